@@ -1,0 +1,20 @@
+---
+namespace: timekeeping
+name: linux
+version: 1.0.0
+readme: README.md
+authors:
+  - The timekeeping.linux maintainers
+description: Find Linux hosts whose clock reads are slow, prove the TSC safe, and fix the clocksource.
+license:
+  - GPL-3.0-or-later
+tags: [linux, infrastructure, monitoring, performance, clocksource, vdso, tsc, grub]
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - clock-report
+  - pyproject.toml
+  - roles/clocksource/molecule
+  - scripts
+  - tests

@@ -1,0 +1,13 @@
+"""The errors that utilities raise. Only a module's `main` turns them into a failed task."""
+
+
+class TimekeepingError(Exception):
+    """A failure whose message names the cause and the way out. `code` is for programs."""
+
+    def __init__(self, message: str, code: str = "error") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Refusal(TimekeepingError):
+    """The request is sound, but this host cannot take it safely. Nothing was changed."""

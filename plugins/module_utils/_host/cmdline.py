@@ -1,0 +1,26 @@
+"""A kernel command line, split as the kernel splits it."""
+
+import re
+from typing import List, Sequence, Tuple
+
+_WORD = re.compile(r'(?:"[^"]*"?|[^\s"])+')
+
+
+def split_words(text: str) -> List[str]:
+    """Double quotes protect blanks, and stay in the word."""
+    return _WORD.findall(text)
+
+
+def split_at_init(words: Sequence[str]) -> Tuple[List[str], List[str]]:
+    """The kernel's words, and those from `--` on, which are init's."""
+    cut = list(words).index("--") if "--" in words else len(words)
+    return list(words[:cut]), list(words[cut:])
+
+
+def key_of(word: str) -> str:
+    """The kernel takes `-` and `_` in a key for the same."""
+    return word.lstrip('"').partition("=")[0].rstrip('"').replace("_", "-")
+
+
+def value_of(word: str) -> str:
+    return word.partition("=")[2].strip('"')

@@ -1,0 +1,80 @@
+"""A host's file tree: the running system, an unpacked sosreport or a mounted image."""
+
+import errno
+import os
+import stat
+from typing import BinaryIO, List, Optional
+
+MAX_LINKS = 40  # the kernel's own limit
+MAX_TEXT_BYTES = 16 << 20  # /proc/cpuinfo of 8,192 CPUs fits
+
+
+class Root:
+    """Resolves names as a process chrooted there would, so that no symlink leads out."""
+
+    def __init__(self, directory: str = "/") -> None:
+        self.directory = os.path.realpath(directory)
+
+    def path(self, name: str) -> str:
+        """Where `name` really is on this machine. It need not exist."""
+        if self.directory == "/":
+            return os.path.realpath(os.path.join("/", name))
+        resolved: List[str] = []
+        pending = name.split("/")
+        links = 0
+        while pending:
+            part = pending.pop(0)
+            if part in ("", "."):
+                continue
+            if part == "..":
+                resolved = resolved[:-1]
+                continue
+            here = os.path.join(self.directory, *resolved, part)
+            if not os.path.islink(here):
+                resolved.append(part)
+                continue
+            links += 1
+            if links > MAX_LINKS:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), here)
+            target = os.readlink(here)
+            if target.startswith("/"):
+                resolved = []
+            pending = target.split("/") + pending
+        return os.path.join(self.directory, *resolved)
+
+    def exists(self, name: str) -> bool:
+        try:
+            return os.path.exists(self.path(name))
+        except OSError:
+            return False
+
+    def names(self, directory: str) -> List[str]:
+        """The sorted entries of a directory; none if it cannot be listed."""
+        try:
+            return sorted(os.listdir(self.path(directory)))
+        except OSError:
+            return []
+
+    def open(self, name: str) -> BinaryIO:
+        return open_regular(self.path(name))
+
+    def text(self, name: str) -> Optional[str]:
+        """A small file's stripped text, or None if it cannot be read. Not for files that will be written back."""
+        try:
+            with self.open(name) as file:
+                # In pieces: one large read of a sysctl file makes the kernel allocate that much.
+                content = bytearray()
+                for piece in iter(lambda: file.read(1 << 16), b""):
+                    content += piece
+                    if len(content) >= MAX_TEXT_BYTES:
+                        break
+        except OSError:
+            return None
+        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\0 \t\n")
+
+
+def open_regular(path: str) -> BinaryIO:
+    """A FIFO would block for ever, and a device node would read the machine that we run on."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError(errno.EINVAL, "Not a regular file", path)
+    return open(path, "rb")

@@ -1,0 +1,28 @@
+"""What every module does at its edge with Ansible."""
+
+import sys
+from contextlib import contextmanager
+from typing import Iterator
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._errors import Refusal, TimekeepingError
+
+
+@contextmanager
+def reporting_errors(module: AnsibleModule) -> Iterator[None]:
+    """Fail the task with a message, a `code` and `refused`, and never with a traceback."""
+    try:
+        yield
+        return
+    except TimekeepingError as error:
+        failure = {"msg": str(error), "code": error.code, "refused": isinstance(error, Refusal)}
+    except OSError as error:
+        failure = {"msg": f"The system refused an operation: {error}", "code": "os_error", "refused": False}
+    # Outside the handler, or fail_json would attach the traceback.
+    module.fail_json(**failure)
+
+
+def skip_unless_linux(module: AnsibleModule) -> None:
+    if not sys.platform.startswith("linux"):
+        module.exit_json(changed=False, skipped=True, msg=f"Not Linux: this host runs {sys.platform}.")

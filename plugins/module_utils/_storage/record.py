@@ -1,0 +1,45 @@
+"""Undo records: small, versioned JSON files."""
+
+import json
+import os
+from typing import Any, Callable, Dict, Optional, TypeVar
+
+from .._errors import Refusal
+from .atomic import write_atomically
+
+BOOT_STATE = "run/timekeeping"
+LASTING_STATE = "var/lib/timekeeping"
+
+Parsed = TypeVar("Parsed")
+
+
+def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
+    """None if there is no record. `parse` raises KeyError, TypeError or ValueError on a damaged one."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except FileNotFoundError:
+        return None
+    try:
+        fields = json.loads(content.decode("utf-8"))
+        if fields["version"] > version:
+            raise Refusal(
+                f"The undo record {path} has format {fields['version']}, and this release knows up to {version}. "
+                "Use the newer timekeeping.linux that wrote it.",
+                "record_too_new",
+            )
+        if fields["version"] != version:
+            raise ValueError(f"no release wrote format {fields['version']}")
+        return parse(fields)
+    except (KeyError, TypeError, ValueError) as error:
+        raise Refusal(
+            f"The undo record {path} is damaged ({type(error).__name__}: {error}). Restore it from a backup, "
+            "or delete it and undo the earlier change by hand.",
+            "record_damaged",
+        ) from None
+
+
+def save_record(path: str, version: int, fields: Dict[str, Any]) -> None:
+    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
+    text = json.dumps(dict(fields, version=version), indent=1, sort_keys=True)
+    write_atomically(path, text.encode("ascii") + b"\n")
