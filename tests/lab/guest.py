@@ -1,0 +1,154 @@
+"""A running guest, and what tests do to one."""
+
+import shlex
+import socket
+import subprocess
+from pathlib import Path
+
+from tests.lab.errors import LabError
+from tests.lab.machine import Machine
+from tests.lab.stream import set_tsc_offset
+from tests.lab.waiting import wait_until
+
+SYSFS = "/sys/devices/system/clocksource/clocksource0"
+BOOT_TIMEOUT_S = 900  # room for the watchdog to reset a stalled boot twice
+
+SSH_CONFIG = """\
+HostName 127.0.0.1
+Port {port}
+User root
+IdentityFile "{key}"
+IdentitiesOnly yes
+IdentityAgent none
+BatchMode yes
+StrictHostKeyChecking no
+UserKnownHostsFile /dev/null
+LogLevel ERROR
+KexAlgorithms curve25519-sha256
+ConnectTimeout 15
+ServerAliveInterval 10
+ServerAliveCountMax 6
+ControlMaster auto
+ControlPersist 300
+ControlPath "{directory}/ssh-%r.sock"
+"""
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Guest:
+    def __init__(self, directory):
+        self.directory = Path(directory)
+        self.name = self.directory.name
+        self.machine = Machine(directory)
+        self.ssh_config = self.directory / "ssh_config"
+
+    def start(self, profile, image, disk, state=None, owner=None):
+        """Boot from an overlay on `disk`, or resume `state`, and return once ssh answers."""
+        port = free_port()
+        self.ssh_config.write_text(SSH_CONFIG.format(port=port, key=image / "key", directory=self.directory))
+        self.machine.define(profile.qemu_arguments(image), disk, port, owner)
+        self.machine.start(state)
+        self._wait_for_boot(other_than=None)
+
+    def stop(self):
+        self.hang_up()
+        self.machine.stop()
+
+    @property
+    def variables(self):
+        """Its inventory variables."""
+        return {
+            "ansible_connection": "ssh",
+            "ansible_host": "127.0.0.1",
+            "ansible_ssh_args": f"-F {shlex.quote(str(self.ssh_config))}",
+            "ansible_ssh_timeout": 15,
+            "ansible_pipelining": True,
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
+
+    def ssh_command(self, *options):
+        return ["ssh", "-F", str(self.ssh_config), *options, self.name]
+
+    def ssh(self, command, stdin=b"", check=True, timeout=600):
+        """A shell command's output, stripped."""
+        done = subprocess.run(
+            [*self.ssh_command(), command], input=stdin, capture_output=True, timeout=timeout, check=False
+        )
+        output = done.stdout.decode(errors="replace").strip()
+        if check and done.returncode != 0:
+            errors = done.stderr.decode(errors="replace")
+            raise LabError(f"On {self.name}, `{command}` exited with {done.returncode}:\n{output}\n{errors}")
+        return output
+
+    def put(self, path, content, mode=0o644):
+        self.ssh(f"install -D -m {mode:o} /dev/stdin {shlex.quote(path)}", stdin=content)
+
+    def hang_up(self):
+        """Close the shared ssh connections, which cannot survive a new QEMU."""
+        for control in self.directory.glob("ssh-*.sock"):
+            subprocess.run(self.ssh_command("-S", str(control), "-O", "exit"), capture_output=True, check=False)
+
+    @property
+    def clocksource(self):
+        return self.ssh(f"cat {SYSFS}/current_clocksource")
+
+    @property
+    def available(self):
+        return self.ssh(f"cat {SYSFS}/available_clocksource").split()
+
+    @property
+    def boot_id(self):
+        return self.ssh("cat /proc/sys/kernel/random/boot_id")
+
+    def switch(self, name):
+        self.ssh(f"echo {shlex.quote(name)} >{SYSFS}/current_clocksource")
+        if self.clocksource != name:
+            raise LabError(f"{self.name} did not take the clocksource {name}. It offers {self.available}.")
+
+    def reboot(self):
+        before = self.boot_id
+        self.ssh("systemctl --no-block reboot", check=False)
+        self.hang_up()
+        self._wait_for_boot(other_than=before)
+
+    def die_at_reboot(self):
+        """Make it a host that never comes back: QEMU ends in place of the next reset."""
+        self.machine.execute("set-action", {"reboot": "shutdown"})
+
+    def skew(self, cpu, cycles):
+        """Offset one vCPU's TSC until the next reboot; 0 undoes it. Breaks open ssh connections."""
+        state = self.directory / "skewed.state"
+        self.hang_up()
+        self.machine.freeze(state)
+        self.machine.stop()
+        try:
+            set_tsc_offset(state, cpu, cycles)
+        finally:
+            self.machine.start(state)
+            state.unlink()
+        self._wait_for_boot(other_than=None)
+
+    def sabotage(self, after_s=0):
+        """Have the kernel's watchdog demote the TSC `after_s` seconds after it is next current. Returns at once."""
+        self.ssh(f"systemd-run --quiet probe sabotage {after_s}")
+
+    def report(self):
+        """The end of its console, and what the watchdog did."""
+        logs = [self.machine.console, self.directory / "watchdog.log"]
+        return "\n".join(log.read_text(errors="replace")[-3000:] for log in logs if log.exists())
+
+    def _wait_for_boot(self, other_than):
+        def answers():
+            if self.machine.pid is None:
+                raise LabError(f"QEMU ended while {self.name} was starting:\n{self.report()}")
+            # Short attempts: one that began before the guest's network was up would sit out its whole timeout.
+            command = [*self.ssh_command("-o", "ConnectTimeout=4"), "cat /proc/sys/kernel/random/boot_id"]
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+            return done.returncode == 0 and done.stdout.strip() != other_than
+
+        wait_until(answers, f"{self.name} to answer over ssh", BOOT_TIMEOUT_S, interval_s=0.3)

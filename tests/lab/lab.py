@@ -1,0 +1,58 @@
+"""A set of named guests that live in one directory and end together."""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tests.lab.errors import LabError
+from tests.lab.guest import Guest
+from tests.lab.image import image
+from tests.lab.profiles import PROFILES
+from tests.lab.states import saved_state
+
+
+class Lab:
+    def __init__(self, directory, owner=None):
+        """Guests end with the process `owner`, if there is one."""
+        self.directory = Path(directory).absolute()
+        self.owner = owner
+
+    def start(self, name, profile="invariant", clocksource=None):
+        """A fresh guest, switched at run time to `clocksource` if that is given."""
+        state = saved_state(profile)
+        guest = Guest(self.directory / name)
+        if guest.machine.pid:
+            raise LabError(f"A guest named {name} already runs in {self.directory}.")
+        guest.directory.mkdir(parents=True, exist_ok=True)
+        guest.start(PROFILES[profile], image(), state / "disk.qcow2", state / "memory.state", self.owner)
+        if clocksource:
+            guest.switch(clocksource)
+        return guest
+
+    @property
+    def guests(self):
+        return {path.parent.name: Guest(path.parent) for path in sorted(self.directory.glob("*/ssh_config"))}
+
+    @property
+    def hosts(self):
+        """{name: inventory variables}"""
+        return {name: guest.variables for name, guest in self.guests.items()}
+
+    def destroy(self):
+        with ExitStack() as steps:  # each is tried, whatever became of the others
+            for guest in self.guests.values():
+                steps.callback(shutil.rmtree, guest.directory)
+                steps.callback(guest.stop)
+
+
+@contextmanager
+def temporary_lab():
+    # A short path, since those of sockets are limited to 107 bytes.
+    with tempfile.TemporaryDirectory(prefix="lab-") as directory:
+        lab = Lab(directory, owner=os.getpid())
+        try:
+            yield lab
+        finally:
+            lab.destroy()
