@@ -1,0 +1,129 @@
+"""C functions and memory as plain integers: through cffi where the host has it, else through ctypes."""
+
+import mmap
+from typing import Any, Callable, Optional
+
+from .._errors import TimekeepingError
+from .builds import SIGNATURES
+
+Function = Callable[..., int]
+
+
+class Unmeasurable(TimekeepingError):
+    """This host, or this Python, cannot run a measurement."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code="unmeasurable")
+
+
+class Binding:
+    name = ""
+
+    def open(self, path: Optional[str]) -> Any:
+        """A library, or with None the libc of this process. Raises OSError."""
+        raise NotImplementedError
+
+    def function(self, library: Any, name: str) -> Function:
+        """Raises AttributeError if the library lacks it. The caller must keep the library."""
+        raise NotImplementedError
+
+    def function_address(self, library: Any, name: str) -> int:
+        raise NotImplementedError
+
+    def buffer_address(self, buffer: mmap.mmap) -> int:
+        raise NotImplementedError
+
+    def read(self, address: int, size: int) -> bytes:
+        raise NotImplementedError
+
+    def errno(self) -> int:
+        raise NotImplementedError
+
+
+class CffiBinding(Binding):
+    name = "cffi"
+
+    def __init__(self) -> None:
+        from .cffi_tables import ffi
+
+        self._ffi: Any = ffi
+
+    def open(self, path: Optional[str]) -> Any:
+        return self._ffi.dlopen(path)
+
+    def _lookup(self, library: Any, name: str) -> Any:
+        try:
+            return getattr(library, name)
+        except self._ffi.error as error:
+            raise AttributeError(str(error)) from error
+
+    def function(self, library: Any, name: str) -> Function:
+        target = self._lookup(library, name)
+        fixed = self._ffi.typeof(target).args
+
+        def call(*values: int) -> Any:
+            types = fixed + ("long",) * (len(values) - len(fixed))
+            return target(*map(self._ffi.cast, types, values))
+
+        return call
+
+    def function_address(self, library: Any, name: str) -> int:
+        return int(self._ffi.cast("uintptr_t", self._lookup(library, name)))
+
+    def buffer_address(self, buffer: mmap.mmap) -> int:
+        return int(self._ffi.cast("uintptr_t", self._ffi.from_buffer(buffer)))
+
+    def read(self, address: int, size: int) -> bytes:
+        return bytes(self._ffi.buffer(self._ffi.cast("char *", address), size))
+
+    def errno(self) -> int:
+        return int(self._ffi.errno)
+
+
+class CtypesBinding(Binding):
+    name = "ctypes"
+
+    def __init__(self) -> None:
+        import ctypes
+
+        self._ctypes = ctypes
+
+    def open(self, path: Optional[str]) -> Any:
+        return self._ctypes.CDLL(path, use_errno=True)
+
+    def function(self, library: Any, name: str) -> Function:
+        result, fixed = SIGNATURES[name]
+        target = library[name]
+        target.restype = None if result == "void" else getattr(self._ctypes, result)
+        target.argtypes = [self._ctypes.c_long] * fixed  # a register holds an int, a long or a pointer alike
+
+        def call(*values: int) -> Any:
+            return target(*map(self._ctypes.c_long, values))
+
+        return call
+
+    def function_address(self, library: Any, name: str) -> int:
+        return self._ctypes.c_size_t.from_buffer(library[name]).value
+
+    def buffer_address(self, buffer: mmap.mmap) -> int:
+        return self._ctypes.addressof(self._ctypes.c_char.from_buffer(buffer))
+
+    def read(self, address: int, size: int) -> bytes:
+        return self._ctypes.string_at(address, size)
+
+    def errno(self) -> int:
+        return self._ctypes.get_errno()
+
+
+def choose_binding() -> Binding:
+    problems = []
+    for candidate in (CffiBinding, CtypesBinding):
+        try:
+            binding = candidate()
+            binding.open(None)
+            return binding
+        except Exception as error:  # a broken install raises what it likes: SELinux makes it a MemoryError
+            problems.append(f"{candidate.name}: {str(error) or type(error).__name__}")
+    raise Unmeasurable(
+        f"This Python cannot call C ({'; '.join(problems)}). Set ansible_python_interpreter to one that has ctypes."
+    )

@@ -1,0 +1,58 @@
+"""A forked child that can hold up neither the module nor Ansible."""
+
+import os
+import select
+import signal
+import time
+from contextlib import suppress
+from typing import Callable, Optional
+
+from .libc import Libc
+
+PR_SET_PDEATHSIG = 1
+PR_SET_DUMPABLE = 4
+
+
+class Child:
+    """Runs `work` with the end of a pipe, whose other end `receive` reads."""
+
+    def __init__(self, libc: Libc, work: Callable[[int], None]) -> None:
+        self._pipe, child_end = os.pipe()
+        try:
+            self.pid = os.fork()
+        except OSError:
+            os.close(self._pipe)
+            os.close(child_end)
+            raise
+        if self.pid == 0:
+            try:
+                _detach(libc, child_end)
+                work(child_end)
+            finally:
+                os._exit(0)
+        os.close(child_end)
+
+    def receive(self, timeout: float) -> Optional[bytes]:
+        """The next message: None if it is late, empty if the child has died."""
+        poller = select.poll()
+        poller.register(self._pipe, select.POLLIN)
+        return os.read(self._pipe, select.PIPE_BUF) if poller.poll(max(timeout, 0) * 1000) else None
+
+    def end(self, patience: float = 0.1) -> None:
+        """A starved child dies only when it next runs. After `patience` seconds it is left for init to reap."""
+        deadline = time.monotonic() + patience
+        with suppress(ChildProcessError, ProcessLookupError):  # with SIGCHLD ignored, the kernel reaps it
+            if os.waitpid(self.pid, os.WNOHANG)[0] == 0:
+                os.kill(self.pid, signal.SIGKILL)
+                while os.waitpid(self.pid, os.WNOHANG)[0] == 0 and time.monotonic() < deadline:
+                    time.sleep(0.0002)
+        os.close(self._pipe)
+
+
+def _detach(libc: Libc, keep: int) -> None:
+    for descriptor in {0, 1, 2} - {keep}:  # Ansible waits for whoever holds the module's output
+        with suppress(OSError):
+            os.close(descriptor)
+    with suppress(OSError):
+        libc.syscall("prctl", PR_SET_PDEATHSIG, signal.SIGKILL)
+        libc.syscall("prctl", PR_SET_DUMPABLE, 0)  # no core file if a sandbox kills it

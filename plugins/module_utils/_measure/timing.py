@@ -1,0 +1,112 @@
+"""The cost of a call, as the median of short batches, by a stopwatch that may itself be slow or coarse."""
+
+import struct
+from typing import List, NamedTuple, Optional, Sequence, Tuple
+
+from .bindings import Unmeasurable
+from .calls import CLOCK_IDS, Call
+from .native import Native
+
+RUN_NS = 50_000  # short enough that few batches meet an interrupt
+READS_PER_RUN = 50  # a run lasts at least this many reads of a slow stopwatch
+ROUNDS = 5  # loops take turns, so that a burst of noise spoils a share of each and all of none
+LEAST_BATCHES_PER_ROUND = 2
+MAX_BATCHES = 50_000  # bounds memory: beyond it, batches grow longer
+COARSE_NS = 500_000  # a stopwatch whose steps are this long counts ticks: the shortest is 1 ms
+
+_LOOP = struct.Struct("=QQqQQ")  # struct tk_loop
+_BATCH = struct.Struct("=qq")  # struct tk_batch
+
+
+class Cost(NamedTuple):
+    """Nanoseconds a call, over batches."""
+
+    median_ns: float
+    min_ns: float
+    max_ns: float
+
+
+class Loop:
+    """A call through libc, or `raw` as a system call; with no call, the empty loop."""
+
+    def __init__(self, native: Native, call: Optional[Call] = None, raw: bool = False) -> None:
+        self.call = call  # kept, since C writes to its buffer
+        self._description = native.libc.buffer(_LOOP.size)
+        self.address = self._description.address
+        if call:
+            syscall = native.libc.address("syscall") if raw else 0
+            self._description.memory.write(_LOOP.pack(syscall, call.address, call.number or 0, *call.arguments))
+
+
+def median(values: Sequence[float]) -> float:
+    """Importing `statistics` would take longer than the measurement."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def smallest_step_ns(native: Native, call: Call) -> Optional[int]:
+    """Of clock_gettime or gettimeofday. None if the clock stood still."""
+    loop = Loop(native, call)
+    unit_ns = 1000 if call.name == "gettimeofday" else 1
+    return native.call("tk_smallest_step", loop.address, call.output.address, unit_ns) or None
+
+
+class Stopwatch:
+    def __init__(self, native: Native, clock: str = "CLOCK_MONOTONIC") -> None:
+        self._native = native
+        self._clock = clock
+        self._gettime = native.libc.address("clock_gettime")
+
+        nothing = Loop(native)
+        batches = self._batches(nothing, 0, 3)
+        if min(elapsed for elapsed, _ in batches) < COARSE_NS:
+            batches = self._batches(nothing, 0, 15)
+        self._step_ns = min(elapsed for elapsed, _ in batches)
+        self._coarse = self._step_ns >= COARSE_NS
+        self._read_ns = median([elapsed / runs for elapsed, runs in self._undisturbed(batches)])
+
+    def costs(self, loops: Sequence[Loop], seconds_each: float) -> List[Cost]:
+        budget_ns = seconds_each * 1e9
+        run_ns = max(RUN_NS, READS_PER_RUN * self._read_ns)
+        if not self._coarse:
+            run_ns = max(run_ns, budget_ns * len(loops) / MAX_BATCHES)
+        batch_ns = max(run_ns, self._step_ns)
+        count = max(LEAST_BATCHES_PER_ROUND, round(budget_ns / batch_ns / ROUNDS) - 1)
+
+        sizes = [self._calls_lasting(loop, run_ns) for loop in loops]
+        batches: List[List[Tuple[int, int]]] = [[] for _ in loops]
+        for _ in range(ROUNDS):
+            for loop, calls, found in zip(loops, sizes, batches):
+                found.extend(self._batches(loop, calls, count))
+        return [self._cost(found, calls) for found, calls in zip(batches, sizes)]
+
+    def _cost(self, batches: List[Tuple[int, int]], calls: int) -> Cost:
+        each = [max(elapsed / runs - self._read_ns, 0) / calls for elapsed, runs in self._undisturbed(batches)]
+        return Cost(round(median(each), 2), round(min(each), 2), round(max(each), 2))
+
+    def _undisturbed(self, batches: List[Tuple[int, int]]) -> List[Tuple[int, int]]:
+        """Tick-long batches are often preempted, which shows as a missed tick. Short ones are left to the median."""
+        if not self._coarse:
+            return batches
+        shortest = min(elapsed for elapsed, _ in batches)
+        return [(elapsed, runs) for elapsed, runs in batches if elapsed < 1.5 * shortest]
+
+    def _calls_lasting(self, loop: Loop, run_ns: float) -> int:
+        calls = 4
+        while True:
+            took_ns = min(elapsed / runs for elapsed, runs in self._batches(loop, calls, 2))
+            fitting = max(1, round(calls * run_ns / took_ns))
+            if took_ns > run_ns / 8:  # long enough that the stopwatch's own cost hardly counts
+                return fitting
+            calls = fitting
+
+    def _batches(self, loop: Loop, calls: int, count: int) -> List[Tuple[int, int]]:
+        """(elapsed_ns, runs) of each. One more goes first, to warm the caches and to reach the edge of a tick."""
+        output = self._native.libc.buffer((count + 1) * _BATCH.size)
+        output.memory.write(bytes(len(output.memory)))  # takes the page faults before the stopwatch starts
+        filled = self._native.call(
+            "tk_time_batches", loop.address, calls, self._gettime, CLOCK_IDS[self._clock], output.address, count + 1
+        )
+        if filled <= count:
+            raise Unmeasurable(f"{self._clock} stands still, so nothing can be timed. Is libfaketime preloaded?")
+        return list(_BATCH.iter_unpack(output.memory[_BATCH.size :]))
