@@ -1,0 +1,204 @@
+"""What the warp test saw, and the verdict that follows. Nothing here touches the host."""
+
+from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from .cpus import FORBIDDEN, ISOLATED, NOT_CHOSEN, TOO_LITTLE_EVIDENCE, format_cpu_list
+from .source import Scale
+
+NEVER = 2**63 - 1  # a least value of nothing
+
+# Two threads that merely take turns on one CPU see no warp either. So a visit counts only with this many hand-offs,
+# and only if its fastest was about as fast as a cache line between sockets, plus the reads around it.
+LEAST_HANDOFFS = 1000
+TIGHT_NS = 2000
+TIGHT_READS = 3
+# Between the two visits that a CPU needs. A drift of 2 parts per million outgrows a usual bound in this time.
+DRIFT_GAP_S = 0.05
+
+_WHY_UNTESTED = {
+    NOT_CHOSEN: "left out by the cpus option",
+    ISOLATED: "isolated (isolcpus or nohz_full); set include_isolated to test them",
+    FORBIDDEN: "outside this process's cpuset, or taken offline; run the test where every CPU is allowed",
+    TOO_LITTLE_EVIDENCE: "too few fast hand-offs, as on a starved host; try again, or with a longer duration",
+}
+
+
+class Tally(NamedTuple):
+    """struct tk_tally: what one side saw, in ticks."""
+
+    handoffs: int
+    warps: int
+    least_lead: int
+    own_warps: int
+    least_own_step: int
+
+
+class Visit(NamedTuple):
+    """One exchange between the hub and a CPU. A hub with no partner visits itself, and has one tally."""
+
+    cpu: int
+    started_s: float
+    tallies: Sequence[Tally]  # the hub's, then the CPU's
+    stayed: bool  # each side was still where it had been pinned
+
+    @property
+    def handoffs(self) -> int:
+        return sum(tally.handoffs for tally in self.tallies)
+
+    @property
+    def warps(self) -> int:
+        return sum(tally.warps + tally.own_warps for tally in self.tallies)
+
+    @property
+    def offsets(self) -> Tuple[int, int]:
+        """The least and the most that the CPU can be ahead of the hub."""
+        if len(self.tallies) == 1:
+            return 0, 0
+        return -self.tallies[0].least_lead, self.tallies[1].least_lead
+
+
+class Warp(NamedTuple):
+    cpu: int
+    peer: int
+    warps: int
+    max_warp_ns: float
+    offset_ns: Optional[float]
+    drifting: bool
+    runs_backwards: List[int]
+
+
+class WarpResult(NamedTuple):
+    verdict: str
+    reason: str
+    warps: int
+    max_warp_ns: Optional[float]
+    offset_bound_ns: Optional[float]
+    handoffs: int
+    cpus_tested: List[int]
+    cpus_untested: List[int]
+    warped_pairs: List[Warp]
+
+
+def no_evidence(reason: str, online: Iterable[int]) -> WarpResult:
+    return WarpResult("inconclusive", reason, 0, 0.0, None, 0, [], sorted(online), [])
+
+
+def unsized_failure(warps: int, why: str, online: Iterable[int]) -> WarpResult:
+    """A warp is a failure even where ticks cannot be turned into nanoseconds."""
+    reason = f"Time did not always run forwards, by an amount that could not be measured. {why}"
+    return WarpResult("fail", reason, warps, None, None, 0, [], sorted(online), [])
+
+
+def is_close(visit: Visit, scale: Scale) -> bool:
+    """Whether the visit would have shown an offset that matters."""
+    if not visit.stayed or visit.handoffs < LEAST_HANDOFFS:
+        return False
+    lowest, highest = visit.offsets
+    read_ns = max(0, min(tally.least_own_step for tally in visit.tallies)) * scale.ns_per_tick
+    return (highest - lowest) / 2 * scale.ns_per_tick <= TIGHT_NS + TIGHT_READS * read_ns
+
+
+def is_covered(visits: Sequence[Visit], scale: Scale) -> bool:
+    times = [visit.started_s for visit in visits if is_close(visit, scale)]
+    return bool(times) and max(times) - min(times) >= DRIFT_GAP_S
+
+
+def judge(hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], scale: Scale) -> WarpResult:
+    """`visits` has an entry for each CPU that was to be visited; `left_out` has every other online CPU but the hub."""
+    warped = [
+        _describe_warp(hub, cpu, seen, scale)
+        for cpu, seen in sorted(visits.items())
+        if any(visit.warps for visit in seen)
+    ]
+    tested = {cpu for cpu, seen in visits.items() if is_covered(seen, scale)} | {warp.cpu for warp in warped}
+    if tested:
+        tested.add(hub)
+    untested = {cpu: left_out.get(cpu, TOO_LITTLE_EVIDENCE) for cpu in {hub, *visits, *left_out} - tested}
+    bound_ns = _offset_bound_ns(hub, visits, tested, scale)
+
+    if warped:
+        verdict, reason = "fail", _why_failed(warped)
+    elif untested:
+        verdict, reason = "inconclusive", f"No warp was seen, but not every CPU was tested. {why_untested(untested)}"
+    elif len(tested) == 1:
+        verdict, reason = "pass", f"CPU {hub} is the only one online, and never ran backwards against itself."
+    else:
+        verdict = "pass"
+        reason = f"No warp on CPUs {format_cpu_list(tested)}: any two agree to within {bound_ns:,.0f} ns."
+    everything = [visit for seen in visits.values() for visit in seen]
+    return WarpResult(
+        verdict=verdict,
+        reason=reason,
+        warps=sum(visit.warps for visit in everything),
+        max_warp_ns=max((warp.max_warp_ns for warp in warped), default=0.0),
+        offset_bound_ns=bound_ns,
+        handoffs=sum(visit.handoffs for visit in everything),
+        cpus_tested=sorted(tested),
+        cpus_untested=sorted(untested),
+        warped_pairs=warped,
+    )
+
+
+def why_untested(untested: Dict[int, str]) -> str:
+    sentences = []
+    for cause, explanation in _WHY_UNTESTED.items():
+        cpus = [cpu for cpu in untested if untested[cpu] == cause]
+        if cpus:
+            sentences.append(f"CPU{'s' * (len(cpus) > 1)} {format_cpu_list(cpus)}: {explanation}.")
+    return " ".join(sentences)
+
+
+def _in_ns(ticks: float, scale: Scale) -> float:
+    return round(ticks * scale.ns_per_tick, 1)
+
+
+def _offset_bound_ns(hub: int, visits: Dict[int, List[Visit]], tested: Set[int], scale: Scale) -> Optional[float]:
+    """The most that any two tested CPUs can differ. Two partners of the hub are two hops apart."""
+    ranges = [(0, 0)]
+    for cpu in tested - {hub}:
+        ends = [end for visit in visits[cpu] if is_close(visit, scale) for end in visit.offsets]
+        if not ends:
+            return None
+        ranges.append((min(ends), max(ends)))
+    if len(ranges) == 1:
+        return 0.0 if tested else None
+    # The furthest that one CPU may be ahead of another: each against the lowest of the others.
+    ranges.sort()
+    widest = max(highest - ranges[1 if index == 0 else 0][0] for index, (_, highest) in enumerate(ranges))
+    return max(_in_ns(widest, scale), scale.step_ns)
+
+
+def _describe_warp(hub: int, cpu: int, visits: Sequence[Visit], scale: Scale) -> Warp:
+    tallies = [(owner, tally) for visit in visits for owner, tally in zip((hub, cpu), visit.tallies)]
+    worst = -min(min(tally.least_lead, tally.least_own_step) for _, tally in tallies)
+    offsets = [visit.offsets for visit in visits if visit.stayed]
+    # No one offset fits every hand-off.
+    drifting = bool(offsets) and max(lowest for lowest, _ in offsets) > min(highest for _, highest in offsets)
+    close = [visit for visit in visits if is_close(visit, scale)]
+    return Warp(
+        cpu=cpu,
+        peer=hub,
+        warps=sum(visit.warps for visit in visits),
+        max_warp_ns=_in_ns(worst, scale),
+        offset_ns=_in_ns(sum(close[-1].offsets) / 2, scale) if close and cpu != hub else None,
+        drifting=drifting,
+        runs_backwards=sorted({owner for owner, tally in tallies if tally.own_warps}),
+    )
+
+
+def _why_failed(warped: Sequence[Warp]) -> str:
+    worst = max(warped, key=lambda warp: warp.max_warp_ns)
+    count = sum(warp.warps for warp in warped)
+    sentences = [f"Time stepped backwards {count:,} time{'s' * (count > 1)}, by up to {worst.max_warp_ns:,.0f} ns."]
+    if worst.runs_backwards:
+        sentences.append(f"CPU {format_cpu_list(worst.runs_backwards)} ran backwards against itself.")
+    elif worst.drifting:
+        sentences.append(f"The offset between CPU {worst.cpu} and CPU {worst.peer} changed during the test.")
+    elif worst.offset_ns is not None:
+        side = "ahead of" if worst.offset_ns > 0 else "behind"
+        sentences.append(f"CPU {worst.cpu} is about {abs(worst.offset_ns):,.0f} ns {side} CPU {worst.peer}.")
+    else:
+        sentences.append(f"CPU {worst.cpu} disagrees with CPU {worst.peer}.")
+    if len(warped) > 1:
+        sentences.append(f"Warps were seen between CPU {worst.peer} and CPUs {format_cpu_list(w.cpu for w in warped)}.")
+    return " ".join(sentences)

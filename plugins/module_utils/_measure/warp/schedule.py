@@ -1,0 +1,132 @@
+"""The warp test: one CPU is the hub, and meets each of the others in turn, at least twice."""
+
+import os
+import tempfile
+import time
+from typing import Dict, List, Optional, Sequence, Set
+
+from ..._host.root import Root
+from ..bindings import Unmeasurable
+from ..libc import Libc
+from ..native import Directory, Native
+from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, Selection, isolated_cpus, online_cpus, select_cpus
+from .evidence import DRIFT_GAP_S, Visit, WarpResult, is_covered, judge, no_evidence, unsized_failure, why_untested
+from .source import NO_FAULT, Fault, Scale, Source, TscDidNotAdvance
+from .workers import Workers
+
+FIRST_VISIT_S = 0.05  # each retry gets twice as long
+LONGEST_VISIT_S = 0.8
+BASE_DURATION_S = 5.0
+DURATION_PER_CPU_S = 0.15  # two visits and a retry
+
+
+def default_duration(cpus: int) -> float:
+    return BASE_DURATION_S + DURATION_PER_CPU_S * cpus
+
+
+def run_warp_test(
+    source_name: str = "tsc",
+    duration: Optional[float] = None,
+    requested: Optional[Sequence[object]] = None,
+    include_isolated: bool = False,
+    *,
+    directory: Directory = tempfile.gettempdir,
+    root: Optional[Root] = None,
+    fault: Fault = NO_FAULT,
+) -> WarpResult:
+    """A host that cannot run the test is inconclusive. Only a bad request raises."""
+    started = time.monotonic()
+    root = root or Root()
+    online = online_cpus(root)
+    if not online:
+        return no_evidence("Neither /sys nor /proc says which CPUs are online. Mount one of them.", [])
+    selection = select_cpus(online, set() if include_isolated else isolated_cpus(root), requested)
+    machine = os.uname().machine
+    if source_name == "tsc" and machine not in ("x86_64", "i386", "i486", "i586", "i686"):
+        return no_evidence(f"There is no TSC on {machine}. Use source: clock.", online)
+
+    deadline = started + (duration or default_duration(len(selection.chosen)))
+    try:
+        source = Source(Native(Libc(), directory), source_name)
+        with Workers(source, fault) as workers:
+            return _test(source, workers, selection, deadline, root)
+    except (Unmeasurable, OSError) as error:
+        return no_evidence(f"The test could not run. {error}", online)
+
+
+def _test(source: Source, workers: Workers, selection: Selection, deadline: float, root: Root) -> WarpResult:
+    left_out = dict(selection.left_out)
+    left_out.update({cpu: FORBIDDEN for cpu in selection.chosen if not workers.can_use(cpu)})
+    usable = [cpu for cpu in selection.chosen if cpu not in left_out]
+    if not usable:
+        return no_evidence(f"No CPU could be tested. {why_untested(left_out)}", left_out)
+
+    # The hub takes part in every visit, so it should be a CPU that has time to give.
+    here = source.native.libc.current_cpu()
+    hub = here if here in usable else usable[0]
+    tour = Tour(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline)
+    try:
+        scale = tour.run(source)
+    except Unmeasurable as error:
+        warps = tour.warps + isinstance(error, TscDidNotAdvance)
+        if not warps:
+            raise
+        return unsized_failure(warps, str(error), [*usable, *left_out])
+
+    left_out.update(dict.fromkeys(tour.lost, FORBIDDEN))
+    left_out.update(dict.fromkeys(online_cpus(root) - {*usable, *left_out}, TOO_LITTLE_EVIDENCE))  # just plugged in
+    result = judge(hub, tour.visits, left_out, scale)
+    if tour.interruption and result.verdict == "inconclusive":
+        return result._replace(reason=f"{tour.interruption} {result.reason}")
+    return result
+
+
+class Tour:
+    """Visits CPUs until each is covered, a warp has been seen, or time is up."""
+
+    def __init__(self, workers: Workers, hub: int, cpus: Sequence[int], deadline: float) -> None:
+        self.visits: Dict[int, List[Visit]] = {cpu: [] for cpu in cpus}
+        self.lost: Set[int] = set()
+        self.interruption: Optional[str] = None
+        self._workers = workers
+        self._hub = hub
+        self._deadline = deadline
+
+    @property
+    def warps(self) -> int:
+        return sum(visit.warps for seen in self.visits.values() for visit in seen)
+
+    def run(self, source: Source) -> Scale:
+        self._visit_each(list(self.visits), FIRST_VISIT_S)
+        scale = source.measure_scale(DRIFT_GAP_S)  # its pause is also what lets a drift grow
+        # A warp does not cut this round short: it tells a fixed offset from a drift.
+        self._visit_each(list(self.visits), FIRST_VISIT_S)
+
+        seconds = FIRST_VISIT_S
+        while self._may_go_on() and not self.warps:
+            open_cpus = [cpu for cpu in self.visits if cpu not in self.lost and not is_covered(self.visits[cpu], scale)]
+            if not open_cpus:
+                break
+            seconds = min(2 * seconds, LONGEST_VISIT_S)
+            time.sleep(DRIFT_GAP_S)
+            self._visit_each(open_cpus, seconds)
+        return scale
+
+    def _may_go_on(self) -> bool:
+        return self.interruption is None and time.monotonic() < self._deadline
+
+    def _visit_each(self, cpus: Sequence[int], seconds: float) -> None:
+        for cpu in cpus:
+            if not self._may_go_on():
+                return
+            try:
+                visit = self._workers.visit(
+                    self._hub, None if cpu == self._hub else cpu, min(seconds, self._deadline - time.monotonic())
+                )
+            except Unmeasurable as error:  # the warps that were seen so far still count
+                self.interruption = str(error)
+                return
+            if visit is None:
+                self.lost.add(cpu)
+            else:
+                self.visits[cpu].append(visit)

@@ -1,0 +1,90 @@
+"""What the warp test reads, and how long one of its ticks is."""
+
+import struct
+import time
+from typing import NamedTuple
+
+from ..bindings import Unmeasurable
+from ..calls import CLOCK_IDS, Call
+from ..libc import Buffer
+from ..native import Native
+from ..timing import smallest_step_ns
+
+DRIFT_UNIT = 1 << 24
+MARK_TRIES = 4
+
+_READER = struct.Struct("=Qqqqq")  # struct tk_reader
+_MARK = struct.Struct("=qqq")  # struct tk_mark
+
+
+class TscDidNotAdvance(Unmeasurable):
+    """No rate can be measured, and that alone condemns the TSC."""
+
+
+class Fault(NamedTuple):
+    """What tests add to the readings of one side of every pair. No option of the module leads here."""
+
+    offset: int = 0  # ticks
+    drift: float = 0.0  # ticks gained for each tick: 1e-6 is a part per million, and below -1 time runs backwards
+
+
+class Scale(NamedTuple):
+    ns_per_tick: float
+    step_ns: float  # readings cannot show an offset below this
+
+
+class Mark(NamedTuple):
+    clock_ns: int
+    ticks: int
+    width: int
+
+
+NO_FAULT = Fault()
+
+
+class Source:
+    """`tsc`, or `clock` for CLOCK_MONOTONIC through libc."""
+
+    def __init__(self, native: Native, name: str) -> None:
+        self.native = native
+        self.name = name
+        self._gettime = native.libc.address("clock_gettime")
+        self._has_rdtscp = native.call("tk_has_rdtscp")
+
+    def reader(self, fault: Fault = NO_FAULT) -> Buffer:
+        reader = self.native.libc.buffer(_READER.size)
+        how = (self._gettime if self.name == "clock" else 0, self._has_rdtscp)
+        _READER.pack_into(reader.memory, 0, *how, 0, 0, 0)
+        now = self.native.call("tk_read", reader.address)
+        _READER.pack_into(reader.memory, 0, *how, fault.offset, round(fault.drift * DRIFT_UNIT), now)
+        return reader
+
+    def measure_scale(self, seconds: float) -> Scale:
+        """Takes that long, asleep, whichever the source."""
+        if self.name == "clock":
+            step_ns = smallest_step_ns(self.native, Call(self.native.libc, "CLOCK_MONOTONIC"))
+            if step_ns is None:
+                raise Unmeasurable("CLOCK_MONOTONIC stands still.")
+            time.sleep(seconds)
+            return Scale(1.0, step_ns)
+        with self.native.libc.staying_on_this_cpu():  # the TSC of another CPU is what we do not trust yet
+            start = self._mark()
+            time.sleep(seconds)
+            end = self._mark()
+        if end.ticks <= start.ticks:
+            raise TscDidNotAdvance(f"The TSC stood still or stepped backwards during a sleep of {seconds} seconds.")
+        if end.clock_ns <= start.clock_ns:
+            raise Unmeasurable("CLOCK_MONOTONIC_RAW stepped backwards, so the TSC's rate cannot be measured.")
+        return Scale((end.clock_ns - start.clock_ns) / (end.ticks - start.ticks), 0)
+
+    def _mark(self) -> Mark:
+        """The narrowest of a few, since one may straddle a preemption."""
+        reader = self.reader()
+        output = self.native.libc.buffer(_MARK.size)
+        clock = CLOCK_IDS["CLOCK_MONOTONIC_RAW"]
+        marks = []
+        for _ in range(MARK_TRIES):
+            if not self.native.call("tk_mark_step", reader.address, self._gettime, clock, output.address):
+                raise Unmeasurable("CLOCK_MONOTONIC_RAW stands still, so the TSC's rate cannot be measured.")
+            marks.append(Mark(*_MARK.unpack_from(output.memory)))
+        return min(marks, key=lambda mark: abs(mark.width))

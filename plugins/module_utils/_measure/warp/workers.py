@@ -1,0 +1,145 @@
+"""The two threads of the warp test.
+
+Each is a process of its own: a starved Python thread could hold the interpreter's lock, and cannot be killed.
+"""
+
+import os
+import struct
+import time
+from contextlib import suppress
+from typing import List, Optional
+
+from ..bindings import Unmeasurable
+from ..child import Child
+from ..libc import Buffer
+from .evidence import Tally, Visit
+from .source import NO_FAULT, Fault, Source
+
+HANDOFFS = 10_000  # in one visit; more hardly narrow the bound
+STOP_GRACE_S = 0.005  # for a running worker to see the stop flag
+RESCUE_S = 0.3  # for one that had to be moved; longer than a CPU quota's usual period
+CACHE_LINE = 256  # the widest, on s390x
+
+_TALLY = struct.Struct("=5q")
+_REPORT = struct.Struct("=5qq")  # the tally, and the CPU that the worker was on throughout, or -1
+_EXCHANGE, _ALONE = b"x", b"a"
+
+
+class _Worker:
+    def __init__(self, source: Source, side: int, fault: Fault, baton: int, stop: int) -> None:
+        native = source.native
+        reader = source.reader(fault)
+        commands, self._commands = os.pipe()
+
+        def serve(reports: int) -> None:
+            os.close(self._commands)
+            tally = native.libc.buffer(_TALLY.size)
+            for command in iter(lambda: os.read(commands, 1), b""):
+                cpu = native.libc.current_cpu()
+                if command == _ALONE:
+                    native.call("tk_read_alone", reader.address, stop, HANDOFFS, tally.address)
+                else:
+                    native.call("tk_exchange", reader.address, side, baton, stop, HANDOFFS // 2, tally.address)
+                stayed_on = cpu if cpu == native.libc.current_cpu() else -1
+                os.write(reports, _REPORT.pack(*_TALLY.unpack_from(tally.memory), stayed_on))
+
+        try:
+            self.child = Child(native.libc, serve)
+        except OSError as error:
+            os.close(self._commands)
+            raise Unmeasurable(f"No process could be started for the test: {error.strerror}.") from error
+        finally:
+            os.close(commands)
+
+    def pin(self, cpu: int) -> bool:
+        """The kernel allows any online CPU of the cpuset, whatever mask was inherited."""
+        try:
+            os.sched_setaffinity(self.child.pid, {cpu})
+        except ProcessLookupError as error:
+            raise Unmeasurable("A process of the test died.") from error
+        except (OSError, ValueError):
+            return False
+        return True
+
+    def start(self, command: bytes) -> None:
+        with suppress(BrokenPipeError):  # `report` will tell
+            os.write(self._commands, command)
+
+    def report(self, deadline: float) -> Optional[bytes]:
+        message = self.child.receive(deadline - time.monotonic())
+        if message == b"":
+            raise Unmeasurable("A process of the test died.")
+        return message
+
+    def end(self) -> None:
+        os.close(self._commands)
+        self.child.end()
+
+
+class Workers:
+    def __init__(self, source: Source, fault: Fault = NO_FAULT) -> None:
+        self._libc = source.native.libc
+        self._shared: Buffer = self._libc.buffer(2 * CACHE_LINE)  # the baton, and a line away the stop flag
+        self._workers: List[_Worker] = []
+        self._source = source
+        self._fault = fault
+
+    def __enter__(self) -> "Workers":
+        baton = self._shared.address
+        try:
+            for side, fault in enumerate((NO_FAULT, self._fault)):
+                self._workers.append(_Worker(self._source, side, fault, baton, baton + CACHE_LINE))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+        for worker in self._workers:
+            self._rescue(worker)
+            worker.end()
+
+    def can_use(self, cpu: int) -> bool:
+        """Wakes nothing on that CPU."""
+        return self._workers[1].pin(cpu)
+
+    def visit(self, hub: int, cpu: Optional[int], seconds: float) -> Optional[Visit]:
+        """The hub and a CPU, or with None the hub alone. Returns None if a worker could not be pinned."""
+        places = [hub] if cpu is None else [hub, cpu]
+        team = list(zip(self._workers[-len(places) :], places))
+        if not all(worker.pin(place) for worker, place in team):
+            return None
+        self._shared.memory[:] = bytes(2 * CACHE_LINE)
+        started = time.monotonic()
+        # A worker woken on our own CPU may push us aside, so it goes last.
+        here = self._libc.current_cpu()
+        for worker, _ in sorted(team, key=lambda member: member[1] == here):
+            worker.start(_ALONE if cpu is None else _EXCHANGE)
+
+        reports = [_REPORT.unpack(report) for report in self._collect([w for w, _ in team], started + seconds)]
+        stayed = all(report[-1] == place for report, place in zip(reports, places))
+        return Visit(places[-1], started, [Tally(*report[:-1]) for report in reports], stayed)
+
+    def _collect(self, team: List[_Worker], deadline: float) -> List[bytes]:
+        reports = {worker: worker.report(deadline) for worker in team}
+        self._stop()
+        deadline = time.monotonic() + STOP_GRACE_S
+        reports = {worker: report or worker.report(deadline) for worker, report in reports.items()}
+        return [reports[worker] or self._report_of_starved(worker) for worker in team]
+
+    def _report_of_starved(self, worker: _Worker) -> bytes:
+        """It can only answer from another CPU, and its report says that it was moved."""
+        self._rescue(worker)
+        report = worker.report(time.monotonic() + RESCUE_S)
+        if report is None:
+            raise Unmeasurable("A process of the test got no CPU time. Try again when the host is less busy.")
+        return report
+
+    def _stop(self) -> None:
+        self._shared.memory[CACHE_LINE] = 1
+
+    def _rescue(self, worker: _Worker) -> None:
+        """To this CPU, which evidently has time to give."""
+        with suppress(Unmeasurable):
+            worker.pin(self._libc.current_cpu())
