@@ -1,0 +1,116 @@
+"""Every call beside its raw system call; and, on request, a fixed number of each."""
+
+import resource
+import time
+from typing import Dict, NamedTuple, Optional, Sequence, Tuple
+
+from .._errors import TimekeepingError
+from .calls import CLOCK_IDS, Call
+from .native import Native
+from .paths import find_paths
+from .timing import Cost, Loop, Stopwatch, smallest_step_ns
+
+SECONDS_PER_CALL = 0.01  # by default, shared between the call and its system call
+EMPTY_LOOP_SECONDS = 0.001
+SLICE_S = 0.1  # of a fixed count: Python handles signals only between slices
+
+
+class Figures(NamedTuple):
+    path: Optional[str]
+    median_ns: Optional[float] = None
+    min_ns: Optional[float] = None
+    max_ns: Optional[float] = None
+    syscall_ns: Optional[float] = None
+    speedup: Optional[float] = None
+    resolution_ns: Optional[int] = None
+    step_ns: Optional[int] = None
+
+
+class FixedCount(NamedTuple):
+    iterations: Optional[int] = None
+    real_s: Optional[float] = None
+    user_s: Optional[float] = None
+    sys_s: Optional[float] = None
+
+
+class Benchmark(NamedTuple):
+    benchmarks: Dict[str, Figures]
+    loop_ns: float
+    method: str
+    binding: str
+
+
+def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float] = None) -> Benchmark:
+    calls = [Call(native.libc, name) for name in dict.fromkeys(names)]
+    paths = find_paths(native.libc, native, calls)
+    supported = [call for call in calls if paths.by_call[call.name] != "unsupported"]
+    loops: Dict[Tuple[str, bool], Loop] = {}
+    for call in supported:
+        loops[call.name, False] = Loop(native, call)
+        if call.make_raw():
+            loops[call.name, True] = Loop(native, call, raw=True)
+    seconds_each = duration / max(len(loops), 1) if duration else SECONDS_PER_CALL / 2
+
+    figures = {call.name: Figures("unsupported") for call in calls}
+    with native.libc.staying_on_this_cpu():
+        stopwatch = Stopwatch(native)
+        costs = dict(zip(loops, stopwatch.costs(list(loops.values()), seconds_each)))
+        (empty,) = stopwatch.costs([Loop(native)], EMPTY_LOOP_SECONDS)
+        for call in supported:
+            path = paths.by_call[call.name]
+            figures[call.name] = _figures(native, call, path, costs[call.name, False], costs.get((call.name, True)))
+    return Benchmark(figures, empty.median_ns, paths.method, native.libc.binding.name)
+
+
+def _figures(native: Native, call: Call, path: Optional[str], cost: Cost, raw: Optional[Cost]) -> Figures:
+    has_steps = call.name not in ("time", "getcpu")  # a step of time() takes a second to come
+    return Figures(
+        path=path,
+        median_ns=cost.median_ns,
+        min_ns=cost.min_ns,
+        max_ns=cost.max_ns,
+        syscall_ns=raw.median_ns if raw else None,
+        speedup=round(raw.median_ns / cost.median_ns, 2) if raw and cost.median_ns else None,
+        resolution_ns=_resolution_ns(call.name),
+        step_ns=smallest_step_ns(native, call) if has_steps else None,
+    )
+
+
+def _resolution_ns(name: str) -> Optional[int]:
+    if name not in CLOCK_IDS:
+        return {"gettimeofday": 1000, "time": 1_000_000_000}.get(name)
+    try:
+        return round(time.clock_getres(CLOCK_IDS[name]) * 1e9)
+    except OSError:
+        return None
+
+
+def run_fixed_counts(
+    native: Native, figures: Dict[str, Figures], iterations: int, time_limit: float
+) -> Dict[str, FixedCount]:
+    """Makes each call that many times, unless the measured costs say that this would outlast the limit."""
+    costs_ns = {name: found.median_ns for name, found in figures.items() if found.median_ns is not None}
+    estimate_s = iterations * sum(costs_ns.values()) / 1e9
+    if estimate_s > time_limit:
+        raise TimekeepingError(
+            f"{iterations:,} iterations would keep a CPU busy for about {estimate_s:,.0f} seconds on this host, and "
+            f"time_limit is {time_limit:g}. Ask for at most {int(iterations * time_limit / estimate_s):,}, "
+            "name fewer calls, or raise time_limit.",
+            "too_long",
+        )
+    counts = dict.fromkeys(figures, FixedCount())
+    with native.libc.staying_on_this_cpu():
+        for name, cost_ns in costs_ns.items():
+            counts[name] = _count(native, Call(native.libc, name), iterations, cost_ns)
+    return counts
+
+
+def _count(native: Native, call: Call, iterations: int, cost_ns: float) -> FixedCount:
+    loop = Loop(native, call)
+    slice_calls = max(1, int(SLICE_S * 1e9 / max(cost_ns, 1)))
+    before, started = resource.getrusage(resource.RUSAGE_SELF), time.monotonic()
+    for done in range(0, iterations, slice_calls):
+        native.call("tk_repeat", loop.address, min(slice_calls, iterations - done))
+    real_s, after = time.monotonic() - started, resource.getrusage(resource.RUSAGE_SELF)
+    seconds = (real_s, after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime)
+    return FixedCount(iterations, *(round(value, 6) for value in seconds))
