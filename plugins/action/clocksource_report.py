@@ -1,0 +1,60 @@
+"""Writes the fleet's report on the controller. Its documentation is in plugins/modules."""
+
+import os
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import TimekeepingError
+from ..modules.clocksource_report import ARGUMENT_SPEC
+from ..plugin_utils._report import files, json_file, terminal
+from ..plugin_utils._report.collect import NOT_GATHERED
+from ..plugin_utils._report.commands import Invocation, checkout_launcher
+from ..plugin_utils._report.model import Report
+from ..plugin_utils._report.play import read_hosts
+from ..plugin_utils._report.text import printable
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
+        try:
+            return {"changed": False, **self._report(options, task_vars)}
+        except TimekeepingError as error:
+            return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
+
+    def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        if not options["dest"]:
+            raise TimekeepingError("clocksource_report_dir (dest) is empty. Name a directory.", "unwritable_dest")
+        dest = os.path.abspath(options["dest"])
+        baseline = json_file.load(options["baseline"], "baseline") if options["baseline"] else None
+        merged = [host for path in options["merge"] or () for host in json_file.load(path, "file to merge").hosts]
+        files.prepare(dest)
+        if options["validate_only"]:
+            return {}
+
+        now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        hosts = read_hosts(task_vars, self._templar.template, now)
+        if options["merge"]:  # a play that only merges has a host to run on, and nothing to say about it
+            hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
+        report = Report(hosts, now, _invocation(dest, task_vars, bool(merged)), options["rollout"], baseline)
+
+        paths = files.write(report, dest)
+        if not options["quiet"]:
+            Display().display(terminal.render(report))
+        stats = {"data": {"clocksource_summary": report.summary}, "per_host": False, "aggregate": False}
+        return {"summary": report.summary, "dest": dest, "paths": paths, "ansible_stats": stats}
+
+
+def _invocation(dest: str, task_vars: Mapping[str, Any], merged: bool) -> Invocation:
+    if task_vars["groups"]["all"]:
+        inventories = [f"{source}" for source in task_vars["ansible_inventory_sources"]]
+    else:
+        inventories = ["INVENTORY"] if merged else []
+    return Invocation(dest, inventories, checkout_launcher())

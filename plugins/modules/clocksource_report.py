@@ -1,0 +1,175 @@
+#!/usr/bin/python
+"""The documentation and options of the action plugin of the same name."""
+
+DOCUMENTATION = r"""
+module: clocksource_report
+short_description: Report which hosts read the clock slowly, why, and what to run next
+version_added: 1.0.0
+author: [The timekeeping.linux maintainers]
+description:
+  - Prints a summary of every host in the play, and writes C(report.html), C(report.json), C(report.csv) and
+    C(fixable.txt) on the controller. Run it with C(run_once), after M(timekeeping.linux.clocksource_facts).
+  - It reads each host's C(ansible_facts.clocksource). To have it tell an unreachable host from a failed one, and say
+    why, register the facts task as C(__clocksource_facts), as the second example does.
+  - It also shows results registered as C(__clocksource_benchmark) and C(__clocksource_callers), and the role's
+    C(clocksource_result). Findings whose codes are in a host's C(clocksource_ignore_findings) are muted.
+  - It publishes RV(summary) as the custom statistic C(clocksource_summary), as M(ansible.builtin.set_stats) would.
+extends_documentation_fragment: timekeeping.linux.attributes
+attributes:
+  check_mode:
+    details: It changes no host, and writes the report in check mode too.
+  diff_mode:
+    details: It changes no host.
+options:
+  dest:
+    description:
+      - The directory for the report, made if need be. A relative path starts where Ansible was started.
+      - Each file is replaced in one step. The subdirectory C(by-cause) is the report's own, and old lists in it are
+        removed.
+    type: path
+    default: ./clock-report
+  baseline:
+    description:
+      - An earlier C(report.json). The report then shows what changed. Empty means none.
+      - It may be the one in O(dest), which is read before it is replaced.
+    type: path
+  merge:
+    description:
+      - Other C(report.json) files whose hosts join this report. Of two entries for one host, the later audit wins.
+      - Hosts of the play on which no facts were gathered are then left out, so that a play can do nothing but merge.
+    type: list
+    elements: path
+    default: []
+  quiet:
+    description: Write the files and print nothing.
+    type: bool
+    default: false
+  validate_only:
+    description: Only check that O(dest) can be written, and that O(baseline) and O(merge) can be read.
+    type: bool
+    default: false
+  rollout:
+    description: The rollout that the report is about. The report then leads with its plan or its outcome.
+    type: dict
+    suboptions:
+      kind:
+        description: The playbook.
+        type: str
+        choices: [remediate, revert]
+        required: true
+      check_mode:
+        description: Whether the results are predictions.
+        type: bool
+        default: false
+      state:
+        description: How far it has come.
+        type: str
+        choices: [planned, running, finished, stopped]
+        required: true
+      batches:
+        description: The host names of each batch, in order.
+        type: list
+        elements: list
+        default: []
+      stopped_by:
+        description: The hosts that stopped it.
+        type: list
+        elements: dict
+        default: []
+        suboptions:
+          host:
+            description: The host's name in the inventory.
+            type: str
+            required: true
+          code:
+            description: The cause, for programs.
+            type: str
+          reason:
+            description: The cause, in words.
+            type: str
+"""
+
+EXAMPLES = r"""
+- name: Gather the facts
+  timekeeping.linux.clocksource_facts:
+
+- name: Gather them so that a host that gives none is reported with the reason
+  timekeeping.linux.clocksource_facts:
+  register: __clocksource_facts
+  ignore_errors: true
+  ignore_unreachable: true
+
+- name: Report, and show what changed since last week
+  timekeeping.linux.clocksource_report:
+    dest: reports/today
+    baseline: reports/last-week/report.json
+  run_once: true
+
+- name: Join the reports of two controllers
+  timekeeping.linux.clocksource_report:
+    dest: reports/world
+    merge: [reports/eu/report.json, reports/us/report.json]
+  run_once: true
+"""
+
+RETURN = r"""
+dest:
+  description: The absolute path of the report's directory.
+  type: str
+  returned: unless O(validate_only=true)
+paths:
+  description: The absolute path of each file, under the keys C(html), C(json), C(csv) and C(fixable).
+  type: dict
+  returned: unless O(validate_only=true)
+summary:
+  description: The C(summary) of C(report.json).
+  type: dict
+  returned: unless O(validate_only=true)
+  contains:
+    hosts: {description: All hosts. The next six counts add up to it., type: int}
+    slow: {description: 'Hosts whose reads are slow, muted or not.', type: int}
+    fast: {description: Hosts whose reads are fast., type: int}
+    unknown: {description: Hosts that gave facts but no proof either way., type: int}
+    unreachable: {description: Hosts that Ansible could not reach., type: int}
+    failed: {description: 'Hosts where the module failed, as for want of Python.', type: int}
+    skipped: {description: Hosts that are not Linux or were not asked., type: int}
+    muted: {description: Hosts whose cause is muted., type: int}
+    slow_unmuted: {description: Slow hosts whose cause is not muted., type: int}
+    fixable: {description: Hosts in C(fixable.txt)., type: int}
+    cpu_cores: {description: CPU cores that slow hosts spend on clock syscalls; null if not counted., type: float}
+    callers_counted: {description: Slow hosts on which those cores were counted., type: int}
+    causes: {description: 'Hosts by the code of the finding behind their advice, without the muted.', type: dict}
+    outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}
+    changes: {description: Hosts by kind of change since O(baseline); null without one., type: dict}
+code:
+  description: Why it failed, V(unwritable_dest) or V(bad_report).
+  type: str
+  returned: failure
+"""
+
+ARGUMENT_SPEC = {
+    "dest": {"type": "path", "default": "./clock-report"},
+    "baseline": {"type": "path"},
+    "merge": {"type": "list", "elements": "path", "default": []},
+    "quiet": {"type": "bool", "default": False},
+    "validate_only": {"type": "bool", "default": False},
+    "rollout": {
+        "type": "dict",
+        "options": {
+            "kind": {"type": "str", "choices": ["remediate", "revert"], "required": True},
+            "check_mode": {"type": "bool", "default": False},
+            "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
+            "batches": {"type": "list", "elements": "list", "default": []},
+            "stopped_by": {
+                "type": "list",
+                "elements": "dict",
+                "default": [],
+                "options": {
+                    "host": {"type": "str", "required": True},
+                    "code": {"type": "str"},
+                    "reason": {"type": "str"},
+                },
+            },
+        },
+    },
+}

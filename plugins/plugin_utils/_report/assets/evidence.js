@@ -1,0 +1,149 @@
+// What a row of the table opens into.
+
+function evidenceOf(host) {
+  const facts = factsOf(host);
+  const stale = facts && !["fast", "slow", "unknown"].includes(host.state);
+  return [
+    host.reason && part(`Why it is ${host.state}`, html("p", {}, host.reason)),
+    host.result && resultOf(host.result, shared[host.diff]),
+    facts && part(stale ? "Findings when it last answered" : "Findings", findingsOf(facts, host.muted ?? [])),
+    Object.entries(host.errors ?? {}).map(([what, reason]) => part(`No ${what}`, html("p", {}, reason))),
+    html(
+      "div",
+      { class: "columns" },
+      facts && html("div", {}, part("Host", describeHost(facts, host.audited)), callersOf(host.callers)),
+      facts && html("div", {}, host.timings ? benchmarkOf(host) : pathsOf(facts.vdso)),
+    ),
+    facts && logOf(facts.kernel_log),
+  ];
+}
+
+function factsOf(host) {
+  if (host.facts == null) return null;
+  const own = Object.entries(host.own).map(([key, number]) => [key, shared[number]]);
+  return { ...shared[host.facts], ...Object.fromEntries(own) };
+}
+
+function part(title, ...content) {
+  return [html("h4", {}, title), content];
+}
+
+// A null value reads "unknown"; an undefined one is left out.
+function terms(values) {
+  const word = (value) => {
+    if (Array.isArray(value)) return value.join(" ") || "none";
+    if (typeof value === "boolean") return value ? "yes" : "no";
+    return value ?? "unknown";
+  };
+  const known = Object.entries(values).filter(([, value]) => value !== undefined);
+  return html("dl", {}, known.map(([term, value]) => [html("dt", {}, term), html("dd", {}, word(value))]));
+}
+
+// The columns from `firstFigure` on are figures.
+function grid(header, rows, firstFigure) {
+  const line = (tag, cells) =>
+    html("tr", {}, cells.map((cell, index) => html(tag, index >= firstFigure ? { class: "figure" } : {}, cell ?? "-")));
+  return html("table", {}, line("th", header), rows.map((row) => line("td", row)));
+}
+
+function findingsOf(facts, muted) {
+  const findings = facts.findings.map(({ code, severity, message }) =>
+    html("p", {}, badge(muted.includes(code) ? "muted" : severity), " ", html("code", {}, code), " ", message),
+  );
+  // A finding that gives the advice already holds the evidence and the next step.
+  return [!facts.advice.code && html("p", {}, facts.evidence, " ", facts.advice.summary), findings];
+}
+
+function describeHost(facts, audited) {
+  const { platform, tsc, vdso } = facts;
+  return terms({
+    "Clocksource": facts.current,
+    "Available": facts.available,
+    "Chosen at boot": facts.at_boot,
+    "Boot arguments": facts.boot_args,
+    "Also set by": facts.managed_by?.length ? facts.managed_by : undefined,
+    "TSC": tsc?.state,
+    "TSC invariant": tsc?.invariant,
+    "TSC trusted": tsc?.trusted,
+    "TSC flags": tsc?.flags,
+    "vDSO mapped": vdso?.mapped,
+    "Paths found by": vdso?.method,
+    "Kernel": platform?.kernel,
+    "Architecture": platform?.architecture,
+    "CPUs": platform?.cpus,
+    "Hypervisor": platform?.hypervisor,
+    "Container": platform?.container,
+    "Audited": audited,
+  });
+}
+
+function benchmarkOf(host) {
+  const rows = shared[host.calls].map((call, index) => {
+    const [path, ...times] = host.timings[index];
+    return [call, path, ...times.map((time) => figure(time, time < 100 ? 1 : 0))];
+  });
+  return part("Cost of each call, in ns", grid(["Call", "Path", "Median", "Min", "Max", "Syscall", "Step"], rows, 2));
+}
+
+function pathsOf(vdso) {
+  const rows = Object.entries(vdso?.paths ?? {});
+  return rows.length > 0 && part("Path of each call", grid(["Call", "Path"], rows, 2));
+}
+
+function callersOf(callers) {
+  if (!callers) return null;
+  const rows = (callers.processes ?? []).map((process) => [
+    process.name, process.unit, process.pid, figure(process.calls_per_second), figure(process.cpu_cores, 3),
+  ]);
+  rows.push(["Whole host", "", "", figure(callers.calls_per_second), figure(callers.cpu_cores, 3)]);
+  return part(
+    "Who pays",
+    grid(["Process", "Unit", "PID", "Syscalls/s", "Cores"], rows, 2),
+    callers.lost_events > 0 && html("p", { class: "quiet" }, `${figure(callers.lost_events)} events were lost.`),
+  );
+}
+
+function logOf(log) {
+  if (!log?.events?.length) return null;
+  return part("Kernel log", html("pre", {}, log.events.map((event) => event.line).join("\n")));
+}
+
+function resultOf(result, diff) {
+  const reliable = result.tsc_reliable;
+  return [
+    part(
+      result.check_mode ? "Plan" : "Result",
+      html("p", {}, result.reason),
+      html("ol", {}, (result.actions ?? []).map((action) => html("li", {}, action))),
+      (result.warnings ?? []).map((warning) => html("p", {}, badge("warning"), " ", warning)),
+      terms({
+        "Target": result.target ?? undefined,
+        "Before": moment(result.before) ?? undefined,
+        "After": moment(result.after) ?? undefined,
+        "Reboots": result.reboots,
+        "Awaits a reboot": result.reboot_required,
+        "tsc=reliable": reliable ? `${reliable.written ? "yes" : "no"}. ${reliable.reason ?? ""}` : undefined,
+        "Undo": result.undo ?? undefined,
+      }),
+    ),
+    result.warp_test && part("Test of the TSC across CPUs", warpTestOf(result.warp_test)),
+    diff ? part("Boot files", diffOf(diff)) : null,
+  ];
+}
+
+function warpTestOf(test) {
+  return terms({
+    "Verdict": [test.verdict, test.reason ?? test.msg].filter(Boolean).join(". "),
+    "Backward steps": figure(test.warps),
+    "Largest": test.warps ? nanoseconds(test.max_warp_ns) : undefined,
+    "Offset at most": nanoseconds(test.offset_bound_ns),
+    "Handoffs": figure(test.handoffs),
+    "CPUs tested": test.cpus_tested,
+    "CPUs not tested": test.cpus_untested,
+  });
+}
+
+function diffOf(diff) {
+  const tone = (line) => (/^(\+\+\+|---|@@) /.test(line) ? "info" : { "+": "added", "-": "removed" }[line[0]] ?? "");
+  return html("pre", {}, diff.split("\n").map((line) => html("span", { class: tone(line) }, `${line}\n`)));
+}

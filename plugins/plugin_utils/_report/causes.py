@@ -1,0 +1,116 @@
+"""Hosts grouped by what is wrong with them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+
+from .host import STATES, Host
+
+TITLES = {
+    "faster_source_available": "A faster clocksource is available",
+    "forced_by_boot_arg": "A boot argument forces a slow source",
+    "kvmclock_disabled": "A boot argument disables kvm-clock",
+    "tsc_disabled": "A boot argument disables the TSC",
+    "vdso_disabled": "The vDSO is off",
+    "tsc_demoted": "The kernel gave up the TSC",
+    "tsc_out_of_sync": "The CPUs' TSCs are out of sync",
+    "paravirt_clock_slow": "The hypervisor's clock needs a system call",
+    "counter_erratum": "A CPU erratum keeps reads in the kernel",
+    "no_fast_source": "No fast source is offered",
+    "not_persistent": "Fast now, but the next boot will undo it",
+    "unproven": "The path of a read could not be proved",
+    "slow_counter": "The counter itself is slow",
+    "coarse_clock": "The clock steps once a tick",
+    "boot_arg_ignored": "The kernel ignores a boot argument",
+    "unreachable": "Unreachable",
+    "no_python": "No usable Python",
+    "module_failed": "The audit failed",
+    "left_play": "Lost earlier in the play",
+    "not_linux": "Not Linux",
+    "not_audited": "Not audited",
+}
+
+
+def title_of(code: str) -> str:
+    return TITLES.get(code) or code.replace("_", " ").capitalize()
+
+
+def most_common(texts: Iterable[str | None]) -> str:
+    counted = Counter(filter(None, texts)).most_common(1)
+    return counted[0][0] if counted else ""
+
+
+@dataclass
+class Cause:
+    """Hosts that have the same cause and take the same next step."""
+
+    key: str  # unique in a report, and safe as a file's name
+    code: str
+    hosts: list[Host]
+
+    @property
+    def sample(self) -> Host:
+        return self.hosts[0]
+
+    @property
+    def title(self) -> str:
+        return title_of(self.code)
+
+    @property
+    def names(self) -> list[str]:
+        return [host.name for host in self.hosts]
+
+    @property
+    def advice(self) -> str:
+        return most_common(host.advice.get("summary") or host.reason for host in self.hosts)
+
+    @property
+    def read_ns(self) -> float | None:
+        reads = [host.live["read_ns"] for host in self.hosts if host.live.get("read_ns")]
+        return median(reads) if reads else None
+
+    @property
+    def cores(self) -> float | None:
+        return total_cores(self.hosts)
+
+
+def total_cores(hosts: Iterable[Host]) -> float | None:
+    """What the slow hosts among these spend on clock syscalls; None where nobody counted."""
+    counted = [host.cores for host in hosts if host.cores is not None and host.state == "slow"]
+    return round(sum(counted), 4) if counted else None
+
+
+def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
+    """Slow causes first, then the largest. A muted cause is in no group."""
+    groups: dict[str, list[Host]] = defaultdict(list)
+    for host in hosts:
+        if host.cause and not host.is_muted:
+            groups[_key(host)].append(host)
+    causes = [Cause(key, str(members[0].cause), members) for key, members in groups.items()]
+    return sorted(causes, key=lambda cause: (_urgency(cause.sample), -len(cause.hosts), cause.key))
+
+
+def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
+    """How many hosts have each warning that is not their cause, such as a slow counter on a fast host."""
+    return Counter(
+        finding["code"]
+        for host in hosts
+        for finding in host.findings
+        if finding["severity"] != "info" and finding["code"] != host.cause and finding["code"] not in host.muted
+    ).most_common()
+
+
+def _key(host: Host) -> str:
+    """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
+    parts = [host.cause, host.advice.get("action"), host.advice.get("target")]
+    if host.platform.get("container"):
+        parts.append("container")
+    elif host.advice.get("action") == "persist" and not host.fixable:
+        parts.append("named")
+    return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(filter(None, parts)))[:120]
+
+
+def _urgency(host: Host) -> int:
+    return 1 if host.state == "fast" else 2 * STATES.index(host.state)

@@ -1,0 +1,57 @@
+"""What changed since an earlier report."""
+
+from collections.abc import Iterable
+
+from .host import Host, Record
+from .text import nanoseconds, printable
+
+KINDS = {
+    "regressed": "became slow",
+    "fixed": "became fast",
+    "changed": "changed otherwise",
+    "new": "new",
+    "missing": "not in this report",
+}
+
+
+def compare(baseline: Iterable[Host], hosts: Iterable[Host]) -> list[Record]:
+    """One entry for each host that differs, worst first. The cost of a read alone is no change: it is noisy."""
+    before = {host.name: _snapshot(host) for host in baseline}
+    after = {host.name: _snapshot(host) for host in hosts}
+    changes = [
+        {"host": name, "kind": kind, "before": before.get(name), "after": after.get(name)}
+        for name in sorted(before.keys() | after.keys())
+        if (kind := _kind(before.get(name), after.get(name)))
+    ]
+    return sorted(changes, key=lambda change: list(KINDS).index(str(change["kind"])))
+
+
+def describe(snapshot: Record | None) -> str:
+    """A host at one moment, from a comparison or a rollout's result: `slow on xen, 596 ns`."""
+    if not snapshot:
+        return "-"
+    text = snapshot.get("state") or snapshot.get("verdict") or "unknown"
+    if snapshot.get("current"):
+        text += f" on {snapshot['current']}"
+    if snapshot.get("read_ns") is not None:
+        text += f", {nanoseconds(snapshot['read_ns'])}"
+    if snapshot.get("cause") not in (None, snapshot.get("state")):
+        text += f" ({snapshot['cause']})"
+    return printable(text)
+
+
+def _snapshot(host: Host) -> Record:
+    current, read_ns = host.live.get("current"), host.live.get("read_ns")
+    return {"state": host.state, "current": current, "cause": host.cause, "read_ns": read_ns}
+
+
+def _kind(before: Record | None, after: Record | None) -> str | None:
+    if before is None:
+        return "new"
+    if after is None:
+        return "missing"
+    if (before["state"], after["state"]) == ("fast", "slow"):
+        return "regressed"
+    if (before["state"], after["state"]) == ("slow", "fast"):
+        return "fixed"
+    return "changed" if any(before[key] != after[key] for key in ("state", "current", "cause")) else None

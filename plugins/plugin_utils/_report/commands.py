@@ -1,0 +1,100 @@
+"""The next command for each cause, and the host lists that it takes. None of them changes a host."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from .causes import Cause
+from .text import printable
+
+CAUSES_DIRECTORY = "by-cause"
+PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+AUDIT = ["ansible-playbook", "timekeeping.linux.audit"]
+REMEDIATE = ["ansible-playbook", "timekeeping.linux.remediate"]
+
+
+class Step(NamedTuple):
+    purpose: str
+    command: str
+
+
+@dataclass
+class Invocation:
+    """How this run was started, so that the next command can be pasted into the same shell."""
+
+    dest: str
+    inventories: Sequence[str] = ()  # none: the controller audited itself
+    launcher: Sequence[str] = ()
+
+    def command(self, program: list[str], cause: Cause, options: list[str]) -> str:
+        hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
+        if hosts:
+            hosts += ["--limit", "@" + short_path(os.path.join(self.dest, CAUSES_DIRECTORY, f"{cause.key}.txt"))]
+        else:
+            hosts = ["-i", "localhost,", "-c", "local"]
+        return printable(shlex.join([*self.launcher, *program, *hosts, *options]))
+
+
+def next_step(cause: Cause, invocation: Invocation) -> Step | None:
+    host = cause.sample
+    action, target = host.advice.get("action"), host.advice.get("target")
+
+    def step(purpose: str, program: list[str], *options: str) -> Step:
+        return Step(purpose, invocation.command(program, cause, list(options)))
+
+    if host.status == "skipped" or host.platform.get("container"):
+        return None
+    if host.status != "ok":
+        return step("See why", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
+    if action == "switch":
+        return step("Plan the fix", REMEDIATE, "--become", "--check")
+    if action == "persist" and host.fixable:
+        return step("Plan the fix", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
+    if action in ("boot_args", "persist") and target:
+        named = ("-e", f"clocksource_name={target}", "-e", "clocksource_persist=true")
+        return step("Plan the fix", REMEDIATE, "--become", "--check", *named)
+    if action == "boot_args" and cause.code == "vdso_disabled":
+        edit = ("-m", "timekeeping.linux.kernel_args", "-a", "remove=vdso=0")
+        return step("Preview the edit", ["ansible", "all"], "--become", "--check", "--diff", *edit)
+    if action == "reboot":
+        return step("Test the TSC first", ["ansible", "all"], "-m", "timekeeping.linux.time_warp_test")
+
+    # An audit of a few hosts goes to a directory of its own, or it would replace the fleet's report.
+    aside = ("-e", _assignment("clocksource_report_dir", short_path(os.path.join(invocation.dest, cause.code))))
+    if action == "measure":
+        return step("Look again as root", AUDIT, "--become", *aside)
+    if action == "platform" and cause.cores is None:
+        return step("See who pays", AUDIT, "--become", "-e", "clocksource_audit_callers=true", *aside)
+    return None
+
+
+def limit_file(names: Iterable[str]) -> str:
+    """The text for `--limit @file`. An empty file would select every host."""
+    return "".join(f"{_pattern(name)}\n" for name in sorted(names)) or "!all\n"
+
+
+def checkout_launcher() -> list[str]:
+    """In a checkout, Ansible and the collection are found only through scripts/env."""
+    script = Path(__file__).resolve().parents[3] / "scripts" / "env"
+    return [short_path(str(script))] if script.exists() else []
+
+
+def short_path(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def _pattern(name: str) -> str:
+    """Each line is a pattern, so a name such as `web*` or `!db` must become one that matches only itself."""
+    if PLAIN_NAME.fullmatch(name):
+        return name
+    escaped = (re.escape(letter) if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in name)
+    return f"~{''.join(escaped)}\\Z"
+
+
+def _assignment(variable: str, value: str) -> str:
+    """Ansible splits `-e` at spaces again, after the shell."""
+    return f'{variable}="{value}"' if " " in value else f"{variable}={value}"

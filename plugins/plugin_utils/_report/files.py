@@ -1,0 +1,57 @@
+"""The report's directory."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from ...module_utils._errors import TimekeepingError
+from ...module_utils._storage.atomic import write_atomically
+from . import csv_file, json_file, page
+from .commands import CAUSES_DIRECTORY, limit_file
+from .model import Report
+
+NAMES = {"html": "report.html", "csv": "report.csv", "fixable": "fixable.txt", "json": "report.json"}
+
+
+def prepare(dest: str) -> None:
+    """Make the directory, and prove that the report can be written there."""
+    try:
+        for directory in (dest, os.path.join(dest, CAUSES_DIRECTORY)):
+            os.makedirs(directory, exist_ok=True)
+            with tempfile.TemporaryFile(dir=directory, buffering=0) as file:
+                file.write(b"room")
+    except FileExistsError as error:
+        raise _unwritable(dest, f"{error.filename} is not a directory") from None
+    except OSError as error:
+        raise _unwritable(dest, str(error.strerror)) from None
+    for name in NAMES.values():
+        if os.path.isdir(os.path.join(dest, name)):
+            raise _unwritable(dest, f"{name} is a directory")
+
+
+def write(report: Report, dest: str) -> dict[str, str]:
+    """Replace each file in one step, and none until all are rendered. Returns the paths by kind."""
+    lists = Path(dest, CAUSES_DIRECTORY)
+    paths = {kind: Path(dest, name) for kind, name in NAMES.items()}
+    texts = {lists / f"{cause.key}.txt": limit_file(cause.names) for cause in report.causes}
+    texts[paths["html"]] = page.render(report)
+    texts[paths["csv"]] = csv_file.render(report)
+    texts[paths["fixable"]] = limit_file(host.name for host in report.hosts if host.fixable)
+    texts[paths["json"]] = json_file.render(report)
+
+    umask = os.umask(0)
+    os.umask(umask)
+    try:
+        for path, text in texts.items():
+            write_atomically(os.path.realpath(path), text.encode(errors="backslashreplace"), 0o666 & ~umask)
+        # An old command from the shell's history must not act on hosts that no longer have its cause.
+        for stale in set(lists.glob("*.txt")) - texts.keys():
+            stale.unlink()
+    except OSError as error:
+        raise _unwritable(dest, str(error.strerror)) from None
+    return {kind: str(path) for kind, path in paths.items()}
+
+
+def _unwritable(dest: str, why: str) -> TimekeepingError:
+    message = f"Cannot write the report to {dest}: {why}. Name another directory in clocksource_report_dir (dest)."
+    return TimekeepingError(message, "unwritable_dest")

@@ -1,0 +1,89 @@
+"""One host of a report."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+Record = dict[str, Any]
+
+# Worst first: the order of every list.
+STATES = ("slow", "unreachable", "failed", "unknown", "skipped", "fast")
+
+
+@dataclass
+class Host:
+    name: str
+    status: str = "ok"
+    code: str | None = None
+    reason: str | None = None
+    audited_at: str | None = None
+    facts: Record | None = None
+    benchmark: Record | None = None
+    callers: Record | None = None
+    errors: dict[str, str] = field(default_factory=dict)  # why the benchmark or the callers are missing
+    muted: list[str] = field(default_factory=list)
+    batch: int | None = None
+    result: Record | None = None
+
+    @classmethod
+    def from_entry(cls, name: str, entry: Record) -> "Host":
+        return cls(name, **{key: entry[key] for key in ENTRY_KEYS if entry.get(key) is not None})
+
+    def entry(self) -> Record:
+        """As it stands in report.json."""
+        return {key: getattr(self, key) for key in ENTRY_KEYS}
+
+    @property
+    def live(self) -> Record:
+        """The facts, unless the host was lost after giving them."""
+        return self.facts if self.facts and self.status == "ok" else {}
+
+    @property
+    def state(self) -> str:
+        """The verdict, or the status of a host that has none."""
+        return str(self.live.get("verdict", self.status))
+
+    @property
+    def advice(self) -> Record:
+        return self.live.get("advice") or {}
+
+    @property
+    def platform(self) -> Record:
+        return self.live.get("platform") or {}
+
+    @property
+    def findings(self) -> list[Record]:
+        return self.live.get("findings") or []
+
+    @property
+    def cause(self) -> str | None:
+        """The code of what needs attention: the finding behind the advice, or why there are no facts."""
+        return self.advice.get("code") if self.status == "ok" else self.code or self.status
+
+    @property
+    def is_muted(self) -> bool:
+        return self.cause in self.muted
+
+    @property
+    def fixable(self) -> bool:
+        return bool(self.advice.get("fixable")) and not self.is_muted
+
+    @property
+    def cores(self) -> float | None:
+        return (self.callers or {}).get("cpu_cores")
+
+    @property
+    def outcome(self) -> str | None:
+        """What a rollout did here. A predicted change is `would_change`, so that it never counts as made."""
+        if not self.result:
+            return "not_started" if self.batch else None
+        if self.result["outcome"] == "changed" and self.result.get("check_mode"):
+            return "would_change"
+        return str(self.result["outcome"])
+
+
+ENTRY_KEYS = [entry.name for entry in fields(Host) if entry.name != "name"]
+
+
+def worst_first(host: Host) -> tuple[int, bool, bool, float, str]:
+    slowness = (host.live.get("read_ns") or 0) if host.state == "slow" else 0
+    return STATES.index(host.state), host.cause is None, host.is_muted, -slowness, host.name

@@ -1,0 +1,80 @@
+"""The report: what every output is rendered from."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from .causes import Cause, group_by_cause, total_cores
+from .changes import KINDS, compare
+from .commands import Invocation
+from .host import STATES, Host, Record, worst_first
+from .rollout import headline, outcome_rank
+from .text import count
+
+
+@dataclass
+class Baseline:
+    path: str
+    generated_at: str | None
+    hosts: list[Host]
+
+
+@dataclass
+class Report:
+    hosts: list[Host]
+    generated_at: str
+    invocation: Invocation
+    rollout: Record | None = None
+    baseline: Baseline | None = None
+
+    def __post_init__(self) -> None:
+        self.hosts = sorted(self.hosts, key=worst_first)
+        if self.rollout:
+            batches = {name: number for number, names in enumerate(self.rollout["batches"], 1) for name in names}
+            for host in self.hosts:
+                host.batch = batches.get(host.name)
+            self.hosts.sort(key=lambda host: (outcome_rank(host), host.batch or 0))
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        return group_by_cause(self.hosts)
+
+    @cached_property
+    def changes(self) -> list[Record] | None:
+        return compare(self.baseline.hosts, self.hosts) if self.baseline else None
+
+    @cached_property
+    def summary(self) -> Record:
+        """Counts and codes only, so that it stays small at any size of fleet."""
+        states = Counter(host.state for host in self.hosts)
+        heeded = [host for host in self.hosts if not host.is_muted]
+        causes = Counter(host.cause for host in heeded if host.cause and host.status == "ok")
+        kinds = Counter(change["kind"] for change in self.changes or ())
+        return {
+            "hosts": len(self.hosts),
+            **{state: states[state] for state in STATES},
+            "muted": len(self.hosts) - len(heeded),
+            "slow_unmuted": sum(host.state == "slow" for host in heeded),
+            "fixable": sum(host.fixable for host in self.hosts),
+            "cpu_cores": total_cores(self.hosts),
+            "callers_counted": sum(host.cores is not None and host.state == "slow" for host in self.hosts),
+            "causes": dict(causes.most_common()),
+            "outcomes": dict(Counter(host.outcome for host in self.hosts if host.outcome)),
+            "changes": {kind: kinds[kind] for kind in KINDS} if self.baseline else None,
+        }
+
+    @property
+    def headline(self) -> str:
+        return headline(self.hosts, self.rollout) if self.rollout else self.verdict
+
+    @property
+    def verdict(self) -> str:
+        """The answer in a line. It calls no host fast that was not seen to be."""
+        total, slow, fast = (self.summary[key] for key in ("hosts", "slow", "fast"))
+        if slow:
+            return f"Clock reads are slow on {slow:,} of {count(total)}"
+        if fast and fast == total:
+            return f"Clock reads are fast on {'all ' if total > 1 else ''}{count(total)}"
+        if fast:
+            return f"Clock reads are fast on {fast:,} of {count(total)}, with no verdict on the rest"
+        return f"No verdict on {'any of ' if total > 1 else ''}{count(total)}"

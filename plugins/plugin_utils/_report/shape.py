@@ -1,0 +1,60 @@
+"""The parts of a record that the report relies on, so that a foreign or damaged one is refused by name."""
+
+from typing import Any, NamedTuple
+
+
+class Nullable(NamedTuple):
+    """May be null or absent."""
+
+    shape: Any
+
+
+NUMBER = (int, float)
+FACTS = {
+    "current": Nullable(str),
+    "read_ns": Nullable(NUMBER),
+    "platform": Nullable(dict),
+    "tsc": Nullable(dict),
+    "verdict": {"fast", "slow", "unknown"},
+    "findings": [{"code": str, "severity": str, "message": str}],
+    "advice": {"action": str, "code": Nullable(str), "target": Nullable(str), "summary": Nullable(str)},
+}
+STATE = {"current": Nullable(str), "verdict": Nullable(str), "read_ns": Nullable(NUMBER)}
+RESULT = {
+    "outcome": str,
+    "code": Nullable(str),
+    "reason": Nullable(str),
+    "before": Nullable(STATE),
+    "after": Nullable(STATE),
+    "actions": Nullable([str]),
+    "undo": Nullable(str),
+    "diff": Nullable([{"path": str, "before": Nullable(str), "after": Nullable(str)}]),
+}
+HOST = {
+    "status": {"ok", "unreachable", "failed", "skipped"},
+    "code": Nullable(str),
+    "reason": Nullable(str),
+    "audited_at": Nullable(str),
+    "facts": Nullable(FACTS),
+    "benchmark": Nullable({"benchmarks": dict}),
+    "callers": Nullable({"cpu_cores": Nullable(NUMBER), "calls_per_second": Nullable(NUMBER)}),
+    "errors": Nullable(dict),
+    "muted": Nullable([str]),
+    "batch": Nullable(int),
+    "result": Nullable(RESULT),
+}
+
+
+def misfit(value: Any, shape: Any, path: str) -> str | None:
+    """The path of the first part of `value` that does not fit: a dict has keys, a list items, a set choices."""
+    if isinstance(shape, Nullable):
+        return None if value is None else misfit(value, shape.shape, path)
+    if isinstance(shape, set):
+        return None if isinstance(value, str) and value in shape else path
+    if isinstance(shape, dict) and isinstance(value, dict):
+        parts = (misfit(value.get(key), part, f"{path}.{key}") for key, part in shape.items())
+    elif isinstance(shape, list) and isinstance(value, list):
+        parts = (misfit(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value))
+    else:
+        return None if isinstance(shape, (type, tuple)) and isinstance(value, shape) else path
+    return next(filter(None, parts), None)

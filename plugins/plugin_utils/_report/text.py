@@ -1,0 +1,29 @@
+"""Wording and figures that the terminal and the page share."""
+
+import re
+from collections.abc import Sequence
+
+# Controls, line separators, direction overrides and lone surrogates.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Text from a host, with whatever would steer a terminal spelled out."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], f"{text}")
+
+
+def count(number: int, noun: str = "host", plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def nanoseconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.0f} ns"
+
+
+def cores(value: float) -> str:
+    return f"{value:,.2f} CPU cores" if value >= 0.005 else "under 0.01 CPU cores"
+
+
+def some_names(names: Sequence[str], most: int = 3) -> str:
+    shown = ", ".join(printable(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
