@@ -2,16 +2,19 @@
 
 import sys
 from contextlib import contextmanager
-from typing import Iterator
+from typing import Any, Dict, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ._errors import Refusal, TimekeepingError
 
+ArgumentSpec = Dict[str, Dict[str, Any]]
+
 
 @contextmanager
 def reporting_errors(module: AnsibleModule) -> Iterator[None]:
     """Fail the task with a message, a `code` and `refused`, and never with a traceback."""
+    failure: Dict[str, Any]
     try:
         yield
         return

@@ -15,6 +15,80 @@ class ClockProbe(NamedTuple):
 
     vdso: Vdso
     read_ns: Optional[float]  # CLOCK_MONOTONIC through libc
-    syscall_ns: Optional[float]  # the same as a raw system call
+    syscall_ns: Optional[float]  # a raw system call that reads no counter: CLOCK_MONOTONIC_COARSE
     native_error: Optional[str]  # why nothing could be timed
     proof_error: Optional[str]  # why seccomp could not prove the paths
+
+
+class Sources(NamedTuple):
+    current: Optional[str]
+    available: Optional[List[str]]  # best rating first
+
+
+class Machine(NamedTuple):
+    architecture: Optional[str]
+    kernel: Optional[str]
+    cpus: Optional[int]
+    cpu_flags: Optional[List[str]]  # x86 only
+    arm_version: Optional[str]
+    dmi_vendor: str
+    dmi_product: str
+    bios_version: str
+    hypervisor_type: Optional[str]
+    xen_guest_type: Optional[str]
+    container: bool
+
+
+class BootArgs(NamedTuple):
+    words: List[str]  # those that bear on timekeeping
+    source: Optional[str]  # the override that is in force
+    tsc_options: List[str]
+    vdso_off: bool
+
+
+class LogEvent(NamedTuple):
+    kind: str  # out_of_sync, watchdog, other_cause, erratum or skipped_check
+    line: str
+
+
+class KernelLog(NamedTuple):
+    """The log of the latest boot."""
+
+    source: Optional[str]
+    readable: bool
+    complete: bool  # it reaches back to the start of that boot
+    events: List[LogEvent]
+    release: Optional[str] = None
+    hypervisor: Optional[str] = None  # as the kernel names it
+    unstable_sched_clock: bool = False
+    no_pvclock: bool = False
+    problem: Optional[str] = None  # why it is unreadable or incomplete, and the way out
+
+
+class Manager(NamedTuple):
+    """Another tool that sets the clocksource."""
+
+    name: str
+    source: Optional[str]  # None where the tool picks by platform
+
+
+class Persisted(NamedTuple):
+    """What the role last persisted."""
+
+    target: str
+    method: str
+    add: List[str]
+    remove: List[str]
+    this_boot: bool  # no reboot has happened since
+
+
+class Observation(NamedTuple):
+    sources: Sources
+    machine: Machine
+    boot_args: Optional[BootArgs]
+    log: KernelLog
+    managers: List[Manager]
+    boot_service: Optional[str]  # the source that our enabled unit selects
+    persisted: Optional[Persisted]
+    record_error: Optional[str]  # why the role's record cannot be read
+    probe: Optional[ClockProbe]  # None for a saved host

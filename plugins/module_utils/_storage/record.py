@@ -5,6 +5,7 @@ import os
 from typing import Any, Callable, Dict, Optional, TypeVar
 
 from .._errors import Refusal
+from .._host.root import open_regular
 from .atomic import write_atomically
 
 BOOT_STATE = "run/timekeeping"
@@ -16,7 +17,7 @@ Parsed = TypeVar("Parsed")
 def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
     """None if there is no record. `parse` raises KeyError, TypeError or ValueError on a damaged one."""
     try:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             content = file.read()
     except FileNotFoundError:
         return None

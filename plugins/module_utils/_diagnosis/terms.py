@@ -1,0 +1,133 @@
+"""The terms that the verdict and the advice are written in. docs/findings.md defines each."""
+
+import re
+from typing import List, NamedTuple, Optional, Sequence, Tuple
+
+from .._host.boot_args import parse_boot_args, tsc_disabled_by
+from .._host.records import BootArgs, Manager, Observation
+
+JIFFIES = ("jiffies", "refined-jiffies")
+SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
+TSC_SOURCES = ("tsc", "tsc-early")
+DEMOTIONS = ("out_of_sync", "watchdog", "other_cause")
+TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
+
+_X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
+_HYPERVISORS = (("KVM", "kvm"), ("Xen", "xen"), ("Microsoft Hyper", "hyperv"), ("VMware", "vmware"))
+_PARAVIRT_SOURCES = (("kvm-clock", "kvm"), ("xen", "xen"), ("hyperv", "hyperv"))
+
+
+class Tsc(NamedTuple):
+    state: Optional[str]
+    invariant: Optional[bool]
+    trusted: Optional[bool]
+    flags: Optional[List[str]]
+    xen_hvm: bool
+
+
+class Host:
+    """An observation, with the terms worked out."""
+
+    def __init__(self, seen: Observation) -> None:
+        self.seen = seen
+        self.current = seen.sources.current
+        self.available = seen.sources.available or []
+        self.first_listed = self.available[0] if self.available else None
+        self.args: BootArgs = seen.boot_args or parse_boot_args([])
+        self.flags = seen.machine.cpu_flags or []
+        self.on_slow_source = self.current in SLOW_SOURCES
+        self.x86 = self._is_x86()
+        self.hypervisor = self._hypervisor()
+        self.tsc = self._tsc()
+        self.best = self._best()
+        self.at_boot = self.args.source if self.args.source in self.available else self.first_listed
+
+    def logged(self, *kinds: str) -> Optional[str]:
+        """The first line of the first of these kinds that the log has."""
+        return next((event.line for kind in kinds for event in self.seen.log.events if event.kind == kind), None)
+
+    def kernel_before(self, version: Tuple[int, int]) -> Optional[bool]:
+        match = re.match(r"(\d+)\.(\d+)", self.seen.machine.kernel or "")
+        return (int(match.group(1)), int(match.group(2))) < version if match else None
+
+    def selected_at_boot(self, source: Optional[str]) -> bool:
+        """Whether our unit or another tool moves each boot to this source."""
+        return source in (self.seen.boot_service, *map(self._choice_of, self.seen.managers))
+
+    def _choice_of(self, manager: Manager) -> str:
+        if manager.source:
+            return manager.source
+        if manager.name == "perftune" and self.hypervisor == "kvm":
+            return "kvm-clock"
+        return "tsc" if self.x86 else "arch_sys_counter"
+
+    def _is_x86(self) -> Optional[bool]:
+        architecture = self.seen.machine.architecture
+        if architecture:
+            return re.fullmatch(r"x86_64|i[3-6]86", architecture) is not None
+        x86_only = "tsc" in self.flags or any(name in _X86_ONLY_SOURCES for name in (self.current, *self.available))
+        return True if x86_only else None
+
+    def _hypervisor(self) -> Optional[str]:
+        machine, named = self.seen.machine, self.seen.log.hypervisor
+        if named:
+            return next((kind for prefix, kind in _HYPERVISORS if named.startswith(prefix)), "other")
+        if machine.hypervisor_type:
+            return "xen" if machine.hypervisor_type == "xen" else "other"
+        listed = next(filter(None, map(paravirt_owner, self.available)), None)
+        if listed:
+            return listed
+        if machine.dmi_vendor.startswith("VMware"):
+            return "vmware"
+        if self.x86 and self.flags:
+            return "other" if "hypervisor" in self.flags else "none"
+        return None
+
+    def _is_xen_hvm(self) -> bool:
+        # The kernel's own word comes first: a PV guest of a nested Xen sees the outer guest's DMI.
+        if self.seen.machine.xen_guest_type:
+            return self.seen.machine.xen_guest_type in ("HVM", "PVH")
+        if (self.seen.log.hypervisor or "").startswith("Xen "):
+            return self.seen.log.hypervisor == "Xen HVM"
+        return self.seen.machine.dmi_product == "HVM domU"
+
+    def _tsc(self) -> Tsc:
+        if not self.x86:
+            return Tsc(None if self.x86 is None else "not_applicable", None, None, None, False)
+        invariant = "constant_tsc" in self.flags and "nonstop_tsc" in self.flags
+        xen_hvm = self._is_xen_hvm()
+        vouched_for = self.hypervisor != "xen" and (invariant or "tsc_reliable" in self.flags)
+        trusted = self.first_listed in TSC_SOURCES or xen_hvm or vouched_for
+        if not self.flags:
+            return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm)
+        return Tsc(self._tsc_state(), invariant, trusted, [flag for flag in TSC_FLAGS if flag in self.flags], xen_hvm)
+
+    def _tsc_state(self) -> Optional[str]:
+        if self.current in TSC_SOURCES:
+            return "in_use"
+        if "tsc" in usable(self.available) and not self.logged(*DEMOTIONS):
+            return "available"
+        no_flag = bool(self.flags) and "tsc" not in self.flags
+        withheld = self.hypervisor == "hyperv" and "tsc_reliable" not in self.flags
+        if no_flag or withheld or tsc_disabled_by(self.args):
+            return "absent"
+        # Missing from the list is a demotion only if we saw the list, and a TSC to be missed.
+        missed = self.available and (self.flags or "tsc" in self.available)
+        return "demoted" if missed or self.logged(*DEMOTIONS) else None
+
+    def _best(self) -> Optional[str]:
+        if self.tsc.state == "available" and self.tsc.trusted:
+            return "tsc"
+        if self.on_slow_source and self.first_listed not in (*SLOW_SOURCES, *TSC_SOURCES):
+            return self.first_listed
+        return None
+
+
+def usable(available: Sequence[str]) -> List[str]:
+    """A source that the kernel gave up is rated 0: if it is listed at all, it comes after jiffies."""
+    names = list(available)
+    return names[: names.index("jiffies") + 1] if "jiffies" in names else names
+
+
+def paravirt_owner(source: Optional[str]) -> Optional[str]:
+    return next((owner for prefix, owner in _PARAVIRT_SOURCES if (source or "").startswith(prefix)), None)

@@ -1,0 +1,62 @@
+"""Are clock reads fast? The verdict table of docs/findings.md, row for row: the first match wins."""
+
+from typing import NamedTuple, Optional
+
+from .._host.boot_args import has_switch
+from .terms import TSC_SOURCES, Host
+
+
+class Verdict(NamedTuple):
+    value: str  # fast, slow or unknown
+    evidence: str  # a sentence
+
+
+def judge(host: Host) -> Verdict:
+    return _by_proof(host) or _by_inference(host)
+
+
+def _by_proof(host: Host) -> Optional[Verdict]:
+    probe = host.seen.probe
+    path = probe.vdso.paths.get("CLOCK_MONOTONIC") if probe else None
+    source = f"The clocksource is {host.current or 'unknown'}"
+    if host.on_slow_source:
+        how = "reads a slow device" if path == "vdso" else "enters the kernel"
+        return Verdict("slow", f"{source}, on which every precise clock read {how}.")
+    if host.x86 and host.args.vdso_off:
+        return Verdict("slow", f"{source}, but the host booted with vdso=0, so every clock read is a system call.")
+    if path == "vdso":
+        return Verdict("fast", f"{source}, and CLOCK_MONOTONIC was seen to stay in the vDSO.")
+    if path == "syscall":
+        return Verdict("slow", f"{source}, and CLOCK_MONOTONIC was seen to enter the kernel.")
+    if probe and probe.vdso.mapped is False:
+        return Verdict("slow", f"{source}, but no vDSO is mapped, so every clock read is a system call.")
+    return None
+
+
+def _by_inference(host: Host) -> Verdict:
+    current, log, machine = host.current, host.seen.log, host.seen.machine
+
+    def slow(why: str) -> Verdict:
+        return Verdict("slow", f"The clocksource is {current}, and {why}, so reads enter the kernel.")
+
+    if current in TSC_SOURCES:
+        return Verdict("fast", f"The clocksource is {current}, which the vDSO reads in user space.")
+    if current == "kvm-clock" and has_switch(host.args, "no-kvmclock-vsyscall"):
+        return slow("the host booted with no-kvmclock-vsyscall")
+    if current == "kvm-clock" and log.unstable_sched_clock:
+        return slow("the log's 'Unstable clock detected' shows that the hypervisor did not mark it stable")
+    if current == "xen" and host.kernel_before((4, 15)):
+        return slow("kernels before 4.15 cannot read it in the vDSO")
+    if current == "xen" and log.no_pvclock:
+        return slow("the log says 'PVCLOCK not supported'")
+    if current == "xen" and "amazon" in machine.bios_version.lower():
+        return slow("EC2's Xen is presumed not to mark it stable")
+    if current == "arch_sys_counter" and host.logged("erratum"):
+        return slow("the kernel works around a counter erratum")
+    if (
+        (current == "hyperv_clocksource_tsc_page" and host.kernel_before((4, 12)) is False)
+        or current in ("timebase", "tod")
+        or (current == "arch_sys_counter" and machine.arm_version == "8" and log.complete)
+    ):
+        return Verdict("fast", f"The clocksource is {current}, which is presumed to be read in the vDSO.")
+    return Verdict("unknown", f"The clocksource is {current or 'unknown'}, and nothing shows where its reads go.")

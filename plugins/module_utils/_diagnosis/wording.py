@@ -1,0 +1,169 @@
+"""The words for each row of the advice table: the cause, and the next step."""
+
+from typing import NamedTuple
+
+from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
+from .advice import Row, is_fixable
+from .terms import DEMOTIONS, Host, paravirt_owner
+
+REMEDIATE = "ansible-playbook timekeeping.linux.remediate -b"
+TRUST_DEMOTED = f"{REMEDIATE} -e clocksource_persist=true -e clocksource_trust_demoted_tsc=true"
+FIX_OUT_OF_SYNC = "Update the firmware, or move the guest to another hypervisor host. Do not force tsc here."
+
+
+class Wording(NamedTuple):
+    cause: str
+    step: str  # also the advice's summary
+
+
+def cost(host: Host) -> str:
+    probe = host.seen.probe
+    if probe and probe.read_ns is not None:
+        return f"A read costs {probe.read_ns:,.0f} ns here; on a healthy host it costs some tens."
+    return "Such a read typically costs 4 to 20 times as much as one in the vDSO."
+
+
+def word(host: Host, row: Row) -> Wording:
+    wording = _WORDINGS[row.number](host, row)
+    if host.seen.machine.container and row.action != "none":
+        return wording._replace(step=f"This is a container, so act on its host. {wording.step}")
+    return wording
+
+
+def _persist(source: object) -> str:
+    return f"{REMEDIATE} -e clocksource_name={source} -e clocksource_persist=true"
+
+
+def _unproven(host: Host, row: Row) -> Wording:
+    probe = host.seen.probe
+    if probe is None:
+        return Wording("Saved files cannot prove it.", "Run timekeeping.linux.audit on the host itself.")
+    return Wording(
+        f"The proof could not run: {probe.proof_error or 'no reason was given'}.",
+        "Change nothing yet. Run a program that reads the clock under strace -c, and look for clock_gettime.",
+    )
+
+
+def _not_persistent(host: Host, row: Row) -> Wording:
+    cause = f"It was switched after boot, and this boot's command line would choose {host.at_boot} again."
+    if row.action == "none":
+        return Wording(
+            f"{cause} Nothing vouches for this TSC across a migration or suspend.",
+            f"If you know that it is sound, keep it with: {_persist('tsc')}",
+        )
+    command = f"{REMEDIATE} -e clocksource_persist=true" if is_fixable(host, row) else _persist(row.target)
+    persisted = host.seen.persisted
+    if persisted and persisted.this_boot and persisted.target == row.target:
+        return Wording(
+            f"{cause} The role has persisted {row.target} since, which only a reboot can prove.",
+            f"Reboot, or have the reboot verified: {command} -e clocksource_reboot=true",
+        )
+    return Wording(cause, f"Keep it with: {command}")
+
+
+def _healthy(host: Host, row: Row) -> Wording:
+    return Wording("", f"Change nothing: reads on {host.current or 'this clocksource'} are fast.")
+
+
+def _vdso_disabled(host: Host, row: Row) -> Wording:
+    if row.action == "boot_args":
+        return Wording("", f"Remove vdso=0 and reboot: {_persist(host.best or host.current or 'tsc')}")
+    return Wording(
+        "This process has no vDSO, so no clocksource can help.",
+        "Find what withholds the vDSO: a sandbox, an emulator, or a kernel built without it.",
+    )
+
+
+def _forced(host: Host, row: Row) -> Wording:
+    return Wording(
+        f"A boot argument selects {host.current}, although the kernel offers {row.target}.",
+        f"Find out why somebody chose it. To replace it: {_persist(row.target)}",
+    )
+
+
+def _faster_source(host: Host, row: Row) -> Wording:
+    how = "tests the TSC across CPUs and switches only if that passes" if row.target == "tsc" else "switches"
+    return Wording(f"The kernel also offers {row.target}.", f"Run {REMEDIATE}: it {how}.")
+
+
+def _kvmclock_disabled(host: Host, row: Row) -> Wording:
+    argument = kvmclock_disabled_by(host.args)
+    return Wording(f"This KVM guest booted with {argument}.", f"Remove {argument} and reboot: {_persist('kvm-clock')}")
+
+
+def _tsc_disabled(host: Host, row: Row) -> Wording:
+    argument = tsc_disabled_by(host.args)
+    if row.action == "boot_args":
+        return Wording(
+            f"The boot argument {argument} withholds a TSC that looks sound.",
+            f"Find out why somebody added it. To test the TSC and remove it: {_persist('tsc')}",
+        )
+    return Wording(
+        f"The boot argument {argument} withholds the TSC, and nothing vouches for this one.",
+        f"Keep {argument}, and move clock-heavy work to a machine with an invariant TSC.",
+    )
+
+
+def _out_of_sync(host: Host, row: Row) -> Wording:
+    return Wording(f"The kernel measured the CPUs' TSCs out of step: '{host.logged('out_of_sync')}'.", FIX_OUT_OF_SYNC)
+
+
+def _demoted_by_watchdog(host: Host, row: Row) -> Wording:
+    return Wording(
+        f"The watchdog gave up a TSC that looks sound: '{host.logged('watchdog')}'. A stall can cause that.",
+        "Reboot to get tsc back. If it happens again, suspect the firmware: "
+        "clocksource_trust_demoted_tsc would hide a real fault as well as a false alarm.",
+    )
+
+
+def _paravirt(host: Host, row: Row) -> Wording:
+    step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
+    if host.tsc.state == "available":
+        step += f" To take tsc at your own risk, with the watchdog on: {REMEDIATE} -e clocksource_name=tsc"
+    return Wording(
+        f"The {paravirt_owner(host.current)} hypervisor offers no clock that can be trusted in user space.", step
+    )
+
+
+def _demoted(host: Host, row: Row) -> Wording:
+    if row.action == "measure":
+        return Wording(
+            "The kernel no longer offers tsc, and the log that could be read does not say why.",
+            "Search this boot's whole log (journalctl -k -b) for 'TSC', and run timekeeping.linux.time_warp_test.",
+        )
+    return Wording(
+        f"The kernel gave up the TSC: '{host.logged(*DEMOTIONS)}'.",
+        f"Update the firmware, or give the guest an invariant TSC. If you know that the TSC is sound: {TRUST_DEMOTED}",
+    )
+
+
+def _erratum(host: Host, row: Row) -> Wording:
+    return Wording(
+        f"The CPU's counter has a defect: '{host.logged('erratum')}'.",
+        "Keep the workaround. Use a COARSE clock where a tick is precise enough, or other hardware.",
+    )
+
+
+def _no_fast_source(host: Host, row: Row) -> Wording:
+    cause = f"The kernel offers no trusted source that is faster (it lists: {' '.join(host.available) or 'nothing'})."
+    if host.tsc.state == "available":
+        return Wording(cause, f"To take tsc although nothing vouches for it: {REMEDIATE} -e clocksource_name=tsc")
+    return Wording(cause, "Use a COARSE clock where a tick is precise enough, or a newer kernel or machine.")
+
+
+_WORDINGS = {
+    1: _unproven,
+    2: _not_persistent,
+    3: _healthy,
+    4: _vdso_disabled,
+    5: _forced,
+    6: _faster_source,
+    7: _kvmclock_disabled,
+    8: _tsc_disabled,
+    9: _out_of_sync,
+    10: _demoted_by_watchdog,
+    11: _paravirt,
+    12: _demoted,
+    13: _erratum,
+    14: _no_fast_source,
+}

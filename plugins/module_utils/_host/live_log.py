@@ -1,0 +1,110 @@
+"""The running kernel's log: its ring buffer, and the journal where that has lost the start of the boot."""
+
+import os
+import select
+import shutil
+import subprocess
+import time
+from typing import IO, Iterator, List, Optional
+
+from .log_scan import scan_log
+from .records import KernelLog
+
+PATIENCE_S = 10.0  # a firewall that logs every packet makes either source endless
+_KMSG_DEVICE = os.makedev(1, 11)
+_KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg has another
+
+
+def read_live_log() -> KernelLog:
+    ring = _read_ring()
+    return ring if ring.complete else combine(ring, read_journal())
+
+
+def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
+    if journal is None or not journal.readable:
+        return ring
+    # The journal lags, so the newest lines may be in the ring alone.
+    journalled = {event.kind for event in journal.events}
+    events = journal.events + [event for event in ring.events if event.kind not in journalled]
+    problem = None if journal.complete else f"{ring.problem}, and the journal does not hold the whole boot either"
+    return journal._replace(events=events, problem=problem)
+
+
+def _read_ring() -> KernelLog:
+    try:
+        descriptor = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    except PermissionError:
+        return KernelLog(None, False, False, [], problem="this user may not read it: run with become (-b)")
+    except OSError as error:
+        return KernelLog(None, False, False, [], problem=f"/dev/kmsg cannot be opened: {error.strerror}")
+    try:
+        if os.fstat(descriptor).st_rdev != _KMSG_DEVICE:
+            return KernelLog(None, False, False, [], problem="/dev/kmsg is not the kernel's log here")
+        ring = _Ring(descriptor)
+        log = scan_log(ring.chunks(), "ring buffer")
+    finally:
+        os.close(descriptor)
+    if log.complete and not ring.lost_records:
+        return log
+    return log._replace(complete=False, problem="the ring buffer has wrapped since boot")
+
+
+class _Ring:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self.lost_records = False
+
+    def chunks(self) -> Iterator[bytes]:
+        """The kernel's own records, as dmesg prints them."""
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            lines: List[bytes] = []
+            for _ in range(1000):
+                record = self._next_record()
+                if record is None:
+                    yield b"".join(lines)
+                    return
+                header, _, text = record.partition(b";")
+                fields = header.split(b",")
+                if len(fields) > 2 and int(fields[0]) in _KERNEL_PRIORITIES:
+                    lines.append(b"[%12.6f] %s\n" % (int(fields[2]) / 1e6, text.partition(b"\n")[0]))
+            yield b"".join(lines)
+        self.lost_records = True
+
+    def _next_record(self) -> Optional[bytes]:
+        try:
+            return os.read(self._descriptor, 8192) or None
+        except BlockingIOError:
+            return None
+        except OSError as error:
+            self.lost_records = True
+            return b"" if isinstance(error, BrokenPipeError) else None  # EPIPE: overwritten while we read
+
+
+def read_journal(patience_s: float = PATIENCE_S) -> Optional[KernelLog]:
+    program = shutil.which("journalctl")
+    if program is None:
+        return None
+    command = [program, "--dmesg", "--boot", "--quiet", "--no-pager", "--output=short-monotonic"]
+    try:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    except OSError:
+        return None
+    deadline = time.monotonic() + patience_s
+    with process:
+        log = scan_log(_chunks_until(process.stdout, deadline), "journal")
+        try:
+            finished = process.wait(max(0.0, deadline - time.monotonic())) == 0
+        except subprocess.TimeoutExpired:
+            process.kill()
+            finished = False
+    return log._replace(complete=log.complete and finished)
+
+
+def _chunks_until(pipe: Optional[IO[bytes]], deadline: float) -> Iterator[bytes]:
+    while pipe and time.monotonic() < deadline:
+        if select.select([pipe], [], [], max(0.0, deadline - time.monotonic()))[0]:
+            chunk = os.read(pipe.fileno(), 1 << 16)
+            if not chunk:
+                return
+            yield chunk

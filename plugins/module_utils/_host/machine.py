@@ -1,0 +1,58 @@
+"""The CPU, the firmware's identity and the kernel's release."""
+
+import re
+from typing import Optional
+
+from .container import detect_container
+from .records import Machine
+from .root import Root
+
+_ARCHITECTURE = re.compile(r"\b(x86_64|i[3-6]86|aarch64|armv\w+|ppc64le|ppc64|s390x|riscv64|loongarch64)\b")
+_ARCHITECTURE_BY_CPUINFO = (
+    (r"^flags\s*:.*\blm\b", "x86_64"),
+    (r"^flags\s*:.*\bfpu\b", "i686"),
+    (r"^Features\s*:.*\basimd\b", "aarch64"),
+    (r"^CPU architecture\s*:", "arm"),
+    (r"^vendor_id\s*: IBM/S390", "s390x"),
+    (r"^isa\s*: rv64", "riscv64"),
+    (r"^cpu\s*: POWER", "ppc64"),
+)
+
+
+def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optional[str] = None) -> Machine:
+    """A running host passes what uname says; for a saved one both come from its files."""
+    cpuinfo = root.text("proc/cpuinfo") or ""
+    uname = (root.text("sos_commands/kernel/uname_-a") or "").split()
+    kernel = kernel or root.text("proc/sys/kernel/osrelease") or next(iter(uname[2:]), None)
+    # uname's first words are left out: a host may be named after another architecture.
+    named = " ".join([root.text("proc/sys/kernel/arch") or "", *uname[3:], kernel or ""])
+    flags = _field(cpuinfo, "flags")
+    return Machine(
+        architecture=architecture or _architecture(named, cpuinfo),
+        kernel=kernel,
+        cpus=len(re.findall(r"(?m)^processor\s*\d*\s*:", cpuinfo)) or None,
+        cpu_flags=flags.split() if flags else None,
+        arm_version=_field(cpuinfo, "CPU architecture"),
+        dmi_vendor=_dmi(root, "sys_vendor"),
+        dmi_product=_dmi(root, "product_name"),
+        bios_version=_dmi(root, "bios_version"),
+        hypervisor_type=root.text("sys/hypervisor/type") or None,
+        xen_guest_type=root.text("sys/hypervisor/guest_type") or None,
+        container=detect_container(root) is not None,
+    )
+
+
+def _architecture(named: str, cpuinfo: str) -> Optional[str]:
+    match = _ARCHITECTURE.search(named)
+    if match:
+        return match.group(1)
+    return next((name for pattern, name in _ARCHITECTURE_BY_CPUINFO if re.search(pattern, cpuinfo, re.M)), None)
+
+
+def _field(cpuinfo: str, name: str) -> Optional[str]:
+    match = re.search(rf"(?m)^{name}[ \t]*:[ \t]*(.*)$", cpuinfo)
+    return match.group(1).strip() if match else None
+
+
+def _dmi(root: Root, name: str) -> str:
+    return root.text(f"sys/class/dmi/id/{name}") or root.text(f"sys/devices/virtual/dmi/id/{name}") or ""

@@ -1,0 +1,12 @@
+"""The kernel's clocksource files."""
+
+from .records import Sources
+from .root import Root
+
+DIRECTORY = "sys/devices/system/clocksource/clocksource0"
+CURRENT = DIRECTORY + "/current_clocksource"
+AVAILABLE = DIRECTORY + "/available_clocksource"
+
+
+def read_sources(root: Root) -> Sources:
+    return Sources(root.text(CURRENT) or None, (root.text(AVAILABLE) or "").split() or None)

@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+DOCUMENTATION = r"""
+module: clocksource_service
+short_description: Select a clocksource early in each boot, with a systemd unit
+version_added: 1.0.0
+author: [The timekeeping.linux maintainers]
+description:
+  - Installs and enables C(timekeeping-clocksource.service). At boot it switches only if the kernel offers the source,
+    and logs what it did. It does not run now, and it does not test the TSC.
+  - For hosts with no bootloader to edit, and for one image that boots on several platforms.
+extends_documentation_fragment: timekeeping.linux.attributes.changes
+options:
+  name:
+    description: The source to select. Needed with O(state=present).
+    type: str
+  state:
+    description: Whether the unit is installed and enabled.
+    type: str
+    choices: [present, absent]
+    default: present
+  root:
+    description: An image being built, to install the unit under. No symlink is followed out of it.
+    type: path
+    default: /
+"""
+
+EXAMPLES = r"""
+- name: Bake the unit into an image
+  timekeeping.linux.clocksource_service:
+    name: tsc
+    root: /mnt/image
+  become: true
+"""
+
+RETURN = r"""
+before:
+  description: The source that the unit selected before the task, or V(null).
+  returned: success
+  type: str
+after:
+  description: The source that it selects now, or V(null).
+  returned: success
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import TimekeepingError
+from ..module_utils._host.root import Root
+from ..module_utils._module import ArgumentSpec, reporting_errors
+from ..module_utils._switching.service import set_service
+
+ARGUMENT_SPEC: ArgumentSpec = {
+    "name": {"type": "str"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "root": {"type": "path", "default": "/"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec=ARGUMENT_SPEC, required_if=[("state", "present", ["name"])], supports_check_mode=True
+    )
+    params = module.params
+    with reporting_errors(module):
+        root = Root(params["root"])
+        if not params["root"] or not root.exists("etc"):
+            raise TimekeepingError(f"root {params['root']!r} has no etc. Name the image's top directory.", "bad_root")
+        name = (params["name"] or "") if params["state"] == "present" else None
+        change = set_service(root, name, module.check_mode)
+    diff = [
+        {"before_header": f"/{file.name}", "after_header": f"/{file.name}", "before": file.before, "after": file.after}
+        for file in change.files
+    ]
+    module.exit_json(changed=bool(diff), before=change.before, after=change.after, diff=diff)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Saved hosts: the cases in tests/cases/hosts, and made-up ones."""
+
+from pathlib import Path
+
+import yaml
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
+    ClockProbe,
+    Machine,
+    Observation,
+    Sources,
+    Vdso,
+)
+
+CASES = sorted((Path(__file__).parents[1] / "cases" / "hosts").glob("*.yml"))
+INVARIANT = "fpu tsc constant_tsc nonstop_tsc"
+VARIABLE = "fpu tsc constant_tsc"
+BANNER = "[    0.000000] Linux version 6.1.0 (builder@build.example) (gcc) #1 SMP"
+WATCHDOG = "tsc: Marking TSC unstable due to clocksource watchdog"
+WARP = "Measured 5120 cycles TSC warp between CPUs, turning off TSC clock."
+GUESS = "tsc: Marking TSC unstable due to TSCs unsynchronized"
+
+
+def load_case(path):
+    return yaml.safe_load(path.read_text())
+
+
+def write_files(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return root
+
+
+def probe(path, read_ns=None, syscall_ns=200.0, mapped=True):
+    read_ns = read_ns or (25.0 if path == "vdso" else 600.0)
+    return ClockProbe(Vdso(mapped, [], "seccomp", {"CLOCK_MONOTONIC": path}), read_ns, syscall_ns, None, None)
+
+
+def facts(current, available, *, args="", flags=INVARIANT, log=(), complete=True, live=None, **changes):
+    """The real diagnosis of a made-up host. `live` is a path or a probe; `changes` set Machine or Observation fields."""
+    machine = Machine("x86_64", "6.1.0", 2, flags.split() or None, None, "", "", "", None, None, False)
+    lines = [BANNER if complete else "[ 9.0] eth0: link up", *log]
+    seen = Observation(
+        sources=Sources(current, available.split() or None),
+        machine=machine._replace(**{name: changes.pop(name) for name in Machine._fields if name in changes}),
+        boot_args=parse_boot_args(args.split()),
+        log=scan_log(["\n".join(lines).encode()], "test"),
+        managers=[],
+        boot_service=None,
+        persisted=None,
+        record_error=None,
+        probe=probe(live) if isinstance(live, str) else live,
+    )
+    return diagnose(seen._replace(**changes))
+
+
+def lookup(record, dotted):
+    for key in dotted.split("."):
+        record = record[key]
+    return record
+
+
+def codes(record):
+    return [finding["code"] for finding in record["findings"]]
