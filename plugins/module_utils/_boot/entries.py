@@ -1,0 +1,164 @@
+"""Boot Loader Specification entries, and the places from which the next kernel's entry takes its arguments."""
+
+import re
+from typing import Dict, List, Optional, Sequence
+
+from .._errors import Refusal
+from .._host.cmdline import split_words
+from . import defaults, entry_order, grubenv
+from .detect import Unsupported
+from .files import Files
+from .history import Run
+from .lines import KERNELOPTS, OPTIONS, UNCOMMENTED, Line
+from .words import Change, Edit
+
+CMDLINE = "etc/kernel/cmdline"
+VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
+
+
+class Entries:
+    def __init__(self, files: Files, partition: str, default: str, environment: Optional[str] = None) -> None:
+        """`environment` names GRUB's environment block. Without one, the bootloader is systemd-boot."""
+        self._files = files
+        self._environment = environment
+        found = {name: files.read(name) or "" for name in files.names(f"{partition}/loader/entries", ".conf")}
+        choose = entry_order.grub_default if environment else entry_order.systemd_boot_default
+        self._default = choose(found, default) if found else ""
+        self._names = [name for name, text in found.items() if _boots_linux(name, text)]
+        if self._default not in self._names:
+            raise Refusal(
+                f"The default entry in /{partition}/loader/entries is missing or names no Linux kernel. "
+                "Install a kernel, or choose another default.",
+                "default_entry_unknown",
+            )
+        for name in self._names:
+            if any(word.startswith("ostree=") for word in self._words(name)):
+                raise Unsupported("ostree", "`rpm-ostree kargs`")
+
+    def default_words(self) -> List[str]:
+        return self._expanded(self._default)
+
+    def apply(self, run: Run) -> None:
+        edit = run.edit
+        self._check_editable()
+        unmet = [name for name in self._names if not edit.holds(self._words(name))]
+        if self._files.read(CMDLINE) is None and not self._has_kernelopts():
+            self._create_cmdline(run, needed=bool(edit.add or unmet))
+        for name in self._places():
+            before = self._words(name)
+            after = edit.strip(before) if _uses_kernelopts(before) else edit.apply(before, self._line_end(before))
+            self._stage(name, after)
+            run.places[name] = Change(before, after)
+        for name in self._names:
+            self._verify(name, edit)
+
+    def undo(self, run: Run) -> None:
+        keys = run.edit.touched_keys()
+        for name in self._places():
+            words = self._words(name)
+            change = run.places.get(name)
+            if change is not None:
+                words = change.undo(words, keys)
+            # A kernel installed since, or an entry in which grubby has written $kernelopts out.
+            copied_since = change is None or _uses_kernelopts(change.after)
+            origins = (origin for origin in (self._environment, CMDLINE, defaults.MAIN) if origin in run.places)
+            origin = next(origins, None)
+            if copied_since and origin is not None and not _uses_kernelopts(words):
+                words = run.places[origin].undo(words, keys)
+            self._stage(name, words)
+
+    def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> None:
+        """Delete the cmdline file if it was made for the undone runs alone; else pass it on to a run that stays."""
+        copied = next((run.places[CMDLINE].before for run in reversed(undone) if CMDLINE in run.created), None)
+        if copied is None or self._files.read(CMDLINE) is None:
+            return
+        heir = next((run for run in kept if CMDLINE in run.places), None)
+        if heir is None and self._words(CMDLINE) == copied:
+            self._files.stage(CMDLINE, None)
+        elif heir is not None and CMDLINE not in heir.created:
+            heir.created.append(CMDLINE)
+            heir.places[CMDLINE] = _rebased(heir.places[CMDLINE], undone)
+
+    def _places(self) -> List[str]:
+        """In the order of writing: what the next kernel gets, then what boots."""
+        cmdline = [CMDLINE] if self._files.read(CMDLINE) is not None else []
+        kernelopts = [self._environment] if self._environment and self._has_kernelopts() else []
+        return cmdline + kernelopts + self._names
+
+    def _create_cmdline(self, run: Run, needed: bool) -> None:
+        """Without this file the next kernel would inherit the running one's arguments. It must be whole."""
+        text = self._files.read(VENDOR_CMDLINE)
+        if text is None:
+            text = " ".join(self._words(self._default)) + "\n"
+        if needed or not run.edit.holds(Line(text, UNCOMMENTED).words()):
+            self._files.stage(CMDLINE, text)
+            run.created.append(CMDLINE)
+
+    def _check_editable(self) -> None:
+        for name in self._names:
+            if _uses_kernelopts(self._words(name)) and not self._has_kernelopts():
+                raise Refusal(
+                    f"/{name} takes its arguments from $kernelopts, which /{self._environment} does not set. "
+                    "Run grub2-mkconfig to repair that first.",
+                    "grubenv_broken",
+                )
+            if self._environment and len(re.findall(OPTIONS, self._files.read(name) or "")) > 1:
+                raise Refusal(
+                    f"/{name} has several options lines, of which GRUB reads one. Join them first.",
+                    "entry_not_editable",
+                )
+
+    def _verify(self, name: str, edit: Edit) -> None:
+        if not edit.holds(self._expanded(name)):
+            raise Refusal(
+                f"/{name} would {edit.shortfall(self._expanded(name))}, through a quote left open or a GRUB variable "
+                "such as $tuned_params. Change it where that is set: for tuned, in the active profile.",
+                "argument_not_editable",
+            )
+
+    def _line_end(self, words: List[str]) -> Optional[str]:
+        """GRUB runs an entry as a script, in which these end the `linux` line."""
+        return next((word for word in words if self._environment and re.search(r"(?<!\\);|^#", word)), None)
+
+    def _variables(self) -> Dict[str, str]:
+        return grubenv.variables(self._files.read(self._environment)) if self._environment else {}
+
+    def _has_kernelopts(self) -> bool:
+        return bool(self._variables().get("kernelopts"))
+
+    def _expanded(self, name: str) -> List[str]:
+        line = " ".join(self._words(name))
+        if self._environment:
+            variables = self._variables()
+            line = re.sub(r"(?<!\\)\$\{?(\w+)\}?", lambda found: variables.get(found.group(1), ""), line)
+        return split_words(line)
+
+    def _line(self, name: str) -> Line:
+        pattern = UNCOMMENTED if name == CMDLINE else KERNELOPTS if name == self._environment else OPTIONS
+        return Line(self._files.read(name) or "", pattern)
+
+    def _words(self, name: str) -> List[str]:
+        return self._line(name).words()
+
+    def _stage(self, name: str, words: List[str]) -> None:
+        line = self._line(name)
+        text = line.rewritten(words)
+        if line._replace(text=text).words() != words:
+            raise Refusal(f"/{name} has a quote that is not closed. Repair it first.", "entry_not_editable")
+        self._files.stage(name, grubenv.refit(text, line.text, name) if name == self._environment else text)
+
+
+def _boots_linux(name: str, entry: str) -> bool:
+    return bool(entry_order.field(entry, "linux")) and "memtest" not in name
+
+
+def _uses_kernelopts(words: Sequence[str]) -> bool:
+    return "$kernelopts" in words or "${kernelopts}" in words
+
+
+def _rebased(change: Change, undone: Sequence[Run]) -> Change:
+    """The change to the cmdline file as it would have been without the undone runs."""
+    for run in undone:
+        if CMDLINE in run.places:
+            change = Change(*(run.places[CMDLINE].undo(words, run.edit.touched_keys()) for words in change))
+    return change

@@ -1,0 +1,49 @@
+"""Which Boot Loader Specification entry a bootloader takes by default."""
+
+import fnmatch
+import os
+import re
+from typing import List, Mapping, Tuple
+
+
+def field(entry: str, name: str) -> str:
+    found = re.search(rf"(?m)^[ \t]*{name}[ \t]+(.*\S)", entry)
+    return found.group(1) if found else ""
+
+
+def grub_default(entries: Mapping[str, str], default: str) -> str:
+    """GRUB lists the newest file name first, and `default` is a position, an id or a title."""
+    ordered = sorted(entries, key=lambda name: [_version(part) for part in _id(name).rsplit("-", 2)], reverse=True)
+    for position, name in enumerate(ordered):
+        if default in (str(position), _id(name), field(entries[name], "title") or None):
+            return name
+    return ordered[0]
+
+
+def systemd_boot_default(entries: Mapping[str, str], pattern: str) -> str:
+    """Entries with a sort-key come first, by it and then newest version first; the rest newest file name first."""
+
+    def group(name: str) -> Tuple[bool, str, str]:
+        sort_key = field(entries[name], "sort-key")
+        return (not sort_key, sort_key, field(entries[name], "machine-id") if sort_key else "")
+
+    def age(name: str) -> List[List[Tuple[int, int, str]]]:
+        return [_version("" if group(name)[0] else field(entries[name], "version")), _version(_id(name))]
+
+    ordered = sorted(sorted(entries, key=age, reverse=True), key=group)
+    for name in ordered:
+        uncounted = re.sub(r"\+\d+(-\d+)?$", "", _id(name)).lower()
+        if any(fnmatch.fnmatchcase(each, pattern.lower()) for each in (uncounted, f"{uncounted}.conf")):
+            return name
+    return ordered[0]
+
+
+def _id(name: str) -> str:
+    return os.path.basename(name)[: -len(".conf")]
+
+
+def _version(text: str) -> List[Tuple[int, int, str]]:
+    """As RPM orders versions: a number beats letters, which beat the end, which beats a tilde."""
+    parts = re.findall(r"[0-9]+|[A-Za-z]+|~", text)
+    ranked = [(3, int(part), "") if part.isdigit() else (0 if part == "~" else 2, 0, part) for part in parts]
+    return [*ranked, (1, 0, "")]

@@ -1,0 +1,74 @@
+"""GRUB's script language, as far as a menu and a `linux` line need it."""
+
+import re
+from typing import Iterator, List, Mapping, Optional
+
+_VARIABLE = r"\$(?:\{\w+\}|[0-9]+|[A-Za-z_]\w*|[?#*@])"
+_PIECE = rf"""\\.|'[^']*'|\$?"(?:\\.|[^"\\])*"|{_VARIABLE}|[^ \t\n;{{}}|&<>$'"\\]"""
+_TOKEN = re.compile(rf"(?P<skip>[ \t]+|\\\n|#[^\n]*)|(?P<word>(?:{_PIECE})+)|(?P<mark>.)", re.DOTALL)
+
+
+def commands(script: str) -> Iterator[List[str]]:
+    """Each command's words, still quoted. `{` ends the command that it belongs to; `}` is one by itself."""
+    words: List[str] = []
+    for token in _TOKEN.finditer(script.replace("\r", "") + "\n"):
+        if token.lastgroup == "word":
+            words.append(token.group())
+        elif token.group() in ("\n", ";", "{", "}"):
+            if token.group() == "{":
+                words.append("{")
+            if words:
+                yield words
+            if token.group() == "}":
+                yield ["}"]
+            words = []
+
+
+def illegal_character(arguments: str) -> Optional[str]:
+    """What would make GRUB reject a `linux` line with these arguments: an open quote, say."""
+    marks = (token.group() for token in _TOKEN.finditer(arguments) if token.lastgroup == "mark")
+    return next((mark for mark in marks if mark not in ";\n"), None)
+
+
+def quoted_words(arguments: str) -> List[str]:
+    """The words as written. Where GRUB would end the line, a `--` stands before the rest: it is not the kernel's."""
+    words: List[str] = []
+    for token in _TOKEN.finditer(arguments):
+        runs_into_end = token.lastgroup == "word" and arguments.startswith(";", token.end())
+        if runs_into_end or token.lastgroup == "mark" or token.group().startswith("#"):
+            return [*words, "--", arguments[token.start() :].rstrip(" ")]
+        if token.lastgroup == "word":
+            words.append(token.group())
+    return words
+
+
+def expand(word: str, variables: Mapping[str, str]) -> List[str]:
+    """The words that a quoted word becomes. A variable outside quotes may yield several, or none."""
+
+    def value(reference: str) -> str:
+        return variables.get(reference.strip("${}"), "")
+
+    text = ""
+    for piece in re.findall(_PIECE, word, re.DOTALL):
+        if piece.startswith(('"', '$"')):
+            inner = piece[piece.index('"') + 1 : -1]
+            text += re.sub(rf'\\([$"\\])|{_VARIABLE}', lambda found: found.group(1) or value(found.group()), inner)
+        elif piece.startswith("'"):
+            text += piece[1:-1]
+        elif piece.startswith("\\"):
+            text += piece[1:].strip("\n")
+        elif piece.startswith("$"):
+            text += re.sub(r"\s+", "\0", value(piece))
+        else:
+            text += piece
+    return [part for part in text.split("\0") if part]
+
+
+def as_kernel_words(words: List[str], variables: Mapping[str, str]) -> List[str]:
+    """As /proc/cmdline will show them: GRUB puts a word with blanks in quotes."""
+    expanded = (part for word in words for part in expand(word, variables))
+    return [f'"{word}"' if " " in word else word for word in expanded]
+
+
+def kernel_words(arguments: str, variables: Mapping[str, str]) -> List[str]:
+    return as_kernel_words(next(commands(f"linux {arguments}"))[1:], variables)

@@ -1,0 +1,30 @@
+"""GRUB's environment block: lines of name=value, padded with `#` to a fixed size."""
+
+import re
+from typing import Dict, Optional
+
+from .._errors import Refusal
+from .files import encode
+
+HEADER = "# GRUB Environment Block\n"
+VARIABLE = re.compile(r"(?m)^([^#=\n][^=\n]*)=((?:\\.|[^\\\n])*)\n", re.DOTALL)
+
+
+def variables(block: Optional[str]) -> Dict[str, str]:
+    """Empty for a missing or damaged block, which GRUB ignores as well."""
+    if block is None or not block.startswith(HEADER):
+        return {}
+    return {name: re.sub(r"(?s)\\(.)", r"\1", value) for name, value in VARIABLE.findall(block)}
+
+
+def refit(edited: str, original: str, name: str) -> str:
+    """Pad an edited block to the size that it had."""
+    content = edited.rstrip("#")
+    room = len(encode(original)) - len(encode(content))
+    if room < 0:
+        raise Refusal(
+            f"/{name} has a fixed size, and the arguments need {-room} bytes more than it holds. "
+            "Drop a variable with `grub2-editenv - unset NAME`, or shorten kernelopts.",
+            "grubenv_full",
+        )
+    return content + "#" * room

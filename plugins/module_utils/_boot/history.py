@@ -1,0 +1,86 @@
+"""The undo record: what each run found and left, oldest first."""
+
+from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Tuple
+
+from .._host.root import Root
+from .._plain import plain
+from .._storage.atomic import remove_durably
+from .._storage.record import LASTING_STATE, load_record, save_record
+from .words import PLAIN_WORD, Change, Edit
+
+RECORD = f"{LASTING_STATE}/kernel_args.json"
+VERSION = 1
+
+
+class Run(NamedTuple):
+    edit: Edit
+    places: Dict[str, Change]
+    lines: List[List[str]]  # [old, new] for each piece of /etc/default/grub that was edited in place
+    created: List[str]  # places that did not exist; their `before` is what they were copied from
+    finished: bool = False
+
+    def completed_by(self, retry: "Run") -> "Run":
+        """One run out of a killed one and its second attempt, so that they are undone together."""
+        places = dict(retry.places)
+        for name, change in self.places.items():
+            if name not in places or places[name].before == places[name].after:
+                places[name] = change
+        return Run(self.edit, places, retry.lines or self.lines, sorted({*self.created, *retry.created}))
+
+
+def appended(runs: List[Run], run: Run) -> List[Run]:
+    if runs and not runs[-1].finished and runs[-1].edit == run.edit:
+        return [*runs[:-1], runs[-1].completed_by(run)]
+    return [*runs, run]
+
+
+def split_for_undo(runs: List[Run], keys: Optional[AbstractSet[str]], last: bool) -> Tuple[List[Run], List[Run]]:
+    """The runs to take back, newest first and cut down to `keys`, and the runs that stay on record."""
+    undone: List[Run] = []
+    kept: List[Run] = []
+    for run in reversed(runs):
+        touched = run.edit.touched_keys()
+        chosen = set() if last and undone else touched if keys is None else touched & keys
+        if chosen:
+            undone.append(run._replace(edit=run.edit.without(touched - chosen)))
+        if touched - chosen:
+            kept.insert(0, run._replace(edit=run.edit.without(chosen)))
+    return undone, kept
+
+
+def load(root: Root) -> List[Run]:
+    return load_record(root.path(RECORD), VERSION, lambda fields: [_run(run) for run in _list(fields["runs"])]) or []
+
+
+def save(path: str, runs: List[Run]) -> None:
+    if runs:
+        save_record(path, VERSION, {"runs": plain(runs)})
+    else:
+        remove_durably(path)
+
+
+def _run(fields: Dict[str, Any]) -> Run:
+    edit = Edit(_strings(fields["edit"]["add"]), _strings(fields["edit"]["remove"]))
+    if not all(PLAIN_WORD.match(word) for word in edit.add + edit.remove):
+        raise ValueError("an argument is malformed")
+    places = {
+        name: Change(_strings(change["before"]), _strings(change["after"]))
+        for name, change in dict(fields["places"]).items()
+    }
+    lines = [[old, new] for old, new in map(_strings, _list(fields["lines"]))]
+    created = _strings(fields["created"])
+    if not places.keys() >= set(created):
+        raise ValueError("a created place has no words")
+    return Run(edit, places, lines, created, bool(fields["finished"]))
+
+
+def _list(value: Any) -> List[Any]:
+    if not isinstance(value, list):
+        raise TypeError(f"{value!r} is not a list")
+    return value
+
+
+def _strings(value: Any) -> List[str]:
+    if not all(isinstance(item, str) for item in _list(value)):
+        raise TypeError(f"{value!r} is not a list of text")
+    return list(value)

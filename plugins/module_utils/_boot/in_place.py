@@ -1,0 +1,108 @@
+"""Edits words inside a script's own assignments: proposes small changes, and lets a real shell judge each."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Callable, Dict, Iterator, List, Optional, Sequence
+
+from .shell_text import Piece, escaped, pieces
+
+Values = Dict[str, List[str]]
+# Whether a script gives the variables exactly these words, and leaves all else equal.
+Judge = Callable[[str, Values], bool]
+
+# Stands in for new words until their place is proved. Outside quotes it is an assignment, so it cannot run.
+_PROBE = "timekeeping_probe=1"
+
+
+def rewrite(script: str, current: Values, wanted: Values, judge: Judge) -> Optional[str]:
+    """The script with the wanted words, or None if no proposal holds."""
+    values = dict(current)
+    for variable, target in wanted.items():
+        steps = SequenceMatcher(None, current[variable], target, autojunk=False).get_opcodes()
+        for _, start, end, new_start, new_end in reversed([step for step in steps if step[0] != "equal"]):
+            new = target[new_start:new_end]
+            edited = _insert(script, values, variable, end, new, judge) if new else script
+            values[variable] = values[variable][:end] + new + values[variable][end:]
+            for index in reversed(range(start, end)):
+                word = values[variable].pop(index)
+                proposals = _deletions(edited, word) if edited is not None else iter(())
+                edited = next((proposal for proposal in proposals if judge(proposal, values)), None)
+            if edited is None:
+                return None
+            script = edited
+    return script
+
+
+def _insert(script: str, values: Values, variable: str, at: int, new: List[str], judge: Judge) -> Optional[str]:
+    def with_words(words: List[str]) -> Values:
+        return {**values, variable: values[variable][:at] + words + values[variable][at:]}
+
+    previous = values[variable][at - 1] if at else ""
+    probes = _insertions(script, variable, previous, _PROBE)
+    for probe, proposal in zip(probes, _insertions(script, variable, previous, " ".join(new))):
+        if judge(probe, with_words([_PROBE])) and judge(proposal, with_words(new)):
+            return proposal
+    return None
+
+
+def _insertions(script: str, variable: str, previous: str, words: str) -> Iterator[str]:
+    """The likeliest first: next to the previous word, in the variable's last assignment."""
+    everywhere = pieces(script)[::-1]
+    own = [piece for piece in everywhere if piece.variable == variable]
+    others = [piece for piece in everywhere if piece not in own and previous and previous in piece.text]
+    for piece in own + others:
+        if not piece.quote:
+            yield _extend_unquoted(script, piece, words)
+            continue
+        text = escaped(words, piece.quote)
+        ends = [piece.start + word.end() for word in re.finditer(r"[^ \t\n]+", piece.text) if word.group() != "\\"]
+        for end in sorted(reversed(ends), key=lambda end: not script.endswith(previous, 0, end)):
+            yield f"{script[:end]} {text}{script[end:]}"
+        if not ends:
+            yield script[: piece.start] + text + script[piece.start :]
+        yield f"{script[: piece.start]}{text} {script[piece.start :]}"
+        yield f"{script[: piece.end]} {text} {script[piece.end :]}"
+    lines = script + ("\n" if script and not script.endswith("\n") else "")
+    text = escaped(words, '"')
+    if variable + "=" not in script:
+        yield f'{lines}{variable}="{text}"\n'
+    yield f'{lines}{variable}="${variable} {text}"\n'
+
+
+def _extend_unquoted(script: str, piece: Piece, words: str) -> str:
+    text = escaped(words, '"')
+    if re.search(r"[\\~\r]", piece.text):  # these mean something else in quotes
+        return f'{script[: piece.end]}" {text}"{script[piece.end :]}'
+    old = script[piece.start : piece.end]
+    gap = "" if script.endswith("=", 0, piece.start) and not old else " "
+    return f'{script[: piece.start]}"{old}{gap}{text}"{script[piece.end :]}'
+
+
+def _deletions(script: str, word: str) -> Iterator[str]:
+    for piece in reversed(pieces(script)):
+        spellings = [re.escape(word), re.escape(escaped(word, piece.quote))]
+        if "=" in word:  # its value may come from a variable
+            spellings.append(re.escape(word.partition("=")[0]) + r"=\S*")
+        for found in reversed(list(re.finditer(rf"(?<![^\s\0])(?:{'|'.join(spellings)})(?![^\s\\\0])", piece.text))):
+            start, end = piece.start + found.start(), piece.start + found.end()
+            if script[start - 1] in " \t":
+                yield script[: start - 1] + script[end:]
+            elif script.startswith(" ", end) and end < piece.end:
+                yield script[:start] + script[end + 1 :]
+            yield script[:start] + script[end:]
+
+
+def changed_lines(before: str, after: str) -> List[List[str]]:
+    old, new = before.splitlines(True), after.splitlines(True)
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [["".join(old[a:b]), "".join(new[c:d])] for kind, a, b, c, d in steps if kind != "equal"]
+
+
+def restore_lines(script: str, lines: Sequence[Sequence[str]]) -> str:
+    """Put back each of `changed_lines` that nobody has touched since."""
+    for old, new in lines:
+        head, found, tail = f"\n{script}".rpartition(f"\n{new}") if new else ("", "", "")
+        if found and (new.endswith("\n") or not tail):
+            ending = "\n" if tail and old and not old.endswith("\n") else ""
+            script = f"{head}\n{old}{ending}{tail}"[1:]
+    return script

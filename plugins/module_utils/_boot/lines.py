@@ -1,0 +1,67 @@
+"""Command lines that stand as plain words in a file: a boot entry, kernelopts and /etc/kernel/cmdline."""
+
+import re
+from difflib import SequenceMatcher
+from typing import List, NamedTuple, Optional, Tuple
+
+from .._host.cmdline import split_words
+
+OPTIONS = r"(?m)^[ \t]*options(?:[ \t]+|(?=\r?$))([^\r\n]*)"
+KERNELOPTS = r"(?m)^kernelopts=((?:\\.|[^\\\n])*)"
+UNCOMMENTED = r"(?m)^(?![ \t]*#)([^\r\n]*)"
+
+
+class Line(NamedTuple):
+    text: str  # the whole file
+    pattern: str  # its first group finds each stretch of words
+
+    def words(self) -> List[str]:
+        return [self.text[start:end] for start, end in self._spans()]
+
+    def rewritten(self, wanted: List[str]) -> str:
+        """The file with these words. All else, the blanks between words that stay included, is as it was."""
+        text, spans = self.text, self._spans()
+        if not spans:
+            return self._filled(" ".join(wanted)) if wanted else text
+        steps = SequenceMatcher(None, self.words(), wanted, autojunk=False).get_opcodes()
+        for kind, first, last, new_first, new_last in reversed(steps):
+            new = " ".join(wanted[new_first:new_last])
+            if kind == "insert" and first:
+                text = _splice(text, spans[first - 1][1], None, f" {new}")
+            elif kind == "insert":
+                text = _splice(text, spans[0][0], None, f"{new} ")
+            elif kind != "equal":
+                for start, end in reversed(spans[first + bool(new) : last]):
+                    text = _delete(text, start, end)
+                if new:
+                    text = _splice(text, *spans[first], new)
+        return text
+
+    def _spans(self) -> List[Tuple[int, int]]:
+        spans = []
+        for stretch in re.finditer(self.pattern, self.text):
+            end = stretch.start(1)
+            for word in split_words(stretch.group(1)):
+                start = self.text.index(word, end)
+                end = start + len(word)
+                spans.append((start, end))
+        return spans
+
+    def _filled(self, words: str) -> str:
+        stretch = re.search(self.pattern, self.text)
+        if stretch is not None:
+            gap = " " if self.text.endswith("options", 0, stretch.start(1)) else ""
+            return _splice(self.text, stretch.start(1), None, gap + words)
+        lead = "" if self.text.endswith("\n") else "\n"
+        return f"{self.text}{lead}{'options ' if self.pattern == OPTIONS else ''}{words}\n"
+
+
+def _splice(text: str, start: int, end: Optional[int], new: str) -> str:
+    return text[:start] + new + text[start if end is None else end :]
+
+
+def _delete(text: str, start: int, end: int) -> str:
+    """With one blank beside it."""
+    if text[start - 1 : start] in (" ", "\t") and not text[:start].rstrip(" \t").endswith("\noptions"):
+        return _splice(text, start - 1, end, "")
+    return _splice(text, start, end + text.startswith((" ", "\t"), end), "")

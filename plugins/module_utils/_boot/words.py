@@ -1,0 +1,162 @@
+"""Edits of a list of kernel arguments, and their inverse. Nothing here touches a file."""
+
+import re
+from difflib import SequenceMatcher
+from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set
+
+from .._errors import Refusal
+from .._host.cmdline import key_of, split_at_init
+
+# Values of these keys add up. For any other key, a wanted value displaces the rest.
+REPEATING = frozenset(
+    key_of(key)
+    for key in """
+    acpi_osi amd_iommu bond bridge cgroup_disable cgroup_enable console dyndbg earlycon efi hugepages hugepagesz
+    ifname initrd intel_iommu iommu ip luks.name luks.options luks.uuid memmap modprobe.blacklist modules_load
+    nameserver pci rd.dasd rd.dm.uuid rd.driver.blacklist rd.driver.post rd.driver.pre rd.luks.key rd.luks.name
+    rd.luks.options rd.luks.uuid rd.lvm.lv rd.lvm.vg rd.md.uuid rd.route rd.zfcp rd.znet systemd.mask
+    systemd.setenv systemd.wants tsc video vlan
+    """.split()  # noqa: SIM905
+)
+# What neither a shell nor GRUB gives a meaning.
+PLAIN_WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.,:=/+@-]*\Z")
+
+
+def canonical(word: str) -> str:
+    """One spelling for all that the kernel takes for the same: no quoting, and `-` for `_` in the key."""
+    key, equals, value = re.sub(r"[\"'\\\r\n]", "", word).partition("=")
+    return key_of(key) + equals + value
+
+
+def key(word: str) -> str:
+    return canonical(word).partition("=")[0]
+
+
+def with_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
+    """What the kernel is told about `keys`, in a form that can be compared."""
+    return [canonical(word) for word in split_at_init(words)[0] if key(word) in keys]
+
+
+class Edit(NamedTuple):
+    add: List[str]
+    remove: List[str]
+
+    def touched_keys(self) -> Set[str]:
+        return {key(word) for word in self.add + self.remove}
+
+    def without(self, keys: AbstractSet[str]) -> "Edit":
+        return Edit([w for w in self.add if key(w) not in keys], [w for w in self.remove if key(w) not in keys])
+
+    def wants(self, word: str) -> bool:
+        return canonical(word) in map(canonical, self.add)
+
+    def rejects(self, word: str) -> bool:
+        if self.wants(word):
+            return False
+        if any(canonical(pattern) in (canonical(word), key(word)) for pattern in self.remove):
+            return True
+        return key(word) not in REPEATING and any("=" in new and key(new) == key(word) for new in self.add)
+
+    def missing(self, words: Sequence[str]) -> List[str]:
+        present = {canonical(word) for word in split_at_init(words)[0]}
+        return [word for word in self.add if canonical(word) not in present]
+
+    def surplus(self, words: Sequence[str]) -> List[str]:
+        return [word for word in split_at_init(words)[0] if self.rejects(word)]
+
+    def holds(self, words: Sequence[str]) -> bool:
+        return not self.missing(words) and not self.surplus(words)
+
+    def shortfall(self, words: Sequence[str]) -> str:
+        """Why the edit does not hold, to end a sentence."""
+        faults = [f"lack {word}" for word in self.missing(words)] + [f"keep {word}" for word in self.surplus(words)]
+        return " and ".join(faults)
+
+    def bystanders(self, words: Sequence[str]) -> List[str]:
+        """The words that this edit must leave as they are."""
+        kernel, init = split_at_init(words)
+        return [word for word in kernel if not self.wants(word) and not self.rejects(word)] + init
+
+    def strip(self, words: Sequence[str]) -> List[str]:
+        kernel, init = split_at_init(words)
+        return [word for word in kernel if not self.rejects(word)] + init
+
+    def apply(self, words: Sequence[str], insert_before: Optional[str] = None) -> List[str]:
+        """A new value takes the place of the one it displaces. Other new words come last among the kernel's."""
+        kernel, init = split_at_init(words)
+        missing = self.missing(kernel)
+        result: List[str] = []
+        for word in kernel:
+            if not self.rejects(word):
+                result.append(word)
+            elif key(word) not in REPEATING:
+                result += [new for new in missing if key(new) == key(word)]
+                missing = [new for new in missing if key(new) != key(word)]
+        at = result.index(insert_before) if insert_before in result else len(result)
+        return result[:at] + missing + result[at:] + init
+
+    def by_hand(self) -> str:
+        steps = [f"{verb} {' '.join(words)}" for verb, words in (("add", self.add), ("remove", self.remove)) if words]
+        return " and ".join(steps)
+
+
+def checked_edit(add: Sequence[str], remove: Sequence[str]) -> Edit:
+    for word in (*add, *remove):
+        check_word(word)
+        if key(word) == "root":
+            raise Refusal(f"{word} decides which file system boots, so it is not edited here.", "bad_argument")
+    edit = Edit(_unique(add), _unique(remove))
+    for word in edit.remove:
+        if edit.wants(word):
+            raise Refusal(f"{word} is in both add and remove. Name it in one.", "bad_argument")
+    if len(with_keys(edit.add, {"clocksource"})) > 1:
+        raise Refusal("add has more than one clocksource=, and the kernel takes one. Choose.", "bad_argument")
+    return edit
+
+
+def check_word(word: str) -> None:
+    if not PLAIN_WORD.match(word):
+        raise Refusal(
+            f"{word!r} cannot be written safely as a kernel argument. Give one argument an item, starting with "
+            "a letter or digit, and made of letters, digits and _ . , : = / + @ -",
+            "bad_argument",
+        )
+
+
+def _unique(words: Sequence[str]) -> List[str]:
+    return list({canonical(word): word for word in words}.values())
+
+
+class Change(NamedTuple):
+    """What one run found in one place, and what it left there."""
+
+    before: List[str]
+    after: List[str]
+
+    def undo(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
+        """Take the change to `keys` out of `words`, which others may have edited since. Twice does no more."""
+        kernel, init = split_at_init(words)
+        before = split_at_init(self.before)[0]
+        lost: List[int] = []
+        for name in sorted(keys):
+            was, left, now = (set(with_keys(each, {name})) for each in (before, self.after, kernel))
+            added = left - was
+            removed = [i for i, word in enumerate(before) if canonical(word) in was - left - now]
+            decided_anew = now - was - left or (added and not added & now)
+            if name not in REPEATING and decided_anew:
+                removed = []
+            for word in sorted(added & now):
+                at = [canonical(each) for each in kernel].index(word)
+                kernel[at : at + 1] = [before[removed.pop(0)]] if removed and name not in REPEATING else []
+            lost += removed
+        return _put_back(kernel, before, set(lost)) + init
+
+
+def _put_back(words: List[str], before: Sequence[str], lost: AbstractSet[int]) -> List[str]:
+    """Insert the words of `before` at the indexes `lost`, each after the nearest old neighbour that is left."""
+    blocks = SequenceMatcher(None, before, words, autojunk=False).get_matching_blocks()
+    now_at = {old + step: new + step for old, new, size in blocks for step in range(size)}
+    result = list(words)
+    for index in sorted(lost, reverse=True):
+        result.insert(max((new + 1 for old, new in now_at.items() if old < index), default=0), before[index])
+    return result

@@ -1,0 +1,187 @@
+#!/usr/bin/python
+"""Edit the kernel's boot arguments, and take the edits back."""
+
+DOCUMENTATION = r"""
+module: kernel_args
+short_description: Add and remove kernel boot arguments, with undo
+version_added: 1.0.0
+author: [The timekeeping.linux maintainers]
+description:
+  - Edits the boot configuration so that the default entry carries the arguments, and the next kernel installed
+    will too. Every other argument keeps its place. It never reboots.
+  - Knows GRUB on the Debian, Red Hat and SUSE families, with and without boot entry files, and systemd-boot.
+    Any other bootloader is refused by name.
+  - Writes are atomic and synced. If a write or GRUB's generator fails, every file is put back.
+    Each change is first noted in C(/var/lib/timekeeping/kernel_args.json), for O(revert).
+extends_documentation_fragment: timekeeping.linux.attributes.changes
+options:
+  add:
+    description:
+      - Arguments that the kernel must get, one an item, made of letters, digits and C(_.,:=/+@-).
+      - C(key=value) displaces the key's other values, unless those add up, as for C(tsc) and C(console).
+    type: list
+    elements: str
+    default: []
+  remove:
+    description:
+      - Arguments that the kernel must not get. C(key=value) removes that word, a bare C(key) the key with any
+        value or none. Words in O(add) are spared.
+    type: list
+    elements: str
+    default: []
+  revert:
+    description:
+      - Take back this module's earlier edits, and keep what others have changed since.
+      - With nothing on record it does nothing, whatever the bootloader. It cannot go with O(add) or O(remove).
+    type: bool
+    default: false
+  keys:
+    description: With O(revert), take back only the edits to these keys. An empty list takes back nothing.
+    type: list
+    elements: str
+  last:
+    description:
+      - With O(revert), take back only the most recent run that changed something, or with O(keys) the most recent
+        that named one of them. Each such task goes back one run further.
+    type: bool
+    default: false
+  root:
+    description:
+      - Edit the image that is mounted or unpacked in this directory, and run no generator.
+      - No symlink leads out of it, and its shell code runs confined.
+    type: path
+notes:
+  - Needs root, unless O(root) names files that the user may write.
+  - GRUB's defaults are a shell script, which is sourced in check mode too.
+  - A failure carries C(code) and C(refused). C(docs/bootloaders.md) lists the codes, and says which platforms
+    were booted in tests and which only simulated.
+"""
+
+EXAMPLES = r"""
+- name: Boot with the TSC as the clocksource
+  timekeeping.linux.kernel_args:
+    add: [clocksource=tsc, tsc=reliable]
+    remove: [notsc, tsc=unstable]
+  become: true
+  register: boot
+
+- name: Reboot if the running kernel lacks them
+  ansible.builtin.reboot:
+  become: true
+  when: boot.reboot_required
+
+- name: Take back those edits and no others
+  timekeeping.linux.kernel_args:
+    revert: true
+    keys: [clocksource, tsc, notsc]
+  become: true
+
+- name: Put the argument into a mounted image
+  timekeeping.linux.kernel_args:
+    add: [clocksource=tsc]
+    root: /mnt/image
+  become: true
+"""
+
+RETURN = r"""
+bootloader:
+  description:
+    - V(grub) with a generated menu, V(grub-bls) with boot entry files, or V(systemd-boot).
+    - Null if there was nothing to do and none of them was found.
+  returned: success
+  type: str
+  sample: grub
+before:
+  description: The default entry's arguments before the task. Null if unknown, as in an image with no menu yet.
+  returned: success
+  type: list
+  elements: str
+  sample: [root=/dev/vda1, ro, quiet]
+after:
+  description:
+    - The default entry's arguments after the task. Null if unknown.
+    - A prediction in check mode, and where RV(regenerate_required) is true.
+  returned: success
+  type: list
+  elements: str
+  sample: [root=/dev/vda1, ro, clocksource=tsc, quiet]
+reboot_required:
+  description:
+    - Whether RV(after) differs from C(/proc/cmdline) in the keys that the task names or takes back.
+      It stays true on later runs until the host reboots. False with O(root).
+  returned: success
+  type: bool
+regenerate_required:
+  description: Whether the image's GRUB menu must still be generated for the change to boot. False without O(root).
+  returned: success
+  type: bool
+"""
+
+import os
+from typing import Any, Dict, List, Optional
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
+from ..module_utils._boot.files import FileChange, printable
+from ..module_utils._errors import TimekeepingError
+from ..module_utils._host.root import Root
+from ..module_utils._module import reporting_errors, skip_unless_linux
+
+ARGUMENT_SPEC = {
+    "add": {"type": "list", "elements": "str", "default": []},
+    "remove": {"type": "list", "elements": "str", "default": []},
+    "revert": {"type": "bool", "default": False},
+    "keys": {"type": "list", "elements": "str", "no_log": False},
+    "last": {"type": "bool", "default": False},
+    "root": {"type": "path"},
+}
+
+
+def run(params: Dict[str, Any], check_mode: bool) -> Result:
+    image = params["root"]
+    if image is not None and not os.path.isdir(image):
+        raise TimekeepingError(f"root must be an image's directory, and {image!r} is none.", "bad_option")
+    if params["revert"] and (params["add"] or params["remove"]):
+        raise TimekeepingError("revert cannot go with add or remove. Use two tasks.", "bad_option")
+    if not params["revert"] and (params["keys"] or params["last"]):
+        raise TimekeepingError("keys and last only go with `revert: true`.", "bad_option")
+    target = Target(Root(image or "/"), live=image is None, check_mode=check_mode)
+    if params["revert"]:
+        return revert_arguments(target, params["keys"], params["last"])
+    return edit_arguments(target, params["add"], params["remove"])
+
+
+def as_diff(change: FileChange) -> Dict[str, str]:
+    header = printable(f"/{change.name}")
+    before, after = printable(change.before or ""), printable(change.after or "")
+    return {"before_header": header, "after_header": header, "before": before, "after": after}
+
+
+def shown(words: Optional[List[str]]) -> Optional[List[str]]:
+    return None if words is None else [printable(word) for word in words]
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    skip_unless_linux(module)
+    with reporting_errors(module):
+        result = run(module.params, module.check_mode)
+    if result.regenerate_required:
+        module.warn(
+            "The image's GRUB menu must be generated before this change boots. "
+            "Inside the image, run update-grub or grub2-mkconfig -o /boot/grub2/grub.cfg."
+        )
+    module.exit_json(
+        changed=result.changed,
+        bootloader=result.bootloader,
+        before=shown(result.before),
+        after=shown(result.after),
+        reboot_required=result.reboot_required,
+        regenerate_required=result.regenerate_required,
+        **({"diff": [as_diff(change) for change in result.files]} if module._diff else {}),
+    )
+
+
+if __name__ == "__main__":
+    main()

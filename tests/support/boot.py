@@ -1,0 +1,98 @@
+"""Scratch roots for kernel_args: images from the cases, and hosts whose generator runs against the scratch root."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import Target
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
+
+from tests.support import grub_oracle
+
+CASES = {path.stem: grub_oracle.load(path) for path in sorted((Path(__file__).parents[1] / "cases/grub").glob("*.yml"))}
+TSC = ["clocksource=tsc", "tsc=reliable"]
+RECORD = "var/lib/timekeeping/kernel_args.json"
+DEFAULTS = "etc/default/grub"
+DROP_IN = "etc/default/grub.d/zz-timekeeping.cfg"
+RELEASES = {"debian": "ID=debian\n", "redhat": 'ID=centos\nID_LIKE="rhel fedora"\n', "suse": "ID=sles\nID_LIKE=suse\n"}
+
+# Sources the defaults as the real one does. The system tests run the real one.
+GENERATOR = r"""#!/bin/sh -e
+cd {root}
+echo run >>../generator.log
+[ ! -e ../hook ] || . ../hook
+for script in etc/default/grub {drop_ins}; do [ ! -e "$script" ] || . "./$script"; done
+cat >"$2" <<END
+set default="${{GRUB_DEFAULT:-0}}"
+### BEGIN /etc/grub.d/10_linux ###
+menuentry 'Linux' --id simple {{
+  linux /vmlinuz root=/dev/vda1 ro $GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT
+}}
+END
+"""
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(os.fsencode(content))
+    return root
+
+
+def unpack(name, root):
+    grub_oracle.unpack(CASES[name], root)
+    return root
+
+
+def with_defaults(root, family, defaults):
+    return write(root, {"etc/os-release": RELEASES[family], DEFAULTS: defaults})
+
+
+def image(root, check_mode=False):
+    return Target(Root(str(root)), live=False, check_mode=check_mode)
+
+
+def live(root, check_mode=False):
+    return Target(Root(str(root)), live=True, check_mode=check_mode)
+
+
+def replace(path, old, new):
+    content = path.read_bytes()
+    assert old.encode() in content
+    path.write_bytes(content.replace(old.encode(), new.encode()))
+
+
+class Host:
+    """A booted GRUB host in `directory`/root."""
+
+    def __init__(self, directory, family="debian", defaults='GRUB_CMDLINE_LINUX_DEFAULT="quiet clocksource=xen a=1"\n'):
+        self.directory = directory
+        self.root = with_defaults(directory / "root", family, defaults)
+        grub = "grub" if family == "debian" else "grub2"
+        self.menu = self.root / f"boot/{grub}/grub.cfg"
+        self.generator = self.root / f"usr/sbin/{grub}-mkconfig"
+        drop_ins = "etc/default/grub.d/*.cfg" if family == "debian" else ""
+        write(self.root, {self.generator: GENERATOR.format(root=shlex.quote(str(self.root)), drop_ins=drop_ins)})
+        self.generator.chmod(0o755)
+        self.menu.parent.mkdir(parents=True)
+        self.regenerate()
+        self.reboot()
+
+    def regenerate(self):
+        subprocess.run([self.generator, "-o", self.menu], check=True)
+        (self.directory / "generator.log").write_text("")
+
+    def boots(self):
+        line = next(line for line in self.menu.read_text().splitlines() if line.split()[:1] == ["linux"])
+        return line.split()[2:]
+
+    def reboot(self):
+        write(self.root, {"proc/cmdline": " ".join(["BOOT_IMAGE=/vmlinuz", *self.boots()]) + "\n"})
+
+    def generator_runs(self):
+        return len((self.directory / "generator.log").read_text().splitlines())
+
+    def hook(self, code):
+        """Shell code that the generator runs first."""
+        (self.directory / "hook").write_text(code)

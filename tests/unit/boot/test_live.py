@@ -1,0 +1,142 @@
+"""A running GRUB host: the generator, the menu that it writes, and what the task reports."""
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal, TimekeepingError
+
+from tests.support.boot import DEFAULTS, TSC, Host, live, replace, write
+from tests.support.grub_oracle import snapshot
+
+ORIGINAL = ["root=/dev/vda1", "ro", "quiet", "clocksource=xen", "a=1"]
+
+
+@pytest.fixture(params=["debian", "redhat", "suse"])
+def host(request, tmp_path):
+    return Host(tmp_path, request.param)
+
+
+@pytest.fixture
+def debian(tmp_path):
+    return Host(tmp_path)
+
+
+def refused(host, add=TSC, remove=(), check_mode=False):
+    before = snapshot(host.root)
+    with pytest.raises(Refusal) as refusal:
+        edit_arguments(live(host.root, check_mode), add, remove)
+    assert snapshot(host.root) == before
+    return refusal.value
+
+
+def test_edit_reboot_revert_reboot(host):
+    original = snapshot(host.root)
+    rehearsal = edit_arguments(live(host.root, check_mode=True), TSC, ["notsc"])
+    assert (snapshot(host.root), host.generator_runs()) == (original, 0)
+
+    result = edit_arguments(live(host.root), TSC, ["notsc"])
+    assert result == rehearsal
+    assert (result.before, result.after) == (ORIGINAL, host.boots())
+    assert sorted(result.after) == sorted(["root=/dev/vda1", "ro", "quiet", "a=1", *TSC])
+    assert (result.changed, result.reboot_required, result.regenerate_required) == (True, True, False)
+
+    again = edit_arguments(live(host.root), TSC, ["notsc"])
+    assert (again.changed, again.reboot_required, again.files, host.generator_runs()) == (False, True, [], 1)
+    host.reboot()
+    assert not edit_arguments(live(host.root), TSC, ["notsc"]).reboot_required
+
+    keys = ["clocksource", "tsc", "notsc"]
+    rehearsal = revert_arguments(live(host.root, check_mode=True), keys)
+    undone = revert_arguments(live(host.root), keys)
+    assert undone == rehearsal
+    assert (undone.changed, undone.after, undone.reboot_required) == (True, ORIGINAL, True)
+    again = revert_arguments(live(host.root), keys)
+    assert (again.changed, again.reboot_required, host.generator_runs()) == (False, True, 2)
+    host.reboot()
+    assert not revert_arguments(live(host.root), keys).reboot_required
+    assert snapshot(host.root) == original
+
+
+@pytest.mark.parametrize("hook", ["echo 'no such disk' >&2; exit 3", "echo 'no such disk' >&2; exit 0"])
+def test_failed_generator_puts_everything_back(host, hook):
+    edit_arguments(live(host.root), ["mitigations=off"], [])
+    before = snapshot(host.root)
+    host.hook(hook)
+    for action in (lambda: edit_arguments(live(host.root), TSC, []), lambda: revert_arguments(live(host.root))):
+        with pytest.raises(TimekeepingError, match="no such disk") as failure:
+            action()
+        assert (type(failure.value), failure.value.code) == (TimekeepingError, "generator_failed")
+        assert snapshot(host.root) == before
+
+
+@pytest.mark.parametrize(
+    ("entry", "code"),
+    [
+        ("", "default_entry_unknown"),
+        ("linux /vmlinuz root=/dev/vda1 quiet a=1", "argument_not_editable"),
+        ("linux /vmlinuz root=/dev/vda1 quiet clocksource=tsc tsc=reliable", "menu_would_lose_arguments"),
+        ("linux /vmlinuz root= quiet a=1 clocksource=tsc tsc=reliable", "menu_would_lose_arguments"),
+    ],
+)
+def test_wrong_menu_is_never_installed(debian, entry, code):
+    debian.hook(f"echo 'menuentry x {{ {entry} ; }}' >$2; exit 0")
+    assert refused(debian).code == code
+
+
+@pytest.mark.parametrize("check_mode", [False, True])
+class TestForeseen:
+    def test_words_that_only_the_menu_has(self, debian, check_mode):
+        replace(debian.menu, " quiet", " quiet nosmt tsc=nowatchdog")
+        refusal = refused(debian, check_mode=check_mode)
+        assert (refusal.code, debian.generator_runs()) == ("menu_would_lose_arguments", 0)
+        assert "nosmt tsc=nowatchdog" in str(refusal)
+
+    def test_custom_default_entry(self, debian, check_mode):
+        replace(debian.menu, "10_linux", "40_custom")
+        assert refused(debian, check_mode=check_mode).code == "default_entry_custom"
+
+    def test_default_entry_without_linux(self, debian, check_mode):
+        replace(debian.menu, "linux /vmlinuz", "chainloader +1")
+        assert refused(debian, check_mode=check_mode).code == "default_entry_unknown"
+
+    def test_word_that_the_generator_writes(self, debian, check_mode):
+        assert refused(debian, [], ["ro"], check_mode).code == "argument_not_editable"
+
+    def test_missing_generator(self, debian, check_mode):
+        debian.generator.unlink()
+        assert refused(debian, check_mode=check_mode).code == "generator_missing"
+
+    def test_unmounted_boot(self, debian, check_mode):
+        debian.menu.unlink()
+        assert refused(debian, check_mode=check_mode).code == "unsupported_bootloader"
+
+    def test_container(self, debian, check_mode):
+        write(debian.root, {".dockerenv": ""})
+        assert refused(debian, check_mode=check_mode).code == "in_container"
+        assert not revert_arguments(live(debian.root, check_mode)).changed
+
+    def test_word_from_tuned(self, tmp_path, check_mode):
+        host = Host(tmp_path, "redhat", 'GRUB_CMDLINE_LINUX_DEFAULT="quiet \\$tuned_params"\n')
+        replace(host.menu, "set default", 'set tuned_params="skew_tick=1 clocksource=hpet"\nset default')
+        assert refused(host, check_mode=check_mode).code == "argument_not_editable"
+
+    def test_no_privilege(self, debian, check_mode, monkeypatch):
+        monkeypatch.setattr("os.geteuid", lambda: 54321)
+        with pytest.raises(TimekeepingError) as failure:
+            edit_arguments(live(debian.root, check_mode), TSC, [])
+        assert (type(failure.value), failure.value.code) == (TimekeepingError, "needs_root")
+
+
+def test_stale_menu_is_generated_although_the_defaults_are_right(debian):
+    edit_arguments(live(debian.root), ["mitigations=off"], [])
+    replace(debian.root / DEFAULTS, "clocksource=xen", "clocksource=tsc")
+    assert edit_arguments(live(debian.root), ["clocksource=tsc"], []).changed
+    assert "clocksource=tsc" in debian.boots()
+    revert_arguments(live(debian.root), last=True)
+    assert "mitigations=off" in debian.boots()
+
+
+def test_diff_shows_the_default_entry_and_not_the_menu(debian):
+    replace(debian.menu, "set default", "password_pbkdf2 admin grub.pbkdf2.secret\nset default")
+    files = edit_arguments(live(debian.root, check_mode=True), TSC, []).files
+    assert files[-1].before == " ".join(ORIGINAL) + "\n"
+    assert "secret" not in repr(files)
