@@ -146,7 +146,7 @@ class Guest:
         def answers():
             if self.machine.pid is None:
                 raise LabError(f"QEMU ended while {self.name} was starting:\n{self.report()}")
-            # Short attempts: one that began before the guest's network was up would sit out its whole timeout.
+            # Short attempts: one made before the network is up would sit out its whole timeout.
             command = [*self.ssh_command("-o", "ConnectTimeout=4"), "cat /proc/sys/kernel/random/boot_id"]
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
             return done.returncode == 0 and done.stdout.strip() != other_than

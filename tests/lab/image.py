@@ -17,12 +17,13 @@ MASKED_UNITS = """
     dev-hugepages.mount dev-mqueue.mount sys-fs-fuse-connections.mount sys-kernel-config.mount sys-kernel-debug.mount
     getty.target kmod-static-nodes.service ldconfig.service modprobe@.service proc-sys-fs-binfmt_misc.automount
     systemd-binfmt.service systemd-firstboot.service systemd-journal-catalog-update.service
-    systemd-journal-flush.service systemd-logind.service systemd-machine-id-commit.service
+    systemd-journal-flush.service systemd-machine-id-commit.service
     systemd-modules-load.service systemd-pstore.service systemd-random-seed.service systemd-sysctl.service
     systemd-sysusers.service systemd-tmpfiles-clean.timer systemd-tmpfiles-setup-dev.service
     systemd-update-done.service systemd-update-utmp.service systemd-update-utmp-runlevel.service
     systemd-user-sessions.service
 """.split()  # noqa: SIM905
+STARTED_ON_DEMAND = ["dbus.service", "systemd-logind.service"]  # by `shutdown`
 UNUSED_GRUB_SCRIPTS = ["05_debian_theme", "20_linux_xen", "30_os-prober", "30_uefi-firmware"]
 
 
@@ -39,6 +40,8 @@ def configure(root, public_key):
     run("chroot", root, "useradd", "--create-home", "--shell", "/bin/sh", "--password", "*", UNPRIVILEGED_USER)
     run("chroot", root, "systemctl", "enable", "lab-start.service")
     run("chroot", root, "systemctl", "mask", *MASKED_UNITS)
+    for unit in STARTED_ON_DEMAND:
+        (root / "lib/systemd/system/multi-user.target.wants" / unit).unlink()
     for generator in (root / "lib/systemd/system-generators").iterdir():
         if generator.name != "systemd-fstab-generator":
             generator.unlink()

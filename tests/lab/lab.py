@@ -12,6 +12,8 @@ from tests.lab.image import image
 from tests.lab.profiles import PROFILES
 from tests.lab.states import saved_state
 
+OWNER_VARIABLE = "TIMEKEEPING_LAB_OWNER"  # hands the owner on to the command line
+
 
 class Lab:
     def __init__(self, directory, owner=None):
@@ -30,6 +32,11 @@ class Lab:
         if clocksource:
             guest.switch(clocksource)
         return guest
+
+    def guest(self, name):
+        if name not in self.guests:
+            raise LabError(f"No guest is named {name} in {self.directory}. Those there: {list(self.guests)}.")
+        return self.guests[name]
 
     @property
     def guests(self):

@@ -9,12 +9,13 @@ from tests.lab.tools import run
 SUITE = "bookworm"
 XEN = "xen-hypervisor-4.17-amd64"
 
-# No udev, D-Bus or initramfs-tools: under emulation they would be most of a boot.
+# No udev or initramfs-tools: under emulation they would be most of a boot.
 PACKAGES = [
     "tiny-initramfs",
     "linux-image-amd64",
     "grub-pc",
     "systemd-sysv",
+    "dbus",
     "openssh-server",
     "python3",
     "iproute2",

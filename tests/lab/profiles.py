@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 INVARIANT_CPU = "qemu64,+rdtscp,+invtsc,x-force-features=on"
-DOM0_ARGUMENTS = "root=/dev/vda1 console=hvc0 quiet maxcpus=1 norandmaps mitigations=off cryptomgr.notests"
+# Without maxcpus=1, since a dom0 cannot bring the other CPU online later.
+DOM0_ARGUMENTS = "root=/dev/vda1 console=hvc0 quiet norandmaps mitigations=off cryptomgr.notests"
 
 
 @dataclass(frozen=True)

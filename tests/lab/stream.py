@@ -1,4 +1,4 @@
-"""Edits a guest's saved state. Under emulation a write to the TSC's MSR does nothing, so this is the way to skew one."""
+"""Edits a saved state. Under emulation a write to the TSC's MSR does nothing, so this is the way to skew one."""
 
 import json
 import mmap
