@@ -66,7 +66,7 @@ def cffi_tables() -> str:
     code = io.StringIO()
     with redirect_stdout(io.StringIO()):
         ffi.emit_python_code(code)
-    return f"{BANNER}# ruff: noqa\n# mypy: ignore-errors\n# fmt: off\n{code.getvalue()}"
+    return f"{BANNER}\n# ruff: noqa\n# mypy: ignore-errors\n# fmt: off\n{code.getvalue()}"
 
 
 def signatures() -> dict[str, tuple[str, int]]:
