@@ -136,7 +136,7 @@ summary:
     muted: {description: Hosts whose cause is muted., type: int}
     slow_unmuted: {description: Slow hosts whose cause is not muted., type: int}
     fixable: {description: Hosts in C(fixable.txt)., type: int}
-    cpu_cores: {description: CPU cores that slow hosts spend on clock syscalls; null if not counted., type: float}
+    cpu_cores: {description: CPU cores that slow hosts lose to avoidable syscalls; null if not counted., type: float}
     callers_counted: {description: Slow hosts on which those cores were counted., type: int}
     causes: {description: 'Hosts by the code of the finding behind their advice, without the muted.', type: dict}
     outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .host import STATES, Host
+from .text import typical_text
 
 TITLES = {
     "faster_source_available": "A faster clocksource is available",
@@ -37,11 +38,6 @@ def title_of(code: str) -> str:
     return TITLES.get(code) or code.replace("_", " ").capitalize()
 
 
-def most_common(texts: Iterable[str | None]) -> str:
-    counted = Counter(filter(None, texts)).most_common(1)
-    return counted[0][0] if counted else ""
-
-
 @dataclass
 class Cause:
     """Hosts that have the same cause and take the same next step."""
@@ -64,7 +60,7 @@ class Cause:
 
     @property
     def advice(self) -> str:
-        return most_common(host.advice.get("summary") or host.reason for host in self.hosts)
+        return typical_text({host.name: host.advice.get("summary") or host.reason for host in self.hosts})
 
     @property
     def read_ns(self) -> float | None:
@@ -104,7 +100,7 @@ def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
 
 def _key(host: Host) -> str:
     """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
-    parts = [host.cause, host.advice.get("action"), host.advice.get("target")]
+    parts = [host.cause, host.advice.get("target") or host.advice.get("action")]
     if host.platform.get("container"):
         parts.append("container")
     elif host.advice.get("action") == "persist" and not host.fixable:

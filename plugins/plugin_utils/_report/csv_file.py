@@ -28,7 +28,7 @@ COLUMNS: dict[str, Callable[[Host], object]] = {
     "cpu_cores": lambda host: host.cores,
     "batch": lambda host: host.batch,
     "outcome": lambda host: host.outcome,
-    "outcome_code": lambda host: (host.result or {}).get("code"),
+    "outcome_code": lambda host: host.outcome and host.outcome_code,
     "reason": lambda host: host.reason or (host.result or {}).get("reason") or host.advice.get("summary"),
 }
 

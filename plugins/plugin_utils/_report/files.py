@@ -1,6 +1,7 @@
 """The report's directory."""
 
 import os
+import stat
 import tempfile
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def prepare(dest: str) -> None:
 
 
 def write(report: Report, dest: str) -> dict[str, str]:
-    """Replace each file in one step, and none until all are rendered. Returns the paths by kind."""
+    """Returns the paths by kind."""
     lists = Path(dest, CAUSES_DIRECTORY)
     paths = {kind: Path(dest, name) for kind, name in NAMES.items()}
     texts = {lists / f"{cause.key}.txt": limit_file(cause.names) for cause in report.causes}
@@ -39,17 +40,32 @@ def write(report: Report, dest: str) -> dict[str, str]:
     texts[paths["fixable"]] = limit_file(host.name for host in report.hosts if host.fixable)
     texts[paths["json"]] = json_file.render(report)
 
-    umask = os.umask(0)
-    os.umask(umask)
     try:
-        for path, text in texts.items():
-            write_atomically(os.path.realpath(path), text.encode(errors="backslashreplace"), 0o666 & ~umask)
+        _replace_all(texts)
         # An old command from the shell's history must not act on hosts that no longer have its cause.
         for stale in set(lists.glob("*.txt")) - texts.keys():
             stale.unlink()
     except OSError as error:
         raise _unwritable(dest, str(error.strerror)) from None
     return {kind: str(path) for kind, path in paths.items()}
+
+
+def _replace_all(texts: dict[Path, str]) -> None:
+    """No old file is replaced until every new one is on disk, so a full disk leaves no mix of two reports."""
+    umask = os.umask(0)
+    os.umask(umask)
+    drafts = {}
+    try:
+        for path, text in texts.items():
+            target = path.resolve()
+            drafts[target] = target.with_name(f".timekeeping-{os.getpid()}-{target.name}.new")
+            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666 & ~umask
+            write_atomically(str(drafts[target]), text.encode(errors="backslashreplace"), mode)
+        for target, draft in drafts.items():
+            draft.replace(target)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 
 def _unwritable(dest: str, why: str) -> TimekeepingError:

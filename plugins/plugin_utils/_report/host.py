@@ -23,6 +23,7 @@ class Host:
     muted: list[str] = field(default_factory=list)
     batch: int | None = None
     result: Record | None = None
+    unfinished: str | None = None  # not_started or interrupted: a real rollout left it with only a prediction
 
     @classmethod
     def from_entry(cls, name: str, entry: Record) -> "Host":
@@ -69,19 +70,32 @@ class Host:
 
     @property
     def cores(self) -> float | None:
-        return (self.callers or {}).get("cpu_cores")
+        """What a faster source could win. Reads of a CPU-time clock enter the kernel on any source."""
+        callers = self.callers or {}
+        return callers.get("avoidable_cpu_cores", callers.get("cpu_cores"))
 
     @property
     def outcome(self) -> str | None:
         """What a rollout did here. A predicted change is `would_change`, so that it never counts as made."""
+        if self.unfinished:
+            return self.unfinished
         if not self.result:
-            return "not_started" if self.batch else None
+            return None
         if self.result["outcome"] == "changed" and self.result.get("check_mode"):
             return "would_change"
         return str(self.result["outcome"])
 
+    @property
+    def outcome_label(self) -> str:
+        """Also for a host that the rollout left out."""
+        return (self.outcome or ("left out" if self.status == "ok" else self.status)).replace("_", " ")
 
-ENTRY_KEYS = [entry.name for entry in fields(Host) if entry.name != "name"]
+    @property
+    def outcome_code(self) -> str | None:
+        return self.result.get("code") if self.result and not self.unfinished else self.code
+
+
+ENTRY_KEYS = [entry.name for entry in fields(Host) if entry.name not in ("name", "unfinished")]
 
 
 def worst_first(host: Host) -> tuple[int, bool, bool, float, str]:

@@ -8,8 +8,8 @@ from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
 from .commands import Invocation
 from .host import STATES, Host, Record, worst_first
-from .rollout import headline, outcome_rank
-from .text import count
+from .rollout import headline, outcome_rank, place_in_batches
+from .text import count, printable
 
 
 @dataclass
@@ -30,9 +30,7 @@ class Report:
     def __post_init__(self) -> None:
         self.hosts = sorted(self.hosts, key=worst_first)
         if self.rollout:
-            batches = {name: number for number, names in enumerate(self.rollout["batches"], 1) for name in names}
-            for host in self.hosts:
-                host.batch = batches.get(host.name)
+            place_in_batches(self.hosts, self.rollout)
             self.hosts.sort(key=lambda host: (outcome_rank(host), host.batch or 0))
 
     @cached_property
@@ -71,10 +69,13 @@ class Report:
     def verdict(self) -> str:
         """The answer in a line. It calls no host fast that was not seen to be."""
         total, slow, fast = (self.summary[key] for key in ("hosts", "slow", "fast"))
+        if total == 1:
+            name = printable(self.hosts[0].name)
+            return f"Clock reads are {self.hosts[0].state} on {name}" if slow or fast else f"No verdict on {name}"
         if slow:
             return f"Clock reads are slow on {slow:,} of {count(total)}"
         if fast and fast == total:
-            return f"Clock reads are fast on {'all ' if total > 1 else ''}{count(total)}"
+            return f"Clock reads are fast on all {count(total)}"
         if fast:
             return f"Clock reads are fast on {fast:,} of {count(total)}, with no verdict on the rest"
-        return f"No verdict on {'any of ' if total > 1 else ''}{count(total)}"
+        return f"No verdict on any of {count(total)}"

@@ -38,7 +38,7 @@ class SharedValues:
 def render(report: Report) -> str:
     style = _asset("page.css")
     script = "\n".join(_asset(name) for name in SCRIPTS)
-    outcomes = rollout.group_by_outcome(report.hosts, report.rollout) if report.rollout else []
+    outcomes = rollout.group_by_outcome(report.hosts) if report.rollout else []
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(
@@ -110,7 +110,8 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
         "kernel": host.platform.get("kernel"),
         "cores": host.cores,
         "batch": host.batch,
-        "outcome": host.outcome and rollout.label_of(host.outcome, report.rollout),
+        "outcome": host.outcome_label if report.rollout else None,
+        "code": host.outcome_code if report.rollout else None,
         "reason": host.reason,
         "audited": host.audited_at,
         "muted": host.muted or None,

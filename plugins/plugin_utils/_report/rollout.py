@@ -6,41 +6,64 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from .causes import most_common
 from .changes import describe
 from .host import Host, Record
-from .text import count
+from .text import count, typical_text
 
 # Worst first.
-OUTCOMES = ("failed", "rolled_back", "changed", "would_change", "not_started", "refused", "unchanged")
+OUTCOMES = (
+    "failed",
+    "interrupted",
+    "rolled_back",
+    "changed",
+    "would_change",
+    "not_started",
+    "refused",
+    None,
+    "unchanged",
+)
+UNFINISHED = {
+    "not_started": "Untouched so far.",
+    "interrupted": "Lost before it gave a result. It may or may not have been changed.",
+}
 
 
 @dataclass
 class Outcome:
     """Hosts that a rollout treats alike."""
 
-    label: str
     hosts: list[Host]
 
     @property
-    def outcome(self) -> str:
-        return str(self.hosts[0].outcome)
+    def sample(self) -> Host:
+        return self.hosts[0]
 
     @property
     def result(self) -> Record:
-        return self.hosts[0].result or {}
+        return _carried_out(self.sample)
 
     @property
     def names(self) -> list[str]:
         return [host.name for host in self.hosts]
 
-    def usual(self, key: str) -> str:
-        """The wording that most of these hosts have."""
-        return most_common((host.result or {}).get(key) for host in self.hosts)
+    @property
+    def reason(self) -> str:
+        if self.sample.unfinished:
+            return UNFINISHED[self.sample.unfinished]
+        return typical_text({host.name: _carried_out(host).get("reason") or host.reason for host in self.hosts})
+
+    @property
+    def undo(self) -> str:
+        return typical_text({host.name: _carried_out(host).get("undo") for host in self.hosts})
+
+    @property
+    def diff(self) -> str:
+        """The sample's. Each host's own is in its row."""
+        return unified_diff(self.result.get("diff") or ())
 
     def state(self, moment: str) -> str:
         """The hosts `before` or `after`, with the median cost of a read."""
-        states = [host.result[moment] for host in self.hosts if host.result and host.result.get(moment)]
+        states = [state for host in self.hosts if (state := _carried_out(host).get(moment))]
         if not states:
             return ""
         reads = [state["read_ns"] for state in states if state.get("read_ns")]
@@ -48,30 +71,37 @@ class Outcome:
         return describe({**merged, "read_ns": median(reads) if reads else None})
 
 
-def label_of(outcome: str, rollout: Record | None) -> str:
-    """In a real rollout, a host that still has only its prediction was not reached."""
-    if outcome == "would_change" and rollout and not is_plan(rollout):
-        return "not started"
-    return outcome.replace("_", " ")
-
-
 def is_plan(rollout: Record) -> bool:
     return bool(rollout["check_mode"]) or rollout["state"] == "planned"
 
 
+def place_in_batches(hosts: Iterable[Host], rollout: Record) -> None:
+    batches = {name: number for number, names in enumerate(rollout["batches"], 1) for name in names}
+    culprits = {stop["host"] for stop in rollout["stopped_by"]}
+    for host in hosts:
+        host.batch = batches.get(host.name)
+        if not is_plan(rollout) and (host.outcome == "would_change" or (host.batch and not host.result)):
+            untouched = host.status == "ok" and host.name not in culprits
+            host.unfinished = "not_started" if untouched else "interrupted"
+
+
 def outcome_rank(host: Host) -> int:
-    return OUTCOMES.index(host.outcome) if host.outcome in OUTCOMES else len(OUTCOMES)
+    """A host that the rollout left out comes just before those that needed nothing."""
+    return OUTCOMES.index(host.outcome if host.outcome in OUTCOMES else None)
 
 
-def group_by_outcome(hosts: Iterable[Host], rollout: Record) -> list[Outcome]:
+def group_by_outcome(hosts: Iterable[Host]) -> list[Outcome]:
     groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
     for host in hosts:
-        if host.outcome:
-            result = host.result or {}
-            treatment = (host.outcome, result.get("code"), result.get("reboots"), *(result.get("actions") or ()))
-            groups[treatment].append(host)
-    outcomes = [Outcome(label_of(str(members[0].outcome), rollout), members) for members in groups.values()]
-    return sorted(outcomes, key=lambda group: (outcome_rank(group.hosts[0]), -len(group.hosts)))
+        result = _carried_out(host)
+        treatment = (host.outcome_label, host.outcome_code, result.get("reboots"), *(result.get("actions") or ()))
+        groups[treatment].append(host)
+    return sorted(map(Outcome, groups.values()), key=lambda group: (outcome_rank(group.sample), -len(group.hosts)))
+
+
+def _carried_out(host: Host) -> Record:
+    """The result, unless it is a prediction that the rollout never got to."""
+    return host.result if host.result and not host.unfinished else {}
 
 
 def headline(hosts: list[Host], rollout: Record) -> str:

@@ -9,11 +9,17 @@ class Nullable(NamedTuple):
     shape: Any
 
 
+class Each(NamedTuple):
+    """A dict with any keys."""
+
+    shape: Any
+
+
 NUMBER = (int, float)
 FACTS = {
     "current": Nullable(str),
     "read_ns": Nullable(NUMBER),
-    "platform": Nullable(dict),
+    "platform": Nullable({"hypervisor": Nullable(str), "kernel": Nullable(str)}),
     "tsc": Nullable(dict),
     "verdict": {"fast", "slow", "unknown"},
     "findings": [{"code": str, "severity": str, "message": str}],
@@ -30,15 +36,18 @@ RESULT = {
     "undo": Nullable(str),
     "diff": Nullable([{"path": str, "before": Nullable(str), "after": Nullable(str)}]),
 }
+CALLER = {"calls_per_second": NUMBER, "cpu_cores": Nullable(NUMBER), "avoidable_cpu_cores": Nullable(NUMBER)}
+CALLERS = {**CALLER, "processes": [CALLER]}
+CALL = {"median_ns": Nullable(NUMBER), "syscall_ns": Nullable(NUMBER)}
 HOST = {
     "status": {"ok", "unreachable", "failed", "skipped"},
     "code": Nullable(str),
     "reason": Nullable(str),
     "audited_at": Nullable(str),
     "facts": Nullable(FACTS),
-    "benchmark": Nullable({"benchmarks": dict}),
-    "callers": Nullable({"cpu_cores": Nullable(NUMBER), "calls_per_second": Nullable(NUMBER)}),
-    "errors": Nullable(dict),
+    "benchmark": Nullable({"benchmarks": Each(CALL)}),
+    "callers": Nullable(CALLERS),
+    "errors": Nullable(Each(str)),
     "muted": Nullable([str]),
     "batch": Nullable(int),
     "result": Nullable(RESULT),
@@ -51,6 +60,8 @@ def misfit(value: Any, shape: Any, path: str) -> str | None:
         return None if value is None else misfit(value, shape.shape, path)
     if isinstance(shape, set):
         return None if isinstance(value, str) and value in shape else path
+    if isinstance(shape, Each):
+        return misfit(value, dict.fromkeys(value, shape.shape), path) if isinstance(value, dict) else path
     if isinstance(shape, dict) and isinstance(value, dict):
         parts = (misfit(value.get(key), part, f"{path}.{key}") for key, part in shape.items())
     elif isinstance(shape, list) and isinstance(value, list):

@@ -10,7 +10,7 @@ from .changes import KINDS
 from .commands import next_step, short_path
 from .host import STATES, Host
 from .model import Report
-from .rollout import Outcome, group_by_outcome, label_of
+from .rollout import Outcome, group_by_outcome
 from .text import cores, count, nanoseconds, printable, some_names
 
 WIDTH = 100
@@ -35,13 +35,9 @@ def render(report: Report) -> str:
 
 
 def _one_host(report: Report, host: Host) -> list[Lines]:
-    name = printable(host.name)
     if host.status != "ok":
-        return [[f"No verdict on {name}: {host.status}."], _wrap(host.reason)]
+        return [[f"{report.verdict}: {host.status}.", *_wrap(host.reason)]]
 
-    verdict = f"Clock reads are {host.state} on {name}."
-    if host.state == "unknown":
-        verdict = f"Whether clock reads are fast on {name} is unknown."
     findings = []
     for finding in host.findings:
         severity = "muted" if finding["code"] in host.muted else finding["severity"]
@@ -55,7 +51,7 @@ def _one_host(report: Report, host: Host) -> list[Lines]:
         advice += _command(report, cause)
     # The leading finding begins with the evidence.
     why = [] if host.cause else _wrap(host.live.get("evidence"))
-    return [[verdict, *why], _host_table([host]), _calls(host), _callers(host), findings, advice]
+    return [[f"{report.verdict}.", *why], _host_table([host]), _calls(host), _callers(host), findings, advice]
 
 
 def _calls(host: Host) -> Lines:
@@ -69,10 +65,11 @@ def _calls(host: Host) -> Lines:
 
 
 def _callers(host: Host) -> Lines:
-    rows = [
-        (process["name"], process["pid"], process["unit"], f"{process['calls_per_second']:,.0f}", process["cpu_cores"])
-        for process in ((host.callers or {}).get("processes") or [])[:5]
-    ]
+    rows = []
+    for process in (host.callers or {}).get("processes", [])[:5]:
+        taken = None if process.get("cpu_cores") is None else f"{process['cpu_cores']:.3f}"
+        rate = f"{process['calls_per_second']:,.0f}"
+        rows.append((process.get("name"), process.get("pid"), process.get("unit"), rate, taken))
     return _table(("WHO PAYS", "PID", "UNIT", "SYSCALLS/S", "CORES"), rows, right=(1, 3, 4))
 
 
@@ -82,7 +79,7 @@ def _fleet(report: Report) -> list[Lines]:
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
     if summary["cpu_cores"] is not None:
         counted = count(summary["callers_counted"], "slow host")
-        head.append(f"Clock syscalls take {cores(summary['cpu_cores'])} on the {counted} where callers were counted.")
+        head.append(f"Up to {cores(summary['cpu_cores'])} to win, on the {counted} where callers were counted.")
 
     groups = []
     for cause in report.causes[:MOST_GROUPS]:
@@ -99,6 +96,11 @@ def _fleet(report: Report) -> list[Lines]:
     return [head, _host_table(report.hosts), groups, notes]
 
 
+def _listed(hosts: list[Host]) -> list[Host]:
+    """A small fleet whole. Of a large one the worst few, which leaves the room to its causes."""
+    return hosts if len(hosts) <= MOST_ROWS else hosts[: MOST_ROWS // 2]
+
+
 def _host_table(hosts: list[Host]) -> Lines:
     rows = [
         (
@@ -109,10 +111,10 @@ def _host_table(hosts: list[Host]) -> Lines:
             host.platform.get("hypervisor"),
             f"{host.cause} (muted)" if host.is_muted else host.cause,
         )
-        for host in hosts[:MOST_ROWS]
+        for host in _listed(hosts)
     ]
     header = ("HOST", "VERDICT", "SOURCE", "READ", "HYPERVISOR", "CAUSE")
-    return _table(header, rows, right=(3,)) + _more(len(hosts) - MOST_ROWS, "host")
+    return _table(header, rows, right=(3,)) + _more(len(hosts) - len(rows), "host")
 
 
 def _command(report: Report, cause: Cause) -> Lines:
@@ -122,15 +124,15 @@ def _command(report: Report, cause: Cause) -> Lines:
 
 def _rollout(report: Report) -> list[Lines]:
     rollout = report.rollout or {}
-    labels = Counter(label_of(host.outcome, rollout) if host.outcome else host.state for host in report.hosts)
+    labels = Counter(host.outcome_label for host in report.hosts)
     head = [f"{report.headline}.", printable(", ".join(f"{number:,} {label}" for label, number in labels.items()))]
 
     stops = []
     for stop in rollout["stopped_by"][:3]:
-        stops += _wrap(f"Stopped by {stop['host']} ({stop['code']}): {stop['reason']}", most=3)
+        stops += _wrap(f"Stopped by {stop['host']} ({stop['code'] or 'no code'}). {stop['reason'] or ''}", most=3)
     stops += _more(len(rollout["stopped_by"]) - 3, "host")
 
-    outcomes = group_by_outcome(report.hosts, rollout)
+    outcomes = group_by_outcome(report.hosts)
     groups = [line for outcome in outcomes[:MOST_GROUPS] for line in _outcome(outcome)]
     groups += _more(len(outcomes) - MOST_GROUPS, "group")
 
@@ -138,22 +140,23 @@ def _rollout(report: Report) -> list[Lines]:
         (
             host.name,
             host.batch,
-            label_of(host.outcome, rollout) if host.outcome else host.state,
+            host.outcome_label,
             _moment(host, "before"),
-            _moment(host, "after"),
-            (host.result or {}).get("code") or host.code,
+            None if host.unfinished else _moment(host, "after"),
+            host.outcome_code,
         )
-        for host in report.hosts[:MOST_ROWS]
+        for host in _listed(report.hosts)
     ]
     table = _table(("HOST", "BATCH", "OUTCOME", "BEFORE", "AFTER", "CODE"), rows, right=(1,))
-    return [head, stops, table + _more(len(report.hosts) - MOST_ROWS, "host"), groups]
+    return [head, stops, table + _more(len(report.hosts) - len(rows), "host"), groups]
 
 
 def _outcome(outcome: Outcome) -> Lines:
-    code = f" ({outcome.result['code']})" if outcome.result.get("code") else ""
-    lines = _wrap(f"{count(len(outcome.hosts))} {outcome.label}{code}: {some_names(outcome.names)}", most=1)
-    actions = outcome.result.get("actions") if outcome.outcome in ("changed", "would_change") else None
-    return lines + _wrap(" ".join(actions or ()) or outcome.usual("reason"), "  ", most=3)
+    sample = outcome.sample
+    code = f" ({sample.outcome_code})" if sample.outcome_code not in (None, sample.outcome_label) else ""
+    lines = _wrap(f"{count(len(outcome.hosts))} {sample.outcome_label}{code}: {some_names(outcome.names)}", most=1)
+    actions = outcome.result.get("actions") if sample.outcome in ("changed", "would_change") else None
+    return lines + _wrap(" ".join(actions or ()) or outcome.reason, "  ", most=3)
 
 
 def _moment(host: Host, moment: str) -> str | None:

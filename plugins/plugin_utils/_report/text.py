@@ -1,7 +1,8 @@
 """Wording and figures that the terminal and the page share."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 # Controls, line separators, direction overrides and lone surrogates.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,9 +22,19 @@ def nanoseconds(value: float | None) -> str:
 
 
 def cores(value: float) -> str:
-    return f"{value:,.2f} CPU cores" if value >= 0.005 else "under 0.01 CPU cores"
+    return f"{value:,.{1 if value >= 10 else 3 if value < 0.1 else 2}f} CPU cores"
 
 
 def some_names(names: Sequence[str], most: int = 3) -> str:
     shown = ", ".join(printable(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def typical_text(texts: Mapping[str, str | None]) -> str:
+    """One text for a group of hosts, from each host's. Where they differ, it says whose it is."""
+    counted = Counter(filter(None, texts.values())).most_common(2)
+    if not counted:
+        return ""
+    text = counted[0][0]
+    owner = next(name for name in texts if texts[name] == text)
+    return text if len(counted) == 1 else f"On {owner}, for one: {text}"

@@ -92,6 +92,7 @@ function pathsOf(vdso) {
 
 function callersOf(callers) {
   if (!callers) return null;
+  const note = (text) => html("p", { class: "quiet" }, text);
   const rows = (callers.processes ?? []).map((process) => [
     process.name, process.unit, process.pid, figure(process.calls_per_second), figure(process.cpu_cores, 3),
   ]);
@@ -99,7 +100,8 @@ function callersOf(callers) {
   return part(
     "Who pays",
     grid(["Process", "Unit", "PID", "Syscalls/s", "Cores"], rows, 2),
-    callers.lost_events > 0 && html("p", { class: "quiet" }, `${figure(callers.lost_events)} events were lost.`),
+    callers.sampled_one_in > 1 && note(`The figures of processes are estimates, from one call in ${callers.sampled_one_in}.`),
+    callers.lost_events > 0 && note(`${figure(callers.lost_events)} calls could not be traced to a process.`),
   );
 }
 

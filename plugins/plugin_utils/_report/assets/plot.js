@@ -21,7 +21,7 @@ function drawPlot(select) {
   const rows = [...groupBy(timed, (host) => `${host.source} ${host.state}`).values()];
   rows.sort((a, b) => median(a) - median(b));
 
-  const firstDecade = Math.floor(Math.log10(timed[0].read));
+  const firstDecade = Math.min(1, Math.floor(Math.log10(timed[0].read)));
   const lastDecade = Math.max(3, Math.floor(Math.log10(timed.at(-1).read)) + 1);
   const span = PLOT.width - PLOT.left - PLOT.right;
   const x = (exponent) => PLOT.left + (span * (exponent - firstDecade)) / (lastDecade - firstDecade);

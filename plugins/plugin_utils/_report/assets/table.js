@@ -24,13 +24,13 @@ const ROLLOUT_COLUMNS = [
   { title: "Batch", figure: true, value: (host) => host.batch },
   { title: "Outcome", value: (host) => host.outcome, show: (host) => badge(host.outcome) },
   { title: "Before", value: (host) => host.result?.before?.read_ns, show: (host) => moment(host.result?.before) },
-  { title: "After", value: (host) => host.result?.after?.read_ns, show: (host) => moment(host.result?.after) },
-  { title: "Code", value: (host) => host.result?.code ?? host.cause },
+  { title: "After", value: (host) => after(host)?.read_ns, show: (host) => moment(after(host)) },
+  { title: "Code", value: (host) => host.code },
   VERDICT,
   HYPERVISOR,
 ];
 const columns = (data.rollout ? ROLLOUT_COLUMNS : AUDIT_COLUMNS).filter((column) =>
-  hosts.some((host) => column.value(host) != null),
+  hosts.some((host) => (column.show ?? column.value)(host) != null),
 );
 
 const view = { selection: null, sortedBy: null, direction: 1, matching: [], drawn: 0 };
@@ -39,10 +39,14 @@ function has(host, tag) {
   return shared[host.tags].includes(tag);
 }
 
+function after(host) {
+  return ["not started", "interrupted"].includes(host.outcome) ? null : host.result?.after;
+}
+
 function searchText(host) {
-  const { name, state, source, cause, hypervisor, kernel, outcome, result } = host;
+  const { name, state, source, cause, hypervisor, kernel, outcome, code } = host;
   const findings = shared[host.own?.findings] ?? [];
-  const words = [name, state, source, cause, hypervisor, kernel, outcome, result?.code];
+  const words = [name, state, source, cause, hypervisor, kernel, outcome, code];
   return [...words, ...findings.map((finding) => finding.code)].join(" ").toLowerCase();
 }
 
@@ -128,6 +132,7 @@ for (const host of hosts) host.searchText = searchText(host);
 for (const button of document.querySelectorAll("[data-filter]")) {
   button.addEventListener("click", () => select(button.dataset.label, (host) => has(host, button.dataset.filter)));
 }
+for (const diff of document.querySelectorAll(".diff")) diff.replaceWith(diffOf(diff.textContent));
 for (const button of document.querySelectorAll(".copy")) button.addEventListener("click", () => copy(button));
 byId("search").addEventListener("input", refresh);
 byId("more").addEventListener("click", () => drawMore(5 * PAGE));

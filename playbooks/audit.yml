@@ -1,0 +1,63 @@
+---
+# Read-only. Its variables are in docs/fleet.md. They have no play `vars`, which would outrank the inventory's.
+- name: Audit clock reads
+  hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"
+  gather_facts: false
+  # A host that fails is a row of the report, not the end of the run.
+  ignore_unreachable: true
+  module_defaults:
+    timekeeping.linux.clocksource_report:
+      dest: "{{ clocksource_report_dir | default('./clock-report') }}"
+      baseline: "{{ clocksource_report_baseline | default('') }}"
+      merge: "{{ clocksource_report_merge | default([]) }}"
+  tasks:
+    # Delegated, since even a task that never connects loads its host's connection plugin, which may be missing.
+    - name: Check the switches
+      ansible.builtin.validate_argument_spec:
+        argument_spec:
+          clocksource_audit_benchmark: {type: bool}
+          clocksource_audit_callers: {type: bool}
+          clocksource_audit_fail_on_slow: {type: bool}
+      run_once: true  # noqa: run-once[task]
+      delegate_to: localhost
+
+    - name: Check the destination and the baseline
+      timekeeping.linux.clocksource_report:
+        validate_only: true
+      run_once: true  # noqa: run-once[task]
+      delegate_to: localhost
+
+    - name: Read the clock's state
+      timekeeping.linux.clocksource_facts:
+      register: __clocksource_facts
+      ignore_errors: true
+      when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
+
+    - name: Time every clock call
+      timekeeping.linux.vdso_benchmark:
+      register: __clocksource_benchmark
+      ignore_errors: true
+      when:
+        - clocksource_audit_benchmark | default(true) | bool
+        - __clocksource_facts.ansible_facts.ansible_clocksource is defined
+
+    - name: Ask slow hosts who pays
+      timekeeping.linux.clock_callers_info:
+      register: __clocksource_callers
+      ignore_errors: true
+      when:
+        - clocksource_audit_callers | default(false) | bool
+        - __clocksource_facts.ansible_facts.ansible_clocksource.verdict | default('') == 'slow'
+
+    - name: Report
+      timekeeping.linux.clocksource_report:
+      register: __clocksource_report
+      run_once: true  # noqa: run-once[task]
+      delegate_to: localhost
+
+    - name: Fail on slow hosts, if asked to
+      ansible.builtin.fail:
+        msg: "Slow hosts that are not muted: {{ __clocksource_report.summary.slow_unmuted }}. See the report above."
+      run_once: true  # noqa: run-once[task]
+      delegate_to: localhost
+      when: clocksource_audit_fail_on_slow | default(false) | bool and __clocksource_report.summary.slow_unmuted > 0
