@@ -43,6 +43,10 @@ after:
   description: The source that it selects now, or V(null).
   returned: success
   type: str
+would_change:
+  description: The same as C(changed), for a task whose C(changed_when) overwrites that.
+  returned: success
+  type: bool
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -74,7 +78,7 @@ def main() -> None:
         {"before_header": f"/{file.name}", "after_header": f"/{file.name}", "before": file.before, "after": file.after}
         for file in change.files
     ]
-    module.exit_json(changed=bool(diff), before=change.before, after=change.after, diff=diff)
+    module.exit_json(changed=bool(diff), would_change=bool(diff), before=change.before, after=change.after, diff=diff)
 
 
 if __name__ == "__main__":

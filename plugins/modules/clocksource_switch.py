@@ -58,6 +58,14 @@ after:
   returned: success
   type: str
   sample: tsc
+would_change:
+  description: The same as C(changed), for a task whose C(changed_when) overwrites that.
+  returned: success
+  type: bool
+note:
+  description: Why RV(after) is not the source on record, or V(null).
+  returned: success
+  type: str
 code:
   description: Why it failed, such as V(unavailable), V(tsc_demoted), V(in_container), V(needs_root) or V(not_held).
   returned: failure
@@ -116,7 +124,12 @@ def main() -> None:
         "after": f"{change.after}\n",
     }
     module.exit_json(
-        changed=change.changed, before=change.before, after=change.after, diff=[diff] if change.changed else []
+        changed=change.changed,
+        would_change=change.changed,
+        note=change.warning,
+        before=change.before,
+        after=change.after,
+        diff=[diff] if change.changed else [],
     )
 
 

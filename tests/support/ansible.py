@@ -78,7 +78,8 @@ class Ansible:
             "ansible",
             "target",
             *("-i", self.inventory({"target": host})),
-            *("-m", f"timekeeping.linux.{name}", "-a", json.dumps(arguments or {})),
+            *("-m", f"timekeeping.linux.{name}"),
+            *(("-a", json.dumps(arguments)) if arguments else ()),
             *("--tree", tree, *options),
         )
         assert (tree / "target").exists(), run.output

@@ -40,7 +40,7 @@ def probe(path, read_ns=None, syscall_ns=200.0, mapped=True):
 
 
 def facts(current, available, *, args="", flags=INVARIANT, log=(), complete=True, live=None, **changes):
-    """The real diagnosis of a made-up host. `live` is a path or a probe; `changes` set Machine or Observation fields."""
+    """The real diagnosis of a made-up host. `live` is a path or a probe; `changes` set the records' fields."""
     machine = Machine("x86_64", "6.1.0", 2, flags.split() or None, None, "", "", "", None, None, False)
     lines = [BANNER if complete else "[ 9.0] eth0: link up", *log]
     seen = Observation(

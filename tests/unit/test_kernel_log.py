@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import random
 import tracemalloc
 
@@ -114,7 +115,7 @@ def test_chunks_may_be_cut_anywhere():
     generator = random.Random(1)
     for _ in range(200):
         cuts = [0, *sorted(generator.sample(range(len(text)), 8)), len(text)]
-        assert scan_log([text[a:b] for a, b in zip(cuts, cuts[1:], strict=False)], "x") == scan_log([text], "x")
+        assert scan_log([text[a:b] for a, b in itertools.pairwise(cuts)], "x") == scan_log([text], "x")
 
 
 @pytest.mark.parametrize(

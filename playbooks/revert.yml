@@ -1,0 +1,7 @@
+---
+# Takes back what remediate or the role changed, in the same batches. docs/rollout.md has its variables.
+- name: Revert
+  ansible.builtin.import_playbook: rollout/plays.yml
+  vars:
+    __clocksource_rollout_kind: revert
+    __clocksource_rollout_state: absent

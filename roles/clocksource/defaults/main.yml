@@ -1,0 +1,18 @@
+---
+# With these the role only looks. meta/argument_specs.yml describes each.
+clocksource_state: present
+clocksource_name: auto
+clocksource_runtime: false
+clocksource_persist: false
+clocksource_persist_method: bootloader
+clocksource_tsc_reliable: auto
+clocksource_warp_test: {}
+clocksource_accept_inconclusive: false
+clocksource_trust_demoted_tsc: false
+clocksource_settle: 1.5
+clocksource_reboot: false
+clocksource_reboot_timeout: 600
+clocksource_before_reboot: ""
+clocksource_after_reboot: ""
+clocksource_fail_on_refusal: true
+clocksource_opt_out: false
