@@ -1,0 +1,159 @@
+"""Watches every CPU's clock system calls for a while.
+
+The kernel counts each call, which gives the host's total. Samples say whose they were: every call while they are few,
+then one in a stride that grows with their rate. So memory and our own CPU time do not grow with the rate.
+"""
+
+import os
+import re
+import resource
+import select
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, suppress
+from typing import Dict, List, NamedTuple, Tuple
+
+from .._errors import TimekeepingError
+from .._host.root import Root
+from .._measure.libc import Libc
+from .perf import CpuOffline, Event
+from .processes import Processes
+from .ring import DATA_BYTES, Ring, parse
+from .tracepoints import Tracepoint
+
+STRIDES = (1, 13, 61, 251, 1021, 4093, 16381, 65521)  # primes, so as not to fall in step with a program's loop
+SAMPLES_PER_SECOND = 10_000  # shared among the CPUs
+LEAST_SAMPLES_PER_SECOND = 500  # for each
+SHORTEST_SPAN_S = 0.02  # a rate is taken over at least this, so that a brief burst does not set the stride
+WARM_UP_S = 0.2  # not counted: lets the strides find their level
+LOOK_EVERY_S = 0.1
+OTHER_NAMESPACE = 0  # the id of a process that our PID namespace cannot see
+
+
+class Tally(NamedTuple):
+    seconds: float
+    calls: Dict[Tuple[int, bool], int]  # (process, whether of a CPU-time clock): estimated from samples
+    total: Dict[bool, int]  # by the same flag: counted
+    lost: int  # in the total, but in no process
+    stride: int  # the largest
+
+
+def stride_for(calls: int, seconds: float, samples_per_second: float) -> int:
+    rate = calls / max(seconds, SHORTEST_SPAN_S)
+    return next((stride for stride in STRIDES if rate <= stride * samples_per_second), STRIDES[-1])
+
+
+class CpuWatch:
+    def __init__(self, events: List[Event], ring: Ring, processes: Processes) -> None:
+        self.events = {event.read()[1]: event for event in events}
+        self.descriptor = events[0].descriptor
+        self._ring = ring
+        self._processes = processes
+        self.restart()
+
+    def restart(self) -> None:
+        self._ring.take()
+        self._ring.has_overflowed = False
+        self.calls: Dict[Tuple[int, bool], int] = Counter()
+        self._first = self._latest = self._counts()
+        self._looked_at = time.monotonic()
+
+    def look(self, samples_per_second: float) -> None:
+        if self._ring.is_empty():  # reading a counter interrupts its CPU, so a quiet one is left alone
+            return
+        now = time.monotonic()
+        seconds, self._looked_at = now - self._looked_at, now
+        strides = {key: event.stride for key, event in self.events.items()}
+        earlier, self._latest = self._latest, self._counts()
+        # Strides change before the ring is emptied, and never shrink: a sample may count too little, never too much.
+        for key, event in self.events.items():
+            wanted = stride_for(self._latest[key] - earlier[key], seconds, samples_per_second)
+            if wanted > event.stride:
+                event.set_stride(wanted)
+        records = parse(self._ring.take())
+        for (pid, key), samples in records.samples.items():
+            self.calls[pid, self.events[key].cpu_time] += samples * strides[key]
+        self._processes.note({pid for pid, _ in records.samples}, records.names, records.parents)
+
+    def total(self, cpu_time: bool) -> int:
+        keys = [key for key, event in self.events.items() if event.cpu_time == cpu_time]
+        return sum(self._latest[key] - self._first[key] for key in keys)
+
+    def lost(self) -> int:
+        if not self._ring.has_overflowed:
+            return 0
+        return max(0, self.total(False) + self.total(True) - sum(self.calls.values()))
+
+    def _counts(self) -> Dict[int, int]:
+        return {key: event.read()[0] for key, event in self.events.items()}
+
+
+def watch(tracepoints: List[Tracepoint], seconds: float, processes: Processes) -> Tally:
+    _allow_many_descriptors()
+    libc = Libc()
+    with ExitStack() as cleanup:
+        cpus = []
+        for number in _cpu_numbers():
+            with suppress(CpuOffline):
+                cpus.append(_open_cpu(libc, tracepoints, number, processes, cleanup))
+        if not cpus:
+            raise TimekeepingError("No CPU could be watched. Is /sys mounted?", "no_tracepoints")
+        _follow(cpus, WARM_UP_S)
+        for cpu in cpus:
+            cpu.restart()
+        elapsed = _follow(cpus, seconds)
+        return tally(cpus, elapsed, os.getpid())
+
+
+def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> Tally:
+    calls: Counter[Tuple[int, bool]] = Counter()
+    for cpu in cpus:
+        calls.update(cpu.calls)
+    lost = sum(cpu.lost() for cpu in cpus)
+    total = {}
+    for cpu_time in (False, True):
+        lost += calls.pop((OTHER_NAMESPACE, cpu_time), 0)
+        total[cpu_time] = max(0, sum(cpu.total(cpu_time) for cpu in cpus) - calls.pop((own_pid, cpu_time), 0))
+    return Tally(seconds, calls, total, lost, max(event.stride for cpu in cpus for event in cpu.events.values()))
+
+
+def _open_cpu(
+    libc: Libc, tracepoints: List[Tracepoint], cpu: int, processes: Processes, cleanup: ExitStack
+) -> CpuWatch:
+    events: List[Event] = []
+    for tracepoint in tracepoints:
+        event = Event(libc, tracepoint, cpu, wake_at_bytes=DATA_BYTES // 16, with_tasks=not events)
+        events.append(cleanup.enter_context(closing(event)))
+        if tracepoint.filter:
+            event.set_filter(tracepoint.filter)
+    ring = cleanup.enter_context(closing(Ring(events[0].descriptor)))
+    for event in events[1:]:
+        event.write_to_ring_of(events[0])
+    return CpuWatch(events, ring, processes)
+
+
+def _follow(cpus: List[CpuWatch], seconds: float) -> float:
+    """Empty the rings as they fill. Returns the seconds until the last look at them."""
+    samples_per_second = max(LEAST_SAMPLES_PER_SECOND, SAMPLES_PER_SECOND / len(cpus))
+    filling = select.poll()
+    for cpu in cpus:
+        filling.register(cpu.descriptor, select.POLLIN)
+    start = time.monotonic()
+    elapsed = 0.0
+    while elapsed < seconds:
+        filling.poll(1000 * max(0, min(LOOK_EVERY_S, start + seconds - time.monotonic())))
+        elapsed = time.monotonic() - start
+        for cpu in cpus:
+            cpu.look(samples_per_second)
+    return elapsed
+
+
+def _cpu_numbers() -> List[int]:
+    return [int(name[3:]) for name in Root().names("sys/devices/system/cpu") if re.fullmatch(r"cpu\d+", name)]
+
+
+def _allow_many_descriptors() -> None:
+    """Four events and a ring for each CPU pass the usual soft limit from about 200 CPUs."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -1,0 +1,184 @@
+#!/usr/bin/python
+
+DOCUMENTATION = r"""
+module: clock_callers_info
+short_description: Find the processes that make clock system calls, and what that costs
+version_added: 1.0.0
+description:
+  - Counts the C(clock_gettime), C(gettimeofday) and C(time) system calls of the whole host for a few seconds, by
+    process and by systemd unit. Reads that stay in the vDSO are not system calls, so on a fast host it shows the
+    programs that bypass the vDSO.
+  - It uses the kernel's tracepoints through C(perf_event_open). It installs nothing, stops no process, writes nothing
+    to tracefs, and leaves nothing behind even if it is killed.
+requirements:
+  - Root.
+  - A mounted tracefs, and a kernel with C(CONFIG_FTRACE_SYSCALLS) and C(CONFIG_PERF_EVENTS).
+notes:
+  - While it watches, every system call on the host costs a little more.
+  - The kernel's tracepoints do not see 32-bit programs on a 64-bit host.
+author: [The timekeeping.linux maintainers]
+extends_documentation_fragment: timekeeping.linux.attributes
+options:
+  duration:
+    description: Seconds to watch for, from 0.1 to 300.
+    type: float
+    default: 5
+  top:
+    description: How many processes to list, and how many units, from 1 to 10000. The host's figures cover all.
+    type: int
+    default: 10
+"""
+
+EXAMPLES = r"""
+- name: Find out who reads the clock through the kernel
+  timekeeping.linux.clock_callers_info:
+    duration: 10
+  become: true
+  register: callers
+
+- name: Show the cost by unit
+  ansible.builtin.debug:
+    var: callers.units
+"""
+
+RETURN = r"""
+calls_per_second:
+  description: The clock system calls of the whole host. They are counted, not sampled.
+  returned: success
+  type: float
+  sample: 412000.0
+cpu_time_calls_per_second:
+  description: The part of RV(calls_per_second) that reads a CPU-time clock, which enters the kernel on any clocksource.
+  returned: success
+  type: float
+  sample: 2000.0
+cpu_cores:
+  description: RV(calls_per_second) times RV(syscall_ns), as CPU cores. Null if a call could not be timed.
+  returned: success
+  type: float
+  sample: 0.2472
+avoidable_cpu_cores:
+  description: RV(cpu_cores) without the CPU-time clocks, so the most that a faster clocksource can win.
+  returned: success
+  type: float
+  sample: 0.246
+processes:
+  description: The processes with the most calls, in that order, each with its threads summed.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    pid:
+      description: The process id.
+      type: int
+      sample: 1423
+    name:
+      description: Its name, as C(ps -o comm) shows it. Null if it ended before that could be learned.
+      type: str
+      sample: java
+    unit:
+      description:
+        - Its systemd unit, or null if it has none.
+        - A process that ended before it could be looked up is given its parent's.
+      type: str
+      sample: kafka.service
+    calls_per_second:
+      description: Its clock system calls, averaged over the whole of RV(duration).
+      type: float
+      sample: 398000.0
+    cpu_time_calls_per_second:
+      description: The part of those that reads a CPU-time clock.
+      type: float
+      sample: 2000.0
+    cpu_cores:
+      description: The CPU cores that its calls take. Null if a call could not be timed.
+      type: float
+      sample: 0.2388
+units:
+  description: The systemd units with the most calls, in that order. Each covers all its processes, listed or not.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    unit:
+      description: The unit. Null stands for all the processes that have none.
+      type: str
+      sample: kafka.service
+    calls_per_second:
+      description: Its clock system calls.
+      type: float
+      sample: 398000.0
+    cpu_time_calls_per_second:
+      description: The part of those that reads a CPU-time clock.
+      type: float
+      sample: 2000.0
+    cpu_cores:
+      description: The CPU cores that its calls take. Null if a call could not be timed.
+      type: float
+      sample: 0.2388
+syscall_ns:
+  description: What one C(clock_gettime) system call took just before the watch began. Null if it could not be timed.
+  returned: success
+  type: float
+  sample: 600.0
+sampled_one_in:
+  description:
+    - On the busiest CPU, one call in this many was traced to its process. With V(1), all figures are exact.
+    - Otherwise those of processes and units are estimates, in steps of up to this many calls.
+  returned: success
+  type: int
+  sample: 61
+lost_events:
+  description:
+    - Calls that are in the host's figures but in no process's. Either a sudden burst overran a buffer, or the caller
+      was outside the module's PID namespace.
+  returned: success
+  type: int
+  sample: 0
+duration:
+  description: The seconds that were watched.
+  returned: success
+  type: float
+  sample: 5.001
+code:
+  description: Why it failed, such as V(needs_root), V(no_tracefs), V(no_tracepoints) or V(bad_option).
+  returned: failure
+  type: str
+  sample: needs_root
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.root import Root
+from ..module_utils._measure.limits import require_between
+from ..module_utils._measure.probe import probe_clock
+from ..module_utils._module import reporting_errors, skip_unless_linux
+from ..module_utils._plain import plain
+from ..module_utils._trace.processes import Processes
+from ..module_utils._trace.summary import summarize
+from ..module_utils._trace.tracepoints import clock_tracepoints
+from ..module_utils._trace.watch import watch
+
+ARGUMENT_SPEC = {
+    "duration": {"type": "float", "default": 5},
+    "top": {"type": "int", "default": 10},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    skip_unless_linux(module)
+    duration, top = module.params["duration"], module.params["top"]
+    with reporting_errors(module):
+        require_between("duration", duration, 0.1, 300, "seconds")
+        require_between("top", top, 1, 10_000, "processes")
+
+        tracepoints = clock_tracepoints(Root())
+        syscall_ns = probe_clock(lambda: module.tmpdir).syscall_ns  # first, since tracing makes a call dearer
+        processes = Processes(Root())
+        callers = summarize(watch(tracepoints, duration, processes), processes.identify, syscall_ns, top)
+    module.exit_json(changed=False, **plain(callers))
+
+
+if __name__ == "__main__":
+    main()
