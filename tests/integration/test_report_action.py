@@ -1,0 +1,60 @@
+"""clocksource_report in other plays than the audit."""
+
+import json
+import sys
+
+from tests.support.recorded import HOSTILE, registered, replay, result
+
+
+def play(*reports, hosts="all", first=(), **keywords):
+    tasks = [{"timekeeping.linux.clocksource_report": options, "run_once": True} for options in reports]
+    return [{"hosts": hosts, "gather_facts": False, "tasks": [*first, *tasks], **keywords}]
+
+
+def load(directory):
+    return json.loads((directory / "report.json").read_text())
+
+
+def test_in_a_users_own_play_no_host_goes_missing(ansible, tmp_path):
+    pythons = {"here": sys.executable, "bare": "/nowhere/python3"}
+    inventory = ansible.inventory({name: {"ansible_python_interpreter": python} for name, python in pythons.items()})
+    plays = play({}, first=[{"timekeeping.linux.clocksource_facts": {}}], connection="local")
+    ansible.playbook(plays, "-i", inventory)
+    hosts = load(tmp_path / "clock-report")["hosts"]
+    assert {name: host["status"] for name, host in hosts.items()} == {"here": "ok", "bare": "failed"}
+
+
+def test_a_plays_variable_mutes_every_host(ansible, tmp_path):
+    inventory = replay(ansible, {"a": registered("hpet"), "b": registered("hpet"), "c": registered("xen")})
+    ansible.playbook(play({}, vars={"clocksource_ignore_findings": "tsc_demoted, unproven"}), "-i", inventory)
+    summary = load(tmp_path / "clock-report")["summary"]
+    assert (summary["slow"], summary["muted"], summary["slow_unmuted"]) == (3, 2, 1)
+
+
+def test_a_broken_mute_list_costs_no_report(ansible, tmp_path):
+    inventory = replay(ansible, {"a": registered("xen"), "b": registered("xen", clocksource_ignore_findings={"a": 1})})
+    run = ansible.playbook(play({}), "-i", inventory)
+    assert "clocksource_ignore_findings must be a list" in run.output
+    assert load(tmp_path / "clock-report")["summary"]["slow_unmuted"] == 2
+
+
+def test_slices_merge_in_a_command_of_their_own(ansible, tmp_path):
+    inventory = replay(ansible, {"a": registered("xen"), "b": registered("fast")})
+    ansible.playbook(play({"dest": "one"}, hosts="a") + play({"dest": "two"}, hosts="b"), "-i", inventory)
+    merge = ("-m", "timekeeping.linux.clocksource_report", "-a", "dest=all merge=one/report.json,two/report.json")
+    run = ansible.command("ansible", "localhost", *merge)
+    assert "slow on 1 of 2 hosts" in run.output
+    assert load(tmp_path / "all")["hosts"] == load(tmp_path / "one")["hosts"] | load(tmp_path / "two")["hosts"]
+
+
+def test_a_rollout_is_stored_whole_and_a_checkpoint_is_quiet(each_ansible, tmp_path):
+    outcome = result(reason=HOSTILE)
+    inventory = replay(each_ansible, {"a": registered("fast", clocksource_result=outcome)})
+    rollout = {"kind": "remediate", "check_mode": False, "state": "running", "batches": [["a"]], "stopped_by": []}
+    reports = {"dest": "checked", "validate_only": True, "baseline": None}, {"rollout": rollout, "quiet": True}
+    run = each_ansible.playbook(play(*reports), "-i", inventory)
+    assert run.code == 0, run.output
+    assert "Rollout" not in run.output
+    assert not (tmp_path / "checked" / "report.json").exists()
+    report = load(tmp_path / "clock-report")
+    assert (report["rollout"], report["hosts"]["a"]["result"], report["hosts"]["a"]["batch"]) == (rollout, outcome, 1)

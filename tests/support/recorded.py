@@ -1,0 +1,163 @@
+"""Fleets of simulated hosts: the real diagnosis of the saved roots in tests/cases/hosts, with made-up timings."""
+
+import functools
+import json
+import random
+import shlex
+import tempfile
+from pathlib import Path
+
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import ClockProbe, Vdso
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls import CALL_NAMES
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
+
+from tests.support.ansible import REPOSITORY
+from tests.support.hosts import load_case, write_files
+
+CASES = REPOSITORY / "tests" / "cases" / "hosts"
+PLUGINS = Path(__file__).with_name("plugins")
+NOW = "2026-01-15T09:30:00Z"
+
+# kind: the saved root, the path of a read, its cost, and the kind's share of a mixed fleet
+KINDS = {
+    "fast": ("harmless-lookalikes", "vdso", 22, 40),
+    "kvm": ("kvm-clock-ordinary", "vdso", 29, 30),
+    "arm": ("arm64-graviton", "vdso", 36, 14),
+    "xen": ("ec2-xen-hvm", "syscall", 596, 9),
+    "hpet": ("watchdog-fell-back-to-hpet", "syscall", 1400, 1),
+    "forced": ("vmware-forced-acpi-pm", "syscall", 4200, 2),
+    "slow_kvm": ("kvm-clock-without-stable-bit", "syscall", 310, 0),
+    "no_vdso": ("vdso-switched-off", "syscall", 210, 0),
+    "by_hand": ("ec2-xen-switched-by-hand", "vdso", 27, 0),
+    "unproven": ("kvm-clock-ordinary", None, None, 0),
+}
+UNREACHABLE = {"unreachable": True, "msg": "ssh: connect to host 127.0.0.1 port 1: Connection refused"}
+NO_PYTHON = {"failed": True, "rc": 127, "module_stderr": "/bin/sh: 1: /usr/bin/python3: not found\n", "msg": "Failed."}
+HOSTILE = "=1+1</script><img src=x onerror=alert(1)>{{ 6 * 7 }}\x1b[2J\u202e"
+
+
+@functools.cache
+def _observation(case):
+    with tempfile.TemporaryDirectory() as root:
+        write_files(Path(root), load_case(CASES / f"{case}.yml")["files"])
+        return observe_saved(root, None)
+
+
+def facts(kind, read_ns=None):
+    case, path, usual_ns, _ = KINDS[kind]
+    if path is None:
+        return diagnose(_observation(case))
+    symbols = ["__vdso_clock_getres", "__vdso_clock_gettime", "__vdso_getcpu", "__vdso_gettimeofday", "__vdso_time"]
+    vdso = Vdso(True, symbols, "seccomp", {call: _path(call, path) for call in CALL_NAMES})
+    probe = ClockProbe(**{**dict.fromkeys(ClockProbe._fields), "vdso": vdso, "read_ns": read_ns or usual_ns})
+    return diagnose(_observation(case)._replace(probe=probe))
+
+
+def _path(call, precise_path):
+    if "CPUTIME" in call or "ALARM" in call:
+        return "syscall"
+    return "vdso" if "COARSE" in call or call in ("time", "getcpu") else precise_path
+
+
+def registered(kind, read_ns=None, **variables):
+    """A host's variables after the audit's facts task."""
+    result = {"changed": False, "failed": False, "ansible_facts": {"ansible_clocksource": facts(kind, read_ns)}}
+    return {"__clocksource_facts": result, **variables}
+
+
+def benchmark(kind, read_ns, chance):
+    benchmarks = {}
+    for call in CALL_NAMES:
+        path = _path(call, KINDS[kind][1])
+        usual = 5 if _path(call, "syscall") == "vdso" else read_ns if path == KINDS[kind][1] else read_ns + 180
+        cost = round(usual * chance.uniform(0.98, 1.02), 1)
+        syscall_ns = round(cost + 180, 1) if path == "vdso" else cost
+        benchmarks[call] = {
+            "path": path,
+            "median_ns": cost,
+            "min_ns": round(cost * 0.96, 1),
+            "max_ns": round(cost * 1.3, 1),
+            "syscall_ns": syscall_ns,
+            "speedup": round(syscall_ns / cost, 2),
+            "resolution_ns": 1,
+            "step_ns": int(cost),
+        }
+    return {"changed": False, "benchmarks": benchmarks, "loop_ns": 0.4, "method": "seccomp", "binding": "ctypes"}
+
+
+def callers(cpu_cores, name="java"):
+    rate = round(cpu_cores * 1_600_000)
+    process = {"pid": 812, "name": name, "unit": "kafka.service", "calls_per_second": rate, "cpu_cores": cpu_cores}
+    return {"processes": [process], "calls_per_second": rate, "cpu_cores": cpu_cores, "units": [], "lost_events": 0}
+
+
+def mixed_fleet(size):
+    """{name: variables}, the same on every call."""
+    chance = random.Random(size)
+    fleet = {}
+    for number in range(1, size + 1):
+        name = f"{chance.choice(['web', 'db', 'kafka', 'cache'])}-{number:04}"
+        if number % 200 == 0:
+            fleet[name] = {"__clocksource_facts": UNREACHABLE}
+            continue
+        [kind] = chance.choices(list(KINDS), [share for *_, share in KINDS.values()])
+        read_ns = round(KINDS[kind][2] * chance.lognormvariate(0, 0.14), 1)
+        fleet[name] = registered(kind, read_ns, __clocksource_benchmark=benchmark(kind, read_ns, chance))
+        if KINDS[kind][1] == "syscall":
+            fleet[name]["__clocksource_callers"] = callers(round(chance.expovariate(8), 4))
+    return fleet
+
+
+def result(outcome="changed", **changes):
+    """A `clocksource_result` of a move from xen to tsc."""
+    return {
+        "outcome": outcome,
+        "code": "switched",
+        "reason": "The TSC passed its test across CPUs.",
+        "reboot_required": False,
+        "warp_test": {"verdict": "pass", "warps": 0, "handoffs": 1204331, "cpus_tested": [0, 1], "cpus_untested": []},
+        "before": {"current": "xen", "verdict": "slow", "read_ns": 596.0},
+        "after": {"current": "tsc", "verdict": "fast", "read_ns": 27.0},
+        "check_mode": False,
+        "target": "tsc",
+        "actions": ["Switch to tsc now.", "Add clocksource=tsc to the boot arguments."],
+        "reboots": False,
+        "tsc_reliable": {"written": False, "reason": "The watchdog stays on."},
+        "diff": [{"path": "/etc/default/grub", "before": 'ARGS="ro"\n', "after": 'ARGS="ro clocksource=tsc"\n'}],
+        "undo": "Run timekeeping.linux.revert.",
+        "warnings": [],
+        **changes,
+    }
+
+
+def report_of(fleet, dest="clock-report", **options):
+    """The report of a fleet, without running Ansible."""
+    hosts = [collect_host(name, variables) for name, variables in fleet.items()]
+    return Report(hosts, NOW, Invocation(str(dest), ["hosts.ini"]), **options)
+
+
+def replay(ansible, fleet):
+    """Make the next playbooks find these variables as if tasks had registered them. Returns an inventory."""
+    ansible.environment.update(
+        ANSIBLE_CALLBACK_PLUGINS=str(PLUGINS / "callback"),
+        ANSIBLE_ACTION_PLUGINS=str(PLUGINS / "action"),
+        RECORDED_FLEET=str(ansible.directory / "recorded.jsonl"),
+    )
+    (ansible.directory / "recorded.jsonl").write_text("".join(f"{json.dumps(host)}\n" for host in fleet.items()))
+    return ansible.inventory({name: {} for name in fleet})
+
+
+def simulated_host(directory, name, **results):
+    """A host whose Python is a script that runs nothing, and answers each module with the result given for it."""
+    script = ["#!/bin/sh", 'case $(cat "$@") in']
+    for module, answer in results.items():
+        script.append(f"*plugins.modules.{module}*) printf %s {shlex.quote(json.dumps(answer))} ;;")
+    script += ["*) echo unexpected module >&2; exit 1 ;;", "esac"]
+    path = directory / f"{name}-python"
+    path.write_text("\n".join(script))
+    path.chmod(0o755)
+    return {"ansible_connection": "local", "ansible_python_interpreter": str(path)}
