@@ -19,7 +19,7 @@ def glance(facts: Mapping[str, Any] | None) -> dict[str, Any] | None:
 
 
 def was_attempted(result: Registered) -> bool:
-    return bool(result) and not result.get("skipped")
+    return bool(result.get("unreachable") or (result and not result.get("skipped")))
 
 
 def error_of(result: Registered, proof_key: str) -> TimekeepingError | None:

@@ -186,7 +186,9 @@ def _boot_arguments(
 def _boots_on(target: str, facts: Facts) -> bool:
     """Whether the kernel would choose the target by itself once nothing withholds it."""
     available = facts["available"] or []
-    if parse_boot_args(facts["boot_args"] or []).source not in (None, target) or facts["tsc"]["state"] == "demoted":
+    if parse_boot_args(facts["boot_args"] or []).source not in (None, target):
+        return False
+    if target == "tsc" and facts["tsc"]["state"] == "demoted":
         return False
     return facts["at_boot"] == target if target in available else all(name in SLOW_SOURCES for name in available)
 

@@ -40,7 +40,7 @@
     state: "{{ __clocksource_undo.steps.record.state | default('present') }}"
   register: __clocksource_unrecorded
   ignore_errors: true
-  when: __clocksource_undo.steps.record is defined
+  when: __clocksource_undo.steps.record is defined and __clocksource_unedited is not failed
 
 - name: Read the clock's state after the rollback
   ansible.builtin.import_tasks: facts.yml

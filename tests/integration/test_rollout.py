@@ -1,0 +1,162 @@
+"""remediate and revert through ansible-playbook, on simulated hosts."""
+
+import pytest
+
+from tests.support.simulator.fleet import Fleet
+
+REBOOTING = {"name": "tsc", "runtime": "false", "persist": "true", "reboot": "true"}
+
+
+@pytest.fixture
+def fleet(each_ansible):
+    return Fleet(each_ansible)
+
+
+def outcomes(report):
+    return {name: f"{host['result']['outcome']} {host['result']['code']}" for name, host in report["hosts"].items()}
+
+
+def hook(fleet, name, task=None):
+    note = {
+        "ansible.builtin.shell": f"echo {name} {{{{ inventory_hostname }}}} >>{fleet.ansible.directory}/hooks.log",
+        "delegate_to": "localhost",
+    }
+    return fleet.ansible.write(f"{name}.yml", [task or note]).name
+
+
+def test_plan_remediate_and_revert(fleet):
+    odd = "web 1,*"
+    hosts = {
+        "web2": fleet.add("web2", current="hpet"),
+        "fast": fleet.add("fast"),
+        odd: fleet.add(odd, current="hpet"),
+        "old": fleet.add("old", current="hpet", kernel="5.4.0"),
+        "warped": fleet.add("warped", current="hpet", tsc_test="fail"),
+        "own": fleet.add("own", {"clocksource_runtime": False}, current="hpet"),
+        "out": fleet.add("out", {"clocksource_opt_out": True}, current="hpet"),
+        "down": fleet.add("down", lost=True),
+    }
+    before = [host.files() for host in hosts.values()]
+    left_alone = {
+        "fast": "unchanged already_fast",
+        "warped": "refused tsc_out_of_sync",
+        "own": "unchanged only_looked",
+        "out": "unchanged opted_out",
+        "down": "failed unreachable",
+    }
+    changed = dict.fromkeys(["web2", odd, "old"], "changed switched")
+
+    run, report = fleet.rollout("remediate", "--check", batches="2")
+    assert run.code == 0, run.output
+    assert (report["rollout"]["state"], report["rollout"]["batches"]) == ("planned", [["web2", "old"], [odd]])
+    assert outcomes(report) == {**left_alone, **changed}
+    assert [host.files() for host in hosts.values()] == before
+
+    run, report = fleet.rollout("remediate", batches="2")
+    assert run.code == 0, run.output
+    assert (report["rollout"]["state"], outcomes(report)) == ("finished", {**left_alone, **changed})
+    assert "Batch 1 of 2: 2 changed. 1 to go." in run.output
+    assert (report["hosts"]["down"]["status"], report["hosts"]["old"]["facts"]["current"]) == ("unreachable", "tsc")
+
+    run, report = fleet.rollout("revert", batches="100%")
+    assert run.code == 0, run.output
+    assert {name for name, outcome in outcomes(report).items() if outcome == "changed reverted"} == changed.keys()
+    assert [host.files() for host in hosts.values()] == before
+
+
+@pytest.mark.parametrize(
+    ("trait", "variables", "expected", "status"),
+    [
+        ({"never_returns": True}, REBOOTING, "failed unreachable", "unreachable"),
+        ({"demote_on": 1}, {}, "rolled_back tsc_demoted", "ok"),
+        ({"lost_at": "clocksource_record"}, REBOOTING, "failed unreachable", "unreachable"),
+    ],
+    ids=["never returns", "demoted in the soak", "lost before its edit"],
+)
+def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, status):
+    fleet.add("canary", current="hpet", **trait)
+    later = fleet.add("later", current="hpet")
+    before = later.files()
+    run, report = fleet.rollout("remediate", **variables)
+    assert run.code != 0
+    assert "The rollout stopped at batch 1 of 2" in run.output, run.output
+    assert outcomes(report) == {"canary": expected, "later": "unchanged not_started"}
+    assert (report["rollout"]["state"], report["hosts"]["canary"]["status"]) == ("stopped", status)
+    assert [stop["host"] for stop in report["rollout"]["stopped_by"]] == ["canary"]
+    assert later.files() == before
+
+
+def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
+    first, second = fleet.add("first", current="hpet"), fleet.add("second", current="hpet")
+    hooks = {"before_reboot": hook(fleet, "drain"), "after_reboot": hook(fleet, "restore")}
+    run, _ = fleet.rollout("remediate", "--limit", "first", **REBOOTING, **hooks)
+    assert run.code == 0, run.output
+    run, report = fleet.rollout("remediate", **REBOOTING, **hooks)
+    assert (run.code, report["rollout"]["batches"]) == (0, [["second"]]), run.output
+    log = (fleet.ansible.directory / "hooks.log").read_text().splitlines()
+    assert log == ["drain first", "restore first", "drain second", "restore second"]
+    assert (first.state["boots"], second.state["boots"]) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("task", "expected"),
+    [
+        ({"ansible.builtin.fail": {"msg": "a pod cannot be evicted"}}, "rolled_back hook_failed"),
+        ({"timekeeping.linux.clocksource_facts": {}}, "failed interrupted"),
+    ],
+    ids=["fails", "cannot connect"],
+)
+def test_a_host_that_was_not_drained_is_not_rebooted(fleet, task, expected):
+    task = {**task, "vars": {"simulated_root": str(fleet.add("down", lost=True).directory)}}
+    canary, later = fleet.add("canary", current="hpet"), fleet.add("later", current="hpet")
+    run, report = fleet.rollout("remediate", **REBOOTING, before_reboot=hook(fleet, "drain", task))
+    assert run.code != 0
+    assert (canary.state["boots"], later.state["boots"]) == (1, 1)
+    assert outcomes(report) == {"down": "failed unreachable", "canary": expected, "later": "unchanged not_started"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"before_reboot": "missing.yml"}, "there is none at"),
+        ({"batches": "0"}, "It must list batch sizes"),
+        ({"runtime": "false"}, "would change nothing on any host"),
+        ({"report_dir": "/proc/report"}, "/proc/report"),
+    ],
+    ids=["hook", "batches", "nothing to change", "destination"],
+)
+def test_bad_input_fails_before_any_host_is_asked_anything(fleet, variables, message):
+    hosts = [fleet.add(name, current="hpet") for name in ("a", "b")]
+    run, report = fleet.rollout("remediate", **variables)
+    assert (run.code != 0, report) == (True, None)
+    assert message in run.output
+    assert "Traceback" not in run.output
+    assert [host.state["calls"] for host in hosts] == [[], []]
+
+
+def test_one_hosts_bad_variable_stops_all(fleet):
+    good = fleet.add("good", current="hpet")
+    fleet.add("bad", {"clocksource_persist": "maybe"}, current="hpet")
+    run, _ = fleet.rollout("remediate")
+    assert (run.code != 0, good.state["calls"]) == (True, []), run.output
+
+
+@pytest.mark.parametrize("name", ["remediate", "revert"])
+def test_the_local_machine_is_never_the_default(fleet, name):
+    for inventory in ([], ["-i", "mistyped.ini"]):
+        run = fleet.ansible.playbook(f"timekeeping.linux.{name}", *inventory)
+        assert run.code != 0
+        assert "never defaults to the local machine" in run.output
+
+
+def test_hosts_that_cannot_be_assessed_are_rows(fleet):
+    fleet.add("down", lost=True)
+    switch = fleet.add("switch", {"ansible_connection": "ansible.netcommon.network_cli"})
+    run, report = fleet.rollout("remediate")
+    assert run.code != 0
+    assert "No host could be assessed" in run.output, run.output
+    assert {name: host["status"] for name, host in report["hosts"].items()} == {
+        "down": "unreachable",
+        "switch": "skipped",
+    }
+    assert switch.state["calls"] == []

@@ -1,0 +1,89 @@
+"""The playbooks against a fleet of real guests."""
+
+import json
+
+import pytest
+
+from tests.lab.guest import free_port
+
+pytestmark = [pytest.mark.system, pytest.mark.alone]
+
+
+def run(ansible, hosts, playbook, *options, **variables):
+    """One fork, since two guests' warp tests would fight over the same two CPUs."""
+    settings = {"clocksource_warp_test": {"duration": 30}, **{f"clocksource_{k}": v for k, v in variables.items()}}
+    arguments = ["-i", ansible.inventory(hosts), "-f", 1, "-e", json.dumps(settings), *options]
+    done = ansible.playbook(f"timekeeping.linux.{playbook}", *arguments)
+    print(done.output)
+    return done, json.loads((ansible.directory / "clock-report/report.json").read_text())
+
+
+def outcomes(report):
+    return {name: f"{host['result']['outcome']} {host['result']['code']}" for name, host in report["hosts"].items()}
+
+
+def test_audit_plan_remediate_and_revert(lab, ansible):
+    fast = lab.start("fast")
+    slow = lab.start("slow", clocksource="hpet")
+    warped = lab.start("warped", clocksource="hpet")
+    warped.skew(1, 100_000)
+    hosts = {**lab.hosts, "down": {"ansible_host": "127.0.0.1", "ansible_port": free_port()}}
+
+    def sources():
+        return [guest.clocksource for guest in (fast, slow, warped)]
+
+    done, report = run(ansible, hosts, "audit", audit_callers=True)
+    states = {
+        name: host["facts"]["verdict"] if host["facts"] else host["status"] for name, host in report["hosts"].items()
+    }
+    assert (done.code, states) == (0, {"fast": "fast", "slow": "slow", "warped": "slow", "down": "unreachable"})
+    assert [name for name in sorted(hosts) if report["hosts"][name]["callers"]] == ["slow", "warped"]
+    assert (ansible.directory / "clock-report/fixable.txt").read_text().split() == ["slow", "warped"]
+
+    expected = {
+        "fast": "unchanged already_fast",
+        "slow": "changed switched",
+        "warped": "refused tsc_out_of_sync",
+        "down": "failed unreachable",
+    }
+    done, report = run(ansible, hosts, "remediate", "--check")
+    assert (done.code, report["rollout"]["state"], outcomes(report)) == (0, "planned", expected)
+    assert report["hosts"]["slow"]["result"]["warp_test"]["verdict"] == "pass"
+    assert sources() == ["tsc", "hpet", "hpet"]
+
+    done, report = run(ansible, hosts, "remediate", soak=2)
+    assert (done.code, report["rollout"]["state"], outcomes(report)) == (0, "finished", expected)
+    result = report["hosts"]["slow"]["result"]
+    assert (result["before"]["verdict"], result["after"]["verdict"]) == ("slow", "fast")
+    assert sources() == ["tsc", "tsc", "hpet"]
+
+    done, report = run(ansible, hosts, "revert", soak=2)
+    untouched = dict.fromkeys(["fast", "warped"], "unchanged nothing_to_undo")
+    assert (done.code, outcomes(report)) == (0, {**expected, **untouched, "slow": "changed reverted"})
+    assert sources() == ["tsc", "hpet", "hpet"]
+
+
+@pytest.mark.slow
+def test_a_canary_that_never_returns_stops_the_rollout(lab, ansible):
+    canary, later = (lab.start(name, clocksource="hpet") for name in ("canary", "later"))
+    canary.die_at_reboot()
+    boot_id = later.boot_id
+    done, report = run(ansible, lab.hosts, "remediate", persist=True, reboot=True, reboot_timeout=30, soak=2)
+    assert done.code != 0
+    assert outcomes(report) == {"canary": "failed unreachable", "later": "unchanged not_started"}
+    assert report["hosts"]["canary"]["status"] == "unreachable"
+    assert "did not come back from its reboot" in report["rollout"]["stopped_by"][0]["reason"]
+    assert (later.clocksource, later.boot_id) == ("hpet", boot_id)
+    assert later.ssh("ls /var/lib/timekeeping /run/timekeeping", check=False) == ""
+
+
+@pytest.mark.slow
+def test_a_canary_demoted_during_the_soak_stops_the_rollout(lab, ansible):
+    canary, later = (lab.start(name, clocksource="acpi_pm") for name in ("canary", "later"))
+    canary.sabotage(after_s=30)
+    done, report = run(ansible, lab.hosts, "remediate", soak=40)
+    assert done.code != 0
+    assert "TASK [timekeeping.linux.clocksource : Read the clock's state]" in done.output.partition("TASK [Soak]")[2]
+    assert outcomes(report) == {"canary": "rolled_back tsc_demoted", "later": "unchanged not_started"}
+    assert "Marking clocksource 'tsc' as unstable" in report["rollout"]["stopped_by"][0]["reason"]
+    assert (canary.clocksource, later.clocksource) == ("acpi_pm", "acpi_pm")
