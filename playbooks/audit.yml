@@ -3,6 +3,7 @@
 - name: Audit clock reads
   hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"
   gather_facts: false
+  strategy: ansible.builtin.linear  # the report must wait for every host
   # A host that fails is a row of the report, not the end of the run.
   ignore_unreachable: true
   module_defaults:

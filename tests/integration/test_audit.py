@@ -1,4 +1,4 @@
-"""The audit playbook, run for real. Slow hosts are simulated, since this machine's clock is not ours to change."""
+"""The audit playbook, run for real. Slow sources are simulated, since this machine's is not ours to change."""
 
 import csv
 import json
@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.ansible import REPOSITORY, matrix_bin
+from tests.support.measuring import interpreter, needs_x86, without_vdso
 from tests.support.recorded import HOSTILE, callers, registered, simulated_host
 
 AUDIT = "timekeeping.linux.audit"
@@ -108,6 +109,19 @@ def test_with_no_inventory_it_audits_this_machine(ansible):
         assert words in run.output
 
 
+def test_a_hosts_name_stays_text(each_ansible, tmp_path):
+    names = ["a{{ 6 * 7 }}", "=<b>\x1bc"]
+    host = {**simulated(tmp_path, "xen"), "ansible_host": "127.0.0.1"}
+    run = each_ansible.playbook(AUDIT, "-i", each_ansible.inventory(dict.fromkeys(names, host)), *QUICK)
+    assert run.code == 0, run.output
+    statuses = {name: host["status"] for name, host in hosts_of(each_ansible).items()}
+    # Core 2.16 itself expands the braces in inventory_hostname, and then finds no such host.
+    assert statuses == {names[0]: "failed" if each_ansible.core == "oldest" else "ok", names[1]: "ok"}
+    summary = run.output[run.output.index("Clock reads are") : run.output.index("Report: ")]
+    assert names[0] in summary
+    assert "\x1b" not in summary
+
+
 def assert_audits_nothing(ansible, *arguments):
     run = ansible.playbook(AUDIT, *arguments)
     assert run.code != 0
@@ -163,6 +177,16 @@ def test_a_slow_host_fails_the_run_after_the_report_unless_it_is_muted(each_ansi
     run = each_ansible.playbook(AUDIT, *strict, "-l", "a", "-e", "clocksource_report_baseline=clock-report/report.json")
     assert run.code == 0, run.output
     assert "1 not in this report: b" in run.output
+
+
+@pytest.mark.system
+@needs_x86
+def test_a_host_whose_reads_really_enter_the_kernel_is_slow(ansible, tmp_path):
+    inventory = ansible.inventory({"hidden": local(interpreter(tmp_path, without_vdso()))})
+    run = ansible.playbook(AUDIT, "-i", inventory, "-e", "clocksource_audit_fail_on_slow=true")
+    assert run.code == 2
+    assert "Clock reads are slow on hidden." in run.output
+    assert hosts_of(ansible)["hidden"]["benchmark"]["benchmarks"]["CLOCK_MONOTONIC"]["path"] == "syscall"
 
 
 @pytest.mark.system

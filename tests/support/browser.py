@@ -10,6 +10,7 @@ OFFLINE_FLAGS = (
     "--headless",
     "--disable-gpu",
     "--disable-quic",
+    "--hide-scrollbars",
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",

@@ -76,7 +76,7 @@ def test_the_headline_claims_only_what_was_seen(fleet, headline):
         ("forced", {"timekeeping.linux.remediate", "--check", "clocksource_name=tsc", "clocksource_persist=true"}),
         ("no_vdso", {"timekeeping.linux.kernel_args", "--check", "remove=vdso=0"}),
         ("hpet", {"timekeeping.linux.time_warp_test"}),
-        ("slow_kvm", {"clocksource_audit_callers=true", 'clocksource_report_dir="my out/paravirt_clock_slow"'}),
+        ("slow_kvm", {"clocksource_audit_callers=true"}),
         ("unproven", {"timekeeping.linux.audit", "--become"}),
     ],
 )
@@ -84,6 +84,8 @@ def test_each_cause_has_a_harmless_command_for_its_own_hosts(kind, words):
     [cause] = report_of({"a": registered(kind)}).causes
     command = shlex.split(next_step(cause, Invocation("my out", ["my hosts.ini"])).command)
     assert words | {"my hosts.ini", f"@my out/by-cause/{cause.key}.txt"} <= set(command)
+    writes_a_report = command[0] == "ansible-playbook"
+    assert (f'clocksource_report_dir="my out/{cause.key}"' in command) == writes_a_report
 
 
 def test_the_command_for_the_controller_names_it():

@@ -36,6 +36,10 @@ class Invocation:
             hosts += ["--limit", "@" + short_path(os.path.join(self.dest, CAUSES_DIRECTORY, f"{cause.key}.txt"))]
         else:
             hosts = ["-i", "localhost,", "-c", "local"]
+        if self.inventories and program in (AUDIT, REMEDIATE):
+            # Its report would otherwise replace the fleet's, and the other groups' lists with it.
+            aside = short_path(os.path.join(self.dest, cause.key))
+            options = [*options, "-e", _assignment("clocksource_report_dir", aside)]
         return printable(shlex.join([*self.launcher, *program, *hosts, *options]))
 
 
@@ -62,13 +66,10 @@ def next_step(cause: Cause, invocation: Invocation) -> Step | None:
         return step("Preview the edit", ["ansible", "all"], "--become", "--check", "--diff", *edit)
     if action == "reboot":
         return step("Test the TSC first", ["ansible", "all"], "-m", "timekeeping.linux.time_warp_test")
-
-    # An audit of a few hosts goes to a directory of its own, or it would replace the fleet's report.
-    aside = ("-e", _assignment("clocksource_report_dir", short_path(os.path.join(invocation.dest, cause.code))))
     if action == "measure":
-        return step("Look again as root", AUDIT, "--become", *aside)
+        return step("Look again as root", AUDIT, "--become")
     if action == "platform" and cause.cores is None:
-        return step("See who pays", AUDIT, "--become", "-e", "clocksource_audit_callers=true", *aside)
+        return step("See who pays", AUDIT, "--become", "-e", "clocksource_audit_callers=true")
     return None
 
 

@@ -115,7 +115,7 @@ function resultOf(result, diff) {
   return [
     part(
       result.check_mode ? "Plan" : "Result",
-      html("p", {}, result.reason),
+      result.reason !== result.actions?.join(" ") && html("p", {}, result.reason),
       html("ol", {}, (result.actions ?? []).map((action) => html("li", {}, action))),
       (result.warnings ?? []).map((warning) => html("p", {}, badge("warning"), " ", warning)),
       terms({

@@ -1,0 +1,27 @@
+"""Redraws docs/report.png. Usage: scripts/env python -m tests.support.report_picture"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.ansible import COLLECTIONS, REPOSITORY
+from tests.support.browser import start_browser
+
+
+def main():
+    sys.path.append(str(COLLECTIONS))
+    from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import page
+
+    from tests.support.recorded import mixed_fleet, report_of
+
+    with tempfile.TemporaryDirectory() as directory, start_browser() as browser:
+        path = Path(directory, "report.html")
+        path.write_text(page.render(report_of(mixed_fleet(5000))))
+        browser.get(path.as_uri())
+        size = {"width": 1180, "height": 1700, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        browser.save_screenshot(REPOSITORY / "docs" / "report.png")
+
+
+if __name__ == "__main__":
+    main()
