@@ -12,7 +12,7 @@ from .timing import Loop, Stopwatch
 # The cost through libc as a share of the raw system call's. Between the two, timing cannot tell.
 SURELY_VDSO = 0.5
 SURELY_SYSCALL = 0.85
-FALLBACK_SECONDS_EACH = 0.001
+TRIES_S = (0.001, 0.005)  # of timing each loop; the second only if noise left the first undecided
 
 
 class Paths(NamedTuple):
@@ -52,7 +52,13 @@ def _infer_paths(native: Native, calls: Sequence[Call]) -> Dict[str, Optional[st
             # Where the kernel has no time(), libc asks for this clock instead.
             raw = call if call.number is not None else Call(native.libc, "CLOCK_REALTIME_COARSE")
             if raw.make_raw():
-                loops = [Loop(native, call), Loop(native, raw, raw=True)]
-                through_libc, direct = stopwatch.costs(loops, FALLBACK_SECONDS_EACH)
-                paths[call.name] = path_by_cost(through_libc.median_ns, direct.median_ns)
+                paths[call.name] = _infer_path(stopwatch, Loop(native, call), Loop(native, raw, raw=True))
     return paths
+
+
+def _infer_path(stopwatch: Stopwatch, through_libc: Loop, raw: Loop) -> Optional[str]:
+    for seconds in TRIES_S:
+        path = path_by_cost(*(cost.median_ns for cost in stopwatch.costs([through_libc, raw], seconds)))
+        if path:
+            return path
+    return None
