@@ -1,0 +1,20 @@
+---
+# What every scenario shares. A scenario's platforms are guests of the lab (docs/testing.md), each with an optional
+# `profile` and a `clocksource` to start on.
+prerun: false
+dependency:
+  enabled: false
+driver:
+  name: default
+  options:
+    managed: false
+ansible:
+  cfg:
+    defaults:
+      callback_result_format: yaml
+      display_skipped_hosts: false
+  playbooks:
+    create: ../shared/create.yml
+    destroy: ../shared/destroy.yml
+scenario:
+  test_sequence: [create, converge, destroy]

@@ -1,0 +1,45 @@
+---
+- name: Remove the argument that makes the host slow
+  hosts: all
+  serial: 1
+  gather_facts: false
+  vars:
+    causes: {no_vdso: vdso=0, no_tsc: tsc=unstable}
+    boot_arguments: "{{ causes[inventory_hostname] }}"
+    clocksource_runtime: true
+    clocksource_persist: true
+    clocksource_reboot: true
+    clocksource_fail_on_refusal: false
+  tasks:
+    - name: Boot with it
+      ansible.builtin.import_tasks: ../shared/tasks/boot_with.yml
+
+    - name: Compare the facts with strace
+      ansible.builtin.import_tasks: ../shared/tasks/compare_with_strace.yml
+      vars:
+        source: {name: "{{ original.current }}", path: syscall, verdict: slow}
+
+    - name: Apply the role with no source named
+      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+
+    - name: Somebody chose that argument, so it stays
+      ansible.builtin.assert:
+        that:
+          - clocksource_result.outcome == 'refused'
+          - after == original
+
+    - name: Apply the role with tsc named
+      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      vars:
+        clocksource_name: tsc
+
+    - name: Trace the calls
+      ansible.builtin.import_tasks: ../shared/tasks/strace.yml
+
+    - name: The argument was only removed, and the host came back fast
+      ansible.builtin.assert:
+        that:
+          - clocksource_result.outcome == 'changed'
+          - after.running_arguments == original.running_arguments | reject('eq', boot_arguments) | list
+          - after.current == 'tsc'
+          - strace_paths.CLOCK_MONOTONIC == 'vdso'

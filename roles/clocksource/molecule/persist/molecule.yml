@@ -1,0 +1,4 @@
+---
+# A host that boots with clocksource=hpet: persist tsc and reboot, install a kernel, then undo and reboot.
+platforms:
+  - name: pinned

@@ -1,0 +1,5 @@
+---
+- name: Reboot, without the role
+  ansible.builtin.import_tasks: lab.yml
+  vars:
+    lab_command: [reboot, "{{ inventory_hostname }}"]

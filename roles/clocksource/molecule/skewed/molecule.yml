@@ -1,0 +1,7 @@
+---
+# One vCPU's TSC is really offset. The kernel has not noticed; the pre-check must.
+platforms:
+  - name: ahead
+    clocksource: hpet
+  - name: behind
+    clocksource: hpet
