@@ -120,7 +120,7 @@ regenerate_required:
 import os
 from typing import Any, Dict, List, Optional
 
-from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.basic import AnsibleModule, _load_params
 
 from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
 from ..module_utils._boot.files import FileChange, printable
@@ -136,6 +136,13 @@ ARGUMENT_SPEC = {
     "last": {"type": "bool", "default": False},
     "root": {"type": "path"},
 }
+
+
+def refuse_split_text(given: Dict[str, Any]) -> None:
+    """Ansible makes a list of a string by cutting it at commas, which would turn one argument into two."""
+    for option in ("add", "remove"):
+        if isinstance(given.get(option), str) and "," in given[option]:
+            raise TimekeepingError(f"{option} must be a list, such as [{given[option]!r}].", "bad_option")
 
 
 def run(params: Dict[str, Any], check_mode: bool) -> Result:
@@ -166,6 +173,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
     with reporting_errors(module):
+        refuse_split_text(_load_params())
         result = run(module.params, module.check_mode)
     if result.regenerate_required:
         module.warn(

@@ -19,7 +19,7 @@ class Bootloader:
         self.defaults: Optional[Defaults] = None
         self.entries: Optional[Entries] = None  # set where entry files boot, and no menu needs generating
         self.menu: Optional[Menu] = None
-        if self.layout.systemd_boot is not None:
+        if self.layout.systemd_boot:
             self.name = "systemd-boot"
             self.entries = Entries(files, self.layout.systemd_boot, self._systemd_boot_default())
             return
@@ -34,7 +34,7 @@ class Bootloader:
             default = self.menu.default if self.menu else settings.get("GRUB_DEFAULT", "0")
             if default == "saved":
                 default = grubenv.variables(files.read(self.layout.environment)).get("saved_entry", "0")
-            self.entries = Entries(files, "boot", default, self.layout.environment)
+            self.entries = Entries(files, ["boot"], default, self.layout.environment)
             if files.read(MAIN) is None:
                 self.defaults = None
 
@@ -68,13 +68,20 @@ class Bootloader:
         if self.menu is None:
             has_entries = bool(self.files.names("boot/loader/entries", ".conf"))
             return self.layout.family == "redhat" and has_entries and setting in (None, "", "true")
-        if self.layout.family == "redhat" and setting == "true" and not self.menu.reads_bls:
+        turned_on = setting == "true" if setting else self._bls_is_generators_default()
+        if self.layout.family == "redhat" and turned_on and not self.menu.reads_bls:
             raise Refusal(
-                f"/{MAIN} turns boot entry files on, and /{self.layout.menu} does not read them: generating it would "
-                "change how the host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false.",
+                f"/{self.layout.menu} reads no boot entry files, but generated anew it would, which changes how the "
+                f"host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false in /{MAIN}.",
                 "ambiguous_bootloader",
             )
         return self.menu.reads_bls
+
+    def _bls_is_generators_default(self) -> bool:
+        """From EL9 on it is, unless the old grubby is installed."""
+        root = self.files.root
+        has_default = 'GRUB_ENABLE_BLSCFG="true"' in (root.text("etc/grub.d/10_linux") or "")
+        return has_default and not root.exists("usr/sbin/new-kernel-pkg")
 
     def _systemd_boot_default(self) -> str:
         root = self.files.root

@@ -1,7 +1,7 @@
 """Tells from a root's files which bootloader it uses, and refuses by name those that are not edited here."""
 
 import re
-from typing import Dict, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from .._errors import Refusal
 from .._host.root import Root
@@ -14,6 +14,7 @@ _FAMILIES = {
 }
 _BOOT_PARTITIONS = ("efi", "boot", "boot/efi")
 _SYSTEMD_VARIABLE = "sys/firmware/efi/efivars/{}-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
+_UNIFIED = ("a unified kernel image", "/etc/kernel/cmdline, and rebuild the image")
 
 # A file that gives the system away, its name, and what edits its arguments.
 _MANAGED_ELSEWHERE = (
@@ -23,7 +24,6 @@ _MANAGED_ELSEWHERE = (
     ("etc/kernelstub/configuration", "kernelstub", "`kernelstub --add-options`"),
     ("etc/zipl.conf", "zipl", "grubby or /etc/zipl.conf, then `zipl`"),
     ("sys/firmware/opal", "petitboot", "the distribution's tool"),
-    ("usr/sbin/transactional-update", "transactional-update", "/etc/default/grub and `transactional-update grub.cfg`"),
 )
 # These count only where no known bootloader is found: they are often left behind.
 _OTHER_LOADERS = (
@@ -38,7 +38,7 @@ _OTHER_LOADERS = (
 
 class Layout(NamedTuple):
     family: str
-    systemd_boot: Optional[str]  # the directory that holds loader/entries, if that is the bootloader
+    systemd_boot: List[str]  # the directories that hold loader/entries, if that is the bootloader
     menu: str = ""  # grub.cfg, which an image may not have yet
     environment: str = ""
 
@@ -62,28 +62,31 @@ def detect(files: Files, live: bool) -> Layout:
     has_menu = any(root.exists(name) for name in (menu, "boot/grub/grub.cfg"))
     has_grub = has_menu or (not live and root.exists("etc/default/grub"))
 
-    partition = next((name for name in _BOOT_PARTITIONS if files.names(f"{name}/loader/entries", ".conf")), None)
+    partitions = [name for name in _BOOT_PARTITIONS if files.names(f"{name}/loader/entries", ".conf")]
     installed = any(
         root.exists(f"{name}/{sign}") for name in _BOOT_PARTITIONS for sign in ("loader/loader.conf", "EFI/systemd")
     )
+    unified = any(name.endswith(".efi") for each in _BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux"))
     if efi_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not has_menu):
-        if partition is None:
-            raise Unsupported("systemd-boot without entry files, so by unified kernel images", "a rebuilt image")
-        return Layout(family, partition)
-    if installed and partition is not None and not live:
+        if unified:
+            raise Unsupported(*_UNIFIED)
+        if not partitions:
+            raise Unsupported("systemd-boot with no entry file in sight", "its own tools, or mount its partition")
+        return Layout(family, partitions)
+    if installed and partitions and not live:
         raise Refusal(
             "The image has both a GRUB menu and systemd-boot, and nothing says which will boot. Remove one.",
             "ambiguous_bootloader",
         )
     if has_grub and family:
         beside_menu = f"{menu.rpartition('/')[0]}/grubenv"
-        return Layout(family, None, menu, beside_menu if root.exists(beside_menu) else f"{directory}/grubenv")
+        return Layout(family, [], menu, beside_menu if root.exists(beside_menu) else f"{directory}/grubenv")
     if has_grub:
         raise Unsupported(f"GRUB as {release.get('ID', 'an unknown distribution')} sets it up", "its own tools")
-    if partition is not None and root.exists("etc/kernel/cmdline") and not live:
-        return Layout(family, partition)
-    if any(root.names(f"{name}/EFI/Linux") for name in _BOOT_PARTITIONS):
-        raise Unsupported("a unified kernel image", "a rebuilt image")
+    if unified:
+        raise Unsupported(*_UNIFIED)
+    if partitions and root.exists("etc/kernel/cmdline") and not live:
+        return Layout(family, partitions)
     for sign, name, tool in _OTHER_LOADERS:
         if root.exists(sign):
             raise Unsupported(name, tool)
@@ -100,6 +103,8 @@ def _refuse_managed_elsewhere(files: Files, release: Dict[str, str], family: str
         raise Unsupported("Flatcar's GRUB", "linux_append in the OEM partition's grub.cfg")
     if release.get("ID") == "nixos":
         raise Unsupported("NixOS's generations", "boot.kernelParams")
+    if family == "suse" and "micro" in release.get("ID", ""):
+        raise Unsupported("read-only snapshots", "/etc/default/grub and `transactional-update grub.cfg`")
     if "OSTREE_VERSION" in release:
         raise Unsupported("ostree", "`rpm-ostree kargs`")
     for sign, name, tool in _MANAGED_ELSEWHERE:
@@ -107,7 +112,7 @@ def _refuse_managed_elsewhere(files: Files, release: Dict[str, str], family: str
             raise Unsupported(name, tool)
     install = _assignments(root.text("etc/kernel/install.conf") or root.text("usr/lib/kernel/install.conf"))
     if install.get("layout") == "uki" or efi_variable(root, "StubInfo"):
-        raise Unsupported("a unified kernel image", "/etc/kernel/cmdline, and rebuild the image")
+        raise Unsupported(*_UNIFIED)
     loader = _assignments(root.text("etc/sysconfig/bootloader")).get("LOADER_TYPE", "grub2")
     if family == "suse" and loader not in ("grub2", "grub2-efi"):
         raise Unsupported(f"LOADER_TYPE={loader}", "`update-bootloader --add-option`")

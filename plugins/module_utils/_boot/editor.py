@@ -16,6 +16,7 @@ from .history import RECORD, Run
 from .words import Edit, check_word, checked_edit, key, with_keys
 
 _NO_EDIT = Edit([], [])
+_LONGEST_LINE = 1950  # x86, arm64 and POWER take 2,048 bytes, of which GRUB needs some for BOOT_IMAGE=
 
 
 class Target(NamedTuple):
@@ -52,10 +53,16 @@ def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str]) ->
         runs = history.load(target.root)
         loader = _open(target, f"The change to make by hand: {edit.by_hand()}.")
         before, old = loader.default_words(), loader.words_from_defaults()
+        earlier = [each.edit for each in runs]
+        if loader.menu is not None and loader.entries is None:
+            # Off the record, so that undo returns to these words and the kernel gets them again.
+            adopted = regeneration.only_in_menu(loader.menu, old, edit, earlier)
+            loader.apply(Run(Edit(adopted, []), {}, [], []))
         run = Run(edit, {}, [], [])
         loader.apply(run)
         stale = bool(loader.files.changes()) or before is None or not edit.holds(before)
-        plan = _plan(target, loader, before, old, stale, edit, [edit, *(each.edit for each in runs)])
+        plan = _plan(target, loader, before, old, stale, edit, [edit, *earlier])
+        _check_length(plan)
 
         changed = bool(loader.files.changes()) or (plan.stale_menu and target.live)
         resumed = bool(runs) and not runs[-1].finished and runs[-1].edit == edit
@@ -152,6 +159,15 @@ def _plan(
     return _Plan(loader, before, after, True, edit, ours)
 
 
+def _check_length(plan: _Plan) -> None:
+    before, after = (len(" ".join(words or [])) for words in (plan.before, plan.after))
+    if after > max(before, _LONGEST_LINE):
+        raise Refusal(
+            f"The command line would have {after} characters, and the kernel cuts off a long one. Remove arguments.",
+            "line_too_long",
+        )
+
+
 def _carry_out(target: Target, plan: _Plan, started: Optional[List[Run]], finished: List[Run]) -> _Plan:
     """The record holds `started` while files are written, if that is given, and `finished` afterwards."""
     root, loader = target.root, plan.loader
@@ -181,7 +197,7 @@ def _carry_out(target: Target, plan: _Plan, started: Optional[List[Run]], finish
 
 
 def _writes(loader: Bootloader) -> List[FileChange]:
-    """Keep the cmdline file newer than the defaults, or Red Hat's next kernel install runs the generator."""
+    """Keep the cmdline file newer than the defaults, or Red Hat's generator overwrites it from them."""
     changes = loader.files.changes()
     names = {change.name for change in changes}
     cmdline = loader.files.read(CMDLINE) if loader.entries is not None else None

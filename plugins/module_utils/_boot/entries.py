@@ -17,17 +17,20 @@ VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
 
 
 class Entries:
-    def __init__(self, files: Files, partition: str, default: str, environment: Optional[str] = None) -> None:
+    def __init__(self, files: Files, partitions: List[str], default: str, environment: Optional[str] = None) -> None:
         """`environment` names GRUB's environment block. Without one, the bootloader is systemd-boot."""
         self._files = files
         self._environment = environment
-        found = {name: files.read(name) or "" for name in files.names(f"{partition}/loader/entries", ".conf")}
+        names = [name for partition in partitions for name in files.names(f"{partition}/loader/entries", ".conf")]
+        found = {name: files.read(name) or "" for name in names}
         choose = entry_order.grub_default if environment else entry_order.systemd_boot_default
         self._default = choose(found, default) if found else ""
         self._names = [name for name, text in found.items() if _boots_linux(name, text)]
+        if not environment:
+            self._names = [name for name in self._names if name not in _other_systems(files, found)]
         if self._default not in self._names:
             raise Refusal(
-                f"The default entry in /{partition}/loader/entries is missing or names no Linux kernel. "
+                "The default entry in loader/entries is missing, or boots no Linux of this system. "
                 "Install a kernel, or choose another default.",
                 "default_entry_unknown",
             )
@@ -42,7 +45,7 @@ class Entries:
         edit = run.edit
         self._check_editable()
         unmet = [name for name in self._names if not edit.holds(self._words(name))]
-        if self._files.read(CMDLINE) is None and not self._has_kernelopts():
+        if self._files.read(CMDLINE) is None and not _uses_kernelopts(self._words(self._default)):
             self._create_cmdline(run, needed=bool(edit.add or unmet))
         for name in self._places():
             before = self._words(name)
@@ -95,13 +98,15 @@ class Entries:
             run.created.append(CMDLINE)
 
     def _check_editable(self) -> None:
+        installer = self._files.root.text("usr/lib/kernel/install.d/20-grub.install") or ""
+        needed = r"options \$kernelopts" in installer or any(_uses_kernelopts(self._words(n)) for n in self._names)
+        if self._environment and needed and not self._has_kernelopts():
+            raise Refusal(
+                f"This system's boot entries take their arguments from $kernelopts, which /{self._environment} does "
+                "not set. Run grub2-mkconfig to repair that first.",
+                "grubenv_broken",
+            )
         for name in self._names:
-            if _uses_kernelopts(self._words(name)) and not self._has_kernelopts():
-                raise Refusal(
-                    f"/{name} takes its arguments from $kernelopts, which /{self._environment} does not set. "
-                    "Run grub2-mkconfig to repair that first.",
-                    "grubenv_broken",
-                )
             if self._environment and len(re.findall(OPTIONS, self._files.read(name) or "")) > 1:
                 raise Refusal(
                     f"/{name} has several options lines, of which GRUB reads one. Join them first.",
@@ -150,6 +155,13 @@ class Entries:
 
 def _boots_linux(name: str, entry: str) -> bool:
     return bool(entry_order.field(entry, "linux")) and "memtest" not in name
+
+
+def _other_systems(files: Files, entries: Dict[str, str]) -> List[str]:
+    """Entries with another machine id on a shared EFI partition. If none has ours, they came with the image."""
+    ours = files.root.text("etc/machine-id")
+    ids = {name: entry_order.field(text, "machine-id") for name, text in entries.items()}
+    return [name for name, found in ids.items() if found not in ("", ours)] if ours and ours in ids.values() else []
 
 
 def _uses_kernelopts(words: Sequence[str]) -> bool:

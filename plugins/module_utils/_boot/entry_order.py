@@ -23,12 +23,14 @@ def grub_default(entries: Mapping[str, str], default: str) -> str:
 def systemd_boot_default(entries: Mapping[str, str], pattern: str) -> str:
     """Entries with a sort-key come first, by it and then newest version first; the rest newest file name first."""
 
-    def group(name: str) -> Tuple[bool, str, str]:
+    def group(name: str) -> Tuple[bool, bool, str, str]:
+        out_of_tries = bool(re.search(r"\+0(-\d+)?$", _id(name)))
         sort_key = field(entries[name], "sort-key")
-        return (not sort_key, sort_key, field(entries[name], "machine-id") if sort_key else "")
+        return (out_of_tries, not sort_key, sort_key, field(entries[name], "machine-id") if sort_key else "")
 
     def age(name: str) -> List[List[Tuple[int, int, str]]]:
-        return [_version("" if group(name)[0] else field(entries[name], "version")), _version(_id(name))]
+        version = field(entries[name], "version") if field(entries[name], "sort-key") else ""
+        return [_version(version), _version(_id(name))]
 
     ordered = sorted(sorted(entries, key=age, reverse=True), key=group)
     for name in ordered:

@@ -62,7 +62,7 @@ class Files:
 
 
 def read_exactly(root: Root, name: str) -> Optional[str]:
-    if root.path(name) == os.devnull:
+    if root.path(name) == root.path(os.devnull):  # how a drop-in is masked
         return ""
     try:
         with root.open(name) as file:
@@ -85,6 +85,8 @@ def needs_root(action: str) -> TimekeepingError:
 def check_writable(root: Root, name: str, size: int) -> None:
     """Refuse a write that is bound to fail."""
     path = root.path(name)
+    if path == root.path(os.devnull):
+        raise Refusal(f"/{name} is a link to {os.devnull}. Remove the link first.", "read_only")
     directory = os.path.dirname(path)
     while not os.path.exists(directory):
         directory = os.path.dirname(directory)

@@ -12,17 +12,19 @@ _LOADS_XEN_MODULE = ("module", "module2", "xen_module")  # the first module is d
 class Menu(NamedTuple):
     default: str
     words: Optional[List[str]]  # None if the default entry loads no Linux
+    kernel: str  # the file name of the default entry's kernel
     written_by: str  # the script in /etc/grub.d that wrote the default entry
     variables: Dict[str, str]
     reads_bls: bool
 
 
 class _Item:
-    def __init__(self, names: List[str], written_by: str = "") -> None:
+    def __init__(self, names: List[str], written_by: str = "", always_shown: bool = True) -> None:
         self.names = names
+        self.always_shown = always_shown
         self.written_by = written_by
         self.children: List[_Item] = []
-        self.arguments: Optional[List[str]] = None
+        self.linux: List[str] = []  # the kernel, then its arguments
 
 
 def read_menu(text: str, environment: Mapping[str, str]) -> Menu:
@@ -45,16 +47,16 @@ def read_menu(text: str, environment: Mapping[str, str]) -> Menu:
         elif verb == "fi":
             del usual_branch[-1:]
         elif verb in ("menuentry", "submenu"):
-            item.children.append(_Item(_names(rest, variables), written_by))
+            item.children.append(_Item(_names(rest, variables), written_by, all(usual_branch)))
             inside.append(item.children[-1])
         elif verb in ("function", "hiddenentry"):
             inside.append(_Item([]))
         elif verb == "}" and item is not top:
             inside.pop()
         elif verb in _LOADS_LINUX:
-            item.arguments = rest[1:]
-        elif verb in _LOADS_XEN_MODULE and item.arguments is None:
-            item.arguments = [word for word in rest if word != "--nounzip"][1:]
+            item.linux = rest
+        elif verb in _LOADS_XEN_MODULE and not item.linux:
+            item.linux = [word for word in rest if word != "--nounzip"]
         elif verb == "blscfg":
             reads_bls = True
         elif verb == "set" and rest and item is top and all(usual_branch):
@@ -63,8 +65,9 @@ def read_menu(text: str, environment: Mapping[str, str]) -> Menu:
 
     default = variables.get("default", "")
     chosen = _choose(top, default)
-    words = None if chosen.arguments is None else grub_script.as_kernel_words(chosen.arguments, variables)
-    return Menu(default, words, chosen.written_by, variables, reads_bls)
+    words = grub_script.as_kernel_words(chosen.linux[1:], variables) if chosen.linux else None
+    kernel = "".join(chosen.linux[:1]).rpartition("/")[2]
+    return Menu(default, words, kernel, chosen.written_by, variables, reads_bls)
 
 
 def _names(words: List[str], variables: Mapping[str, str]) -> List[str]:
@@ -79,6 +82,9 @@ def _choose(menu: _Item, default: str) -> _Item:
     steps = [step.replace(">>", ">") for step in re.findall(r"(?:>>|[^>])+", default)]
     while menu.children:
         step = steps.pop(0) if steps else "0"
-        matching = (child for number, child in enumerate(menu.children) if step in (str(number), *child.names))
-        menu = next(matching, menu.children[0])
+        # SUSE's menu starts with an entry that shows only in a snapshot.
+        shown = [child for child in menu.children if child.always_shown] or menu.children
+        matching = [child for number, child in enumerate(shown) if step == str(number)]
+        matching += [child for child in menu.children if step in child.names]
+        menu = (matching or shown)[0]
     return menu

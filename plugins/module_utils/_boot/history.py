@@ -1,11 +1,14 @@
 """The undo record: what each run found and left, oldest first."""
 
+import os
 from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Tuple
 
+from .._errors import Refusal
 from .._host.root import Root
 from .._plain import plain
 from .._storage.atomic import remove_durably
 from .._storage.record import LASTING_STATE, load_record, save_record
+from .files import needs_root
 from .words import PLAIN_WORD, Change, Edit
 
 RECORD = f"{LASTING_STATE}/kernel_args.json"
@@ -49,7 +52,13 @@ def split_for_undo(runs: List[Run], keys: Optional[AbstractSet[str]], last: bool
 
 
 def load(root: Root) -> List[Run]:
-    return load_record(root.path(RECORD), VERSION, lambda fields: [_run(run) for run in _list(fields["runs"])]) or []
+    path = root.path(RECORD)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise Refusal(f"The undo record {path} is not a file. Move it away.", "record_damaged")
+    try:
+        return load_record(path, VERSION, lambda fields: [_run(run) for run in _list(fields["runs"])]) or []
+    except PermissionError:
+        raise needs_root(f"read {path}") from None
 
 
 def save(path: str, runs: List[Run]) -> None:

@@ -56,7 +56,7 @@ def _insertions(script: str, variable: str, previous: str, words: str) -> Iterat
             continue
         text = escaped(words, piece.quote)
         ends = [piece.start + word.end() for word in re.finditer(r"[^ \t\n]+", piece.text) if word.group() != "\\"]
-        for end in sorted(reversed(ends), key=lambda end: not script.endswith(previous, 0, end)):
+        for end in sorted(ends, key=lambda end: (script.endswith(previous, 0, end), end), reverse=True):
             yield f"{script[:end]} {text}{script[end:]}"
         if not ends:
             yield script[: piece.start] + text + script[piece.start :]

@@ -63,7 +63,7 @@ class Overlay(NamedTuple):
         drop += [key(word) for word in edit.add if "=" in word and key(word) in contested]
         drop = list(dict.fromkeys(self.drop + drop))
         theirs = Edit([], drop).strip(in_effect)
-        return Overlay(Edit(edit.missing(theirs), []).apply(edit.strip(self.add)), drop)
+        return Overlay(edit.strip(Edit(edit.missing(theirs), []).apply(self.add)), drop)
 
 
 def read(script: str) -> Overlay:

@@ -1,22 +1,39 @@
 """Writes that a crash leaves either undone or whole."""
 
 import contextlib
+import errno
 import os
+import re
 import stat
 import tempfile
+from typing import Dict, Iterator
+
+_PREFIX = ".timekeeping-"
+_TEMPORARY = re.compile(re.escape(_PREFIX) + r"([0-9]{1,7})-\w+\Z")
+# These vouch for the old content.
+_CONTENT_SIGNATURES = ("security.ima", "security.evm")
 
 
 def write_atomically(path: str, content: bytes, mode: int = 0o644) -> None:
-    """Replace the file at `path`, which must be resolved already. `mode` is for a new file."""
+    """Replace the file at `path`, which must be resolved already. `mode` is for a new file.
+
+    An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them.
+    """
     directory = os.path.dirname(path)
-    descriptor, temporary = tempfile.mkstemp(prefix=".timekeeping-", dir=directory)
+    _remove_leftovers(directory)
+    descriptor, temporary = tempfile.mkstemp(prefix=f"{_PREFIX}{os.getpid()}-", dir=directory)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fchmod(descriptor, stat.S_IMODE(os.stat(path).st_mode) if os.path.exists(path) else mode)
+            if os.path.exists(path):
+                _copy_metadata(path, temporary)
+            else:
+                with _ignoring(errno.EPERM, errno.ENOTSUP):  # on vfat the mount decides the mode
+                    os.fchmod(descriptor, mode)
             os.fsync(descriptor)
-        os.replace(temporary, path)
+            os.replace(temporary, path)
+            os.fsync(descriptor)  # vfat keeps size and first cluster in the directory entry, which is new now
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
@@ -25,6 +42,7 @@ def write_atomically(path: str, content: bytes, mode: int = 0o644) -> None:
 
 
 def remove_durably(path: str) -> None:
+    _remove_leftovers(os.path.dirname(path))
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
         sync_directory(os.path.dirname(path))
@@ -33,6 +51,60 @@ def remove_durably(path: str) -> None:
 def sync_directory(directory: str) -> None:
     descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        os.fsync(descriptor)
+        with _ignoring(errno.EINVAL):  # some network and FUSE file systems cannot
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _copy_metadata(source: str, copy: str) -> None:
+    """Sets only what differs. On vfat nothing does, and any attempt would fail."""
+    old, new = os.stat(source), os.stat(copy)
+    # Only root can give a file away. Another user who may replace it becomes its owner, as with `sed -i`.
+    beyond_user = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        with _ignoring(*beyond_user):
+            os.chown(copy, old.st_uid, old.st_gid)
+    wanted, inherited = _attributes(source), _attributes(copy)
+    for name in inherited.keys() - wanted.keys():
+        if name == "system.posix_acl_access":
+            os.removexattr(copy, name)
+    for name, value in wanted.items():
+        if inherited.get(name) != value:
+            with _ignoring(*beyond_user):
+                os.setxattr(copy, name, value)
+    if os.stat(copy).st_mode != old.st_mode:
+        os.chmod(copy, stat.S_IMODE(old.st_mode))
+
+
+def _attributes(path: str) -> Dict[str, bytes]:
+    if hasattr(os, "listxattr"):  # a macOS controller writes reports with this
+        with _ignoring(errno.ENOTSUP):
+            return {name: os.getxattr(path, name) for name in os.listxattr(path) if name not in _CONTENT_SIGNATURES}
+    return {}
+
+
+def _remove_leftovers(directory: str) -> None:
+    """The temporary files of killed runs. A name holds its writer's process id, so a live writer's file stays."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(directory):
+            writer = _TEMPORARY.match(name)
+            if writer and not _is_running(int(writer.group(1))):
+                os.unlink(os.path.join(directory, name))
+
+
+def _is_running(process_id: int) -> bool:
+    try:
+        os.kill(process_id, 0)
+    except OSError as error:
+        return error.errno != errno.ESRCH
+    return True
+
+
+@contextlib.contextmanager
+def _ignoring(*numbers: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in numbers:
+            raise

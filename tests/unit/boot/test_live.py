@@ -74,6 +74,7 @@ def test_failed_generator_puts_everything_back(host, hook):
         ("", "default_entry_unknown"),
         ("linux /vmlinuz root=/dev/vda1 quiet a=1", "argument_not_editable"),
         ("linux /vmlinuz root=/dev/vda1 quiet clocksource=tsc tsc=reliable", "menu_would_lose_arguments"),
+        ("linux /vmlinuz-rescue root=/dev/vda1 quiet a=1 clocksource=tsc tsc=reliable", "menu_would_change_kernel"),
         ("linux /vmlinuz root= quiet a=1 clocksource=tsc tsc=reliable", "menu_would_lose_arguments"),
     ],
 )
@@ -100,6 +101,9 @@ class TestForeseen:
 
     def test_word_that_the_generator_writes(self, debian, check_mode):
         assert refused(debian, [], ["ro"], check_mode).code == "argument_not_editable"
+
+    def test_line_that_the_kernel_would_cut(self, debian, check_mode):
+        assert refused(debian, ["b=" + "c" * 2000], check_mode=check_mode).code == "line_too_long"
 
     def test_missing_generator(self, debian, check_mode):
         debian.generator.unlink()
@@ -133,6 +137,19 @@ def test_stale_menu_is_generated_although_the_defaults_are_right(debian):
     assert "clocksource=tsc" in debian.boots()
     revert_arguments(live(debian.root), last=True)
     assert "mitigations=off" in debian.boots()
+
+
+@pytest.mark.parametrize("words", ["notsc", "tsc=reliable", "clocksource=hpet notsc tsc=reliable"])
+@pytest.mark.parametrize("family", ["debian", "redhat"])
+def test_words_that_only_the_menu_had_come_back(family, words, tmp_path):
+    host = Host(tmp_path, family, 'GRUB_CMDLINE_LINUX="quiet"\n')
+    replace(host.menu, "quiet", f"quiet {words}")
+    original = host.boots()
+    edit_arguments(live(host.root), TSC, ["notsc"])
+    assert sorted(host.boots()) == sorted(["root=/dev/vda1", "ro", "quiet", *TSC])
+    assert not edit_arguments(live(host.root), TSC, ["notsc"]).changed
+    revert_arguments(live(host.root))
+    assert host.boots() == original
 
 
 def test_diff_shows_the_default_entry_and_not_the_menu(debian):

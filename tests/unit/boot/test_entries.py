@@ -1,0 +1,136 @@
+"""Boot entry files, GRUB's environment block and /etc/kernel/cmdline."""
+
+import os
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot import entry_order
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
+
+from tests.support.boot import DEFAULTS, TSC, image, live, replace, unpack, write
+from tests.support.grub_oracle import observe, snapshot
+
+ENTRY = "boot/loader/entries/a.conf"
+CMDLINE = "etc/kernel/cmdline"
+SYSTEMD_BOOT = {"etc/os-release": "ID=arch\n", "boot/loader/loader.conf": "", ENTRY: "linux /k\noptions root=/x\n"}
+BLS_MENU = {"boot/grub2/grub.cfg": 'set default="${saved_entry}"\ninsmod blscfg\nblscfg\n'}
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (ENTRY, "linux /k\r\noptions\ta  notsc  b\r\n", "linux /k\r\noptions\ta   b clocksource=tsc\r\n"),
+        (ENTRY, "options notsc\nlinux /k\n", "options clocksource=tsc\nlinux /k\n"),
+        (ENTRY, "linux /k\noptions clocksource=xen\noptions b", "linux /k\noptions clocksource=tsc\noptions b"),
+        (ENTRY, 'linux /k\noptions a="b notsc" -- c\n', 'linux /k\noptions a="b notsc" clocksource=tsc -- c\n'),
+        (ENTRY, "# options notsc\nlinux /k", "# options notsc\nlinux /k\noptions clocksource=tsc\n"),
+        (ENTRY, "linux /k\noptions\n", "linux /k\noptions clocksource=tsc\n"),
+        (CMDLINE, "root=/x\nnotsc quiet\n# caf\udce9\n", "root=/x\nquiet clocksource=tsc\n# caf\udce9\n"),
+        (CMDLINE, "", "clocksource=tsc"),
+    ],
+)
+def test_only_the_words_change(name, before, after, tmp_path):
+    root = write(tmp_path, {**SYSTEMD_BOOT, name: before})
+    edit_arguments(image(root), ["clocksource=tsc"], ["notsc"])
+    assert (root / name).read_bytes() == os.fsencode(after)
+    revert_arguments(image(root))
+    assert set((root / name).read_bytes().split()) - {b"options"} == set(os.fsencode(before).split()) - {b"options"}
+
+
+def test_cmdline_file_is_created_whole_and_only_when_needed(tmp_path):
+    root = write(tmp_path, SYSTEMD_BOOT)
+    assert not edit_arguments(image(root), [], ["notsc"]).changed
+    write(root, {"usr/lib/kernel/cmdline": "root=/vendor notsc rw\n"})
+    assert edit_arguments(image(root), [], ["notsc"]).changed
+    assert (root / CMDLINE).read_text() == "root=/vendor rw\n"
+
+
+def test_kernelopts_left_by_an_upgrade_does_not_stand_in_for_the_cmdline_file(tmp_path):
+    root = unpack("el8-kernelopts", tmp_path)
+    replace(next(root.glob("boot/loader/entries/*")), "$kernelopts", "root=/x")
+    edit_arguments(image(root), TSC, [])
+    assert (root / CMDLINE).read_text() == "root=/x $tuned_params clocksource=tsc tsc=reliable\n"
+
+
+def test_cmdline_file_stays_newer_than_the_defaults(tmp_path):
+    root = write(unpack("el9-bls", tmp_path), {CMDLINE: "root=/x clocksource=tsc tsc=reliable\n"})
+    os.utime(root / CMDLINE, (1, 1))
+    edit_arguments(image(root), TSC, [])
+    assert (root / CMDLINE).stat().st_mtime_ns >= (root / DEFAULTS).stat().st_mtime_ns
+
+
+def test_words_go_before_what_ends_grubs_line(tmp_path):
+    root = unpack("el9-drifted", tmp_path)
+    replace(next(root.glob("boot/loader/entries/*")), "net.ifnames=0", "ds=nocloud;s=x")
+    after = edit_arguments(image(root), TSC, []).after
+    assert after.index("tsc=reliable") < after.index("ds=nocloud;s=x")
+
+
+def test_entries_on_both_boot_partitions(tmp_path):
+    other = "efi/loader/entries/b.conf"
+    root = write(tmp_path, {**SYSTEMD_BOOT, other: "linux /k\noptions root=/y\n"})
+    assert edit_arguments(image(root), TSC, []).after == ["root=/y", *TSC]
+    assert all("clocksource=tsc" in (root / name).read_text() for name in (ENTRY, other))
+
+
+def test_another_systems_entry_is_left_alone(tmp_path):
+    other = "machine-id 22\nlinux /other\noptions root=/y\n"
+    files = {"etc/machine-id": "11\n", ENTRY: "machine-id 11\nlinux /k\n", "boot/loader/entries/0.conf": other}
+    root = write(tmp_path, {**SYSTEMD_BOOT, **files, "boot/loader/loader.conf": "default a.conf\n"})
+    assert edit_arguments(image(root), TSC, []).after == TSC
+    assert (root / "boot/loader/entries/0.conf").read_text() == other
+
+
+@pytest.mark.parametrize("name", ["el8-kernelopts", "el9-bls"])
+def test_running_host_needs_no_generator(name, tmp_path):
+    root = write(unpack(name, tmp_path), {**BLS_MENU, "proc/cmdline": "root=/x quiet\n"})
+    result = edit_arguments(live(root), TSC, [])
+    assert (result.bootloader, result.reboot_required, result.regenerate_required) == ("grub-bls", True, False)
+    saved = observe(root).settings["grubenv saved_entry"]
+    assert " ".join(result.after) == " ".join(observe(root).lines[f"entry {saved}"]).replace(
+        "$tuned_params", "skew_tick=1"
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new", "add", "code"),
+    [
+        ("boot/efi/EFI/*/grubenv", "skew_tick=1", "clocksource=xen", TSC, "argument_not_editable"),
+        ("boot/efi/EFI/*/grubenv", "kernelopts=", "#ernelopts=", TSC, "grubenv_broken"),
+        ("boot/efi/EFI/*/grubenv", "quiet", "quiet", ["a=" + "b" * 900], "grubenv_full"),
+        ("boot/efi/EFI/*/grubenv", "quiet", 'q="ie', TSC, "entry_not_editable"),
+        ("boot/loader/entries/*", "grub_arg", "options a\ngrub_arg", TSC, "entry_not_editable"),
+        ("boot/loader/entries/*", "linux /", "efi /", TSC, "default_entry_unknown"),
+        ("boot/loader/entries/*", "$tuned_params", "ostree=/x", TSC, "unsupported_bootloader"),
+    ],
+)
+def test_refusals(pattern, old, new, add, code, tmp_path):
+    root = unpack("el8-kernelopts", tmp_path)
+    replace(next(root.glob(pattern)), old, new)
+    before = snapshot(root)
+    with pytest.raises(Refusal) as refusal:
+        edit_arguments(image(root), add, [])
+    assert (refusal.value.code, snapshot(root)) == (code, before)
+
+
+ENTRIES = {
+    "m-0-rescue.conf": "title Rescue",
+    "m-5.14.0-70.el9.conf": "title Old",
+    "m-5.14.0-427.el9.conf": "title New",
+    "m-5.14.0~debug-500.el9.conf": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("default", "title"),
+    [("", "New"), ("0", "New"), ("1", "Old"), ("Old", "Old"), ("m-0-rescue", "Rescue"), ("gone", "New")],
+)
+def test_grubs_default(default, title):
+    assert ENTRIES[entry_order.grub_default(ENTRIES, default)] == f"title {title}"
+
+
+@pytest.mark.parametrize(("pattern", "name"), [("", "b.conf"), ("z*", "z+3-1.conf"), ("Z.conf", "z+3-1.conf")])
+def test_systemd_boots_default(pattern, name):
+    entries = {"c.conf": "sort-key x\nversion 6.9", "b.conf": "sort-key x\nversion 6.10", "z+3-1.conf": "version 7"}
+    entries["failed+0-3.conf"] = "sort-key x\nversion 8"
+    assert entry_order.systemd_boot_default(entries, pattern) == name
