@@ -56,7 +56,7 @@ def only_assigns(script: str) -> bool:
     for token in _TOKEN.finditer(script):
         if token.group("name") is not None:
             value = _INERT_EXPANSION.sub("", token.group("value"))
-            if re.search(r"[$`\[]", value) or _EVALUATED.fullmatch(token.group("name")):
+            if re.search(r"[$`\[]|[<>]\(", value) or _EVALUATED.fullmatch(token.group("name")):
                 return False
         elif token.group() not in (" ", "\t", "\n", ";", "export") and not token.group().startswith("#"):
             return False

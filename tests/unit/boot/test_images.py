@@ -103,6 +103,7 @@ def test_without_confinement_only_assignments_are_sourced(tmp_path, monkeypatch)
     ("script", "inert"),
     [
         ("# $(a)\nexport A='b c' B=\"$A ${A} ${A:+$A }\\$x\"; C=d\n", True),
+        ("A=${B:-<(c)}", False),
         *[(script, False) for script in ("a", "A=b c", "A=`b`", 'A="$(b)"', "A=b >c", ". /a", "A=b &", "A=(b)")],
         *[(script, False) for script in ("A=${B@P}", "A=${B:C}", "A=${B[C]}", "A=$[B]", "OPTIND=$A", "A=$'b'", 'A="')],
     ],
