@@ -1,6 +1,12 @@
 /* The cost of a call, and the smallest step of a clock. */
 #include "clock.h"
 
+/* A program reaches libc through a jump in its linkage table, which is a quarter of the cost of time(). */
+__attribute__((noinline)) static int jump_to(long first, void *second, tk_call_fn function)
+{
+    return function(first, second);
+}
+
 /* The caller has made sure that the call succeeds, so that a fast error is not timed as a fast read. */
 __attribute__((noinline)) static void repeat(const struct tk_loop *loop, int64_t calls)
 {
@@ -11,7 +17,7 @@ __attribute__((noinline)) static void repeat(const struct tk_loop *loop, int64_t
             local.syscall(local.number, local.first, local.second, 0L);
     } else if (local.function) {
         for (int64_t i = 0; i < calls; i++)
-            local.function(local.first, local.second);
+            jump_to(local.first, local.second, local.function);
     } else {
 #pragma nounroll
         for (int64_t i = 0; i < calls; i++)
