@@ -23,14 +23,14 @@
 
     - name: Check the rollout's variables
       ansible.builtin.set_fact:
-        __clocksource_checked: "{{ __clocksource_rollout_kind | timekeeping.linux._rollout_check(hostvars, ansible_play_hosts_all, __sizes, __soak) }}"
+        __clocksource_checked: "{{ __clocksource_rollout_kind | timekeeping.linux._rollout('check', hostvars, ansible_play_hosts_all, __sizes, __soak) }}"
         __clocksource_batches: "{{ __sizes }}"
         __clocksource_soak: "{{ __soak }}"
       vars:
         __sizes: "{{ clocksource_batches | default(['5%', '25%']) }}"
         __soak: "{{ clocksource_soak | default(30) }}"
       run_once: true
-      delegate_to: localhost
+      delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
       delegate_facts: true
 
     - name: Check the destination and the baseline
@@ -38,5 +38,6 @@
         dest: "{{ clocksource_report_dir | default('./clock-report') }}"
         baseline: "{{ clocksource_report_baseline | default('') }}"
         validate_only: true
+      register: __clocksource_report_check
       run_once: true
       delegate_to: localhost

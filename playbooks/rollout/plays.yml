@@ -1,9 +1,10 @@
 ---
 # Ansible's own guards carry on after a host becomes unreachable, and a failed batch skips the report. So no task here
 # fails a host: each must prove itself well, and the rollout's state, kept on localhost, decides whether to go on.
+# Facts go to localhost's own name, which is 127.0.0.1 if the inventory has such a host.
 # No play has `vars` for the user's variables, which would outrank a host's own.
 - name: Plan
-  hosts: "{{ 'all' if groups['all'] else 'localhost' }}"
+  hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"  # localhost only to refuse
   gather_facts: false
   strategy: linear
   ignore_unreachable: true
@@ -19,17 +20,17 @@
 
     - name: Put the hosts that will change in batches
       ansible.builtin.set_fact:
-        __clocksource_rollout: "{{ __clocksource_rollout_kind | timekeeping.linux._rollout_schedule(hostvars, ansible_play_hosts_all, __sizes, ansible_check_mode) }}"
+        __clocksource_rollout: "{{ __clocksource_rollout_kind | timekeeping.linux._rollout('schedule', hostvars, ansible_play_hosts_all, __sizes, ansible_check_mode) }}"
         __clocksource_fleet: "{{ ansible_play_hosts_all }}"
       vars:
         __sizes: "{{ hostvars.localhost.__clocksource_batches }}"
       run_once: true
-      delegate_to: localhost
+      delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
       delegate_facts: true
 
 - name: Change a batch
-  hosts: "{{ hostvars.localhost.__clocksource_rollout | default(none) | timekeeping.linux._rollout_hosts }}"
-  serial: "{{ hostvars.localhost.__clocksource_rollout | default(none) | timekeeping.linux._rollout_sizes }}"
+  hosts: "{{ hostvars.localhost.__clocksource_rollout | default(none) | timekeeping.linux._rollout('hosts') }}"
+  serial: "{{ hostvars.localhost.__clocksource_rollout | default(none) | timekeeping.linux._rollout('sizes') }}"
   order: inventory
   gather_facts: false
   strategy: linear
@@ -54,7 +55,7 @@
       ansible.builtin.fail:
         msg: "{{ __failure }}"
       vars:
-        __failure: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout_failure }}"
+        __failure: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('failure') }}"
       run_once: true
       delegate_to: localhost
       when: __failure | length > 0

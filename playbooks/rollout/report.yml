@@ -2,7 +2,9 @@
 - name: Write the report
   timekeeping.linux.clocksource_report:
     dest: "{{ clocksource_report_dir | default('./clock-report') }}"
-    baseline: "{{ clocksource_report_baseline | default('') }}"
-    rollout: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout_reported }}"
+    baseline: "{{ __clocksource_report_check.baseline_copy | default('') }}"
+    hosts: "{{ hostvars.localhost.__clocksource_fleet }}"
+    rollout: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('reported') }}"
+    quiet: "{{ __clocksource_checkpoint | default(false) }}"
   run_once: true
   delegate_to: localhost

@@ -1,10 +1,13 @@
 """Writes the fleet's report on the controller. Its documentation is in plugins/modules."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -37,10 +40,12 @@ class ActionModule(ActionBase):
         merged = [host for path in options["merge"] or () for host in json_file.load(path, "file to merge").hosts]
         files.prepare(dest)
         if options["validate_only"]:
-            return {}
+            return {"baseline_copy": _copy_for_this_run(options["baseline"])} if baseline else {}
 
         now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-        hosts = read_hosts(task_vars, self._templar.template, now)
+        hosts = read_hosts(
+            options["hosts"] or task_vars["ansible_play_hosts_all"], task_vars, self._templar.template, now
+        )
         if options["merge"]:  # a play that only merges has a host to run on, and nothing to say about it
             hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
         report = Report(hosts, now, _invocation(dest, task_vars, bool(merged)), options["rollout"], baseline)
@@ -50,6 +55,11 @@ class ActionModule(ActionBase):
             Display().display(terminal.render(report))
         stats = {"data": {"clocksource_summary": report.summary}, "per_host": False, "aggregate": False}
         return {"summary": report.summary, "dest": dest, "paths": paths, "ansible_stats": stats}
+
+
+def _copy_for_this_run(path: str) -> str:
+    directory = tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP)  # type: ignore[attr-defined]
+    return str(shutil.copy(path, directory))
 
 
 def _invocation(dest: str, task_vars: Mapping[str, Any], merged: bool) -> Invocation:

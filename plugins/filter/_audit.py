@@ -1,21 +1,11 @@
 """Private filters of the playbooks: which hosts to visit, and which to send no module to."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from ansible.errors import AnsibleFilterError
-
-from ..module_utils._errors import TimekeepingError
+from ..plugin_utils._filters import clear_errors
 from ..plugin_utils._report.inventory import audit_pattern
 from ..plugin_utils._report.play import connection_refusal
-
-
-def audit_hosts(hosts: Sequence[str], sources: Sequence[str]) -> str:
-    """`groups['all'] | _audit_hosts(ansible_inventory_sources)`: the play's pattern, or an error for a bad -i."""
-    try:
-        return audit_pattern(hosts, sources)
-    except TimekeepingError as error:
-        raise AnsibleFilterError(str(error)) from None
 
 
 def unsupported_connection(variables: Mapping[str, Any]) -> str:
@@ -25,4 +15,4 @@ def unsupported_connection(variables: Mapping[str, Any]) -> str:
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_audit_hosts": audit_hosts, "_unsupported_connection": unsupported_connection}
+        return {"_audit_hosts": clear_errors(audit_pattern), "_unsupported_connection": unsupported_connection}

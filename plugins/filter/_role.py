@@ -1,16 +1,41 @@
-"""Private filters of the role: the edge between its tasks and its pure functions."""
+"""The private filter of the role: the edge between its tasks and its pure functions."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from ..module_utils._plain import plain
-from ..plugin_utils._filters import clear_errors
+from ..plugin_utils._filters import dispatcher
 from ..plugin_utils._role import result
 from ..plugin_utils._role.plan import Plan, make_plan
 from ..plugin_utils._role.settings import Settings, read_settings
 from ..plugin_utils._role.undo import Undo, plan_undo
 from ..plugin_utils._role.verify import find_problem
+
+DOCUMENTATION = """
+name: _role
+short_description: Private, the decisions of the clocksource role
+version_added: 1.0.0
+author: [The timekeeping.linux maintainers]
+description:
+  - For this collection's own tasks only. It may change in any release.
+positional: function
+options:
+  _input:
+    description: The function's first argument. The others follow its name.
+    type: raw
+    required: true
+  function:
+    description: The function to call.
+    type: str
+    required: true
+"""
+
+RETURN = """
+_value:
+  description: What the function returns.
+  type: raw
+"""
 
 Data = Mapping[str, Any]
 
@@ -47,16 +72,19 @@ def role_undone(plan: Data, undo: Data, progress: Data, gathered: Data) -> Data:
     return result.undone(Plan(**plain(plan)), Undo(**plain(undo)), plain(progress), plain(gathered))
 
 
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "settings": role_settings,
+    "plan": role_plan,
+    "planned": role_planned,
+    "started": result.started,
+    "problem": role_problem,
+    "completed": role_completed,
+    "undo": role_undo,
+    "undone": role_undone,
+    "summary": result.summary,
+}
+
+
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {
-            "_role_settings": clear_errors(role_settings),
-            "_role_plan": role_plan,
-            "_role_planned": role_planned,
-            "_role_started": result.started,
-            "_role_problem": role_problem,
-            "_role_completed": role_completed,
-            "_role_undo": role_undo,
-            "_role_undone": role_undone,
-            "_role_summary": result.summary,
-        }
+        return {"_role": dispatcher(FUNCTIONS)}

@@ -1,14 +1,39 @@
-"""Private filters of the remediate and revert playbooks: the edge between their tasks and the schedule."""
+"""The private filter of the remediate and revert playbooks: the edge between their tasks and the schedule."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from ..module_utils._plain import plain
-from ..plugin_utils._filters import clear_errors
+from ..plugin_utils._filters import dispatcher
 from ..plugin_utils._rollout import schedule
 from ..plugin_utils._rollout.batches import parse_sizes
 from ..plugin_utils._rollout.schedule import Rollout
+
+DOCUMENTATION = """
+name: _rollout
+short_description: Private, the decisions of a rollout
+version_added: 1.0.0
+author: [The timekeeping.linux maintainers]
+description:
+  - For this collection's own tasks only. It may change in any release.
+positional: function
+options:
+  _input:
+    description: The function's first argument. The others follow its name.
+    type: raw
+    required: true
+  function:
+    description: The function to call.
+    type: str
+    required: true
+"""
+
+RETURN = """
+_value:
+  description: What the function returns.
+  type: raw
+"""
 
 Data = Mapping[str, Any]
 REPORTED = ("kind", "check_mode", "state", "batches", "stopped_by")
@@ -65,18 +90,21 @@ def rollout_failure(state: Data) -> str:
     return schedule.failure(Rollout(**plain(state)))
 
 
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "check": rollout_check,
+    "schedule": rollout_schedule,
+    "hosts": rollout_hosts,
+    "sizes": rollout_sizes,
+    "admit": rollout_admit,
+    "start": schedule.start,
+    "soak": schedule.parse_soak,
+    "advance": rollout_advance,
+    "progress": rollout_progress,
+    "reported": rollout_reported,
+    "failure": rollout_failure,
+}
+
+
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {
-            "_rollout_check": clear_errors(rollout_check),
-            "_rollout_schedule": rollout_schedule,
-            "_rollout_hosts": rollout_hosts,
-            "_rollout_sizes": rollout_sizes,
-            "_rollout_admit": rollout_admit,
-            "_rollout_start": schedule.start,
-            "_rollout_soak": schedule.parse_soak,
-            "_rollout_advance": rollout_advance,
-            "_rollout_progress": rollout_progress,
-            "_rollout_reported": rollout_reported,
-            "_rollout_failure": rollout_failure,
-        }
+        return {"_rollout": dispatcher(FUNCTIONS)}

@@ -126,7 +126,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
     with reporting_errors(module):
-        facts = diagnose(observe_live(probe_clock()))
+        facts = diagnose(observe_live(probe_clock(lambda: module.tmpdir)))
     module.exit_json(changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": facts})
 
 

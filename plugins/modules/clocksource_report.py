@@ -40,6 +40,10 @@ options:
     type: list
     elements: path
     default: []
+  hosts:
+    description: The hosts to report on, where they are not those of the play.
+    type: list
+    elements: str
   quiet:
     description: Write the files and print nothing.
     type: bool
@@ -113,6 +117,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+baseline_copy:
+  description: A copy of O(baseline) that lasts until Ansible exits, for a run that writes its report more than once.
+  returned: with O(validate_only) and O(baseline)
+  type: str
 dest:
   description: The absolute path of the report's directory.
   type: str
@@ -151,6 +159,7 @@ ARGUMENT_SPEC = {
     "dest": {"type": "path", "default": "./clock-report"},
     "baseline": {"type": "path"},
     "merge": {"type": "list", "elements": "path", "default": []},
+    "hosts": {"type": "list", "elements": "str"},
     "quiet": {"type": "bool", "default": False},
     "validate_only": {"type": "bool", "default": False},
     "rollout": {

@@ -66,6 +66,10 @@ note:
   description: Why RV(after) is not the source on record, or V(null).
   returned: success
   type: str
+undone_this_boot:
+  description: Whether O(across_reboots) has taken back a persisted source since the last reboot.
+  returned: success
+  type: bool
 code:
   description: Why it failed, such as V(unavailable), V(tsc_demoted), V(in_container), V(needs_root) or V(not_held).
   returned: failure
@@ -84,6 +88,7 @@ from ..module_utils._diagnosis.facts import diagnose
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.live import observe_live
 from ..module_utils._host.root import Root
+from ..module_utils._host.undo_records import UNDONE_MARK
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._storage.lock import locked
 from ..module_utils._switching.kernel import Kernel
@@ -127,6 +132,7 @@ def main() -> None:
         changed=change.changed,
         would_change=change.changed,
         note=change.warning,
+        undone_this_boot=Root().exists(UNDONE_MARK),
         before=change.before,
         after=change.after,
         diff=[diff] if change.changed else [],

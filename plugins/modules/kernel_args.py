@@ -111,6 +111,10 @@ reboot_required:
       It stays true on later runs until the host reboots. False with O(root).
   returned: success
   type: bool
+would_change:
+  description: The same as C(changed), for a task whose C(changed_when) overwrites that.
+  returned: success
+  type: bool
 regenerate_required:
   description: Whether the image's GRUB menu must still be generated for the change to boot. False without O(root).
   returned: success
@@ -182,6 +186,7 @@ def main() -> None:
         )
     module.exit_json(
         changed=result.changed,
+        would_change=result.changed,
         bootloader=result.bootloader,
         before=shown(result.before),
         after=shown(result.after),

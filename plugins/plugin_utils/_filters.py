@@ -1,7 +1,7 @@
 """What the private filters share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
@@ -21,3 +21,8 @@ def clear_errors(function: Callable[..., Any]) -> Callable[..., Any]:
         raise AnsibleFilterError(message)
 
     return filter_
+
+
+def dispatcher(functions: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
+    """One filter for a family of functions: `value | filter('name', more)` calls `name(value, more)`."""
+    return clear_errors(lambda value, name, *arguments: functions[name](value, *arguments))

@@ -77,6 +77,11 @@ def test_persist_then_reboot_then_undo(fleet):
     assert set(outcomes(results).values()) == {"changed reverted"}, run.output
     assert {name: host.current() for name, host in hosts.items()} == dict.fromkeys(hosts, "hpet")
     assert {name: host.boot_line for name, host in hosts.items()} == lines
+
+    run, results = fleet.role(state="absent", reboot="true")
+    assert run.code == 0, run.output
+    assert {name: host.state["boots"] for name, host in hosts.items()} == {**dict.fromkeys(hosts, 3), "service": 1}
+    hosts["service"].boot()
     assert {name: host.files().keys() for name, host in hosts.items()} == {n: f.keys() for n, f in original.items()}
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.simulator.fleet import Fleet
+from tests.support.simulator.host import JINJA
 
 REBOOTING = {"name": "tsc", "runtime": "false", "persist": "true", "reboot": "true"}
 
@@ -34,7 +35,7 @@ def test_plan_remediate_and_revert(fleet):
         "warped": fleet.add("warped", current="hpet", tsc_test="fail"),
         "own": fleet.add("own", {"clocksource_runtime": False}, current="hpet"),
         "out": fleet.add("out", {"clocksource_opt_out": True}, current="hpet"),
-        "down": fleet.add("down", lost=True),
+        "127.0.0.1": fleet.add("127.0.0.1", lost=True),  # Ansible takes this name for localhost
     }
     before = [host.files() for host in hosts.values()]
     left_alone = {
@@ -42,7 +43,7 @@ def test_plan_remediate_and_revert(fleet):
         "warped": "refused tsc_out_of_sync",
         "own": "unchanged only_looked",
         "out": "unchanged opted_out",
-        "down": "failed unreachable",
+        "127.0.0.1": "failed unreachable",
     }
     changed = dict.fromkeys(["web2", odd, "old"], "changed switched")
 
@@ -52,11 +53,15 @@ def test_plan_remediate_and_revert(fleet):
     assert outcomes(report) == {**left_alone, **changed}
     assert [host.files() for host in hosts.values()] == before
 
-    run, report = fleet.rollout("remediate", batches="2")
+    run, report = fleet.rollout("remediate", batches="2", report_baseline="clock-report/report.json")
     assert run.code == 0, run.output
     assert (report["rollout"]["state"], outcomes(report)) == ("finished", {**left_alone, **changed})
+    assert {change["host"] for change in report["changes"] if change["kind"] == "fixed"} == changed.keys()
     assert "Batch 1 of 2: 2 changed. 1 to go." in run.output
-    assert (report["hosts"]["down"]["status"], report["hosts"]["old"]["facts"]["current"]) == ("unreachable", "tsc")
+    assert (report["hosts"]["127.0.0.1"]["status"], report["hosts"]["old"]["facts"]["current"]) == (
+        "unreachable",
+        "tsc",
+    )
 
     run, report = fleet.rollout("revert", batches="100%")
     assert run.code == 0, run.output
@@ -84,6 +89,8 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
     assert (report["rollout"]["state"], report["hosts"]["canary"]["status"]) == ("stopped", status)
     assert [stop["host"] for stop in report["rollout"]["stopped_by"]] == ["canary"]
     assert later.files() == before
+    assert "watchdog 42" not in run.output
+    assert (JINJA in report["rollout"]["stopped_by"][0]["reason"]) == ("demote_on" in trait)
 
 
 def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
@@ -111,7 +118,8 @@ def test_a_host_that_was_not_drained_is_not_rebooted(fleet, task, expected):
     canary, later = fleet.add("canary", current="hpet"), fleet.add("later", current="hpet")
     run, report = fleet.rollout("remediate", **REBOOTING, before_reboot=hook(fleet, "drain", task))
     assert run.code != 0
-    assert (canary.state["boots"], later.state["boots"]) == (1, 1)
+    assert (canary.state["boots"], later.state["boots"]) == (1, 1), run.output
+    assert report, run.output
     assert outcomes(report) == {"down": "failed unreachable", "canary": expected, "later": "unchanged not_started"}
 
 
@@ -143,10 +151,10 @@ def test_one_hosts_bad_variable_stops_all(fleet):
 
 @pytest.mark.parametrize("name", ["remediate", "revert"])
 def test_the_local_machine_is_never_the_default(fleet, name):
-    for inventory in ([], ["-i", "mistyped.ini"]):
-        run = fleet.ansible.playbook(f"timekeeping.linux.{name}", *inventory)
+    for options, message in (([], "never defaults to the local"), (["-i", "typo.ini", "-l", "web"], "does not exist")):
+        run = fleet.ansible.playbook(f"timekeeping.linux.{name}", *options)
         assert run.code != 0
-        assert "never defaults to the local machine" in run.output
+        assert message in run.output
 
 
 def test_hosts_that_cannot_be_assessed_are_rows(fleet):

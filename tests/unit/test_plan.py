@@ -192,6 +192,18 @@ def test_undo_is_guarded_only_where_it_moves_to_tsc():
     assert full_plan(HOSTS["fast"], "fail", state="absent").code == "reverted"
 
 
+@pytest.mark.parametrize("ours", [True, False])
+def test_undo_reboots_only_for_its_own_pending_edit(ours):
+    same = {"before": "tsc", "after": "tsc", "would_change": False}
+    rehearsed = {
+        "switch": same | {"undone_this_boot": ours},
+        "kernel_args": {"before": [], "after": [], "would_change": False, "reboot_required": True},
+        "service": same,
+    }
+    plan = full_plan(facts("tsc", "tsc", args="clocksource=tsc"), rehearsed=rehearsed, state="absent", reboot=True)
+    assert (plan.reboot_required, plan.reboots) == (ours, ours)
+
+
 def test_warnings():
     assert "tuned" in full_plan(facts("hpet", "tsc hpet", managers=[Manager("tuned", "hpet")]), **NOW).warnings[0]
     assert "Nothing vouches" in full_plan(HOSTS["xen pv"], **NOW, **TSC).warnings[0]

@@ -6,8 +6,6 @@ from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .advice import Row, is_fixable
 from .terms import DEMOTIONS, Host, paravirt_owner
 
-REMEDIATE = "ansible-playbook timekeeping.linux.remediate -b"
-TRUST_DEMOTED = f"{REMEDIATE} -e clocksource_persist=true -e clocksource_trust_demoted_tsc=true"
 FIX_OUT_OF_SYNC = "Update the firmware, or move the guest to another hypervisor host. Do not force tsc here."
 
 
@@ -30,8 +28,14 @@ def word(host: Host, row: Row) -> Wording:
     return wording
 
 
+def _remediate(**variables: object) -> str:
+    """Prose and no command line: pasted with an inventory, these variables would reach the whole fleet."""
+    settings = " and ".join(f"clocksource_{name}={value}" for name, value in variables.items())
+    return f"run timekeeping.linux.remediate on this host{' with ' if settings else ''}{settings}"
+
+
 def _persist(source: object) -> str:
-    return f"{REMEDIATE} -e clocksource_name={source} -e clocksource_persist=true"
+    return _remediate(name=source, persist="true")
 
 
 def _unproven(host: Host, row: Row) -> Wording:
@@ -49,16 +53,16 @@ def _not_persistent(host: Host, row: Row) -> Wording:
     if row.action == "none":
         return Wording(
             f"{cause} Nothing vouches for this TSC across a migration or suspend.",
-            f"If you know that it is sound, keep it with: {_persist('tsc')}",
+            f"If you know that it is sound, {_persist('tsc')}.",
         )
-    command = f"{REMEDIATE} -e clocksource_persist=true" if is_fixable(host, row) else _persist(row.target)
+    command = _remediate(persist="true") if is_fixable(host, row) else _persist(row.target)
     persisted = host.seen.persisted
     if persisted and persisted.this_boot and persisted.target == row.target:
         return Wording(
             f"{cause} The role has persisted {row.target} since, which only a reboot can prove.",
-            f"Reboot, or have the reboot verified: {command} -e clocksource_reboot=true",
+            f"Reboot, or to have the reboot verified, {command} and clocksource_reboot=true.",
         )
-    return Wording(cause, f"Keep it with: {command}")
+    return Wording(cause, f"To keep it, {command}.")
 
 
 def _healthy(host: Host, row: Row) -> Wording:
@@ -67,7 +71,7 @@ def _healthy(host: Host, row: Row) -> Wording:
 
 def _vdso_disabled(host: Host, row: Row) -> Wording:
     if row.action == "boot_args":
-        return Wording("", f"Remove vdso=0 and reboot: {_persist(host.best or host.current or 'tsc')}")
+        return Wording("", f"To remove vdso=0, {_persist(host.best or host.current or 'tsc')}. Then reboot.")
     return Wording(
         "This process has no vDSO, so no clocksource can help.",
         "Find what withholds the vDSO: a sandbox, an emulator, or a kernel built without it.",
@@ -77,18 +81,18 @@ def _vdso_disabled(host: Host, row: Row) -> Wording:
 def _forced(host: Host, row: Row) -> Wording:
     return Wording(
         f"A boot argument selects {host.current}, although the kernel offers {row.target}.",
-        f"Find out why somebody chose it. To replace it: {_persist(row.target)}",
+        f"Find out why somebody chose it. To replace it, {_persist(row.target)}.",
     )
 
 
 def _faster_source(host: Host, row: Row) -> Wording:
     how = "tests the TSC across CPUs and switches only if that passes" if row.target == "tsc" else "switches"
-    return Wording(f"The kernel also offers {row.target}.", f"Run {REMEDIATE}: it {how}.")
+    return Wording(f"The kernel also offers {row.target}.", f"Run timekeeping.linux.remediate: it {how}.")
 
 
 def _kvmclock_disabled(host: Host, row: Row) -> Wording:
     argument = kvmclock_disabled_by(host.args)
-    return Wording(f"This KVM guest booted with {argument}.", f"Remove {argument} and reboot: {_persist('kvm-clock')}")
+    return Wording(f"This KVM guest booted with {argument}.", f"To remove it, {_persist('kvm-clock')}. Then reboot.")
 
 
 def _tsc_disabled(host: Host, row: Row) -> Wording:
@@ -96,7 +100,7 @@ def _tsc_disabled(host: Host, row: Row) -> Wording:
     if row.action == "boot_args":
         return Wording(
             f"The boot argument {argument} withholds a TSC that looks sound.",
-            f"Find out why somebody added it. To test the TSC and remove it: {_persist('tsc')}",
+            f"Find out why somebody added it. To test the TSC and remove it, {_persist('tsc')}.",
         )
     return Wording(
         f"The boot argument {argument} withholds the TSC, and nothing vouches for this one.",
@@ -119,7 +123,7 @@ def _demoted_by_watchdog(host: Host, row: Row) -> Wording:
 def _paravirt(host: Host, row: Row) -> Wording:
     step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
     if host.tsc.state == "available":
-        step += f" To take tsc at your own risk, with the watchdog on: {REMEDIATE} -e clocksource_name=tsc"
+        step += f" To take tsc at your own risk, with the watchdog on, {_remediate(name='tsc')}."
     return Wording(
         f"The {paravirt_owner(host.current)} hypervisor offers no clock that can be trusted in user space.", step
     )
@@ -133,7 +137,8 @@ def _demoted(host: Host, row: Row) -> Wording:
         )
     return Wording(
         f"The kernel gave up the TSC: '{host.logged(*DEMOTIONS)}'.",
-        f"Update the firmware, or give the guest an invariant TSC. If you know that the TSC is sound: {TRUST_DEMOTED}",
+        "Update the firmware, or give the guest an invariant TSC. If you know that the TSC is sound, "
+        f"{_remediate(persist='true', trust_demoted_tsc='true')}.",
     )
 
 
@@ -147,7 +152,7 @@ def _erratum(host: Host, row: Row) -> Wording:
 def _no_fast_source(host: Host, row: Row) -> Wording:
     cause = f"The kernel offers no trusted source that is faster (it lists: {' '.join(host.available) or 'nothing'})."
     if host.tsc.state == "available":
-        return Wording(cause, f"To take tsc although nothing vouches for it: {REMEDIATE} -e clocksource_name=tsc")
+        return Wording(cause, f"To take tsc although nothing vouches for it, {_remediate(name='tsc')}.")
     return Wording(cause, "Use a COARSE clock where a tick is precise enough, or a newer kernel or machine.")
 
 

@@ -11,6 +11,7 @@ from .root import Root
 VERSION = 1
 SWITCH_RECORD = f"{BOOT_STATE}/switch.json"
 PERSIST_RECORD = f"{LASTING_STATE}/clocksource.json"
+UNDONE_MARK = f"{BOOT_STATE}/undone.json"  # what was persisted has been taken back during this boot
 SOURCE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@,+-]{0,30}\Z")  # the kernel holds 31 bytes
 
 

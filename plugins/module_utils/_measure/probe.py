@@ -48,8 +48,10 @@ def _time_a_read(native: Native) -> Tuple[float, Optional[float]]:
     if not call.make():
         raise Unmeasurable("CLOCK_MONOTONIC cannot be read: a sandbox refuses clock_gettime.")
     loops = [Loop(native, call)]
-    if call.make_raw():
-        loops.append(Loop(native, call, raw=True))
+    # A system call that reads the same slow counter would always cost more, and so show nothing.
+    without_counter = Call(native.libc, "CLOCK_MONOTONIC_COARSE")
+    if without_counter.make_raw():
+        loops.append(Loop(native, without_counter, raw=True))
     with native.libc.staying_on_this_cpu():
         read, *raw = Stopwatch(native).costs(loops, SECONDS_EACH)
     return read.median_ns, raw[0].median_ns if raw else None

@@ -9,6 +9,7 @@ from .._host.boot_args import read_boot_args
 from .._host.undo_records import (
     PERSIST_RECORD,
     SWITCH_RECORD,
+    UNDONE_MARK,
     VERSION,
     Origin,
     load_persist_record,
@@ -75,6 +76,7 @@ def revert(kernel: Kernel, settle_s: float, dry_run: bool, across_reboots: bool)
         _restore(kernel, origin, settle_s if origin.source != before else 0.0)
         remove_durably(kernel.root.path(SWITCH_RECORD))
         if persisted:
+            save_record(kernel.root.path(UNDONE_MARK), VERSION, {})
             remove_durably(kernel.root.path(PERSIST_RECORD))
     return Change(before, origin.source, True, warning)
 

@@ -23,7 +23,7 @@ def audit_pattern(hosts: Sequence[str], sources: Sequence[str]) -> str:
         return "localhost"
     raise TimekeepingError(
         f"The inventory {', '.join(sources)} gave no hosts. Check its path and any warnings above. "
-        "To audit this machine, name no inventory, or use: -i localhost, -c local"
+        "For this machine, use: -i localhost, -c local"
     )
 
 

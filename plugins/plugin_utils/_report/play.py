@@ -1,6 +1,6 @@
 """Reads every host of the running play."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ansible import context
@@ -18,18 +18,20 @@ def connection_refusal(variables: Mapping[str, Any]) -> str | None:
     return unsupported_connection(variables, context.CLIARGS.get("connection", "ssh"))
 
 
-def read_hosts(task_vars: Mapping[str, Any], template: Callable[[Any], Any], now: str) -> list[Host]:
+def read_hosts(
+    names: Sequence[str], task_vars: Mapping[str, Any], template: Callable[[Any], Any], now: str
+) -> list[Host]:
     hostvars = task_vars["hostvars"]
-    in_play = set(task_vars["ansible_play_hosts"])
+    dropped_out = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
     # hostvars lacks a play's variables. A value that the task sees, and its own host does not have, is the play's.
     set_by_play = task_vars.get(IGNORED) != hostvars.raw_get(task_vars["inventory_hostname"]).get(IGNORED)
     ignored_by_play = template(task_vars.get(IGNORED)) if set_by_play else None
 
     hosts = []
-    for name in task_vars["ansible_play_hosts_all"]:
+    for name in names:
         # Raw, since hostvars[name] would put every string of every result through the template engine.
         variables = hostvars.raw_get(name)
-        host = collect_host(name, variables, in_play=name in in_play)
+        host = collect_host(name, variables, in_play=name not in dropped_out)
         host.audited_at = now
         # One host's broken variable must not cost the fleet its report, and each core raises its own errors for one.
         try:

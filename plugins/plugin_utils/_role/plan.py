@@ -132,20 +132,20 @@ def _narrow(plan: Plan, settings: Settings, facts: Facts, wanted: Steps, rehears
     tried = {name: rehearsal[name] for name in wanted if name != "record"}
     for result in tried.values():
         _require(result, "after")
-    steps = {name: wanted[name] for name, result in tried.items() if _would_change(result)}
+    steps = {name: wanted[name] for name, result in tried.items() if result["would_change"]}
     if "record" in wanted and steps.keys() - {"switch"}:
         steps["record"] = wanted["record"]
 
     edit = tried.get("kernel_args", {})
-    target = tried["switch"]["after"] if settings.state == "absent" else plan.target
-    waits_for_service = settings.state == "present" and "service" in wanted and facts["current"] != target
-    reboot_required = bool(edit.get("reboot_required")) or (waits_for_service and "switch" not in steps)
+    undoing = settings.state == "absent"
+    target = tried["switch"]["after"] if undoing else plan.target
+    reboot_required = _needs_reboot(settings, facts, target, steps, tried)
     return replace(
         plan,
         target=target,
         steps=steps,
-        reboot_required=reboot_required
-        or (plan.reboot_required and not settings.persist and settings.state == "present"),
+        # An earlier run's edit still waits, though this run persists nothing and so never reboots for it.
+        reboot_required=reboot_required or (plan.reboot_required and "record" not in wanted and not undoing),
         reboots=reboot_required and settings.reboot,
         boot_edit=_boot_edit(wanted.get("kernel_args"), edit, facts),
         bootloader=edit.get("bootloader"),
@@ -158,8 +158,11 @@ def _narrow(plan: Plan, settings: Settings, facts: Facts, wanted: Steps, rehears
     )
 
 
-def _would_change(result: Registered) -> bool:
-    return bool(result.get("would_change") or result.get("diff") or result["before"] != result["after"])
+def _needs_reboot(settings: Settings, facts: Facts, target: str | None, steps: Steps, tried: Rehearsal) -> bool:
+    line_differs = bool(tried.get("kernel_args", {}).get("reboot_required"))
+    if settings.state == "absent":  # somebody else's pending edit is no reason to reboot a host
+        return line_differs and ("kernel_args" in steps or bool(tried["switch"].get("undone_this_boot")))
+    return line_differs or ("service" in tried and facts["current"] != target and "switch" not in steps)
 
 
 def _boot_edit(step: Mapping[str, Any] | None, rehearsed: Registered, facts: Facts) -> dict[str, list[str]] | None:

@@ -5,7 +5,7 @@
 
 - name: Plan from the facts
   ansible.builtin.set_fact:
-    __clocksource_plan: "{{ __clocksource_settings | timekeeping.linux._role_plan(__clocksource_facts) }}"
+    __clocksource_plan: "{{ __clocksource_settings | timekeeping.linux._role('plan', __clocksource_facts) }}"
 
 - name: Gather the evidence that a change needs
   ansible.builtin.include_tasks: prove.yml
@@ -13,4 +13,4 @@
 
 - name: Record the plan
   ansible.builtin.set_fact:
-    clocksource_result: "{{ __clocksource_plan | timekeeping.linux._role_planned }}"
+    clocksource_result: "{{ __clocksource_plan | timekeeping.linux._role('planned') }}"

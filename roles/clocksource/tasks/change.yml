@@ -1,7 +1,7 @@
 ---
 - name: Start afresh, and count the host as failed until it proves itself well
   ansible.builtin.set_fact:
-    clocksource_result: "{{ clocksource_result | timekeeping.linux._role_started }}"
+    clocksource_result: "{{ clocksource_result | timekeeping.linux._role('started') }}"
     __clocksource_switched: {}
     __clocksource_recorded: {}
     __clocksource_edited: {}
@@ -37,7 +37,7 @@
 
     - name: Record the outcome
       ansible.builtin.set_fact:
-        clocksource_result: "{{ __clocksource_plan | timekeeping.linux._role_completed(__clocksource_progress) }}"
+        clocksource_result: "{{ __clocksource_plan | timekeeping.linux._role('completed', __clocksource_progress) }}"
 
   rescue:
     - name: Roll back

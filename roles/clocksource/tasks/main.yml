@@ -7,7 +7,7 @@
 
 - name: Say what happened
   ansible.builtin.debug:
-    msg: "{{ clocksource_result | timekeeping.linux._role_summary }}"
+    msg: "{{ clocksource_result | timekeeping.linux._role('summary') }}"
 
 - name: Fail unless the host is as asked
   ansible.builtin.fail:

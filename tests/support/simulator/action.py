@@ -64,6 +64,7 @@ class ActionModule(ActionBase):
         # Every way from a module to the machine that it runs on.
         seams = {
             "AnsibleModule": lambda **options: Module(self._task, **options),
+            "_load_params": lambda: dict(self._task.args),
             "Root": lambda directory="/": host.root,
             "Kernel": lambda root: host,
             "locked": lambda directory: mock.MagicMock(),

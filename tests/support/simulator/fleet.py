@@ -34,9 +34,8 @@ class Fleet:
         return self.ansible.playbook(playbook, "-i", self.ansible.inventory(self.variables), *options, *extra)
 
     def rollout(self, playbook, *options, **variables):
-        """The run, and report.json if one was written."""
+        """The run, and report.json if there is one."""
         path = self.ansible.directory / "clock-report/report.json"
-        path.unlink(missing_ok=True)
         run = self.playbook(f"timekeeping.linux.{playbook}", *options, **{"soak": 0, **variables})
         return run, json.loads(path.read_text()) if path.exists() else None
 

@@ -4,6 +4,7 @@ It reaches faults that no guest can be made to have, in a fraction of a guest's 
 """
 
 import json
+import shutil
 import uuid
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kerne
 from tests.support.hosts import BANNER, INVARIANT, WATCHDOG, probe, write_files
 
 ENTRY = "boot/loader/entries/linux.conf"
+JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
 DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],
     "read_ns": {"tsc": 25.0},  # 600 for the others, which enter the kernel
@@ -82,7 +84,7 @@ class SimulatedHost(Kernel):
         line = self.root.text("proc/cmdline") if self.state["ignores_boot_files"] else self.boot_line
         args = parse_boot_args(line.split())
         write_files(self.directory, {"proc/cmdline": line, "proc/sys/kernel/random/boot_id": str(uuid.uuid4())})
-        (self.directory / "run/timekeeping/switch.json").unlink(missing_ok=True)
+        shutil.rmtree(self.directory / "run/timekeeping", ignore_errors=True)
         listed = [name for name in self.state["sources"] if name != "tsc" or not tsc_disabled_by(args)]
         self.update(listed=listed, log=[BANNER], boots=self.state["boots"] + 1)
         self.write_override(read_boot_service(self.root) or args.source or "")
@@ -95,7 +97,9 @@ class SimulatedHost(Kernel):
 
     def demote(self):
         state = self.state
-        self.update(listed=[name for name in state["listed"] if name != "tsc"], log=[*state["log"], WATCHDOG])
+        self.update(
+            listed=[name for name in state["listed"] if name != "tsc"], log=[*state["log"], f"{WATCHDOG} {JINJA}"]
+        )
         self._select()
 
     def _select(self):
