@@ -7,7 +7,8 @@ from .._errors import Refusal
 from .._host.root import Root
 from .._plain import plain
 from .._storage.atomic import remove_durably
-from .._storage.record import LASTING_STATE, load_record, save_record
+from .._storage.places import LASTING_STATE
+from .._storage.record import load_record, save_record
 from .files import needs_root
 from .words import PLAIN_WORD, Change, Edit
 

@@ -1,11 +1,8 @@
 """The running kernel's log: its ring buffer, and the journal where that has lost the start of the boot."""
 
 import os
-import select
-import shutil
-import subprocess
 import time
-from typing import IO, Iterator, List, Optional
+from typing import Iterator, List, Optional
 
 from .log_scan import scan_log
 from .records import KernelLog
@@ -17,17 +14,11 @@ _KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg ha
 
 def read_live_log() -> KernelLog:
     ring = _read_ring()
-    return ring if ring.complete else combine(ring, read_journal())
-
-
-def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
-    if journal is None or not journal.readable:
+    if ring.complete:
         return ring
-    # The journal lags, so the newest lines may be in the ring alone.
-    journalled = {event.kind for event in journal.events}
-    events = journal.events + [event for event in ring.events if event.kind not in journalled]
-    problem = None if journal.complete else f"{ring.problem}, and the journal does not hold the whole boot either"
-    return journal._replace(events=events, problem=problem)
+    from .journal import combine, read_journal  # only now: a target compiles every import on every run
+
+    return combine(ring, read_journal(PATIENCE_S))
 
 
 def _read_ring() -> KernelLog:
@@ -79,32 +70,3 @@ class _Ring:
         except OSError as error:
             self.lost_records = True
             return b"" if isinstance(error, BrokenPipeError) else None  # EPIPE: overwritten while we read
-
-
-def read_journal(patience_s: float = PATIENCE_S) -> Optional[KernelLog]:
-    program = shutil.which("journalctl")
-    if program is None:
-        return None
-    command = [program, "--dmesg", "--boot", "--quiet", "--no-pager", "--output=short-monotonic"]
-    try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    except OSError:
-        return None
-    deadline = time.monotonic() + patience_s
-    with process:
-        log = scan_log(_chunks_until(process.stdout, deadline), "journal")
-        try:
-            finished = process.wait(max(0.0, deadline - time.monotonic())) == 0
-        except subprocess.TimeoutExpired:
-            process.kill()
-            finished = False
-    return log._replace(complete=log.complete and finished)
-
-
-def _chunks_until(pipe: Optional[IO[bytes]], deadline: float) -> Iterator[bytes]:
-    while pipe and time.monotonic() < deadline:
-        if select.select([pipe], [], [], max(0.0, deadline - time.monotonic()))[0]:
-            chunk = os.read(pipe.fileno(), 1 << 16)
-            if not chunk:
-                return
-            yield chunk

@@ -4,7 +4,8 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from .._errors import TimekeepingError
-from .._storage.record import BOOT_STATE, LASTING_STATE, load_record
+from .._storage.places import BOOT_STATE, LASTING_STATE
+from .._storage.record import load_record
 from .records import Persisted
 from .root import Root
 

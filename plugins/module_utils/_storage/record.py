@@ -8,9 +8,6 @@ from .._errors import Refusal
 from .._host.root import open_regular
 from .atomic import write_atomically
 
-BOOT_STATE = "run/timekeeping"
-LASTING_STATE = "var/lib/timekeeping"
-
 Parsed = TypeVar("Parsed")
 
 
