@@ -6,7 +6,9 @@
 
 - name: Count each host as failed until it proves itself well
   ansible.builtin.set_fact:
-    clocksource_result: "{{ clocksource_result | timekeeping.linux._rollout('start', inventory_hostname in __clocksource_admitted) }}"
+    clocksource_result: >-
+      {{ clocksource_result
+      | timekeeping.linux._rollout('start', inventory_hostname in __clocksource_admitted) }}
 
 # For a run that ends here: the operator interrupts it, or Ansible does when a hook loses the whole batch.
 - name: Keep the report up to date

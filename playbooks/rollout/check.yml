@@ -23,7 +23,9 @@
 
     - name: Check the rollout's variables
       ansible.builtin.set_fact:
-        __clocksource_checked: "{{ __clocksource_rollout_kind | timekeeping.linux._rollout('check', hostvars, ansible_play_hosts_all, __sizes, __soak) }}"
+        __clocksource_checked: >-
+          {{ __clocksource_rollout_kind
+          | timekeeping.linux._rollout('check', hostvars, ansible_play_hosts_all, __sizes, __soak) }}
         __clocksource_batches: "{{ __sizes }}"
         __clocksource_soak: "{{ __soak }}"
       vars:

@@ -20,7 +20,9 @@
 
     - name: Put the hosts that will change in batches
       ansible.builtin.set_fact:
-        __clocksource_rollout: "{{ __clocksource_rollout_kind | timekeeping.linux._rollout('schedule', hostvars, ansible_play_hosts_all, __sizes, ansible_check_mode) }}"
+        __clocksource_rollout: >-
+          {{ __clocksource_rollout_kind
+          | timekeeping.linux._rollout('schedule', hostvars, ansible_play_hosts_all, __sizes, ansible_check_mode) }}
         __clocksource_fleet: "{{ ansible_play_hosts_all }}"
       vars:
         __sizes: "{{ hostvars.localhost.__clocksource_batches }}"

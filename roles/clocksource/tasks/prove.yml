@@ -18,7 +18,9 @@
 
     - name: Plan from the test
       ansible.builtin.set_fact:
-        __clocksource_plan: "{{ __clocksource_settings | timekeeping.linux._role('plan', __clocksource_facts, __clocksource_rehearsal, __clocksource_precheck) }}"
+        __clocksource_plan: >-
+          {{ __clocksource_settings
+          | timekeeping.linux._role('plan', __clocksource_facts, __clocksource_rehearsal, __clocksource_precheck) }}
 
 - name: Rehearse again, since the test changed the arguments
   ansible.builtin.include_tasks: rehearse.yml

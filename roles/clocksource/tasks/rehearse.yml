@@ -36,4 +36,6 @@
 
 - name: Plan from the rehearsal
   ansible.builtin.set_fact:
-    __clocksource_plan: "{{ __clocksource_settings | timekeeping.linux._role('plan', __clocksource_facts, __clocksource_rehearsal, __clocksource_evidence) }}"
+    __clocksource_plan: >-
+      {{ __clocksource_settings
+      | timekeeping.linux._role('plan', __clocksource_facts, __clocksource_rehearsal, __clocksource_evidence) }}

@@ -1,7 +1,9 @@
 ---
 - name: Plan the way back
   ansible.builtin.set_fact:
-    __clocksource_undo: "{{ __clocksource_plan | timekeeping.linux._role('undo', __clocksource_progress, __clocksource_problem, ansible_failed_result) }}"
+    __clocksource_undo: >-
+      {{ __clocksource_plan
+      | timekeeping.linux._role('undo', __clocksource_progress, __clocksource_problem, ansible_failed_result) }}
 
 # The running source comes first: it is what hurts now. No step's failure keeps the next from trying.
 - name: Switch back
@@ -47,4 +49,6 @@
 
 - name: Record the outcome
   ansible.builtin.set_fact:
-    clocksource_result: "{{ __clocksource_plan | timekeeping.linux._role('undone', __clocksource_undo, __clocksource_undo_progress, __clocksource_facts) }}"
+    clocksource_result: >-
+      {{ __clocksource_plan
+      | timekeeping.linux._role('undone', __clocksource_undo, __clocksource_undo_progress, __clocksource_facts) }}

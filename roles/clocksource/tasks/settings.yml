@@ -2,7 +2,9 @@
 # Delegated, since even a task that never connects loads its host's connection plugin, which may be missing.
 - name: Read the variables
   ansible.builtin.set_fact:
-    __clocksource_settings: "{{ __clocksource_variables | timekeeping.linux._role('settings', __clocksource_defined, playbook_dir) }}"
+    __clocksource_settings: >-
+      {{ __clocksource_variables
+      | timekeeping.linux._role('settings', __clocksource_defined, playbook_dir) }}
   vars:
     __clocksource_defined: "{{ query('ansible.builtin.varnames', '^clocksource_') }}"
   delegate_to: localhost
