@@ -1,11 +1,14 @@
 """clock_callers_info against a real kernel. It runs in guests only, so that no test traces the developer's machine."""
 
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.lab.image import UNPRIVILEGED_USER
 from tests.lab.perf_events import perf_event_holders, watching_process
+from tests.lab.tools import run
+from tests.support.ansible import Ansible, matrix_bin
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
 
@@ -127,3 +130,20 @@ def test_says_what_is_missing(lab, ansible):
     assert callers(ansible, guest, duration=0)["code"] == "bad_option"
     guest.ssh(f"umount {TRACING}")
     assert callers(ansible, guest)["code"] == "no_tracefs"
+
+
+@pytest.mark.slow
+def test_oldest_python_with_cffi(lab, tmp_path):
+    guest = lab.start("old", clocksource="hpet")
+    environment = matrix_bin("python-3.6-cffi").parent
+    python = environment / "bin" / "python"
+    installation = run(python, "-c", "import sys; print(sys.base_prefix)").strip()
+    unneeded = [f"--exclude={name}" for name in ("test", "*.a", "*.opt-?.pyc", "pip", "idlelib", "ensurepip")]
+    archive = subprocess.run(["tar", "-c", *unneeded, installation, environment], capture_output=True, check=True)
+    guest.ssh("tar -x -C /", stdin=archive.stdout)
+    start(guest, "busy", "probe call 20000 2")
+
+    host = {**guest.variables, "ansible_python_interpreter": str(python)}
+    result = Ansible(tmp_path, core="oldest").module("clock_callers_info", {"duration": 3}, host=host)
+
+    assert result["processes"][0]["calls_per_second"] == pytest.approx(20000, rel=0.1)

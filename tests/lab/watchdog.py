@@ -22,8 +22,9 @@ def cpu_seconds(pid):
 
 
 class Boot:
-    def __init__(self, machine):
+    def __init__(self, machine, patience):
         self.machine = machine
+        self.patience = patience
         self.console_start = machine.console.stat().st_size
         self.cpu_start = cpu_seconds(machine.pid)
         self.wall_start = time.monotonic()
@@ -33,21 +34,23 @@ class Boot:
 
     def is_stalled(self):
         cpu_s = cpu_seconds(self.machine.pid) - self.cpu_start
-        return cpu_s > STALL_CPU_S or time.monotonic() - self.wall_start > STALL_WALL_S
+        return cpu_s > STALL_CPU_S * self.patience or time.monotonic() - self.wall_start > STALL_WALL_S
 
 
 def watch(machine, booting):
     owner = machine.owner
-    boot = Boot(machine) if booting else None
+    patience = 1
+    boot = Boot(machine, patience) if booting else None
     with Qmp(machine.directory / "watchdog.sock") as qmp:
         while owner is None or Path(f"/proc/{owner}").exists():
             if "RESET" in qmp.take_events():
-                boot = Boot(machine)
+                boot = Boot(machine, patience)
             elif boot and boot.is_done():
                 boot = None
             elif boot and boot.is_stalled():
                 print("The boot stalled: resetting the guest.", flush=True)
                 qmp.execute("system_reset")
+                patience *= 2  # in case this machine is merely slow
             time.sleep(0.5)
     machine.stop()
 
