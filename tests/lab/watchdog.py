@@ -10,6 +10,8 @@ from tests.lab.machine import Machine
 from tests.lab.qmp import Qmp
 
 BOOTED = b"LAB-BOOTED"
+PANICKED = b"Kernel panic"
+MAX_RESETS = 2
 # A hung guest spins, so QEMU's own CPU time tells it from one that a busy machine slows down. A boot takes 10 to 20 s.
 STALL_CPU_S = 75
 STALL_WALL_S = 300
@@ -22,15 +24,15 @@ def cpu_seconds(pid):
 
 
 class Boot:
-    def __init__(self, machine, patience):
+    def __init__(self, machine, resets):
         self.machine = machine
-        self.patience = patience
+        self.patience = 2**resets  # in case this machine is merely slow
         self.console_start = machine.console.stat().st_size
         self.cpu_start = cpu_seconds(machine.pid)
         self.wall_start = time.monotonic()
 
-    def is_done(self):
-        return BOOTED in self.machine.console.read_bytes()[self.console_start :]
+    def has_printed(self, text):
+        return text in self.machine.console.read_bytes()[self.console_start :]
 
     def is_stalled(self):
         cpu_s = cpu_seconds(self.machine.pid) - self.cpu_start
@@ -39,18 +41,21 @@ class Boot:
 
 def watch(machine, booting):
     owner = machine.owner
-    patience = 1
-    boot = Boot(machine, patience) if booting else None
+    resets = 0
+    boot = Boot(machine, resets) if booting else None
     with Qmp(machine.directory / "watchdog.sock") as qmp:
         while owner is None or Path(f"/proc/{owner}").exists():
             if "RESET" in qmp.take_events():
-                boot = Boot(machine, patience)
-            elif boot and boot.is_done():
+                boot = Boot(machine, resets)
+            elif boot and boot.has_printed(BOOTED):
                 boot = None
-            elif boot and boot.is_stalled():
+            elif boot and (boot.has_printed(PANICKED) or boot.is_stalled()):
+                if resets == MAX_RESETS:
+                    print("The guest does not boot: ending it.", flush=True)
+                    break
                 print("The boot stalled: resetting the guest.", flush=True)
                 qmp.execute("system_reset")
-                patience *= 2  # in case this machine is merely slow
+                resets += 1
             time.sleep(0.5)
     machine.stop()
 

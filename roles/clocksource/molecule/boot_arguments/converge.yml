@@ -1,11 +1,9 @@
 ---
 - name: Remove the argument that makes the host slow
   hosts: all
-  serial: 1
   gather_facts: false
   vars:
-    causes: {no_vdso: vdso=0, no_tsc: tsc=unstable}
-    boot_arguments: "{{ causes[inventory_hostname] }}"
+    boot_arguments: tsc=unstable
     clocksource_runtime: true
     clocksource_persist: true
     clocksource_reboot: true
@@ -17,7 +15,7 @@
     - name: Compare the facts with strace
       ansible.builtin.import_tasks: ../shared/tasks/compare_with_strace.yml
       vars:
-        source: {name: "{{ original.current }}", path: syscall, verdict: slow}
+        source: {name: hpet, path: syscall, verdict: slow}
 
     - name: Apply the role with no source named
       ansible.builtin.import_tasks: ../shared/tasks/apply.yml
