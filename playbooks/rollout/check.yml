@@ -21,11 +21,11 @@
         clocksource_state: "{{ __clocksource_wanted_state }}"
         clocksource_runtime: "{{ __clocksource_wanted_runtime }}"
 
-    - name: Check the rollout's variables
+    - name: Read the rollout's variables
       ansible.builtin.set_fact:
-        __clocksource_checked: >-
+        __clocksource_objection: >-
           {{ __clocksource_rollout_kind
-          | timekeeping.linux._rollout('check', hostvars, ansible_play_hosts_all, __sizes, __soak) }}
+          | timekeeping.linux._rollout('objection', hostvars, ansible_play_hosts_all, __sizes, __soak) }}
         __clocksource_batches: "{{ __sizes }}"
         __clocksource_soak: "{{ __soak }}"
       vars:
@@ -34,6 +34,13 @@
       run_once: true
       delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
       delegate_facts: true
+
+    - name: Refuse a senseless rollout
+      ansible.builtin.fail:
+        msg: "{{ hostvars.localhost.__clocksource_objection }}"
+      run_once: true
+      delegate_to: localhost
+      when: hostvars.localhost.__clocksource_objection | length > 0
 
     - name: Check the destination and the baseline
       timekeeping.linux.clocksource_report:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..plugin_utils._filters import dispatcher
 from ..plugin_utils._role import result
@@ -41,7 +42,10 @@ Data = Mapping[str, Any]
 
 
 def role_settings(variables: Data, defined: Iterable[str], playbook_dir: str) -> Data:
-    settings = read_settings(plain(variables), defined, playbook_dir)
+    try:
+        settings = read_settings(plain(variables), defined, playbook_dir)
+    except TimekeepingError as error:  # for a fail task, which says it without Ansible's chain of causes
+        return {"error": str(error)}
     failing = ["failed", "rolled_back"] + ["refused"] * settings.fail_on_refusal
     return {**asdict(settings), "failing_outcomes": failing, "wants_change": settings.wants_change}
 

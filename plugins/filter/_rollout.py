@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..plugin_utils._filters import dispatcher
 from ..plugin_utils._rollout import schedule
@@ -48,11 +49,15 @@ def _batch_results(rollout: Rollout, index: int, hostvars: Data) -> dict[str, An
     return _collect(hostvars, rollout.batches[index], "clocksource_result")
 
 
-def rollout_check(kind: str, hostvars: Data, hosts: Iterable[str], sizes: Any, soak: Any) -> bool:
-    parse_sizes(plain(sizes))
-    schedule.parse_soak(soak)
-    schedule.require_purpose(kind, list(_collect(hostvars, hosts, "__clocksource_settings").values()))
-    return True
+def rollout_objection(kind: str, hostvars: Data, hosts: Iterable[str], sizes: Any, soak: Any) -> str:
+    """What is wrong with the request, or nothing."""
+    try:
+        parse_sizes(plain(sizes))
+        schedule.parse_soak(soak)
+        schedule.require_purpose(kind, list(_collect(hostvars, hosts, "__clocksource_settings").values()))
+    except TimekeepingError as error:
+        return str(error)
+    return ""
 
 
 def rollout_schedule(kind: str, hostvars: Data, hosts: Iterable[str], sizes: Any, check_mode: bool) -> Data:
@@ -91,7 +96,7 @@ def rollout_failure(state: Data) -> str:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "check": rollout_check,
+    "objection": rollout_objection,
     "schedule": rollout_schedule,
     "hosts": rollout_hosts,
     "sizes": rollout_sizes,

@@ -25,4 +25,4 @@ def clear_errors(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def dispatcher(functions: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
     """One filter for a family of functions: `value | filter('name', more)` calls `name(value, more)`."""
-    return clear_errors(lambda value, name, *arguments: functions[name](value, *arguments))
+    return lambda value, name, *arguments: functions[name](value, *arguments)

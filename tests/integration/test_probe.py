@@ -42,7 +42,7 @@ def usual():
 def assert_whole(found, usual):
     assert found["vdso"] == usual["vdso"]
     assert (found["native_error"], found["proof_error"]) == (None, None)
-    assert min(found["read_ns"], found["syscall_ns"]) > 0
+    assert min(found["read_ns"], found["syscall_ns"], found["bare_syscall_ns"]) > 0
 
 
 def test_every_call_gets_a_proved_path(usual):

@@ -34,9 +34,9 @@ def write_files(root, files):
     return root
 
 
-def probe(path, read_ns=None, syscall_ns=200.0, mapped=True):
+def probe(path, read_ns=None, mapped=True):
     read_ns = read_ns or (25.0 if path == "vdso" else 600.0)
-    return ClockProbe(Vdso(mapped, [], "seccomp", {"CLOCK_MONOTONIC": path}), read_ns, syscall_ns, None, None)
+    return ClockProbe(Vdso(mapped, [], "seccomp", {"CLOCK_MONOTONIC": path}), read_ns, read_ns + 180, None, None, 180.0)
 
 
 def facts(current, available, *, args="", flags=INVARIANT, log=(), complete=True, live=None, **changes):

@@ -35,12 +35,12 @@ def findings_of(host: Host, verdict: Verdict, row: Row) -> List[Finding]:
 def _faults(host: Host, verdict: str) -> Iterator[Finding]:
     probe = host.seen.probe
     in_vdso = probe is not None and probe.vdso.paths.get("CLOCK_MONOTONIC") == "vdso"
-    if probe and in_vdso and probe.read_ns and probe.syscall_ns and probe.read_ns > probe.syscall_ns:
+    if probe and in_vdso and probe.read_ns and probe.bare_syscall_ns and probe.read_ns > probe.bare_syscall_ns:
         yield Finding(
             "slow_counter",
             "warning",
             f"A read stays in the vDSO, yet costs {probe.read_ns:,.0f} ns, more than a system call here "
-            f"({probe.syscall_ns:,.0f} ns). The counter itself is slow, as when a hypervisor emulates the TSC "
+            f"({probe.bare_syscall_ns:,.0f} ns). The counter itself is slow, as when a hypervisor emulates the TSC "
             "after a migration. Stop and start the guest, or ask the hypervisor's owner for a native TSC.",
         )
     if host.tsc.state == "demoted":

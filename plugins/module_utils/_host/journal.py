@@ -26,6 +26,7 @@ def read_journal(patience_s: float) -> Optional[KernelLog]:
     if program is None:
         return None
     command = [program, "--dmesg", "--boot", "--quiet", "--no-pager", "--output=short-monotonic"]
+    command.append("SYSLOG_FACILITY=0")  # not what programs wrote to /dev/kmsg
     try:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     except OSError:

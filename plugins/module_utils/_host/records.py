@@ -15,9 +15,10 @@ class ClockProbe(NamedTuple):
 
     vdso: Vdso
     read_ns: Optional[float]  # CLOCK_MONOTONIC through libc
-    syscall_ns: Optional[float]  # a raw system call that reads no counter: CLOCK_MONOTONIC_COARSE
+    syscall_ns: Optional[float]  # the same as a raw system call
     native_error: Optional[str]  # why nothing could be timed
     proof_error: Optional[str]  # why seccomp could not prove the paths
+    bare_syscall_ns: Optional[float] = None  # a raw system call that reads no counter
 
 
 class Sources(NamedTuple):

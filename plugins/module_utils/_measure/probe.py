@@ -12,7 +12,7 @@ from .paths import find_paths
 from .timing import Loop, Stopwatch
 from .vdso import vdso_address, vdso_symbols
 
-SECONDS_EACH = 0.0025
+SECONDS_EACH = 0.0017
 
 
 def probe_clock(directory: Directory = tempfile.gettempdir) -> ClockProbe:
@@ -25,15 +25,15 @@ def probe_clock(directory: Directory = tempfile.gettempdir) -> ClockProbe:
     except (Unmeasurable, OSError) as error:
         return ClockProbe(Vdso(mapped, symbols, "none", dict.fromkeys(CALL_NAMES)), None, None, str(error), str(error))
 
-    native = read_ns = syscall_ns = native_error = None
+    native = read_ns = syscall_ns = bare_syscall_ns = native_error = None
     try:
         native = Native(libc, directory)
-        read_ns, syscall_ns = _time_a_read(native)
+        read_ns, syscall_ns, bare_syscall_ns = _time_a_read(native)
     except (Unmeasurable, OSError) as error:
         native, native_error = None, str(error)
     paths = find_paths(libc, native, calls)
     vdso = Vdso(mapped, symbols, paths.method, paths.by_call)
-    return ClockProbe(vdso, read_ns, syscall_ns, native_error, paths.proof_error)
+    return ClockProbe(vdso, read_ns, syscall_ns, native_error, paths.proof_error, bare_syscall_ns)
 
 
 def _mapping(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
@@ -43,15 +43,14 @@ def _mapping(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
     return (True, vdso_symbols(libc, address)) if address else (False, [])
 
 
-def _time_a_read(native: Native) -> Tuple[float, Optional[float]]:
-    call = Call(native.libc, "CLOCK_MONOTONIC")
+def _time_a_read(native: Native) -> List[Optional[float]]:
+    """Through libc, as a system call, and a system call that is spared the counter, which may be what is slow."""
+    call, coarse = Call(native.libc, "CLOCK_MONOTONIC"), Call(native.libc, "CLOCK_MONOTONIC_COARSE")
     if not call.make():
         raise Unmeasurable("CLOCK_MONOTONIC cannot be read: a sandbox refuses clock_gettime.")
     loops = [Loop(native, call)]
-    # A system call that reads the same slow counter would always cost more, and so show nothing.
-    without_counter = Call(native.libc, "CLOCK_MONOTONIC_COARSE")
-    if without_counter.make_raw():
-        loops.append(Loop(native, without_counter, raw=True))
+    if call.make_raw() and coarse.make_raw():
+        loops += [Loop(native, call, raw=True), Loop(native, coarse, raw=True)]
     with native.libc.staying_on_this_cpu():
-        read, *raw = Stopwatch(native).costs(loops, SECONDS_EACH)
-    return read.median_ns, raw[0].median_ns if raw else None
+        costs = Stopwatch(native).costs(loops, SECONDS_EACH)
+    return [*(cost.median_ns for cost in costs), None, None][:3]

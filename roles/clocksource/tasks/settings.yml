@@ -8,3 +8,9 @@
   vars:
     __clocksource_defined: "{{ query('ansible.builtin.varnames', '^clocksource_') }}"
   delegate_to: localhost
+
+- name: Refuse bad variables
+  ansible.builtin.fail:
+    msg: "{{ __clocksource_settings.error }}"
+  delegate_to: localhost
+  when: __clocksource_settings.error is defined
