@@ -93,6 +93,12 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
     assert (JINJA in report["rollout"]["stopped_by"][0]["reason"]) == ("demote_on" in trait)
 
 
+def test_the_report_says_who_awaits_a_reboot(fleet):
+    fleet.add("web1", current="hpet")
+    run, _ = fleet.rollout("remediate", persist="true")
+    assert "1 of 1 host changed, 1 still to be rebooted" in run.output
+
+
 def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
     first, second = fleet.add("first", current="hpet"), fleet.add("second", current="hpet")
     hooks = {"before_reboot": hook(fleet, "drain"), "after_reboot": hook(fleet, "restore")}

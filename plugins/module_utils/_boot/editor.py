@@ -209,9 +209,10 @@ def _writes(loader: Bootloader) -> List[FileChange]:
 def _result(target: Target, plan: _Plan, changed: bool, keys: AbstractSet[str]) -> Result:
     files = plan.loader.files.changes()
     if target.live and plan.stale_menu:
-        # Not the whole menu: it may hold password hashes, and check mode does not have it.
+        # First, as it is what a reviewer looks for. Not the whole menu: that may hold password hashes, and check mode
+        # does not have it.
         before, after = (" ".join(words or []) + "\n" for words in (plan.before, plan.after))
-        files.append(FileChange(f"{plan.loader.layout.menu} (default entry)", before, after))
+        files.insert(0, FileChange(f"{plan.loader.layout.menu} (default entry)", before, after))
     running = target.root.text("proc/cmdline") if target.live else None
     if running is not None and plan.after is not None:
         reboot_required = with_keys(plan.after, keys) != with_keys(split_words(running), keys)

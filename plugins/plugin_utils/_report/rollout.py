@@ -114,7 +114,9 @@ def headline(hosts: list[Host], rollout: Record) -> str:
         if outcomes["would_change"]:
             text += f", in {count(len(rollout['batches']), 'batch', 'batches')}, with {count(reboots, 'reboot')}"
         return text
-    return f"{name} {rollout['state']}: {outcomes['changed']:,} of {count(len(hosts))} changed"
+    text = f"{name} {rollout['state']}: {outcomes['changed']:,} of {count(len(hosts))} changed"
+    waiting = sum(1 for host in hosts if _carried_out(host).get("reboot_required"))
+    return f"{text}, {waiting:,} still to be rebooted" if waiting else text
 
 
 def unified_diff(files: Iterable[Record]) -> str:
