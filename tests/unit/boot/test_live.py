@@ -155,5 +155,5 @@ def test_words_that_only_the_menu_had_come_back(family, words, tmp_path):
 def test_diff_shows_the_default_entry_and_not_the_menu(debian):
     replace(debian.menu, "set default", "password_pbkdf2 admin grub.pbkdf2.secret\nset default")
     files = edit_arguments(live(debian.root, check_mode=True), TSC, []).files
-    assert files[-1].before == " ".join(ORIGINAL) + "\n"
+    assert files[0].before == " ".join(ORIGINAL) + "\n"
     assert "secret" not in repr(files)
