@@ -14,7 +14,7 @@ ansible:
       callback_result_format: yaml
       display_skipped_hosts: false
   playbooks:
-    create: ../shared/create.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    destroy: ../common/destroy.yml
 scenario:
   test_sequence: [create, converge, destroy]

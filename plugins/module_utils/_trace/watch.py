@@ -113,7 +113,9 @@ def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> Tally:
     total = {}
     for cpu_time in (False, True):
         lost += calls.pop((OTHER_NAMESPACE, cpu_time), 0)
-        total[cpu_time] = max(0, sum(cpu.total(cpu_time) for cpu in cpus) - calls.pop((own_pid, cpu_time), 0))
+        counted = sum(cpu.total(cpu_time) for cpu in cpus) - calls.pop((own_pid, cpu_time), 0)
+        # Counters and rings are not read at one instant, and a quiet host must not show fewer calls than its processes.
+        total[cpu_time] = max(counted, sum(number for (_, flag), number in calls.items() if flag == cpu_time))
     return Tally(seconds, calls, total, lost, max(event.stride for cpu in cpus for event in cpu.events.values()))
 
 

@@ -10,15 +10,15 @@
     clocksource_fail_on_refusal: false
   tasks:
     - name: Boot with it
-      ansible.builtin.import_tasks: ../shared/tasks/boot_with.yml
+      ansible.builtin.import_tasks: ../common/tasks/boot_with.yml
 
     - name: Compare the facts with strace
-      ansible.builtin.import_tasks: ../shared/tasks/compare_with_strace.yml
+      ansible.builtin.import_tasks: ../common/tasks/compare_with_strace.yml
       vars:
         source: {name: hpet, path: syscall, verdict: slow}
 
     - name: Apply the role with no source named
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: Somebody chose that argument, so it stays
       ansible.builtin.assert:
@@ -27,12 +27,12 @@
           - after == original
 
     - name: Apply the role with tsc named
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_name: tsc
 
     - name: Trace the calls
-      ansible.builtin.import_tasks: ../shared/tasks/strace.yml
+      ansible.builtin.import_tasks: ../common/tasks/strace.yml
 
     - name: The argument was only removed, and the host came back fast
       ansible.builtin.assert:

@@ -20,7 +20,7 @@
       changed_when: true
 
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply_and_fail.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply_and_fail.yml
 
     - name: Everything was put back
       ansible.builtin.assert:
@@ -35,12 +35,12 @@
       changed_when: true
 
     - name: Look at the guest
-      ansible.builtin.import_tasks: ../shared/tasks/observe.yml
+      ansible.builtin.import_tasks: ../common/tasks/observe.yml
       vars:
         observe_as: original
 
     - name: Apply the role again
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: It waits for a reboot
       ansible.builtin.assert:
@@ -51,10 +51,10 @@
           - after.current == 'hpet'
 
     - name: Reboot
-      ansible.builtin.import_tasks: ../shared/tasks/reboot.yml
+      ansible.builtin.import_tasks: ../common/tasks/reboot.yml
 
     - name: Undo, without a reboot
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_state: absent
 

@@ -4,7 +4,7 @@
   gather_facts: false
   tasks:
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_runtime: true
 

@@ -6,7 +6,7 @@
     clocksource_state: absent
   tasks:
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: The host is back on hpet
       ansible.builtin.assert:
@@ -16,7 +16,7 @@
           - after.records == []
 
     - name: Apply the role again
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: Nothing is left to undo
       ansible.builtin.assert:

@@ -4,7 +4,7 @@
   gather_facts: false
   tasks:
     - name: Trace its calls
-      ansible.builtin.import_tasks: ../shared/tasks/strace.yml
+      ansible.builtin.import_tasks: ../common/tasks/strace.yml
 
     - name: Reads have left the kernel
       ansible.builtin.assert:
@@ -18,7 +18,7 @@
   gather_facts: false
   tasks:
     - name: Apply the role, with every change allowed
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_runtime: true
         clocksource_persist: true

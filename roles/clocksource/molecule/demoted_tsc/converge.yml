@@ -8,7 +8,7 @@
     clocksource_trust_demoted_tsc: true
   tasks:
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: It tested the TSC, edited the menu and waits for a reboot
       ansible.builtin.assert:
@@ -20,7 +20,7 @@
           - after.available == ['hpet', 'acpi_pm']
 
     - name: Apply the role again
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: It still waits
       ansible.builtin.assert:
@@ -30,12 +30,12 @@
           - after == before
 
     - name: Apply the role, and let it reboot
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_reboot: true
 
     - name: Trace the calls
-      ansible.builtin.import_tasks: ../shared/tasks/strace.yml
+      ansible.builtin.import_tasks: ../common/tasks/strace.yml
 
     - name: The host came back fast
       ansible.builtin.assert:

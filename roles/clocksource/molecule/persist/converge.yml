@@ -9,12 +9,12 @@
     wanted: [clocksource=tsc, tsc=reliable]
   tasks:
     - name: Boot on hpet
-      ansible.builtin.import_tasks: ../shared/tasks/boot_with.yml
+      ansible.builtin.import_tasks: ../common/tasks/boot_with.yml
       vars:
         boot_arguments: clocksource=hpet
 
     - name: Apply the role in check mode
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       check_mode: true
 
     - name: It foretold a change and made none
@@ -24,10 +24,10 @@
           - after == original
 
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: Trace the calls
-      ansible.builtin.import_tasks: ../shared/tasks/strace.yml
+      ansible.builtin.import_tasks: ../common/tasks/strace.yml
 
     - name: The host came back fast, with only those arguments changed
       ansible.builtin.assert:
@@ -47,7 +47,7 @@
       changed_when: true
 
     - name: Apply the role again
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: The new menu has the arguments, so the role had nothing to do
       ansible.builtin.assert:
@@ -57,7 +57,7 @@
           - after == before
 
     - name: Undo
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_state: absent
 

@@ -6,7 +6,7 @@
     clocksource_runtime: true
   tasks:
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_fail_on_refusal: false
 
@@ -18,7 +18,7 @@
           - after == before
 
     - name: Ask for tsc by name, with refusals failing the host as they do by default
-      ansible.builtin.import_tasks: ../shared/tasks/apply_and_fail.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply_and_fail.yml
       vars:
         clocksource_name: tsc
         clocksource_persist: true
@@ -40,7 +40,7 @@
   gather_facts: false
   tasks:
     - name: Look at the guest
-      ansible.builtin.import_tasks: ../shared/tasks/observe.yml
+      ansible.builtin.import_tasks: ../common/tasks/observe.yml
       vars:
         observe_as: original
 
@@ -53,7 +53,7 @@
       failed_when: "'acpi_pm' not in switch.msg | default('')"
 
     - name: Apply the role without privilege
-      ansible.builtin.import_tasks: ../shared/tasks/apply_and_fail.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply_and_fail.yml
       vars:
         ansible_user: visitor
         clocksource_runtime: true

@@ -8,7 +8,7 @@
       changed_when: true
 
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply_and_fail.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply_and_fail.yml
       vars:
         clocksource_runtime: true
         clocksource_persist: true

@@ -9,12 +9,12 @@
     clocksource_persist_method: service
   tasks:
     - name: Boot on hpet
-      ansible.builtin.import_tasks: ../shared/tasks/boot_with.yml
+      ansible.builtin.import_tasks: ../common/tasks/boot_with.yml
       vars:
         boot_arguments: clocksource=hpet
 
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: It switched, and installed a unit
       ansible.builtin.assert:
@@ -25,7 +25,7 @@
           - after.boot_files == original.boot_files
 
     - name: Reboot
-      ansible.builtin.import_tasks: ../shared/tasks/reboot.yml
+      ansible.builtin.import_tasks: ../common/tasks/reboot.yml
 
     - name: Read the unit's log
       ansible.builtin.raw: journalctl --boot --output cat --unit {{ after.units | difference(original.units) | first | basename }}
@@ -33,7 +33,7 @@
       changed_when: false
 
     - name: Apply the role again
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: The unit had switched, and said so
       ansible.builtin.assert:
@@ -45,7 +45,7 @@
         fail_msg: "{{ unit_log.stdout }}"
 
     - name: Undo
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_state: absent
 

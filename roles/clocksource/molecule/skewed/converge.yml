@@ -8,12 +8,12 @@
     cycles: {ahead: "100000", behind: "-100000"}
   tasks:
     - name: Offset the second vCPU
-      ansible.builtin.import_tasks: ../shared/tasks/lab.yml
+      ansible.builtin.import_tasks: ../common/tasks/lab.yml
       vars:
         lab_command: [skew, "{{ inventory_hostname }}", "1", "{{ cycles[inventory_hostname] }}"]
 
     - name: Apply the role, with every override
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_name: tsc
         clocksource_runtime: true

@@ -38,7 +38,7 @@
   serial: 1
   tasks:
     - name: Compare with strace
-      ansible.builtin.include_tasks: ../shared/tasks/compare_with_strace.yml
+      ansible.builtin.include_tasks: ../common/tasks/compare_with_strace.yml
       loop: "{{ sources[inventory_hostname] }}"
       loop_control:
         loop_var: source

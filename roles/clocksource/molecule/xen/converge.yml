@@ -17,12 +17,12 @@
         facts: "{{ ansible_facts.clocksource }}"
 
     - name: Apply the role
-      ansible.builtin.import_tasks: ../shared/tasks/apply.yml
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
       vars:
         clocksource_runtime: true
 
     - name: Trace the calls
-      ansible.builtin.import_tasks: ../shared/tasks/strace.yml
+      ansible.builtin.import_tasks: ../common/tasks/strace.yml
 
     - name: Reads have left the kernel
       ansible.builtin.assert:

@@ -1,7 +1,7 @@
 ---
 # Sets the variable that `observe_as` names, or else `guest`.
 - name: Look at the guest
-  ansible.builtin.raw: "{{ lookup('file', playbook_dir ~ '/../shared/files/observe.sh') }}"
+  ansible.builtin.raw: "{{ lookup('file', playbook_dir ~ '/../common/files/observe.sh') }}"
   vars:
     ansible_user: root
   register: observation  # noqa: var-naming[no-role-prefix]
