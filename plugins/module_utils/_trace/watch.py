@@ -110,13 +110,15 @@ def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> Tally:
     for cpu in cpus:
         calls.update(cpu.calls)
     lost = sum(cpu.lost() for cpu in cpus)
+    stride = max(event.stride for cpu in cpus for event in cpu.events.values())
     total = {}
     for cpu_time in (False, True):
         lost += calls.pop((OTHER_NAMESPACE, cpu_time), 0)
         counted = sum(cpu.total(cpu_time) for cpu in cpus) - calls.pop((own_pid, cpu_time), 0)
         # Counters and rings are not read at one instant, and a quiet host must not show fewer calls than its processes.
-        total[cpu_time] = max(counted, sum(number for (_, flag), number in calls.items() if flag == cpu_time))
-    return Tally(seconds, calls, total, lost, max(event.stride for cpu in cpus for event in cpu.events.values()))
+        seen = sum(number for (_, flag), number in calls.items() if flag == cpu_time) if stride == 1 else 0
+        total[cpu_time] = max(counted, seen)
+    return Tally(seconds, calls, total, lost, stride)
 
 
 def _open_cpu(
