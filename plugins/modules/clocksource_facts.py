@@ -112,7 +112,12 @@ ansible_facts:
           type: dict
 """
 
+import gc
+
 from ansible.module_utils.basic import AnsibleModule
+
+if __name__ == "__main__":  # collecting garbage during the imports, which a target compiles on every run, frees nothing
+    gc.disable()
 
 from ..module_utils._diagnosis.facts import diagnose
 from ..module_utils._host.live import observe_live
@@ -127,6 +132,8 @@ def main() -> None:
     skip_unless_linux(module)
     with reporting_errors(module):
         facts = diagnose(observe_live(probe_clock(lambda: module.tmpdir)))
+    if hasattr(gc, "freeze"):  # from Python 3.7; spares the last collection, which after a fork faults on every page
+        gc.freeze()
     module.exit_json(changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": facts})
 
 

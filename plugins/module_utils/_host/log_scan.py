@@ -30,12 +30,14 @@ _KEYWORDS = (
     b"Linux version",
     b"-- ",
     b"Hypervisor detected",
-    b"TSC",
-    b"tsc",
-    b"clock",
-    b"CLOCK",
-    b"arch_t",
-    b"atchdog",
+    b"nstable",
+    b"TSC warp",
+    b"for clocksource",
+    b"workaround for",
+    b"test skipped",
+    b"skipping watchdog",
+    b"read timed out",
+    b"PVCLOCK",
 )
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -77,6 +79,7 @@ class LogScan:
         hypervisor = re.search(r"Hypervisor detected: ([\w -]+)", line)
         if hypervisor:
             self._hypervisor = hypervisor.group(1).strip()
+            return
         self._unstable_sched_clock |= "Unstable clock detected" in line
         self._no_pvclock |= "PVCLOCK not supported" in line
         kind = next((kind for kind, pattern in _KINDS if re.search(pattern, line)), None)

@@ -70,7 +70,7 @@ class Root:
                         break
         except OSError:
             return None
-        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\0 \t\n")
+        return content.decode("utf-8", "replace").replace("\r\n", "\n").strip("\ufeff\0 \t\n")
 
 
 def open_regular(path: str) -> BinaryIO:
