@@ -35,7 +35,9 @@ def rows(entries: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for name, entry in entries.items():
         kind = entry.get("type", "str") + (f" of {entry['elements']}" if "elements" in entry else "")
         notes = [prose(entry["description"])]
-        if entry.get("choices"):
+        if isinstance(entry.get("choices"), dict):
+            notes += [f"`{choice}`: {prose(meaning)}" for choice, meaning in entry["choices"].items()]
+        elif entry.get("choices"):
             notes.append(f"One of {', '.join(f'`{choice}`' for choice in entry['choices'])}.")
         if entry.get("required"):
             notes.append("Required.")

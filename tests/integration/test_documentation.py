@@ -27,7 +27,7 @@ def shape(options, nested):
             "type": option.get("type", "str"),
             "required": option.get("required", False),
             **{key: option.get(key) for key in ("default", "elements")},
-            "choices": list(option.get("choices") or []),
+            "choices": sorted(option.get("choices") or []),
             "nested": shape(option.get(nested) or {}, nested),
         }
         for name, option in options.items()
