@@ -19,7 +19,7 @@ def outcomes(report):
 
 def hook(fleet, name, task=None):
     note = {
-        "ansible.builtin.shell": f"echo {name} {{{{ inventory_hostname }}}} >>{fleet.ansible.directory}/hooks.log",
+        "ansible.builtin.raw": f"echo {name} {{{{ inventory_hostname }}}} >>{fleet.ansible.directory}/hooks.log",
         "delegate_to": "localhost",
     }
     return fleet.ansible.write(f"{name}.yml", [task or note]).name

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -63,7 +64,18 @@ class Ansible:
 
     def inventory(self, hosts):
         """An inventory file from {name: variables}."""
+        hosts = {name: self._with_plain_python(number, host) for number, (name, host) in enumerate(hosts.items())}
         return self.write("inventory.yml", {"all": {"hosts": hosts}})
+
+    def _with_plain_python(self, number, host):
+        """Core 2.16 does not quote an interpreter's path, and a checkout's may hold a space."""
+        python = str((host or {}).get("ansible_python_interpreter", ""))
+        if self.core != "oldest" or " " not in python:
+            return host
+        wrapper = self.directory / f"python-{number}"
+        wrapper.write_text(f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
+        wrapper.chmod(0o755)
+        return {**host, "ansible_python_interpreter": str(wrapper)}
 
     def write(self, name, data):
         (self.directory / name).write_text(json.dumps(data))
