@@ -2,7 +2,7 @@
 # Sets `strace_paths`: {call: vdso, syscall or unsupported}.
 - name: Ask strace which calls enter the kernel
   ansible.builtin.script:
-    cmd: "{{ playbook_dir | quote }}/../common/files/strace_paths.py"
+    cmd: ../common/files/strace_paths.py
     executable: python3
   register: strace  # noqa: var-naming[no-role-prefix]
   changed_when: false
