@@ -149,11 +149,11 @@ code:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.root import Root
 from ..module_utils._measure.limits import require_between
 from ..module_utils._measure.probe import probe_clock
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
+from ..module_utils._root import Root
 from ..module_utils._trace.processes import Processes
 from ..module_utils._trace.summary import summarize
 from ..module_utils._trace.tracepoints import clock_tracepoints

@@ -60,8 +60,8 @@ after:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.root import Root
 from ..module_utils._module import ArgumentSpec, reporting_errors
+from ..module_utils._root import Root
 from ..module_utils._switching.kernel import Kernel
 from ..module_utils._switching.persist_record import forget, remember
 

@@ -52,8 +52,8 @@ would_change:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import TimekeepingError
-from ..module_utils._host.root import Root
 from ..module_utils._module import ArgumentSpec, reporting_errors
+from ..module_utils._root import Root
 from ..module_utils._switching.service import set_service
 
 ARGUMENT_SPEC: ArgumentSpec = {

@@ -87,9 +87,9 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._diagnosis.facts import diagnose
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.live import observe_live
-from ..module_utils._host.root import Root
 from ..module_utils._host.undo_records import UNDONE_MARK
 from ..module_utils._module import ArgumentSpec, reporting_errors
+from ..module_utils._root import Root
 from ..module_utils._storage.lock import locked
 from ..module_utils._switching.kernel import Kernel
 from ..module_utils._switching.switch import Change, revert, switch

@@ -129,8 +129,8 @@ from ansible.module_utils.basic import AnsibleModule, _load_params
 from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
 from ..module_utils._boot.files import FileChange, printable
 from ..module_utils._errors import TimekeepingError
-from ..module_utils._host.root import Root
 from ..module_utils._module import reporting_errors, skip_unless_linux
+from ..module_utils._root import Root
 
 ARGUMENT_SPEC = {
     "add": {"type": "list", "elements": "str", "default": []},

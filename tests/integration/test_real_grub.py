@@ -119,7 +119,7 @@ EDIT = """
 import json, sys
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import Target, edit_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 outcomes = []
 for check_mode in (True, False):
     try:

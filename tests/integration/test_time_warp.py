@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import format_cpu_list, online_cpus
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support.measuring import (
     PLUGINS,
@@ -35,7 +35,7 @@ def host(tmp_path):
         directory.mkdir(parents=True)
         (directory / "online").write_text(format_cpu_list(online))
         (directory / "isolated").write_text(format_cpu_list(isolated))
-        return f"from {PLUGINS}.module_utils._host.root import Root; root = Root({str(tmp_path)!r})\n"
+        return f"from {PLUGINS}.module_utils._root import Root; root = Root({str(tmp_path)!r})\n"
 
     return make
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import Target
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support import grub_oracle
 

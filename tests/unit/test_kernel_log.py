@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.journal import combine, read_journal
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved_log import read_saved_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG
 

@@ -5,9 +5,9 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.container import detect_container
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.managers import read_managers
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support.hosts import BANNER, CASES, WATCHDOG, codes, load_case, lookup, write_files
 

@@ -4,7 +4,6 @@ import random
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import (
     format_cpu_list,
     isolated_cpus,
@@ -12,6 +11,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cp
     parse_cpu_list,
     select_cpus,
 )
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 ONLINE = {0, 1, 2, 3, 8}
 

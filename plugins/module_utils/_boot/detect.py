@@ -4,7 +4,7 @@ import re
 from typing import Dict, List, NamedTuple, Optional
 
 from .._errors import Refusal
-from .._host.root import Root
+from .._root import Root
 from .files import Files
 
 _FAMILIES = {

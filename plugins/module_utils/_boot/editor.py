@@ -6,7 +6,7 @@ from typing import AbstractSet, List, NamedTuple, Optional, Sequence
 from .._errors import Refusal, TimekeepingError
 from .._host.cmdline import split_words
 from .._host.container import detect_container
-from .._host.root import Root
+from .._root import Root
 from .._storage.lock import locked
 from . import defaults, generator, history, regeneration
 from .bootloader import Bootloader

@@ -6,7 +6,7 @@ import os
 from typing import Dict, Iterator, List, NamedTuple, Optional
 
 from .._errors import Refusal, TimekeepingError
-from .._host.root import MAX_TEXT_BYTES, Root
+from .._root import MAX_TEXT_BYTES, Root
 from .._storage.atomic import remove_durably, write_atomically
 
 

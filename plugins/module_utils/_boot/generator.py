@@ -4,7 +4,7 @@ import os
 import tempfile
 
 from .._errors import Refusal, TimekeepingError
-from .._host.root import Root
+from .._root import Root
 from . import process
 from .files import decode
 

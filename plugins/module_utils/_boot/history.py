@@ -4,8 +4,8 @@ import os
 from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .._errors import Refusal
-from .._host.root import Root
 from .._plain import plain
+from .._root import Root
 from .._storage.atomic import remove_durably
 from .._storage.places import LASTING_STATE
 from .._storage.record import load_record, save_record

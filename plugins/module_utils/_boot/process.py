@@ -8,7 +8,7 @@ import tempfile
 import threading
 from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
-from .._host.root import MAX_TEXT_BYTES
+from .._root import MAX_TEXT_BYTES
 from .files import decode, printable
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

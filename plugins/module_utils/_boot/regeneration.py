@@ -6,7 +6,7 @@ from typing import List, Optional, Sequence
 
 from .._errors import Refusal
 from .._host.cmdline import split_at_init
-from .._host.root import Root
+from .._root import Root
 from .grub_menu import Menu
 from .words import PLAIN_WORD, REPEATING, Edit, canonical, key
 

@@ -10,7 +10,7 @@ import tempfile
 from typing import Dict, List, Mapping, NamedTuple
 
 from .._errors import Refusal
-from .._host.root import Root
+from .._root import Root
 from . import confine, overlay, process
 from .files import encode, read_exactly
 from .shell_text import only_assigns

@@ -2,9 +2,9 @@
 
 from typing import Optional, Sequence
 
+from .._root import Root
 from .cmdline import key_of, split_at_init, split_words, value_of
 from .records import BootArgs
-from .root import Root
 
 KEYS = (
     "clocksource",

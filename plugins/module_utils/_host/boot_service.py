@@ -3,7 +3,7 @@
 import re
 from typing import Optional
 
-from .root import Root
+from .._root import Root
 
 UNIT_NAME = "timekeeping-clocksource.service"
 UNIT = f"etc/systemd/system/{UNIT_NAME}"

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Optional
 
-from .root import Root
+from .._root import Root
 
 _MARKER_FILES = ((".dockerenv", "docker"), ("run/.containerenv", "podman"))
 _CGROUP_OWNER = re.compile(r"/(docker|kubepods|lxc|libpod|ecs)[/.-]")

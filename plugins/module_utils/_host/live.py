@@ -3,11 +3,11 @@
 import os
 from typing import Optional
 
+from .._root import Root
 from .live_log import read_live_log
 from .machine import read_machine
 from .observe import observe
 from .records import ClockProbe, Observation
-from .root import Root
 
 
 def observe_live(probe: Optional[ClockProbe]) -> Observation:

@@ -3,9 +3,9 @@
 import re
 from typing import Optional
 
+from .._root import Root
 from .container import detect_container
 from .records import Machine
-from .root import Root
 
 _ARCHITECTURE = re.compile(r"\b(x86_64|i[3-6]86|aarch64|armv\w+|ppc64le|ppc64|s390x|riscv64|loongarch64)\b")
 _ARCHITECTURE_BY_CPUINFO = (

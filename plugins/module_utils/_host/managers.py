@@ -3,8 +3,8 @@
 import re
 from typing import List, Optional, Set
 
+from .._root import Root
 from .records import Manager
-from .root import Root
 
 _TUNED_PROFILES = ("etc/tuned/profiles", "etc/tuned", "usr/lib/tuned/profiles", "usr/lib/tuned")
 _TUNED_SETTING = re.compile(

@@ -3,12 +3,12 @@
 from typing import Optional, Tuple
 
 from .._errors import TimekeepingError
+from .._root import Root
 from .._storage.places import LASTING_STATE
 from .boot_args import read_boot_args
 from .boot_service import read_boot_service
 from .managers import read_managers
 from .records import ClockProbe, KernelLog, Machine, Observation, Persisted
-from .root import Root
 from .sources import read_sources
 
 

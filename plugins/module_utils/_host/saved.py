@@ -4,10 +4,10 @@ import os
 from typing import Optional
 
 from .._errors import TimekeepingError
+from .._root import Root
 from .machine import read_machine
 from .observe import observe
 from .records import Observation
-from .root import Root
 from .saved_log import SOS_DMESG, read_saved_log
 from .sources import CURRENT
 

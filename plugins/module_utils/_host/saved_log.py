@@ -7,9 +7,9 @@ import zlib
 from typing import IO, Any, Iterator, Optional
 
 from .._errors import TimekeepingError
+from .._root import Root, open_regular
 from .log_scan import scan_log
 from .records import KernelLog
-from .root import Root, open_regular
 
 SOS_DMESG = "sos_commands/kernel/dmesg"
 BOOT_DMESG = "var/log/dmesg"

@@ -1,7 +1,7 @@
 """The kernel's clocksource files."""
 
+from .._root import Root
 from .records import Sources
-from .root import Root
 
 DIRECTORY = "sys/devices/system/clocksource/clocksource0"
 CURRENT = DIRECTORY + "/current_clocksource"

@@ -4,10 +4,10 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from .._errors import TimekeepingError
+from .._root import Root
 from .._storage.places import BOOT_STATE, LASTING_STATE
 from .._storage.record import load_record
 from .records import Persisted
-from .root import Root
 
 VERSION = 1
 SWITCH_RECORD = f"{BOOT_STATE}/switch.json"

@@ -5,14 +5,17 @@ import os
 from typing import Any, Callable, Dict, Optional, TypeVar
 
 from .._errors import Refusal
-from .._host.root import open_regular
+from .._root import open_regular
 from .atomic import write_atomically
 
 Parsed = TypeVar("Parsed")
 
 
 def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
-    """None if there is no record. `parse` raises KeyError, TypeError or ValueError on a damaged one."""
+    """None if there is no record.
+
+    `parse` takes every format up to `version`, and raises KeyError, TypeError or ValueError on a damaged record.
+    """
     try:
         with open_regular(path) as file:
             content = file.read()
@@ -26,7 +29,7 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
                 "Use the newer timekeeping.linux that wrote it.",
                 "record_too_new",
             )
-        if fields["version"] != version:
+        if fields["version"] not in range(1, version + 1):
             raise ValueError(f"no release wrote format {fields['version']}")
         return parse(fields)
     except (KeyError, TypeError, ValueError) as error:

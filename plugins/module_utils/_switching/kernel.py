@@ -6,8 +6,8 @@ import time
 from .._errors import Refusal, TimekeepingError
 from .._host.container import detect_container
 from .._host.records import Sources
-from .._host.root import Root
 from .._host.sources import CURRENT, read_sources
+from .._root import Root
 
 POLL_S = 0.05
 

@@ -6,8 +6,8 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_service import SCRIPT, UNIT, UNIT_NAME, WANTED_BY, read_boot_service
-from .._host.root import Root
 from .._host.undo_records import require_source_name
+from .._root import Root
 from .._storage.atomic import remove_durably, sync_directory, write_atomically
 
 HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: absent.\n"

@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterable, NamedTuple, Optional
 
-from .._host.root import Root
+from .._root import Root
 
 INIT = 1
 MAX_REMEMBERED = 200_000  # bounds memory in a storm of forks

@@ -3,7 +3,7 @@
 from typing import List, NamedTuple, Optional
 
 from .._errors import TimekeepingError
-from .._host.root import Root
+from .._root import Root
 
 USUAL_MOUNTS = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"]
 

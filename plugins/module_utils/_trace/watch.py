@@ -14,8 +14,8 @@ from contextlib import ExitStack, closing, suppress
 from typing import Dict, List, NamedTuple, Tuple
 
 from .._errors import TimekeepingError
-from .._host.root import Root
 from .._measure.libc import Libc
+from .._root import Root
 from .perf import CpuOffline, Event
 from .processes import Processes
 from .ring import DATA_BYTES, Ring, parse

@@ -14,8 +14,8 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_servi
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import read_machine
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.observe import observe
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kernel import Kernel
 
 from tests.support.hosts import BANNER, INVARIANT, WATCHDOG, probe, write_files

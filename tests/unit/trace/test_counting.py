@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity, Processes
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.ring import DATA_BYTES, Ring, parse
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Processes, unit_of
 
 

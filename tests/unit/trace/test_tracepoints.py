@@ -2,8 +2,8 @@ import errno
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.syscalls import NUMBERS
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.perf import SYSCALL_NUMBERS, open_failure
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.tracepoints import clock_tracepoints
 

@@ -4,7 +4,7 @@ import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
 from ..._errors import TimekeepingError
-from ..._host.root import Root
+from ..._root import Root
 
 CPU_DIRECTORY = "/sys/devices/system/cpu"
 MAX_CPUS = 1 << 16  # far above any kernel's limit

@@ -5,7 +5,7 @@ import tempfile
 import time
 from typing import Dict, List, Optional, Sequence, Set
 
-from ..._host.root import Root
+from ..._root import Root
 from ..bindings import Unmeasurable
 from ..libc import Libc
 from ..native import Directory, Native
