@@ -27,10 +27,12 @@ MODULES = ["virtio_pci", "virtio_blk", "virtio_net", "crc32c_generic", "ext4"]
 
 KERNEL = "/lib/modules/*/kernel"
 LEFT_OUT = ["/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/man/*", f"{KERNEL}/*.ko"]
-KEPT = [
-    f"{KERNEL}/{name}.ko"
-    for name in ("*/virtio*", "*failover", "*/ext4", "*/jbd2", "*/mbcache", "*/crc16", "*/crc32c*")
+KEPT_MODULES = [
+    *("virtio*", "*failover", "ext4", "jbd2", "mbcache", "crc16", "crc32c*"),
+    *("fat", "vfat", "nls_ascii", "nls_cp437", "nls_utf8", "efivarfs"),  # for UEFI
+    *("kvm", "kvm-amd", "irqbypass", "ccp", "rng-core", "tun", "xen*"),  # for a guest that runs a guest
 ]
+KEPT = [f"{KERNEL}/*/{name}.ko" for name in KEPT_MODULES]
 
 CONFIGURE_INITRAMFS = f"""
 mkdir -p "$1/etc/tiny-initramfs"
