@@ -45,6 +45,12 @@ options:
         that named one of them. Each such task goes back one run further.
     type: bool
     default: false
+  id:
+    description:
+      - A name for this run, of up to 128 letters, digits and C(_.:@+-). It is recorded only if the run changes
+        something, or finishes a run that was killed.
+      - With O(revert), take back only the runs with this name, finished or not. If there is none, nothing changes.
+    type: str
   root:
     description:
       - Edit the image that is mounted or unpacked in this directory, and run no generator.
@@ -111,6 +117,11 @@ reboot_required:
       It stays true on later runs until the host reboots. False with O(root).
   returned: success
   type: bool
+notes:
+  description: The task's warnings, such as that a TPM measures the command line. Check mode gives them too.
+  returned: success
+  type: list
+  elements: str
 would_change:
   description: The same as C(changed), for a task whose C(changed_when) overwrites that.
   returned: success
@@ -128,6 +139,7 @@ from ansible.module_utils.basic import AnsibleModule, _load_params
 
 from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
 from ..module_utils._boot.files import FileChange, printable
+from ..module_utils._boot.history import RUN_ID
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._root import Root
@@ -138,6 +150,7 @@ ARGUMENT_SPEC = {
     "revert": {"type": "bool", "default": False},
     "keys": {"type": "list", "elements": "str", "no_log": False},
     "last": {"type": "bool", "default": False},
+    "id": {"type": "str"},
     "root": {"type": "path"},
 }
 
@@ -157,10 +170,16 @@ def run(params: Dict[str, Any], check_mode: bool) -> Result:
         raise TimekeepingError("revert cannot go with add or remove. Use two tasks.", "bad_option")
     if not params["revert"] and (params["keys"] or params["last"]):
         raise TimekeepingError("keys and last only go with `revert: true`.", "bad_option")
+    run_id = params["id"]
+    if run_id is not None and not RUN_ID.match(run_id):
+        raise TimekeepingError(
+            f"id is {run_id!r}. Give up to 128 letters, digits and _ . : @ + -, starting with a letter or digit.",
+            "bad_option",
+        )
     target = Target(Root(image or "/"), live=image is None, check_mode=check_mode)
     if params["revert"]:
-        return revert_arguments(target, params["keys"], params["last"])
-    return edit_arguments(target, params["add"], params["remove"])
+        return revert_arguments(target, params["keys"], params["last"], run_id)
+    return edit_arguments(target, params["add"], params["remove"], run_id)
 
 
 def as_diff(change: FileChange) -> Dict[str, str]:
@@ -179,11 +198,9 @@ def main() -> None:
     with reporting_errors(module):
         refuse_split_text(_load_params())
         result = run(module.params, module.check_mode)
-    if result.regenerate_required:
-        module.warn(
-            "The image's GRUB menu must be generated before this change boots. "
-            "Inside the image, run update-grub or grub2-mkconfig -o /boot/grub2/grub.cfg."
-        )
+    notes = [printable(note) for note in result.notes]
+    for note in notes:
+        module.warn(note)
     module.exit_json(
         changed=result.changed,
         would_change=result.changed,
@@ -192,6 +209,7 @@ def main() -> None:
         after=shown(result.after),
         reboot_required=result.reboot_required,
         regenerate_required=result.regenerate_required,
+        notes=notes,
         **({"diff": [as_diff(change) for change in result.files]} if module._diff else {}),
     )
 

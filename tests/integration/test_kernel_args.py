@@ -20,7 +20,8 @@ def test_rehearse_edit_and_revert(each_ansible, tmp_path):
     rehearsal = run({"add": TSC}, "--check")
     assert (rehearsal["changed"], snapshot(root)) == (True, original)
 
-    result = run({"add": TSC})
+    result = run({"add": TSC, "id": "run-1"})
+    assert result["notes"] == []
     assert (result["bootloader"], result["reboot_required"], result["regenerate_required"]) == (
         "grub-bls",
         False,
@@ -28,7 +29,7 @@ def test_rehearse_edit_and_revert(each_ansible, tmp_path):
     )
     assert result["after"] == rehearsal["after"] == result["before"] + TSC
 
-    assert run({"revert": True, "keys": ["clocksource", "tsc"], "last": True})["changed"]
+    assert run({"revert": True, "keys": ["clocksource", "tsc"], "last": True, "id": "run-1"})["changed"]
     assert snapshot(root) == original
 
 
@@ -49,6 +50,7 @@ def test_failures_carry_a_code(ansible, tmp_path):
         ({"add": "console=ttyS0,115200"}, "bad_option", False),
         ({"add": TSC, "revert": True}, "bad_option", False),
         ({"last": True}, "bad_option", False),
+        ({"revert": True, "id": ""}, "bad_option", False),
         ({"root": str(root / "missing")}, "bad_option", False),
         ({"root": ""}, "bad_option", False),
     ]

@@ -16,6 +16,10 @@ from .history import RECORD, Run
 from .words import Edit, check_word, checked_edit, key, with_keys
 
 _NO_EDIT = Edit([], [])
+_REGENERATE = (
+    "The image's GRUB menu must be generated before this change boots. "
+    "Inside the image, run update-grub or grub2-mkconfig -o /boot/grub2/grub.cfg."
+)
 _LONGEST_LINE = 1950  # x86, arm64 and POWER take 2,048 bytes, of which GRUB needs some for BOOT_IMAGE=
 
 
@@ -33,6 +37,7 @@ class Result(NamedTuple):
     reboot_required: bool = False
     regenerate_required: bool = False
     files: Sequence[FileChange] = ()
+    notes: Sequence[str] = ()
 
 
 class _Plan(NamedTuple):
@@ -44,7 +49,7 @@ class _Plan(NamedTuple):
     ours: List[Edit]  # the edits whose words a new menu may gain or lose
 
 
-def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str]) -> Result:
+def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None) -> Result:
     edit = checked_edit(add, remove)
     if edit == _NO_EDIT:
         return _look(target, set())
@@ -58,30 +63,33 @@ def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str]) ->
             # Off the record, so that undo returns to these words and the kernel gets them again.
             adopted = regeneration.only_in_menu(loader.menu, old, edit, earlier)
             loader.apply(Run(Edit(adopted, []), {}, [], []))
-        run = Run(edit, {}, [], [])
+        run = Run(edit, {}, [], [], ids=[run_id] if run_id else [])
         loader.apply(run)
         stale = bool(loader.files.changes()) or before is None or not edit.holds(before)
         plan = _plan(target, loader, before, old, stale, edit, [edit, *earlier])
         _check_length(plan)
 
         changed = bool(loader.files.changes()) or (plan.stale_menu and target.live)
-        resumed = bool(runs) and not runs[-1].finished and runs[-1].edit == edit
+        resumed = any(history.was_killed(each, edit) for each in runs)
         if changed or resumed:
             started = history.appended(runs, run)
             plan = _carry_out(target, plan, started, [*started[:-1], started[-1]._replace(finished=True)])
         return _result(target, plan, changed, edit.touched_keys())
 
 
-def revert_arguments(target: Target, keys: Optional[Sequence[str]] = None, last: bool = False) -> Result:
+def revert_arguments(
+    target: Target, keys: Optional[Sequence[str]] = None, last: bool = False, run_id: Optional[str] = None
+) -> Result:
     for name in keys or []:
         check_word(name)
     chosen = None if keys is None else {key(name) for name in keys}
-    if not history.split_for_undo(history.load(target.root), chosen, last)[0]:
+    selection = history.Selection(chosen, last, run_id)
+    if not history.split_for_undo(history.load(target.root), selection)[0]:
         return _look(target, chosen or set())
     _check_access(target)
     with locked(target.root.directory):
         runs = history.load(target.root)
-        undone, kept = history.split_for_undo(runs, chosen, last)
+        undone, kept = history.split_for_undo(runs, selection)
         in_question = {name for run in undone for name in run.edit.touched_keys()}
         loader = _open(target, f"The edits to take back by hand are in /{RECORD}.")
         before, old = loader.default_words(), loader.words_from_defaults()
@@ -219,4 +227,6 @@ def _result(target: Target, plan: _Plan, changed: bool, keys: AbstractSet[str]) 
     else:
         reboot_required = target.live and changed
     regenerate_required = plan.stale_menu and not target.live
-    return Result(changed, plan.loader.name, plan.before, plan.after, reboot_required, regenerate_required, files)
+    notes = [_REGENERATE] if regenerate_required else []
+    name = plan.loader.name
+    return Result(changed, name, plan.before, plan.after, reboot_required, regenerate_required, files, notes)

@@ -108,6 +108,19 @@ def test_killed_at_each_write(kind, killed, following, tmp_path):
     assert step >= 4
 
 
+@pytest.mark.parametrize("kind", ["debian", "no-cmdline-file"])
+@pytest.mark.parametrize(("retry", "undone"), [(None, "killed"), ("retry", "retry"), ("retry", "killed")])
+def test_killed_run_is_undone_whole_by_either_id(kind, retry, undone, tmp_path):
+    for step in range(1, 5):
+        target, root = make(kind, tmp_path / str(step))
+        original = files(root)
+        assert killed_at(step, lambda target: edit_arguments(target, TSC, [], "killed"), target)
+        if retry:
+            edit_arguments(target, TSC, [], retry)
+        assert revert_arguments(target, run_id=undone).changed
+        assert settled(root) == original, step
+
+
 @pytest.mark.parametrize("kind", ROOTS)
 @pytest.mark.parametrize("action", [edit, revert_arguments])
 def test_disk_full_at_each_write(kind, action, tmp_path, monkeypatch):

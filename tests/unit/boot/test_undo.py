@@ -73,6 +73,21 @@ def test_last_passes_over_unchanged_runs_and_other_keys(root):
     assert line(root) == f"{first} nosmt"
 
 
+def test_id_takes_back_its_own_runs_and_no_other(root):
+    edit_arguments(image(root), ["nosmt"], [], "first")
+    edit_arguments(image(root), TSC, [], "second")
+    edit_arguments(image(root), TSC, [], "changed-nothing")
+    edit_arguments(image(root), ["mitigations=off"], [])
+    edit_arguments(image(root), [], ["notsc"], "second")
+    edited = snapshot(root)
+    for run_id in ("changed-nothing", "unknown"):
+        assert not revert_arguments(image(root), run_id=run_id).changed
+    assert snapshot(root) == edited
+    assert revert_arguments(image(root), run_id="second").changed
+    assert line(root) == "a=1 clocksource=xen tsc=reliable notsc b=2 nosmt mitigations=off"
+    assert not revert_arguments(image(root), run_id="second").changed
+
+
 def test_later_edits_by_others_stay(root):
     edit_arguments(image(root), TSC, ["notsc"])
     replace(root / DEFAULTS, "a=1", "a=9 tsc=nowatchdog")
@@ -168,7 +183,7 @@ def with_run(**fields):
 @pytest.mark.parametrize(
     ("content", "code"),
     [
-        ('{"version": 2, "runs": []}', "record_too_new"),
+        ('{"version": 3, "runs": []}', "record_too_new"),
         *[(text, "record_damaged") for text in ("", "\0" * 64, "[]", '{"version": 1}', '{"version": 1, "runs": {}}')],
         (with_run(edit={"add": ["$(reboot)"], "remove": []}), "record_damaged"),
         (with_run(places={"x": {"before": "a", "after": []}}), "record_damaged"),
