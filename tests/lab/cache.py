@@ -19,10 +19,10 @@ def cached(name, recipe, build):
     home = cache_home()
     home.mkdir(parents=True, exist_ok=True)
     product = home / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
-    with open(product.with_suffix(".lock"), "w") as lock:
+    with open(f"{product}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not product.exists():
-            partial = product.with_suffix(".partial")
+            partial = Path(f"{product}.partial")
             if partial.exists():
                 shutil.rmtree(partial)
             partial.mkdir()

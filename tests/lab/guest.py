@@ -12,6 +12,8 @@ from tests.lab.waiting import wait_until
 
 SYSFS = "/sys/devices/system/clocksource/clocksource0"
 BOOT_TIMEOUT_S = 900  # room for the watchdog to reset a stalled boot twice
+GUEST_ADDRESS = "10.0.2.15"
+HYPERVISOR_ADDRESS = "10.0.2.16"
 
 SSH_CONFIG = """\
 HostName 127.0.0.1
@@ -30,34 +32,47 @@ ServerAliveInterval 10
 ServerAliveCountMax 6
 ControlMaster auto
 ControlPersist 300
-ControlPath "{directory}/ssh-%r.sock"
+ControlPath "{directory}/ssh-{port}-%r.sock"
 """
 
 
-def free_port():
+def free_port(other_than=None):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+        port = probe.getsockname()[1]
+        return free_port() if port == other_than else port
 
 
 class Guest:
-    def __init__(self, directory):
+    def __init__(self, directory, ssh_config="ssh_config"):
         self.directory = Path(directory)
         self.name = self.directory.name
         self.machine = Machine(directory)
-        self.ssh_config = self.directory / "ssh_config"
+        self.ssh_config = self.directory / ssh_config
 
-    def start(self, profile, image, disk, state=None, owner=None):
+    def start(self, profile, disk, state=None, owner=None):
         """Boot from an overlay on `disk`, or resume `state`, and return once ssh answers."""
-        port = free_port()
-        self.ssh_config.write_text(SSH_CONFIG.format(port=port, key=image / "key", directory=self.directory))
-        self.machine.define(profile.qemu_arguments(image), disk, port, owner)
+        key = profile.image() / "key"
+        ports = {GUEST_ADDRESS: self._configure_ssh(key, free_port())}
+        if profile.inner_guest:
+            ports[HYPERVISOR_ADDRESS] = self.hypervisor._configure_ssh(key, free_port(ports[GUEST_ADDRESS]))
+        self.machine.define(profile.qemu_command(), disk, ports, owner)
         self.machine.start(state)
+        if profile.inner_guest:
+            self.hypervisor._wait_for_boot(other_than=None)
+            self.hypervisor.ssh(
+                shlex.join(["inner-guest", *(["resume"] if state else ["start", *profile.inner_guest])])
+            )
         self._wait_for_boot(other_than=None)
 
     def stop(self):
         self.hang_up()
         self.machine.stop()
+
+    @property
+    def hypervisor(self):
+        """For an inner guest, the emulated machine that runs it."""
+        return Guest(self.directory, "hypervisor_ssh_config")
 
     @property
     def variables(self):
@@ -141,6 +156,10 @@ class Guest:
         """The end of its console, and what the watchdog did."""
         logs = [self.machine.console, self.directory / "watchdog.log"]
         return "\n".join(log.read_text(errors="replace")[-3000:] for log in logs if log.exists())
+
+    def _configure_ssh(self, key, port):
+        self.ssh_config.write_text(SSH_CONFIG.format(port=port, key=key, directory=self.directory))
+        return port
 
     def _wait_for_boot(self, other_than):
         def answers():

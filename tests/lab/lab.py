@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tests.lab.errors import LabError
 from tests.lab.guest import Guest
-from tests.lab.image import image
 from tests.lab.profiles import PROFILES
 from tests.lab.states import saved_state
 
@@ -28,7 +27,7 @@ class Lab:
         if guest.machine.pid:
             raise LabError(f"A guest named {name} already runs in {self.directory}.")
         guest.directory.mkdir(parents=True, exist_ok=True)
-        guest.start(PROFILES[profile], image(), state / "disk.qcow2", state / "memory.state", self.owner)
+        guest.start(PROFILES[profile], state / "disk.qcow2", state / "memory.state", self.owner)
         if clocksource:
             guest.switch(clocksource)
         return guest

@@ -23,16 +23,17 @@ class Machine:
         self._pid_file = self.directory / "qemu.pid"
         self._settings = self.directory / "machine.json"
 
-    def define(self, arguments, backing_disk, port, owner):
-        """`owner` is the process that the machine must not outlive, or None."""
+    def define(self, command, backing_disk, ssh_ports, owner):
+        """`ssh_ports` is {guest address: local port}. The machine does not outlive the process `owner`, if given."""
         disk_format = backing_disk.suffix.lstrip(".")
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", disk_format, "-b", backing_disk, self.disk)
         self.console.touch()
+        forwards = ",".join(f"hostfwd=tcp:127.0.0.1:{port}-{address}:22" for address, port in ssh_ports.items())
         arguments = [
-            *arguments,
+            *command,
             *("-accel", "tcg,thread=multi", "-nodefaults", "-display", "none", "-device", "VGA"),
             *("-drive", f"file={self.disk},if=virtio,cache=unsafe"),
-            *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
+            *("-netdev", f"user,id=net,restrict=on,{forwards}"),
             *("-device", "virtio-net-pci,netdev=net,romfile="),
             *("-chardev", f"file,id=console,path={self.console},append=on", "-serial", "chardev:console"),
             *("-qmp", f"unix:{self.directory}/control.sock,server=on,wait=off"),
@@ -63,7 +64,7 @@ class Machine:
         arguments = json.loads(self._settings.read_text())["arguments"]
         if state:
             arguments += ["-incoming", f"exec:cat {shlex.quote(str(state))}"]
-        run("qemu-system-x86_64", *arguments)
+        run(*arguments)
         self._start_watchdog("running" if state else "booting")
         if state:
             wait_until(self._migrated, f"QEMU to load {state}")

@@ -8,7 +8,6 @@ from pathlib import Path
 from tests.lab.cache import cached
 from tests.lab.errors import LabError
 from tests.lab.guest import Guest
-from tests.lab.image import image
 from tests.lab.profiles import PROFILES
 from tests.lab.tools import run
 from tests.lab.waiting import wait_until
@@ -18,11 +17,16 @@ PROBE = HERE / "probe.c"
 ATTEMPTS = 3
 
 
-def equip(guest):
-    binary = guest.directory / "probe"
-    run("gcc", "-O2", "-Wall", "-Werror", "-static", "-pthread", "-o", binary, PROBE)
-    guest.put("/usr/local/bin/probe", binary.read_bytes(), mode=0o755)
-    guest.ssh("systemctl is-system-running --wait && python3 -c 'import ctypes, json, subprocess, zipfile' && sync")
+def equip(guest, profile):
+    if profile.setup:
+        guest.ssh(profile.setup)
+        guest.reboot()
+    if profile.architecture == "x86_64":  # the probe is for x86, and the arm64 image has no systemd
+        binary = guest.directory / "probe"
+        run("gcc", "-O2", "-Wall", "-Werror", "-static", "-pthread", "-o", binary, PROBE)
+        guest.put("/usr/local/bin/probe", binary.read_bytes(), mode=0o755)
+        guest.ssh("systemctl is-system-running --wait")
+    guest.ssh("python3 -c 'import ctypes, json, subprocess, zipfile' && sync")
 
 
 def boot_and_save(profile, directory):
@@ -30,9 +34,11 @@ def boot_and_save(profile, directory):
     with tempfile.TemporaryDirectory(prefix="lab-") as scratch:
         guest = Guest(scratch)
         try:
-            guest.start(profile, image(), image() / "disk.raw", owner=os.getpid())
-            equip(guest)
+            guest.start(profile, profile.image() / "disk.raw", owner=os.getpid())
+            equip(guest, profile)
             wait_until(lambda: guest.clocksource == profile.boots_on, f"{profile.boots_on} to be current", 15)
+            if profile.inner_guest:
+                guest.hypervisor.ssh("inner-guest pause")  # QEMU cannot save a CPU that is inside a guest
             guest.hang_up()
             guest.machine.freeze(directory / "memory.state")
         except LabError as error:
@@ -47,7 +53,7 @@ def saved_state(name):
     profile = PROFILES[name]
 
     def build(directory):
-        # On a very busy machine a kernel may calibrate its TSC wrongly, and give it up.
+        # On a very busy machine a kernel may calibrate its TSC wrongly, and mark it unstable.
         for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 return boot_and_save(profile, directory)
@@ -57,5 +63,6 @@ def saved_state(name):
         return None
 
     sources = [path.read_bytes() for path in (PROBE, HERE / "states.py", HERE / "machine.py")]
-    qemu = run("qemu-system-x86_64", "--version")
-    return cached(name, (str(image()), profile.qemu_arguments(image()), qemu, sources), build)
+    command = profile.qemu_command()
+    machine = (str(profile.image()), command, run(command[0], "--version"))
+    return cached(name, (machine, profile.inner_guest, profile.setup, sources), build)

@@ -8,7 +8,10 @@ from pathlib import Path
 from tests.lab.errors import LabError
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-NEEDED = ["qemu-system-x86_64", "qemu-img", "mmdebstrap", "sfdisk", "mke2fs", "ssh", "ssh-keygen", "gcc", "apt-get"]
+NEEDED = [
+    *("qemu-system-x86_64", "qemu-img", "ssh", "ssh-keygen", "gcc"),
+    *("apt-get", "mmdebstrap", "sfdisk", "mke2fs", "mkfs.fat", "mcopy", "cpio"),
+]
 
 
 def missing_tools():
