@@ -9,9 +9,11 @@ author: [The timekeeping.linux maintainers]
 description:
   - Edits the boot configuration so that the default entry carries the arguments, and the next kernel installed
     will too. Every other argument keeps its place. It never reboots.
-  - Knows GRUB on the Debian, Red Hat and SUSE families, with and without boot entry files, and systemd-boot.
+  - Knows GRUB on the Debian, Red Hat, SUSE and Arch families, Azure Linux and openEuler, with and without boot entry
+    files; systemd-boot; ostree and Proxmox's boot tool on a running host; and bootc images.
     Any other bootloader is refused by name.
-  - Writes are atomic and synced. If a write or GRUB's generator fails, every file is put back.
+  - Waits up to five minutes for a package manager, and starts again if another program changes a boot file.
+  - Writes are atomic and synced. If a write or the bootloader's tool fails, every file is put back.
     Each change is first noted in C(/var/lib/timekeeping/kernel_args.json), for O(revert).
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
@@ -32,7 +34,9 @@ options:
   revert:
     description:
       - Take back this module's earlier edits, and keep what others have changed since.
-      - With nothing on record it does nothing, whatever the bootloader. It cannot go with O(add) or O(remove).
+      - It is refused, and the record is kept, if an edit would stay because its file was renamed or rewritten.
+      - With nothing on record it changes nothing, whatever the bootloader, but it is refused if this module's GRUB
+        drop-in is still there. It cannot go with O(add) or O(remove).
     type: bool
     default: false
   keys:
@@ -92,13 +96,16 @@ EXAMPLES = r"""
 RETURN = r"""
 bootloader:
   description:
-    - V(grub) with a generated menu, V(grub-bls) with boot entry files, or V(systemd-boot).
+    - V(grub) with entries in its menu, V(grub-bls) with boot entry files, V(systemd-boot), V(ostree),
+      V(proxmox-boot-tool), or V(bootc) for a container image.
     - Null if there was nothing to do and none of them was found.
   returned: success
   type: str
   sample: grub
 before:
-  description: The default entry's arguments before the task. Null if unknown, as in an image with no menu yet.
+  description:
+    - The default entry's arguments before the task. Null if unknown, as in an image with no menu yet.
+    - For V(bootc), the arguments that the image gives on every architecture.
   returned: success
   type: list
   elements: str

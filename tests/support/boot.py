@@ -5,17 +5,24 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import Target
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support import grub_oracle
 
-CASES = {path.stem: grub_oracle.load(path) for path in sorted((Path(__file__).parents[1] / "cases/grub").glob("*.yml"))}
+TESTS = Path(__file__).parents[1]
+CASES, MENU_CASES = (
+    {path.stem: grub_oracle.load(path) for path in sorted((TESTS / "cases" / kind).glob("*.yml"))}
+    for kind in ("grub", "menus")
+)
 TSC = ["clocksource=tsc", "tsc=reliable"]
 RECORD = "var/lib/timekeeping/kernel_args.json"
 DEFAULTS = "etc/default/grub"
 DROP_IN = "etc/default/grub.d/zz-timekeeping.cfg"
 RELEASES = {"debian": "ID=debian\n", "redhat": 'ID=centos\nID_LIKE="rhel fedora"\n', "suse": "ID=sles\nID_LIKE=suse\n"}
+MORE_RELEASES = {"arch": "ID=arch\n", "azure": "ID=azurelinux\n", "openeuler": 'ID="openEuler"\n'}
 
 # Sources the defaults as the real one does. The system tests run the real one.
 GENERATOR = r"""#!/bin/sh -e
@@ -23,13 +30,17 @@ cd {root}
 echo run >>../generator.log
 [ ! -e ../hook ] || . ../hook
 for script in etc/default/grub {drop_ins}; do [ ! -e "$script" ] || . "./$script"; done
+kernel=$(ls boot | grep ^vmlinuz | tail -1)
+initrd=$(ls boot | grep "^initrd${{kernel#vmlinuz}}" || true)
 cat >"$2" <<END
 set default="${{GRUB_DEFAULT:-0}}"
 ### BEGIN /etc/grub.d/10_linux ###
 menuentry 'Linux' --id simple {{
-  linux /vmlinuz root=/dev/vda1 ro $GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT
+  linux /${{kernel:-vmlinuz}} root=/dev/vda1 ro $GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT
+  ${{initrd:+initrd /$initrd}}
 }}
 END
+[ ! -e ../last_hook ] || . ../last_hook
 """
 
 
@@ -40,13 +51,32 @@ def write(root, files):
     return root
 
 
+def install(path, script):
+    write(path.parent, {path.name: script})
+    path.chmod(0o755)
+
+
+def refusal_of(root, action):
+    """The refusal that `action` raises, having touched nothing."""
+    before = grub_oracle.snapshot(root)
+    with pytest.raises(Refusal) as refusal:
+        action()
+    assert grub_oracle.snapshot(root) == before
+    return refusal.value
+
+
+def efi_variable(name, value, guid="4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"):
+    content = value if isinstance(value, bytes) else f"{value}\0".encode("utf-16-le")
+    return {f"sys/firmware/efi/efivars/{name}-{guid}": b"\6\0\0\0" + content}
+
+
 def unpack(name, root):
-    grub_oracle.unpack(CASES[name], root)
+    grub_oracle.unpack({**CASES, **MENU_CASES}[name], root)
     return root
 
 
 def with_defaults(root, family, defaults):
-    return write(root, {"etc/os-release": RELEASES[family], DEFAULTS: defaults})
+    return write(root, {"etc/os-release": {**RELEASES, **MORE_RELEASES}[family], DEFAULTS: defaults})
 
 
 def image(root, check_mode=False):
@@ -69,12 +99,11 @@ class Host:
     def __init__(self, directory, family="debian", defaults='GRUB_CMDLINE_LINUX_DEFAULT="quiet clocksource=xen a=1"\n'):
         self.directory = directory
         self.root = with_defaults(directory / "root", family, defaults)
-        grub = "grub" if family == "debian" else "grub2"
+        grub = "grub" if family in ("debian", "arch") else "grub2"
         self.menu = self.root / f"boot/{grub}/grub.cfg"
         self.generator = self.root / f"usr/sbin/{grub}-mkconfig"
-        drop_ins = "etc/default/grub.d/*.cfg" if family == "debian" else ""
-        write(self.root, {self.generator: GENERATOR.format(root=shlex.quote(str(self.root)), drop_ins=drop_ins)})
-        self.generator.chmod(0o755)
+        drop_ins = "etc/default/grub.d/*.cfg" if family in ("debian", "arch") else ""
+        install(self.generator, GENERATOR.format(root=shlex.quote(str(self.root)), drop_ins=drop_ins))
         self.menu.parent.mkdir(parents=True)
         self.regenerate()
         self.reboot()
@@ -93,6 +122,6 @@ class Host:
     def generator_runs(self):
         return len((self.directory / "generator.log").read_text().splitlines())
 
-    def hook(self, code):
-        """Shell code that the generator runs first."""
-        (self.directory / "hook").write_text(code)
+    def hook(self, code, last=False):
+        """Shell code that the generator runs first, or last."""
+        (self.directory / ("last_hook" if last else "hook")).write_text(code)

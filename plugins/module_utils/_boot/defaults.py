@@ -1,13 +1,16 @@
 """GRUB's defaults: /etc/default/grub, and on Debian its drop-ins. They decide what the generator writes."""
 
-from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
+import itertools
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from .._errors import Refusal
 from . import grub_script, in_place, overlay
-from .files import Files, encode
-from .history import Run
+from .files import encode
+from .history import Run, new_run
+from .leftovers import words_stay
 from .shell import CMDLINE_VARIABLES, Shell
-from .words import Change
+from .system import System
+from .words import Change, Edit
 
 MAIN = "etc/default/grub"
 DROP_INS = "etc/default/grub.d"
@@ -29,49 +32,100 @@ class Settings(NamedTuple):
     def line(self) -> str:
         return " ".join(self.variables.get(name, "") for name in CMDLINE_VARIABLES)
 
+    def fault(self) -> Optional[str]:
+        """The character for which GRUB would reject the line, or misread it."""
+        if any(grub_script.ends_in_backslash(self.variables.get(name, "")) for name in CMDLINE_VARIABLES):
+            return "\\"
+        return grub_script.illegal_character(self.line())
+
     def others(self) -> Dict[str, str]:
         return {name: value for name, value in self.variables.items() if name not in CMDLINE_VARIABLES}
 
 
 class Defaults:
-    def __init__(self, files: Files, family: str, live: bool) -> None:
-        self._files = files
-        self._family = family
-        self._shell = Shell(files.root, bash=family != "debian", trusted=live)
+    def __init__(self, system: System) -> None:
+        self._files = system.files
+        self._family = system.family
+        self._shell = Shell(system.root, bash=system.family != "debian", trusted=system.live)
         self._sourced: Dict[Tuple[Tuple[str, str], ...], Settings] = {}
+        # Debian's generator reads drop-ins. Others have begun to, as Arch's has.
+        generator = "".join(system.root.text(f"usr/{each}/{system.grub}-mkconfig") or "" for each in ("bin", "sbin"))
+        self._reads_drop_ins = system.family == "debian" or "default/grub.d/" in generator
 
     def settings(self) -> Settings:
         """As they will be with the staged edits."""
-        return self._source(self._scripts())
+        scripts = self._scripts()
+        try:
+            return self._source(scripts)
+        except Refusal:
+            for first_ones in _prefixes(scripts):  # so that the refusal names the script at fault
+                self._source(first_ones)
+            raise
 
     def apply(self, run: Run) -> None:
         """Stage `run.edit`, and note in `run` what that changed."""
         before = self.settings()
-        illegal = grub_script.illegal_character(before.line())
-        if illegal:
+        if before.fault():
+            sound = [not self._source(each).fault() for each in _prefixes(self._scripts())]
+            name = list(self._scripts())[max((i + 1 for i, is_sound in enumerate(sound) if is_sound), default=0)]
             raise Refusal(
-                f"GRUB would reject the {illegal} in the arguments that /{MAIN} gives it: {before.line()}\n"
-                "Close the quote, or put a backslash that survives the shell before that character.",
+                f"GRUB would reject the {before.fault()} in the arguments that /{name} gives it: {before.line()}\n"
+                "Close the quote, remove a backslash at the end, or put a backslash that survives the shell before "
+                "that character.",
                 "defaults_broken",
             )
         if not run.edit.holds(before.words()):
-            edited = self._family != "debian" and self._edit_in_place(run, before)
+            edited = not self._uses_drop_in() and self._edit_in_place(run, before)
             if not edited and not self._edit_overlay(run, before):
                 raise Refusal(
-                    f"No edit of /{MAIN} that was tried gives the wanted arguments and leaves all else equal. "
-                    f"It may end early or set a variable read-only. By hand, {run.edit.by_hand()}.",
+                    f"No edit of {' or '.join('/' + name for name in self._scripts())} that was tried gives the wanted "
+                    "arguments and leaves all else equal. A script may end early or set a variable read-only. "
+                    f"By hand, {run.edit.by_hand()}.",
                     "defaults_not_editable",
                 )
         run.places[MAIN] = Change(before.words(), self.settings().words())
 
-    def undo(self, run: Run) -> None:
-        keys = run.edit.touched_keys()
-        self._undo_overlay(run)
+    def adopt(self, words: List[str]) -> None:
+        """Make words that only the menu has the defaults' own. No undo removes them, so the kernel keeps them."""
+        if words and self._uses_drop_in():
+            name = self._last_drop_in()
+            lines = (form.format(add=" ".join(words)) for form in (overlay.APPEND, overlay.PREPEND))
+            texts = [
+                f"# These arguments were only in GRUB's menu.\n{line}{self._files.read(name) or ''}" for line in lines
+            ]
+            self._stage_first_that_gives(name, texts, words)
+        elif words:
+            self.apply(new_run(Edit(words, [])))
+
+    def undo(self, undone: Sequence[Run]) -> None:
+        """Stage the inverse of the runs, newest first. Refuse if a word that they added would stay."""
+        runs = [run for run in undone if MAIN in run.places]
+        if not runs:
+            return
+        expected = self.settings().words()
+        in_blocks = [word for script in self._scripts().values() for word in overlay.read(script).add]
+        for run in runs:
+            expected = run.places[MAIN].undo(expected, run.edit.touched_keys())
+            self._undo_overlay(run)
+            self._undo_in_place(run)
+        # A word that was in one of our blocks and is still in effect is another script's too.
+        unexpected = Edit([word for run in runs for word in run.edit.add], []).missing(in_blocks + expected)
+        staying = [word for word in unexpected if not Edit([word], []).missing(self.settings().words())]
+        if staying:
+            names = [name for name, text in self._scripts().items() if any(word in text for word in staying)]
+            where = " or ".join(f"/{name}" for name in names) or f"a file that /{MAIN} reads"
+            raise words_stay(f"{where} still adds {' '.join(dict.fromkeys(staying))}")
+
+    def _uses_drop_in(self) -> bool:
+        """Debian's defaults belong to a package. Elsewhere they are edited, unless a drop-in could override them."""
+        return self._family == "debian" or bool(self._scripts().keys() - {MAIN})
+
+    def _undo_in_place(self, run: Run) -> None:
         script = self._files.read(MAIN)
-        if not run.lines or script is None or MAIN not in run.places:
+        if not run.lines or script is None:
             return
         current = self._source({MAIN: overlay.removed(script)})
-        wanted = _values(run.places[MAIN].undo(current.words(), keys))
+        wanted = _values(run.places[MAIN].undo(current.words(), run.edit.touched_keys()))
         if wanted == current.values():
             return
         judge = self._judge(current)
@@ -83,17 +137,31 @@ class Defaults:
                 "Take that back there by hand, then revert again for the rest.",
                 "defaults_not_editable",
             )
-        self._files.stage(MAIN, edited)
+        self._files.stage(MAIN, edited if edited or MAIN not in run.created else None)
 
     def _undo_overlay(self, run: Run) -> None:
         keys = run.edit.touched_keys()
-        for name, script in self._scripts().items():
-            if f"{name}:add" in run.places and f"{name}:drop" in run.places:
-                found = overlay.read(script)
-                add = run.places[f"{name}:add"].undo(found.add, keys)
-                drop = run.places[f"{name}:drop"].undo(found.drop, keys)
-                text = overlay.write(script, overlay.Overlay(add, drop))
-                self._files.stage(name, text if text or name == MAIN else None)
+        for name in [place[: -len(":add")] for place in run.places if place.endswith(":add")]:
+            added, dropped = run.places[f"{name}:add"], run.places.get(f"{name}:drop", Change([], []))
+            script = self._files.read(name) or ""
+            found = overlay.read(script)
+            if not any(found) and (added.after or dropped.after):
+                continue  # somebody has deleted the block, and it is not brought back
+            wanted = overlay.Overlay(added.undo(found.add, keys), dropped.undo(found.drop, keys))
+            if wanted != found:
+                texts = [overlay.write(script, wanted, form) for form in wanted.forms()]
+                self._stage_first_that_gives(name, texts, wanted.add)
+
+    def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
+        def gives(script: str) -> bool:
+            after = self._try(self._scripts_with(name, script))
+            return after is not None and not Edit(words, []).missing(after.words())
+
+        self._stage(name, next(filter(gives, scripts[:-1]), scripts[-1]))
+
+    def _stage(self, name: str, script: str) -> None:
+        """A drop-in with nothing left is deleted."""
+        self._files.stage(name, script if script or name == MAIN else None)
 
     def _edit_in_place(self, run: Run, before: Settings) -> bool:
         script = self._files.read(MAIN) or ""
@@ -105,25 +173,34 @@ class Defaults:
             wanted = _values(run.edit.apply(before.words(), insert_before))
             edited = in_place.rewrite(script, before.values(), wanted, self._judge(before))
             if edited is not None:
+                if self._files.read(MAIN) is None:
+                    run.created.append(MAIN)
                 self._files.stage(MAIN, edited)
                 run.lines.extend(in_place.changed_lines(script, edited))
                 return True
         return False
 
     def _edit_overlay(self, run: Run, before: Settings) -> bool:
-        name = self._last_drop_in() if self._family == "debian" else MAIN
+        last = self._last_drop_in() if self._uses_drop_in() else MAIN
+        # A word that an earlier block of ours added is best taken out there.
+        earlier = [name for name, script in self._scripts().items() if run.edit.surplus(overlay.read(script).add)]
+        return any(self._edit_block(name, run, before) for name in ([last] if run.edit.add else [*earlier, last]))
+
+    def _edit_block(self, name: str, run: Run, before: Settings) -> bool:
         script = self._files.read(name) or ""
         old = overlay.read(script)
-        new = old.extended(run.edit, before.words())
-        for text in (overlay.write(script, new), overlay.write(overlay.removed(script), new)):
-            after = self._try({**self._scripts(), name: text})
+        theirs = self._try(self._scripts_with(name, overlay.removed(script)))
+        new = old.extended(run.edit, (theirs or before).words())
+        for form, base in itertools.product(new.forms(), (script, overlay.removed(script))):
+            text = overlay.write(base, new, form)
+            after = self._try(self._scripts_with(name, text))
             if (
                 after is not None
                 and run.edit.holds(after.words())
                 and run.edit.bystanders(after.words()) == run.edit.bystanders(before.words())
                 and after.others() == before.others()
             ):
-                self._files.stage(name, text)
+                self._stage(name, text)
                 run.places[f"{name}:add"] = Change(old.add, new.add)
                 run.places[f"{name}:drop"] = Change(old.drop, new.drop)
                 return True
@@ -143,8 +220,12 @@ class Defaults:
         return judge
 
     def _scripts(self) -> Dict[str, str]:
-        names = [MAIN, *(self._files.names(DROP_INS, ".cfg") if self._family == "debian" else [])]
+        names = [MAIN, *(self._files.names(DROP_INS, ".cfg") if self._reads_drop_ins else [])]
         return {name: text for name, text in zip(names, map(self._files.read, names)) if text is not None}
+
+    def _scripts_with(self, name: str, script: str) -> Dict[str, str]:
+        scripts = {**self._scripts(), name: script}
+        return {each: scripts[each] for each in sorted(scripts, key=encode)}
 
     def _source(self, scripts: Mapping[str, str]) -> Settings:
         identity = tuple(scripts.items())
@@ -157,6 +238,11 @@ class Defaults:
             return self._source(scripts)
         except Refusal:
             return None
+
+
+def _prefixes(scripts: Mapping[str, str]) -> List[Dict[str, str]]:
+    """The first script, the first two, and so on."""
+    return [dict(list(scripts.items())[: count + 1]) for count in range(len(scripts))]
 
 
 def _values(words: List[str]) -> in_place.Values:

@@ -1,144 +1,139 @@
-"""Tells from a root's files which bootloader it uses, and refuses by name those that are not edited here."""
+"""Tells from a system's files which bootloader it uses."""
 
-import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import List
 
 from .._errors import Refusal
-from .._root import Root
-from .files import Files
+from . import bootc, menu_files, mounts, proxmox
+from .bootloader import Bootloader
+from .defaults import MAIN, Defaults
+from .entry_loaders import GrubEntries, SystemdBoot
+from .grub_generated import GeneratedMenu
+from .grub_in_place import EditedMenu
+from .menu_files import MenuFile
+from .ostree import Ostree
+from .platforms import DEPLOYED_OSTREE, UNIFIED, Unsupported, refuse_managed_elsewhere, refuse_other_loader
+from .system import System, systemd_boot_variable
 
-_FAMILIES = {
-    "debian": ("debian", "ubuntu"),
-    "redhat": ("rhel", "fedora", "centos", "amzn", "ol"),
-    "suse": ("suse", "opensuse", "sles"),
-}
 _BOOT_PARTITIONS = ("efi", "boot", "boot/efi")
-_SYSTEMD_VARIABLE = "sys/firmware/efi/efivars/{}-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
-_UNIFIED = ("a unified kernel image", "/etc/kernel/cmdline, and rebuild the image")
-
-# A file that gives the system away, its name, and what edits its arguments.
-_MANAGED_ELSEWHERE = (
-    ("run/ostree-booted", "ostree", "`rpm-ostree kargs`"),
-    ("ostree/deploy", "ostree", "`rpm-ostree kargs`"),
-    ("etc/kernel/proxmox-boot-uuids", "proxmox-boot-tool", "its own files and `proxmox-boot-tool refresh`"),
-    ("etc/kernelstub/configuration", "kernelstub", "`kernelstub --add-options`"),
-    ("etc/zipl.conf", "zipl", "grubby or /etc/zipl.conf, then `zipl`"),
-    ("sys/firmware/opal", "petitboot", "the distribution's tool"),
-)
-# These count only where no known bootloader is found: they are often left behind.
-_OTHER_LOADERS = (
-    ("boot/grub/menu.lst", "GRUB legacy", "/boot/grub/menu.lst"),
-    ("boot/grub/grub.conf", "GRUB legacy", "/boot/grub/grub.conf"),
-    ("boot/extlinux/extlinux.conf", "extlinux", "/boot/extlinux/extlinux.conf"),
-    ("boot/firmware/cmdline.txt", "the Raspberry Pi firmware", "/boot/firmware/cmdline.txt"),
-    ("boot/cmdline.txt", "the Raspberry Pi firmware", "/boot/cmdline.txt"),
-    ("etc/lilo.conf", "LILO", "/etc/lilo.conf, then `lilo`"),
-)
 
 
-class Layout(NamedTuple):
-    family: str
-    systemd_boot: List[str]  # the directories that hold loader/entries, if that is the bootloader
-    menu: str = ""  # grub.cfg, which an image may not have yet
-    environment: str = ""
-
-
-class Unsupported(Refusal):
-    def __init__(self, name: str, tool: str) -> None:
-        super().__init__(
-            f"This system boots through {name}, which kernel_args does not edit. Use {tool}.", "unsupported_bootloader"
+def detect(system: System) -> Bootloader:
+    root = system.root
+    refuse_managed_elsewhere(system)
+    if system.live and root.exists("run/ostree-booted"):
+        return Ostree(system)
+    if system.live and root.text(proxmox.PARTITION_LIST):
+        return proxmox.open_bootloader(system)
+    if not system.live and root.exists(proxmox.PARTITION_LIST):
+        raise Unsupported(
+            "proxmox-boot-tool",
+            f"kernel_args without `root` on the running host; or /etc/kernel/cmdline (systemd-boot) or /{MAIN} (GRUB), "
+            "then `proxmox-boot-tool refresh`",
         )
+    if bootc.is_container_image(system):
+        return bootc.BootcImage(system)
+    if "OSTREE_VERSION" in system.release or root.exists("run/ostree-booted") or root.exists("ostree/deploy"):
+        raise Unsupported(*DEPLOYED_OSTREE)
+    return _conventional(system)
 
 
-def detect(files: Files, live: bool) -> Layout:
-    root = files.root
-    release = _assignments(root.text("etc/os-release") or root.text("usr/lib/os-release"))
-    ids = f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split()
-    family = next((name for each in ids for name, members in _FAMILIES.items() if each in members), "")
-    _refuse_managed_elsewhere(files, release, family)
-
-    directory = "boot/grub" if family == "debian" else "boot/grub2"
-    menu = _menu(files, directory)
-    has_menu = any(root.exists(name) for name in (menu, "boot/grub/grub.cfg"))
-    has_grub = has_menu or (not live and root.exists("etc/default/grub"))
-
-    partitions = [name for name in _BOOT_PARTITIONS if files.names(f"{name}/loader/entries", ".conf")]
+def _conventional(system: System) -> Bootloader:
+    root, live = system.root, system.live
+    menus = menu_files.find(system)
+    known = [*(menu.name for menu in menus), "boot/grub/grub.cfg", "boot/grub2/grub.cfg"]
+    found_menu = next((name for name in known if root.exists(name)), None)
+    partitions = [name for name in _BOOT_PARTITIONS if system.files.names(f"{name}/loader/entries", ".conf")]
     installed = any(
         root.exists(f"{name}/{sign}") for name in _BOOT_PARTITIONS for sign in ("loader/loader.conf", "EFI/systemd")
     )
     unified = any(name.endswith(".efi") for each in _BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux"))
-    if efi_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not has_menu):
+
+    if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not found_menu):
         if unified:
-            raise Unsupported(*_UNIFIED)
+            raise Unsupported(*UNIFIED)
         if not partitions:
-            raise Unsupported("systemd-boot with no entry file in sight", "its own tools, or mount its partition")
-        return Layout(family, partitions)
+            raise Unsupported(
+                "systemd-boot with no entry file under /efi, /boot or /boot/efi",
+                "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add-all`",
+            )
+        return SystemdBoot(system, partitions)
     if installed and partitions and not live:
         raise Refusal(
-            "The image has both a GRUB menu and systemd-boot, and nothing says which will boot. Remove one.",
+            f"The image has both a GRUB menu, /{found_menu}, and systemd-boot, in /{partitions[0]}/loader. "
+            "Nothing says which will boot. Remove one.",
             "ambiguous_bootloader",
         )
-    if has_grub and family:
-        beside_menu = f"{menu.rpartition('/')[0]}/grubenv"
-        return Layout(family, [], menu, beside_menu if root.exists(beside_menu) else f"{directory}/grubenv")
-    if has_grub:
-        raise Unsupported(f"GRUB as {release.get('ID', 'an unknown distribution')} sets it up", "its own tools")
+    if not found_menu:
+        refuse_other_loader(system)
+    _check_boot_is_mounted(system, in_sight=bool(found_menu or partitions))
+    if found_menu or (not live and root.exists(MAIN)):
+        _check_grub_is_the_distributions(system, menus[0], found_menu or menus[0].name)
+        return _grub(system, menus)
     if unified:
-        raise Unsupported(*_UNIFIED)
+        raise Unsupported(*UNIFIED)
     if partitions and root.exists("etc/kernel/cmdline") and not live:
-        return Layout(family, partitions)
-    for sign, name, tool in _OTHER_LOADERS:
-        if root.exists(sign):
-            raise Unsupported(name, tool)
+        return SystemdBoot(system, partitions)
     raise Refusal(
         f"No bootloader was found under {root.directory}: no GRUB menu and no boot entries. Mount /boot if there is "
-        "one; otherwise the arguments come from outside, such as a hypervisor or a network boot.",
+        "one; otherwise the arguments come from outside, such as a hypervisor or a network boot, and are set there.",
         "unsupported_bootloader",
     )
 
 
-def _refuse_managed_elsewhere(files: Files, release: Dict[str, str], family: str) -> None:
-    root = files.root
-    if release.get("ID") == "flatcar":
-        raise Unsupported("Flatcar's GRUB", "linux_append in the OEM partition's grub.cfg")
-    if release.get("ID") == "nixos":
-        raise Unsupported("NixOS's generations", "boot.kernelParams")
-    if family == "suse" and "micro" in release.get("ID", ""):
-        raise Unsupported("read-only snapshots", "/etc/default/grub and `transactional-update grub.cfg`")
-    if "OSTREE_VERSION" in release:
-        raise Unsupported("ostree", "`rpm-ostree kargs`")
-    for sign, name, tool in _MANAGED_ELSEWHERE:
-        if root.exists(sign):
-            raise Unsupported(name, tool)
-    install = _assignments(root.text("etc/kernel/install.conf") or root.text("usr/lib/kernel/install.conf"))
-    if install.get("layout") == "uki" or efi_variable(root, "StubInfo"):
-        raise Unsupported(*_UNIFIED)
-    loader = _assignments(root.text("etc/sysconfig/bootloader")).get("LOADER_TYPE", "grub2")
-    if family == "suse" and loader not in ("grub2", "grub2-efi"):
-        raise Unsupported(f"LOADER_TYPE={loader}", "`update-bootloader --add-option`")
+def _check_boot_is_mounted(system: System, in_sight: bool) -> None:
+    """On a running host, files that lie under the mount point do not boot."""
+    points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
+    if mounts.in_fstab(system.root, "/boot") and not ("/boot" in points if points else in_sight):
+        raise Refusal(
+            "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
+            "unsupported_bootloader",
+        )
 
 
-def _menu(files: Files, directory: str) -> str:
-    """Up to EL8 an EFI host's menu is on the EFI partition. Later that file only points to the usual one."""
-    root = files.root
-    usual = f"{directory}/grub.cfg"
-    on_efi = "etc/grub2-efi.cfg"
-    if not root.exists(on_efi) or (root.exists(usual) and not root.exists("sys/firmware/efi")):
-        return usual
-    text = files.read(on_efi) or ""
-    if re.search(r"(?m)^\s*configfile\s", text) and "### BEGIN" not in text:
-        return usual
-    return root.path(on_efi)[len(root.directory) :].lstrip("/")
+def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str) -> None:
+    if not system.family:
+        generator = "grub2-mkconfig" if "grub2" in found and system.root.exists(found) else "grub-mkconfig"
+        raise Unsupported(
+            f"GRUB as {system.id or 'an unknown distribution'} sets it up", f"/{MAIN}, then `{generator} -o` its menu"
+        )
+    has_no_source = menu.is_written_by_hand() and not system.root.exists(MAIN) and not menu.reads_entry_files()
+    if found != menu.name or has_no_source:
+        raise Unsupported(f"/{found}, a menu that is not generated from /{MAIN}", "its `linux` lines")
 
 
-def efi_variable(root: Root, name: str) -> str:
-    """One of systemd-boot's, or nothing. Four bytes of attributes come first."""
-    try:
-        with root.open(_SYSTEMD_VARIABLE.format(name)) as file:
-            return file.read(4096)[4:].decode("utf-16-le", "replace").rstrip("\0")
-    except OSError:
-        return ""
+def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
+    defaults = Defaults(system)
+    first = menus[0]
+    for other in menus[1:]:
+        if other.reads_entry_files() != first.reads_entry_files():
+            raise Refusal(
+                f"One of /{first.name} and /{other.name} reads boot entry files and the other does not, and either "
+                "may boot. Delete the one that is not used.",
+                "ambiguous_bootloader",
+            )
+    menu = first.read()
+    setting = defaults.settings().variables.get("GRUB_ENABLE_BLSCFG")
+    turned_on = system.family == "redhat" and (setting == "true" if setting else _entry_files_are_the_default(system))
+    if menu is None:
+        has_entries = system.family == "redhat" and not setting and system.files.names("boot/loader/entries", ".conf")
+        return (
+            GrubEntries(system, defaults, first) if turned_on or has_entries else GeneratedMenu(system, defaults, menus)
+        )
+    if menu.reads_bls:
+        return GrubEntries(system, defaults, first)
+    if turned_on:
+        raise Refusal(
+            f"/{first.name} reads no boot entry files, but it will once it is regenerated, which changes how the "
+            f"host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false in /{MAIN}.",
+            "ambiguous_bootloader",
+        )
+    # The generator would not reproduce what grubby or the image builder KIWI wrote into these menus.
+    if system.family == "redhat" or menu.linux_is_variable:
+        return EditedMenu(system, defaults, menus)
+    return GeneratedMenu(system, defaults, menus)
 
 
-def _assignments(text: Optional[str]) -> Dict[str, str]:
-    return dict(re.findall(r"""(?m)^[ \t]*(\w+)[ \t]*=[ \t]*["']?([^"'#\n]*[^"'#\s])""", text or ""))
+def _entry_files_are_the_default(system: System) -> bool:
+    """From EL9 on they are, unless the old grubby is installed."""
+    has_default = 'GRUB_ENABLE_BLSCFG="true"' in (system.root.text("etc/grub.d/10_linux") or "")
+    return has_default and not system.root.exists("usr/sbin/new-kernel-pkg")

@@ -5,53 +5,59 @@ from typing import Dict, List, Optional, Sequence
 
 from .._errors import Refusal
 from .._host.cmdline import split_words
-from . import defaults, entry_order, grubenv
-from .detect import Unsupported
+from . import defaults, entry_order, grub_script, grubenv, in_place
 from .files import Files
 from .history import Run
 from .lines import KERNELOPTS, OPTIONS, UNCOMMENTED, Line
+from .platforms import DEPLOYED_OSTREE, Unsupported
 from .words import Change, Edit
 
 CMDLINE = "etc/kernel/cmdline"
 VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
 
 
+def read_entries(files: Files, partitions: Sequence[str]) -> Dict[str, str]:
+    names = (name for partition in partitions for name in files.names(f"{partition}/loader/entries", ".conf"))
+    return {name: files.read(name) or "" for name in names}
+
+
 class Entries:
-    def __init__(self, files: Files, partitions: List[str], default: str, environment: Optional[str] = None) -> None:
+    def __init__(self, files: Files, found: Dict[str, str], default: str, environment: Optional[str] = None) -> None:
         """`environment` names GRUB's environment block. Without one, the bootloader is systemd-boot."""
         self._files = files
         self._environment = environment
-        names = [name for partition in partitions for name in files.names(f"{partition}/loader/entries", ".conf")]
-        found = {name: files.read(name) or "" for name in names}
-        choose = entry_order.grub_default if environment else entry_order.systemd_boot_default
-        self._default = choose(found, default) if found else ""
+        self.default = default
         self._names = [name for name, text in found.items() if _boots_linux(name, text)]
         if not environment:
             self._names = [name for name in self._names if name not in _other_systems(files, found)]
-        if self._default not in self._names:
+        if default not in self._names:
+            fault = f", /{default}, boots no Linux of this system" if default else " is not in /boot/loader/entries"
             raise Refusal(
-                "The default entry in loader/entries is missing, or boots no Linux of this system. "
-                "Install a kernel, or choose another default.",
+                f"The default entry{fault}. Mount /boot, install a kernel, or choose another default.",
                 "default_entry_unknown",
             )
         for name in self._names:
             if any(word.startswith("ostree=") for word in self._words(name)):
-                raise Unsupported("ostree", "`rpm-ostree kargs`")
+                raise Unsupported(*DEPLOYED_OSTREE)
 
     def default_words(self) -> List[str]:
-        return self._expanded(self._default)
+        return self._expanded(self.default)
+
+    def all_words(self) -> List[List[str]]:
+        return [self._expanded(name) for name in self._names]
 
     def apply(self, run: Run) -> None:
         edit = run.edit
         self._check_editable()
         unmet = [name for name in self._names if not edit.holds(self._words(name))]
-        if self._files.read(CMDLINE) is None and not _uses_kernelopts(self._words(self._default)):
+        if self._files.read(CMDLINE) is None and not _uses_kernelopts(self._words(self.default)):
             self._create_cmdline(run, needed=bool(edit.add or unmet))
         for name in self._places():
-            before = self._words(name)
+            text, before = self._line(name).text, self._words(name)
             after = edit.strip(before) if _uses_kernelopts(before) else edit.apply(before, self._line_end(before))
             self._stage(name, after)
             run.places[name] = Change(before, after)
+            run.note_spelling(name, in_place.changed_lines(text, self._line(name).text))
         for name in self._names:
             self._verify(name, edit)
 
@@ -68,19 +74,18 @@ class Entries:
             origin = next(origins, None)
             if copied_since and origin is not None and not _uses_kernelopts(words):
                 words = run.places[origin].undo(words, keys)
-            self._stage(name, words)
+            self._stage(name, words, run.spellings.get(name, []))
 
     def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> None:
         """Delete the cmdline file if it was made for the undone runs alone; else pass it on to a run that stays."""
         copied = next((run.places[CMDLINE].before for run in reversed(undone) if CMDLINE in run.created), None)
         if copied is None or self._files.read(CMDLINE) is None:
             return
-        heir = next((run for run in kept if CMDLINE in run.places), None)
-        if heir is None and self._words(CMDLINE) == copied:
+        successor = next((run for run in kept if CMDLINE in run.places), None)
+        if successor is None and self._words(CMDLINE) == copied:
             self._files.stage(CMDLINE, None)
-        elif heir is not None and CMDLINE not in heir.created:
-            heir.created.append(CMDLINE)
-            heir.places[CMDLINE] = _rebased(heir.places[CMDLINE], undone)
+        elif successor is not None and CMDLINE not in successor.created:
+            successor.created.append(CMDLINE)
 
     def _places(self) -> List[str]:
         """In the order of writing: what the next kernel gets, then what boots."""
@@ -92,7 +97,7 @@ class Entries:
         """Without this file the next kernel would inherit the running one's arguments. It must be whole."""
         text = self._files.read(VENDOR_CMDLINE)
         if text is None:
-            text = " ".join(self._words(self._default)) + "\n"
+            text = " ".join(self._words(self.default)) + "\n"
         if needed or not run.edit.holds(Line(text, UNCOMMENTED).words()):
             self._files.stage(CMDLINE, text)
             run.created.append(CMDLINE)
@@ -110,6 +115,12 @@ class Entries:
             if self._environment and len(re.findall(OPTIONS, self._files.read(name) or "")) > 1:
                 raise Refusal(
                     f"/{name} has several options lines, of which GRUB reads one. Join them first.",
+                    "entry_not_editable",
+                )
+        for name in self._places() if self._environment else []:
+            if grub_script.ends_in_backslash(" ".join(self._words(name))):
+                raise Refusal(
+                    f"The arguments in /{name} end in a backslash, which would join the next to them. Remove it.",
                     "entry_not_editable",
                 )
 
@@ -145,9 +156,9 @@ class Entries:
     def _words(self, name: str) -> List[str]:
         return self._line(name).words()
 
-    def _stage(self, name: str, words: List[str]) -> None:
+    def _stage(self, name: str, words: List[str], changed_lines: Sequence[Sequence[str]] = ()) -> None:
         line = self._line(name)
-        text = line.rewritten(words)
+        text = line.restored(words, changed_lines)
         if line._replace(text=text).words() != words:
             raise Refusal(f"/{name} has a quote that is not closed. Repair it first.", "entry_not_editable")
         self._files.stage(name, grubenv.refit(text, line.text, name) if name == self._environment else text)
@@ -166,11 +177,3 @@ def _other_systems(files: Files, entries: Dict[str, str]) -> List[str]:
 
 def _uses_kernelopts(words: Sequence[str]) -> bool:
     return "$kernelopts" in words or "${kernelopts}" in words
-
-
-def _rebased(change: Change, undone: Sequence[Run]) -> Change:
-    """The change to the cmdline file as it would have been without the undone runs."""
-    for run in undone:
-        if CMDLINE in run.places:
-            change = Change(*(run.places[CMDLINE].undo(words, run.edit.touched_keys()) for words in change))
-    return change

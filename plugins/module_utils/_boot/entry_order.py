@@ -11,11 +11,20 @@ def field(entry: str, name: str) -> str:
     return found.group(1) if found else ""
 
 
+def grub_order(entries: Mapping[str, str]) -> List[str]:
+    """GRUB lists the newest file name first."""
+    return sorted(entries, key=lambda name: [version_key(part) for part in _id(name).rsplit("-", 2)], reverse=True)
+
+
+def grub_names(name: str, entry: str) -> List[str]:
+    """What GRUB's `default` may call an entry, besides its position."""
+    return [each for each in (_id(name), field(entry, "title")) if each]
+
+
 def grub_default(entries: Mapping[str, str], default: str) -> str:
-    """GRUB lists the newest file name first, and `default` is a position, an id or a title."""
-    ordered = sorted(entries, key=lambda name: [_version(part) for part in _id(name).rsplit("-", 2)], reverse=True)
+    ordered = grub_order(entries)
     for position, name in enumerate(ordered):
-        if default in (str(position), _id(name), field(entries[name], "title") or None):
+        if default in (str(position), *grub_names(name, entries[name])):
             return name
     return ordered[0]
 
@@ -30,7 +39,7 @@ def systemd_boot_default(entries: Mapping[str, str], pattern: str) -> str:
 
     def age(name: str) -> List[List[Tuple[int, int, str]]]:
         version = field(entries[name], "version") if field(entries[name], "sort-key") else ""
-        return [_version(version), _version(_id(name))]
+        return [version_key(version), version_key(_id(name))]
 
     ordered = sorted(sorted(entries, key=age, reverse=True), key=group)
     for name in ordered:
@@ -44,7 +53,7 @@ def _id(name: str) -> str:
     return os.path.basename(name)[: -len(".conf")]
 
 
-def _version(text: str) -> List[Tuple[int, int, str]]:
+def version_key(text: str) -> List[Tuple[int, int, str]]:
     """As RPM orders versions: a number beats letters, which beat the end, which beats a tilde."""
     parts = re.findall(r"[0-9]+|[A-Za-z]+|~", text)
     ranked = [(3, int(part), "") if part.isdigit() else (0 if part == "~" else 2, 0, part) for part in parts]

@@ -1,13 +1,10 @@
-"""Edits to a host's files, kept in memory until they are written all or none."""
+"""Edits to a host's files, kept in memory until a transaction writes them."""
 
-import contextlib
-import errno
 import os
-from typing import Dict, Iterator, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
 from .._errors import Refusal, TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root
-from .._storage.atomic import remove_durably, write_atomically
 
 
 def decode(content: bytes) -> str:
@@ -34,23 +31,32 @@ class Files:
 
     def __init__(self, root: Root) -> None:
         self.root = root
-        self._found: Dict[str, Optional[str]] = {}
+        self.found: Dict[str, Optional[str]] = {}  # each file as it was first read
+        self._listed: Dict[Tuple[str, str], Set[str]] = {}
         self._staged: Dict[str, Optional[str]] = {}
 
     def read(self, name: str) -> Optional[str]:
         return self._staged[name] if name in self._staged else self.original(name)
 
     def original(self, name: str) -> Optional[str]:
-        if name not in self._found:
-            self._found[name] = read_exactly(self.root, name)
-        return self._found[name]
+        if name not in self.found:
+            self.found[name] = read_exactly(self.root, name)
+        return self.found[name]
 
     def names(self, directory: str, suffix: str) -> List[str]:
         """What the shell's `directory/*suffix` finds, directories aside."""
-        names = {f"{directory}/{name}" for name in self.root.names(directory) if not name.startswith(".")}
+        names = set(self._listed.setdefault((directory, suffix), self._list(directory, suffix)))
         names.update(name for name in self._staged if os.path.dirname(name) == directory)
         names = {name for name in names if name.endswith(suffix) and not os.path.isdir(self.root.path(name))}
         return sorted((name for name in names if self.read(name) is not None), key=encode)
+
+    def appeared(self) -> List[str]:
+        """The files that `names` would find now, and did not at first."""
+        return sorted(name for pattern, first in self._listed.items() for name in self._list(*pattern) - first)
+
+    def _list(self, directory: str, suffix: str) -> Set[str]:
+        visible = (name for name in self.root.names(directory) if not name.startswith("."))
+        return {f"{directory}/{name}" for name in visible if name.endswith(suffix)}
 
     def stage(self, name: str, text: Optional[str]) -> None:
         self._staged[name] = text
@@ -102,63 +108,3 @@ def check_writable(root: Root, name: str, size: int) -> None:
     free = (disk.f_bfree if privileged else disk.f_bavail) * disk.f_frsize
     if size and disk.f_blocks and free < size:
         raise Refusal(f"The file system of {path} is full. Free some space, such as an old kernel's.", "no_space")
-
-
-class Transaction:
-    def __init__(self, root: Root) -> None:
-        self._root = root
-        self._originals: Dict[str, Optional[str]] = {}
-        self._new_directories: List[str] = []
-
-    def protect(self, name: str) -> str:
-        """Note how to put `name` back, make its directory, and return its path."""
-        if name not in self._originals:
-            self._originals[name] = read_exactly(self._root, name)
-        path = self._root.path(name)
-        self._make_directory(os.path.dirname(path))
-        return path
-
-    def write(self, name: str, text: Optional[str]) -> None:
-        _put(self.protect(name), text)
-
-    def _make_directory(self, directory: str) -> None:
-        if not os.path.isdir(directory):
-            self._make_directory(os.path.dirname(directory))
-            os.mkdir(directory, 0o755)
-            self._new_directories.append(directory)
-
-    def roll_back(self, record: str) -> None:
-        """In the order of writing, which keeps the files' relative ages, but the record last: it covers a failure."""
-        for name in sorted(self._originals, key=lambda name: name == record):
-            if read_exactly(self._root, name) != self._originals[name]:
-                _put(self._root.path(name), self._originals[name])
-        for directory in reversed(self._new_directories):
-            with contextlib.suppress(OSError):
-                os.rmdir(directory)
-
-
-def _put(path: str, text: Optional[str]) -> None:
-    if text is None:
-        remove_durably(path)
-    else:
-        write_atomically(path, encode(text))
-
-
-@contextlib.contextmanager
-def all_or_nothing(root: Root, record: str) -> Iterator[Transaction]:
-    transaction = Transaction(root)
-    try:
-        yield transaction
-    except Exception as error:
-        try:
-            transaction.roll_back(record)
-        except OSError as second:
-            raise TimekeepingError(
-                f"The edit failed ({error}), and so did putting the files back ({second}). Each file is whole. "
-                "Remove the cause, then run the task again or use `revert: true`.",
-                "rollback_failed",
-            ) from None
-        if isinstance(error, OSError):
-            code = "no_space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "write_failed"
-            raise TimekeepingError(f"A write failed: {error}. Every file was put back.", code) from None
-        raise

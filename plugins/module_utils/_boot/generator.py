@@ -4,32 +4,28 @@ import os
 import tempfile
 
 from .._errors import Refusal, TimekeepingError
-from .._root import Root
 from . import process
 from .files import decode
+from .system import System
 
-TIMEOUT_S = 900.0  # os-prober can take minutes on a host with many disks
 
-
-def find(root: Root, family: str) -> str:
-    program = "grub-mkconfig" if family == "debian" else "grub2-mkconfig"
-    for directory in process.SYSTEM_PATH.split(":"):
-        path = root.path(f"{directory}/{program}")
-        if os.path.isfile(path) and os.access(path, os.X_OK):
-            return path
-    raise Refusal(f"GRUB's menu must be generated anew, and {program} is not installed.", "generator_missing")
+def find(system: System) -> str:
+    name = f"{system.grub}-mkconfig"
+    program = system.program(name)
+    if program is None:
+        raise Refusal(f"GRUB's menu must be regenerated, and {name} is not installed.", "generator_missing")
+    return program
 
 
 def generate(program: str) -> str:
     """The new menu. With -o the generator also checks its syntax, but Debian's would copy it over the old one."""
     with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
         output = os.path.join(scratch, "grub.cfg")
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
-        outcome = process.run([program, "-o", output], "/", dict(inherited, PATH=process.SYSTEM_PATH), TIMEOUT_S)
+        outcome = process.run([program, "-o", output], "/", process.tool_environment(), process.TOOL_TIMEOUT_S)
         if not outcome.succeeded or not os.path.exists(output):
             raise TimekeepingError(
                 f"{program} wrote no menu. It {outcome.complaint}\n"
-                "Every file was put back. Repair that, most likely a script in /etc/grub.d, and try again.",
+                "Repair that, most likely a script in /etc/grub.d, and try again.",
                 "generator_failed",
             )
         with open(output, "rb") as file:

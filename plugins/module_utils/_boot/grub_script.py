@@ -1,27 +1,39 @@
 """GRUB's script language, as far as a menu and a `linux` line need it."""
 
 import re
-from typing import Iterator, List, Mapping, Optional
+from typing import Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
 _VARIABLE = r"\$(?:\{\w+\}|[0-9]+|[A-Za-z_]\w*|[?#*@])"
 _PIECE = rf"""\\.|'[^']*'|\$?"(?:\\.|[^"\\])*"|{_VARIABLE}|[^ \t\n;{{}}|&<>$'"\\]"""
 _TOKEN = re.compile(rf"(?P<skip>[ \t]+|\\\n|#[^\n]*)|(?P<word>(?:{_PIECE})+)|(?P<mark>.)", re.DOTALL)
 
 
-def commands(script: str) -> Iterator[List[str]]:
-    """Each command's words, still quoted. `{` ends the command that it belongs to; `}` is one by itself."""
-    words: List[str] = []
-    for token in _TOKEN.finditer(script.replace("\r", "") + "\n"):
-        if token.lastgroup == "word":
-            words.append(token.group())
-        elif token.group() in ("\n", ";", "{", "}"):
-            if token.group() == "{":
-                words.append("{")
+class Word(NamedTuple):
+    text: str  # still quoted
+    span: Tuple[int, int]
+
+
+def commands(script: str) -> Iterator[List[Word]]:
+    """Each command's words. `{` ends the command that it belongs to; `}` is one by itself."""
+    words: List[Word] = []
+    # GRUB ignores a carriage return. A blank in its place keeps the spans right.
+    for token in _TOKEN.finditer(script.replace("\\\r\n", " \\\n").replace("\r", " ")):
+        word = Word(token.group(), token.span())
+        if token.lastgroup == "word" or word.text == "{":
+            words.append(word)
+        if token.lastgroup == "mark" and word.text in "\n;{}":
             if words:
                 yield words
-            if token.group() == "}":
-                yield ["}"]
+            if word.text == "}":
+                yield [word]
             words = []
+    if words:
+        yield words
+
+
+def ends_in_backslash(arguments: str) -> bool:
+    """It would join the last word to whatever follows."""
+    return (len(arguments) - len(arguments.rstrip("\\"))) % 2 == 1
 
 
 def illegal_character(arguments: str) -> Optional[str]:
@@ -71,4 +83,4 @@ def as_kernel_words(words: List[str], variables: Mapping[str, str]) -> List[str]
 
 
 def kernel_words(arguments: str, variables: Mapping[str, str]) -> List[str]:
-    return as_kernel_words(next(commands(f"linux {arguments}"))[1:], variables)
+    return as_kernel_words([word.text for word in next(commands(f"linux {arguments}"))[1:]], variables)

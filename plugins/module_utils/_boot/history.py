@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from .._errors import Refusal
 from .._plain import plain
@@ -23,25 +23,27 @@ class Run(NamedTuple):
     places: Dict[str, Change]
     lines: List[List[str]]  # [old, new] for each piece of /etc/default/grub that was edited in place
     created: List[str]  # places that did not exist; their `before` is what they were copied from
+    spellings: Dict[str, List[List[str]]]  # the same as `lines`, for each other file
     finished: bool = False
     ids: Sequence[str] = ()  # of each task that worked on it: a killed run has its retries' too
 
     def completed_by(self, retry: "Run") -> "Run":
         """One run out of a killed one and its second attempt, so that they are undone together."""
-        places = dict(retry.places)
+        # A place that is new and already right was copied from one that the killed run had edited.
+        places = {name: change for name, change in retry.places.items() if change.before != change.after}
         for name, change in self.places.items():
-            if name not in places or places[name].before == places[name].after:
-                places[name] = change
+            places.setdefault(name, change)
         created = sorted({*self.created, *retry.created})
-        return Run(self.edit, places, retry.lines or self.lines, created, ids=sorted({*self.ids, *retry.ids}))
+        spellings, ids = {**self.spellings, **retry.spellings}, sorted({*self.ids, *retry.ids})
+        return Run(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
+
+    def note_spelling(self, name: str, changed_lines: List[List[str]]) -> None:
+        if changed_lines:
+            self.spellings[name] = changed_lines
 
 
-class Selection(NamedTuple):
-    """Which edits to take back. Each field that is set narrows the choice."""
-
-    keys: Optional[AbstractSet[str]] = None
-    last: bool = False
-    run_id: Optional[str] = None
+def new_run(edit: Edit, run_id: Optional[str] = None) -> Run:
+    return Run(edit, {}, [], [], {}, ids=[run_id] if run_id else [])
 
 
 def was_killed(run: Run, edit: Edit) -> bool:
@@ -56,22 +58,6 @@ def appended(runs: List[Run], run: Run) -> List[Run]:
     ids = sorted({*run.ids, *(name for each in runs if was_killed(each, run.edit) for name in each.ids)})
     earlier = [each._replace(ids=ids, finished=True) if was_killed(each, run.edit) else each for each in runs]
     return [*earlier, run._replace(ids=ids)]
-
-
-def split_for_undo(runs: List[Run], selection: Selection) -> Tuple[List[Run], List[Run]]:
-    """The runs to take back, newest first and cut down to the selected keys, and the runs that stay on record."""
-    undone: List[Run] = []
-    kept: List[Run] = []
-    for run in reversed(runs):
-        touched = run.edit.touched_keys()
-        chosen = touched if selection.keys is None else touched & selection.keys
-        if (selection.last and undone) or (selection.run_id is not None and selection.run_id not in run.ids):
-            chosen = set()
-        if chosen:
-            undone.append(run._replace(edit=run.edit.without(touched - chosen)))
-        if touched - chosen:
-            kept.insert(0, run._replace(edit=run.edit.without(chosen)))
-    return undone, kept
 
 
 def load(root: Root) -> List[Run]:
@@ -92,6 +78,7 @@ def save(path: str, runs: List[Run]) -> None:
 
 
 def _run(fields: Dict[str, Any]) -> Run:
+    """Format 1 has neither `spellings` nor `ids`."""
     edit = Edit(_strings(fields["edit"]["add"]), _strings(fields["edit"]["remove"]))
     if not all(PLAIN_WORD.match(word) for word in edit.add + edit.remove):
         raise ValueError("an argument is malformed")
@@ -99,11 +86,16 @@ def _run(fields: Dict[str, Any]) -> Run:
         name: Change(_strings(change["before"]), _strings(change["after"]))
         for name, change in dict(fields["places"]).items()
     }
-    lines = [[old, new] for old, new in map(_strings, _list(fields["lines"]))]
+    lines = _pairs(fields["lines"])
+    spellings = {name: _pairs(pairs) for name, pairs in dict(fields.get("spellings", {})).items()}
     created = _strings(fields["created"])
     if not places.keys() >= set(created):
         raise ValueError("a created place has no words")
-    return Run(edit, places, lines, created, bool(fields["finished"]), _strings(fields.get("ids", [])))
+    return Run(edit, places, lines, created, spellings, bool(fields["finished"]), _strings(fields.get("ids", [])))
+
+
+def _pairs(value: Any) -> List[List[str]]:
+    return [[old, new] for old, new in map(_strings, _list(value))]
 
 
 def _list(value: Any) -> List[Any]:

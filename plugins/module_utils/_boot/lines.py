@@ -2,12 +2,14 @@
 
 import re
 from difflib import SequenceMatcher
-from typing import List, NamedTuple, Optional, Tuple
+from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.cmdline import split_words
+from .in_place import restore_lines
 
 OPTIONS = r"(?m)^[ \t]*options(?:[ \t]+|(?=\r?$))([^\r\n]*)"
 KERNELOPTS = r"(?m)^kernelopts=((?:\\.|[^\\\n])*)"
+FIRST_LINE = r"\A([^\r\n]*)"
 UNCOMMENTED = r"(?m)^(?![ \t]*#)([^\r\n]*)"
 
 
@@ -19,23 +21,15 @@ class Line(NamedTuple):
         return [self.text[start:end] for start, end in self._spans()]
 
     def rewritten(self, wanted: List[str]) -> str:
-        """The file with these words. All else, the blanks between words that stay included, is as it was."""
-        text, spans = self.text, self._spans()
+        spans = self._spans()
         if not spans:
-            return self._filled(" ".join(wanted)) if wanted else text
-        steps = SequenceMatcher(None, self.words(), wanted, autojunk=False).get_opcodes()
-        for kind, first, last, new_first, new_last in reversed(steps):
-            new = " ".join(wanted[new_first:new_last])
-            if kind == "insert" and first:
-                text = _splice(text, spans[first - 1][1], None, f" {new}")
-            elif kind == "insert":
-                text = _splice(text, spans[0][0], None, f"{new} ")
-            elif kind != "equal":
-                for start, end in reversed(spans[first + bool(new) : last]):
-                    text = _delete(text, start, end)
-                if new:
-                    text = _splice(text, *spans[first], new)
-        return text
+            return self._filled(" ".join(wanted)) if wanted else self.text
+        return rewritten(self.text, spans, wanted)
+
+    def restored(self, wanted: List[str], changed_lines: Sequence[Sequence[str]]) -> str:
+        """The file with these words, spelled as before an edit if its lines give them."""
+        earlier = self._replace(text=restore_lines(self.text, changed_lines))
+        return earlier.text if earlier.words() == wanted else self.rewritten(wanted)
 
     def _spans(self) -> List[Tuple[int, int]]:
         spans = []
@@ -54,6 +48,23 @@ class Line(NamedTuple):
             return _splice(self.text, stretch.start(1), None, gap + words)
         lead = "" if self.text.endswith("\n") else "\n"
         return f"{self.text}{lead}{'options ' if self.pattern == OPTIONS else ''}{words}\n"
+
+
+def rewritten(text: str, spans: Sequence[Tuple[int, int]], wanted: List[str]) -> str:
+    """The text with these words in place of those at `spans`. All else stays, the blanks between words included."""
+    steps = SequenceMatcher(None, [text[start:end] for start, end in spans], wanted, autojunk=False).get_opcodes()
+    for kind, first, last, new_first, new_last in reversed(steps):
+        new = " ".join(wanted[new_first:new_last])
+        if kind == "insert" and first:
+            text = _splice(text, spans[first - 1][1], None, f" {new}")
+        elif kind == "insert":
+            text = _splice(text, spans[0][0], None, f"{new} ")
+        elif kind != "equal":
+            for start, end in reversed(spans[first + bool(new) : last]):
+                text = _delete(text, start, end)
+            if new:
+                text = _splice(text, *spans[first], new)
+    return text
 
 
 def _splice(text: str, start: int, end: Optional[int], new: str) -> str:

@@ -8,6 +8,12 @@ from .words import PLAIN_WORD, REPEATING, Edit, canonical, key
 _BEGIN = "# BEGIN timekeeping.linux.kernel_args\n"
 _END = "# END timekeeping.linux.kernel_args\n"
 _BLOCK = re.compile(f"(?ms)^{re.escape(_BEGIN)}.*?^{re.escape(_END)}")
+_NOTICE = "# Ansible rewrites what is between these marks, and `revert: true` takes it away.\n"
+
+# The ways to write a block, the easiest to read first. Only the filter can remove a word.
+APPEND = 'GRUB_CMDLINE_LINUX="${{GRUB_CMDLINE_LINUX-}} {add}"\n'
+PREPEND = 'GRUB_CMDLINE_LINUX="{add} ${{GRUB_CMDLINE_LINUX-}}"\n'  # for a line that a `--` or a `;` ends
+FILTER = "timekeeping_add='{add}'\ntimekeeping_drop='{drop}'\n"
 
 # It splits words as GRUB does, so that it stays right whatever is written in the other files later.
 _PROGRAM = r"""
@@ -55,45 +61,64 @@ class Overlay(NamedTuple):
     add: List[str]
     drop: List[str]  # words, or keys that go with any value
 
-    def extended(self, edit: Edit, in_effect: Sequence[str]) -> "Overlay":
-        """Take on only the part of `edit` that does not hold yet: what was there before stays its owner's."""
-        surplus = edit.surplus(in_effect)
-        drop = [canonical(word) for word in edit.remove if Edit([], [word]).surplus(surplus)]
-        contested = {key(word) for word in surplus + edit.missing(in_effect)} - REPEATING
+    def extended(self, edit: Edit, theirs: Sequence[str]) -> "Overlay":
+        """Take on only the part of `edit` that `theirs`, the words without this block, does not meet."""
+
+        def matches(pattern: str, words: Sequence[str]) -> bool:
+            return bool(Edit([], [pattern]).surplus(words))
+
+        surplus = edit.surplus(Edit([], self.drop).strip(theirs))
+        contested = {key(word) for word in surplus} - REPEATING
+        drop = [word for word in self.drop if key(word) not in edit.touched_keys() or matches(word, theirs)]
+        drop += [canonical(word) for word in edit.remove if matches(word, surplus)]
         drop += [key(word) for word in edit.add if "=" in word and key(word) in contested]
-        drop = list(dict.fromkeys(self.drop + drop))
-        theirs = Edit([], drop).strip(in_effect)
-        return Overlay(edit.strip(Edit(edit.missing(theirs), []).apply(self.add)), drop)
+        drop = list(dict.fromkeys(drop))
+        missing = edit.missing(Edit([], drop).strip(theirs))
+        return Overlay(edit.strip(Edit(missing, []).apply(self.add)), drop)
+
+    def forms(self) -> List[str]:
+        return [FILTER] if self.drop else [APPEND, PREPEND, FILTER]
+
+    def describe(self) -> str:
+        steps = [f"{verb} {' '.join(words)}" for verb, words in (("adds", self.add), ("removes", self.drop)) if words]
+        return " and ".join(steps)
 
 
 def read(script: str) -> Overlay:
     block = _BLOCK.search(script)
-
-    def words(name: str) -> List[str]:
-        line = re.search(f"(?m)^timekeeping_{name}='(.*)'$", block.group() if block else "")
-        return [word for word in line.group(1).split() if PLAIN_WORD.match(word.replace("-", "_"))] if line else []
-
-    return Overlay(words("add"), words("drop"))
+    text = block.group() if block else ""
+    assigned = re.search(r'(?m)^GRUB_CMDLINE_LINUX="(.*)"$', text)
+    return Overlay(_plain_words(assigned.group(1)), []) if assigned else _filter_lists(text)
 
 
-def render(overlay: Overlay) -> str:
+def read_unmarked(script: str) -> Overlay:
+    """The lists of a filter that has lost its marks."""
+    return _filter_lists(removed(script))
+
+
+def _filter_lists(text: str) -> Overlay:
+    lines = (re.search(f"(?m)^timekeeping_{name}='(.*)'$", text) for name in ("add", "drop"))
+    return Overlay(*(_plain_words(line.group(1)) if line else [] for line in lines))
+
+
+def _plain_words(text: str) -> List[str]:
+    return [word for word in text.split() if PLAIN_WORD.match(word.replace("-", "_"))]
+
+
+def render(overlay: Overlay, form: str) -> str:
     if not overlay.add and not overlay.drop:
         return ""
-    return (
-        f"{_BEGIN}# Ansible rewrites what is between these marks, and `revert: true` takes it away.\n"
-        f"timekeeping_add='{' '.join(overlay.add)}'\n"
-        f"timekeeping_drop='{' '.join(overlay.drop)}'\n"
-        f"{_PROGRAM}{_END}"
-    )
+    body = form.format(add=" ".join(overlay.add), drop=" ".join(overlay.drop))
+    return f"{_BEGIN}{_NOTICE}{body}{_PROGRAM if form == FILTER else ''}{_END}"
 
 
-def write(script: str, overlay: Overlay) -> str:
+def write(script: str, overlay: Overlay, form: str) -> str:
     """Replace the script's block, or else append one. Text outside it stays."""
-    block = render(overlay)
+    block = render(overlay, form)
     if _BLOCK.search(script) or not block:
         return _BLOCK.sub(lambda _: block, script, count=1)
     return script + ("\n" if script and not script.endswith("\n") else "") + block
 
 
 def removed(script: str) -> str:
-    return write(script, Overlay([], []))
+    return _BLOCK.sub("", script, count=1)

@@ -6,12 +6,14 @@ import signal
 import subprocess
 import tempfile
 import threading
-from typing import Callable, Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, Dict, Mapping, NamedTuple, Optional, Sequence
 
+from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES
 from .files import decode, printable
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+TOOL_TIMEOUT_S = 900.0  # os-prober can take minutes on a host with many disks
 
 
 class Outcome(NamedTuple):
@@ -53,6 +55,17 @@ def run(
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 1000))
         said = printable(decode(errors.read())).strip()
         return Outcome(status == 0, decode(output.read(MAX_TEXT_BYTES)), f"{ending}: {said}" if said else ending)
+
+
+def tool_environment() -> Dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
+    return dict(inherited, PATH=SYSTEM_PATH)
+
+
+def run_tool(command: Sequence[str], title: str, directory: str = "/") -> None:
+    outcome = run(command, directory, tool_environment(), TOOL_TIMEOUT_S)
+    if not outcome.succeeded:
+        raise TimekeepingError(f"{title} failed. It {outcome.complaint}\nRepair that, and try again.", "tool_failed")
 
 
 def _kill_group(leader: int) -> None:

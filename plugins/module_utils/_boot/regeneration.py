@@ -1,45 +1,70 @@
-"""What generating GRUB's menu anew will do to its default entry: foreseen, then checked."""
+"""What regenerating GRUB's menu will do to its default entry: predicted, then checked."""
 
-import os
 import re
-from typing import List, Optional, Sequence
+from typing import List, Optional, Sequence, Tuple
 
 from .._errors import Refusal
 from .._host.cmdline import split_at_init
-from .._root import Root
-from .grub_menu import Menu
-from .words import PLAIN_WORD, REPEATING, Edit, canonical, key
+from .defaults import MAIN
+from .grub_menu import Menu, is_custom
+from .system import System
+from .words import PLAIN_WORD, REPEATING, Edit, canonical, key, with_keys
 
-# The generator works these out by itself.
+# The generator works these out by itself. They may change their value, but only `ro`, the kernel's default, may go.
 _GENERATED_KEYS = ("root", "ro", "rw", "rootflags", "boot", "bootfs", "rpool")
-# EL7's kernel install copies these from /etc/locale.conf and /etc/vconsole.conf into each new entry.
-_LOCALE_KEYS = ("LANG", "KEYTABLE", "KEYBOARDTYPE", "SYSFONT", "SYSFONTACM", "UNIMAP")
 
 
-def foresee(root: Root, name: str, menu: Menu, from_defaults: Sequence[str], edit: Edit, ours: Sequence[Edit]) -> None:
-    """Refuse where generating cannot bring `edit` about, or would cost the default entry other words."""
-    words = menu.words or []
-    if _is_custom(menu):
-        if edit.holds(words):
-            return
+def no_default_entry(name: str) -> Refusal:
+    return Refusal(
+        f"The default entry of /{name} is missing or loads no Linux kernel. Check GRUB_DEFAULT, and generate the menu.",
+        "default_entry_unknown",
+    )
+
+
+def check_not_custom(name: str, menu: Menu, edit: Edit) -> None:
+    if is_custom(menu.written_by) and not edit.holds(menu.words or []):
         raise Refusal(
-            f"The default entry of /{name} comes from {menu.written_by}, which ignores /etc/default/grub. "
+            f"The default entry of /{name} comes from {menu.written_by}, which ignores /{MAIN}. "
             f"There, {edit.by_hand()}.",
             "default_entry_custom",
         )
-    extra = _without(words, from_defaults)
-    fixed = edit.surplus([word for word in extra if key(word) in _GENERATED_KEYS])
-    if fixed:
-        raise Refusal(f"GRUB's generator itself writes {' '.join(fixed)}, so it stays.", "argument_not_editable")
+
+
+def foresee(
+    system: System, name: str, menu: Menu, from_defaults: Sequence[str], edit: Edit, ours: Sequence[Edit]
+) -> None:
+    """Refuse where generating cannot bring `edit` about, or would cost the default entry other words."""
+    check_not_custom(name, menu, edit)
+    if is_custom(menu.written_by):
+        return
+    root = system.root
     scripts = "\n".join(root.text(f"etc/grub.d/{script}") or "" for script in root.names("etc/grub.d"))
     code = re.sub(r"(?m)^\s*#.*", "", scripts)
     written_by_scripts = {*re.split(r"""\b[A-Z_]+=|[\s"']+""", code), *" ".join(menu.variables.values()).split()}
-    _refuse_loss(name, [word for word in _foreign(extra, ours) if word not in written_by_scripts])
+
+    def is_generated(word: str) -> bool:
+        if key(word) == "rootflags":
+            return bool(re.match(r"rootflags=subvol=[^,]*$", word))
+        if key(word) == "rw":
+            return system.family == "arch" or word in written_by_scripts
+        if key(word) == "boot":
+            return bool(re.search(r"(?<![\w.-])boot=", code))
+        return key(word) in _GENERATED_KEYS
+
+    extra = _without(menu.words or [], from_defaults)
+    fixed = edit.surplus([word for word in extra if is_generated(word)])
+    if fixed:
+        raise Refusal(
+            f"GRUB's generator itself writes {' '.join(fixed)} into /{name}, so it stays.", "argument_not_editable"
+        )
+    given = {key(word) for word in from_defaults}.intersection(_GENERATED_KEYS)  # another value is no loss
+    lost = [word for word in _not_ours(extra, ours) if not is_generated(word) and key(word) not in given]
+    _refuse_loss(name, MAIN, [word for word in lost if word not in written_by_scripts])
 
 
 def only_in_menu(menu: Menu, from_defaults: Sequence[str], edit: Edit, earlier: Sequence[Edit]) -> List[str]:
     """The words of `edit`'s concern that somebody put into the menu alone, as EL7's grubby does."""
-    if _is_custom(menu):
+    if is_custom(menu.written_by):
         return []
     settled = {key(word) for word in from_defaults} - REPEATING
     theirs = _foreign(_without(split_at_init(menu.words or [])[0], from_defaults), earlier)
@@ -47,44 +72,59 @@ def only_in_menu(menu: Menu, from_defaults: Sequence[str], edit: Edit, earlier: 
     return [word for word in concerned if key(word) not in settled and PLAIN_WORD.match(word)]
 
 
-def check(name: str, old: Menu, new: Menu, edit: Edit, ours: Sequence[Edit]) -> None:
-    if new.words is None:
+def check(name: str, old: Optional[Menu], new: Menu, edit: Edit, ours: Sequence[Edit]) -> None:
+    if old is None or new.words is None:
         raise Refusal(
-            f"Generated anew, /{name} would boot no Linux kernel by default, so every file was put back. "
-            "Check /boot, GRUB_DEFAULT and /etc/grub.d.",
+            f"Regenerated, /{name} would boot no Linux kernel by default. Check /boot, GRUB_DEFAULT and /etc/grub.d.",
             "default_entry_unknown",
         )
     if old.kernel != new.kernel:
         raise Refusal(
-            f"Generated anew, /{name} would boot {new.kernel} by default and no longer {old.kernel}, so every file "
-            "was put back. Generate the menu yourself, and choose its default, first.",
+            f"Regenerated, /{name} would boot {new.kernel} by default and no longer {old.kernel}. "
+            "Generate the menu yourself, and choose its default, first.",
             "menu_would_change_kernel",
+        )
+    # The last is the initramfs. Those before it hold microcode.
+    if old.initrds and old.initrds[-1] not in new.initrds:
+        raise Refusal(
+            f"Regenerated, the default entry of /{name} would no longer load {old.initrds[-1]}. "
+            "Check that this initramfs is in /boot, and rebuild it if not.",
+            "kernel_missing",
         )
     if not edit.holds(new.words):
         raise Refusal(
-            f"Generated anew, the default entry of /{name} would {edit.shortfall(new.words)}, so every file was "
-            f"put back. Look at {new.written_by or '/etc/grub.d'}, which writes that entry.",
+            f"Regenerated, the default entry of /{name} would {edit.shortfall(new.words)}. "
+            f"Look at {new.written_by or '/etc/grub.d'}, which writes that entry.",
             "argument_not_editable",
         )
-    _refuse_loss(name, _foreign(_without(old.words or [], new.words), ours))
-    if _has_root(old.words) and not _has_root(new.words):
+    if _values(old.words or [], "root") and not _values(new.words, "root"):
         raise Refusal(
-            f"Generated anew, the default entry of /{name} would name no root file system, so every file was put "
-            "back. Check that grub-probe works on this host.",
+            f"Regenerated, the default entry of /{name} would name no root file system. "
+            "Check that grub-probe works on this host.",
             "menu_would_lose_arguments",
         )
+    check_nothing_lost(name, MAIN, old.words or [], new.words, ours)
+
+
+def check_nothing_lost(name: str, source: str, old: Sequence[str], new: Sequence[str], ours: Sequence[Edit]) -> None:
+    """`source` is the file from which the entry `name` gets the `new` words."""
+    replaced = {each for each in _GENERATED_KEYS if len(_values(new, each)) >= len(_values(old, each))}
+    lost = [word for word in _not_ours(_without(old, new), ours) if key(word) not in {"ro", *replaced}]
+    _refuse_loss(name, source, lost)
 
 
 def predict(words: Sequence[str], old: Sequence[str], new: Sequence[str], ours: Sequence[Edit]) -> List[str]:
     """The default entry once the defaults give `new` in place of `old`."""
+    head, tail = split_generated(words, old[:1])
+    return [*head, *new, *_foreign(_without(tail, [*old, *new]), ours)]
+
+
+def split_generated(words: Sequence[str], stop_at: Sequence[str] = ()) -> Tuple[List[str], List[str]]:
+    """The generator's own words, which come first, and the rest."""
     head = 0
-    while head < len(words) and key(words[head]) in (*_GENERATED_KEYS, "placeholder") and words[head] not in old[:1]:
+    while head < len(words) and key(words[head]) in (*_GENERATED_KEYS, "placeholder") and words[head] not in stop_at:
         head += 1
-    return [*words[:head], *new, *_foreign(_without(words[head:], [*old, *new]), ours)]
-
-
-def _is_custom(menu: Menu) -> bool:
-    return bool(re.search("custom|os-prober", os.path.basename(menu.written_by)))
+    return list(words[:head]), list(words[head:])
 
 
 def _without(words: Sequence[str], others: Sequence[str]) -> List[str]:
@@ -92,20 +132,23 @@ def _without(words: Sequence[str], others: Sequence[str]) -> List[str]:
     return [word for word in words if canonical(word) not in known]
 
 
-def _foreign(words: Sequence[str], ours: Sequence[Edit]) -> List[str]:
-    """Neither the generator's, nor added or removed by one of our edits."""
-    words = [word for word in words if key(word) not in _GENERATED_KEYS + _LOCALE_KEYS]
+def _not_ours(words: Sequence[str], ours: Sequence[Edit]) -> List[str]:
     return [word for word in words if not any(edit.wants(word) or edit.rejects(word) for edit in ours)]
 
 
-def _has_root(words: Optional[Sequence[str]]) -> bool:
-    return any(re.match("root=.", word) for word in words or [])
+def _foreign(words: Sequence[str], ours: Sequence[Edit]) -> List[str]:
+    """Neither the generator's, nor added or removed by one of our edits."""
+    return [word for word in _not_ours(words, ours) if key(word) not in _GENERATED_KEYS]
 
 
-def _refuse_loss(name: str, lost: Sequence[str]) -> None:
+def _values(words: Sequence[str], name: str) -> List[str]:
+    return sorted({word for word in with_keys(words, {name}) if word != f"{name}="})
+
+
+def _refuse_loss(name: str, source: str, lost: Sequence[str]) -> None:
     if lost:
         raise Refusal(
-            f"The default entry of /{name} has {' '.join(lost)}, which /etc/default/grub does not give, so generating "
-            "the menu would lose that. Add it there; or, if it is meant to go, generate the menu yourself first.",
+            f"The default entry in /{name} has {' '.join(lost)}, which /{source} does not give, so regenerating the "
+            "entry would lose that. Add it there; or, if it is meant to go, regenerate the entry yourself first.",
             "menu_would_lose_arguments",
         )

@@ -22,6 +22,12 @@ CMDLINE_VARIABLES = ("GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT")
 _DATA_PATH = re.compile(r"(?<![\w./])/((?:etc|boot|var/lib|usr/(?:lib|share|etc|local/etc))/[\w./+@-]*)", re.ASCII)
 _COPIES = "./timekeeping-copies"
 _MOST_COPIES = 500
+# What the generator defines before it reads the defaults, as far as they call it.
+_GENERATOR_LIBRARY = """
+gettext() { printf %s "$*"; }
+gettext_printf() { printf "$@"; }
+grub_warn() { echo "Warning: $*" >&2; }
+"""
 
 
 class Shell(NamedTuple):
@@ -30,11 +36,14 @@ class Shell(NamedTuple):
     trusted: bool  # the running host's own code, which its generator runs as root anyway
 
     def source(self, scripts: Mapping[str, str]) -> Dict[str, str]:
-        """The GRUB_ and SUSE_ variables that the scripts, given as name and text, leave set."""
+        """The GRUB_ and SUSE_ variables that the scripts, given as name and text, leave set.
+
+        A refusal blames the last script.
+        """
         mentioned = re.findall(r"\b(?:GRUB|SUSE)_\w+", "\n".join(scripts.values()), re.ASCII)
         names = sorted({*CMDLINE_VARIABLES, "GRUB_ENABLE_BLSCFG", *mentioned})
         # Only builtins follow the scripts, which may have changed PATH or LD_PRELOAD.
-        program = "".join(f". {shlex.quote(f'{_COPIES}/{name}')} >&2\n" for name in scripts)
+        program = _GENERATOR_LIBRARY + "".join(f". {shlex.quote(f'{_COPIES}/{name}')} >&2\n" for name in scripts)
         program += "".join(f"printf '%s\\000' \"${{{name}+=}}${{{name}-}}\"\n" for name in names)
         with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
             self._lay_out(scripts, scratch)
@@ -43,7 +52,7 @@ class Shell(NamedTuple):
         if not outcome.succeeded or len(values) != len(names):
             raise Refusal(
                 f"GRUB's generator would stop at its defaults, since the shell {outcome.complaint.replace(_COPIES, '')}"
-                f"\nRepair {', '.join('/' + name for name in scripts)} first.{_hints(scripts)}",
+                f"\nRepair /{list(scripts)[-1]} first.{_hints(scripts)}",
                 "defaults_broken",
             )
         return {name: value[1:] for name, value in zip(names, values) if value}
@@ -57,7 +66,7 @@ class Shell(NamedTuple):
             with contextlib.suppress(subprocess.SubprocessError):
                 return process.run(command, scratch, environment, TIMEOUT_S, confine.confine)
             for name, text in scripts.items():
-                if not only_assigns(text.replace(overlay.render(overlay.read(text)), "")):
+                if not only_assigns(text.replace(overlay.render(overlay.read(text), overlay.FILTER), "")):
                     raise Refusal(
                         f"The image's /{name} runs commands, and this machine offers neither Landlock nor a mount "
                         "namespace to confine them. Build on one that does, or run the task inside the image.",

@@ -1,5 +1,6 @@
 """Edits of a list of kernel arguments, and their inverse. Nothing here touches a file."""
 
+import functools
 import re
 from difflib import SequenceMatcher
 from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set
@@ -20,8 +21,11 @@ REPEATING = frozenset(
 )
 # What neither a shell nor GRUB gives a meaning.
 PLAIN_WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.,:=/+@-]*\Z")
+_LONGEST_LINE = 1950  # x86, arm64 and POWER take 2,048 bytes, of which GRUB needs some for BOOT_IMAGE=
+_MOST_WORDS = _LONGEST_LINE // 2
 
 
+@functools.lru_cache(maxsize=8192)
 def canonical(word: str) -> str:
     """One spelling for all that the kernel takes for the same: no quoting, and `-` for `_` in the key."""
     key, equals, value = re.sub(r"[\"'\\\r\n]", "", word).partition("=")
@@ -100,18 +104,37 @@ class Edit(NamedTuple):
         return " and ".join(steps)
 
 
+NO_EDIT = Edit([], [])
+
+
 def checked_edit(add: Sequence[str], remove: Sequence[str]) -> Edit:
     for word in (*add, *remove):
         check_word(word)
         if key(word) == "root":
             raise Refusal(f"{word} decides which file system boots, so it is not edited here.", "bad_argument")
     edit = Edit(_unique(add), _unique(remove))
+    check_length([], edit.add)
+    if len(edit.remove) > _MOST_WORDS:
+        raise Refusal(
+            f"remove has {len(edit.remove)} arguments, and a command line holds at most {_MOST_WORDS}. Name fewer.",
+            "bad_argument",
+        )
     for word in edit.remove:
         if edit.wants(word):
             raise Refusal(f"{word} is in both add and remove. Name it in one.", "bad_argument")
     if len(with_keys(edit.add, {"clocksource"})) > 1:
         raise Refusal("add has more than one clocksource=, and the kernel takes one. Choose.", "bad_argument")
     return edit
+
+
+def check_length(before: Sequence[str], after: Sequence[str]) -> None:
+    length = len(" ".join(after))
+    if length > max(len(" ".join(before)), _LONGEST_LINE):
+        raise Refusal(
+            f"The command line would have {length} characters or more, and the kernel cuts it off after about "
+            f"{_LONGEST_LINE}. Remove arguments.",
+            "line_too_long",
+        )
 
 
 def check_word(word: str) -> None:

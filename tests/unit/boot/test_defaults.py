@@ -7,7 +7,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor imp
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
 from tests.support import grub_oracle
-from tests.support.boot import DEFAULTS, RELEASES, TSC, Host, image, live, with_defaults, write
+from tests.support.boot import DEFAULTS, RELEASES, TSC, Host, image, live, refusal_of, with_defaults, write
 from tests.support.grub_oracle import observe, snapshot
 
 L, D = grub_oracle.CMDLINE_VARIABLES
@@ -79,6 +79,8 @@ def test_unusual_spellings(family, defaults, tmp_path):
         (f"\ufeff# comment\n{L}=a\n", "defaults_broken", "byte order mark"),
         (f"{L}=a\nexit 0\n", "defaults_broken", "exited with 0"),
         (f"{L}='a=\"b'\n", "defaults_broken", 'reject the "'),
+        (f"{L}='a\\'\n", "defaults_broken", "backslash at the end"),
+        (f"{D}='a\\'\n", "defaults_broken", "backslash at the end"),
         (f"{L}='a|b'\n", "defaults_broken", "reject the |"),
         (f"readonly {L}=$(echo clocksource=xen)\n", "defaults_not_editable", "add clocksource=tsc tsc=reliable"),
         (f"{L}=a\n".encode("utf-16").decode("latin-1"), "unreadable_file", "/etc/default/grub"),
@@ -90,6 +92,20 @@ def test_file_that_cannot_work_is_refused(family, defaults, code, named, tmp_pat
         edit_arguments(image(tmp_path), TSC, [])
     assert (refusal.value.code, snapshot(tmp_path)) == (code, before)
     assert named in str(refusal.value)
+
+
+@pytest.mark.parametrize("script", ["no-such-command\n", f"{L}='a=\"b'\n", f"{D}='a \\'\n"])
+def test_refusal_names_the_drop_in_at_fault(script, tmp_path):
+    drop_ins = {f"{DEFAULTS}.d/{name}.cfg": text for name, text in (("a", "A=1"), ("b", script), ("c", "C=1"))}
+    root = write(with_defaults(tmp_path, "debian", f"{L}=a\n"), drop_ins)
+    message = str(refusal_of(root, lambda: edit_arguments(image(root), TSC, [])))
+    assert [name in message for name in drop_ins] == [False, True, False]
+
+
+@pytest.mark.parametrize(("option", "code"), [("add", "line_too_long"), ("remove", "bad_argument")])
+def test_thousands_of_words_are_refused_before_any_file_is_read(option, code, tmp_path):
+    arguments = {"add": [], "remove": [], option: [f"word{number}" for number in range(3000)]}
+    assert refusal_of(tmp_path, lambda: edit_arguments(image(tmp_path), **arguments)).code == code
 
 
 def test_script_that_never_ends_is_stopped(tmp_path, monkeypatch):
@@ -142,8 +158,8 @@ def test_remove(family, add, remove, expected, tmp_path):
     assert observe(tmp_path).lines["generated"] == expected.split()
 
 
-def test_drop_in_follows_later_edits_of_the_defaults(tmp_path):
-    root = with_defaults(tmp_path, "debian", f'{L}="a"\n')
+def test_filter_follows_later_edits_of_the_defaults(tmp_path):
+    root = with_defaults(tmp_path, "debian", f'{L}="a clocksource=xen"\n')
     edit_arguments(image(root), TSC, [])
     write(root, {DEFAULTS: f"{L}='b=\"x clocksource=y\" clocksource=hpet'\n{D}='clocksource=xen c'\n"})
     assert observe(root).lines["generated"] == ["b=x clocksource=y", *TSC, "c"]

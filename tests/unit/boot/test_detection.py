@@ -5,7 +5,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor imp
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.grub_menu import read_menu
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
-from tests.support.boot import DEFAULTS, RELEASES, TSC, Host, image, live, unpack, write
+from tests.support.boot import DEFAULTS, RELEASES, TSC, Host, efi_variable, image, live, refusal_of, unpack, write
 from tests.support.grub_oracle import snapshot
 
 DEBIAN = {"etc/os-release": RELEASES["debian"], DEFAULTS: ""}
@@ -21,7 +21,14 @@ SYSTEMD_BOOT = {"boot/loader/loader.conf": "", "boot/loader/entries/a.conf": "li
         ({**DEBIAN, "etc/zipl.conf": ""}, "zipl"),
         ({**DEBIAN, "ostree/deploy/x": ""}, "rpm-ostree kargs"),
         ({"etc/os-release": "ID=flatcar\n"}, "Flatcar"),
-        ({"etc/os-release": "ID=arch\n", DEFAULTS: ""}, "GRUB as arch"),
+        ({"etc/os-release": "ID=gentoo\n", DEFAULTS: ""}, "GRUB as gentoo.*grub-mkconfig"),
+        ({"etc/os-release": "ID=xenenterprise\nID_LIKE=rhel\n"}, "xen-cmdline --set-dom0"),
+        ({"etc/os-release": RELEASES["redhat"], "boot/grub/grub.cfg": "", DEFAULTS: ""}, "not generated from"),
+        ({"etc/os-release": "ID=mariner\n", "boot/grub2/grub.cfg": "menuentry a { linux /k; }"}, "not generated from"),
+        ({"etc/update-extlinux.conf": "", "boot/extlinux.conf": ""}, "default_kernel_opts.*update-extlinux"),
+        ({**DEBIAN, "boot/grub/menu.lst": ""}, "GRUB legacy"),
+        ({**DEBIAN, "etc/fstab": "LABEL=boot /boot/ ext4 defaults 0 2\n"}, "not mounted"),
+        ({**DEBIAN, "etc/machine-config-daemon/x": ""}, "MachineConfig"),
         ({"etc/os-release": "ID=sl-micro\nID_LIKE=suse\n", DEFAULTS: ""}, "transactional-update"),
         ({"etc/os-release": RELEASES["suse"], "etc/sysconfig/bootloader": 'LOADER_TYPE="grub2-bls"'}, "grub2-bls"),
         ({"boot/grub/menu.lst": ""}, "GRUB legacy"),
@@ -34,6 +41,9 @@ def test_refused_by_name_with_the_words_to_add(files, named, tmp_path):
     with pytest.raises(Refusal, match=f"{named}.*add clocksource=tsc tsc=reliable and remove notsc") as refusal:
         edit_arguments(image(tmp_path), TSC, ["notsc"])
     assert (refusal.value.code, snapshot(tmp_path)) == ("unsupported_bootloader", before)
+    assert "clocksource_persist_method=service" in str(refusal.value)
+    without_words = refusal_of(tmp_path, lambda: edit_arguments(image(tmp_path), ["clocksource=tsc"], []))
+    assert "reliable" not in str(without_words)
 
 
 def test_with_two_bootloaders_the_firmware_decides(tmp_path):
@@ -43,8 +53,7 @@ def test_with_two_bootloaders_the_firmware_decides(tmp_path):
         edit_arguments(image(host.root), TSC, [])
     assert refusal.value.code == "ambiguous_bootloader"
     assert edit_arguments(live(host.root, check_mode=True), TSC, []).bootloader == "grub"
-    variable = "sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
-    write(host.root, {variable: b"\6\0\0\0" + "systemd-boot 252\0".encode("utf-16-le")})
+    write(host.root, efi_variable("LoaderInfo", "systemd-boot 252"))
     assert edit_arguments(live(host.root, check_mode=True), TSC, []).bootloader == "systemd-boot"
 
 

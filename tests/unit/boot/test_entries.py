@@ -34,7 +34,7 @@ def test_only_the_words_change(name, before, after, tmp_path):
     edit_arguments(image(root), ["clocksource=tsc"], ["notsc"])
     assert (root / name).read_bytes() == os.fsencode(after)
     revert_arguments(image(root))
-    assert set((root / name).read_bytes().split()) - {b"options"} == set(os.fsencode(before).split()) - {b"options"}
+    assert (root / name).read_bytes() == os.fsencode(before)
 
 
 def test_cmdline_file_is_created_whole_and_only_when_needed(tmp_path):
@@ -83,7 +83,7 @@ def test_another_systems_entry_is_left_alone(tmp_path):
 
 @pytest.mark.parametrize("name", ["el8-kernelopts", "el9-bls"])
 def test_running_host_needs_no_generator(name, tmp_path):
-    root = write(unpack(name, tmp_path), {**BLS_MENU, "proc/cmdline": "root=/x quiet\n"})
+    root = write(unpack(name, tmp_path), {**BLS_MENU, "proc/cmdline": "BOOT_IMAGE=/k root=/x quiet\n"})
     result = edit_arguments(live(root), TSC, [])
     assert (result.bootloader, result.reboot_required, result.regenerate_required) == ("grub-bls", True, False)
     saved = observe(root).settings["grubenv saved_entry"]
@@ -100,6 +100,7 @@ def test_running_host_needs_no_generator(name, tmp_path):
         ("boot/efi/EFI/*/grubenv", "quiet", "quiet", ["a=" + "b" * 900], "grubenv_full"),
         ("boot/efi/EFI/*/grubenv", "quiet", 'q="ie', TSC, "entry_not_editable"),
         ("boot/loader/entries/*", "grub_arg", "options a\ngrub_arg", TSC, "entry_not_editable"),
+        ("boot/loader/entries/*", "$tuned_params", "a\\", TSC, "entry_not_editable"),
         ("boot/loader/entries/*", "linux /", "efi /", TSC, "default_entry_unknown"),
         ("boot/loader/entries/*", "$tuned_params", "ostree=/x", TSC, "unsupported_bootloader"),
     ],
@@ -111,6 +112,7 @@ def test_refusals(pattern, old, new, add, code, tmp_path):
     with pytest.raises(Refusal) as refusal:
         edit_arguments(image(root), add, [])
     assert (refusal.value.code, snapshot(root)) == (code, before)
+    assert code == "unsupported_bootloader" or "/boot/" in str(refusal.value)
 
 
 ENTRIES = {

@@ -40,10 +40,10 @@ def test_script_reads_the_images_files(tmp_path):
         "etc/secret": "nosmt\n",
         "boot/grub2/grub.cfg": "menuentry a {\nlinux /k root=/x\n}\n",
     }
-    root = write(with_defaults(tmp_path / "an image", "redhat", ""), files)
+    root = write(with_defaults(tmp_path / "an image", "suse", ""), files)
     (root / "etc/secret").chmod(0o600)
     root.chmod(0o700)
-    assert edit_arguments(image(root), TSC, []).after == ["root=/x", "nosmt", "os=centos", "k=/etc/k", *TSC]
+    assert edit_arguments(image(root), TSC, []).after == ["root=/x", "nosmt", "os=sles", "k=/etc/k", *TSC]
 
 
 def test_masked_and_dangling_drop_ins_are_passed_over(tmp_path):

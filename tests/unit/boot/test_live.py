@@ -2,15 +2,15 @@
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
-from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal, TimekeepingError
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 
-from tests.support.boot import DEFAULTS, TSC, Host, live, replace, write
-from tests.support.grub_oracle import snapshot
+from tests.support.boot import DEFAULTS, RECORD, TSC, Host, image, live, refusal_of, replace, with_defaults, write
+from tests.support.grub_oracle import observe, snapshot
 
 ORIGINAL = ["root=/dev/vda1", "ro", "quiet", "clocksource=xen", "a=1"]
 
 
-@pytest.fixture(params=["debian", "redhat", "suse"])
+@pytest.fixture(params=["debian", "suse", "arch", "azure"])
 def host(request, tmp_path):
     return Host(tmp_path, request.param)
 
@@ -21,11 +21,7 @@ def debian(tmp_path):
 
 
 def refused(host, add=TSC, remove=(), check_mode=False):
-    before = snapshot(host.root)
-    with pytest.raises(Refusal) as refusal:
-        edit_arguments(live(host.root, check_mode), add, remove)
-    assert snapshot(host.root) == before
-    return refusal.value
+    return refusal_of(host.root, lambda: edit_arguments(live(host.root, check_mode), add, remove))
 
 
 def test_edit_reboot_revert_reboot(host):
@@ -140,7 +136,7 @@ def test_stale_menu_is_generated_although_the_defaults_are_right(debian):
 
 
 @pytest.mark.parametrize("words", ["notsc", "tsc=reliable", "clocksource=hpet notsc tsc=reliable"])
-@pytest.mark.parametrize("family", ["debian", "redhat"])
+@pytest.mark.parametrize("family", ["debian", "redhat", "suse"])
 def test_words_that_only_the_menu_had_come_back(family, words, tmp_path):
     host = Host(tmp_path, family, 'GRUB_CMDLINE_LINUX="quiet"\n')
     replace(host.menu, "quiet", f"quiet {words}")
@@ -150,10 +146,55 @@ def test_words_that_only_the_menu_had_come_back(family, words, tmp_path):
     assert not edit_arguments(live(host.root), TSC, ["notsc"]).changed
     revert_arguments(live(host.root))
     assert host.boots() == original
+    assert not revert_arguments(live(host.root)).changed
 
 
-def test_diff_shows_the_default_entry_and_not_the_menu(debian):
-    replace(debian.menu, "set default", "password_pbkdf2 admin grub.pbkdf2.secret\nset default")
-    files = edit_arguments(live(debian.root, check_mode=True), TSC, []).files
+@pytest.mark.parametrize("family", ["debian", "redhat"])
+def test_diff_and_record_show_the_entry_and_not_the_menu(family, tmp_path):
+    host = Host(tmp_path, family)
+    replace(host.menu, "set default", "password_pbkdf2 admin grub.pbkdf2.secret\nset default")
+    files = edit_arguments(live(host.root), TSC, []).files
     assert files[0].before == " ".join(ORIGINAL) + "\n"
-    assert "secret" not in repr(files)
+    assert "secret" not in repr(files) + (host.root / RECORD).read_text()
+
+
+@pytest.mark.parametrize("target", [live, image])
+@pytest.mark.parametrize("word", ["fips=1", "boot=UUID=2", "rootflags=noatime", "rootflags=subvol=@,compress", "rw"])
+def test_loss_is_foreseen_on_a_host_and_in_an_image(debian, target, word):
+    replace(debian.menu, " quiet", f" quiet {word}")
+    refusal = refusal_of(debian.root, lambda: edit_arguments(target(debian.root, check_mode=True), TSC, []))
+    assert (refusal.code, f"/boot/grub/grub.cfg has {word}," in str(refusal)) == ("menu_would_lose_arguments", True)
+
+
+@pytest.mark.parametrize(("old", "new"), [("boot=UUID=2", "boot=UUID=3"), ("rootflags=subvol=@", "rootflags=subvol=b")])
+def test_generators_own_word_may_change_but_not_vanish(debian, old, new):
+    write(debian.root, {"etc/grub.d/10_linux": 'args="boot=$boot_device rootflags=subvol=$subvolume"\n'})
+    replace(debian.menu, " ro ", f" ro {old} ")
+    refusal = refused(debian)
+    assert (refusal.code, old in str(refusal), debian.generator_runs()) == ("menu_would_lose_arguments", True, 1)
+    debian.hook(f"GRUB_CMDLINE_LINUX={new}")
+    assert new in edit_arguments(live(debian.root), TSC, []).after
+
+
+def test_drop_ins_that_the_defaults_read_themselves(tmp_path):
+    """As Azure Linux's do."""
+    loop = 'for x in /etc/default/grub.d/*.cfg; do . "$x" || grub_warn "$x"; done\n'
+    root = with_defaults(
+        tmp_path, "azure", f'GRUB_CMDLINE_LINUX="a"\nGRUB_CMDLINE_LINUX_DEFAULT="\\$kernelopts"\n{loop}'
+    )
+    write(root, {f"{DEFAULTS}.d/10.cfg": 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX b clocksource=hpet"\n'})
+    original = snapshot(root)
+    assert "grub2-mkconfig -o /boot/grub2/grub.cfg" in edit_arguments(image(root), TSC, []).notes[0]
+    assert observe(root).lines["generated"] == ["a", "b", *TSC, "<kernelopts>"]
+    revert_arguments(image(root))
+    assert snapshot(root) == original
+
+
+def test_drop_in_outside_debian_gets_one_after_it(tmp_path):
+    host = Host(tmp_path, "arch")
+    write(host.root, {f"{DEFAULTS}.d/50.cfg": 'GRUB_CMDLINE_LINUX=""\n'})
+    original = snapshot(host.root)
+    edit_arguments(live(host.root), TSC, [])
+    assert host.boots() == ["root=/dev/vda1", "ro", *TSC, "quiet", "a=1"]
+    revert_arguments(live(host.root))
+    assert snapshot(host.root) == original

@@ -7,7 +7,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor imp
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.words import Change
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
-from tests.support.boot import DEFAULTS, DROP_IN, RECORD, TSC, image, replace, unpack, with_defaults, write
+from tests.support.boot import DEFAULTS, DROP_IN, RECORD, TSC, Host, image, live, replace, unpack, with_defaults, write
 from tests.support.grub_oracle import observe, snapshot
 
 
@@ -199,3 +199,42 @@ def test_bad_record_is_refused_by_name(content, code, tmp_path):
             action()
         assert refusal.value.code == code
     assert snapshot(root) == before
+
+
+@pytest.mark.parametrize("newest_first", [True, False])
+def test_runs_on_one_key_are_undone_in_any_order(root, newest_first):
+    original = snapshot(root)
+    edit_arguments(image(root), ["clocksource=tsc", "tsc=x"], [], "old")
+    edit_arguments(image(root), ["clocksource=hpet"], ["tsc=reliable"], "new")
+    revert_arguments(image(root), run_id="new" if newest_first else "old")
+    timing = sorted(word for word in line(root).split() if word.startswith(("clock", "tsc")))
+    assert timing == (["clocksource=tsc", "tsc=reliable", "tsc=x"] if newest_first else ["clocksource=hpet"])
+    revert_arguments(image(root))
+    assert snapshot(root) == original
+
+
+@pytest.mark.parametrize("kind", ["debian", "redhat", "suse", "systemd-boot"])
+def test_words_that_somebody_deleted_are_put_back_and_fully_undone(kind, tmp_path):
+    if kind == "systemd-boot":
+        line = "root=/x clocksource=xen a=1\n"
+        files = {"boot/loader/loader.conf": "", "boot/loader/entries/a.conf": f"linux /k\noptions {line}"}
+        root = write(tmp_path, {**files, "etc/kernel/cmdline": line})
+    else:
+        root = Host(tmp_path, kind).root
+    original = snapshot(root)
+    after = edit_arguments(live(root), TSC, []).after
+    (root / DROP_IN).unlink(missing_ok=True)
+    for path in (path for top in ("etc", "boot") for path in (root / top).rglob("*") if path.is_file()):
+        path.write_text(path.read_text().replace(" clocksource=tsc", "").replace(" tsc=reliable", ""))
+    repair = edit_arguments(live(root), TSC, [])
+    assert (repair.changed, sorted(repair.after)) == (True, sorted(after))
+    revert_arguments(live(root))
+    assert snapshot(root) == original
+
+
+@pytest.mark.parametrize("family", ["debian", "redhat", "suse"])
+def test_check_mode_tells_which_words_are_ours(family, tmp_path):
+    host = Host(tmp_path, family, 'GRUB_CMDLINE_LINUX="tsc=reliable clocksource=xen"\n')
+    original = host.boots()
+    edit_arguments(live(host.root), [*TSC, "nosmt"], [])
+    assert revert_arguments(live(host.root, check_mode=True), ["clocksource", "tsc"]).after == [*original, "nosmt"]

@@ -1,0 +1,103 @@
+"""A bootc container image. bootc gives the hosts that run it the arguments in its kargs.d directory."""
+
+import json
+import re
+from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
+
+from .._errors import Refusal
+from .._host.cmdline import split_words
+from .bootloader import Bootloader, Preview
+from .defaults import MAIN
+from .history import Run
+from .leftovers import words_stay
+from .system import System
+from .words import Change, Edit
+
+DIRECTORY = "usr/lib/bootc/kargs.d"
+OURS = f"{DIRECTORY}/zz-timekeeping.toml"
+_HEADER = "# Written by timekeeping.linux.kernel_args. `revert: true` takes it away.\n"
+
+# As much of TOML as bootc accepts here: arrays of strings.
+_STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
+_ARRAY = re.compile(rf"""\s*["']?(kargs|match-architectures)["']?[ \t]*=[ \t]*\[((?:{_STRING}|[\s,])*)\]\s*""")
+
+
+class KargsFile(NamedTuple):
+    words: List[str]
+    for_every_architecture: bool
+
+
+def is_container_image(system: System) -> bool:
+    """Neither a deployment of one, nor an ordinary system that has bootc installed."""
+    root = system.root
+    deployed = (
+        root.exists("run/ostree-booted")
+        or root.names("ostree/deploy")
+        or "/ostree/deploy/" in root.directory
+        or root.names("boot/loader/entries")
+        or root.exists("boot/grub/grub.cfg")
+        or root.exists("boot/grub2/grub.cfg")
+    )
+    is_ostree = "OSTREE_VERSION" in system.release or root.exists("sysroot")
+    return not system.live and root.exists("usr/lib/bootc") and not deployed and (is_ostree or not root.exists(MAIN))
+
+
+class BootcImage(Bootloader):
+    name = "bootc"
+    boot_file = OURS
+
+    def default_words(self) -> Optional[List[str]]:
+        """Only the image's share. The installer adds root= and the like."""
+        return [word for file in self._read().values() if file.for_every_architecture for word in file.words]
+
+    def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
+        """An image runs no kernel."""
+
+    def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
+        for name, file in self._read().items():
+            if name != OURS and run.edit.surplus(file.words):
+                raise Refusal(
+                    f"/{name} gives {' '.join(run.edit.surplus(file.words))}, and a file in kargs.d can only add "
+                    "arguments. Remove it there.",
+                    "argument_not_editable",
+                )
+        before = self._our_words()
+        self._stage(run.edit.strip(before) + run.edit.missing(self.default_words() or []))
+        run.places[OURS] = Change(before, self._our_words())
+        return Preview(self.default_words())
+
+    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+        for name, file in self._read().items():
+            renamed = name != OURS and (self.files.read(name) or "").startswith(_HEADER)
+            staying = [word for word in file.words if any(run.edit.wants(word) for run in undone)]
+            if renamed and staying:
+                raise words_stay(f"/{name} still adds {' '.join(staying)}")
+        for run in undone:
+            if OURS in run.places:
+                self._stage(run.places[OURS].undo(self._our_words(), run.edit.touched_keys()))
+        return Preview(self.default_words())
+
+    def _our_words(self) -> List[str]:
+        return _parse(OURS, self.files.read(OURS) or "kargs = []").words
+
+    def _stage(self, words: List[str]) -> None:
+        if words != self._our_words():
+            self.files.stage(OURS, f"{_HEADER}kargs = {json.dumps(words)}\n" if words else None)
+
+    def _read(self) -> Dict[str, KargsFile]:
+        return {name: _parse(name, self.files.read(name) or "") for name in self.files.names(DIRECTORY, ".toml")}
+
+
+def _parse(name: str, text: str) -> KargsFile:
+    code = re.sub(rf"({_STRING})|#.*", lambda found: found.group(1) or "", text.lstrip("\ufeff"))
+    arrays = {field: re.findall(_STRING, items) for field, items in _ARRAY.findall(code)}
+    try:
+        if _ARRAY.sub("", code) or "kargs" not in arrays:
+            raise ValueError
+        strings = [json.loads(item) if item.startswith('"') else item[1:-1] for item in arrays["kargs"]]
+    except ValueError:
+        raise Refusal(
+            f'/{name} is not of the form kargs = ["a", "b"], with or without match-architectures. Repair it first.',
+            "unreadable_file",
+        ) from None
+    return KargsFile(split_words(" ".join(strings)), "match-architectures" not in arrays)

@@ -1,0 +1,58 @@
+"""Keeps our writes and a package manager's apart."""
+
+import contextlib
+import fcntl
+import time
+from typing import Iterator, Optional
+
+from .._errors import TimekeepingError
+from .._root import Root
+
+PATIENCE_S = 300.0
+# Each is locked with fcntl while packages are installed, their kernel hooks included.
+_LOCK_FILES = (
+    "var/lib/dpkg/lock-frontend",
+    "var/lib/dpkg/lock",
+    "var/lib/rpm/.rpm.lock",
+    "usr/lib/sysimage/rpm/.rpm.lock",
+    "ostree/lock",
+)
+_PACMAN_LOCK = "var/lib/pacman/db.lck"  # exists while pacman runs
+
+
+class PackageManagerBusy(TimekeepingError):
+    def __init__(self, lock: str) -> None:
+        super().__init__(
+            f"A package manager has held /{lock} for {PATIENCE_S:.0f} s, and may be changing the kernel. "
+            "Wait for it to end, then try again.",
+            "busy",
+        )
+
+
+@contextlib.contextmanager
+def package_manager_idle(root: Root) -> Iterator[None]:
+    """Wait until none runs, and let none start. Keep this short: one that starts meanwhile may fail and not wait."""
+    deadline = time.monotonic() + PATIENCE_S
+    while True:
+        with contextlib.ExitStack() as locks:
+            held_by_other = _take_locks(root, locks)
+            if held_by_other is None:
+                yield
+                return
+        if time.monotonic() > deadline:
+            raise PackageManagerBusy(held_by_other)
+        time.sleep(0.2)
+
+
+def _take_locks(root: Root, locks: contextlib.ExitStack) -> Optional[str]:
+    """The first that somebody else holds."""
+    for name in _LOCK_FILES:
+        try:
+            file = locks.enter_context(root.open(name))
+        except OSError:
+            continue  # this system has another package manager
+        try:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return name
+    return _PACMAN_LOCK if root.exists(_PACMAN_LOCK) else None

@@ -1,0 +1,69 @@
+"""Chooses the recorded runs to take back, and keeps the rest of the record true."""
+
+from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from .history import Run
+from .words import REPEATING, Change, canonical, with_keys
+
+
+class Selection(NamedTuple):
+    """Which edits to take back. Each field that is set narrows the choice."""
+
+    keys: Optional[AbstractSet[str]] = None
+    last: bool = False
+    run_id: Optional[str] = None
+
+
+def split_for_undo(runs: List[Run], selection: Selection) -> Tuple[List[Run], List[Run]]:
+    """The runs to take back, newest first and cut down to the selected keys, and the runs that stay on record."""
+    undone: List[Run] = []
+    kept: List[Run] = []
+    for run in reversed(runs):
+        touched = run.edit.touched_keys()
+        chosen = touched if selection.keys is None else touched & selection.keys
+        if (selection.last and undone) or (selection.run_id is not None and selection.run_id not in run.ids):
+            chosen = set()
+        if touched - chosen:
+            kept.insert(0, run._replace(edit=run.edit.without(chosen), places=dict(run.places)))
+        if chosen:
+            undone.append(run._replace(edit=run.edit.without((touched - chosen) | _take_out(run, chosen, kept))))
+    return [_without_repaired(run, undone[:index][::-1]) for index, run in enumerate(undone)], kept
+
+
+def _take_out(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str]:
+    """Rewrite the later runs as if `run` had not touched `keys`. Returns the keys whose value one of them replaced.
+
+    Those stay as they are in the files, and undoing that later run then restores what `run` found.
+    """
+    replaced = set()
+    for name in keys:
+        replacing = next((each for each in later if name not in REPEATING and _changes(each, name)), None)
+        for each in later if replacing is None else [replacing]:
+            for place in each.places.keys() & run.places.keys():
+                before, after = (run.places[place].undo(words, {name}) for words in each.places[place])
+                each.places[place] = Change(before, after if replacing is None else each.places[place].after)
+        if replacing is not None:
+            replaced.add(name)
+    return replaced
+
+
+def _changes(run: Run, name: str) -> bool:
+    differs = (with_keys(before, {name}) != with_keys(after, {name}) for before, after in run.places.values())
+    return name in run.edit.touched_keys() and any(differs)
+
+
+def _without_repaired(run: Run, later: Sequence[Run]) -> Run:
+    """Somebody deleted a word of `run`, and a later run put it back. What the word displaced must still return."""
+
+    def repaired(place: str, word: str) -> bool:
+        for each in later:
+            before, after = ([canonical(w) for w in words] for words in each.places.get(place, ([], [])))
+            if (canonical(word) in before) != (canonical(word) in after):
+                return canonical(word) in after
+        return False
+
+    places = {
+        place: Change(before, [word for word in after if word in before or not repaired(place, word)])
+        for place, (before, after) in run.places.items()
+    }
+    return run._replace(places=places)

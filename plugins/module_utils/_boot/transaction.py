@@ -1,0 +1,209 @@
+"""Writes a plan's files all or none, and never over what another program has written since they were read."""
+
+import contextlib
+import errno
+import os
+import stat
+from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple, TypeVar
+
+from .._errors import Refusal, TimekeepingError
+from .._root import Root
+from .._storage.atomic import remove_durably, write_atomically
+from .files import Files, encode, read_exactly
+from .history import RECORD
+from .packages import PackageManagerBusy, package_manager_idle
+
+ATTEMPTS = 5
+Outcome = TypeVar("Outcome")
+
+
+class _StalePlan(Exception):
+    """A file has changed since the plan read it. The text is its name."""
+
+
+class Transaction:
+    """Lasts through every attempt. Each starts from what the last has written, as after a kill."""
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+        self._originals: Dict[str, Optional[str]] = {}
+        self._new_directories: List[str] = []
+        self._after_roll_back: List[Callable[[], object]] = []
+        self._can_roll_back = True
+        self._first_images = _boot_images(root)
+        self.begin()
+
+    def begin(self) -> None:
+        """Start an attempt, which must read through `self.files`."""
+        self.files = Files(self._root)
+        self._images = _boot_images(self._root)
+        self._written: Dict[str, Optional[str]] = {}  # by path
+        self._handed_over = False
+
+    @property
+    def has_written(self) -> bool:
+        return bool(self._originals or self._after_roll_back)
+
+    @contextlib.contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """While no package manager runs, and only if all that the plan read is still so."""
+        with package_manager_idle(self._root):
+            self.check_unchanged()
+            yield
+
+    def check_unchanged(self) -> None:
+        """Also reads back what was written."""
+        if self._handed_over:
+            return
+        for name in {**self.files.found, **self._originals}.keys() - {RECORD}:
+            self._compare(name)
+        for name in self.files.appeared():
+            if self._root.path(name) not in self._written:
+                raise self._changed_by_another(name)
+        images = _boot_images(self._root)
+        for name, _ in sorted(images.items() ^ self._images.items()):
+            raise _StalePlan(f"boot/{name}")
+
+    def check_still_there(self, menu: str, images: Sequence[str]) -> None:
+        """`images` are the file names of the kernel and the initramfs that a menu's default entry loads."""
+        gone = [name for name in images if name in self._first_images and not self._root.exists(f"boot/{name}")]
+        if gone:
+            raise Refusal(
+                f"/boot/{gone[0]} was removed while this task ran, and the default entry of /{menu} needs it. "
+                "Reinstall that kernel or regenerate the menu before the host reboots, then run the task again.",
+                "kernel_missing",
+            )
+
+    def protect(self, name: str) -> str:
+        """Note how to put `name` back, make its directory, and return its path."""
+        if name not in self._originals:
+            self._originals[name] = read_exactly(self._root, name)
+        path = self._root.path(name)
+        self._make_directory(os.path.dirname(path))
+        return path
+
+    def write(self, name: str, text: Optional[str]) -> None:
+        self._compare(name)
+        path = self.protect(name)
+        try:
+            _put(path, text)
+        except OSError:
+            text = read_exactly(self._root, name)  # it may have failed before the rename or after it
+            raise
+        finally:
+            self._written[path] = text
+
+    def after_roll_back(self, action: Callable[[], object]) -> None:
+        self._after_roll_back.append(action)
+
+    def hand_over(self, put_back: Callable[[], object]) -> None:
+        """A tool writes the boot files from here on, so a change is no longer a sign of another program."""
+        self._handed_over = True
+        self.after_roll_back(put_back)
+
+    def give_up(self, error: Exception) -> Exception:
+        """Put every file back if that is safe, and return the error to raise."""
+        if not self.has_written:
+            return error
+        if not self._can_roll_back or isinstance(error, PackageManagerBusy):
+            return TimekeepingError(
+                f"{error}\nAnother program has used the boot files since this task began to write, so the task's own "
+                "changes were not put back. They are on record: run the task again, or use `revert: true`.",
+                error.code if isinstance(error, TimekeepingError) else "write_failed",
+            )
+        try:
+            self._roll_back()
+        except (OSError, TimekeepingError) as second:
+            return TimekeepingError(
+                f"The edit failed ({error}), and so did putting the files back ({second}). Each file is whole. "
+                "Remove the cause, then run the task again or use `revert: true`.",
+                "rollback_failed",
+            )
+        if isinstance(error, OSError):
+            code = "no_space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "write_failed"
+            return TimekeepingError(f"A write failed: {error}. Every file was put back.", code)
+        if isinstance(error, TimekeepingError):
+            error.args = (f"{error} Every file was put back.",)
+        return error
+
+    def _compare(self, name: str) -> None:
+        path = self._root.path(name)
+        expected = self._written[path] if path in self._written else self.files.original(name)
+        if read_exactly(self._root, name) != expected:
+            raise self._changed_by_another(name)
+
+    def _changed_by_another(self, name: str) -> _StalePlan:
+        # It may have copied our words, as a kernel's hook does from the defaults. Only the record can undo that.
+        self._can_roll_back = self._can_roll_back and not self._originals.keys() - {RECORD}
+        return _StalePlan(name)
+
+    def _make_directory(self, directory: str) -> None:
+        if not os.path.isdir(directory):
+            self._make_directory(os.path.dirname(directory))
+            os.mkdir(directory, 0o755)
+            self._new_directories.append(directory)
+
+    def _roll_back(self) -> None:
+        """In the order of writing, which keeps the files' relative ages, but the record last: it covers a failure."""
+        self._restore([name for name in self._originals if name != RECORD])
+        for action in self._after_roll_back:
+            action()
+        self._restore([name for name in self._originals if name == RECORD])
+        for directory in reversed(self._new_directories):
+            with contextlib.suppress(OSError):
+                os.rmdir(directory)
+
+    def _restore(self, names: Sequence[str]) -> None:
+        for name in names:
+            if read_exactly(self._root, name) != self._originals[name]:
+                _put(self._root.path(name), self._originals[name])
+
+
+def all_or_nothing(root: Root, attempt: Callable[[Transaction], Outcome]) -> Outcome:
+    """Call `attempt`, which plans and writes, until no other program has come between."""
+    transaction = Transaction(root)
+    changed = ""
+    for _ in range(ATTEMPTS):
+        try:
+            return _attempt_once(transaction, attempt)
+        except _StalePlan as stale:
+            changed = str(stale)
+        except Exception as error:
+            raise transaction.give_up(error) from None
+        transaction.begin()
+    raise transaction.give_up(
+        TimekeepingError(
+            f"The boot files changed during each of {ATTEMPTS} attempts, the last time /{changed}. "
+            "Wait for the program that writes them to end, then try again.",
+            "busy",
+        )
+    )
+
+
+def _attempt_once(transaction: Transaction, attempt: Callable[[Transaction], Outcome]) -> Outcome:
+    try:
+        return attempt(transaction)
+    except PackageManagerBusy:
+        raise
+    except (TimekeepingError, OSError):
+        # An upgrade in progress explains many a failure, such as a menu that is half written.
+        with transaction.exclusive():
+            raise
+
+
+def _boot_images(root: Root) -> Dict[str, Tuple[int, int]]:
+    """The size and age of each file directly in /boot, where kernels and their initramfs are."""
+    images = {}
+    for name in root.names("boot"):
+        with contextlib.suppress(OSError):
+            status = os.stat(root.path(f"boot/{name}"))
+            if stat.S_ISREG(status.st_mode):
+                images[name] = (status.st_size, status.st_mtime_ns)
+    return images
+
+
+def _put(path: str, text: Optional[str]) -> None:
+    if text is None:
+        remove_durably(path)
+    else:
+        write_atomically(path, encode(text))

@@ -1,0 +1,180 @@
+"""A package manager that works while an edit or an undo does. tests/lab/test_boot_upgrade.py has the real one."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot import packages, transaction
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
+
+from tests.support.boot import RECORD, TSC, Host, image, live, refusal_of, replace, unpack, write
+from tests.support.grub_oracle import observe, snapshot
+
+ORIGINAL = ["root=/dev/vda1", "ro", "quiet", "clocksource=xen", "a=1"]
+UPGRADE = "rm ../last_hook boot/*-1; touch boot/vmlinuz-2 boot/initrd-2; $0 -o boot/grub/grub.cfg"
+HOLD_LOCK = "import fcntl, sys; f = open(sys.argv[1], 'w'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
+
+
+def with_kernel(directory, family="debian"):
+    host = Host(directory, family)
+    write(host.root, {"boot/vmlinuz-1": "", "boot/initrd-1": ""})
+    host.regenerate()
+    return host
+
+
+def edit(root, target=live):
+    return edit_arguments(target(root), TSC, [])
+
+
+def test_upgrade_that_ends_while_the_generator_runs(tmp_path):
+    host = with_kernel(tmp_path)
+    host.hook(UPGRADE, last=True)
+    result = edit(host.root)
+    assert (result.changed, result.before, result.after) == (True, ORIGINAL, host.boots())
+    assert ("/vmlinuz-2 " in host.menu.read_text(), "clocksource=tsc" in host.boots()) == (True, True)
+    assert revert_arguments(live(host.root), last=True).after == host.boots() == ORIGINAL
+    assert not (host.root / RECORD).exists()
+
+
+@pytest.mark.parametrize(("gone", "code"), [("vmlinuz-1", "menu_would_change_kernel"), ("initrd-1", "kernel_missing")])
+def test_menu_is_not_written_if_its_kernel_or_initramfs_has_vanished(gone, code, tmp_path):
+    host = with_kernel(tmp_path)
+    expected = {name: state for name, state in snapshot(host.root).items() if name != f"boot/{gone}"}
+    host.hook(f"rm -f boot/{gone}", last=True)
+    with pytest.raises(TimekeepingError) as failure:
+        edit(host.root)
+    assert (failure.value.code, snapshot(host.root)) == (code, expected)
+
+
+def before_step(monkeypatch, step, action):
+    """Do `action` once, just before a write or a look at the package manager's locks. Returns whether it was done."""
+    steps, done = itertools.count(), []
+
+    def interrupted(real):
+        def call(*arguments):
+            if next(steps) == step:
+                done.append(action())
+            return real(*arguments)
+
+        return call
+
+    monkeypatch.setattr(transaction.Transaction, "write", interrupted(transaction.Transaction.write))
+    monkeypatch.setattr(
+        transaction.Transaction, "check_unchanged", interrupted(transaction.Transaction.check_unchanged)
+    )
+    return done
+
+
+def test_menu_edited_in_place_is_not_written_either(tmp_path, monkeypatch):
+    host = with_kernel(tmp_path, "redhat")
+    before_step(monkeypatch, 0, (host.root / "boot/initrd-1").unlink)
+    with pytest.raises(TimekeepingError, match="/boot/initrd-1 was removed"):
+        edit(host.root)
+    assert host.boots() == ORIGINAL
+
+
+@pytest.mark.parametrize("undo", [False, True])
+@pytest.mark.parametrize("family", ["debian", "suse", "redhat"])
+def test_upgrade_at_each_step_of_a_menu(family, undo, tmp_path, monkeypatch):
+    for step in itertools.count():
+        host = with_kernel(tmp_path / str(step), family)
+
+        def upgrade(host=host):
+            for name in ("vmlinuz", "initrd"):
+                (host.root / f"boot/{name}-1").rename(host.root / f"boot/{name}-2")
+            # EL7 copies the default entry, and the others regenerate.
+            return replace(host.menu, "-1", "-2") if family == "redhat" else host.regenerate()
+
+        if undo:
+            edit(host.root)
+        with monkeypatch.context() as patch:
+            upgraded = before_step(patch, step, upgrade)
+            result = revert_arguments(live(host.root)) if undo else edit(host.root)
+        if not upgraded:
+            break
+        assert (result.changed, result.after) == (True, host.boots()), step
+        assert ("/vmlinuz-2 " in host.menu.read_text(), "clocksource=tsc" in host.boots()) == (True, not undo), step
+        revert_arguments(live(host.root))
+        assert host.boots() == ORIGINAL, step
+    assert step >= 4
+
+
+@pytest.mark.parametrize("undo", [False, True])
+def test_upgrade_at_each_step_of_entry_files(undo, tmp_path, monkeypatch):
+    for step in itertools.count():
+        root = unpack("systemd-boot-cmdline", tmp_path / str(step))
+        original = observe(root).lines["next kernel"]
+
+        def upgrade(root=root):
+            for entry in root.glob("boot/loader/entries/*"):
+                entry.unlink()
+            write(
+                root, {"boot/loader/entries/new.conf": f"linux /k\noptions {(root / 'etc/kernel/cmdline').read_text()}"}
+            )
+
+        if undo:
+            edit(root, image)
+        with monkeypatch.context() as patch:
+            upgraded = before_step(patch, step, upgrade)
+            result = revert_arguments(image(root)) if undo else edit(root, image)
+        if not upgraded:
+            break
+        assert observe(root).lines == {"entry new": result.after, "next kernel": result.after}, step
+        assert ("clocksource=tsc" in result.after) != undo, step
+        revert_arguments(image(root))
+        assert observe(root).lines == {"entry new": original, "next kernel": original}, step
+    assert step >= 4
+
+
+def test_files_that_never_settle_leave_the_run_on_record(tmp_path):
+    host = with_kernel(tmp_path)
+    host.hook("echo '# again' >>boot/grub/grub.cfg")
+    with pytest.raises(TimekeepingError, match=r"(?s)grub\.cfg.*They are on record") as failure:
+        edit(host.root)
+    assert (type(failure.value), failure.value.code) == (TimekeepingError, "busy")
+    host.hook("")
+    assert revert_arguments(live(host.root)).after == ORIGINAL
+
+
+@pytest.mark.parametrize("lock", ["var/lib/dpkg/lock-frontend", "var/lib/rpm/.rpm.lock", "var/lib/pacman/db.lck"])
+def test_nothing_is_written_while_a_package_manager_runs(lock, tmp_path, monkeypatch):
+    host = with_kernel(tmp_path)
+    before = snapshot(write(host.root, {lock: ""}))
+    command = [sys.executable, "-c", HOLD_LOCK, host.root / lock]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as manager:
+        manager.stdout.readline()
+        assert edit_arguments(live(host.root, check_mode=True), TSC, []).changed
+        with monkeypatch.context() as patch:
+            patch.setattr(packages, "PATIENCE_S", 0)
+            with pytest.raises(TimekeepingError, match=lock) as failure:
+                edit(host.root)
+        assert (failure.value.code, snapshot(host.root)) == ("busy", before)
+
+        def finish(_):
+            manager.communicate(b"\n")
+            os.unlink(host.root / lock)
+
+        monkeypatch.setattr(packages, "time", type("Time", (), {"monotonic": lambda: 0, "sleep": finish}))
+        assert edit(host.root).changed
+        assert manager.returncode == 0
+
+
+def test_package_manager_may_start_while_the_generator_runs(tmp_path):
+    host = with_kernel(tmp_path)
+    write(host.root, {"var/lib/dpkg/lock": ""})
+    take = "import fcntl; fcntl.lockf(open('var/lib/dpkg/lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    host.hook(f'"{sys.executable}" -c "{take}"')
+    assert edit(host.root).changed
+
+
+def test_refusal_after_a_second_attempt_says_what_is_left(tmp_path):
+    host = with_kernel(tmp_path)
+    host.hook("rm ../last_hook; sed -i 's/a=1/a=1 theirs/' boot/grub/grub.cfg", last=True)
+    with pytest.raises(TimekeepingError, match="not put back") as failure:
+        edit(host.root)
+    assert (type(failure.value), failure.value.code) == (TimekeepingError, "menu_would_lose_arguments")
+    assert host.boots() == [*ORIGINAL, "theirs"]
+    assert refusal_of(host.root, lambda: edit(host.root)).code == "menu_would_lose_arguments"
