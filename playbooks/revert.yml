@@ -3,5 +3,5 @@
 - name: Revert
   ansible.builtin.import_playbook: rollout/plays.yml
   vars:
-    __clocksource_rollout_kind: revert
-    __clocksource_rollout_state: absent
+    __clocksource_kind: revert
+    clocksource_state: absent

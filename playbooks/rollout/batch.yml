@@ -1,46 +1,52 @@
 ---
-- name: Choose who goes
-  ansible.builtin.set_fact:
-    __clocksource_admitted: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('admit', hostvars) }}"
+- name: Announce the batch
+  timekeeping.linux._clocksource_rollout:
+    phase: start_batch
+  register: __clocksource_step
   run_once: true
-
-- name: Count each host as failed until it proves itself well
-  ansible.builtin.set_fact:
-    clocksource_result: >-
-      {{ clocksource_result
-      | timekeeping.linux._rollout('start', inventory_hostname in __clocksource_admitted) }}
+  delegate_to: localhost
 
 # For a run that ends here: the operator interrupts it, or Ansible does when a hook loses the whole batch.
 - name: Keep the report up to date
   ansible.builtin.import_tasks: report.yml
-  vars:
-    __clocksource_checkpoint: true
+  when: __clocksource_step.report | length > 0
 
-- name: Plan again, since the first plan may be hours old, and change the host
+# It assesses the host again, since the plan may be hours old.
+- name: Change and verify each host
+  timekeeping.linux._clocksource_engine:
+    phase: change
+    rollout: true
+    admitted: "{{ inventory_hostname in __clocksource_step.admitted }}"
+  register: __clocksource_run
+  ignore_errors: true
+
+- name: Reboot the hosts that need it
   ansible.builtin.include_role:
     name: timekeeping.linux.clocksource
-    tasks_from: apply
-  when: inventory_hostname in __clocksource_admitted
+    tasks_from: reboot
+  when: __clocksource_run.next | default('') in ['reboot', 'undrain']
 
 - name: Soak
   ansible.builtin.pause:
-    seconds: "{{ hostvars.localhost.__clocksource_soak | timekeeping.linux._rollout('soak') }}"
-  when: hostvars.localhost.__clocksource_soak | timekeeping.linux._rollout('soak') > 0
+    seconds: "{{ hostvars.localhost.__clocksource_soak }}"
+  when: hostvars.localhost.__clocksource_soak | int > 0
 
-- name: Look again
-  ansible.builtin.include_role:
-    name: timekeeping.linux.clocksource
-    tasks_from: soak
-  when: clocksource_result.outcome == 'changed'
+- name: Verify each host after the soak, or roll back
+  timekeeping.linux._clocksource_engine:
+    phase: soaked
+  register: __clocksource_run
+  ignore_errors: true
 
-- name: Judge the batch
+- name: Decide whether to go on
+  timekeeping.linux._clocksource_rollout:
+    phase: end_batch
+  register: __clocksource_step
+  run_once: true
+  delegate_to: localhost
+
+- name: Keep the progress
   ansible.builtin.set_fact:
-    __clocksource_rollout: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('advance', hostvars) }}"
+    __clocksource_progress: "{{ __clocksource_step.progress }}"
   run_once: true
   delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
   delegate_facts: true
-
-- name: Show the progress
-  ansible.builtin.debug:
-    msg: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('progress', hostvars) }}"
-  run_once: true

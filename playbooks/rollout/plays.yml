@@ -1,6 +1,6 @@
 ---
 # Ansible's own guards carry on after a host becomes unreachable, and a failed batch skips the report. So no task here
-# fails a host: each must prove itself well, and the rollout's state, kept on localhost, decides whether to go on.
+# fails a host: each must be verified, and the rollout's progress, kept on localhost, decides whether to go on.
 # Facts go to localhost's own name, which is 127.0.0.1 if the inventory has such a host.
 # No play has `vars` for the user's variables, which would outrank a host's own.
 - name: Plan
@@ -9,40 +9,66 @@
   strategy: linear
   ignore_unreachable: true
   tasks:
-    - name: Check the request
-      ansible.builtin.import_tasks: check.yml
+    # Delegated, since even a task that never connects loads its host's connection plugin, which may be missing.
+    - name: Check the request before any host is contacted
+      any_errors_fatal: true
+      run_once: true
+      delegate_to: localhost
+      block:
+        - name: Check the variables
+          timekeeping.linux._clocksource_rollout:
+            phase: check
+            kind: "{{ __clocksource_kind }}"
+            batches: "{{ clocksource_batches | default(['5%', '25%']) }}"
+            soak: "{{ clocksource_soak | default(30) }}"
 
-    - name: Plan and pre-check each host
-      ansible.builtin.include_role:
-        name: timekeeping.linux.clocksource
-        tasks_from: assess
+        - name: Check the report's destination and baseline
+          timekeeping.linux.clocksource_report:
+            dest: "{{ clocksource_report_dir | default('./clock-report') }}"
+            baseline: "{{ clocksource_report_baseline | default('') }}"
+            validate_only: true
+          register: __clocksource_report_check
+
+    - name: Assess each host, and run the warp test
+      timekeeping.linux._clocksource_engine:
+        phase: plan
+        rollout: true
+      register: __clocksource_run
+      ignore_errors: true
       when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
 
     - name: Put the hosts that will change in batches
+      timekeeping.linux._clocksource_rollout:
+        phase: schedule
+        kind: "{{ __clocksource_kind }}"
+        batches: "{{ clocksource_batches | default(['5%', '25%']) }}"
+        soak: "{{ clocksource_soak | default(30) }}"
+      register: __clocksource_step
+      run_once: true
+      delegate_to: localhost
+
+    - name: Keep the schedule
       ansible.builtin.set_fact:
-        __clocksource_rollout: >-
-          {{ __clocksource_rollout_kind
-          | timekeeping.linux._rollout('schedule', hostvars, ansible_play_hosts_all, __sizes, ansible_check_mode) }}
-        __clocksource_fleet: "{{ ansible_play_hosts_all }}"
-      vars:
-        __sizes: "{{ hostvars.localhost.__clocksource_batches }}"
+        __clocksource_schedule: "{{ __clocksource_step.schedule }}"
+        __clocksource_progress: "{{ __clocksource_step.progress }}"
+        __clocksource_soak: "{{ __clocksource_step.soak }}"
       run_once: true
       delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
       delegate_facts: true
 
 - name: Change a batch
-  hosts: "{{ hostvars.localhost.__clocksource_rollout | default(none) | timekeeping.linux._rollout('hosts') }}"
-  serial: "{{ hostvars.localhost.__clocksource_rollout | default(none) | timekeeping.linux._rollout('sizes') }}"
+  hosts: "{{ hostvars.localhost.__clocksource_schedule.patterns | default(['!all']) }}"
+  serial: "{{ hostvars.localhost.__clocksource_schedule.sizes | default([1]) }}"
   order: inventory
   gather_facts: false
   strategy: linear
   ignore_unreachable: true
   tasks:
-    - name: Stop at the first harm
+    - name: Stop if an earlier batch failed
       ansible.builtin.meta: end_play
-      when: hostvars.localhost.__clocksource_rollout.state != 'running'
+      when: hostvars.localhost.__clocksource_progress.state != 'running'
 
-    - name: Change, soak and judge the batch
+    - name: Change, soak and verify the batch
       ansible.builtin.import_tasks: batch.yml
 
 - name: Report
@@ -50,14 +76,22 @@
   gather_facts: false
   strategy: linear
   tasks:
-    - name: Report
+    - name: Set clocksource_result on each host
+      ansible.builtin.import_tasks: ../../roles/clocksource/tasks/result.yml
+
+    - name: Conclude the rollout
+      timekeeping.linux._clocksource_rollout:
+        phase: conclude
+      register: __clocksource_step
+      run_once: true
+      delegate_to: localhost
+
+    - name: Write the report
       ansible.builtin.import_tasks: report.yml
 
     - name: Fail if the rollout did not finish
       ansible.builtin.fail:
-        msg: "{{ __failure }}"
-      vars:
-        __failure: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('failure') }}"
+        msg: "{{ __clocksource_step.failure }}"
       run_once: true
       delegate_to: localhost
-      when: __failure | length > 0
+      when: __clocksource_step.failure | length > 0

@@ -3,8 +3,9 @@
   timekeeping.linux.clocksource_report:
     dest: "{{ clocksource_report_dir | default('./clock-report') }}"
     baseline: "{{ __clocksource_report_check.baseline_copy | default('') }}"
-    hosts: "{{ hostvars.localhost.__clocksource_fleet }}"
-    rollout: "{{ hostvars.localhost.__clocksource_rollout | timekeeping.linux._rollout('reported') }}"
-    quiet: "{{ __clocksource_checkpoint | default(false) }}"
+    hosts: "{{ __clocksource_step.report.hosts }}"
+    rollout: "{{ __clocksource_step.report.rollout }}"
+    in_progress: "{{ __clocksource_step.report.in_progress }}"
+    quiet: "{{ __clocksource_step.report.in_progress | length > 0 }}"
   run_once: true
   delegate_to: localhost

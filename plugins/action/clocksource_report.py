@@ -16,9 +16,10 @@ from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
 from ..plugin_utils._report.collect import NOT_GATHERED
 from ..plugin_utils._report.commands import Invocation, checkout_launcher
+from ..plugin_utils._report.host import TIME_FORMAT
 from ..plugin_utils._report.model import Report
 from ..plugin_utils._report.play import read_hosts
-from ..plugin_utils._report.text import printable
+from ..plugin_utils._text import printable
 
 
 class ActionModule(ActionBase):
@@ -42,10 +43,10 @@ class ActionModule(ActionBase):
         if options["validate_only"]:
             return {"baseline_copy": _copy_for_this_run(options["baseline"])} if baseline else {}
 
-        now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-        hosts = read_hosts(
-            options["hosts"] or task_vars["ansible_play_hosts_all"], task_vars, self._templar.template, now
-        )
+        now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
+        names = options["hosts"] or task_vars["ansible_play_hosts_all"]
+        in_progress = set(options["in_progress"] or ()) if options["rollout"] else None
+        hosts = read_hosts(names, task_vars, self._templar.template, now, in_progress)
         if options["merge"]:  # a play that only merges has a host to run on, and nothing to say about it
             hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
         report = Report(hosts, now, _invocation(dest, task_vars, bool(merged)), options["rollout"], baseline)

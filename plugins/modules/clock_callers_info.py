@@ -149,7 +149,7 @@ code:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._measure.limits import require_between
+from ..module_utils._limits import require_between
 from ..module_utils._measure.probe import probe_clock
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain

@@ -30,6 +30,10 @@ options:
     type: list
     elements: str
     default: []
+  boot_id:
+    description: The boot during which it was persisted, to put an earlier record back. The default is this boot.
+    type: str
+    version_added: 1.1.0
   state:
     description: Whether the record exists.
     type: str
@@ -70,6 +74,7 @@ ARGUMENT_SPEC: ArgumentSpec = {
     "method": {"type": "str", "choices": ["bootloader", "service"], "default": "bootloader"},
     "add": {"type": "list", "elements": "str", "default": []},
     "remove": {"type": "list", "elements": "str", "default": []},
+    "boot_id": {"type": "str"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
 }
 
@@ -83,7 +88,9 @@ def main() -> None:
         if params["state"] == "absent":
             change = forget(kernel, dry_run)
         else:
-            change = remember(kernel, params["target"], params["method"], params["add"], params["remove"], dry_run)
+            change = remember(
+                kernel, params["target"], params["method"], params["add"], params["remove"], dry_run, params["boot_id"]
+            )
     diff = {"before": change.before or {}, "after": change.after or {}}
     module.exit_json(changed=change.before != change.after, before=change.before, after=change.after, diff=diff)
 

@@ -44,6 +44,11 @@ options:
     description: The hosts to report on, where they are not those of the play.
     type: list
     elements: str
+  in_progress:
+    description: With O(rollout), the hosts that may be changed before the next report. They are shown as interrupted.
+    type: list
+    elements: str
+    version_added: 1.1.0
   quiet:
     description: Write the files and print nothing.
     type: bool
@@ -160,6 +165,7 @@ ARGUMENT_SPEC = {
     "baseline": {"type": "path"},
     "merge": {"type": "list", "elements": "path", "default": []},
     "hosts": {"type": "list", "elements": "str"},
+    "in_progress": {"type": "list", "elements": "str"},
     "quiet": {"type": "bool", "default": False},
     "validate_only": {"type": "bool", "default": False},
     "rollout": {

@@ -88,6 +88,7 @@ from ..module_utils._diagnosis.facts import diagnose
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.live import observe_live
 from ..module_utils._host.undo_records import UNDONE_MARK
+from ..module_utils._limits import SETTLE, require_between
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
 from ..module_utils._storage.lock import locked
@@ -107,8 +108,7 @@ def run(params: Dict[str, Any], dry_run: bool) -> Change:
         raise TimekeepingError("Give either name or revert: true.", "bad_option")
     if params["across_reboots"] and not params["revert"]:
         raise TimekeepingError("across_reboots goes with revert. To persist a source, use the role.", "bad_option")
-    if not 0 <= params["settle"] <= 600:
-        raise TimekeepingError(f"settle must be from 0 to 600 seconds, not {params['settle']}.", "bad_option")
+    require_between("settle", params["settle"], *SETTLE)
     kernel = Kernel(Root())
     with locked("/run"):
         if params["revert"]:

@@ -137,7 +137,7 @@ warped_pairs:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._measure.limits import require_between
+from ..module_utils._limits import WARP_DURATION, require_between
 from ..module_utils._measure.warp.schedule import run_warp_test
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
@@ -155,7 +155,7 @@ def main() -> None:
     skip_unless_linux(module)
     options = module.params
     with reporting_errors(module):
-        require_between("duration", options["duration"], 0.1, 3600, "seconds")
+        require_between("duration", options["duration"], *WARP_DURATION)
         result = run_warp_test(
             options["source"],
             options["duration"],

@@ -140,10 +140,10 @@ binding:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import TimekeepingError
+from ..module_utils._limits import require_between
 from ..module_utils._measure.benchmark import run_benchmark, run_fixed_counts
 from ..module_utils._measure.calls import CALL_NAMES
 from ..module_utils._measure.libc import Libc
-from ..module_utils._measure.limits import require_between
 from ..module_utils._measure.native import Native
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain

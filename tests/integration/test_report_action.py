@@ -3,7 +3,10 @@
 import json
 import sys
 
-from tests.support.recorded import HOSTILE, registered, replay, result
+from tests.support.ansible import REPOSITORY
+from tests.support.recorded import HOSTILE, facts, registered, replay, result
+
+FIRST_RELEASE = REPOSITORY / "tests/fixtures/first_release/role/report.json"
 
 
 def play(*reports, hosts="all", first=(), **keywords):
@@ -58,3 +61,30 @@ def test_a_rollout_is_stored_whole_and_a_checkpoint_is_quiet(each_ansible, tmp_p
     assert not (tmp_path / "checked" / "report.json").exists()
     report = load(tmp_path / "clock-report")
     assert (report["rollout"], report["hosts"]["a"]["result"], report["hosts"]["a"]["batch"]) == (rollout, outcome, 1)
+
+
+def test_facts_from_a_cache_keep_their_own_time(ansible, tmp_path):
+    gathered = {"old": {"gathered_at": "2020-01-01T00:00:00Z"}, "ahead": {"gathered_at": "2999-01-01T00:00:00Z"}}
+    first_release = json.loads(FIRST_RELEASE.read_text())["hosts"]["switched"]["facts"]
+    cached = {name: facts("xen") | time for name, time in gathered.items()} | {"undated": first_release}
+    inventory = ansible.inventory({name: {"cached": record} for name, record in cached.items()})
+    fill = {"ansible.builtin.set_fact": {"ansible_clocksource": "{{ cached }}", "cacheable": True}}
+    ansible.environment.update(ANSIBLE_CACHE_PLUGIN="jsonfile", ANSIBLE_CACHE_PLUGIN_CONNECTION=str(tmp_path / "cache"))
+    ansible.playbook(play(first=[fill]), "-i", inventory)
+    run = ansible.playbook(play({}), "-i", inventory)
+    report = load(tmp_path / "clock-report")
+    assert {name: host["audited_at"] for name, host in report["hosts"].items()} == {
+        "old": "2020-01-01T00:00:00Z",
+        "ahead": report["generated_at"],
+        "undated": None,
+    }
+    assert "The facts of 2 hosts were gathered before this run" in run.output
+
+
+def test_a_report_of_the_first_release_serves_as_a_baseline_and_in_a_merge(ansible, tmp_path):
+    inventory = replay(ansible, {"switched": registered("hpet")})
+    run = ansible.playbook(play({"baseline": str(FIRST_RELEASE), "merge": [str(FIRST_RELEASE)]}), "-i", inventory)
+    report, earlier = load(tmp_path / "clock-report"), json.loads(FIRST_RELEASE.read_text())
+    assert report["hosts"].keys() == earlier["hosts"].keys(), run.output
+    assert report["hosts"]["rebooted"] == earlier["hosts"]["rebooted"]
+    assert report["baseline"]["generated_at"] == earlier["generated_at"]

@@ -1,17 +1,16 @@
 """The role through ansible-playbook, on simulated hosts. One run covers many hosts, since a run costs seconds."""
 
+import sys
+
 import pytest
 
-from tests.support.simulator.fleet import Fleet
+from tests.lab.guest import free_port
+from tests.support.simulator.fleet import Fleet, outcomes
 
 
 @pytest.fixture
 def fleet(each_ansible):
     return Fleet(each_ansible)
-
-
-def outcomes(results):
-    return {name: f"{result['outcome']} {result['code']}" for name, result in results.items()}
 
 
 def test_switch_refuse_and_roll_back(fleet):
@@ -129,3 +128,24 @@ def test_contradictory_variables_fail_before_the_host_is_asked_anything(fleet):
     assert "clocksource_tsc_reliable is about tsc" in run.output
     assert "Traceback" not in run.output
     assert host.state["calls"] == []
+
+
+def test_the_role_looks_at_real_hosts(each_ansible):
+    """With Ansible's own connections. It changes nothing."""
+    hosts = {
+        "here": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable},
+        "bare": {"ansible_connection": "local", "ansible_python_interpreter": "/nowhere/python3"},
+        "switch": {"ansible_connection": "local", "ansible_network_os": "ios"},
+        "down": {"ansible_host": "127.0.0.1", "ansible_port": free_port()},
+    }
+    role = {"block": [{"ansible.builtin.import_role": {"name": "timekeeping.linux.clocksource"}}]}
+    show = {"ansible.builtin.debug": {"msg": "{{ inventory_hostname }}={{ clocksource_result.code }}"}}
+    facts = {
+        "ansible.builtin.assert": {"that": "ansible_facts.clocksource.verdict == clocksource_result.before.verdict"}
+    }
+    tasks = [role | {"always": [show]}, facts | {"when": "inventory_hostname == 'here'"}]
+    plays = [{"hosts": "all", "gather_facts": False, "ignore_unreachable": True, "tasks": tasks}]
+    run = each_ansible.playbook(plays, "-i", each_ansible.inventory(hosts))
+    for expected in ("here=only_looked", "bare=no_python", "switch=not_linux", "down=unreachable", "All assertions"):
+        assert expected in run.output, run.output
+    assert "fatal: [down]: UNREACHABLE!" in run.output

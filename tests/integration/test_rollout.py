@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.simulator.fleet import Fleet
+from tests.support.simulator.fleet import Fleet, outcomes
 from tests.support.simulator.host import JINJA
 
 REBOOTING = {"name": "tsc", "runtime": "false", "persist": "true", "reboot": "true"}
@@ -11,18 +11,6 @@ REBOOTING = {"name": "tsc", "runtime": "false", "persist": "true", "reboot": "tr
 @pytest.fixture
 def fleet(each_ansible):
     return Fleet(each_ansible)
-
-
-def outcomes(report):
-    return {name: f"{host['result']['outcome']} {host['result']['code']}" for name, host in report["hosts"].items()}
-
-
-def hook(fleet, name, task=None):
-    note = {
-        "ansible.builtin.raw": f"echo {name} {{{{ inventory_hostname }}}} >>{fleet.ansible.directory}/hooks.log",
-        "delegate_to": "localhost",
-    }
-    return fleet.ansible.write(f"{name}.yml", [task or note]).name
 
 
 def test_plan_remediate_and_revert(fleet):
@@ -101,13 +89,12 @@ def test_the_report_says_who_awaits_a_reboot(fleet):
 
 def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
     first, second = fleet.add("first", current="hpet"), fleet.add("second", current="hpet")
-    hooks = {"before_reboot": hook(fleet, "drain"), "after_reboot": hook(fleet, "restore")}
+    hooks = {"before_reboot": fleet.hook("drain"), "after_reboot": fleet.hook("restore")}
     run, _ = fleet.rollout("remediate", "--limit", "first", **REBOOTING, **hooks)
     assert run.code == 0, run.output
     run, report = fleet.rollout("remediate", **REBOOTING, **hooks)
     assert (run.code, report["rollout"]["batches"]) == (0, [["second"]]), run.output
-    log = (fleet.ansible.directory / "hooks.log").read_text().splitlines()
-    assert log == ["drain first", "restore first", "drain second", "restore second"]
+    assert fleet.hooks_run == ["drain first", "restore first", "drain second", "restore second"]
     assert (first.state["boots"], second.state["boots"]) == (2, 2)
 
 
@@ -122,7 +109,7 @@ def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
 def test_a_host_that_was_not_drained_is_not_rebooted(fleet, task, expected):
     task = {**task, "vars": {"simulated_root": str(fleet.add("down", lost=True).directory)}}
     canary, later = fleet.add("canary", current="hpet"), fleet.add("later", current="hpet")
-    run, report = fleet.rollout("remediate", **REBOOTING, before_reboot=hook(fleet, "drain", task))
+    run, report = fleet.rollout("remediate", **REBOOTING, before_reboot=fleet.hook("drain", task))
     assert run.code != 0
     assert (canary.state["boots"], later.state["boots"]) == (1, 1), run.output
     assert report, run.output

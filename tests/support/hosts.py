@@ -21,6 +21,10 @@ BANNER = "[    0.000000] Linux version 6.1.0 (builder@build.example) (gcc) #1 SM
 WATCHDOG = "tsc: Marking TSC unstable due to clocksource watchdog"
 WARP = "Measured 5120 cycles TSC warp between CPUs, turning off TSC clock."
 GUESS = "tsc: Marking TSC unstable due to TSCs unsynchronized"
+HALTS = "tsc: Marking TSC unstable due to TSC halts in idle"
+REPAIR = "TSC ADJUST compensate: CPU1 observed 18230044120 warp. Adjust: 18230044120"
+ADJUSTABLE = f"{INVARIANT} tsc_adjust"
+NO_PROOF = ClockProbe(Vdso(None, None, "none", {"CLOCK_MONOTONIC": None}), None, None, *["a 32-bit Python"] * 2)
 
 
 def load_case(path):
@@ -41,7 +45,7 @@ def probe(path, read_ns=None, mapped=True):
 
 def facts(current, available, *, args="", flags=INVARIANT, log=(), complete=True, live=None, **changes):
     """The real diagnosis of a made-up host. `live` is a path or a probe; `changes` set the records' fields."""
-    machine = Machine("x86_64", "6.1.0", 2, flags.split() or None, None, "", "", "", None, None, False)
+    machine = Machine("x86_64", "6.1.0", 2, flags.split() or None, None, "", "", "", None, None, False, 1, 1, 0)
     lines = [BANNER if complete else "[ 9.0] eth0: link up", *log]
     seen = Observation(
         sources=Sources(current, available.split() or None),

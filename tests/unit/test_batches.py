@@ -1,13 +1,15 @@
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.codes import Outcome
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.result import RoleResult
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout import schedule
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.batches import make_batches, parse_sizes
 
 DEFAULT = ["5%", "25%"]
 
 
-def result(outcome, cohort=None, code="x"):
-    return {"outcome": outcome, "code": code, "reason": "Because.", "cohort": cohort, "before": {}}
+def result(outcome, cohort=None, code="x", resumed=False):
+    return RoleResult(Outcome(outcome), code, "Because.", cohort=cohort, before={}, resumed=resumed)
 
 
 @pytest.mark.parametrize(
@@ -52,8 +54,8 @@ def test_senseless_soaks(soak):
 
 def test_a_refused_canary_proves_nothing_so_the_next_host_goes_alone():
     planned = {name: result("unchanged", "xen") for name in "abcde"}
-    rollout = schedule.schedule("remediate", False, planned, [2])
-    assert rollout.batches == [["a"], ["b", "c"], ["d", "e"]]
+    batches, rollout = schedule.schedule("remediate", False, planned, 5, [2])
+    assert batches == [["a"], ["b", "c"], ["d", "e"]]
     rollout = schedule.advance(rollout, {"a": result("refused")})
     assert (rollout.state, schedule.admit(rollout, {name: planned[name] for name in "bc"})) == ("running", ["b"])
     rollout = schedule.advance(rollout, {"b": result("changed", "xen"), "c": result("unchanged", "xen")})
@@ -63,4 +65,22 @@ def test_a_refused_canary_proves_nothing_so_the_next_host_goes_alone():
 @pytest.mark.parametrize(("code", "fails"), [("needs_root", True), ("unreachable", False), ("no_python", False)])
 def test_which_failures_to_plan_fail_the_playbook(code, fails):
     results = {"good": result("unchanged"), "bad": result("failed", code=code)}
-    assert bool(schedule.failure(schedule.schedule("remediate", False, results, DEFAULT))) == fails
+    assert bool(schedule.failure(schedule.schedule("remediate", False, results, 2, DEFAULT)[1])) == fails
+
+
+def test_interrupted_hosts_go_first_since_they_may_be_drained():
+    planned = {name: result("unchanged", "xen", resumed=name in "ce") for name in "abcde"}
+    assert schedule.schedule("remediate", False, planned, 5, [1])[0] == [["c"], ["e"], ["a"], ["b"], ["d"]]
+
+
+@pytest.mark.parametrize(("fleet_size", "changing", "reports"), [(5, 5, 5), (1000, 1000, 10), (5000, 20, 1)])
+def test_every_batch_is_in_a_report_before_it_starts_and_reports_are_few(fleet_size, changing, reports):
+    planned = {str(number): result("unchanged", "xen") for number in range(changing)}
+    batches, progress = schedule.schedule("remediate", False, planned, fleet_size, [1])
+    written = []
+    for batch in batches:
+        covered = schedule.next_to_report(progress, batches)
+        written += [covered] if covered else []
+        assert batch in written[-1]
+        progress = schedule.advance(progress, {batch[0]: result("changed", "xen")}, len(covered))
+    assert (len(written), progress.state, progress.hosts_left) == (reports, "finished", 0)

@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import ClockProbe, Manager, Vdso
 
-from tests.support.hosts import GUESS, VARIABLE, WARP, WATCHDOG, codes, facts, probe
+from tests.support.hosts import ADJUSTABLE, GUESS, HALTS, REPAIR, VARIABLE, WARP, WATCHDOG, codes, facts, probe
 
 ARM = {"architecture": "aarch64", "flags": "", "arm_version": "8"}
 ERRATUM = "arch_timer: Enabling global workaround for Freescale erratum a005858"
@@ -149,6 +149,11 @@ def test_what_auto_would_refuse_is_not_fixable(record):
         (facts("tsc", "tsc", args="tsc=reliable tsc=noirqtime clocksource.verify_n_cpus=4"), {}),
         (facts("tsc", "tsc", args="tsc=nowatchdog", flags=VARIABLE), {"tsc_unguarded": "info"}),
         (facts("tsc", "tsc", args="tsc=reliable", flags=VARIABLE + " tsc_reliable"), {}),
+        (facts("tsc", "tsc", flags=ADJUSTABLE, log=[REPAIR]), {"tsc_repaired_at_boot": "info"}),
+        (facts("tsc", "tsc", flags=ADJUSTABLE, args="tsc=reliable"), {"boot_repair_disabled": "info"}),
+        (facts("tsc", "tsc", flags=ADJUSTABLE, args="tsc=reliable", sockets=2), {"boot_repair_disabled": "warning"}),
+        (facts("xen", "xen", live="vdso", log=[HALTS]), {"tsc_demoted": "info", "tsc_unusable": "info"}),
+        (facts("tsc", "tsc", pending={"id": "a"}), {"change_unverified": "warning"}),
         (facts("tsc", "tsc", complete=False), {"log_incomplete": "info"}),
         (facts(None, "", live="vdso"), {"no_clocksource": "info"}),
         (
@@ -185,3 +190,34 @@ def test_a_tsc_is_not_called_demoted_without_evidence():
 
 def test_a_slow_hosts_message_has_its_measured_cost():
     assert "1,234 ns" in facts("hpet", "tsc hpet", live=probe("syscall", 1234.0))["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("traits", "expected"),
+    [
+        ({}, True),
+        ({"args": "tsc=reliable"}, False),
+        ({"args": "tsc=nowatchdog"}, False),
+        ({"args": "tsc=nowatchdog", "kernel": "4.18.0"}, None),
+        ({"flags": f"{VARIABLE} tsc_reliable"}, False),
+        ({"flags": ""}, None),
+        ({"flags": ADJUSTABLE}, False),
+        ({"flags": ADJUSTABLE, "kernel": "5.10.0"}, None),
+        ({"flags": ADJUSTABLE, "sockets": 2, "numa_nodes": 8}, True),
+        ({"flags": ADJUSTABLE, "sockets": 2, "numa_nodes": 8, "kernel": "6.12.0"}, False),
+        ({"flags": ADJUSTABLE, "sockets": 8, "kernel": "6.12.0"}, True),
+        ({"flags": ADJUSTABLE, "args": "tsc=watchdog", "kernel": "7.2.0"}, True),
+    ],
+)
+def test_whether_the_watchdog_runs(traits, expected):
+    record = facts("kvm-clock", "kvm-clock tsc", live="syscall", **traits)
+    assert record["tsc"]["watchdog"] is expected
+    assert expected or "watchdog on" not in str(record)
+
+
+@pytest.mark.parametrize(
+    ("available", "advice"), [("tsc hpet", "clocksource_name=tsc"), ("hpet", "Remove vdso=0 with timekeeping.linux")]
+)
+def test_the_advice_against_vdso_0_never_pins_a_slow_source(available, advice):
+    summary = facts("hpet", available, args="vdso=0")["advice"]["summary"]
+    assert (advice in summary, "hpet" in summary) == (True, False)

@@ -19,6 +19,8 @@ from tests.support.recorded import (
     report_of,
     result,
 )
+from tests.support.simulator.engine import plan, run_role
+from tests.support.simulator.host import SimulatedHost
 
 DOWN = {"__clocksource_facts": UNREACHABLE}
 SCREEN_LINES = 45
@@ -130,14 +132,19 @@ def test_a_plan_counts_no_prediction_as_a_change():
     assert [group.names for group in group_by_outcome(report.hosts)] == [["a", "c"], ["b"], ["down"]]
 
 
-def test_a_stopped_rollout_calls_untouched_only_what_it_never_reached():
-    predicted = result(check_mode=True)
-    fleet = {
-        "done": registered("fast", clocksource_result=result()),
-        "undone": registered("xen", clocksource_result=result("rolled_back")),
-        "lost": {**DOWN, "clocksource_result": predicted},
-        "later": registered("xen", clocksource_result=predicted),
+def test_a_stopped_rollout_calls_untouched_only_what_it_never_reached(tmp_path):
+    done, undone, waiting = (
+        SimulatedHost.create(tmp_path / str(number), current="hpet", demote_on=demote_on)
+        for number, demote_on in enumerate([None, "switch", None])
+    )
+    planned = plan(waiting, runtime=True).result
+    results = {
+        "done": run_role(done, runtime=True),
+        "undone": run_role(undone, runtime=True),
+        "lost": planned.interrupted().published(),
+        "later": planned.not_started().published(),
     }
+    fleet = {name: registered("xen", clocksource_result=each) for name, each in results.items()}
     report = report_of(fleet, rollout=rollout("stopped", [["done"], ["undone", "lost"], ["later"]], ["undone"]))
     assert {host.name: (host.batch, host.outcome) for host in report.hosts} == {
         "done": (1, "changed"),

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.status import problem_of, unsupported_connection
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._status import problem_of, unsupported_connection
 
 from tests.support.recorded import NO_PYTHON, UNREACHABLE, callers, facts, registered, result
 

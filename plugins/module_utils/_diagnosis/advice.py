@@ -22,7 +22,7 @@ def advise(host: Host, verdict: str) -> Row:
         if host.current in TSC_SOURCES and not host.tsc.trusted:
             return Row(2, "not_persistent", "none")
         return Row(2, "not_persistent", "persist", host.current)
-    return Row(3, None, "none")
+    return Row(3, "change_unverified", "verify") if host.seen.pending else Row(3, None, "none")
 
 
 def _advise_slow(host: Host) -> Row:
@@ -57,4 +57,5 @@ def _advise_slow(host: Host) -> Row:
 def is_fixable(host: Host, row: Row) -> bool:
     """Whether the role would act with `clocksource_name: auto`, which overrides no boot argument."""
     argument_in_the_way = row.action == "persist" and host.args.source == host.at_boot
-    return row.action in ("switch", "persist") and not host.seen.machine.container and not argument_in_the_way
+    acts = row.action in ("switch", "persist", "verify") and not argument_in_the_way
+    return acts and not host.seen.machine.container

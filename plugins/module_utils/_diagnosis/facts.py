@@ -17,12 +17,15 @@ def diagnose(seen: Observation) -> Dict[str, Any]:
     row = advise(host, verdict.value)
     machine, log, probe = seen.machine, seen.log, seen.probe
     return {
+        "gathered_at": seen.gathered_at,
+        "boot_id": seen.boot_id,
         "current": host.current,
         "available": seen.sources.available,
         "at_boot": host.at_boot,
         "boot_args": seen.boot_args.words if seen.boot_args else None,
         "boot_service": seen.boot_service,
         "persisted": plain(seen.persisted),
+        "pending": seen.pending,
         "read_ns": probe.read_ns if probe else None,
         "platform": {
             "architecture": machine.architecture,
@@ -30,6 +33,7 @@ def diagnose(seen: Observation) -> Dict[str, Any]:
             "hypervisor": host.hypervisor,
             "container": machine.container,
             "cpus": machine.cpus,
+            "cpus_offline": machine.cpus_offline,
         },
         "tsc": plain(host.tsc),
         "vdso": plain(probe.vdso if probe else Vdso(None, None, "none", {})),

@@ -5,8 +5,9 @@ from typing import Iterator, List, NamedTuple
 from .._host.boot_args import watchdog_disabled_by
 from .advice import Row
 from .terms import DEMOTIONS, JIFFIES, Host
+from .tsc_checks import unpreventable_demotion
 from .verdict import Verdict
-from .wording import FIX_OUT_OF_SYNC, cost, word
+from .wording import FINISH_CHANGE, FIX_OUT_OF_SYNC, FIX_UNUSABLE, UNVERIFIED, cost, word
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 
@@ -52,6 +53,15 @@ def _faults(host: Host, verdict: str) -> Iterator[Finding]:
             else "It cannot be chosen again before a reboot. If it recurs, suspect the firmware or the hypervisor."
         )
         yield Finding("tsc_demoted", "info" if verdict == "fast" else "warning", f"{evidence} {consequence}")
+    unusable = unpreventable_demotion(host.seen.log.events)
+    if unusable:
+        yield Finding(
+            "tsc_unusable",
+            "info" if verdict == "fast" else "warning",
+            f"The kernel cannot use this TSC: '{unusable}'. {FIX_UNUSABLE}",
+        )
+    if host.seen.pending:
+        yield Finding("change_unverified", "warning", f"{UNVERIFIED} {FINISH_CHANGE}")
     if host.logged("out_of_sync"):
         yield Finding(
             "tsc_out_of_sync",
@@ -93,6 +103,21 @@ def _caveats(host: Host) -> Iterator[Finding]:
             "info",
             f"The clocksource watchdog skipped a check: '{host.logged('skipped_check')}'. That is a stall, and no "
             "evidence against the TSC. If it is frequent, look for overload or stolen CPU time.",
+        )
+    if host.logged("repaired"):
+        yield Finding(
+            "tsc_repaired_at_boot",
+            "info",
+            f"The kernel brought a CPU's TSC into sync during this boot: '{host.logged('repaired')}'. Never boot this "
+            "host with tsc=reliable, which skips that repair.",
+        )
+    if "reliable" in host.args.tsc_options and "tsc_adjust" in host.flags:
+        yield Finding(
+            "boot_repair_disabled",
+            "warning" if (host.seen.machine.sockets or 1) > 1 else "info",
+            "tsc=reliable skips the check at boot that would bring this CPU's TSCs into sync, so time can jump between "
+            "sockets after a reboot. Remove it. If the role wrote it, run timekeeping.linux.remediate on this host "
+            "with clocksource_persist=true and clocksource_tsc_reliable=false.",
         )
     argument = watchdog_disabled_by(host.args)
     if host.tsc.state == "in_use" and argument and not host.tsc.invariant and "tsc_reliable" not in host.flags:

@@ -4,7 +4,8 @@ import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
-from .._host.records import BootArgs, Manager, Observation
+from .._host.records import BootArgs, LogEvent, Manager, Observation
+from .tsc_checks import has_watchdog
 
 JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
@@ -23,6 +24,7 @@ class Tsc(NamedTuple):
     trusted: Optional[bool]
     flags: Optional[List[str]]
     xen_hvm: bool
+    watchdog: Optional[bool] = None
 
 
 class Host:
@@ -43,12 +45,11 @@ class Host:
         self.at_boot = self.args.source if self.args.source in self.available else self.first_listed
 
     def logged(self, *kinds: str) -> Optional[str]:
-        """The first line of the first of these kinds that the log has."""
-        return next((event.line for kind in kinds for event in self.seen.log.events if event.kind == kind), None)
+        return first_logged(self.seen.log.events, *kinds)
 
     def kernel_before(self, version: Tuple[int, int]) -> Optional[bool]:
-        match = re.match(r"(\d+)\.(\d+)", self.seen.machine.kernel or "")
-        return (int(match.group(1)), int(match.group(2))) < version if match else None
+        series = kernel_series(self.seen.machine.kernel)
+        return series < version if series else None
 
     def selected_at_boot(self, source: Optional[str]) -> bool:
         """Whether our unit or another tool moves each boot to this source."""
@@ -98,9 +99,11 @@ class Host:
         xen_hvm = self._is_xen_hvm()
         vouched_for = self.hypervisor != "xen" and (invariant or "tsc_reliable" in self.flags)
         trusted = self.first_listed in TSC_SOURCES or xen_hvm or vouched_for
+        watchdog = has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
         if not self.flags:
-            return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm)
-        return Tsc(self._tsc_state(), invariant, trusted, [flag for flag in TSC_FLAGS if flag in self.flags], xen_hvm)
+            return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog)
+        flags = [flag for flag in TSC_FLAGS if flag in self.flags]
+        return Tsc(self._tsc_state(), invariant, trusted, flags, xen_hvm, watchdog)
 
     def _tsc_state(self) -> Optional[str]:
         if self.current in TSC_SOURCES:
@@ -121,6 +124,16 @@ class Host:
         if self.on_slow_source and self.first_listed not in (*SLOW_SOURCES, *TSC_SOURCES):
             return self.first_listed
         return None
+
+
+def first_logged(events: Sequence[LogEvent], *kinds: str) -> Optional[str]:
+    """The first line of the first of these kinds that the log has."""
+    return next((event.line for kind in kinds for event in events if event.kind == kind), None)
+
+
+def kernel_series(release: Optional[str]) -> Optional[Tuple[int, int]]:
+    match = re.match(r"(\d+)\.(\d+)", release or "")
+    return (int(match.group(1)), int(match.group(2))) if match else None
 
 
 def usable(available: Sequence[str]) -> List[str]:

@@ -5,8 +5,15 @@ from typing import NamedTuple
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .advice import Row, is_fixable
 from .terms import DEMOTIONS, Host, paravirt_owner
+from .tsc_checks import unpreventable_demotion
 
 FIX_OUT_OF_SYNC = "Update the firmware, or move the guest to another hypervisor host. Do not force tsc here."
+FIX_UNUSABLE = (
+    "No tsc= argument prevents that. Update the firmware or change the machine; for a TSC that halts in idle, "
+    "processor.max_cstate=1 helps, at a cost in power."
+)
+UNVERIFIED = "The role began a change here and has not verified it: its run was interrupted, or is still going."
+FINISH_CHANGE = "Run timekeeping.linux.remediate, or revert, again with the same variables to verify or roll it back."
 
 
 class Wording(NamedTuple):
@@ -65,13 +72,21 @@ def _not_persistent(host: Host, row: Row) -> Wording:
     return Wording(cause, f"To keep it, {command}.")
 
 
-def _healthy(host: Host, row: Row) -> Wording:
+def _fast(host: Host, row: Row) -> Wording:
+    if row.code:
+        return Wording(UNVERIFIED, FINISH_CHANGE)
     return Wording("", f"Change nothing: reads on {host.current or 'this clocksource'} are fast.")
 
 
 def _vdso_disabled(host: Host, row: Row) -> Wording:
+    fast_source = host.best or (None if host.on_slow_source else host.current)
+    if row.action == "boot_args" and fast_source:
+        return Wording("", f"To remove vdso=0, {_persist(fast_source)}. Then reboot.")
     if row.action == "boot_args":
-        return Wording("", f"To remove vdso=0, {_persist(host.best or host.current or 'tsc')}. Then reboot.")
+        return Wording(
+            f"Reads on {host.current or 'this clocksource'} may stay slow even with the vDSO.",
+            "Remove vdso=0 with timekeeping.linux.kernel_args, reboot, and audit the host again.",
+        )
     return Wording(
         "This process has no vDSO, so no clocksource can help.",
         "Find what withholds the vDSO: a sandbox, an emulator, or a kernel built without it.",
@@ -123,7 +138,8 @@ def _demoted_by_watchdog(host: Host, row: Row) -> Wording:
 def _paravirt(host: Host, row: Row) -> Wording:
     step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
     if host.tsc.state == "available":
-        step += f" To take tsc at your own risk, with the watchdog on, {_remediate(name='tsc')}."
+        guard = ", with the watchdog on" if host.tsc.watchdog else ""
+        step += f" To take tsc at your own risk{guard}, {_remediate(name='tsc')}."
     return Wording(
         f"The {paravirt_owner(host.current)} hypervisor offers no clock that can be trusted in user space.", step
     )
@@ -135,8 +151,11 @@ def _demoted(host: Host, row: Row) -> Wording:
             "The kernel no longer offers tsc, and the log that could be read does not say why.",
             "Search this boot's whole log (journalctl -k -b) for 'TSC', and run timekeeping.linux.time_warp_test.",
         )
+    cause = f"The kernel marked the TSC unstable: '{host.logged(*DEMOTIONS)}'."
+    if unpreventable_demotion(host.seen.log.events):
+        return Wording(cause, FIX_UNUSABLE)
     return Wording(
-        f"The kernel gave up the TSC: '{host.logged(*DEMOTIONS)}'.",
+        cause,
         "Update the firmware, or give the guest an invariant TSC. If you know that the TSC is sound, "
         f"{_remediate(persist='true', trust_demoted_tsc='true')}.",
     )
@@ -159,7 +178,7 @@ def _no_fast_source(host: Host, row: Row) -> Wording:
 _WORDINGS = {
     1: _unproven,
     2: _not_persistent,
-    3: _healthy,
+    3: _fast,
     4: _vdso_disabled,
     5: _forced,
     6: _faster_source,

@@ -1,6 +1,7 @@
 """Observes the host that we run on."""
 
 import os
+import time
 from typing import Optional
 
 from .._root import Root
@@ -13,4 +14,5 @@ from .records import ClockProbe, Observation
 def observe_live(probe: Optional[ClockProbe]) -> Observation:
     root = Root()
     uname = os.uname()
-    return observe(root, read_machine(root, uname.machine, uname.release), read_live_log(), probe)
+    seen = observe(root, read_machine(root, uname.machine, uname.release), read_live_log(), probe)
+    return seen._replace(gathered_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))

@@ -24,6 +24,7 @@ _KINDS = (
     ("other_cause", r"Marking TSC unstable due to"),
     ("erratum", r"arch_timer: Enabling (?:local|global) workaround for (?!.*1418040)"),  # that one hits 32-bit tasks
     ("skipped_check", r"clock-skew test skipped|skipping watchdog check|Watchdog .*read timed out"),
+    ("repaired", r"TSC ADJUST compensate"),
 )
 # Every line that matters holds one of these. Finding them is far quicker than a pattern on each line.
 _KEYWORDS = (
@@ -38,6 +39,7 @@ _KEYWORDS = (
     b"skipping watchdog",
     b"read timed out",
     b"PVCLOCK",
+    b"ADJUST compensate",
 )
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

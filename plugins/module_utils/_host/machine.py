@@ -5,6 +5,7 @@ from typing import Optional
 
 from .._root import Root
 from .container import detect_container
+from .cpu_lists import read_cpu_list
 from .records import Machine
 
 _ARCHITECTURE = re.compile(r"\b(x86_64|i[3-6]86|aarch64|armv\w+|ppc64le|ppc64|s390x|riscv64|loongarch64)\b")
@@ -27,6 +28,7 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
     # uname's first words are left out: a host may be named after another architecture.
     named = " ".join([root.text("proc/sys/kernel/arch") or "", *uname[3:], kernel or ""])
     flags = _field(cpuinfo, "flags")
+    present, online = read_cpu_list(root, "cpu/present"), read_cpu_list(root, "cpu/online")
     return Machine(
         architecture=architecture or _architecture(named, cpuinfo),
         kernel=kernel,
@@ -39,7 +41,14 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
         hypervisor_type=root.text("sys/hypervisor/type") or None,
         xen_guest_type=root.text("sys/hypervisor/guest_type") or None,
         container=detect_container(root) is not None,
+        sockets=len(set(re.findall(r"(?m)^physical id\s*:\s*(\d+)", cpuinfo))) or None,
+        numa_nodes=len(read_cpu_list(root, "node/online")) or None,
+        cpus_offline=len(present - online) if present and online else None,
     )
+
+
+def read_boot_id(root: Root) -> Optional[str]:
+    return root.text("proc/sys/kernel/random/boot_id")
 
 
 def _architecture(named: str, cpuinfo: str) -> Optional[str]:

@@ -1,6 +1,6 @@
 """What the readers return. None always means "could not be learned"."""
 
-from typing import Dict, List, NamedTuple, Optional
+from typing import Any, Dict, List, NamedTuple, Optional
 
 
 class Vdso(NamedTuple):
@@ -38,6 +38,9 @@ class Machine(NamedTuple):
     hypervisor_type: Optional[str]
     xen_guest_type: Optional[str]
     container: bool
+    sockets: Optional[int] = None
+    numa_nodes: Optional[int] = None
+    cpus_offline: Optional[int] = None  # of those that are present
 
 
 class BootArgs(NamedTuple):
@@ -48,7 +51,7 @@ class BootArgs(NamedTuple):
 
 
 class LogEvent(NamedTuple):
-    kind: str  # out_of_sync, watchdog, other_cause, erratum or skipped_check
+    kind: str  # out_of_sync, watchdog, other_cause, erratum, skipped_check or repaired
     line: str
 
 
@@ -93,3 +96,6 @@ class Observation(NamedTuple):
     persisted: Optional[Persisted]
     record_error: Optional[str]  # why the role's record cannot be read
     probe: Optional[ClockProbe]  # None for a saved host
+    boot_id: Optional[str] = None
+    pending: Optional[Dict[str, Any]] = None  # a change that the role has not yet verified
+    gathered_at: Optional[str] = None  # None for a saved host

@@ -7,6 +7,7 @@ from .._errors import TimekeepingError
 from .._root import Root
 from .._storage.places import BOOT_STATE, LASTING_STATE
 from .._storage.record import load_record
+from .machine import read_boot_id
 from .records import Persisted
 
 VERSION = 1
@@ -44,10 +45,6 @@ def read_persisted(root: Root) -> Optional[Persisted]:
         return None
     this_boot = record.boot_id is not None and record.boot_id == read_boot_id(root)
     return Persisted(record.target, record.method, record.add, record.remove, this_boot)
-
-
-def read_boot_id(root: Root) -> Optional[str]:
-    return root.text("proc/sys/kernel/random/boot_id")
 
 
 def require_source_name(name: Optional[str]) -> str:

@@ -1,10 +1,9 @@
 """Loads the loops that native/ builds. native/timekeeping.h describes them."""
 
 import binascii
-import os
 import tempfile
 import zlib
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
 from .bindings import Unmeasurable
 from .builds import LIBRARIES
@@ -15,11 +14,17 @@ MFD_CLOEXEC = 1
 
 Directory = Callable[[], str]  # called only when needed, since Ansible makes a module's directory on first use
 
+# By the binding's type. Mitogen runs many modules in one process, and a library is never unloaded.
+_LOADED: Dict[type, Any] = {}
+
 
 class Native:
     def __init__(self, libc: Libc, directory: Directory = tempfile.gettempdir) -> None:
         self.libc = libc
-        self._library = _load(libc, unpack(architecture()), directory)
+        binding = type(libc.binding)
+        if binding not in _LOADED:
+            _LOADED[binding] = _load(libc, unpack(architecture()), directory)
+        self._library = _LOADED[binding]
 
     def call(self, name: str, *arguments: int) -> int:
         return self.libc.binding.function(self._library, name)(*arguments)
@@ -47,14 +52,11 @@ def _load_from_memory(libc: Libc, image: bytes) -> Any:
     label = libc.buffer(16)
     label.memory.write(b"timekeeping")
     descriptor = libc.syscall("memfd_create", label.address, MFD_CLOEXEC)
-    try:
-        with open(descriptor, "wb", closefd=False) as file:
-            file.write(image)
-        # It stays open: the loader knows a library by its path, which another file must not take over.
-        return libc.binding.open(f"/proc/self/fd/{descriptor}")
-    except OSError:
-        os.close(descriptor)
-        raise
+    with open(descriptor, "wb") as file:
+        file.write(image)
+        file.flush()
+        # The loader knows a library by its path. No later user of this descriptor's number will spell it so.
+        return libc.binding.open(f"/proc/self/fd/././{descriptor}")
 
 
 def _load_from_file(libc: Libc, image: bytes, directory: str) -> Any:

@@ -2,3 +2,6 @@
 
 BOOT_STATE = "run/timekeeping"
 LASTING_STATE = "var/lib/timekeeping"
+# A change that is not yet verified. The record of a live switch ends with the boot, as the switch does.
+BOOT_PENDING = f"{BOOT_STATE}/pending.json"
+LASTING_PENDING = f"{LASTING_STATE}/pending.json"

@@ -2,13 +2,13 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
+from .._host.machine import read_boot_id
 from .._host.undo_records import (
     PERSIST_RECORD,
     VERSION,
     PersistRecord,
     load_persist_record,
     load_switch_record,
-    read_boot_id,
     require_source_name,
 )
 from .._plain import plain
@@ -24,12 +24,18 @@ class RecordChange(NamedTuple):
 
 
 def remember(
-    kernel: Kernel, target: str, method: str, add: List[str], remove: List[str], dry_run: bool
+    kernel: Kernel,
+    target: str,
+    method: str,
+    add: List[str],
+    remove: List[str],
+    dry_run: bool,
+    boot_id: Optional[str] = None,
 ) -> RecordChange:
     root = kernel.root
     old = load_persist_record(root)
     origin = old.origin if old else load_switch_record(root) or present_origin(kernel)
-    new = PersistRecord(origin, require_source_name(target), method, add, remove, read_boot_id(root))
+    new = PersistRecord(origin, require_source_name(target), method, add, remove, boot_id or read_boot_id(root))
     if new != old and not dry_run:
         save_record(root.path(PERSIST_RECORD), VERSION, plain(new))
     return RecordChange(plain(old), plain(new))

@@ -2,6 +2,7 @@
 
 from typing import Any, Callable, List, Mapping, NamedTuple, Optional
 
+from .._diagnosis.record import parse_facts
 from .._diagnosis.terms import usable
 from .._diagnosis.unavailable import refuse_unavailable
 from .._errors import TimekeepingError
@@ -33,7 +34,7 @@ def switch(
     before = kernel.current()
     # The kernel takes any name, and answers a bad one by moving to its best-rated source.
     if name != before and name not in _usable(kernel):
-        raise refuse_unavailable(name, gather_facts())
+        raise refuse_unavailable(name, parse_facts(gather_facts()))
     first_origin = load_switch_record(kernel.root)
     if first_origin and first_origin.source == name:
         return revert(kernel, settle_s, dry_run, across_reboots=False)
@@ -52,7 +53,7 @@ def switch(
         return Change(before, name, True)
 
     fell_to = kernel.current()
-    why = "" if name in _usable(kernel) else f" {refuse_unavailable(name, gather_facts())}"
+    why = "" if name in _usable(kernel) else f" {refuse_unavailable(name, parse_facts(gather_facts()))}"
     _restore(kernel, origin, 0.0, f"The kernel did not keep {name} and moved to {fell_to}.{why} ")
     if first_origin is None:
         remove_durably(record)

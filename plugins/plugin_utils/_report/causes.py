@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+from .._text import typical_text
 from .host import STATES, Host
-from .text import typical_text
 
 TITLES = {
     "faster_source_available": "A faster clocksource is available",
@@ -21,6 +21,7 @@ TITLES = {
     "counter_erratum": "A CPU erratum keeps reads in the kernel",
     "no_fast_source": "No fast source is offered",
     "not_persistent": "Fast now, but the next boot will undo it",
+    "change_unverified": "A change was begun and never verified",
     "unproven": "The path of a read could not be proved",
     "slow_counter": "The counter itself is slow",
     "coarse_clock": "The clock steps once a tick",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from .._text import nanoseconds, printable
 from .host import Host, Record
-from .text import nanoseconds, printable
 
 KINDS = {
     "regressed": "became slow",

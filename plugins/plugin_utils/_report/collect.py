@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .._status import Problem, problem_of
 from .host import Host, Record
 from .shape import FACTS, RESULT, misfit
-from .status import Problem, problem_of
 
 NOT_GATHERED = Problem("skipped", "clocksource_facts did not run on this host.", "not_audited")
 DROPPED_OUT = Problem("failed", "The host failed or became unreachable earlier in the play.", "left_play")

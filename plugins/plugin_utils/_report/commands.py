@@ -1,23 +1,22 @@
 """The next command for each cause, and the host lists that it takes. None of them changes a host."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from .._patterns import pattern_of
+from .._text import printable
 from .causes import Cause
-from .text import printable
 
 CAUSES_DIRECTORY = "by-cause"
-PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 AUDIT = ["ansible-playbook", "timekeeping.linux.audit"]
 REMEDIATE = ["ansible-playbook", "timekeeping.linux.remediate"]
 
 
-class Step(NamedTuple):
+class NextCommand(NamedTuple):
     purpose: str
     command: str
 
@@ -43,18 +42,18 @@ class Invocation:
         return printable(shlex.join([*self.launcher, *program, *hosts, *options]))
 
 
-def next_step(cause: Cause, invocation: Invocation) -> Step | None:
+def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     host = cause.sample
     action, target = host.advice.get("action"), host.advice.get("target")
 
-    def step(purpose: str, program: list[str], *options: str) -> Step:
-        return Step(purpose, invocation.command(program, cause, list(options)))
+    def step(purpose: str, program: list[str], *options: str) -> NextCommand:
+        return NextCommand(purpose, invocation.command(program, cause, list(options)))
 
     if host.status == "skipped" or host.platform.get("container"):
         return None
     if host.status != "ok":
         return step("See why", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
-    if action == "switch":
+    if action in ("switch", "verify"):
         return step("Plan the fix", REMEDIATE, "--become", "--check")
     if action == "persist" and host.fixable:
         return step("Plan the fix", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
@@ -75,7 +74,7 @@ def next_step(cause: Cause, invocation: Invocation) -> Step | None:
 
 def limit_file(names: Iterable[str]) -> str:
     """The text for `--limit @file`. An empty file would select every host."""
-    return "".join(f"{_pattern(name)}\n" for name in sorted(names)) or "!all\n"
+    return "".join(f"{pattern_of(name)}\n" for name in sorted(names)) or "!all\n"
 
 
 def checkout_launcher() -> list[str]:
@@ -86,14 +85,6 @@ def checkout_launcher() -> list[str]:
 
 def short_path(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
-
-
-def _pattern(name: str) -> str:
-    """Each line is a pattern, so a name such as `web*` or `!db` must become one that matches only itself."""
-    if PLAIN_NAME.fullmatch(name):
-        return name
-    escaped = (re.escape(letter) if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in name)
-    return f"~{''.join(escaped)}\\Z"
 
 
 def _assignment(variable: str, value: str) -> str:

@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Callable
 
+from .._text import printable
 from .host import Host
 from .model import Report
-from .text import printable
 
 COLUMNS: dict[str, Callable[[Host], object]] = {
     "host": lambda host: host.name,

@@ -5,8 +5,12 @@ from typing import Any
 
 Record = dict[str, Any]
 
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 # Worst first: the order of every list.
 STATES = ("slow", "unreachable", "failed", "unknown", "skipped", "fast")
+
+# Results that say only that a rollout never got to the host, or lost it.
+UNFINISHED_CODES = {"not_started": "not_started", "no_canary": "not_started", "interrupted": "interrupted"}
 
 
 @dataclass
@@ -83,7 +87,7 @@ class Host:
             return None
         if self.result["outcome"] == "changed" and self.result.get("check_mode"):
             return "would_change"
-        return str(self.result["outcome"])
+        return UNFINISHED_CODES.get(self.result.get("code") or "", str(self.result["outcome"]))
 
     @property
     def outcome_label(self) -> str:

@@ -58,7 +58,7 @@ def load(path: str, role: str) -> Baseline:
             where = f"hosts[{name!r}].facts"
         if where:
             raise refusal(f"is damaged at {where}")
-        hosts.append(Host.from_entry(name, {**entry, "audited_at": entry.get("audited_at") or generated_at}))
+        hosts.append(Host.from_entry(name, {"audited_at": generated_at, **entry}))
     return Baseline(path, generated_at, hosts)
 
 

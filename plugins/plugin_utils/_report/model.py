@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from .._text import count, printable
 from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
 from .commands import Invocation
 from .host import STATES, Host, Record, worst_first
 from .rollout import headline, outcome_rank, place_in_batches
-from .text import count, printable
 
 
 @dataclass

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from . import changes, rollout, text
+from .._text import cores, count, nanoseconds, printable, some_names
+from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
 from .host import STATES, Host, Record
@@ -42,11 +43,11 @@ def render(report: Report) -> str:
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(
-        count=text.count,
-        cores=text.cores,
-        nanoseconds=text.nanoseconds,
-        printable=text.printable,
-        some_names=text.some_names,
+        count=count,
+        cores=cores,
+        nanoseconds=nanoseconds,
+        printable=printable,
+        some_names=some_names,
         describe=changes.describe,
         title_of=title_of,
         figure="{:,}".format,
@@ -74,7 +75,7 @@ def _bar(summary: Record) -> list[tuple[str, float]]:
     return [(state, round(100 * start / summary["hosts"], 2)) for state, start in shares if summary[state]]
 
 
-def _data(report: Report, outcomes: list[rollout.Outcome]) -> str:
+def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> str:
     """What the scripts draw from. `tags` are the filters that a host matches."""
     tags = {host.name: _own_tags(host) for host in report.hosts}
     for cause in report.causes:

@@ -1,38 +1,44 @@
 """Reads every host of the running play."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from ansible import context
 from ansible.module_utils.common.validation import check_type_list
 
+from .._role import registered
+from .._status import connection_refusal
+from .._variables import misspelling_warnings, warn
 from .collect import collect_host
 from .host import Host
-from .status import unsupported_connection
 
 IGNORED = "clocksource_ignore_findings"
 
 
-def connection_refusal(variables: Mapping[str, Any]) -> str | None:
-    """`unsupported_connection`, for a host that may take its connection from the command line."""
-    return unsupported_connection(variables, context.CLIARGS.get("connection", "ssh"))
-
-
 def read_hosts(
-    names: Sequence[str], task_vars: Mapping[str, Any], template: Callable[[Any], Any], now: str
+    names: Sequence[str],
+    task_vars: Mapping[str, Any],
+    template: Callable[[Any], Any],
+    now: str,
+    in_progress: Collection[str] | None,
 ) -> list[Host]:
+    """`in_progress` is None outside a rollout."""
     hostvars = task_vars["hostvars"]
     dropped_out = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
     # hostvars lacks a play's variables. A value that the task sees, and its own host does not have, is the play's.
     set_by_play = task_vars.get(IGNORED) != hostvars.raw_get(task_vars["inventory_hostname"]).get(IGNORED)
     ignored_by_play = template(task_vars.get(IGNORED)) if set_by_play else None
 
-    hosts = []
+    play_variables = task_vars.keys() - hostvars.raw_get(task_vars["inventory_hostname"]).keys()
+    hosts, misspelt = [], {}
     for name in names:
         # Raw, since hostvars[name] would put every string of every result through the template engine.
         variables = hostvars.raw_get(name)
+        if in_progress is None:  # a rollout has warned before its plan
+            misspelt[name] = misspelling_warnings([*variables, *play_variables])
+        else:
+            variables = {**variables, **_left_by_engine(variables, name in in_progress)}
         host = collect_host(name, variables, in_play=name not in dropped_out)
-        host.audited_at = now
+        host.audited_at = _audited_at(host, variables, now)
         # One host's broken variable must not cost the fleet its report, and each core raises its own errors for one.
         try:
             if host.code == "not_audited" and (reason := connection_refusal(hostvars[name])):
@@ -45,4 +51,23 @@ def read_hosts(
         except Exception as error:
             host.errors["muting"] = f"{IGNORED} must be a list of finding codes: {error}"
         hosts.append(host)
+    warn(misspelt)
     return hosts
+
+
+def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str, Any]:
+    """A rollout sets the public variables only at its end, to save a task for each host in each batch."""
+    result = registered.result_of(variables)
+    if result is None:
+        return {}
+    run = variables[registered.VARIABLE]
+    result = result.interrupted() if in_progress else result
+    return {"clocksource_result": result.published(), "__clocksource_facts": run.get("gathered") or run}
+
+
+def _audited_at(host: Host, variables: Mapping[str, Any], now: str) -> str | None:
+    """Facts that no task of this run registered may come from a cache. The first release's do not say from when."""
+    if host.facts is None or variables.get("__clocksource_facts") is not None:
+        return now
+    gathered_at = host.facts.get("gathered_at")
+    return min(gathered_at, now) if gathered_at else None  # the host's clock may be ahead

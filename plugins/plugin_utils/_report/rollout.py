@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+from .._text import count, typical_text
 from .changes import describe
 from .host import Host, Record
-from .text import count, typical_text
 
 # Worst first.
 OUTCOMES = (
@@ -29,7 +29,7 @@ UNFINISHED = {
 
 
 @dataclass
-class Outcome:
+class OutcomeGroup:
     """Hosts that a rollout treats alike."""
 
     hosts: list[Host]
@@ -90,13 +90,13 @@ def outcome_rank(host: Host) -> int:
     return OUTCOMES.index(host.outcome if host.outcome in OUTCOMES else None)
 
 
-def group_by_outcome(hosts: Iterable[Host]) -> list[Outcome]:
+def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
     groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
     for host in hosts:
         result = _carried_out(host)
         treatment = (host.outcome_label, host.outcome_code, result.get("reboots"), *(result.get("actions") or ()))
         groups[treatment].append(host)
-    return sorted(map(Outcome, groups.values()), key=lambda group: (outcome_rank(group.sample), -len(group.hosts)))
+    return sorted(map(OutcomeGroup, groups.values()), key=lambda group: (outcome_rank(group.sample), -len(group.hosts)))
 
 
 def _carried_out(host: Host) -> Record:

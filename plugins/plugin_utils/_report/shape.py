@@ -17,6 +17,7 @@ class Each(NamedTuple):
 
 NUMBER = (int, float)
 FACTS = {
+    "gathered_at": Nullable(str),
     "current": Nullable(str),
     "read_ns": Nullable(NUMBER),
     "platform": Nullable({"hypervisor": Nullable(str), "kernel": Nullable(str)}),

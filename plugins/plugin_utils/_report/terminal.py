@@ -4,14 +4,15 @@ import os
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
+from .._text import cores, count, nanoseconds, printable, some_names
 from .causes import Cause, other_warnings
 from .changes import KINDS
 from .commands import next_step, short_path
-from .host import STATES, Host
+from .host import STATES, TIME_FORMAT, Host
 from .model import Report
-from .rollout import Outcome, group_by_outcome
-from .text import cores, count, nanoseconds, printable, some_names
+from .rollout import OutcomeGroup, group_by_outcome
 
 WIDTH = 100
 MOST_ROWS = 10
@@ -30,7 +31,11 @@ def render(report: Report) -> str:
     else:
         sections = _fleet(report)
     page = printable(short_path(os.path.join(report.invocation.dest, "report.html")))
-    sections += [_changes(report), [f"Report: {page} (beside it: report.json, report.csv, fixable.txt)"]]
+    sections += [
+        _old_facts(report),
+        _changes(report),
+        [f"Report: {page} (beside it: report.json, report.csv, fixable.txt)"],
+    ]
     return "\n" + "\n\n".join("\n".join(section) for section in sections if section) + "\n\n"
 
 
@@ -151,9 +156,11 @@ def _rollout(report: Report) -> list[Lines]:
     return [head, stops, table + _more(len(report.hosts) - len(rows), "host"), groups]
 
 
-def _outcome(outcome: Outcome) -> Lines:
+def _outcome(outcome: OutcomeGroup) -> Lines:
     sample = outcome.sample
-    code = f" ({sample.outcome_code})" if sample.outcome_code not in (None, sample.outcome_label) else ""
+    code = (
+        f" ({sample.outcome_code})" if sample.outcome_code not in (None, sample.outcome, sample.outcome_label) else ""
+    )
     lines = _wrap(f"{count(len(outcome.hosts))} {sample.outcome_label}{code}: {some_names(outcome.names)}", most=1)
     actions = outcome.result.get("actions") if sample.outcome in ("changed", "would_change") else None
     return lines + _wrap(" ".join(actions or ()) or outcome.reason, "  ", most=3)
@@ -165,6 +172,16 @@ def _moment(host: Host, moment: str) -> str | None:
         return None
     cost = nanoseconds(state["read_ns"]) if state.get("read_ns") else state.get("verdict")
     return f"{state.get('current') or '-'}, {cost}"
+
+
+def _old_facts(report: Report) -> Lines:
+    """Those from a cache or a merged report. An hour leaves room for a long run."""
+    recent = datetime.strptime(report.generated_at, TIME_FORMAT) - timedelta(hours=1)
+    old = [host for host in report.hosts if host.facts and (host.audited_at or "") < recent.strftime(TIME_FORMAT)]
+    if not old:
+        return []
+    oldest = min(host.audited_at or "" for host in old) or "an unknown time"
+    return _wrap(f"The facts of {count(len(old))} were gathered before this run, the oldest at {oldest}.")
 
 
 def _changes(report: Report) -> Lines:

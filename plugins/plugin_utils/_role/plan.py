@@ -1,222 +1,220 @@
-"""The role's plan: one pure function of the settings and the evidence so far."""
+"""Assesses a host: what would be done, and the result that it would have. It changes nothing."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+import uuid
+from dataclasses import asdict, dataclass, field, replace
 
+from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import Refusal, TimekeepingError
-from ...module_utils._host.boot_args import parse_boot_args
-from .evidence import Registered, error_of, facts_of, was_attempted
-from .intent import Facts, Intent, Steps, awaits_reboot, intend
-from .settings import Settings
+from . import verify
+from .arguments import RELIABLE, awaits_reboot
+from .change import PendingChange, RollbackCause, StartingPoint
+from .codes import Code, Outcome
+from .draft import Draft, Drafter
+from .host import ManagedHost
+from .intent import Intent, intend, warnings_about
+from .result import HOW_TO_UNDO, RoleResult, cohort_of, state_of
+from .steps import Step
 
-Rehearsal = Mapping[str, Registered]  # each step's result in check mode
-WARP_KEYS = ("verdict", "reason", "warps", "max_warp_ns", "offset_bound_ns", "handoffs", "cpus_tested", "cpus_untested")
+REBOOT = "Reboot, and verify."
+ABANDONED = RollbackCause(
+    Code.ABANDONED.value,
+    "An interrupted run left its change half made, and this run cannot finish it, since it has other variables or the "
+    "host has rebooted. Run the playbook again to make a new change.",
+)
+UNDO = Intent(Code.NOTHING_TO_UNDO, "The role has no change on record here.")
 
 
 @dataclass(frozen=True)
 class Plan:
-    outcome: str  # as predicted
-    code: str
-    reason: str
-    state: str = "present"
-    check_mode: bool = False
-    accept_inconclusive: bool = False
-    facts: dict[str, Any] | None = None
-    target: str | None = None
-    steps: Steps = field(default_factory=dict)
-    # What the role's tasks ask.
-    rehearse: bool = False
-    precheck: bool = False
-    acts: bool = False
-    verify_switch: bool = False
-    test_clock: bool = False
-    edits_boot: bool = False
-    reboots: bool = False
-    # What a reviewer and the verification read.
-    reboot_required: bool = False
-    boot_edit: dict[str, list[str]] | None = None  # what the next command line must have and lack
-    bootloader: str | None = None
-    warp_test: dict[str, Any] | None = None
-    tsc_reliable: dict[str, Any] | None = None
-    diff: list[dict[str, str]] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    result: RoleResult  # as predicted
+    change: PendingChange | None = None  # None: nothing to do
+    steps: list[Step] = field(default_factory=list)  # those of the change that are still to be applied
+    rebooted: bool = False  # since the change began
+    replaces: str | None = None  # the id of an unverified change that this one takes over from
+    plan_again: bool = False  # the change is another request's, so this run's own comes after it
+    diff: list[dict[str, str]] = field(default_factory=list)  # in Ansible's form
 
 
-def make_plan(
-    settings: Settings, gathered: Registered, rehearsal: Rehearsal | None = None, precheck: Registered | None = None
-) -> Plan:
-    facts = facts_of(gathered)
-    base = Plan(
-        "unchanged",
-        "not_linux",
-        str(gathered.get("msg") or "Not a Linux host that a module can run on."),
-        state=settings.state,
-        check_mode=bool(gathered.get("check_mode")),
-        accept_inconclusive=settings.accept_inconclusive,
-        facts=facts,
-        reboot_required=bool(facts and awaits_reboot(facts)),
-        warp_test={key: precheck.get(key) for key in WARP_KEYS} if precheck and "verdict" in precheck else None,
-        warnings=settings.warnings,
-    )
-    try:
-        if facts is None:
-            _require(gathered, "ansible_facts")
-            return base
-        return _plan(base, settings, facts, rehearsal, precheck)
-    except TimekeepingError as error:
-        return replace(
-            base, outcome="refused" if isinstance(error, Refusal) else "failed", code=error.code, reason=str(error)
+class Planner:
+    """It makes one plan."""
+
+    def __init__(self, host: ManagedHost, check_mode: bool, soaks: bool) -> None:
+        self._host, self._settings, self._soaks = host, host.settings, soaks
+        self._result = RoleResult(Outcome.UNCHANGED, "", "", check_mode, warnings=self._settings.warnings)
+
+    def plan(self, verified: PendingChange | None = None) -> Plan:
+        """`verified` is an earlier run's change that this run has just verified."""
+        try:
+            facts = self._host.facts(ignore_pending=verified is not None)
+            self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
+            return self._plan(facts, verified)
+        except TimekeepingError as error:
+            return Plan(self._result.stopped_by(error))
+
+    def _plan(self, facts: Facts, verified: PendingChange | None) -> Plan:
+        if not self._settings.wants_change:
+            self._warn(facts.message_of(Code.CHANGE_UNVERIFIED), facts.message_of(Code.RECORD_UNREADABLE))
+            return self._nothing_to_do(intend(self._settings, facts))
+        if facts.message_of(Code.RECORD_UNREADABLE) and not facts.pending:
+            # Refuses if the unreadable record is that of an unverified change.
+            self._host.run("clocksource_pending", check_mode=True, state="absent")
+        pending = PendingChange.load(facts.pending) if facts.pending else None
+        if pending and pending.undoes == self._settings.undoes and (plan := self._resume(pending, facts)):
+            return plan
+        if pending and pending.undoes and not self._settings.undoes:
+            self._warn("An interrupted undo was never finished here. Run timekeeping.linux.revert to finish it.")
+        return self._new_change(facts, verified or pending)
+
+    def _new_change(self, facts: Facts, earlier: PendingChange | None) -> Plan:
+        settings, change_id = self._settings, uuid.uuid4().hex
+        drafter = Drafter(self._host, facts, change_id)
+        intent = UNDO if settings.undoes else intend(settings, facts)
+        if settings.undoes:
+            draft = drafter.undo()
+            # Undo can be a move to tsc too, but a host that has run on it all along needs no proof.
+            if draft.target == "tsc" != facts.current and self._acts(draft):
+                self._test_tsc()
+        elif intent.target:
+            draft = self._draft_move(drafter, intent, facts)
+        else:
+            return self._nothing_to_do(intent)
+
+        # An earlier run's edit still waits, though a run that persists nothing never reboots for it.
+        waits = self._result.reboot_required and not (settings.persist or settings.undoes)
+        self._note(reboot_required=draft.reboot_required or waits, tsc_reliable=draft.tsc_reliable)
+        self._warn(*draft.warnings)
+        if not self._acts(draft) and not (earlier and settings.undoes):
+            return self._nothing_to_do(intent, draft.reboot_required)
+
+        persists = draft.boot_line or not all(step.LIVE for step in draft.steps) or not draft.steps
+        code = Code.REVERTED if settings.undoes else Code.PERSISTED if persists else Code.SWITCHED
+        change = PendingChange(
+            id=change_id,
+            request=settings.request,
+            code=code.value,
+            target=draft.target,
+            steps=draft.steps,
+            boot_id=facts.boot_id,
+            boot_line=draft.boot_line,
+            reboot_required=draft.reboot_required,
+            before=StartingPoint.of(facts),
+            drained=bool(earlier and earlier.drained),
         )
+        return self._approve(change, draft, facts, earlier.id if earlier else None)
 
+    def _draft_move(self, drafter: Drafter, intent: Intent, facts: Facts) -> Draft:
+        try:
+            draft = drafter.move(intent)
+        except Refusal as refusal:
+            # A refusal may name the arguments to set by hand, and must not advise these for an untested TSC.
+            if intent.target == "tsc" and self._settings.persist and refusal.code != Code.NEEDS_NAMED_SOURCE:
+                drafter.move(intent, self._test_tsc())
+            raise
+        if not self._acts(draft):
+            return draft
+        moves = self._reboots(draft) or intent.switches
+        if moves:
+            verify.require_provable(intent.target, facts)
+        if self._soaks:
+            verify.require_readable_log(facts, Refusal)
+        if intent.target == "tsc":
+            draft = drafter.move(intent, self._test_tsc())
+        elif moves and not self._settings.accept_inconclusive:
+            verify.require_clock_testable(self._host.warp_test("clock"))
+        self._warn(*warnings_about(str(intent.target), self._settings, facts))
+        return draft
 
-def _require(result: Registered, proof_key: str) -> None:
-    error = error_of(result, proof_key) if was_attempted(result) else None
-    if error:
-        raise error
-
-
-def _plan(
-    base: Plan, settings: Settings, facts: Facts, rehearsal: Rehearsal | None, precheck: Registered | None
-) -> Plan:
-    if precheck is not None:
-        _gate(settings, precheck)
-    intent = intend(settings, facts, precheck["verdict"] if precheck else None)
-    plan = replace(
-        base,
-        code=intent.code,
-        reason=intent.reason,
-        target=intent.target,
-        tsc_reliable=intent.tsc_reliable,
-        warnings=[*base.warnings, *intent.warnings],
-    )
-    if not intent.steps:
-        return plan
-    if rehearsal is None or _is_outdated(rehearsal, intent):
-        return replace(plan, steps=intent.steps, rehearse=True)
-    plan = _narrow(plan, settings, facts, intent.steps, rehearsal)
-    if not plan.steps and not plan.reboots:
-        return _settled(plan)
-    # Undo can be a move to tsc too, but a host that has run on it all along needs no proof.
-    moves_to_tsc = plan.target == "tsc" and (settings.state == "present" or facts["current"] != "tsc")
-    if moves_to_tsc and precheck is None:
-        return replace(plan, precheck=True)
-    return _approved(plan)
-
-
-def _gate(settings: Settings, precheck: Registered) -> None:
-    _require(precheck, "verdict")
-    if precheck["verdict"] == "fail":  # a measurement outranks any variable
-        raise Refusal(
-            f"The TSC failed its test, so time would run backwards on it. {precheck['reason']} No variable overrides "
-            "that: update the firmware, or move the guest to another hypervisor host.",
-            "tsc_out_of_sync",
-        )
-    if precheck["verdict"] != "pass" and not settings.accept_inconclusive:
-        raise Refusal(
-            f"The TSC's test was inconclusive. {precheck['reason']} Its options go in clocksource_warp_test; "
-            "clocksource_accept_inconclusive=true goes on without the proof.",
-            "tsc_unproven",
-        )
-
-
-def _is_outdated(rehearsal: Rehearsal, intent: Intent) -> bool:
-    """An inconclusive pre-check takes tsc=reliable out of an edit that was rehearsed with it."""
-    edit = rehearsal["kernel_args"]
-    adds_reliable = "tsc=reliable" in set(edit.get("after") or []) - set(edit.get("before") or [])
-    return bool(adds_reliable and intent.tsc_reliable and not intent.tsc_reliable["written"])
-
-
-def _narrow(plan: Plan, settings: Settings, facts: Facts, wanted: Steps, rehearsal: Rehearsal) -> Plan:
-    """Keep the steps that would change something."""
-    tried = {name: rehearsal[name] for name in wanted if name != "record"}
-    for result in tried.values():
-        _require(result, "after")
-    steps = {name: wanted[name] for name, result in tried.items() if result["would_change"]}
-    if "record" in wanted and steps.keys() - {"switch"}:
-        steps["record"] = wanted["record"]
-
-    edit = tried.get("kernel_args", {})
-    undoing = settings.state == "absent"
-    target = tried["switch"]["after"] if undoing else plan.target
-    reboot_required = _needs_reboot(settings, facts, target, steps, tried)
-    return replace(
-        plan,
-        target=target,
-        steps=steps,
-        # An earlier run's edit still waits, though this run persists nothing and so never reboots for it.
-        reboot_required=reboot_required or (plan.reboot_required and "record" not in wanted and not undoing),
-        reboots=reboot_required and settings.reboot,
-        boot_edit=_boot_edit(wanted.get("kernel_args"), edit, facts),
-        bootloader=edit.get("bootloader"),
-        diff=[
+    def _approve(self, change: PendingChange, draft: Draft, facts: Facts, replaces: str | None) -> Plan:
+        if self._result.check_mode or self._soaks:  # a run that goes straight on finds out at its first write
+            change.save(self._host, replaces, check_mode=True)
+        reboots = self._reboots(draft)
+        actions = [action for step in change.steps for action in step.describe()] + [REBOOT] * reboots
+        files = [
             {"path": file["after_header"], "before": file["before"], "after": file["after"]}
-            for name in ("kernel_args", "service")
-            for file in tried.get(name, {}).get("diff") or []
-        ],
-        warnings=[*plan.warnings, *filter(None, [tried.get("switch", {}).get("note")])],
-    )
+            for step, effect in zip(draft.steps, draft.effects, strict=True)
+            for file in effect.diff
+            if not step.LIVE
+        ]
+        self._note(diff=files, cohort=cohort_of(facts, change.target, draft.bootloader, reboots))
+        result = self._predict(change, actions or ["Update the role's records."], reboots)
+        diff = [file for effect in draft.effects for file in effect.diff]
+        return Plan(result, change, change.steps, replaces=replaces, diff=diff)
 
+    def _resume(self, change: PendingChange, facts: Facts) -> Plan | None:
+        """None for an undo with steps left, which is simply planned again."""
+        change.save(self._host, check_mode=True)  # without root, fail here and roll nothing back
+        rebooted, same = change.has_rebooted(facts), change.request == self._settings.request
+        required = change.reboot_required and not rebooted
+        reboots = required and same and self._settings.reboot
+        steps: list[Step] = []
+        try:
+            if not change.cause:
+                # A reboot ends a live switch, and with it the boot that the bookkeeping names.
+                relevant = [step for step in change.steps if not (rebooted and (step.LIVE or step.BOOKKEEPING))]
+                steps = [step for step in relevant if step.preview(self._host).changed]
+            if change.undoes and (steps or reboots):
+                return None
+            if steps and (rebooted or not same):
+                change = replace(change, cause=replace(ABANDONED, after_reboot=rebooted))
+            elif (steps or reboots) and change.target == "tsc":
+                self._test_tsc()
+        except Refusal as refusal:
+            if change.undoes:
+                raise
+            change = replace(change, cause=RollbackCause(str(refusal.code), str(refusal), rebooted))
 
-def _needs_reboot(settings: Settings, facts: Facts, target: str | None, steps: Steps, tried: Rehearsal) -> bool:
-    line_differs = bool(tried.get("kernel_args", {}).get("reboot_required"))
-    if settings.state == "absent":  # somebody else's pending edit is no reason to reboot a host
-        return line_differs and ("kernel_args" in steps or bool(tried["switch"].get("undone_this_boot")))
-    return line_differs or ("service" in tried and facts["current"] != target and "switch" not in steps)
+        self._note(resumed=True, before=state_of(change.before), reboot_required=required, cohort="interrupted change")
+        if change.target == "tsc" and change.boot_line and not change.undoes:
+            written = RELIABLE in change.boot_line.add
+            self._note(tsc_reliable={"written": written, "reason": "The interrupted run decided it."})
+        if change.cause:
+            actions = [f"Roll back the change that an interrupted run began. {change.cause.reason}"]
+            return Plan(replace(self._predict(change, actions, False), code=Code.REVERTED), change)
+        actions = ["Verify the change that an interrupted run began."]
+        actions += [action for step in steps for action in step.describe()] + [REBOOT] * reboots
+        return Plan(self._predict(change, actions, reboots), change, steps, rebooted, plan_again=not same)
 
-
-def _boot_edit(step: Mapping[str, Any] | None, rehearsed: Registered, facts: Facts) -> dict[str, list[str]] | None:
-    if step is None or rehearsed["after"] is None:
-        return None
-    if "revert" not in step:
-        return {"add": step["add"], "remove": step["remove"]}
-    restored = parse_boot_args(rehearsed["after"]).words
-    return {"add": restored, "remove": [word for word in facts["boot_args"] or [] if word not in restored]}
-
-
-def _settled(plan: Plan) -> Plan:
-    if plan.reboot_required:
-        reason = "The boot files are as asked, and take effect at the next reboot."
-        return replace(plan, code="awaits_reboot", reason=reason)
-    if plan.state == "absent":
-        return replace(plan, code="nothing_to_undo", reason="The role has no change on record here.", target=None)
-    return plan
-
-
-def _approved(plan: Plan) -> Plan:
-    undoing = plan.state == "absent"
-    code = "reverted" if undoing else "persisted" if plan.boot_edit or "service" in plan.steps else "switched"
-    unproven = plan.warp_test is not None and plan.warp_test["verdict"] != "pass"
-    return replace(
-        plan,
-        outcome="changed",
-        code=code,
-        reason=" ".join(actions_of(plan)),
-        acts=True,
-        verify_switch="switch" in plan.steps and not plan.check_mode,
-        test_clock=not undoing,
-        edits_boot=bool(plan.steps.keys() - {"switch"}),
-        warnings=plan.warnings + ["The TSC's test was inconclusive, and that was accepted."] * unproven,
-    )
-
-
-def actions_of(plan: Plan) -> list[str]:
-    steps, current = plan.steps, (plan.facts or {}).get("current")
-    edit, service = steps.get("kernel_args"), steps.get("service")
-    actions = []
-    if "switch" in steps:
-        actions.append(f"Switch from {current} to {plan.target}." if current != plan.target else f"Stay on {current}.")
-    if edit and "revert" in edit:
-        actions.append("Take back the role's boot arguments.")
-    for verb in ("add", "remove"):
-        if edit and edit.get(verb):
-            actions.append(f"{verb.title()} at boot: {' '.join(edit[verb])}.")
-    if service:
-        actions.append(
-            f"Install a service that selects {plan.target} at boot."
-            if "name" in service
-            else "Remove the boot service."
+    def _predict(self, change: PendingChange, actions: list[str], reboots: bool) -> RoleResult:
+        if change.drained and not self._settings.after_reboot:
+            self._warn(
+                "An interrupted run may have drained this host, and clocksource_after_reboot is not set. "
+                "Bring it back into service yourself."
+            )
+        return replace(
+            self._result,
+            outcome=Outcome.CHANGED,
+            code=change.code,
+            reason=" ".join(actions),
+            target=change.target,
+            actions=actions,
+            reboots=reboots,
+            undo=None if change.undoes else HOW_TO_UNDO,
         )
-    if plan.reboots:
-        actions.append("Reboot, and verify.")
-    return actions
+
+    def _nothing_to_do(self, intent: Intent, reboot_required: bool = False) -> Plan:
+        result = replace(self._result, code=intent.code, reason=intent.reason, target=intent.target)
+        if reboot_required:
+            reason = "The boot files are as asked, and take effect at the next reboot."
+            result = replace(result, code=Code.AWAITS_REBOOT, reason=reason)
+        return Plan(replace(result, after=result.before))
+
+    def _test_tsc(self) -> str:
+        test = self._host.warp_test("tsc")
+        self._note(warp_test=asdict(test))
+        verify.require_tsc_passed(test, self._settings)
+        if test.verdict != "pass":
+            self._warn("The warp test was inconclusive, and that was accepted.")
+        return test.verdict
+
+    def _reboots(self, draft: Draft) -> bool:
+        return draft.reboot_required and self._settings.reboot
+
+    def _acts(self, draft: Draft) -> bool:
+        return bool(draft.steps) or self._reboots(draft)
+
+    def _note(self, **known: object) -> None:
+        """What is known so far stays in the result, also if the plan ends in a refusal."""
+        self._result = replace(self._result, **known)  # type: ignore[arg-type]
+
+    def _warn(self, *warnings: str | None) -> None:
+        self._note(warnings=[*self._result.warnings, *filter(None, warnings)])

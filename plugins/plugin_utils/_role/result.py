@@ -1,109 +1,97 @@
-"""`clocksource_result`, at each point where a run can end."""
+"""`clocksource_result`, and how it reads on the terminal. docs/role.md describes its keys."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from .evidence import Registered, error_of, facts_of, glance, was_attempted
-from .plan import Plan, actions_of
-from .undo import Undo
-from .verify import Progress
-
-Result = dict[str, Any]
+from ...module_utils._diagnosis.record import Facts
+from ...module_utils._errors import TimekeepingError
+from .change import StartingPoint
+from .codes import Code, Outcome, outcome_of
 
 HOW_TO_UNDO = "Run timekeeping.linux.revert, or the role with clocksource_state=absent."
+RUN_AGAIN = "Run the playbook again with the same variables: it verifies the change, or rolls it back."
 
 
-def planned(plan: Plan) -> Result:
-    """Before any change. In check mode this is the prediction."""
-    result = _result(plan)
-    if plan.acts and not plan.check_mode:
-        waiting = "The change is planned, and the host has not been touched."
-        result.update(outcome="unchanged", code="not_started", reason=waiting, reboot_required=False)
-    return result
+@dataclass(frozen=True)
+class RoleResult:
+    outcome: Outcome
+    code: str
+    reason: str
+    check_mode: bool = False
+    target: str | None = None
+    actions: list[str] = field(default_factory=list)
+    reboots: bool = False
+    reboot_required: bool = False
+    warp_test: dict[str, Any] | None = None
+    tsc_reliable: dict[str, Any] | None = None
+    diff: list[dict[str, str]] = field(default_factory=list)
+    undo: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    cohort: str | None = None
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+    pending: bool = False
+    resumed: bool = False
+
+    def published(self) -> dict[str, Any]:
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        return {**values, "outcome": str(self.outcome), "code": str(self.code)}
+
+    @classmethod
+    def load(cls, published: Mapping[str, Any]) -> "RoleResult":
+        return cls(**{**published, "outcome": Outcome(published["outcome"])})
+
+    def stopped_by(self, error: TimekeepingError) -> "RoleResult":
+        """For an error that came before any change."""
+        return replace(self, outcome=outcome_of(error), code=error.code, reason=str(error), after=self.before)
+
+    def failed(self, code: str, reason: str) -> "RoleResult":
+        """The host still has its record, so the next run takes the change up."""
+        return replace(self, outcome=Outcome.FAILED, code=code, reason=reason, pending=True)
+
+    def interrupted(self) -> "RoleResult":
+        """A host counts as failed until it is verified, so that no way of losing it goes unseen."""
+        return self.failed(Code.INTERRUPTED, f"The change was started, and the host was never verified. {RUN_AGAIN}")
+
+    def not_started(self) -> "RoleResult":
+        return self._waiting(Code.NOT_STARTED, "The change is planned, and this run has not touched the host.")
+
+    def without_canary(self) -> "RoleResult":
+        reason = "No canary of its platform and cause has been verified yet. Run the playbook again."
+        return self._waiting(Code.NO_CANARY, reason)
+
+    def _waiting(self, code: Code, reason: str) -> "RoleResult":
+        return replace(self, outcome=Outcome.UNCHANGED, code=code, reason=reason, reboot_required=False)
 
 
-def started(result: Mapping[str, Any]) -> Result:
-    """A host counts as failed until it has proved itself well, so that no way of losing it goes unseen."""
-    reason = "The change was started, and the host was never verified. Run the playbook again to finish."
-    return {**result, "outcome": "failed", "code": "interrupted", "reason": reason}
+def state_of(host: Facts | StartingPoint) -> dict[str, Any]:
+    return {"current": host.current, "verdict": host.verdict, "read_ns": host.read_ns}
 
 
-def completed(plan: Plan, progress: Progress) -> Result:
-    result = _result(plan)
-    if not plan.check_mode:
-        reboot_required = plan.reboot_required and not was_attempted(progress["reboot"])
-        result.update(after=glance(facts_of(progress["facts"])), reboot_required=reboot_required)
-    return result
-
-
-def undone(plan: Plan, undo: Undo, progress: Progress, gathered: Registered) -> Result:
-    after = facts_of(gathered)
-    errors = [error for step in undo.steps if (error := error_of(progress[step], "after"))]
-    outcome, code, ending = "failed", undo.code, ""
-    if gathered.get("unreachable"):
-        code = "unreachable"
-        ending = f"The host cannot be reached, so its state is unknown. Look at its console. Then: {HOW_TO_UNDO}"
-    elif errors:
-        ending = f"Rolling back failed too: {errors[0]}"
-    elif undo.touched and after:
-        outcome, ending = "rolled_back", f"The change was taken back, and the host is on {after['current']}."
-    return {
-        **_result(plan),
-        "outcome": outcome,
-        "code": code,
-        "reason": f"{undo.reason} {ending}".strip(),
-        "after": glance(after),
-        "reboot_required": bool(progress["kernel_args"].get("reboot_required")),
-        "tsc_reliable": None if outcome == "rolled_back" else plan.tsc_reliable,
-    }
-
-
-def _result(plan: Plan) -> Result:
-    return {
-        "outcome": plan.outcome,
-        "code": plan.code,
-        "reason": plan.reason,
-        "check_mode": plan.check_mode,
-        "target": plan.target,
-        "actions": actions_of(plan) if plan.acts else [],
-        "reboots": plan.reboots,
-        "reboot_required": plan.reboot_required,
-        "warp_test": plan.warp_test,
-        "tsc_reliable": plan.tsc_reliable,
-        "diff": plan.diff,
-        "undo": HOW_TO_UNDO if plan.acts and plan.state == "present" else None,
-        "warnings": plan.warnings,
-        "cohort": _cohort(plan) if plan.acts else None,
-        "before": glance(plan.facts),
-        "after": None if plan.acts else glance(plan.facts),
-    }
-
-
-def _cohort(plan: Plan) -> str:
+def cohort_of(facts: Facts, target: str | None, bootloader: str | None, reboots: bool) -> str:
     """The platform and the cause: hosts that share this can stand in for each other as canaries."""
-    facts = plan.facts or {}
-    platform = facts["platform"]
-    series = ".".join(str(platform["kernel"]).split(".")[:2])
-    parts = [platform["architecture"], platform["hypervisor"], f"kernel {series}", plan.bootloader]
-    parts += [facts["advice"]["code"], f"{facts['current']} to {plan.target}", "reboots" if plan.reboots else None]
+    platform = facts.platform
+    series = ".".join(str(platform.kernel).split(".")[:2])
+    parts = [platform.architecture, platform.hypervisor, f"kernel {series}", bootloader]
+    parts += [facts.advice.code, f"{facts.current} to {target}", "reboots" if reboots else None]
     return ", ".join(filter(None, parts))
 
 
-def summary(result: Mapping[str, Any]) -> list[str]:
+def summary(result: RoleResult) -> list[str]:
     """A few lines for the terminal."""
-    predicted = result["check_mode"] and result["outcome"] == "changed"
-    lines = [f"{'would change' if predicted else result['outcome']} ({result['code']}): {result['reason']}"]
-    moments = ("before",) if result["after"] in (None, result["before"]) else ("before", "after")
-    for moment in moments:
-        if result[moment]:
-            seen = result[moment]
+    predicted = result.check_mode and result.outcome == Outcome.CHANGED
+    lines = [f"{'would change' if predicted else result.outcome} ({result.code}): {result.reason}"]
+    differs = result.after not in (None, result.before)
+    for moment, seen in (
+        {"before": result.before, "after": result.after} if differs else {"now": result.before}
+    ).items():
+        if seen:
             cost = "" if seen["read_ns"] is None else f", {seen['read_ns']:,.0f} ns a read"
-            lines.append(f"{moment if len(moments) > 1 else 'now'}: {seen['current']}, {seen['verdict']}{cost}")
-    if result["warp_test"]:
-        lines.append(f"pre-check: {result['warp_test']['verdict']}. {result['warp_test']['reason']}")
-    if result["tsc_reliable"]:
-        reliable = result["tsc_reliable"]
-        lines.append(f"tsc=reliable: {'written' if reliable['written'] else 'not written'}. {reliable['reason']}")
-    if result["reboot_required"]:
-        lines.append("A reboot is required.")
-    return lines + [f"WARNING: {warning}" for warning in result["warnings"]]
+            lines.append(f"{moment}: {seen['current']}, {seen['verdict']}{cost}")
+    if result.warp_test:
+        lines.append(f"warp test: {result.warp_test['verdict']}. {result.warp_test['reason']}")
+    if result.tsc_reliable:
+        written = "written" if result.tsc_reliable["written"] else "not written"
+        lines.append(f"tsc=reliable: {written}. {result.tsc_reliable['reason']}")
+    return lines + ["A reboot is required."] * result.reboot_required

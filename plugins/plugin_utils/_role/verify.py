@@ -1,118 +1,133 @@
-"""Is a host well after a step? Missing evidence counts against it."""
+"""Is a host healthy after a change, and can that be shown at all? Missing evidence counts against it."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from ...module_utils._diagnosis.terms import DEMOTIONS, SLOW_SOURCES
-from ...module_utils._errors import TimekeepingError
-from .evidence import Registered, error_of, facts_of, was_attempted
-from .intent import Facts, unmet_arguments
-from .plan import Plan
-
-Progress = Mapping[str, Registered]
+from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.terms import SLOW_SOURCES
+from ...module_utils._errors import Refusal, TimekeepingError
+from .arguments import is_role_word, unmet_arguments
+from .change import PendingChange, demotions_of
+from .codes import Code
+from .host import WarpTest
+from .settings import Settings
 
 # Two timings of 5 ms on a busy host differ by tens of percent; an emulated TSC costs several times more.
-DEARER_FACTOR = 1.5
-DEARER_MARGIN_NS = 20.0
+SLOWER_FACTOR = 1.5
+SLOWER_MARGIN_NS = 20.0
+
+WITHOUT_PROOF = (
+    "Its options go in clocksource_warp_test; clocksource_accept_inconclusive=true goes on without the proof."
+)
+
+Problems = Iterator[TimekeepingError]
 
 
-def find_problem(plan: Plan, progress: Progress, stage: str) -> TimekeepingError | None:
-    """`stage` is switched, edited, rebooted or soaked."""
-    for result in progress.values():
-        if result.get("unreachable"):
-            return error_of(result, "")
-    if stage == "edited":
-        return None
-    after = facts_of(progress["facts"])
-    if after is None or plan.facts is None:
-        return error_of(progress["facts"], "ansible_clocksource")
-    rebooted = was_attempted(progress["reboot"])
-    problems = _boot_problems(plan, after) if rebooted else []
-    if plan.state == "absent":
-        problems += _undo_problems(plan, after, rebooted)
-    else:
-        problems += _change_problems(plan, plan.facts, after, rebooted)
-    if stage == "soaked" and plan.state == "present":
-        problems += _log_problems(plan, plan.facts, after, rebooted)
-    if stage != "soaked" and plan.test_clock:
-        problems += _clock_problems(plan, progress["clock_test"])
-    return problems[0] if problems else None
-
-
-def _boot_problems(plan: Plan, after: Facts) -> list[TimekeepingError]:
-    unmet = unmet_arguments(plan.boot_edit, after["boot_args"] or []) if plan.boot_edit else []
-    if not unmet:
-        return []
-    return [
-        TimekeepingError(
-            f"After the reboot the command line {' and '.join(unmet)}. Something else decides what this host boots.",
-            "boot_args_not_applied",
+def require_tsc_passed(test: WarpTest, settings: Settings) -> None:
+    if test.verdict == "fail":  # a measurement outranks any variable
+        raise Refusal(
+            f"The TSC failed the warp test, so time would run backwards on it. {test.reason} No variable overrides "
+            "that: update the firmware, or move the guest to another hypervisor host.",
+            Code.TSC_OUT_OF_SYNC,
         )
-    ]
+    if test.verdict != "pass" and not settings.accept_inconclusive:
+        raise Refusal(f"The warp test was inconclusive. {test.reason} {WITHOUT_PROOF}", Code.TSC_UNPROVEN)
 
 
-def _undo_problems(plan: Plan, after: Facts, rebooted: bool) -> Iterator[TimekeepingError]:
-    # After a reboot the restored command line chooses. Slow is fine: that is how the host was.
-    if not rebooted and after["current"] != plan.target:
-        yield TimekeepingError(f"The host is on {after['current']}, and its record says {plan.target}.", "not_held")
+def require_clock_testable(test: WarpTest) -> None:
+    """From a test of the old source. Its failure is no reason to stay on it."""
+    if test.verdict == "inconclusive":
+        raise Refusal(
+            f"The warp test is inconclusive here, so the change could not be verified. {test.reason} {WITHOUT_PROOF}",
+            Code.CLOCK_UNPROVEN,
+        )
 
 
-def _change_problems(plan: Plan, before: Facts, after: Facts, rebooted: bool) -> Iterator[TimekeepingError]:
-    moved = rebooted or "switch" in plan.steps
-    expected = plan.target if moved else before["current"]
-    if after["current"] != expected:
-        demotions = _demotions(after, None if rebooted else before)
-        if demotions:
+def require_provable(target: str | None, facts: Facts) -> None:
+    if target not in SLOW_SOURCES and facts.read_path is None:
+        raise Refusal(
+            f"Nothing could show that reads on {target} stay in the vDSO, so the change could not be verified. "
+            f"{facts.message_of('proof_unavailable') or facts.evidence} Name a 64-bit Python with ctypes in "
+            "ansible_python_interpreter, or persist the source with no switch and no reboot.",
+            Code.NO_PROOF,
+        )
+
+
+def require_readable_log(facts: Facts, error: type[TimekeepingError] = TimekeepingError) -> None:
+    if not facts.log_readable:
+        raise error(
+            "The kernel's log cannot be read, so nothing shows whether the kernel marks the TSC unstable after the "
+            "change. Make /dev/kmsg or the journal readable for root.",
+            Code.LOG_UNREADABLE,
+        )
+
+
+def verify_host(change: PendingChange, after: Facts) -> None:
+    problem = next(_problems(change, after), None)
+    if problem:
+        raise problem
+
+
+def verify_clock(change: PendingChange, test: WarpTest, settings: Settings) -> None:
+    if test.verdict == "fail":
+        raise TimekeepingError(f"Time ran backwards on {change.target}. {test.reason}", Code.TIME_RAN_BACKWARDS)
+    if test.verdict != "pass" and not settings.accept_inconclusive:
+        raise TimekeepingError(
+            f"Time was not shown to run forwards on {change.target}. {test.reason}", Code.CLOCK_UNPROVEN
+        )
+
+
+def verify_log(change: PendingChange, after: Facts) -> None:
+    require_readable_log(after)
+    # A host that was moved away from a bad TSC logs the same demotion in every boot.
+    if change.has_rebooted(after) and change.target != "tsc" and change.before.tsc_state in ("demoted", "absent"):
+        return
+    for line in _new_demotions(change, after):
+        raise TimekeepingError(f"The kernel has marked the TSC unstable since the change: '{line}'.", Code.TSC_DEMOTED)
+
+
+def _problems(change: PendingChange, after: Facts) -> Problems:
+    rebooted = change.has_rebooted(after)
+    if rebooted and change.boot_line and (unmet := unmet_arguments(change.boot_line, after)):
+        yield TimekeepingError(
+            f"After the reboot the command line {' and '.join(unmet)}. Something else decides what this host boots.",
+            Code.BOOT_ARGS_NOT_APPLIED,
+        )
+    if not change.undoes:
+        yield from _source_problems(change, after, rebooted)
+    # After an undo's reboot the restored command line chooses. Slow is fine: that is how the host was.
+    elif not rebooted and after.current != change.target:
+        yield TimekeepingError(f"The host is on {after.current}, and its record says {change.target}.", Code.NOT_HELD)
+
+
+def _source_problems(change: PendingChange, after: Facts, rebooted: bool) -> Problems:
+    before, moved = change.before, rebooted or change.switches
+    expected = change.target if moved else before.current
+    if after.current != expected:
+        for line in _new_demotions(change, after):
             yield TimekeepingError(
-                f"The kernel gave up the TSC, and the host is on {after['current']}: '{demotions[0]}'.", "tsc_demoted"
+                f"The kernel marked the TSC unstable, and the host is on {after.current}: '{line}'.", Code.TSC_DEMOTED
             )
-        yield TimekeepingError(f"The host should be on {expected}, and is on {after['current']}.", "not_held")
+        yield TimekeepingError(f"The host should be on {expected}, and is on {after.current}.", Code.NOT_HELD)
     if expected in SLOW_SOURCES:  # asked for by name, or not left yet
         return
     # An argument that keeps reads slow goes only with the reboot.
-    held_back = not rebooted and bool(plan.boot_edit and set(plan.boot_edit["remove"]) - {"clock"})
-    must_be_fast = (moved and not held_back) or before["verdict"] == "fast"
-    proved_fast = after["verdict"] == "fast" and after["vdso"]["paths"].get("CLOCK_MONOTONIC") == "vdso"
-    if must_be_fast and not proved_fast:
-        yield TimekeepingError(f"Reads were not shown to stay in the vDSO. {after['evidence']}", "not_fast")
-    if after["current"] != before["current"] and _clearly_dearer(before["read_ns"], after["read_ns"]):
+    removed = change.boot_line.remove if change.boot_line and not rebooted else []
+    held_back = any(word != "clock" and not is_role_word(word) for word in removed)
+    unproved = moved and not held_back and after.read_path != "vdso"
+    if unproved or (after.verdict != "fast" and (before.verdict == "fast" or (moved and not held_back))):
+        yield TimekeepingError(f"Reads were not shown to stay in the vDSO. {after.evidence}", Code.NOT_FAST)
+    if after.current != before.current and _clearly_slower(before.read_ns, after.read_ns):
         yield TimekeepingError(
-            f"A read costs {after['read_ns']:,.0f} ns on {after['current']}, against {before['read_ns']:,.0f} ns on "
-            f"{before['current']}. The hypervisor may be emulating the counter.",
-            "dearer",
+            f"A read costs {after.read_ns:,.0f} ns on {after.current}, against {before.read_ns:,.0f} ns on "
+            f"{before.current}. The hypervisor may be emulating the counter.",
+            Code.DEARER,
         )
 
 
-def _clearly_dearer(before_ns: float | None, after_ns: float | None) -> bool:
-    return before_ns is not None and after_ns is not None and after_ns > before_ns * DEARER_FACTOR + DEARER_MARGIN_NS
+def _clearly_slower(before_ns: float | None, after_ns: float | None) -> bool:
+    return before_ns is not None and after_ns is not None and after_ns > before_ns * SLOWER_FACTOR + SLOWER_MARGIN_NS
 
 
-def _log_problems(plan: Plan, before: Facts, after: Facts, rebooted: bool) -> Iterator[TimekeepingError]:
-    if not after["kernel_log"]["readable"]:
-        yield TimekeepingError(
-            "The kernel's log cannot be read, so nothing shows that the kernel still trusts the TSC.", "log_unreadable"
-        )
-    # A host that was moved away from a bad TSC logs the same demotion in every boot.
-    if rebooted and plan.target != "tsc" and before["tsc"]["state"] in ("demoted", "absent"):
-        return
-    for line in _demotions(after, None if rebooted else before):
-        yield TimekeepingError(f"The kernel has logged against the TSC since the change: '{line}'.", "tsc_demoted")
-
-
-def _demotions(facts: Facts, earlier: Facts | None) -> list[str]:
-    known = earlier["kernel_log"]["events"] if earlier else []
-    return [
-        event["line"] for event in facts["kernel_log"]["events"] if event["kind"] in DEMOTIONS and event not in known
-    ]
-
-
-def _clock_problems(plan: Plan, test: Mapping[str, Any]) -> Iterator[TimekeepingError]:
-    error = error_of(test, "verdict")
-    if error:
-        yield error
-    elif test["verdict"] == "fail":
-        yield TimekeepingError(f"Time ran backwards on {plan.target}. {test['reason']}", "time_ran_backwards")
-    elif test["verdict"] != "pass" and not plan.accept_inconclusive:
-        yield TimekeepingError(
-            f"Time was not shown to run forwards on {plan.target}. {test['reason']}", "clock_unproven"
-        )
+def _new_demotions(change: PendingChange, after: Facts) -> list[str]:
+    known = [] if change.has_rebooted(after) else change.before.demotions
+    return [line for line in demotions_of(after) if line not in known]

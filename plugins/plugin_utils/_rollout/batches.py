@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._errors import TimekeepingError
@@ -37,16 +37,23 @@ def _parse_size(text: str) -> Size | None:
     return None
 
 
-def make_batches(cohorts: Mapping[str, str], sizes: Sequence[Size]) -> list[list[str]]:
-    """`cohorts` gives each host that will change its cohort, in inventory order. The last size repeats."""
+def make_batches(
+    cohorts: Mapping[str, str], sizes: Sequence[Size], interrupted: Collection[str] = ()
+) -> list[list[str]]:
+    """`cohorts` gives each host that will change its cohort, in inventory order. The last size repeats.
+
+    Hosts with an interrupted change go first, since they may still be out of service.
+    """
+    counts = [size.of(len(cohorts)) for size in sizes]
+    first = [host for host in cohorts if host in interrupted]
+    cohorts = {host: cohort for host, cohort in cohorts.items() if host not in interrupted}
     first_of_each: dict[str, str] = {}
     for host, cohort in cohorts.items():
         first_of_each.setdefault(cohort, host)
     canaries = list(first_of_each.values())
     rest = [host for host, cohort in cohorts.items() if first_of_each[cohort] != host]
-    counts = [size.of(len(cohorts)) for size in sizes]
     # Canaries too keep to the first size: whoever asks for one host at a time may have a quorum to keep.
-    return _split(canaries, counts[:1]) + _split(rest, counts)
+    return _split(first, counts[:1]) + _split(canaries, counts[:1]) + _split(rest, counts)
 
 
 def _split(hosts: list[str], counts: Sequence[int]) -> list[list[str]]:

@@ -6,7 +6,8 @@ argument_specs:
     author: [The timekeeping.linux maintainers]
     description:
       - Diagnoses the host, tests the TSC across CPUs, switches or persists the source, verifies the result, and rolls
-        back if the host is not well. With its defaults it only looks.
+        back if the host is not healthy. With its defaults it only looks.
+      - It finishes a change that an interrupted run began, by verifying it or rolling it back.
       - It leaves the variable C(clocksource_result). Every change needs root.
     options:
       clocksource_state:
@@ -17,7 +18,7 @@ argument_specs:
       clocksource_name:
         description:
           - The source wanted. V(auto) follows the advice, so a fast host is left alone.
-          - Only a named source overrides a boot argument, or takes a TSC that nothing vouches for.
+          - V(auto) never changes an existing boot argument, and takes no TSC whose stability is not guaranteed.
         type: str
         default: auto
       clocksource_runtime:
@@ -25,7 +26,7 @@ argument_specs:
         type: bool
         default: false
       clocksource_persist:
-        description: Keep the source across reboots.
+        description: Keep the source across reboots, and restore what was persisted if somebody removed it.
         type: bool
         default: false
       clocksource_persist_method:
@@ -37,33 +38,24 @@ argument_specs:
         description:
           - Whether to write C(tsc=reliable), which turns off the kernel's checks of the TSC. V(auto), V(true) or V(false).
           - V(auto) does so after a passed test, for an invariant TSC or on Xen HVM, except when leaving a slow kvm-clock.
+            It never does for a CPU with C(tsc_adjust), or while a CPU is offline.
+          - V(true) is refused where the kernel repaired the TSC at boot. V(false) removes one that the role wrote.
         type: raw
         default: auto
       clocksource_warp_test:
-        description: Options of M(timekeeping.linux.time_warp_test), which guards every move to tsc and verifies each switch.
-        type: dict
+        description:
+          - A dictionary of options for M(timekeeping.linux.time_warp_test), which guards every move to tsc and verifies each switch.
+          - It takes C(duration), C(cpus) and C(include_isolated). Leaving a CPU out makes the test inconclusive.
+        type: raw  # the role checks it, since Ansible's own check crashes on a value that is no dictionary
         default: {}
-        options:
-          duration:
-            description: The most seconds that a test may take.
-            type: float
-          cpus:
-            description: The CPUs to test. Leaving one out makes the test inconclusive.
-            type: list
-            elements: raw
-          include_isolated:
-            description: Test isolated CPUs too.
-            type: bool
-          source:
-            description: What the pre-check reads, which must be the counter itself.
-            type: str
-            choices: [tsc]
       clocksource_accept_inconclusive:
         description: Go on after an inconclusive test. Nothing overrides a failed one.
         type: bool
         default: false
       clocksource_trust_demoted_tsc:
-        description: Persist tsc, with C(tsc=reliable), although the kernel gave it up. Never where it logged CPUs out of sync.
+        description:
+          - Persist tsc, with C(tsc=nowatchdog) or C(tsc=reliable), although the kernel marked it unstable.
+          - It is refused where the kernel logged CPUs out of sync, or a cause that neither argument prevents.
         type: bool
         default: false
       clocksource_settle:
@@ -83,7 +75,7 @@ argument_specs:
         type: str
         default: ""
       clocksource_after_reboot:
-        description: A task file to run after a reboot, once the host has proved itself well.
+        description: A task file to run after a reboot, once the host is verified.
         type: str
         default: ""
       clocksource_fail_on_refusal:

@@ -1,15 +1,13 @@
 ---
-- name: Check the variables
-  ansible.builtin.import_tasks: settings.yml
+# The role's logic is in plugins/plugin_utils/_role. These files hold what only Ansible can do.
+- name: Assess, change and verify the host
+  timekeeping.linux._clocksource_engine:
+    phase: change
+  register: __clocksource_run
 
-- name: Assess and change the host
-  ansible.builtin.import_tasks: apply.yml
+- name: Set the result
+  ansible.builtin.import_tasks: result.yml
 
-- name: Say what happened
-  ansible.builtin.debug:
-    msg: "{{ clocksource_result | timekeeping.linux._role('summary') }}"
-
-- name: Fail unless the host is as asked
-  ansible.builtin.fail:
-    msg: "{{ clocksource_result.outcome }} ({{ clocksource_result.code }}): {{ clocksource_result.reason }}"
-  when: clocksource_result.outcome in __clocksource_settings.failing_outcomes
+- name: Finish a change that needs a reboot, or fail
+  ansible.builtin.include_tasks: finish.yml
+  when: __clocksource_run.next | default('') | length > 0 or __clocksource_run.failure | default('') | length > 0

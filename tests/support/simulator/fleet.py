@@ -6,8 +6,15 @@ import re
 import shutil
 
 from tests.support.ansible import REPOSITORY
-from tests.support.simulator.action import ACTIONS
 from tests.support.simulator.host import SimulatedHost
+from tests.support.simulator.modules import MODULES
+
+SIMULATED_ENGINE = """
+from tests.support.simulator.action import SimulatedConnection
+
+class ActionModule(SimulatedConnection, ActionModule):
+    pass
+"""
 
 
 class Fleet:
@@ -19,15 +26,15 @@ class Fleet:
         ansible.environment.update(ANSIBLE_COLLECTIONS_PATH=str(collections), PYTHONPATH=str(REPOSITORY))
 
     def add(self, name, variables=None, **traits):
-        directory = self.ansible.directory / "hosts" / str(len(self.variables))
+        host = SimulatedHost.create(self.ansible.directory / "hosts" / str(len(self.variables)), **traits)
         self.variables[name] = {
-            "simulated_root": str(directory),
+            "simulated_root": str(host.directory),
             # Should a real module slip through, it finds nothing to run on.
             "ansible_connection": "local",
             "ansible_python_interpreter": "/nonexistent/python",
             **(variables or {}),
         }
-        return SimulatedHost.create(directory, **traits)
+        return host
 
     def playbook(self, playbook, *options, **variables):
         extra = [word for name, value in variables.items() for word in ("-e", f"clocksource_{name}={value}")]
@@ -51,12 +58,34 @@ class Fleet:
         run = self.playbook(plays, *options, **variables)
         return run, dict(json.loads(base64.b64decode(text)) for text in re.findall(r'"RESULT ([\w+/=]+)"', run.output))
 
+    def hook(self, name, task=None):
+        """A task file that notes its name and the host's in `hooks_run`, or runs `task`."""
+        note = {
+            "ansible.builtin.raw": f"echo {name} {{{{ inventory_hostname }}}} >>{self.ansible.directory}/hooks.log",
+            "delegate_to": "localhost",
+        }
+        return self.ansible.write(f"{name}.yml", [task or note]).name
+
+    @property
+    def hooks_run(self):
+        log = self.ansible.directory / "hooks.log"
+        return log.read_text().splitlines() if log.exists() else []
+
+
+def outcomes(results):
+    """'outcome code' by host, from the role's results or from a report."""
+    if "schema" in results:
+        results = {name: host["result"] for name, host in results["hosts"].items()}
+    return {name: f"{result['outcome']} {result['code']}" for name, result in results.items()}
+
 
 def _copy_collection(tree):
     for part in ("meta", "playbooks", "plugins", "roles"):
         shutil.copytree(REPOSITORY / part, tree / part, ignore=shutil.ignore_patterns("__pycache__", "molecule"))
-    for name in ACTIONS:
+    for name in (*MODULES, "time_warp_test", "simulated_reboot", "ping"):
         (tree / f"plugins/action/{name}.py").write_text("from tests.support.simulator.action import ActionModule\n")
+    engine = tree / "plugins/action/_clocksource_engine.py"
+    engine.write_text(engine.read_text() + SIMULATED_ENGINE)
     reboot = tree / "roles/clocksource/tasks/reboot.yml"
     text = reboot.read_text()
     assert "ansible.builtin.reboot:" in text

@@ -4,7 +4,9 @@ It reaches faults that no guest can be made to have, in a fraction of a guest's 
 """
 
 import json
+import re
 import shutil
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -18,21 +20,31 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources im
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kernel import Kernel
 
-from tests.support.hosts import BANNER, INVARIANT, WATCHDOG, probe, write_files
+from tests.support import boot
+from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, probe, write_files
 
 ENTRY = "boot/loader/entries/linux.conf"
+MENU = "boot/grub/grub.cfg"
 JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
 DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],
     "read_ns": {"tsc": 25.0},  # 600 for the others, which enter the kernel
     "tsc_test": "pass",
     "clock_test": "pass",
+    "skewed": False,  # the TSC fails its test, and so does the clock while it is on tsc
+    "provable": True,  # false as under a 32-bit Python
+    "log": [],  # lines of every boot
+    "demoted_by": None,  # the line with which every boot marks the TSC unstable, unless an argument prevents it
     "demote_on": None,  # "switch", or the number of looks at a host on tsc after which the watchdog strikes
-    "lost_at": None,  # the task from which on it is unreachable
+    "lost_at": None,  # the call from which on it is unreachable
+    "lost_after": None,  # the same, but that call still takes effect
+    "dropped_at": None,  # the call that fails to connect, once
     "ignores_boot_files": False,
     "never_returns": False,
     "lost": False,
     "looks_on_tsc": 0,
+    "clock_passed": None,  # in which boot, and on which source, the clock last passed its test
+    "drained": False,
     "boots": 0,
     "calls": [],
 }
@@ -44,20 +56,34 @@ class SimulatedHost(Kernel):
         super().__init__(Root(str(directory)))
 
     @classmethod
-    def create(cls, directory, current=None, args="", kernel="6.1.0", **traits):
+    def create(
+        cls, directory, current=None, args="", kernel="6.1.0", flags=INVARIANT, online="0-1", files=(), **traits
+    ):
+        """It boots with systemd-boot, with Debian's GRUB for `grub=True`, or with nothing for `bootloader=None`."""
         line = f"root=/dev/vda1 ro {args}".strip()
-        files = {
-            "etc/os-release": "ID=debian\n",
+        tree = {
             "usr/lib/systemd/systemd": "",
-            "proc/cpuinfo": f"processor : 0\nflags : lm {INVARIANT}\n",
+            "proc/cpuinfo": f"processor : 0\nflags : lm {flags}\n",
             "proc/sys/kernel/osrelease": kernel,
-            "proc/cmdline": line,
-            "etc/kernel/cmdline": f"{line}\n",
-            "boot/loader/loader.conf": "timeout 2\n",
-            ENTRY: f"title Linux\nlinux /vmlinuz\noptions {line}\n",
-            "state.json": json.dumps({**DEFAULTS, **traits}),
+            "sys/devices/system/cpu/present": "0-1\n",
+            "sys/devices/system/cpu/online": f"{online}\n",
         }
-        host = cls(write_files(Path(directory), files))
+        if traits.get("grub"):
+            directory = boot.Host(Path(directory), defaults=f'GRUB_CMDLINE_LINUX_DEFAULT="{args}"\n').root
+        elif "bootloader" in traits:
+            tree |= {"etc/os-release": "ID=debian\n", "proc/cmdline": line}
+            traits["ignores_boot_files"] = True
+        else:
+            tree |= {
+                "etc/os-release": "ID=debian\n",
+                "proc/cmdline": line,
+                "etc/kernel/cmdline": f"{line}\n",
+                "boot/loader/loader.conf": "timeout 2\n",
+                "boot/vmlinuz": "",
+                ENTRY: f"title Linux\nlinux /vmlinuz\noptions {line}\n",
+            }
+        tree["state.json"] = json.dumps({**DEFAULTS, **traits})
+        host = cls(write_files(Path(directory), tree | dict(files)))
         host.boot()
         if current:
             host.write_override(current)
@@ -72,7 +98,12 @@ class SimulatedHost(Kernel):
 
     @property
     def boot_line(self):
+        if self.state.get("grub"):
+            return " ".join(re.search(r"(?m)^\s*linux \S+(.*)$", (self.directory / MENU).read_text())[1].split())
         return (self.directory / ENTRY).read_text().partition("options ")[2].strip()
+
+    def regenerate(self):
+        subprocess.run([self.directory / "usr/sbin/grub-mkconfig", "-o", self.directory / MENU], check=True)
 
     def files(self):
         """All that a change could touch."""
@@ -85,8 +116,11 @@ class SimulatedHost(Kernel):
         args = parse_boot_args(line.split())
         write_files(self.directory, {"proc/cmdline": line, "proc/sys/kernel/random/boot_id": str(uuid.uuid4())})
         shutil.rmtree(self.directory / "run/timekeeping", ignore_errors=True)
-        listed = [name for name in self.state["sources"] if name != "tsc" or not tsc_disabled_by(args)]
-        self.update(listed=listed, log=[BANNER], boots=self.state["boots"] + 1)
+        state = self.state
+        spared = {WATCHDOG: {"reliable", "nowatchdog"}, GUESS: {"reliable"}}.get(state["demoted_by"], set())
+        demotion = [state["demoted_by"]] if state["demoted_by"] and not spared & set(args.tsc_options) else []
+        listed = [name for name in state["sources"] if name != "tsc" or not (demotion or tsc_disabled_by(args))]
+        self.update(listed=listed, logged=[BANNER, *state["log"], *demotion], boots=state["boots"] + 1)
         self.write_override(read_boot_service(self.root) or args.source or "")
 
     def write_override(self, name):
@@ -98,7 +132,7 @@ class SimulatedHost(Kernel):
     def demote(self):
         state = self.state
         self.update(
-            listed=[name for name in state["listed"] if name != "tsc"], log=[*state["log"], f"{WATCHDOG} {JINJA}"]
+            listed=[name for name in state["listed"] if name != "tsc"], logged=[*state["logged"], f"{WATCHDOG} {JINJA}"]
         )
         self._select()
 
@@ -116,8 +150,17 @@ class SimulatedHost(Kernel):
             if self.state["demote_on"] == self.state["looks_on_tsc"] - 1:
                 self.demote()
         read_ns = self.state["read_ns"].get(self.current())
-        log = scan_log(["\n".join(self.state["log"]).encode()], "simulated")
-        return observe(self.root, read_machine(self.root), log, probe("vdso" if read_ns else "syscall", read_ns))
+        log = scan_log(["\n".join(self.state["logged"]).encode()], "simulated")
+        path = "vdso" if read_ns and "vdso=0" not in self.root.text("proc/cmdline") else "syscall"
+        seen = probe(path, read_ns) if self.state["provable"] else NO_PROOF
+        return observe(self.root, read_machine(self.root), log, seen)
+
+    def warp_verdict(self, source):
+        state = self.state
+        verdict = "fail" if state["skewed"] and "tsc" in (source, self.current()) else state[f"{source}_test"]
+        if (source, verdict) == ("clock", "pass"):
+            self.update(clock_passed=[state["boots"], self.current()])
+        return verdict
 
     def facts(self):
         return diagnose(self.observe())

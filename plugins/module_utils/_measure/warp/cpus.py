@@ -4,10 +4,8 @@ import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
 from ..._errors import TimekeepingError
+from ..._host.cpu_lists import parse_cpu_list, read_cpu_list
 from ..._root import Root
-
-CPU_DIRECTORY = "/sys/devices/system/cpu"
-MAX_CPUS = 1 << 16  # far above any kernel's limit
 
 # Why a CPU was not tested.
 NOT_CHOSEN = "not_chosen"
@@ -21,20 +19,6 @@ class Selection(NamedTuple):
     left_out: Dict[int, str]  # with the reason
 
 
-def parse_cpu_list(text: str) -> Set[int]:
-    """The kernel's notation, as in `0-3,8`. Raises ValueError."""
-    cpus: Set[int] = set()
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,6})(?:-([0-9]{1,6}))?\s*", part)
-        if not match:
-            raise ValueError(part)
-        first, last = int(match.group(1)), int(match.group(2) or match.group(1))
-        if not first <= last < MAX_CPUS:
-            raise ValueError(part)
-        cpus.update(range(first, last + 1))
-    return cpus
-
-
 def format_cpu_list(cpus: Iterable[int]) -> str:
     runs: List[List[int]] = []
     for cpu in sorted(cpus):
@@ -45,20 +29,14 @@ def format_cpu_list(cpus: Iterable[int]) -> str:
     return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
-def _listed(root: Root, name: str) -> Set[int]:
-    try:
-        return parse_cpu_list(root.text(f"{CPU_DIRECTORY}/{name}") or "")
-    except ValueError:  # missing, empty or "(null)"
-        return set()
-
-
 def online_cpus(root: Root) -> Set[int]:
     """Empty if the host will not say."""
-    return _listed(root, "online") or set(map(int, re.findall(r"(?m)^cpu(\d+) ", root.text("/proc/stat") or "")))
+    online = read_cpu_list(root, "cpu/online")
+    return online or set(map(int, re.findall(r"(?m)^cpu(\d+) ", root.text("/proc/stat") or "")))
 
 
 def isolated_cpus(root: Root) -> Set[int]:
-    return _listed(root, "isolated") | _listed(root, "nohz_full")
+    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full")
 
 
 def select_cpus(online: Set[int], spared: Set[int], requested: Optional[Sequence[object]]) -> Selection:

@@ -1,0 +1,80 @@
+"""The outcomes and codes of `clocksource_result`. A module's or a finding's code passes through as it is."""
+
+from enum import Enum
+
+from ...module_utils._errors import Refusal, TimekeepingError
+
+
+class Text(str, Enum):
+    """Equal to its value, and printed as that."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Outcome(Text):
+    UNCHANGED = "unchanged"
+    CHANGED = "changed"
+    REFUSED = "refused"
+    ROLLED_BACK = "rolled_back"
+    FAILED = "failed"
+
+
+class Code(Text):
+    # Unchanged.
+    ALREADY_FAST = "already_fast"
+    ALREADY_SELECTED = "already_selected"
+    AWAITS_REBOOT = "awaits_reboot"
+    CHANGE_UNVERIFIED = "change_unverified"
+    NO_CANARY = "no_canary"
+    NOT_LINUX = "not_linux"
+    NOT_STARTED = "not_started"
+    NOTHING_TO_UNDO = "nothing_to_undo"
+    ONLY_LOOKED = "only_looked"
+    OPTED_OUT = "opted_out"
+    # Changed.
+    PERSISTED = "persisted"
+    REVERTED = "reverted"
+    SWITCHED = "switched"
+    # Refused.
+    IN_CONTAINER = "in_container"
+    NEEDS_BOOTLOADER = "needs_bootloader"
+    NEEDS_NAMED_SOURCE = "needs_named_source"
+    NEEDS_PERSIST = "needs_persist"
+    NEEDS_TSC_RELIABLE = "needs_tsc_reliable"
+    NO_PROOF = "no_proof"
+    RECORD_DAMAGED = "record_damaged"
+    RECORD_UNREADABLE = "record_unreadable"
+    TSC_NEEDS_REPAIR = "tsc_needs_repair"
+    TSC_OUT_OF_SYNC = "tsc_out_of_sync"
+    TSC_UNPROVEN = "tsc_unproven"
+    TSC_UNUSABLE = "tsc_unusable"
+    # Rolled back.
+    ABANDONED = "abandoned"
+    BOOT_ARGS_NOT_APPLIED = "boot_args_not_applied"
+    CLOCK_UNPROVEN = "clock_unproven"
+    CONNECTION_LOST = "connection_lost"
+    DEARER = "dearer"
+    HOOK_FAILED = "hook_failed"
+    LOG_UNREADABLE = "log_unreadable"
+    NOT_FAST = "not_fast"
+    NOT_HELD = "not_held"
+    REBOOT_FAILED = "reboot_failed"
+    SERVICE_NOT_APPLIED = "service_not_applied"
+    TIME_RAN_BACKWARDS = "time_ran_backwards"
+    TSC_DEMOTED = "tsc_demoted"
+    # Failed.
+    BAD_VARIABLES = "bad_variables"
+    INTERRUPTED = "interrupted"
+    UNREACHABLE = "unreachable"
+
+
+def outcome_of(error: TimekeepingError) -> Outcome:
+    """For an error that came before any change."""
+    if error.code == Code.NOT_LINUX:
+        return Outcome.UNCHANGED
+    return Outcome.REFUSED if isinstance(error, Refusal) else Outcome.FAILED
+
+
+def bad_variables(message: str) -> TimekeepingError:
+    return TimekeepingError(f"Bad variables, and nothing was changed: {message}", Code.BAD_VARIABLES)

@@ -1,0 +1,120 @@
+"""The steps that would bring a host to what its variables ask, each previewed on that host."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+
+from ...module_utils._diagnosis.record import Facts
+from ...module_utils._host.boot_args import parse_boot_args
+from . import arguments
+from .change import BootLine
+from .host import ManagedHost
+from .intent import Intent, refuse_rival
+from .steps import FULL_UNDO, EditArguments, Effect, Remember, RevertArguments, SetService, Step, Switch
+
+
+@dataclass
+class Draft:
+    target: str | None
+    steps: list[Step] = field(default_factory=list)  # only those that change something
+    effects: list[Effect] = field(default_factory=list)
+    boot_line: BootLine | None = None
+    bootloader: str | None = None
+    reboot_required: bool = False
+    tsc_reliable: dict[str, object] | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, step: Step, preview: Effect) -> None:
+        if preview.changed:
+            self.steps.append(step.knowing(preview))
+            self.effects.append(preview)
+            self.warnings += preview.notes
+
+
+class Drafter:
+    def __init__(self, host: ManagedHost, facts: Facts, change_id: str) -> None:
+        self._host, self._facts, self._settings, self._id = host, facts, host.settings, change_id
+        self._previews: dict[str, Effect] = {}
+
+    def undo(self) -> Draft:
+        previews = switch, edit, _ = [self._preview(step) for step in FULL_UNDO]
+        draft = Draft(switch.after, bootloader=edit.bootloader)
+        for step, preview in zip(FULL_UNDO, previews, strict=True):
+            draft.add(step, preview)
+        # Somebody else's pending edit is no reason to reboot a host.
+        draft.reboot_required = edit.reboot_required and (edit.changed or switch.undone_this_boot)
+        if edit.after is not None:
+            restored = parse_boot_args(edit.after).words
+            draft.boot_line = BootLine(restored, [word for word in self._facts.args.words if word not in restored])
+        return draft
+
+    def move(self, intent: Intent, warp_verdict: str | None = None) -> Draft:
+        draft = Draft(intent.target)
+        if intent.switches:
+            self._try(draft, Switch(intent.target))
+        if self._settings.persist:
+            self._persist(draft, str(intent.target), warp_verdict)
+        return draft
+
+    def _persist(self, draft: Draft, target: str, warp_verdict: str | None) -> None:
+        """What the other method installed goes last, so that the next boot is never left with neither."""
+        facts, method, live_steps = self._facts, self._settings.persist_method, len(draft.steps)
+        line, reason = self._arguments(target, warp_verdict)
+        if method == "service":
+            self._try(draft, SetService(target))
+        if method == "bootloader" or line.remove:
+            self._edit(draft, target, line, reason)
+        if method == "bootloader" and (facts.boot_service or (facts.persisted and facts.persisted.method != method)):
+            self._try(draft, SetService(None))
+
+        # The command line may hold the arguments already, as it does after a rollback.
+        takes_effect_later = method == "service" or len(draft.steps) > live_steps or arguments.awaits_reboot(facts)
+        draft.reboot_required |= takes_effect_later and facts.current != target and not live_steps
+
+        outdated = facts.persisted and (facts.persisted.target, facts.persisted.method) != (target, method)
+        if len(draft.steps) > live_steps or outdated:
+            remember = Remember({"target": target, "method": method, **asdict(line)})
+            draft.steps.insert(live_steps, remember.knowing(preview := self._preview(remember)))
+            draft.effects.insert(live_steps, preview)
+
+    def _arguments(self, target: str, warp_verdict: str | None) -> arguments.Arguments:
+        kept = arguments.arguments_on_record(target, self._settings, self._facts)
+        if kept and not self._preview(self._edit_step(kept.line)).changed:
+            return kept
+        line, reason = arguments.arguments_for(target, self._settings, self._facts, warp_verdict)
+        # A word that the host would have without our edits is somebody else's, and stays.
+        ours = [word for word in arguments.superseded_words(line, self._facts) if word not in self._words_without_us()]
+        return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
+
+    def _edit(self, draft: Draft, target: str, line: BootLine, reason: str | None) -> None:
+        facts, edit = self._facts, self._try(draft, self._edit_step(line))
+        before, after = edit.before or [], edit.after or []
+        if self._settings.name == "auto" and edit.changed and line.add:
+            # An edit that leaves the menu's words as they are displaces a word that has not reached the menu yet.
+            rival = arguments.rival_in(self._words_without_us() if before == after else before, target, facts)
+            if rival:
+                raise refuse_rival(rival, target)
+        draft.boot_line = None if edit.after is None else line
+        draft.bootloader = edit.bootloader
+        draft.reboot_required |= edit.reboot_required
+        if target == "tsc":
+            arguments.require_repair_kept(after, facts)
+            draft.warnings += arguments.check_warnings(before, after, facts)
+        if reason:
+            written = arguments.RELIABLE in line.add
+            stays = " A tsc=reliable that the role did not write stays." * (arguments.RELIABLE in after and not written)
+            draft.tsc_reliable = {"written": written, "reason": reason + stays}
+
+    def _words_without_us(self) -> Sequence[str]:
+        return self._preview(RevertArguments()).after or []
+
+    def _edit_step(self, line: BootLine) -> Step:
+        return EditArguments(self._id, line.add, line.remove)
+
+    def _try(self, draft: Draft, step: Step) -> Effect:
+        draft.add(step, preview := self._preview(step))
+        return preview
+
+    def _preview(self, step: Step) -> Effect:
+        if repr(step) not in self._previews:
+            self._previews[repr(step)] = step.preview(self._host)
+        return self._previews[repr(step)]

@@ -1,0 +1,196 @@
+"""The role from start to end: assess, record, change, verify, and roll back if the host is not healthy.
+
+Ansible itself must run the reboot, the hooks and the soak. So a run can stop at one of these, and go on from its
+`RunState` in a later task. The host keeps the change on record until the end, for a run that never gets there.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...module_utils._diagnosis.record import Facts
+from ...module_utils._errors import TimekeepingError
+from . import verify
+from .change import PendingChange, RollbackCause
+from .codes import Code, Outcome, Text
+from .host import ManagedHost, ModuleResult, error_of
+from .plan import Plan, Planner
+from .result import RUN_AGAIN, RoleResult, state_of
+from .rollback import STILL_DRAINED, Rollback, unknown_state
+
+
+class Next(Text):
+    """What Ansible must do before the run can go on."""
+
+    REBOOT = "reboot"  # after the drain hook
+    UNDRAIN = "undrain"
+    SOAK = "soak"
+
+
+@dataclass(frozen=True)
+class RunState:
+    result: RoleResult  # as it will be if all that is left succeeds
+    change: PendingChange | None = None
+    next: Next | None = None
+
+    @property
+    def result_so_far(self) -> RoleResult:
+        return self.result.interrupted() if self.next else self.result
+
+    def stored(self) -> dict[str, Any]:
+        change = self.change.stored() if self.change else None
+        return {"result": self.result.published(), "change": change, "next": str(self.next or "")}
+
+    @classmethod
+    def load(cls, stored: Mapping[str, Any]) -> "RunState":
+        change = PendingChange.load(stored["change"]) if stored["change"] else None
+        return cls(RoleResult.load(stored["result"]), change, Next(stored["next"]) if stored["next"] else None)
+
+
+class Engine:
+    def __init__(
+        self, host: ManagedHost, check_mode: bool, soaks: bool, announce: Callable[[Plan], None] = lambda plan: None
+    ) -> None:
+        """`announce` gets each plan before its first change."""
+        self._host, self._settings = host, host.settings
+        self._check_mode, self._soaks, self._announce = check_mode, soaks, announce
+
+    def plan(self, verified: PendingChange | None = None) -> Plan:
+        return Planner(self._host, self._check_mode, self._soaks).plan(verified)
+
+    def carry_out(self, plan: Plan) -> RunState:
+        change, result = plan.change, plan.result
+        if change is None or self._check_mode:
+            return RunState(result)
+        self._announce(plan)
+        if change.cause:
+            return self._roll_back(change, result, change.cause)
+        try:
+            change.save(self._host, plan.replaces)
+        except TimekeepingError as error:
+            stopped = replace(result.stopped_by(error), actions=[], undo=None, reboots=False, reboot_required=False)
+            return RunState(replace(stopped, pending=result.pending or error.code == Code.UNREACHABLE))
+        try:
+            result = replace(result, after=state_of(self._apply(plan, change)))
+            if result.reboots and (self._settings.before_reboot or self._settings.after_reboot):
+                change = replace(change, drained=True)
+                change.save(self._host)
+        except TimekeepingError as error:
+            return self._roll_back(change, result, RollbackCause(str(error.code), str(error), plan.rebooted))
+        if result.reboots:
+            return RunState(replace(result, after=None), change, Next.REBOOT)
+        return self._plan_again(change, result) if plan.plan_again else self._undrain(change, result)
+
+    def after_reboot(self, state: RunState, reboot: ModuleResult) -> RunState:
+        """`reboot` is the result of the reboot task, which may have failed."""
+        change, result = _change_of(state), state.result
+        error = error_of(reboot)
+        what = "did not come back from its reboot" if reboot.get("rebooted") else "could not be rebooted"
+        failure = f"The host {what}: {error}" if error else "The host still runs the same boot after its reboot."
+        try:
+            facts = self._host.facts()
+        except TimekeepingError as lost:
+            return RunState(unknown_state(result, failure if error else "The host was rebooted.", lost))
+        rebooted = change.has_rebooted(facts)
+        try:
+            if error or not rebooted:
+                raise TimekeepingError(failure, Code.REBOOT_FAILED)
+            self._verify(change, facts)
+        except TimekeepingError as problem:
+            return self._roll_back(change, result, RollbackCause(str(problem.code), str(problem), rebooted))
+        return self._undrain(change, replace(result, after=state_of(facts), reboot_required=False))
+
+    def after_hook_failed(self, state: RunState, failure: ModuleResult) -> RunState:
+        change, reason = _change_of(state), f"A reboot hook failed: {error_of({**failure, 'failed': True})}"
+        if state.next == Next.REBOOT:
+            return self._roll_back(change, state.result, RollbackCause(Code.HOOK_FAILED.value, reason))
+        reason = f"The host is healthy, but not back in service. {reason} The next run tries its own hook."
+        return RunState(state.result.failed(Code.HOOK_FAILED, reason))
+
+    def after_undrain(self, state: RunState) -> RunState:
+        return self._end(replace(_change_of(state), drained=False), state.result, was_drained=True)
+
+    def after_soak(self, state: RunState) -> RunState:
+        """The kernel can mark a source unstable late."""
+        change = _change_of(state)
+        try:
+            facts = self._host.facts()
+        except TimekeepingError as error:
+            return RunState(unknown_state(state.result, "The change was made.", error))
+        rebooted = change.has_rebooted(facts)
+        try:
+            verify.verify_host(change, facts)
+            if not change.undoes:
+                verify.verify_log(change, facts)
+        except TimekeepingError as error:
+            return self._roll_back(change, state.result, RollbackCause(str(error.code), str(error), rebooted))
+        return self._close(change, state.result)
+
+    def _apply(self, plan: Plan, change: PendingChange) -> Facts:
+        """A switch is verified before anything is persisted."""
+        facts = None
+        for step in (step for step in plan.steps if step.LIVE):
+            step.apply(self._host)
+        if change.switches or plan.rebooted:
+            facts = self._host.facts()
+            self._verify(change, facts)
+        for step in (step for step in plan.steps if not step.LIVE):
+            step.apply(self._host)
+            facts = None
+        facts = facts or self._host.facts()
+        for step in change.steps:
+            step.check(facts)
+        return facts
+
+    def _verify(self, change: PendingChange, facts: Facts) -> None:
+        verify.verify_host(change, facts)
+        if not change.undoes:
+            verify.verify_clock(change, self._host.warp_test("clock"), self._settings)
+
+    def _plan_again(self, verified: PendingChange, result: RoleResult) -> RunState:
+        """An earlier run's change is verified. Now for what this run's own variables ask."""
+        plan = self.plan(verified)
+        if plan.change:
+            return self.carry_out(replace(plan, result=replace(plan.result, resumed=True, pending=True)))
+        if plan.result.outcome != Outcome.UNCHANGED:
+            reason = f"The change of an interrupted run was verified, and stays. {plan.result.reason}"
+            result = replace(plan.result, reason=reason, resumed=True, warnings=result.warnings)
+        return self._undrain(verified, result)
+
+    def _undrain(self, change: PendingChange, result: RoleResult) -> RunState:
+        if change.drained and self._settings.after_reboot:
+            return RunState(result, change, Next.UNDRAIN)
+        return self._end(change, result)
+
+    def _end(self, change: PendingChange, result: RoleResult, was_drained: bool = False) -> RunState:
+        if not self._soaks:
+            return self._close(change, result)
+        try:
+            if was_drained:
+                change.save(self._host)
+        except TimekeepingError as error:
+            return RunState(result.failed(error.code, f"The host was lost before its soak: {error} {RUN_AGAIN}"))
+        return RunState(result, change, Next.SOAK)
+
+    def _close(self, change: PendingChange, result: RoleResult) -> RunState:
+        try:
+            change.delete(self._host)
+        except TimekeepingError as error:
+            reason = f"The change was verified, but that could not be recorded on the host: {error} {RUN_AGAIN}"
+            return RunState(result.failed(error.code, reason))
+        return RunState(replace(result, pending=False))
+
+    def _roll_back(self, change: PendingChange, result: RoleResult, cause: RollbackCause) -> RunState:
+        if not change.undoes:
+            return RunState(Rollback(self._host, change, cause).run(result))
+        # An undo is never itself undone. The next run finishes it, unless the host was found to ignore it.
+        failed = result.failed(cause.code, " ".join([cause.reason, *[STILL_DRAINED] * change.drained]))
+        if cause.code in (Code.NOT_HELD, Code.BOOT_ARGS_NOT_APPLIED):
+            return self._close(change, failed)
+        return RunState(failed)
+
+
+def _change_of(state: RunState) -> PendingChange:
+    if state.change is None:
+        raise ValueError("This run has ended.")
+    return state.change

@@ -1,0 +1,45 @@
+"""What a rollout prints as it goes. The report at its end has the details."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from .._role.codes import Outcome
+from .._text import count, printable, some_names
+from .schedule import Progress, Results
+
+MOST_GROUPS = 6
+MOST_NAMES = 25
+
+
+def plan_text(progress: Progress, results: Results) -> str:
+    changing = {host: result for host, result in results.items() if result.cohort}
+    reboots = sum(result.reboots for result in changing.values())
+    lines = [
+        f"Plan: {len(changing):,} of {count(progress.fleet_size)} will change, "
+        f"in {count(progress.batch_count, 'batch', 'batches')}, with {count(reboots, 'reboot')}."
+    ]
+    groups = defaultdict(list)
+    for host, result in changing.items():
+        groups[" ".join(result.actions)].append(host)
+    largest = sorted(groups.items(), key=lambda group: -len(group[1]))
+    lines += [f"  {some_names(hosts)}: {printable(actions)}" for actions, hosts in largest[:MOST_GROUPS]]
+    if others := sum(len(hosts) for _, hosts in largest[MOST_GROUPS:]):
+        lines.append(f"  {count(others, 'more host')} with other changes")
+    left_out = Counter(
+        f"{result.outcome} ({result.code})" for result in results.values() if result.outcome != Outcome.UNCHANGED
+    )
+    if left_out:
+        lines.append(printable("Left out: " + ", ".join(f"{number:,} {why}" for why, number in left_out.items()) + "."))
+    return "\n".join(lines)
+
+
+def batch_start(progress: Progress, hosts: Sequence[str]) -> str:
+    return f"Batch {progress.done + 1} of {progress.batch_count}: {some_names(hosts, MOST_NAMES)}"
+
+
+def batch_end(progress: Progress, results: Results) -> str:
+    counts = Counter(str(result.outcome).replace("_", " ") for result in results.values())
+    left = progress.hosts_left
+    ahead = f"Stopping, with {left} untouched." if progress.state == "stopped" else f"{left} to go."
+    outcomes = ", ".join(f"{number} {outcome}" for outcome, number in sorted(counts.items()))
+    return f"Batch {progress.done} of {progress.batch_count}: {outcomes}. {ahead}"

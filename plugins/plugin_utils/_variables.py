@@ -1,0 +1,74 @@
+"""The collection's variables, and the names that nearly match one."""
+
+import difflib
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.yaml import yaml_load
+from ansible.utils.display import Display
+
+from ._text import printable, some_names
+
+PREFIX = "clocksource_"
+OPT_OUT = "clocksource_opt_out"
+SPEC_FILE = Path(__file__).parents[2] / "roles" / "clocksource" / "meta" / "argument_specs.yml"
+PLAYBOOK_VARIABLES = (
+    "clocksource_audit_benchmark",
+    "clocksource_audit_callers",
+    "clocksource_audit_fail_on_slow",
+    "clocksource_batches",
+    "clocksource_ignore_findings",
+    "clocksource_report_baseline",
+    "clocksource_report_dir",
+    "clocksource_report_merge",
+    "clocksource_result",
+    "clocksource_soak",
+)
+# Read once, as the plugin loads, and not in each of Ansible's forks.
+ROLE_OPTIONS: dict[str, Any] = yaml_load(SPEC_FILE.read_text())["argument_specs"]["main"]["options"]
+
+_KNOWN = {name.removeprefix(PREFIX).replace("_", ""): name for name in (*ROLE_OPTIONS, *PLAYBOOK_VARIABLES)}
+_STEM = PREFIX.rstrip("_")
+
+
+def near_misses(names: Iterable[str]) -> dict[str, str]:
+    """Each name that is not ours but nearly is, with the variable that was probably meant."""
+    candidates = sorted(name for name in names if str(name)[:1] in "cC")
+    return {name: meant for name in candidates if (meant := _meant_by(name)) and meant != name}
+
+
+def misspelling_warnings(names: Iterable[str]) -> list[str]:
+    return [
+        f"{name} is not a variable of timekeeping.linux. Did you mean {meant}?"
+        + (" Until the name is fixed, the role changes nothing here." if meant == OPT_OUT else "")
+        for name, meant in near_misses(names).items()
+    ]
+
+
+def warn(warnings_by_host: Mapping[str, Iterable[str]]) -> None:
+    """One Ansible warning for each text, however many hosts have it."""
+    hosts_by_text = defaultdict(list)
+    for host, warnings in warnings_by_host.items():
+        for text in warnings:
+            hosts_by_text[text].append(host)
+    for text, hosts in hosts_by_text.items():
+        Display().warning(f"{some_names(hosts)}: {printable(text)}")
+
+
+@functools.cache
+def _meant_by(name: str) -> str | None:
+    """The prefix is compared apart from the rest, or it would make any two of our names look alike."""
+    letters = re.sub(r"[_-]", "", name.lower())
+    lengths = (len(_STEM), len(_STEM) - 1, len(_STEM) + 1)
+    length = max(lengths, key=lambda length: _likeness(letters[:length], _STEM))
+    if _likeness(letters[:length], _STEM) < 0.85:
+        return None
+    return next((_KNOWN[rest] for rest in difflib.get_close_matches(letters[length:], _KNOWN, n=1, cutoff=0.8)), None)
+
+
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one, other).ratio()

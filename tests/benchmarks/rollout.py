@@ -1,0 +1,99 @@
+"""The controller's CPU time for a plan and for a rollout, against a ping of the same simulated hosts.
+
+Usage: scripts/env python -m tests.benchmarks.rollout [cost|batches] [--core oldest|pinned|newest]
+
+A simulated host's modules run in the controller's own processes, so their time counts too.
+"""
+
+import argparse
+import re
+import resource
+import sys
+import tempfile
+from collections import Counter
+from contextlib import contextmanager
+from statistics import median
+
+from tests.support.ansible import COLLECTIONS, Ansible
+
+HOSTS = 100
+ONE_SLOW_IN = 5
+ROUNDS = 3
+FLEET_SIZES = (100, 800)
+SLOW_HOSTS = 20
+PING = [{"hosts": "all", "gather_facts": False, "tasks": [{"timekeeping.linux.ping": {}}]}]
+
+
+@contextmanager
+def fleet_of(core, size, slow):
+    from tests.support.simulator.fleet import Fleet
+
+    with tempfile.TemporaryDirectory() as directory:
+        fleet = Fleet(Ansible(directory, core))
+        fleet.ansible.environment["ANSIBLE_DISPLAY_SKIPPED_HOSTS"] = "true"
+        for number in range(size):
+            fleet.add(f"host{number}", current="hpet" if number >= size - slow else None)
+        fleet.playbook(PING, "--limit", "host0")  # compiles the collection
+        yield fleet
+
+
+def cpu_seconds(fleet, playbook, *options, **variables):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run = fleet.playbook(playbook, *options, soak=0, **variables)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if run.code or "fatal:" in run.output:
+        sys.exit(run.output[-3000:])
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, run.output
+
+
+def tasks_by_host(output):
+    """Skipped tasks and includes count. The first host of a play also runs its run_once tasks."""
+    hosts = re.findall(r"(?m)^(?:ok|changed|skipping): \[(\w+)", output)
+    return Counter(hosts + re.findall(r"host\d+", " ".join(re.findall(r"(?m)^included: .* for (.*)$", output))))
+
+
+def require_changed(output, number):
+    if f"Rollout finished: {number} of" not in output:
+        sys.exit(output[-3000:])
+
+
+def cost(core):
+    rounds = []
+    for _ in range(ROUNDS):
+        with fleet_of(core, HOSTS, HOSTS // ONE_SLOW_IN) as fleet:
+            ping, _ = cpu_seconds(fleet, PING)
+            plan, _ = cpu_seconds(fleet, "timekeeping.linux.remediate", "--check")
+            rollout, output = cpu_seconds(fleet, "timekeeping.linux.remediate")
+            require_changed(output, HOSTS // ONE_SLOW_IN)
+            rounds.append((ping, plan / ping, rollout / ping))
+    ping, plan, rollout = map(median, zip(*rounds, strict=True))
+    tasks = tasks_by_host(output)
+    print(f"{HOSTS} hosts: ping {ping:.1f} CPU s; plan {plan:.2f} x (at most 3); rollout {rollout:.2f} x (at most 6)")
+    print(f"tasks: {tasks['host1']} for a fast host (at most 3), {tasks[f'host{HOSTS - 1}']} for a slow one (15)")
+
+
+def batches(core):
+    """The same hosts change in two batches and one at a time. The difference is the cost of the added batches."""
+    for size in FLEET_SIZES:
+        seconds = []
+        for sizes in ("100%", "1"):
+            with fleet_of(core, size, SLOW_HOSTS) as fleet:
+                spent, output = cpu_seconds(fleet, "timekeeping.linux.remediate", batches=sizes)
+                require_changed(output, SLOW_HOSTS)
+                seconds.append(spent)
+        print(f"{size} hosts: {(seconds[1] - seconds[0]) / (SLOW_HOSTS - 2):.2f} CPU s for each added batch")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["cost", "batches"])
+    parser.add_argument("--core", default="pinned", choices=["oldest", "pinned", "newest"])
+    options = parser.parse_args()
+    sys.path.append(str(COLLECTIONS))
+    for part in (cost, batches):
+        if options.part in (None, part.__name__):
+            part(options.core)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Whether a host is healthy after a change."""
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.record import parse_facts
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role import verify
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.change import (
+    BootLine,
+    PendingChange,
+    StartingPoint,
+)
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.host import WarpTest
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings import Settings
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.steps import Switch
+
+from tests.support.hosts import GUESS, WATCHDOG, facts, probe
+
+SLOW = facts("hpet", "tsc hpet", live="syscall")
+FAST = facts("tsc", "tsc hpet", live="vdso")
+UNREADABLE = {"readable": False, "complete": False, "events": []}
+SWITCH = {"target": "tsc", "steps": [Switch("tsc")]}
+PERSIST = {"target": "tsc", "boot_line": BootLine(["clocksource=tsc"], ["notsc"])}
+UNDO = {"request": {"state": "absent"}, "target": "hpet"}
+
+
+def problem(stage, change, after, before=SLOW, clock="pass", **settings):
+    usual = {"request": {"state": "present"}, "steps": [], "boot_id": "first", "boot_line": None}
+    start = StartingPoint.of(parse_facts(before))
+    change = PendingChange(id="", code="", reboot_required=False, before=start, **(usual | change))
+    after = parse_facts(after)._replace(boot_id="second" if stage == "rebooted" else "first")
+    try:
+        verify.verify_host(change, after)
+        if stage == "soaked":
+            verify.verify_log(change, after)
+        else:
+            verify.verify_clock(change, WarpTest(clock, "", *[None] * 6), Settings(**settings))
+    except TimekeepingError as error:
+        return error.code
+    return None
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        (problem("switched", SWITCH, FAST), None),
+        (problem("switched", SWITCH, SLOW), "not_held"),
+        (problem("switched", SWITCH, facts("hpet", "hpet", log=[WATCHDOG])), "tsc_demoted"),
+        (problem("switched", SWITCH, facts("tsc", "tsc", live="syscall")), "not_fast"),
+        (problem("switched", SWITCH, facts("tsc", "tsc")), "not_fast"),  # presumed, not proved
+        (problem("switched", SWITCH, facts("tsc", "tsc", live=probe("vdso", 900.0))), None),
+        (problem("switched", SWITCH, facts("tsc", "tsc", live=probe("vdso", 1000.0))), "dearer"),
+        (problem("switched", SWITCH, FAST, clock="fail"), "time_ran_backwards"),
+        (problem("switched", SWITCH, FAST, clock="fail", accept_inconclusive=True), "time_ran_backwards"),
+        (problem("switched", SWITCH, FAST, clock="inconclusive"), "clock_unproven"),
+        (problem("switched", SWITCH, FAST, clock="inconclusive", accept_inconclusive=True), None),
+        (problem("switched", {"target": "hpet", "steps": [Switch("hpet")]}, SLOW, before=FAST), None),
+        (problem("rebooted", PERSIST, facts("tsc", "tsc", args="clocksource=tsc", live="vdso")), None),
+        (problem("rebooted", PERSIST, FAST), "boot_args_not_applied"),
+        (problem("rebooted", PERSIST, facts("tsc", "tsc", args="clocksource=tsc notsc")), "boot_args_not_applied"),
+        (problem("rebooted", PERSIST, facts("hpet", "hpet", args="clocksource=tsc")), "not_held"),
+        (problem("soaked", PERSIST, SLOW), None),
+        (problem("soaked", SWITCH, facts("tsc", "tsc", live="vdso", log=[WATCHDOG])), "tsc_demoted"),
+        (problem("soaked", SWITCH, facts("tsc", "tsc", live="vdso", log=["skipping watchdog check"])), None),
+        (problem("soaked", SWITCH, FAST | {"kernel_log": UNREADABLE}), "log_unreadable"),
+        (problem("soaked", PERSIST, facts("hpet", "hpet", log=[GUESS]), facts("hpet", "hpet", log=[GUESS])), None),
+        (problem("soaked", UNDO, SLOW, before=FAST), None),
+        (problem("soaked", UNDO, FAST, before=FAST), "not_held"),
+    ],
+)
+def test_problems(found, expected):
+    assert found == expected
