@@ -94,6 +94,7 @@ class ActionModule(ActionBase):
         """A rollout prints its plan itself, for all hosts at once, and so a quiet phase says nothing."""
         result = state.result_so_far
         if not quiet:
+            self._for_ansible["changed"] |= result.outcome == Outcome.ROLLED_BACK
             self._warn(result)
             if state.next is None:
                 self._say(summary(result))

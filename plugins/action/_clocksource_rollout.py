@@ -56,9 +56,9 @@ class ActionModule(ActionBase):
             raise TimekeepingError(NO_INVENTORY, Code.BAD_VARIABLES)
         parse_sizes(self._options["batches"])
         schedule.parse_soak(self._options["soak"])
-        # hostvars lacks a play's variables. A value that the task sees, and its own host does not have, is the play's.
-        own = self._raw(variables["inventory_hostname"])
-        of_play = {name: value for name, value in variables.items() if name not in own or own[name] != value}
+        # hostvars lacks the play's variables, such as those of import_playbook, which outrank the inventory's.
+        own, play = self._raw(variables["inventory_hostname"]), self._task.get_play().get_vars()
+        of_play = {name: value for name, value in variables.items() if name in play or name not in own}
         reader = SettingsReader(self._templar, self._loader, variables["playbook_dir"], in_rollout=True)
         settings = {}
         for host in variables["ansible_play_hosts_all"]:

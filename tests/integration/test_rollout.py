@@ -161,3 +161,19 @@ def test_hosts_that_cannot_be_assessed_are_rows(fleet):
         "switch": "skipped",
     }
     assert switch.state["calls"] == []
+
+
+def test_an_importing_playbook_can_set_variables_and_read_the_result(fleet):
+    host = fleet.add("web1", {"wanted": True, "clocksource_persist": "outranked"}, current="hpet")
+    show = {"ansible.builtin.debug": {"msg": "SEEN {{ clocksource_result.code }}"}}
+    plays = [
+        {
+            "ansible.builtin.import_playbook": "timekeeping.linux.remediate",
+            "vars": {"clocksource_persist": "{{ wanted }}"},
+        },
+        {"hosts": "all", "gather_facts": False, "tasks": [show]},
+    ]
+    run = fleet.playbook(plays, soak=0)
+    assert (run.code, "SEEN persisted" in run.output, "clocksource=tsc" in host.boot_line) == (0, True, True), (
+        run.output
+    )
