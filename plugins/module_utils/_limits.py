@@ -8,6 +8,8 @@ from ._errors import TimekeepingError
 SETTLE = (0, 600, "seconds")
 WARP_DURATION = (0.1, 3600, "seconds")
 
+RATE_LIMIT_PPM = 500  # the most that ntpd can correct
+
 
 def require_between(option: str, value: Optional[float], least: float, most: float, unit: str) -> None:
     if value is not None and not least <= value <= most:  # also false for NaN

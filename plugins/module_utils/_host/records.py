@@ -21,6 +21,38 @@ class ClockProbe(NamedTuple):
     bare_syscall_ns: Optional[float] = None  # a raw system call that reads no counter
 
 
+class NtpStatus(NamedTuple):
+    """One sample of adjtimex."""
+
+    synchronized: bool  # a daemon disciplines the clock
+    rate_ppm: float  # how fast the counter runs, if the correction in force only makes up for that
+
+
+class MeasuredRate(NamedTuple):
+    ppm: float  # how much faster than the reference
+    error_ppm: float  # the most that ppm can be off
+    reference: str  # rtc, ptp, or the name of a clocksource
+
+
+class ClockChecks(NamedTuple):
+    """What a running host can show of whether its time is right. Only ntp and steal_percent cost nothing."""
+
+    ntp: Optional[NtpStatus] = None
+    steal_percent: Optional[float] = None  # of all CPU time since the boot
+    warp_test: Optional[Dict[str, Any]] = None  # on CLOCK_MONOTONIC, as time_warp_test returns it
+    vdso_error_ns: Optional[int] = None  # how far a vDSO reading lay outside two system calls'; 0 if none did
+    rate: Optional[MeasuredRate] = None  # of the running clocksource, before any daemon's correction
+    rate_problem: Optional[str] = None  # why it could not be measured, where that was tried
+
+
+class Fallback(NamedTuple):
+    """The role took the host off a TSC that was proved wrong."""
+
+    code: str  # time_runs_backwards or clock_rate_wrong
+    reason: str
+    at: str  # UTC
+
+
 class Sources(NamedTuple):
     current: Optional[str]
     available: Optional[List[str]]  # best rating first
@@ -99,3 +131,5 @@ class Observation(NamedTuple):
     boot_id: Optional[str] = None
     pending: Optional[Dict[str, Any]] = None  # a change that the role has not yet verified
     gathered_at: Optional[str] = None  # None for a saved host
+    checks: Optional[ClockChecks] = None  # None for a saved host
+    fallback: Optional[Fallback] = None

@@ -1,4 +1,4 @@
-"""The two records of where the clocksource was before we changed it. docs/role.md gives their format."""
+"""The records of where the clocksource was before we changed it, and why. docs/role.md gives their format."""
 
 import re
 from typing import Any, Dict, List, NamedTuple, Optional
@@ -8,12 +8,13 @@ from .._root import Root
 from .._storage.places import BOOT_STATE, LASTING_STATE
 from .._storage.record import load_record
 from .machine import read_boot_id
-from .records import Persisted
+from .records import Fallback, Persisted
 
 VERSION = 1
 SWITCH_RECORD = f"{BOOT_STATE}/switch.json"
 PERSIST_RECORD = f"{LASTING_STATE}/clocksource.json"
 UNDONE_MARK = f"{BOOT_STATE}/undone.json"  # what was persisted has been taken back during this boot
+FALLBACK_RECORD = f"{LASTING_STATE}/fallback.json"
 SOURCE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@,+-]{0,30}\Z")  # the kernel holds 31 bytes
 
 
@@ -47,6 +48,10 @@ def read_persisted(root: Root) -> Optional[Persisted]:
     return Persisted(record.target, record.method, record.add, record.remove, this_boot)
 
 
+def read_fallback(root: Root) -> Optional[Fallback]:
+    return load_record(root.path(FALLBACK_RECORD), VERSION, _fallback)
+
+
 def require_source_name(name: Optional[str]) -> str:
     if not SOURCE_NAME.match(name or ""):
         raise TimekeepingError(f"{name!r} is no clocksource name. Give one such as tsc or kvm-clock.", "bad_name")
@@ -69,6 +74,10 @@ def _persist_record(fields: Dict[str, Any]) -> PersistRecord:
         _words(fields["remove"]),
         fields["boot_id"],
     )
+
+
+def _fallback(fields: Dict[str, Any]) -> Fallback:
+    return Fallback(*_words([fields[name] for name in Fallback._fields]))
 
 
 def _source_name(value: Any) -> str:
