@@ -20,7 +20,6 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources im
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kernel import Kernel
 
-from tests.support import boot
 from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, probe, write_files
 
 ENTRY = "boot/loader/entries/linux.conf"
@@ -69,6 +68,8 @@ class SimulatedHost(Kernel):
             "sys/devices/system/cpu/online": f"{online}\n",
         }
         if traits.get("grub"):
+            from tests.support import boot  # only here: it needs pytest, which the other cores' Pythons lack
+
             directory = boot.Host(Path(directory), defaults=f'GRUB_CMDLINE_LINUX_DEFAULT="{args}"\n').root
         elif "bootloader" in traits:
             tree |= {"etc/os-release": "ID=debian\n", "proc/cmdline": line}
