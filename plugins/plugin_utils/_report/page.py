@@ -18,7 +18,8 @@ from .model import Report
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "plot.js", "table.js")
 BENCHMARK_COLUMNS = ("path", "median_ns", "min_ns", "max_ns", "syscall_ns", "step_ns")
-OWN_FACTS = ("read_ns", "findings", "kernel_log")  # those that differ between hosts of one kind
+# Those that differ between hosts of one kind.
+OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending")
 
 _encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
 
