@@ -18,7 +18,10 @@
         argument_spec:
           clocksource_audit_benchmark: {type: bool}
           clocksource_audit_callers: {type: bool}
+          clocksource_audit_checks: {type: bool}
           clocksource_audit_fail_on_slow: {type: bool}
+          clocksource_audit_fail_on_wrong: {type: bool}
+          clocksource_audit_rate: {type: bool}
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
 
@@ -28,19 +31,14 @@
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
 
-    - name: Read the clock's state
+    - name: Read the clock's state, time its calls and check its time
       timekeeping.linux.clocksource_facts:
+        benchmark: "{{ clocksource_audit_benchmark | default(true) }}"
+        checks: "{{ clocksource_audit_checks | default(true) }}"
+        rate: "{{ clocksource_audit_rate | default(false) }}"
       register: __clocksource_facts
       ignore_errors: true
       when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
-
-    - name: Time every clock call
-      timekeeping.linux.vdso_benchmark:
-      register: __clocksource_benchmark
-      ignore_errors: true
-      when:
-        - clocksource_audit_benchmark | default(true) | bool
-        - __clocksource_facts.ansible_facts.ansible_clocksource is defined
 
     - name: Ask slow hosts who pays
       timekeeping.linux.clock_callers_info:
@@ -55,6 +53,13 @@
       register: __clocksource_report
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
+
+    - name: Fail on hosts with wrong time, if asked to
+      ansible.builtin.fail:
+        msg: "Hosts with wrong time that are not muted: {{ __clocksource_report.summary.wrong_unmuted }}. See the report above."
+      run_once: true  # noqa: run-once[task]
+      delegate_to: localhost
+      when: clocksource_audit_fail_on_wrong | default(false) | bool and __clocksource_report.summary.wrong_unmuted > 0
 
     - name: Fail on slow hosts, if asked to
       ansible.builtin.fail:

@@ -16,10 +16,9 @@ from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
 from ..plugin_utils._report.collect import NOT_GATHERED
 from ..plugin_utils._report.commands import Invocation, checkout_launcher
-from ..plugin_utils._report.host import TIME_FORMAT
 from ..plugin_utils._report.model import Report
 from ..plugin_utils._report.play import read_hosts
-from ..plugin_utils._text import printable
+from ..plugin_utils._text import TIME_FORMAT, printable
 
 
 class ActionModule(ActionBase):

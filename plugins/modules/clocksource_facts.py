@@ -3,7 +3,7 @@
 
 DOCUMENTATION = r"""
 module: clocksource_facts
-short_description: Find out whether clock reads are fast, why, and what to do
+short_description: Find out whether clock reads are fast and the time is right, why, and what to do
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers]
 description:
@@ -13,6 +13,26 @@ description:
   - Works as an entry of C(FACTS_MODULES). A host that is not Linux is skipped.
 extends_documentation_fragment: timekeeping.linux.attributes
 options:
+  checks:
+    description:
+      - Also check that the time is right. That runs the warp test on CLOCK_MONOTONIC and compares the vDSO with the
+        system call. Where a time daemon's correction is over 500 ppm, it also does what O(rate) does.
+      - Without it, only what costs nothing to read is used, and C(correctness.verdict) is never V(ok).
+    type: bool
+    default: false
+    version_added: 1.1.0
+  rate:
+    description:
+      - Also measure the clock's rate against the hypervisor's PTP clock or the RTC. It takes up to 2 seconds, or 5 if
+        the rate is wrong.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  benchmark:
+    description: Also time every clock call, as M(timekeeping.linux.vdso_benchmark) does by default.
+    type: bool
+    default: false
+    version_added: 1.1.0
   ignore_pending:
     description: Diagnose the host as if no change were waiting to be verified. The role does so during its own change.
     type: bool
@@ -39,6 +59,16 @@ check_mode:
   description: Whether the task ran in check mode. Unlike C(ansible_check_mode), it follows the keyword too.
   returned: success
   type: bool
+benchmark:
+  description: What M(timekeeping.linux.vdso_benchmark) returns.
+  returned: with O(benchmark), if it could run
+  type: dict
+  version_added: 1.1.0
+benchmark_error:
+  description: Why the benchmark could not run. The facts stand.
+  returned: with O(benchmark), if it could not run
+  type: str
+  version_added: 1.1.0
 ansible_facts:
   description: The facts.
   returned: success
@@ -81,6 +111,17 @@ ansible_facts:
             - A change that the role has begun and not yet verified, or V(null).
             - It has an C(id), the C(target), and C(drained), which is true if a reboot hook may have run.
           type: dict
+        fallback:
+          description: The C(code), C(reason) and time (C(at)) of the fault for which the role left tsc, or V(null).
+          type: dict
+        correctness:
+          description:
+            - C(verdict) is V(ok), V(wrong) or V(unknown), and C(evidence) says why. V(ok) needs a passed warp test.
+            - C(code) is the finding that makes it wrong, and C(proved) says whether that was measured live.
+            - C(warp_test) is as M(timekeeping.linux.time_warp_test) returns it.
+            - C(rate_ppm) is how much too fast the counter runs by C(rate_source), give or take C(rate_error_ppm).
+            - C(synchronized) is the kernel's NTP status, and C(steal_percent) the CPU time stolen since the boot.
+          type: dict
         read_ns:
           description: The cost of one CLOCK_MONOTONIC read.
           type: float
@@ -94,6 +135,7 @@ ansible_facts:
             - C(state) is V(in_use), V(available), V(demoted), V(absent) or V(not_applicable).
             - C(invariant), C(trusted) and C(xen_hvm) are booleans; C(flags) lists the CPU's TSC flags.
             - C(watchdog) says whether the kernel's watchdog checks this TSC. On most modern servers it does not.
+            - C(khz) is the frequency that the kernel logged for it.
           type: dict
         vdso:
           description:
@@ -111,7 +153,7 @@ ansible_facts:
           type: list
           elements: str
         verdict:
-          description: V(fast), V(slow) or V(unknown).
+          description: Whether reads are V(fast), V(slow) or V(unknown).
           type: str
         evidence:
           description: The verdict's grounds, in a sentence.
@@ -124,8 +166,8 @@ ansible_facts:
           elements: dict
         advice:
           description:
-            - C(action) is V(none), V(switch), V(persist), V(reboot), V(boot_args), V(platform), V(measure) or
-              V(verify).
+            - C(action) is V(none), V(switch), V(persist), V(reboot), V(boot_args), V(platform), V(measure),
+              V(verify), or V(fall_back) to leave a TSC that is wrong.
             - C(target) is the source to move to, C(code) the finding behind it, and C(summary) the next step.
             - C(fixable) says whether the role would act with C(clocksource_name=auto).
           type: dict
@@ -133,6 +175,7 @@ ansible_facts:
 
 import gc
 import sys
+from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -142,20 +185,57 @@ if PAUSES_COLLECTOR:
     gc.disable()
 
 from ..module_utils._diagnosis.facts import diagnose
+from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.live import observe_live
+from ..module_utils._host.records import ClockChecks, Observation
+from ..module_utils._measure.calls import CALL_NAMES
+from ..module_utils._measure.discipline import read_discipline
+from ..module_utils._measure.libc import Libc
+from ..module_utils._measure.native import Directory, Native
 from ..module_utils._measure.probe import probe_clock
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
+from ..module_utils._plain import plain
+from ..module_utils._root import Root
 
-ARGUMENT_SPEC: ArgumentSpec = {"ignore_pending": {"type": "bool", "default": False}}
+ARGUMENT_SPEC: ArgumentSpec = {
+    name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")
+}
+
+
+# What only an option needs is imported only then: a target compiles every import on every run.
+def check_clock(options: Dict[str, Any], seen: Observation, directory: Directory) -> ClockChecks:
+    found = read_discipline(Root())
+    if options["checks"] or options["rate"]:
+        from ..module_utils._measure.checks import looks_wrong, run_checks, with_rate
+
+        if options["checks"]:
+            found = run_checks(found, seen.probe.vdso.paths if seen.probe else {}, directory)
+        if options["rate"] or looks_wrong(found):
+            found = with_rate(found)
+    return found
+
+
+def benchmark(directory: Directory) -> Dict[str, Any]:
+    from ..module_utils._measure.benchmark import run_benchmark
+
+    try:
+        return {"benchmark": plain(run_benchmark(Native(Libc(), directory), CALL_NAMES))}
+    except (TimekeepingError, OSError) as error:
+        return {"benchmark_error": str(error)}
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
+    options = module.params
     with reporting_errors(module):
         seen = observe_live(probe_clock(lambda: module.tmpdir))
-        facts = diagnose(seen._replace(pending=None) if module.params["ignore_pending"] else seen)
-    module.exit_json(changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": facts})
+        timings = benchmark(lambda: module.tmpdir) if options["benchmark"] else {}
+        seen = seen._replace(checks=check_clock(options, seen, lambda: module.tmpdir))
+        facts = diagnose(seen._replace(pending=None) if options["ignore_pending"] else seen)
+    module.exit_json(
+        changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": facts}, **timings
+    )
 
 
 def resume_collector() -> None:

@@ -146,6 +146,9 @@ summary:
     unreachable: {description: Hosts that Ansible could not reach., type: int}
     failed: {description: 'Hosts where the module failed, as for want of Python.', type: int}
     skipped: {description: Hosts that are not Linux or were not asked., type: int}
+    wrong: {description: 'Hosts whose time is wrong, muted or not. Each also counts above, by its speed.', type: int}
+    wrong_unmuted: {description: Hosts whose time is wrong and whose cause is not muted., type: int}
+    right: {description: Hosts whose time was shown to be right., type: int}
     muted: {description: Hosts whose cause is muted., type: int}
     slow_unmuted: {description: Slow hosts whose cause is not muted., type: int}
     fixable: {description: Hosts in C(fixable.txt)., type: int}

@@ -12,7 +12,8 @@ description:
   - A warp is a result and does not fail the task. Read RV(verdict).
 notes:
   - A pass says that the CPUs agree now. It cannot speak for a later live migration, snapshot restore, suspend or deep
-    sleep state, nor for a rate that is equally wrong on every CPU.
+    sleep state, nor for a rate that is equally wrong on every CPU. The role compares
+    RV(tsc_khz) with the kernel's figure.
   - An online CPU that was not tested, for whatever reason, makes the verdict V(inconclusive) unless a warp was seen.
   - An inherited affinity mask does not confine the test. A cpuset does.
 author: [The timekeeping.linux maintainers]
@@ -105,6 +106,18 @@ cpus_untested:
   type: list
   elements: int
   sample: []
+tsc_khz:
+  description: With O(source=tsc), the TSC's frequency by the running clocksource. Otherwise null.
+  returned: success
+  type: float
+  version_added: 1.1.0
+  sample: 2599998.4
+tsc_khz_error_ppm:
+  description: The most that RV(tsc_khz) can be off, if the running clocksource is right.
+  returned: success
+  type: float
+  version_added: 1.1.0
+  sample: 2.1
 warped_pairs:
   description: One entry for each CPU whose visits showed a warp.
   returned: success

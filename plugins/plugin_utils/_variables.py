@@ -19,7 +19,10 @@ SPEC_FILE = Path(__file__).parents[2] / "roles" / "clocksource" / "meta" / "argu
 PLAYBOOK_VARIABLES = (
     "clocksource_audit_benchmark",
     "clocksource_audit_callers",
+    "clocksource_audit_checks",
     "clocksource_audit_fail_on_slow",
+    "clocksource_audit_fail_on_wrong",
+    "clocksource_audit_rate",
     "clocksource_batches",
     "clocksource_ignore_findings",
     "clocksource_report_baseline",

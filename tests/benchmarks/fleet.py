@@ -17,6 +17,7 @@ from typing import NamedTuple
 from tests.support.ansible import COLLECTIONS, Ansible
 
 AUDIT_ROUNDS = {20: 3, 200: 1}
+FACTS_ONLY = "clocksource_audit_benchmark=false clocksource_audit_checks=false"
 REPORT_SIZES = (500, 5000)
 REPORT_ROUNDS = 3
 
@@ -56,8 +57,8 @@ def audit(ansible):
     ping = ansible.write("ping.yml", [{"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": {}}]}])
     runs = {
         "ping": [ping],
-        "audit, no benchmark (at most 1.6)": ["timekeeping.linux.audit", "-e", "clocksource_audit_benchmark=false"],
-        "audit (at most 3.5)": ["timekeeping.linux.audit"],
+        "audit, facts only (at most 1.6)": ["timekeeping.linux.audit", "-e", FACTS_ONLY],
+        "audit (at most 2.3)": ["timekeeping.linux.audit"],
     }
     host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
     print(f"{'hosts':>5}  {'run':34} seconds  ms/host  peak MB  x ping")

@@ -24,7 +24,7 @@ def local(python=sys.executable):
 
 
 def simulated(directory, kind, **results):
-    answer = registered(kind)["__clocksource_facts"]
+    answer = registered(kind)["__clocksource_facts"] | {"benchmark_error": "A simulated host has no costs."}
     return simulated_host(directory, kind, clocksource_facts=answer, **results)
 
 
@@ -177,6 +177,26 @@ def test_a_slow_host_fails_the_run_after_the_report_unless_it_is_muted(each_ansi
     run = each_ansible.playbook(AUDIT, *strict, "-l", "a", "-e", "clocksource_report_baseline=clock-report/report.json")
     assert run.code == 0, run.output
     assert "1 not in this report: b" in run.output
+
+
+def test_wrong_time_outranks_slow_reads_and_can_fail_the_run(each_ansible, tmp_path):
+    inventory = each_ansible.inventory({"slow": simulated(tmp_path, "xen"), "wrong": simulated(tmp_path, "wrong")})
+    assert each_ansible.playbook(AUDIT, "-i", inventory).code == 0
+    run = each_ansible.playbook(AUDIT, "-i", inventory, "-e", "clocksource_audit_fail_on_wrong=true")
+    assert (run.code, "Time is wrong on 1 of 2 hosts, and clock reads are slow on 1." in run.output) == (2, True)
+    rows = csv.DictReader((tmp_path / "clock-report/report.csv").read_text().splitlines())
+    assert [(row["host"], row["verdict"], row["correctness"], row["action"]) for row in rows] == [
+        ("wrong", "fast", "wrong", "fall_back"),
+        ("slow", "slow", "ok", "switch"),
+    ]
+
+
+def test_the_audit_is_one_module_run_with_the_checks(ansible):
+    run = ansible.playbook(AUDIT, "-i", ansible.inventory({"here": local()}), "-vvv")
+    host = hosts_of(ansible)["here"]
+    assert run.output.count("Using module file") == 1
+    assert (host["facts"]["correctness"]["verdict"] != "wrong", bool(host["benchmark"])) == (True, True)
+    assert host["facts"]["correctness"]["warp_test"]["handoffs"] > 0
 
 
 @pytest.mark.system

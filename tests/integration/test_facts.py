@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.ansible import COLLECTIONS
+import pytest
+
+from tests.support.ansible import COLLECTIONS, Ansible, matrix_bin
 from tests.support.hosts import CASES, load_case, write_files
+from tests.support.measuring import interpreter, with_clock
 
 SYSFS = Path("/sys/devices/system/clocksource/clocksource0")
 
@@ -58,3 +61,27 @@ def test_a_python_that_runs_many_modules_is_left_as_it_was():
     output = subprocess.check_output([sys.executable, "-c", IN_ONE_PYTHON], env={"PYTHONPATH": str(COLLECTIONS)})
     first, *later = json.loads(output)
     assert (first[:3], later) == ([True, True, 0], [first, first])
+
+
+def test_without_the_checks_the_time_is_never_called_right(ansible):
+    found = ansible.module("clocksource_facts")["ansible_facts"]["ansible_clocksource"]["correctness"]
+    assert (found["verdict"], found["warp_test"]) == ("unknown", None)
+    assert found["synchronized"] in (True, False)
+
+
+@pytest.mark.system
+def test_a_vdso_that_disagrees_with_the_kernel_is_wrong(ansible, tmp_path):
+    result = ansible.module("clocksource_facts", {"checks": True}, python=interpreter(tmp_path, with_clock("ahead")))
+    found = result["ansible_facts"]["ansible_clocksource"]["correctness"]
+    assert (found["verdict"], found["code"], found["proved"]) == ("wrong", "vdso_disagrees", False)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(("core", "version"), [("oldest", "3.6"), ("oldest", "3.6-cffi"), ("newest", "3.13")])
+def test_every_option_runs_on_the_oldest_and_the_newest_python(tmp_path, core, version):
+    options = {"checks": True, "rate": True, "benchmark": True}
+    result = Ansible(tmp_path, core).module(
+        "clocksource_facts", options, python=matrix_bin(f"python-{version}") / "python"
+    )
+    assert result["ansible_facts"]["ansible_clocksource"]["correctness"]["warp_test"]["handoffs"] > 0
+    assert result["benchmark"]["benchmarks"]["CLOCK_MONOTONIC"]["median_ns"] > 0

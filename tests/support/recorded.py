@@ -8,7 +8,13 @@ import tempfile
 from pathlib import Path
 
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import ClockProbe, Vdso
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
+    ClockChecks,
+    ClockProbe,
+    MeasuredRate,
+    NtpStatus,
+    Vdso,
+)
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls import CALL_NAMES
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
@@ -33,6 +39,7 @@ KINDS = {
     "slow_kvm": ("kvm-clock-without-stable-bit", "syscall", 310, 0),
     "no_vdso": ("vdso-switched-off", "syscall", 210, 0),
     "by_hand": ("ec2-xen-switched-by-hand", "vdso", 27, 0),
+    "wrong": ("harmless-lookalikes", "vdso", 22, 0),
     "unproven": ("kvm-clock-ordinary", None, None, 0),
 }
 UNREACHABLE = {"unreachable": True, "msg": "ssh: connect to host 127.0.0.1 port 1: Connection refused"}
@@ -50,11 +57,13 @@ def _observation(case):
 def facts(kind, read_ns=None):
     case, path, usual_ns, _ = KINDS[kind]
     if path is None:
-        return diagnose(_observation(case))
+        return diagnose(_observation(case)._replace(gathered_at=NOW))
     symbols = ["__vdso_clock_getres", "__vdso_clock_gettime", "__vdso_getcpu", "__vdso_gettimeofday", "__vdso_time"]
     vdso = Vdso(True, symbols, "seccomp", {call: _path(call, path) for call in CALL_NAMES})
     probe = ClockProbe(**{**dict.fromkeys(ClockProbe._fields), "vdso": vdso, "read_ns": read_ns or usual_ns})
-    return diagnose(_observation(case)._replace(probe=probe))
+    rate = MeasuredRate(62_000.0, 400.0, "rtc") if kind == "wrong" else None
+    checks = ClockChecks(NtpStatus(True, 12.4), 0.02, {"verdict": "pass", "reason": "No warp on CPUs 0-1."}, 0, rate)
+    return diagnose(_observation(case)._replace(probe=probe, checks=checks, gathered_at=NOW))
 
 
 def _path(call, precise_path):

@@ -172,3 +172,18 @@ def test_the_terminal_stays_a_screenful():
         variables["clocksource_result"] = result("failed", code=name, reason="A long reason. " * 100)
     stopped = rollout("stopped", [[name] for name in fleet], fleet)
     assert len(terminal.render(report_of(fleet, rollout=stopped)).splitlines()) <= SCREEN_LINES
+
+
+def test_wrong_time_comes_first_has_its_own_command_and_keeps_the_counts_by_speed():
+    before = report_of({"broke": registered("fast"), "mended": registered("wrong"), "slow": registered("fast")})
+    fleet = {"slow": registered("xen"), "broke": registered("wrong"), "mended": registered("hpet")}
+    report = report_of(fleet, baseline=Baseline("old.json", NOW, before.hosts))
+    assert [report.summary[key] for key in ("hosts", "slow", "fast", "wrong", "right")] == [3, 2, 1, 1, 2]
+    assert (report.hosts[0].name, report.causes[0].code) == ("broke", "clock_rate_wrong")
+    assert next_step(report.causes[0], report.invocation).purpose == "Plan to leave tsc"
+    assert [(change["host"], change["kind"]) for change in report.changes] == [
+        ("broke", "became_wrong"),
+        ("slow", "regressed"),
+        ("mended", "became_right"),
+    ]
+    assert "1 wrong, 2 slow;" in terminal.render(report)

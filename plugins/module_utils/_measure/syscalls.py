@@ -5,13 +5,14 @@ import sys
 
 from .bindings import Unmeasurable
 
-_GENERIC = {"clock_gettime": 113, "gettimeofday": 169, "getcpu": 168, "prctl": 167, "memfd_create": 279}
+_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "time")  # some have no time
+_GENERIC = dict(zip(_NAMES, (113, 169, 168, 167, 279, 171)))
 NUMBERS = {
     "aarch64": _GENERIC,
-    "ppc64le": {"clock_gettime": 246, "gettimeofday": 78, "time": 13, "getcpu": 302, "prctl": 171, "memfd_create": 360},
+    "ppc64le": dict(zip(_NAMES, (246, 78, 302, 171, 360, 124, 13))),
     "riscv64": _GENERIC,
-    "s390x": {"clock_gettime": 260, "gettimeofday": 78, "getcpu": 311, "prctl": 172, "memfd_create": 350},
-    "x86_64": {"clock_gettime": 228, "gettimeofday": 96, "time": 201, "getcpu": 309, "prctl": 157, "memfd_create": 319},
+    "s390x": dict(zip(_NAMES, (260, 78, 311, 172, 350, 124))),
+    "x86_64": dict(zip(_NAMES, (228, 96, 309, 157, 319, 159, 201))),
 }
 
 

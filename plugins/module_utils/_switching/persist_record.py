@@ -1,17 +1,21 @@
-"""Keeps the record of what the role persisted, and of the source that ran before its first change."""
+"""Keeps the lasting records: what the role persisted, the source that ran before that, and a fallback from tsc."""
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from .._host.machine import read_boot_id
+from .._host.records import Fallback
 from .._host.undo_records import (
+    FALLBACK_RECORD,
     PERSIST_RECORD,
     VERSION,
     PersistRecord,
     load_persist_record,
     load_switch_record,
+    read_fallback,
     require_source_name,
 )
 from .._plain import plain
+from .._root import Root
 from .._storage.atomic import remove_durably
 from .._storage.record import save_record
 from .kernel import Kernel
@@ -46,3 +50,13 @@ def forget(kernel: Kernel, dry_run: bool) -> RecordChange:
     if old and not dry_run:
         remove_durably(kernel.root.path(PERSIST_RECORD))
     return RecordChange(plain(old), None)
+
+
+def set_fallback(root: Root, fallback: Optional[Fallback], dry_run: bool) -> RecordChange:
+    old = read_fallback(root)
+    if fallback != old and not dry_run:
+        if fallback:
+            save_record(root.path(FALLBACK_RECORD), VERSION, plain(fallback))
+        else:
+            remove_durably(root.path(FALLBACK_RECORD))
+    return RecordChange(plain(old), plain(fallback))

@@ -10,6 +10,11 @@ from .._text import typical_text
 from .host import STATES, Host
 
 TITLES = {
+    "time_runs_backwards": "Time runs backwards between CPUs",
+    "clock_rate_wrong": "The clock runs at the wrong rate",
+    "vdso_disagrees": "The vDSO and the kernel disagree on the time",
+    "time_jumped_backwards": "Time has jumped backwards repeatedly",
+    "tsc_warp_hidden": "tsc=reliable hides a TSC that was out of sync",
     "faster_source_available": "A faster clocksource is available",
     "forced_by_boot_arg": "A boot argument forces a slow source",
     "kvmclock_disabled": "A boot argument disables kvm-clock",
@@ -75,12 +80,12 @@ class Cause:
 
 def total_cores(hosts: Iterable[Host]) -> float | None:
     """What the slow hosts among these spend on clock syscalls; None where nobody counted."""
-    counted = [host.cores for host in hosts if host.cores is not None and host.state == "slow"]
+    counted = [host.cores for host in hosts if host.cores is not None and host.speed == "slow"]
     return round(sum(counted), 4) if counted else None
 
 
 def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
-    """Slow causes first, then the largest. A muted cause is in no group."""
+    """Wrong time first, then slow reads, then the largest. A muted cause is in no group."""
     groups: dict[str, list[Host]] = defaultdict(list)
     for host in hosts:
         if host.cause and not host.is_muted:
@@ -102,7 +107,9 @@ def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
 def _key(host: Host) -> str:
     """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
     parts = [host.cause, host.advice.get("target") or host.advice.get("action")]
-    if host.platform.get("container"):
+    if host.is_saved:
+        parts.append("saved")
+    elif host.platform.get("container"):
         parts.append("container")
     elif host.advice.get("action") == "persist" and not host.fixable:
         parts.append("named")
@@ -110,4 +117,5 @@ def _key(host: Host) -> str:
 
 
 def _urgency(host: Host) -> int:
-    return 1 if host.state == "fast" else 2 * STATES.index(host.state)
+    """A fast host that needs attention comes just after the slow ones."""
+    return 2 * STATES.index("slow") + 1 if host.state == "fast" else 2 * STATES.index(host.state)

@@ -6,7 +6,9 @@ from .._text import nanoseconds, printable
 from .host import Host, Record
 
 KINDS = {
+    "became_wrong": "now with wrong time",
     "regressed": "became slow",
+    "became_right": "now with the right time",
     "fixed": "became fast",
     "changed": "changed otherwise",
     "new": "new",
@@ -42,7 +44,8 @@ def describe(snapshot: Record | None) -> str:
 
 def _snapshot(host: Host) -> Record:
     current, read_ns = host.live.get("current"), host.live.get("read_ns")
-    return {"state": host.state, "current": current, "cause": host.cause, "read_ns": read_ns}
+    time = host.correctness.get("verdict")
+    return {"state": host.state, "current": current, "cause": host.cause, "read_ns": read_ns, "correctness": time}
 
 
 def _kind(before: Record | None, after: Record | None) -> str | None:
@@ -50,6 +53,10 @@ def _kind(before: Record | None, after: Record | None) -> str | None:
         return "new"
     if after is None:
         return "missing"
+    if after["state"] == "wrong" != before["state"]:
+        return "became_wrong"
+    if before["state"] == "wrong" and after["correctness"] == "ok":
+        return "became_right"
     if (before["state"], after["state"]) == ("fast", "slow"):
         return "regressed"
     if (before["state"], after["state"]) == ("slow", "fast"):

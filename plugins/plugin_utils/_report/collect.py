@@ -32,6 +32,7 @@ def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) 
     # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
     if host.outcome != "changed":
         host.benchmark = _measurement(host, "benchmark", variables.get("__clocksource_benchmark"))
+        _take_benchmark(host, variables.get("__clocksource_facts") or {})
         host.callers = _measurement(host, "callers", variables.get("__clocksource_callers"))
     return host
 
@@ -39,12 +40,19 @@ def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) 
 def _facts(variables: Mapping[str, Any], in_play: bool) -> tuple[Record | None, Problem | None]:
     registered = variables.get("__clocksource_facts")
     if registered is not None:
-        facts = (registered.get("ansible_facts") or {}).get("ansible_clocksource")
+        facts = (registered.get("ansible_facts") or {}).get("ansible_clocksource") or registered.get("clocksource")
         return facts, problem_of(registered) or (NOT_GATHERED if facts is None else None)
     if not in_play:  # whatever facts it has may come from a cache
         return None, DROPPED_OUT
     facts = (variables.get("ansible_facts") or {}).get("clocksource")
     return facts, NOT_GATHERED if facts is None else None
+
+
+def _take_benchmark(host: Host, registered: Mapping[str, Any]) -> None:
+    """One that clocksource_facts ran itself."""
+    host.benchmark = registered.get("benchmark") or host.benchmark
+    if registered.get("benchmark_error"):
+        host.errors["benchmark"] = str(registered["benchmark_error"])
 
 
 def _measurement(host: Host, name: str, registered: Mapping[str, Any] | None) -> Record | None:

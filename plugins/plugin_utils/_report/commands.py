@@ -49,10 +49,14 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
 
-    if host.status == "skipped" or host.platform.get("container"):
+    if host.status == "skipped" or host.platform.get("container") or host.is_saved:
         return None
     if host.status != "ok":
         return step("See why", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
+    if action == "fall_back":
+        return step("Plan to leave tsc", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
+    if host.state == "wrong" and action != "boot_args":
+        return step("Measure it again", AUDIT, "--become", "-e", "clocksource_audit_rate=true")
     if action in ("switch", "verify"):
         return step("Plan the fix", REMEDIATE, "--become", "--check")
     if action == "persist" and host.fixable:

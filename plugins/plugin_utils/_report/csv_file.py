@@ -30,6 +30,11 @@ COLUMNS: dict[str, Callable[[Host], object]] = {
     "outcome": lambda host: host.outcome,
     "outcome_code": lambda host: host.outcome and host.outcome_code,
     "reason": lambda host: host.reason or (host.result or {}).get("reason") or host.advice.get("summary"),
+    # New columns go last, so that a script that counts columns keeps working.
+    "correctness": lambda host: host.correctness.get("verdict"),
+    "rate_ppm": lambda host: host.correctness.get("rate_ppm"),
+    "rate_source": lambda host: host.correctness.get("rate_source"),
+    "steal_percent": lambda host: host.correctness.get("steal_percent"),
 }
 
 

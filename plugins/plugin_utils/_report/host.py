@@ -5,9 +5,8 @@ from typing import Any
 
 Record = dict[str, Any]
 
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 # Worst first: the order of every list.
-STATES = ("slow", "unreachable", "failed", "unknown", "skipped", "fast")
+STATES = ("wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast")
 
 # Results that say only that a rollout never got to the host, or lost it.
 UNFINISHED_CODES = {"not_started": "not_started", "no_canary": "not_started", "interrupted": "interrupted"}
@@ -43,9 +42,23 @@ class Host:
         return self.facts if self.facts and self.status == "ok" else {}
 
     @property
-    def state(self) -> str:
-        """The verdict, or the status of a host that has none."""
+    def speed(self) -> str:
+        """The verdict on its reads, or the status of a host that has none."""
         return str(self.live.get("verdict", self.status))
+
+    @property
+    def correctness(self) -> Record:
+        return self.live.get("correctness") or {}
+
+    @property
+    def state(self) -> str:
+        """Wrong time outranks any speed."""
+        return "wrong" if self.correctness.get("verdict") == "wrong" else self.speed
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether its facts come from files, such as a sosreport, and no command could reach it."""
+        return self.live.get("gathered_at", "") is None
 
     @property
     def advice(self) -> Record:
@@ -70,7 +83,7 @@ class Host:
 
     @property
     def fixable(self) -> bool:
-        return bool(self.advice.get("fixable")) and not self.is_muted
+        return bool(self.advice.get("fixable")) and not self.is_muted and not self.is_saved
 
     @property
     def cores(self) -> float | None:

@@ -42,20 +42,29 @@ class Report:
         return compare(self.baseline.hosts, self.hosts) if self.baseline else None
 
     @cached_property
+    def states(self) -> dict[str, int]:
+        """Each host counts once, and a wrong one as that alone. The summary counts it by its speed too."""
+        counted = Counter(host.state for host in self.hosts)
+        return {state: counted[state] for state in STATES if counted[state]}
+
+    @cached_property
     def summary(self) -> Record:
         """Counts and codes only, so that it stays small at any size of fleet."""
-        states = Counter(host.state for host in self.hosts)
+        speeds = Counter(host.speed for host in self.hosts)
         heeded = [host for host in self.hosts if not host.is_muted]
         causes = Counter(host.cause for host in heeded if host.cause and host.status == "ok")
         kinds = Counter(change["kind"] for change in self.changes or ())
         return {
             "hosts": len(self.hosts),
-            **{state: states[state] for state in STATES},
+            **{state: speeds[state] for state in STATES},
+            "wrong": self.states.get("wrong", 0),
+            "wrong_unmuted": sum(host.state == "wrong" for host in heeded),
+            "right": sum(host.correctness.get("verdict") == "ok" for host in self.hosts),
             "muted": len(self.hosts) - len(heeded),
-            "slow_unmuted": sum(host.state == "slow" for host in heeded),
+            "slow_unmuted": sum(host.speed == "slow" for host in heeded),
             "fixable": sum(host.fixable for host in self.hosts),
             "cpu_cores": total_cores(self.hosts),
-            "callers_counted": sum(host.cores is not None and host.state == "slow" for host in self.hosts),
+            "callers_counted": sum(host.cores is not None and host.speed == "slow" for host in self.hosts),
             "causes": dict(causes.most_common()),
             "outcomes": dict(Counter(host.outcome for host in self.hosts if host.outcome)),
             "changes": {kind: kinds[kind] for kind in KINDS} if self.baseline else None,
@@ -69,6 +78,12 @@ class Report:
     def verdict(self) -> str:
         """The answer in a line. It calls no host fast that was not seen to be."""
         total, slow, fast = (self.summary[key] for key in ("hosts", "slow", "fast"))
+        if wrong := self.summary["wrong"]:
+            if total == 1:
+                return f"Time is wrong on {printable(self.hosts[0].name)}"
+            return f"Time is wrong on {wrong:,} of {count(total)}" + f", and clock reads are slow on {slow:,}" * bool(
+                slow
+            )
         if total == 1:
             name = printable(self.hosts[0].name)
             return f"Clock reads are {self.hosts[0].state} on {name}" if slow or fast else f"No verdict on {name}"

@@ -12,14 +12,14 @@ from .._text import cores, count, nanoseconds, printable, some_names
 from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
-from .host import STATES, Host, Record
+from .host import Host, Record
 from .model import Report
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "plot.js", "table.js")
 BENCHMARK_COLUMNS = ("path", "median_ns", "min_ns", "max_ns", "syscall_ns", "step_ns")
 # Those that differ between hosts of one kind.
-OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending")
+OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending", "correctness")
 
 _encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
 
@@ -56,8 +56,7 @@ def render(report: Report) -> str:
     return environment.from_string(_asset("page.html.j2")).render(
         report=report,
         summary=report.summary,
-        states=STATES,
-        bar=_bar(report.summary),
+        bar=_bar(report.states),
         change_kinds=changes.KINDS,
         causes=[(cause, next_step(cause, report.invocation)) for cause in report.causes],
         warnings=other_warnings(report.hosts),
@@ -69,11 +68,10 @@ def render(report: Report) -> str:
     )
 
 
-def _bar(summary: Record) -> list[tuple[str, float]]:
+def _bar(states: dict[str, int]) -> list[tuple[str, float]]:
     """Where each state's share of the fleet begins, in percent."""
-    starts = accumulate((summary[state] for state in STATES), initial=0)
-    shares = zip(STATES, starts, strict=False)
-    return [(state, round(100 * start / summary["hosts"], 2)) for state, start in shares if summary[state]]
+    shares = zip(states, accumulate(states.values(), initial=0), strict=False)
+    return [(state, round(100 * start / sum(states.values()), 2)) for state, start in shares]
 
 
 def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> str:

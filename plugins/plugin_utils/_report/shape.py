@@ -22,6 +22,7 @@ FACTS = {
     "read_ns": Nullable(NUMBER),
     "platform": Nullable({"hypervisor": Nullable(str), "kernel": Nullable(str)}),
     "tsc": Nullable(dict),
+    "correctness": Nullable({"verdict": str, "evidence": Nullable(str), "rate_ppm": Nullable(NUMBER)}),
     "verdict": {"fast", "slow", "unknown"},
     "findings": [{"code": str, "severity": str, "message": str}],
     "advice": {"action": str, "code": Nullable(str), "target": Nullable(str), "summary": Nullable(str)},

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from .._text import cores, count, nanoseconds, printable, some_names
+from .._text import TIME_FORMAT, cores, count, nanoseconds, printable, some_names
 from .causes import Cause, other_warnings
 from .changes import KINDS
 from .commands import next_step, short_path
-from .host import STATES, TIME_FORMAT, Host
+from .host import Host
 from .model import Report
 from .rollout import OutcomeGroup, group_by_outcome
 
@@ -56,6 +56,11 @@ def _one_host(report: Report, host: Host) -> list[Lines]:
         advice += _command(report, cause)
     # The leading finding begins with the evidence.
     why = [] if host.cause else _wrap(host.live.get("evidence"))
+    if host.correctness and host.state != "wrong":
+        verdict = (
+            "The time is right." if host.correctness["verdict"] == "ok" else "Whether the time is right is unknown."
+        )
+        why += _wrap(f"{verdict} {host.correctness.get('evidence') or ''}")
     return [[f"{report.verdict}.", *why], _host_table([host]), _calls(host), _callers(host), findings, advice]
 
 
@@ -80,8 +85,10 @@ def _callers(host: Host) -> Lines:
 
 def _fleet(report: Report) -> list[Lines]:
     summary = report.summary
-    counts = ", ".join(f"{summary[state]:,} {state}" for state in STATES if summary[state])
+    counts = ", ".join(f"{number:,} {state}" for state, number in report.states.items())
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
+    if unproved := sum(host.correctness.get("verdict") == "unknown" for host in report.hosts):
+        head.append(f"Whether the time is right is unknown on {count(unproved)}.")
     if summary["cpu_cores"] is not None:
         counted = count(summary["callers_counted"], "slow host")
         head.append(f"Up to {cores(summary['cpu_cores'])} to win, on the {counted} where callers were counted.")

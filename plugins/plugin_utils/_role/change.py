@@ -1,7 +1,7 @@
 """A change from its first step until it is verified. The host keeps it in pending.json, whose fields these are."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils._diagnosis.record import Facts
@@ -57,10 +57,16 @@ class PendingChange:
     before: StartingPoint
     drained: bool = False  # a reboot hook may have taken the host out of service
     cause: RollbackCause | None = None  # set once it is being rolled back
+    candidates: list[str] = field(default_factory=list)  # for a fallback, the sources to try if the target fails
+    tsc_frequency: list[float] | None = None  # by the old source, where the rate can be checked only after the switch
 
     @property
     def undoes(self) -> bool:
         return bool(self.request["state"] == "absent")
+
+    @property
+    def falls_back(self) -> bool:
+        return self.code == Code.FELL_BACK
 
     @property
     def switches(self) -> bool:

@@ -33,15 +33,19 @@ class Code(Text):
     ONLY_LOOKED = "only_looked"
     OPTED_OUT = "opted_out"
     # Changed.
+    FELL_BACK = "fell_back"
     PERSISTED = "persisted"
     REVERTED = "reverted"
     SWITCHED = "switched"
     # Refused.
+    CLOCK_RATE_WRONG = "clock_rate_wrong"
     IN_CONTAINER = "in_container"
     NEEDS_BOOTLOADER = "needs_bootloader"
     NEEDS_NAMED_SOURCE = "needs_named_source"
     NEEDS_PERSIST = "needs_persist"
+    NEEDS_RUNTIME = "needs_runtime"
     NEEDS_TSC_RELIABLE = "needs_tsc_reliable"
+    NO_HEALTHY_SOURCE = "no_healthy_source"
     NO_PROOF = "no_proof"
     RECORD_DAMAGED = "record_damaged"
     RECORD_UNREADABLE = "record_unreadable"
@@ -49,6 +53,7 @@ class Code(Text):
     TSC_OUT_OF_SYNC = "tsc_out_of_sync"
     TSC_UNPROVEN = "tsc_unproven"
     TSC_UNUSABLE = "tsc_unusable"
+    WARP_UNCONFIRMED = "warp_unconfirmed"
     # Rolled back.
     ABANDONED = "abandoned"
     BOOT_ARGS_NOT_APPLIED = "boot_args_not_applied"

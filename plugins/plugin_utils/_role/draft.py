@@ -9,7 +9,7 @@ from . import arguments
 from .change import BootLine
 from .host import ManagedHost
 from .intent import Intent, refuse_rival
-from .steps import FULL_UNDO, EditArguments, Effect, Remember, RevertArguments, SetService, Step, Switch
+from .steps import FULL_UNDO, EditArguments, Effect, Remember, RevertArguments, SetFallback, SetService, Step, Switch
 
 
 @dataclass
@@ -22,6 +22,7 @@ class Draft:
     reboot_required: bool = False
     tsc_reliable: dict[str, object] | None = None
     warnings: list[str] = field(default_factory=list)
+    candidates: list[str] = field(default_factory=list)
 
     def add(self, step: Step, preview: Effect) -> None:
         if preview.changed:
@@ -53,6 +54,8 @@ class Drafter:
             self._try(draft, Switch(intent.target))
         if self._settings.persist:
             self._persist(draft, str(intent.target), warp_verdict)
+        if intent.target == "tsc" and self._facts.fallback:  # only a named tsc comes here, and it is tested
+            self._try(draft, SetFallback(None))
         return draft
 
     def _persist(self, draft: Draft, target: str, warp_verdict: str | None) -> None:

@@ -24,6 +24,8 @@ class WarpTest:
     handoffs: int | None
     cpus_tested: list[int] | None
     cpus_untested: list[int] | None
+    tsc_khz: float | None = None
+    tsc_khz_error_ppm: float | None = None
 
 
 class ManagedHost:
@@ -36,9 +38,10 @@ class ManagedHost:
         given = {name: value for name, value in options.items() if value is not None}
         return _checked(self._run_module(module, given, check_mode))
 
-    def facts(self, ignore_pending: bool = True) -> Facts:
+    def facts(self, ignore_pending: bool = True, checks: bool = False, rate: bool = False) -> Facts:
         """Unless it looks for an earlier run's change, the engine's own is no finding."""
-        self.gathered = self._run_module("clocksource_facts", {"ignore_pending": ignore_pending}, False)
+        options = {"ignore_pending": ignore_pending, "checks": checks, "rate": rate}
+        self.gathered = self._run_module("clocksource_facts", options, False)
         return parse_facts(_checked(self.gathered)["ansible_facts"]["ansible_clocksource"])
 
     def warp_test(self, source: str) -> WarpTest:

@@ -29,6 +29,8 @@ def intend(settings: Settings, facts: Facts) -> Intent:
         unverified = facts.message_of(Code.CHANGE_UNVERIFIED)
         code = Code.CHANGE_UNVERIFIED if unverified else Code.ONLY_LOOKED
         return Intent(code, f"The role only looked. Reads are {facts.verdict}. {unverified or advice.summary}")
+    if settings.name == "auto" and facts.correctness.verdict == "wrong":
+        raise Refusal(facts.findings[0].message, str(advice.code))
     target = _auto_target(settings, facts) if settings.name == "auto" else settings.name
     if target is None and facts.verdict != "slow":
         return Intent(advice.code or Code.ALREADY_FAST, advice.summary)
@@ -59,6 +61,11 @@ def refuse_rival(word: str, target: str) -> Refusal:
 
 
 def _auto_target(settings: Settings, facts: Facts) -> str | None:
+    target = _advised_target(settings, facts)
+    return None if target == "tsc" and facts.fallback else target
+
+
+def _advised_target(settings: Settings, facts: Facts) -> str | None:
     advice, persisted = facts.advice, facts.persisted
     if advice.action == "switch" or (advice.action == "persist" and settings.persist):
         return advice.target

@@ -10,10 +10,12 @@ from .arguments import RELIABLE, awaits_reboot
 from .change import PendingChange, RollbackCause, StartingPoint
 from .codes import Code, Outcome
 from .draft import Draft, Drafter
+from .fallback import draft_fallback, needs_fallback
 from .host import ManagedHost
 from .intent import Intent, intend, warnings_about
 from .result import HOW_TO_UNDO, RoleResult, cohort_of, state_of
 from .steps import Step
+from .tsc_rate import Frequency, frequency_from, require_rate_before_move
 
 REBOOT = "Reboot, and verify."
 ABANDONED = RollbackCause(
@@ -21,6 +23,7 @@ ABANDONED = RollbackCause(
     "An interrupted run left its change half made, and this run cannot finish it, since it has other variables or the "
     "host has rebooted. Run the playbook again to make a new change.",
 )
+FALL_BACK = Intent(Code.FELL_BACK, "The host has left tsc already.")
 UNDO = Intent(Code.NOTHING_TO_UNDO, "The role has no change on record here.")
 
 
@@ -41,17 +44,32 @@ class Planner:
     def __init__(self, host: ManagedHost, check_mode: bool, soaks: bool) -> None:
         self._host, self._settings, self._soaks = host, host.settings, soaks
         self._result = RoleResult(Outcome.UNCHANGED, "", "", check_mode, warnings=self._settings.warnings)
+        self._may_reboot = self._settings.reboot
+        self._unchecked_frequency: Frequency | None = None
 
     def plan(self, verified: PendingChange | None = None) -> Plan:
         """`verified` is an earlier run's change that this run has just verified."""
         try:
-            facts = self._host.facts(ignore_pending=verified is not None)
+            facts = self._gather(ignore_pending=verified is not None)
             self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
             return self._plan(facts, verified)
         except TimekeepingError as error:
             return Plan(self._result.stopped_by(error))
 
+    def _gather(self, ignore_pending: bool) -> Facts:
+        """Always with the checks: even a kernel that has a watchdog overlooks a skew of microseconds."""
+        settings = self._settings
+        checks = not (settings.undoes or settings.opt_out)
+        facts = self._host.facts(ignore_pending, checks)
+        found = facts.correctness
+        # With no time daemon, nothing but a measurement shows the rate.
+        if checks and settings.wants_change and facts.current == "tsc" and found.rate_ppm is None and not found.proved:
+            facts = self._host.facts(ignore_pending, checks, rate=True)
+        return facts
+
     def _plan(self, facts: Facts, verified: PendingChange | None) -> Plan:
+        if facts.correctness.verdict == "wrong":
+            self._warn(f"Time is wrong on {facts.current}. {facts.correctness.evidence}")
         if not self._settings.wants_change:
             self._warn(facts.message_of(Code.CHANGE_UNVERIFIED), facts.message_of(Code.RECORD_UNREADABLE))
             return self._nothing_to_do(intend(self._settings, facts))
@@ -68,12 +86,16 @@ class Planner:
     def _new_change(self, facts: Facts, earlier: PendingChange | None) -> Plan:
         settings, change_id = self._settings, uuid.uuid4().hex
         drafter = Drafter(self._host, facts, change_id)
-        intent = UNDO if settings.undoes else intend(settings, facts)
-        if settings.undoes:
+        falls_back = not settings.undoes and needs_fallback(settings, facts)
+        intent = UNDO if settings.undoes else FALL_BACK if falls_back else intend(settings, facts)
+        if falls_back:
+            self._may_reboot = False  # the reboot would return to tsc
+            draft = draft_fallback(self._host, facts)
+        elif settings.undoes:
             draft = drafter.undo()
             # Undo can be a move to tsc too, but a host that has run on it all along needs no proof.
             if draft.target == "tsc" != facts.current and self._acts(draft):
-                self._test_tsc()
+                self._test_tsc(facts)
         elif intent.target:
             draft = self._draft_move(drafter, intent, facts)
         else:
@@ -86,8 +108,11 @@ class Planner:
         if not self._acts(draft) and not (earlier and settings.undoes):
             return self._nothing_to_do(intent, draft.reboot_required)
 
-        persists = draft.boot_line or not all(step.LIVE for step in draft.steps) or not draft.steps
-        code = Code.REVERTED if settings.undoes else Code.PERSISTED if persists else Code.SWITCHED
+        persists = settings.persist and (
+            draft.boot_line or not draft.steps or not all(step.LIVE for step in draft.steps)
+        )
+        code = Code.PERSISTED if persists else Code.SWITCHED
+        code = Code.REVERTED if settings.undoes else Code.FELL_BACK if falls_back else code
         change = PendingChange(
             id=change_id,
             request=settings.request,
@@ -99,6 +124,8 @@ class Planner:
             reboot_required=draft.reboot_required,
             before=StartingPoint.of(facts),
             drained=bool(earlier and earlier.drained),
+            candidates=draft.candidates,
+            tsc_frequency=list(self._unchecked_frequency) if self._unchecked_frequency else None,
         )
         return self._approve(change, draft, facts, earlier.id if earlier else None)
 
@@ -108,7 +135,7 @@ class Planner:
         except Refusal as refusal:
             # A refusal may name the arguments to set by hand, and must not advise these for an untested TSC.
             if intent.target == "tsc" and self._settings.persist and refusal.code != Code.NEEDS_NAMED_SOURCE:
-                drafter.move(intent, self._test_tsc())
+                drafter.move(intent, self._test_tsc(facts))
             raise
         if not self._acts(draft):
             return draft
@@ -118,7 +145,7 @@ class Planner:
         if self._soaks:
             verify.require_readable_log(facts, Refusal)
         if intent.target == "tsc":
-            draft = drafter.move(intent, self._test_tsc())
+            draft = drafter.move(intent, self._test_tsc(facts))
         elif moves and not self._settings.accept_inconclusive:
             verify.require_clock_testable(self._host.warp_test("clock"))
         self._warn(*warnings_about(str(intent.target), self._settings, facts))
@@ -141,25 +168,26 @@ class Planner:
         return Plan(result, change, change.steps, replaces=replaces, diff=diff)
 
     def _resume(self, change: PendingChange, facts: Facts) -> Plan | None:
-        """None for an undo with steps left, which is simply planned again."""
+        """None where it is simply planned again: an undo with steps left, or a fallback that a reboot has ended."""
         change.save(self._host, check_mode=True)  # without root, fail here and roll nothing back
         rebooted, same = change.has_rebooted(facts), change.request == self._settings.request
         required = change.reboot_required and not rebooted
-        reboots = required and same and self._settings.reboot
+        reboots = required and same and self._may_reboot and not change.falls_back
         steps: list[Step] = []
         try:
             if not change.cause:
                 # A reboot ends a live switch, and with it the boot that the bookkeeping names.
                 relevant = [step for step in change.steps if not (rebooted and (step.LIVE or step.BOOKKEEPING))]
                 steps = [step for step in relevant if step.preview(self._host).changed]
-            if change.undoes and (steps or reboots):
+            if (change.undoes and (steps or reboots)) or (change.falls_back and rebooted):
                 return None
-            if steps and (rebooted or not same):
+            # A fallback is never abandoned, which would return to a TSC that is wrong.
+            if steps and (rebooted or not same) and not change.falls_back:
                 change = replace(change, cause=replace(ABANDONED, after_reboot=rebooted))
-            elif (steps or reboots) and change.target == "tsc":
-                self._test_tsc()
+            elif (steps or reboots) and change.target == "tsc" and not change.falls_back:
+                self._test_tsc(facts)
         except Refusal as refusal:
-            if change.undoes:
+            if change.undoes or change.falls_back:
                 raise
             change = replace(change, cause=RollbackCause(str(refusal.code), str(refusal), rebooted))
 
@@ -198,16 +226,23 @@ class Planner:
             result = replace(result, code=Code.AWAITS_REBOOT, reason=reason)
         return Plan(replace(result, after=result.before))
 
-    def _test_tsc(self) -> str:
+    def _test_tsc(self, facts: Facts) -> str:
         test = self._host.warp_test("tsc")
         self._note(warp_test=asdict(test))
         verify.require_tsc_passed(test, self._settings)
         if test.verdict != "pass":
             self._warn("The warp test was inconclusive, and that was accepted.")
+        measured = frequency_from(test, facts)
+        if not require_rate_before_move(self._host, facts, measured) and facts.current != "tsc":
+            self._unchecked_frequency = measured
+            self._warn(
+                "The TSC's rate cannot be checked before the change, for want of the kernel's figure in its log or of "
+                "a clock to compare with. It is checked after a switch or a reboot, as far as it can be."
+            )
         return test.verdict
 
     def _reboots(self, draft: Draft) -> bool:
-        return draft.reboot_required and self._settings.reboot
+        return draft.reboot_required and self._may_reboot
 
     def _acts(self, draft: Draft) -> bool:
         return bool(draft.steps) or self._reboots(draft)

@@ -13,10 +13,12 @@ from ...module_utils._errors import TimekeepingError
 from . import verify
 from .change import PendingChange, RollbackCause
 from .codes import Code, Outcome, Text
+from .fallback import give_up, with_next_candidate
 from .host import ManagedHost, ModuleResult, error_of
 from .plan import Plan, Planner
 from .result import RUN_AGAIN, RoleResult, state_of
 from .rollback import STILL_DRAINED, Rollback, unknown_state
+from .tsc_rate import Frequency, require_rate_after_switch, require_running_rate
 
 
 class Next(Text):
@@ -114,14 +116,14 @@ class Engine:
         """The kernel can mark a source unstable late."""
         change = _change_of(state)
         try:
-            facts = self._host.facts()
+            facts = self._host.facts(checks=not change.undoes)
         except TimekeepingError as error:
             return RunState(unknown_state(state.result, "The change was made.", error))
         rebooted = change.has_rebooted(facts)
         try:
             verify.verify_host(change, facts)
             if not change.undoes:
-                verify.verify_log(change, facts)
+                verify.verify_soak(change, facts)
         except TimekeepingError as error:
             return self._roll_back(change, state.result, RollbackCause(str(error.code), str(error), rebooted))
         return self._close(change, state.result)
@@ -144,8 +146,14 @@ class Engine:
 
     def _verify(self, change: PendingChange, facts: Facts) -> None:
         verify.verify_host(change, facts)
-        if not change.undoes:
-            verify.verify_clock(change, self._host.warp_test("clock"), self._settings)
+        if change.undoes:
+            return
+        verify.verify_clock(change, self._host.warp_test("clock"), self._settings)
+        # Each boot calibrates the TSC again, and a source to fall back on may be derived from it.
+        if change.falls_back or (change.target == "tsc" and change.has_rebooted(facts)):
+            require_running_rate(self._host)
+        elif change.tsc_frequency:
+            require_rate_after_switch(self._host, Frequency(*change.tsc_frequency), change.before.current)
 
     def _plan_again(self, verified: PendingChange, result: RoleResult) -> RunState:
         """An earlier run's change is verified. Now for what this run's own variables ask."""
@@ -181,6 +189,8 @@ class Engine:
         return RunState(replace(result, pending=False))
 
     def _roll_back(self, change: PendingChange, result: RoleResult, cause: RollbackCause) -> RunState:
+        if change.falls_back:
+            return self._try_next_source(change, result, cause)
         if not change.undoes:
             return RunState(Rollback(self._host, change, cause).run(result))
         # An undo is never itself undone. The next run finishes it, unless the host was found to ignore it.
@@ -188,6 +198,15 @@ class Engine:
         if cause.code in (Code.NOT_HELD, Code.BOOT_ARGS_NOT_APPLIED):
             return self._close(change, failed)
         return RunState(failed)
+
+    def _try_next_source(self, change: PendingChange, result: RoleResult, cause: RollbackCause) -> RunState:
+        other = with_next_candidate(change, cause)
+        if other is None:
+            return RunState(give_up(self._host, change, result, cause))
+        actions = [action for step in other.steps for action in step.describe()]
+        warnings = [*result.warnings, f"{change.target} is no better than tsc. {cause.reason}"]
+        result = replace(result, target=other.target, actions=actions, reason=" ".join(actions), warnings=warnings)
+        return self.carry_out(Plan(replace(result, pending=True), other, other.steps))
 
 
 def _change_of(state: RunState) -> PendingChange:

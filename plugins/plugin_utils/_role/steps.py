@@ -140,6 +140,28 @@ class Remember(Step):
 
 
 @dataclass(frozen=True)
+class SetFallback(Step):
+    """Writes fallback.json, which keeps `auto` off tsc, or with no record deletes it."""
+
+    KIND, MODULE = "set_fallback", "clocksource_fallback"
+
+    record: dict[str, Any] | None
+    previous: dict[str, Any] | None = None
+
+    def options(self) -> dict[str, Any]:
+        return self.record or {"state": "absent"}
+
+    def knowing(self, preview: Effect) -> Step:
+        return replace(self, previous=preview.before)
+
+    def undo(self) -> Step | None:
+        return SetFallback(self.previous)
+
+    def describe(self) -> list[str]:
+        return ["Record that the TSC is wrong." if self.record else "Delete the record that the TSC was wrong."]
+
+
+@dataclass(frozen=True)
 class EditArguments(Step):
     KIND, MODULE = "edit_arguments", "kernel_args"
 

@@ -76,7 +76,13 @@ def verify_clock(change: PendingChange, test: WarpTest, settings: Settings) -> N
         )
 
 
-def verify_log(change: PendingChange, after: Facts) -> None:
+def verify_soak(change: PendingChange, after: Facts) -> None:
+    found = after.correctness
+    if found.proved and after.current == change.target and (change.switches or change.has_rebooted(after)):
+        code = Code.CLOCK_RATE_WRONG if found.code == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
+        raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
+    if change.falls_back:  # the log may well hold the TSC's fault
+        return
     require_readable_log(after)
     # A host that was moved away from a bad TSC logs the same demotion in every boot.
     if change.has_rebooted(after) and change.target != "tsc" and change.before.tsc_state in ("demoted", "absent"):
@@ -108,7 +114,7 @@ def _source_problems(change: PendingChange, after: Facts, rebooted: bool) -> Pro
                 f"The kernel marked the TSC unstable, and the host is on {after.current}: '{line}'.", Code.TSC_DEMOTED
             )
         yield TimekeepingError(f"The host should be on {expected}, and is on {after.current}.", Code.NOT_HELD)
-    if expected in SLOW_SOURCES:  # asked for by name, or not left yet
+    if expected in SLOW_SOURCES or change.falls_back:  # asked for by name, not left yet, or better than wrong time
         return
     # An argument that keeps reads slow goes only with the reboot.
     removed = change.boot_line.remove if change.boot_line and not rebooted else []

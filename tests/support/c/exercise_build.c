@@ -65,6 +65,7 @@ int main(int count, char **arguments)
 #ifdef SYS_time
     printf(", \"time\": %d", SYS_time);
 #endif
+    printf(", \"adjtimex\": %d", SYS_adjtimex);
     printf(", \"getcpu\": %d, \"prctl\": %d, \"memfd_create\": %d}}\n", SYS_getcpu, SYS_prctl, SYS_memfd_create);
     return 0;
 }

@@ -2,6 +2,7 @@
  *   slow     a read takes 5 microseconds, as hpet's does in a guest
  *   coarse   steps once a tick, as on jiffies
  *   frozen   stands still, as under libfaketime
+ *   ahead    is a second ahead of the system call, as a broken vDSO would be
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -25,6 +26,11 @@ int clock_gettime(clockid_t clock, struct timespec *time)
         return real(clock, time);
     if (kind == 'c')
         return real(CLOCK_MONOTONIC_COARSE, time);
+    if (kind == 'a') {
+        int failed = real(clock, time);
+        time->tv_sec++;
+        return failed;
+    }
     if (kind == 'f') {
         *time = (struct timespec){1, 0};
         return 0;

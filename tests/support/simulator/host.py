@@ -16,7 +16,15 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_servi
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import read_machine
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.observe import observe
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
+    ClockChecks,
+    MeasuredRate,
+    NtpStatus,
+)
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import looks_wrong
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import no_evidence
+from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kernel import Kernel
 
@@ -25,12 +33,20 @@ from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, pr
 ENTRY = "boot/loader/entries/linux.conf"
 MENU = "boot/grub/grub.cfg"
 JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
+TSC_KHZ = 2_500_000
+CALIBRATION = "tsc: Refined TSC clocksource calibration: 2500.000 MHz"
 DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],
     "read_ns": {"tsc": 25.0},  # 600 for the others, which enter the kernel
     "tsc_test": "pass",
     "clock_test": "pass",
     "skewed": False,  # the TSC fails its test, and so does the clock while it is on tsc
+    "derived_from_tsc": [],  # the sources that a skew reaches too
+    "ppm": {},  # how much too fast each source runs
+    "daemon": True,  # one that disciplines the clock
+    "slewing_ppm": 0.0,
+    "rtc": True,
+    "calibration": [CALIBRATION],
     "provable": True,  # false as under a 32-bit Python
     "log": [],  # lines of every boot
     "demoted_by": None,  # the line with which every boot marks the TSC unstable, unless an argument prevents it
@@ -121,7 +137,9 @@ class SimulatedHost(Kernel):
         spared = {WATCHDOG: {"reliable", "nowatchdog"}, GUESS: {"reliable"}}.get(state["demoted_by"], set())
         demotion = [state["demoted_by"]] if state["demoted_by"] and not spared & set(args.tsc_options) else []
         listed = [name for name in state["sources"] if name != "tsc" or not (demotion or tsc_disabled_by(args))]
-        self.update(listed=listed, logged=[BANNER, *state["log"], *demotion], boots=state["boots"] + 1)
+        self.update(
+            listed=listed, logged=[BANNER, *state["calibration"], *state["log"], *demotion], boots=state["boots"] + 1
+        )
         self.write_override(read_boot_service(self.root) or args.source or "")
 
     def write_override(self, name):
@@ -156,12 +174,29 @@ class SimulatedHost(Kernel):
         seen = probe(path, read_ns) if self.state["provable"] else NO_PROOF
         return observe(self.root, read_machine(self.root), log, seen)
 
-    def warp_verdict(self, source):
-        state = self.state
-        verdict = "fail" if state["skewed"] and "tsc" in (source, self.current()) else state[f"{source}_test"]
-        if (source, verdict) == ("clock", "pass"):
-            self.update(clock_passed=[state["boots"], self.current()])
-        return verdict
+    def warp_test(self, source, verifies=True):
+        state, current = self.state, self.current()
+        skewed = state["skewed"] and (source == "tsc" or current in ("tsc", *state["derived_from_tsc"]))
+        verdict = "fail" if skewed else state[f"{source}_test"]
+        if verifies and (source, verdict) == ("clock", "pass"):
+            self.update(clock_passed=[state["boots"], current])
+        speed = (1e6 + self._ppm("tsc")) / (1e6 + self._ppm(current))
+        frequency = {"tsc_khz": TSC_KHZ * speed, "tsc_khz_error_ppm": 20.0} if source == "tsc" else {}
+        return plain(no_evidence(f"Simulated: {verdict}.", [])._replace(verdict=verdict, **frequency))
+
+    def check_clock(self, options):
+        state, ppm = self.state, self._ppm(self.current())
+        found = ClockChecks(NtpStatus(True, ppm + state["slewing_ppm"]) if state["daemon"] else NtpStatus(False, 0.0))
+        if options["checks"]:
+            found = found._replace(warp_test=self.warp_test("clock", verifies=False))
+        if options["rate"] or (options["checks"] and looks_wrong(found)):
+            return found._replace(
+                **{"rate": MeasuredRate(ppm, 300.0, "rtc")} if state["rtc"] else {"rate_problem": "No RTC."}
+            )
+        return found
+
+    def _ppm(self, source):
+        return self.state["ppm"].get(source, 0.0)
 
     def facts(self):
         return diagnose(self.observe())

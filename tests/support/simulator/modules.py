@@ -6,7 +6,14 @@ from unittest import mock
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-CHANGING = ("clocksource_switch", "clocksource_record", "clocksource_service", "clocksource_pending", "kernel_args")
+CHANGING = (
+    "clocksource_switch",
+    "clocksource_record",
+    "clocksource_service",
+    "clocksource_pending",
+    "clocksource_fallback",
+    "kernel_args",
+)
 MODULES = {
     name: importlib.import_module(f"ansible_collections.timekeeping.linux.plugins.modules.{name}")
     for name in ("clocksource_facts", *CHANGING)
@@ -57,8 +64,7 @@ def _carry_out(host, name, arguments, check_mode):
     if name == "ping":
         return {"changed": False, "ping": "pong"}
     if name == "time_warp_test":
-        verdict = host.warp_verdict(arguments["source"])
-        return {"changed": False, "verdict": verdict, "reason": f"Simulated: {verdict}."}
+        return {"changed": False, **host.warp_test(arguments["source"])}
     if name == "simulated_hook":
         host.update(**arguments)
         return {"changed": True}
@@ -85,6 +91,8 @@ def _run_main(host, name, arguments, check_mode):
         "Kernel": lambda root: host,
         "locked": lambda directory: contextlib.nullcontext(),
         "probe_clock": lambda *arguments: None,
+        "check_clock": lambda options, seen, directory: host.check_clock(options),
+        "benchmark": lambda directory: {"benchmark_error": "A simulated host has no costs."},
         "observe_live": lambda probe: host.observe(),
     }
     assert hasattr(module, "Root") or name == "clocksource_facts", f"{name} would run on this machine"

@@ -31,7 +31,7 @@ def problem(stage, change, after, before=SLOW, clock="pass", **settings):
     try:
         verify.verify_host(change, after)
         if stage == "soaked":
-            verify.verify_log(change, after)
+            verify.verify_soak(change, after)
         else:
             verify.verify_clock(change, WarpTest(clock, "", *[None] * 6), Settings(**settings))
     except TimekeepingError as error:

@@ -77,6 +77,8 @@ class WarpResult(NamedTuple):
     cpus_tested: List[int]
     cpus_untested: List[int]
     warped_pairs: List[Warp]
+    tsc_khz: Optional[float] = None
+    tsc_khz_error_ppm: Optional[float] = None
 
 
 def no_evidence(reason: str, online: Iterable[int]) -> WarpResult:
@@ -136,6 +138,8 @@ def judge(hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], sc
         cpus_tested=sorted(tested),
         cpus_untested=sorted(untested),
         warped_pairs=warped,
+        tsc_khz=None if scale.error_ppm is None else round(1e6 / scale.ns_per_tick, 1),
+        tsc_khz_error_ppm=None if scale.error_ppm is None else round(scale.error_ppm, 1),
     )
 
 

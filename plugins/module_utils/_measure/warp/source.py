@@ -2,7 +2,7 @@
 
 import struct
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from ..bindings import Unmeasurable
 from ..calls import CLOCK_IDS, Call
@@ -31,6 +31,7 @@ class Fault(NamedTuple):
 class Scale(NamedTuple):
     ns_per_tick: float
     step_ns: float  # readings cannot show an offset below this
+    error_ppm: Optional[float] = None  # of ns_per_tick; None for the clock, whose ticks are nanoseconds
 
 
 class Mark(NamedTuple):
@@ -75,7 +76,8 @@ class Source:
             raise TscDidNotAdvance(f"The TSC stood still or stepped backwards during a sleep of {seconds} seconds.")
         if end.clock_ns <= start.clock_ns:
             raise Unmeasurable("CLOCK_MONOTONIC_RAW stepped backwards, so the TSC's rate cannot be measured.")
-        return Scale((end.clock_ns - start.clock_ns) / (end.ticks - start.ticks), 0)
+        ticks = end.ticks - start.ticks
+        return Scale((end.clock_ns - start.clock_ns) / ticks, 0, (abs(start.width) + abs(end.width)) / ticks * 1e6)
 
     def _mark(self) -> Mark:
         """The narrowest of a few, since one may straddle a preemption."""

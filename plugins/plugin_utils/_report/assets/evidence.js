@@ -2,11 +2,12 @@
 
 function evidenceOf(host) {
   const facts = factsOf(host);
-  const stale = facts && !["fast", "slow", "unknown"].includes(host.state);
+  const stale = facts && !["wrong", "fast", "slow", "unknown"].includes(host.state);
   return [
     host.reason && part(`Why it is ${host.state}`, html("p", {}, host.reason)),
     host.result && resultOf(host.result, shared[host.diff]),
     facts && part(stale ? "Findings when it last answered" : "Findings", findingsOf(facts, host.muted ?? [])),
+    facts?.correctness && correctnessOf(facts.correctness),
     Object.entries(host.errors ?? {}).map(([what, reason]) => part(`No ${what}`, html("p", {}, reason))),
     html(
       "div",
@@ -54,6 +55,19 @@ function findingsOf(facts, muted) {
   return [!facts.advice.code && html("p", {}, facts.evidence, " ", facts.advice.summary), findings];
 }
 
+function correctnessOf(found) {
+  const error = found.rate_error_ppm == null ? "" : ` \u00b1 ${figure(found.rate_error_ppm)}`;
+  return part(
+    "Is the time right?",
+    terms({
+      "Verdict": `${found.verdict}. ${found.evidence ?? ""}`,
+      "Rate": found.rate_ppm == null ? null : `${figure(found.rate_ppm, 1)}${error} ppm, by ${found.rate_source}`,
+      "Synchronized": found.synchronized,
+      "Steal time": found.steal_percent == null ? null : `${figure(found.steal_percent, 2)}%`,
+    }),
+  );
+}
+
 function describeHost(facts, audited) {
   const { platform, tsc, vdso } = facts;
   return terms({
@@ -65,6 +79,7 @@ function describeHost(facts, audited) {
     "TSC": tsc?.state,
     "TSC invariant": tsc?.invariant,
     "TSC trusted": tsc?.trusted,
+    "TSC watchdog": tsc?.watchdog,
     "TSC flags": tsc?.flags,
     "vDSO mapped": vdso?.mapped,
     "Paths found by": vdso?.method,

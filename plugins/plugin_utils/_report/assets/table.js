@@ -1,7 +1,7 @@
 // The table of hosts, and the wiring of the page. Rows are drawn a page at a time, so any fleet stays quick.
 
 const PAGE = 100;
-const STATE_ORDER = ["slow", "unreachable", "failed", "unknown", "skipped", "fast"];
+const STATE_ORDER = ["wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast"];
 const collator = new Intl.Collator("en", { numeric: true });
 const byId = (id) => document.getElementById(id);
 

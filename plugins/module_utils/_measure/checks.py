@@ -1,0 +1,71 @@
+"""The live checks of whether a host's time is right. None of them changes the clocksource."""
+
+import os
+import struct
+from typing import Mapping, Optional
+
+from .._host.records import ClockChecks
+from .._limits import RATE_LIMIT_PPM
+from .._plain import plain
+from .._root import Root
+from .bindings import Unmeasurable
+from .calls import Call
+from .libc import Libc
+from .native import Directory
+from .timing import median
+
+COMPARED_CLOCKS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW")
+COMPARISONS = 15
+ROUNDING_NS = 1000  # far more than the two may round differently
+_TIMESPEC = struct.Struct("=qq")
+
+
+def run_checks(seen: ClockChecks, paths: Mapping[str, Optional[str]], directory: Directory) -> ClockChecks:
+    from .warp.schedule import run_warp_test
+
+    return seen._replace(
+        warp_test=plain(run_warp_test("clock", directory=directory)), vdso_error_ns=compare_vdso(paths)
+    )
+
+
+def looks_wrong(seen: ClockChecks) -> bool:
+    """A reason to measure the rate and no more: a daemon that is slewing shows the same."""
+    return seen.ntp is not None and abs(seen.ntp.rate_ppm) > RATE_LIMIT_PPM
+
+
+def with_rate(seen: ClockChecks) -> ClockChecks:
+    from .rate import measure_rate
+
+    try:
+        return seen._replace(rate=measure_rate(Root()))
+    except Unmeasurable as error:
+        return seen._replace(rate_problem=str(error))
+
+
+def compare_vdso(paths: Mapping[str, Optional[str]]) -> Optional[int]:
+    """How far the vDSO's readings lie outside two system calls'. None if there is nothing to compare."""
+    names = [name for name in COMPARED_CLOCKS if paths.get(name) == "vdso"]
+    # A preloaded library may fake this one process's time, which says nothing about the host.
+    if not names or "faketime" in os.environ.get("LD_PRELOAD", ""):
+        return None
+    try:
+        libc = Libc()
+        with libc.staying_on_this_cpu():
+            # The median, so that a clock that is set meanwhile spoils one comparison and not the verdict.
+            worst = max(
+                median([_error_ns(call) for _ in range(COMPARISONS)]) for call in (Call(libc, n) for n in names)
+            )
+    except (Unmeasurable, OSError):
+        return None
+    return round(worst) if worst > ROUNDING_NS else 0
+
+
+def _error_ns(call: Call) -> int:
+    readings = []
+    for make in (call.make_raw, call.make, call.make_raw):
+        if not make():
+            raise Unmeasurable(f"{call.name} cannot be read.")
+        seconds, nanoseconds = _TIMESPEC.unpack_from(call.output.memory)
+        readings.append(seconds * 10**9 + nanoseconds)
+    before, through_vdso, after = readings
+    return int(max(before - through_vdso, through_vdso - after, 0))

@@ -1,0 +1,93 @@
+"""The rate against a second clock, and the kernel's NTP status."""
+
+import random
+import struct
+import time
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure import rate
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.bindings import Unmeasurable
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.discipline import ntp_status, steal_percent
+from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
+
+from tests.support.hosts import write_files
+
+
+class World:
+    """True time, an RTC that shows it, and a system clock that is `ppm` off. Any call may be preempted."""
+
+    def __init__(self, monkeypatch, ppm, seed, stall_s=0.0, set_rtc=(0, 0)):
+        self.chance, self.stall_s, self.set_rtc = random.Random(seed), stall_s, set_rtc
+        self.now = self.start = 1000 + self.chance.random()
+        monkeypatch.setattr(rate, "_raw", lambda: self.spend(1e-6) * (1 + ppm / 1e6))
+        monkeypatch.setattr(rate.time, "sleep", self.spend)
+
+    def spend(self, seconds):
+        self.now += seconds + (self.chance.random() < 0.02) * self.chance.random() * self.stall_s
+        return self.now
+
+    def rtc(self):
+        after_s, by_s = self.set_rtc
+        seconds = int(self.now + by_s * (self.now - self.start > after_s))
+        self.spend(50e-6)
+        return seconds
+
+    def measure(self):
+        return rate.compare(lambda: rate.next_tick(self.rtc), "rtc")
+
+
+@pytest.mark.parametrize("stall_s", [0, 0.3])
+@pytest.mark.parametrize("ppm", [0, 90, -6000, 220_000])
+def test_the_true_rate_lies_within_the_stated_error(monkeypatch, ppm, stall_s):
+    for seed in range(5):
+        measured = World(monkeypatch, ppm, seed, stall_s).measure()
+        assert abs(measured.ppm - ppm) <= measured.error_ppm
+        assert stall_s or measured.error_ppm < 600
+
+
+@pytest.mark.parametrize("by_s", [0.4, -0.4, 3600, -3600])
+@pytest.mark.parametrize("after_s", [1.2, 1.7, 3.1])
+def test_an_rtc_that_is_set_meanwhile_never_makes_a_right_rate_wrong(monkeypatch, after_s, by_s):
+    for seed in range(3):
+        try:
+            measured = World(monkeypatch, 0, seed, set_rtc=(after_s, by_s)).measure()
+        except Unmeasurable:
+            continue
+        assert abs(measured.ppm) <= measured.error_ppm
+
+
+def test_a_host_without_a_working_second_clock_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(rate.time, "sleep", lambda seconds: None)
+    write_files(tmp_path, {"sys/class/ptp/ptp0/clock_name": "a network card\n"})
+    with pytest.raises(Unmeasurable, match="neither an RTC nor"):
+        rate.measure_rate(Root(str(tmp_path)))
+    write_files(tmp_path, {rate.RTC_SECONDS: "1700000000\n", "sys/class/ptp/ptp1/clock_name": "hyperv\n"})
+    with pytest.raises(Unmeasurable, match=r"PTP clock gave no rate: .*ptp1.*RTC clock gave no rate: it stood still"):
+        rate.measure_rate(Root(str(tmp_path)))
+
+
+def test_a_fine_reference_clock_gives_a_narrow_bound():
+    measured = rate.compare(lambda: rate._after_gap(lambda: 1.01 * time.clock_gettime(time.CLOCK_MONOTONIC_RAW)), "ptp")
+    assert abs(measured.ppm - (1 / 1.01 - 1) * 1e6) <= measured.error_ppm < 5000
+
+
+@pytest.mark.parametrize(
+    ("freq_ppm", "status", "tick", "expected"),
+    [
+        (0, 0x40, 10000, (False, 0.0)),
+        (-12.4, 0x2001, 10000, (True, 12.4)),
+        (0, 0, 9400, (True, 63829.8)),
+        (0, 0, 0, None),
+    ],
+)
+def test_a_daemons_correction_is_the_opposite_of_the_counters_rate(freq_ppm, status, tick, expected):
+    timex = struct.pack("@Iqqqqiqqqqqq", 0, 7, round(freq_ppm * 65536), 7, 7, status, 7, 7, 7, 7, 7, tick)
+    assert ntp_status(timex, 100) == expected
+
+
+@pytest.mark.parametrize(
+    ("stat", "expected"),
+    [("cpu  10 0 10 70 0 0 0 10 5 0\ncpu0 1", 10.0), ("cpu 1 2 3 4", None), ("cpu" + " 0" * 10, None), ("", None)],
+)
+def test_steal_time(stat, expected):
+    assert steal_percent(stat) == expected
