@@ -5,16 +5,26 @@ from typing import Any, Dict
 from .._host.records import Observation, Vdso
 from .._plain import plain
 from .advice import advise, is_fixable
-from .findings import findings_of
+from .correctness import TimeEvidence, judge_time
+from .findings import added_findings
 from .terms import Host
 from .verdict import judge
-from .wording import word
 
 
 def diagnose(seen: Observation) -> Dict[str, Any]:
     host = Host(seen)
     verdict = judge(host)
+    time = TimeEvidence(host)
     row = advise(host, verdict.value)
+    step = f"Change nothing: reads on {host.current or 'this clocksource'} are fast."
+    findings = added_findings(host, verdict.value)
+    if row.code or time.faults:
+        from .conclusion import conclude  # only now: a target compiles every import on every run
+
+        conclusions = conclude(time, verdict, row)
+        row, step, _ = conclusions[0]
+        leading = {finding.code: finding for _, _, finding in conclusions}
+        findings = [*leading.values(), *(finding for finding in findings if finding.code not in leading)]
     machine, log, probe = seen.machine, seen.log, seen.probe
     return {
         "gathered_at": seen.gathered_at,
@@ -46,12 +56,14 @@ def diagnose(seen: Observation) -> Dict[str, Any]:
         "managed_by": [manager.name for manager in seen.managers],
         "verdict": verdict.value,
         "evidence": verdict.evidence,
-        "findings": plain(findings_of(host, verdict, row)),
+        "correctness": plain(judge_time(time)),
+        "fallback": plain(seen.fallback),
+        "findings": plain(findings),
         "advice": {
             "code": row.code,
             "action": row.action,
             "target": row.target,
             "fixable": is_fixable(host, row),
-            "summary": word(host, row).step,
+            "summary": step,
         },
     }

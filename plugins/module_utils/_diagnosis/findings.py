@@ -3,11 +3,10 @@
 from typing import Iterator, List, NamedTuple
 
 from .._host.boot_args import watchdog_disabled_by
-from .advice import Row
+from .phrases import FINISH_CHANGE, UNVERIFIED, describe_fallback, retest_tsc
 from .terms import DEMOTIONS, JIFFIES, Host
 from .tsc_checks import unpreventable_demotion
-from .verdict import Verdict
-from .wording import FINISH_CHANGE, FIX_OUT_OF_SYNC, FIX_UNUSABLE, UNVERIFIED, cost, word
+from .wording import FIX_OUT_OF_SYNC, FIX_UNUSABLE
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 
@@ -18,19 +17,8 @@ class Finding(NamedTuple):
     message: str
 
 
-def findings_of(host: Host, verdict: Verdict, row: Row) -> List[Finding]:
-    added = [*_faults(host, verdict.value), *_ignored_arguments(host), *_caveats(host), *_blind_spots(host)]
-    if row.code is None:
-        return added
-    wording = word(host, row)
-    if verdict.value == "slow":
-        severity = "critical" if host.on_slow_source else "warning"
-        sentences = [verdict.evidence, cost(host), *wording]
-    else:
-        severity = "info" if verdict.value == "unknown" else "warning"
-        sentences = [verdict.evidence, *wording]
-    leading = Finding(row.code, severity, " ".join(filter(None, sentences)))
-    return [leading, *(finding for finding in added if finding.code != row.code)]
+def added_findings(host: Host, verdict: str) -> List[Finding]:
+    return [*_faults(host, verdict), *_ignored_arguments(host), *_caveats(host), *_blind_spots(host)]
 
 
 def _faults(host: Host, verdict: str) -> Iterator[Finding]:
@@ -60,6 +48,8 @@ def _faults(host: Host, verdict: str) -> Iterator[Finding]:
             "info" if verdict == "fast" else "warning",
             f"The kernel cannot use this TSC: '{unusable}'. {FIX_UNUSABLE}",
         )
+    if host.seen.fallback:
+        yield Finding("tsc_fallback", "warning", f"{describe_fallback(host)} {retest_tsc(host)}")
     if host.seen.pending:
         yield Finding("change_unverified", "warning", f"{UNVERIFIED} {FINISH_CHANGE}")
     if host.logged("out_of_sync"):

@@ -3,7 +3,8 @@
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from .._host.boot_args import parse_boot_args
-from .._host.records import BootArgs, LogEvent, Persisted
+from .._host.records import BootArgs, Fallback, LogEvent, Persisted
+from .correctness import Correctness
 from .findings import Finding
 from .terms import Tsc
 
@@ -46,6 +47,8 @@ class Facts(NamedTuple):
     evidence: str
     findings: List[Finding]
     advice: Advice
+    correctness: Correctness
+    fallback: Optional[Fallback]
 
     def message_of(self, code: str) -> Optional[str]:
         return next((finding.message for finding in self.findings if finding.code == code), None)
@@ -74,4 +77,6 @@ def parse_facts(facts: Mapping[str, Any]) -> Facts:
         evidence=facts["evidence"],
         findings=[Finding(**finding) for finding in facts["findings"]],
         advice=Advice(**facts["advice"]),
+        correctness=Correctness(**facts["correctness"]),
+        fallback=facts["fallback"] and Fallback(**facts["fallback"]),
     )

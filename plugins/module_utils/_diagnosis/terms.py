@@ -25,6 +25,7 @@ class Tsc(NamedTuple):
     flags: Optional[List[str]]
     xen_hvm: bool
     watchdog: Optional[bool] = None
+    khz: Optional[int] = None
 
 
 class Host:
@@ -38,6 +39,7 @@ class Host:
         self.args: BootArgs = seen.boot_args or parse_boot_args([])
         self.flags = seen.machine.cpu_flags or []
         self.on_slow_source = self.current in SLOW_SOURCES
+        self.on_tsc = self.current in TSC_SOURCES
         self.x86 = self._is_x86()
         self.hypervisor = self._hypervisor()
         self.tsc = self._tsc()
@@ -101,12 +103,12 @@ class Host:
         trusted = self.first_listed in TSC_SOURCES or xen_hvm or vouched_for
         watchdog = has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
         if not self.flags:
-            return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog)
+            return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog, self.seen.log.tsc_khz)
         flags = [flag for flag in TSC_FLAGS if flag in self.flags]
-        return Tsc(self._tsc_state(), invariant, trusted, flags, xen_hvm, watchdog)
+        return Tsc(self._tsc_state(), invariant, trusted, flags, xen_hvm, watchdog, self.seen.log.tsc_khz)
 
     def _tsc_state(self) -> Optional[str]:
-        if self.current in TSC_SOURCES:
+        if self.on_tsc:
             return "in_use"
         if "tsc" in usable(self.available) and not self.logged(*DEMOTIONS):
             return "available"
@@ -119,11 +121,10 @@ class Host:
         return "demoted" if missed or self.logged(*DEMOTIONS) else None
 
     def _best(self) -> Optional[str]:
-        if self.tsc.state == "available" and self.tsc.trusted:
+        if self.tsc.state == "available" and self.tsc.trusted and not self.seen.fallback:
             return "tsc"
-        if self.on_slow_source and self.first_listed not in (*SLOW_SOURCES, *TSC_SOURCES):
-            return self.first_listed
-        return None
+        first = next((name for name in self.available if name not in TSC_SOURCES), None)
+        return first if self.on_slow_source and first not in SLOW_SOURCES else None
 
 
 def first_logged(events: Sequence[LogEvent], *kinds: str) -> Optional[str]:

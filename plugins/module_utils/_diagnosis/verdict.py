@@ -23,7 +23,9 @@ def _by_proof(host: Host) -> Optional[Verdict]:
         how = "reads a slow device" if path == "vdso" else "enters the kernel"
         return Verdict("slow", f"{source}, on which every precise clock read {how}.")
     if host.x86 and host.args.vdso_off:
-        return Verdict("slow", f"{source}, but the host booted with vdso=0, so every clock read is a system call.")
+        return Verdict(
+            "slow", f"{source}, but the host booted with {host.args.vdso_word}, so every read is a system call."
+        )
     if path == "vdso":
         return Verdict("fast", f"{source}, and CLOCK_MONOTONIC was seen to stay in the vDSO.")
     if path == "syscall":

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .advice import Row, is_fixable
+from .phrases import FINISH_CHANGE, UNVERIFIED, describe_fallback, on_host, remediate, retest_tsc
 from .terms import DEMOTIONS, Host, paravirt_owner
 from .tsc_checks import unpreventable_demotion
 
@@ -12,8 +13,6 @@ FIX_UNUSABLE = (
     "No tsc= argument prevents that. Update the firmware or change the machine; for a TSC that halts in idle, "
     "processor.max_cstate=1 helps, at a cost in power."
 )
-UNVERIFIED = "The role began a change here and has not verified it: its run was interrupted, or is still going."
-FINISH_CHANGE = "Run timekeeping.linux.remediate, or revert, again with the same variables to verify or roll it back."
 
 
 class Wording(NamedTuple):
@@ -29,20 +28,12 @@ def cost(host: Host) -> str:
 
 
 def word(host: Host, row: Row) -> Wording:
-    wording = _WORDINGS[row.number](host, row)
-    if host.seen.machine.container and row.action != "none":
-        return wording._replace(step=f"This is a container, so act on its host. {wording.step}")
-    return wording
-
-
-def _remediate(**variables: object) -> str:
-    """Prose and no command line: pasted with an inventory, these variables would reach the whole fleet."""
-    settings = " and ".join(f"clocksource_{name}={value}" for name, value in variables.items())
-    return f"run timekeeping.linux.remediate on this host{' with ' if settings else ''}{settings}"
+    wording = _WORDINGS[str(row.code)](host, row)
+    return wording if row.action == "none" else wording._replace(step=on_host(host, wording.step))
 
 
 def _persist(source: object) -> str:
-    return _remediate(name=source, persist="true")
+    return remediate(name=source, persist="true")
 
 
 def _unproven(host: Host, row: Row) -> Wording:
@@ -57,12 +48,14 @@ def _unproven(host: Host, row: Row) -> Wording:
 
 def _not_persistent(host: Host, row: Row) -> Wording:
     cause = f"It was switched after boot, and this boot's command line would choose {host.at_boot} again."
+    if row.action == "none" and host.seen.fallback:
+        return Wording(f"{cause} The role once found this TSC wrong.", "Do not persist tsc before it is tested again.")
     if row.action == "none":
         return Wording(
             f"{cause} Nothing vouches for this TSC across a migration or suspend.",
             f"If you know that it is sound, {_persist('tsc')}.",
         )
-    command = _remediate(persist="true") if is_fixable(host, row) else _persist(row.target)
+    command = remediate(persist="true") if is_fixable(host, row) else _persist(row.target)
     persisted = host.seen.persisted
     if persisted and persisted.this_boot and persisted.target == row.target:
         return Wording(
@@ -72,20 +65,15 @@ def _not_persistent(host: Host, row: Row) -> Wording:
     return Wording(cause, f"To keep it, {command}.")
 
 
-def _fast(host: Host, row: Row) -> Wording:
-    if row.code:
-        return Wording(UNVERIFIED, FINISH_CHANGE)
-    return Wording("", f"Change nothing: reads on {host.current or 'this clocksource'} are fast.")
-
-
 def _vdso_disabled(host: Host, row: Row) -> Wording:
     fast_source = host.best or (None if host.on_slow_source else host.current)
-    if row.action == "boot_args" and fast_source:
-        return Wording("", f"To remove vdso=0, {_persist(fast_source)}. Then reboot.")
+    argument = host.args.vdso_word
+    if row.action == "boot_args" and fast_source and not (host.on_tsc and host.seen.fallback):
+        return Wording("", f"To remove {argument}, {_persist(fast_source)}. Then reboot.")
     if row.action == "boot_args":
         return Wording(
             f"Reads on {host.current or 'this clocksource'} may stay slow even with the vDSO.",
-            "Remove vdso=0 with timekeeping.linux.kernel_args, reboot, and audit the host again.",
+            f"Remove {argument} with timekeeping.linux.kernel_args, reboot, and audit the host again.",
         )
     return Wording(
         "This process has no vDSO, so no clocksource can help.",
@@ -139,13 +127,15 @@ def _paravirt(host: Host, row: Row) -> Wording:
     step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
     if host.tsc.state == "available":
         guard = ", with the watchdog on" if host.tsc.watchdog else ""
-        step += f" To take tsc at your own risk{guard}, {_remediate(name='tsc')}."
+        step += f" To take tsc at your own risk{guard}, {remediate(name='tsc')}."
     return Wording(
         f"The {paravirt_owner(host.current)} hypervisor offers no clock that can be trusted in user space.", step
     )
 
 
 def _demoted(host: Host, row: Row) -> Wording:
+    if row.action == "reboot":
+        return _demoted_by_watchdog(host, row)
     if row.action == "measure":
         return Wording(
             "The kernel no longer offers tsc, and the log that could be read does not say why.",
@@ -157,7 +147,7 @@ def _demoted(host: Host, row: Row) -> Wording:
     return Wording(
         cause,
         "Update the firmware, or give the guest an invariant TSC. If you know that the TSC is sound, "
-        f"{_remediate(persist='true', trust_demoted_tsc='true')}.",
+        f"{remediate(persist='true', trust_demoted_tsc='true')}.",
     )
 
 
@@ -171,23 +161,23 @@ def _erratum(host: Host, row: Row) -> Wording:
 def _no_fast_source(host: Host, row: Row) -> Wording:
     cause = f"The kernel offers no trusted source that is faster (it lists: {' '.join(host.available) or 'nothing'})."
     if host.tsc.state == "available":
-        return Wording(cause, f"To take tsc although nothing vouches for it, {_remediate(name='tsc')}.")
+        return Wording(cause, f"To take tsc although nothing vouches for it, {remediate(name='tsc')}.")
     return Wording(cause, "Use a COARSE clock where a tick is precise enough, or a newer kernel or machine.")
 
 
 _WORDINGS = {
-    1: _unproven,
-    2: _not_persistent,
-    3: _fast,
-    4: _vdso_disabled,
-    5: _forced,
-    6: _faster_source,
-    7: _kvmclock_disabled,
-    8: _tsc_disabled,
-    9: _out_of_sync,
-    10: _demoted_by_watchdog,
-    11: _paravirt,
-    12: _demoted,
-    13: _erratum,
-    14: _no_fast_source,
+    "unproven": _unproven,
+    "not_persistent": _not_persistent,
+    "change_unverified": lambda host, row: Wording(UNVERIFIED, FINISH_CHANGE),
+    "vdso_disabled": _vdso_disabled,
+    "forced_by_boot_arg": _forced,
+    "faster_source_available": _faster_source,
+    "kvmclock_disabled": _kvmclock_disabled,
+    "tsc_fallback": lambda host, row: Wording(describe_fallback(host), retest_tsc(host)),
+    "tsc_disabled": _tsc_disabled,
+    "tsc_out_of_sync": _out_of_sync,
+    "paravirt_clock_slow": _paravirt,
+    "tsc_demoted": _demoted,
+    "counter_erratum": _erratum,
+    "no_fast_source": _no_fast_source,
 }

@@ -1,5 +1,6 @@
 """The kernel arguments that bear on timekeeping."""
 
+import re
 from typing import Optional, Sequence
 
 from .._root import Root
@@ -28,18 +29,23 @@ def parse_boot_args(words: Sequence[str]) -> BootArgs:
     kernel_words, _ = split_at_init(words)
     relevant = [word for word in kernel_words if key_of(word).partition(".")[0] in KEYS]
     source = None
-    vdso_off = False
+    vdso_word = None
     for word in relevant:
         key, value = key_of(word), value_of(word)
         if key == "clocksource" and "=" in word:
             source = value or None
         elif key == "clock" and "=" in word:
             source = "acpi_pm" if value == "pmtmr" else value or None
-        elif key == "vdso":
-            vdso_off = value == "0"
+        elif key == "vdso" and "=" in word:
+            vdso_word = None if _is_nonzero(value) else word
     # Repeated tsc= add up. A comma list stays whole, since the kernel does not split it either.
     tsc_options = [value_of(word) for word in relevant if key_of(word) == "tsc"]
-    return BootArgs(relevant, source, tsc_options, vdso_off)
+    return BootArgs(relevant, source, tsc_options, vdso_word is not None, vdso_word)
+
+
+def _is_nonzero(value: str) -> bool:
+    """As simple_strtoul reads it: the digits at the start, where 0x means hexadecimal and 0 octal."""
+    return re.match(r"[1-9]|0+[1-7]|0[xX]0*[1-9a-fA-F]", value) is not None
 
 
 def has_switch(args: BootArgs, key: str) -> bool:

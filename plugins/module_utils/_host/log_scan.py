@@ -1,7 +1,7 @@
 """Finds what a kernel log says about timekeeping, in any usual format and in constant memory."""
 
 import re
-from typing import Iterable, Iterator, List, Optional, Set
+from typing import Dict, Iterable, Iterator, List, Optional, Set
 
 from .records import KernelLog, LogEvent
 
@@ -40,6 +40,7 @@ _KEYWORDS = (
     b"read timed out",
     b"PVCLOCK",
     b"ADJUST compensate",
+    b" MHz",
 )
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -68,6 +69,7 @@ class LogScan:
         self._hypervisor: Optional[str] = None
         self._unstable_sched_clock = False
         self._no_pvclock = False
+        self._khz: Dict[str, int] = {}
 
     def read(self, line: str) -> None:
         line = _COLOUR.sub("", line).strip("\ufeff\0 \t")
@@ -81,6 +83,10 @@ class LogScan:
         hypervisor = re.search(r"Hypervisor detected: ([\w -]+)", line)
         if hypervisor:
             self._hypervisor = hypervisor.group(1).strip()
+            return
+        frequency = re.search(r"(calibration:|Detected) (\d{1,6})\.(\d{3}) MHz( TSC| processor|\.?$)", line)
+        if frequency:
+            self._khz[frequency.group(4).strip(" .")] = int(frequency.group(2) + frequency.group(3))
             return
         self._unstable_sched_clock |= "Unstable clock detected" in line
         self._no_pvclock |= "PVCLOCK not supported" in line
@@ -98,6 +104,7 @@ class LogScan:
             hypervisor=self._hypervisor,
             unstable_sched_clock=self._unstable_sched_clock,
             no_pvclock=self._no_pvclock,
+            tsc_khz=self._khz.get("") or self._khz.get("TSC") or self._khz.get("processor"),
         )
 
 

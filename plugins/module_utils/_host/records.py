@@ -1,6 +1,6 @@
 """What the readers return. None always means "could not be learned"."""
 
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 
 class Vdso(NamedTuple):
@@ -53,6 +53,14 @@ class Fallback(NamedTuple):
     at: str  # UTC
 
 
+class Tracking(NamedTuple):
+    """What a saved `chronyc tracking` says."""
+
+    synchronized: bool
+    rate_ppm: float  # how fast the counter runs
+    skew_ppm: float  # chrony's bound on that figure's error
+
+
 class Sources(NamedTuple):
     current: Optional[str]
     available: Optional[List[str]]  # best rating first
@@ -80,10 +88,11 @@ class BootArgs(NamedTuple):
     source: Optional[str]  # the override that is in force
     tsc_options: List[str]
     vdso_off: bool
+    vdso_word: Optional[str] = None  # the word in force that turns the vDSO off
 
 
 class LogEvent(NamedTuple):
-    kind: str  # out_of_sync, watchdog, other_cause, erratum, skipped_check or repaired
+    kind: str  # out_of_sync, watchdog, other_cause, erratum, skipped_check, repaired or time_jumped
     line: str
 
 
@@ -99,6 +108,9 @@ class KernelLog(NamedTuple):
     unstable_sched_clock: bool = False
     no_pvclock: bool = False
     problem: Optional[str] = None  # why it is unreadable or incomplete, and the way out
+    tsc_khz: Optional[int] = None  # the kernel's own figure
+    current: Optional[str] = None  # the source that it last switched to
+    earlier: Sequence["KernelLog"] = ()  # earlier boots, oldest first
 
 
 class Manager(NamedTuple):
@@ -133,3 +145,4 @@ class Observation(NamedTuple):
     gathered_at: Optional[str] = None  # None for a saved host
     checks: Optional[ClockChecks] = None  # None for a saved host
     fallback: Optional[Fallback] = None
+    tracking: Optional[Tracking] = None  # only for a saved host
