@@ -65,7 +65,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         named = ("-e", f"clocksource_name={target}", "-e", "clocksource_persist=true")
         return step("Plan the fix", REMEDIATE, "--become", "--check", *named)
     if action == "boot_args" and cause.code == "vdso_disabled":
-        edit = ("-m", "timekeeping.linux.kernel_args", "-a", "remove=vdso=0")
+        edit = ("-m", "timekeeping.linux.kernel_args", "-a", "remove=vdso")  # however each host spells its value
         return step("Preview the edit", ["ansible", "all"], "--become", "--check", "--diff", *edit)
     if action == "reboot":
         return step("Test the TSC first", ["ansible", "all"], "-m", "timekeeping.linux.time_warp_test")

@@ -38,7 +38,7 @@ def obstacles_to(target: str, facts: Facts) -> list[str]:
     if target == "tsc" and "unstable" in facts.args.tsc_options:
         words.append("tsc=unstable")
     if facts.args.vdso_off and target not in SLOW_SOURCES and facts.tsc.state != "not_applicable":
-        words.append("vdso=0")
+        words.append(str(facts.args.vdso_word).removesuffix("="))
     return words
 
 

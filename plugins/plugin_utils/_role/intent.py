@@ -95,7 +95,7 @@ def _require_reachable(target: str, settings: Settings, facts: Facts, offered: b
     if target == "tsc" and (first_logged(facts.events, "out_of_sync") or facts.message_of(Code.TSC_UNUSABLE)):
         raise why_tsc_is_missing(facts)
     obstacles = obstacles_to(target, facts)
-    withheld = any(word != "vdso=0" for word in obstacles)
+    withheld = any(not word.startswith("vdso") for word in obstacles)
     if (demoted and not settings.trust_demoted_tsc) or not (offered or withheld or demoted):
         raise refuse_unavailable(target, facts)
     if demoted and "reliable" in facts.args.tsc_options:
