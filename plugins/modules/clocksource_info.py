@@ -3,7 +3,7 @@
 
 DOCUMENTATION = r"""
 module: clocksource_info
-short_description: Diagnose the clock of a sosreport or a mounted host
+short_description: Diagnose the clock of a sosreport, a mounted host or a kernel log
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers]
 description:
@@ -13,23 +13,29 @@ description:
 extends_documentation_fragment: timekeeping.linux.attributes
 options:
   root:
-    description: The directory that holds the host's C(proc), C(sys) and C(etc). No symlink is followed out of it.
+    description:
+      - The directory that holds the host's C(proc), C(sys) and C(etc). No symlink is followed out of it.
+      - Or a sosreport or SUSE supportconfig, packed with tar (xz, gz, bz2) or zip, of up to 16 GiB unpacked.
+      - Give this, O(kernel_log), or both.
     type: path
-    required: true
   kernel_log:
     description:
-      - A log saved from C(dmesg), C(dmesg -T), C(journalctl -k) or syslog, oldest line first, of any size, plain
-        or gzipped. Only its last boot counts.
-      - A relative name is looked for under O(root) first.
-      - Without it, C(sos_commands/kernel/dmesg) is read, else C(var/log/dmesg), which ends where the boot did.
+      - A log saved from C(dmesg), C(journalctl), syslog or a console, or a supportconfig's C(boot.txt). It may be
+        packed (gz, xz, bz2), and hold up to 2 GiB unpacked. Its last boot is diagnosed.
+      - A relative name is looked for under O(root) first, if that is a directory.
+      - Without it, all the logs under O(root) are read.
     type: path
 """
 
 EXAMPLES = r"""
 - name: Diagnose a customer's host
   timekeeping.linux.clocksource_info:
-    root: /var/tmp/sosreport-db7
+    root: /var/tmp/sosreport-db7.tar.xz
   register: saved
+
+- name: Diagnose a host of which there is only a log
+  timekeeping.linux.clocksource_info:
+    kernel_log: /var/tmp/dmesg.txt
 
 - name: Show the findings
   ansible.builtin.debug:
@@ -50,13 +56,15 @@ from ..module_utils._host.saved import observe_saved
 from ..module_utils._module import ArgumentSpec, reporting_errors
 
 ARGUMENT_SPEC: ArgumentSpec = {
-    "root": {"type": "path", "required": True},
+    "root": {"type": "path"},
     "kernel_log": {"type": "path"},
 }
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    module = AnsibleModule(
+        argument_spec=ARGUMENT_SPEC, required_one_of=[("root", "kernel_log")], supports_check_mode=True
+    )
     with reporting_errors(module):
         record = diagnose(observe_saved(module.params["root"], module.params["kernel_log"]))
     module.exit_json(changed=False, clocksource=record)

@@ -13,6 +13,8 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     Sources,
     Vdso,
 )
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
 
 CASES = sorted((Path(__file__).parents[1] / "cases" / "hosts").glob("*.yml"))
 INVARIANT = "fpu tsc constant_tsc nonstop_tsc"
@@ -24,6 +26,7 @@ GUESS = "tsc: Marking TSC unstable due to TSCs unsynchronized"
 HALTS = "tsc: Marking TSC unstable due to TSC halts in idle"
 REPAIR = "TSC ADJUST compensate: CPU1 observed 18230044120 warp. Adjust: 18230044120"
 ADJUSTABLE = f"{INVARIANT} tsc_adjust"
+ON_HPET = {CURRENT: "hpet\n", AVAILABLE: "hpet acpi_pm \n", "proc/cpuinfo": f"processor : 0\nflags : lm {INVARIANT}\n"}
 NO_PROOF = ClockProbe(Vdso(None, None, "none", {"CLOCK_MONOTONIC": None}), None, None, *["a 32-bit Python"] * 2)
 
 
@@ -36,6 +39,15 @@ def write_files(root, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return root
+
+
+def info(root, kernel_log=None):
+    """What clocksource_info returns."""
+    return diagnose(observe_saved(root and str(root), kernel_log and str(kernel_log)))
+
+
+def event_kinds(record):
+    return [event["kind"] for event in record["kernel_log"]["events"]]
 
 
 def probe(path, read_ns=None, mapped=True):

@@ -87,7 +87,7 @@ ADVICE = {
     ),
     "11 hyperv": (facts("hyperv_clocksource", "hyperv_clocksource"), "paravirt_clock_slow critical platform None"),
     "12 unwatched": (facts("hpet", "hpet", args="tsc=reliable", log=[WATCHDOG]), "tsc_demoted critical platform None"),
-    "12 no cause": (facts("hpet", "hpet"), "tsc_demoted critical measure None"),
+    "12 no cause": (facts("hpet", "hpet", complete=False), "tsc_demoted critical measure None"),
     "13": (
         facts("arch_sys_counter", "arch_sys_counter", log=[ERRATUM], **ARM),
         "counter_erratum warning platform None",

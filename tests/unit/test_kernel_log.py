@@ -6,8 +6,7 @@ import tracemalloc
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.journal import combine, read_journal
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved_log import read_saved_log
-from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG
 
@@ -130,7 +129,7 @@ def test_chunks_may_be_cut_anywhere():
 )
 def test_encodings(encode, tmp_path):
     (tmp_path / "log").write_bytes(encode(f"{BANNER}\n{WATCHDOG}"))
-    log = read_saved_log(Root(str(tmp_path)), "log", None)
+    log = observe_saved(None, str(tmp_path / "log")).log
     assert (log.complete, kinds(log)) == (True, ["watchdog"])
 
 
@@ -140,7 +139,7 @@ def test_a_gigabyte_takes_constant_memory(tmp_path):
         file.seek(1 << 30)  # a hole: one endless line, and no disk
         file.write(f"\n{WATCHDOG}\n".encode())
     tracemalloc.start()
-    log = read_saved_log(Root(str(tmp_path)), "log", None)
+    log = observe_saved(None, str(tmp_path / "log")).log
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (log.complete, kinds(log)) == (True, ["watchdog"])

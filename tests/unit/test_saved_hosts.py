@@ -1,34 +1,38 @@
 import os
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.container import detect_container
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.managers import read_managers
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import CURRENT
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
-from tests.support.hosts import BANNER, CASES, WATCHDOG, codes, load_case, lookup, write_files
-
-ON_HPET = {CURRENT: "hpet\n", AVAILABLE: "hpet acpi_pm \n", "proc/cpuinfo": "processor : 0\nflags : fpu tsc lm\n"}
+from tests.support.hosts import BANNER, CASES, ON_HPET, WATCHDOG, codes, info, load_case, lookup, write_files
 
 
-def info(root, kernel_log=None):
-    return diagnose(observe_saved(str(root), kernel_log and str(kernel_log)))
-
-
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["lf", "crlf"])
+@pytest.mark.parametrize(
+    ("line_end", "encoding"),
+    [
+        ("\n", "utf-8"),
+        ("\r\n", "utf-8-sig"),
+        ("\r", "latin-1"),
+        ("\r\n", "utf-16"),
+        ("\n", "utf-16-be"),
+        ("\n", "utf-32"),
+    ],
+    ids=["lf", "crlf-bom", "cr", "utf-16", "utf-16-no-bom", "utf-32"],
+)
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_case(path, line_end, tmp_path):
+def test_case(path, line_end, encoding, tmp_path):
     case = load_case(path)
-    record = info(write_files(tmp_path, {name: text.replace("\n", line_end) for name, text in case["files"].items()}))
+    files = {name: text.replace("\n", line_end).encode(encoding) for name, text in case["files"].items()}
+    record = info(write_files(tmp_path, files))
     expected = case["expect"]
-    wanted, unwanted = expected.pop("findings"), expected.pop("not_findings", [])
+    wanted, unwanted = expected.pop("findings", None), expected.pop("not_findings", [])
     assert {key: lookup(record, key) for key in expected} == expected
-    assert set(wanted) <= set(codes(record))
+    assert set(wanted or []) <= set(codes(record))
     assert not set(unwanted) & set(codes(record))
-    assert wanted or not codes(record)
+    assert wanted != [] or not codes(record)
 
 
 def test_a_mounted_disk_is_unknown_and_takes_nothing_from_this_machine(tmp_path):
@@ -105,6 +109,8 @@ def test_a_damaged_record_is_a_finding(tmp_path):
     )
 
 
+NODE_MOUNT = "25 1 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n"
+HOST_PID = {"proc/1/cgroup": "0::/init.scope\n", "proc/1/mountinfo": NODE_MOUNT}
 SETS_TSC = f"[sysfs]\n/{CURRENT}=tsc\n"
 
 
@@ -120,6 +126,22 @@ SETS_TSC = f"[sysfs]\n/{CURRENT}=tsc\n"
         ),
         ({"etc/tuned/db/tuned.conf": "[main]\ninclude=db\n"}, []),
         ({"etc/tuned/profiles/db/tuned.conf": "[bootloader]\ncmdline_x=+clocksource=hpet a\n"}, [("tuned", "hpet")]),
+        ({"etc/tuned/db/tuned.conf": "[bootloader]\ncmdline_x=-quiet clocksource=hpet\n"}, []),
+        ({"etc/tuned/db/tuned.conf": "[bootloader]\ncmdline=clocksource=tsc\ncmdline_x=-clocksource=tsc\n"}, []),
+        (
+            {
+                "etc/tuned/db/tuned.conf": "[main]\ninclude=a\n[sysfs]\nenabled=false\n",
+                "etc/tuned/a/tuned.conf": SETS_TSC,
+            },
+            [],
+        ),
+        (
+            {"etc/tuned/db/tuned.conf": "[variables]\nc=hpet\n[bootloader]\ncmdline=clocksource=${c}\n"},
+            [("tuned", "hpet")],
+        ),
+        ({"etc/tuned/db/tuned.conf": "[bootloader]\ncmdline=clocksource=${unset}\n"}, []),
+        ({"etc/systemd/system/multi-user.target.wants/configure-clocksource.service": ""}, [("eks", "tsc")]),
+        ({"etc/systemd/system/configure-clocksource.service": ""}, []),
         ({"etc/redpanda/redpanda.yaml": "rpk:\n  tune_clocksource: true\n"}, [("rpk", None)]),
         ({"etc/redpanda/redpanda.yaml": "rpk:\n  tune_clocksource: false\n"}, []),
         (
@@ -143,6 +165,10 @@ def test_other_tools_that_own_the_setting(files, expected, tmp_path):
         ({"proc/1/environ": "PATH=/bin\0KUBERNETES_SERVICE_HOST=x\0"}, "kubernetes"),
         ({"proc/1/cgroup": "0::/kubepods/burstable/pod1\n"}, "kubepods"),
         ({"proc/1/cgroup": "0::/init.scope\n"}, None),
+        ({**HOST_PID, "proc/self/environ": "KUBERNETES_SERVICE_HOST=x\0"}, "kubernetes"),
+        ({**HOST_PID, "proc/self/cgroup": "0::/kubepods.slice/pod1\n"}, "kubepods"),
+        ({**HOST_PID, "proc/self/mountinfo": "9 8 0:77 / / rw - overlay overlay rw\n"}, "other"),
+        ({**HOST_PID, "proc/self/mountinfo": NODE_MOUNT, "proc/self/cgroup": "0::/kubepods.slice/pod1\n"}, None),
     ],
 )
 def test_containers(files, expected, tmp_path):

@@ -23,7 +23,9 @@ def advise(host: Host, verdict: str) -> Row:
         if host.on_tsc and (host.seen.fallback or not host.tsc.trusted):
             return Row("not_persistent", "none")
         return Row("not_persistent", "persist", host.current)
-    return Row("change_unverified", "verify") if host.seen.pending else Row(None, "none")
+    if host.seen.pending:
+        return Row("change_unverified", "verify")
+    return Row("slow_counter", "platform") if host.slow_counter else Row(None, "none")
 
 
 def is_fixable(host: Host, row: Row) -> bool:

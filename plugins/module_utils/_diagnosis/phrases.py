@@ -1,9 +1,15 @@
 """Sentences that several findings share."""
 
+from typing import Optional
+
 from .terms import Host
 
 UNVERIFIED = "The role began a change here and has not verified it: its run was interrupted, or is still going."
 FINISH_CHANGE = "Run timekeeping.linux.remediate, or revert, again with the same variables to verify or roll it back."
+FIX_SLOW_COUNTER = {  # by whether the host is a guest
+    True: "Stop and start the guest, or ask the hypervisor's owner for a native TSC.",
+    False: "Use a COARSE clock where a tick is precise enough, or other hardware.",
+}
 
 
 def remediate(**variables: object) -> str:
@@ -12,13 +18,36 @@ def remediate(**variables: object) -> str:
     return f"run timekeeping.linux.remediate on this host{' with ' if settings else ''}{settings}"
 
 
-def fix_platform(host: Host) -> str:
+def fix_platform(hypervisor: Optional[str]) -> str:
     """A guest has no firmware that its owner could update."""
-    if host.hypervisor == "none":
+    if hypervisor == "none":
         return "Update the firmware, or replace the machine."
-    if host.hypervisor is None:
+    if hypervisor is None:
         return "On a physical machine, update the firmware; move a guest to another hypervisor host."
     return "Move the guest to another hypervisor host, or have the hypervisor's owner check that host's clock."
+
+
+def fix_out_of_sync(host: Host) -> str:
+    return f"{fix_platform(host.hypervisor)} Do not force tsc here."
+
+
+def fix_unusable(host: Host, line: str) -> str:
+    if "halts in idle" in line:
+        fix = "Boot with processor.max_cstate=1, at a cost in power, or use a machine with an invariant TSC."
+    elif "calculate TSC khz" in line:
+        fix = "Find the TSC's frequency, and boot with it in tsc_early_khz=."
+    else:
+        fix = fix_platform(host.hypervisor)
+    return f"No tsc= argument prevents that. {fix}"
+
+
+def describe_slow_counter(host: Host) -> str:
+    probe = host.seen.probe
+    if probe is None:
+        return ""
+    syscall = f", where a system call costs {probe.bare_syscall_ns:,.0f} ns" if probe.bare_syscall_ns else ""
+    example = ", as when a hypervisor emulates the TSC after a migration" if host.is_guest else ""
+    return f"A read stays in the vDSO, yet costs {probe.read_ns:,.0f} ns{syscall}. The counter itself is slow{example}."
 
 
 def on_host(host: Host, step: str) -> str:
@@ -38,6 +67,6 @@ def describe_fallback(host: Host) -> str:
 
 def retest_tsc(host: Host) -> str:
     return (
-        f"{fix_platform(host)} Then {remediate(name='tsc')}: it tests the TSC again, and clears the record of the "
-        "fallback if the TSC passes."
+        f"{fix_platform(host.hypervisor)} Then {remediate(name='tsc')}: it tests the TSC again, and clears the "
+        "record of the fallback if the TSC passes."
     )

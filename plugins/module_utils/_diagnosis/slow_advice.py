@@ -2,6 +2,7 @@
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
 from .advice import Row
+from .demotion import earlier_demotion, judged_by_jiffies_without_acpi
 from .terms import DEMOTIONS, Host, paravirt_owner
 
 
@@ -11,6 +12,8 @@ def advise_slow(host: Host) -> Row:
         return Row("vdso_disabled", "boot_args")
     if probe and probe.vdso.mapped is False:
         return Row("vdso_disabled", "platform")
+    if host.seen.machine.musl and not host.on_slow_source:
+        return Row("libc_skips_vdso", "platform")
     if host.best and args.source is not None and args.source == host.current:
         return Row("forced_by_boot_arg", "boot_args", host.best)
     if host.best:
@@ -25,12 +28,18 @@ def advise_slow(host: Host) -> Row:
         return Row("tsc_disabled", "platform")
     if host.logged("out_of_sync"):
         return Row("tsc_out_of_sync", "platform")
-    if host.logged("watchdog") and host.tsc.trusted and not watchdog_disabled_by(args):
-        return Row("tsc_demoted", "reboot", "tsc")
+    if judged_by_jiffies_without_acpi(host):
+        return Row("tsc_demoted", "boot_args")
+    if host.logged("watchdog") and host.tsc.trusted is not False and not watchdog_disabled_by(args):
+        return Row("tsc_demoted", "platform") if earlier_demotion(host) else Row("tsc_demoted", "reboot", "tsc")
     if paravirt_owner(host.current):
         return Row("paravirt_clock_slow", "platform")
     if host.tsc.state == "demoted":
         return Row("tsc_demoted", "platform" if host.logged(*DEMOTIONS) else "measure")
     if host.logged("erratum"):
         return Row("counter_erratum", "platform")
-    return Row("no_fast_source", "platform")
+    if host.available or probe:
+        return Row("no_fast_source", "platform")
+    if args.source is not None and args.source == host.current:
+        return Row("forced_by_boot_arg", "boot_args")
+    return Row("no_fast_source", "measure")

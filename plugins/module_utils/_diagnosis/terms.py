@@ -11,6 +11,7 @@ JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
 TSC_SOURCES = ("tsc", "tsc-early")
 DEMOTIONS = ("out_of_sync", "watchdog", "other_cause")
+SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
 
 _X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
@@ -42,6 +43,8 @@ class Host:
         self.on_tsc = self.current in TSC_SOURCES
         self.x86 = self._is_x86()
         self.hypervisor = self._hypervisor()
+        self.is_guest = self.hypervisor not in (None, "none")
+        self.slow_counter = self._has_slow_counter()
         self.tsc = self._tsc()
         self.best = self._best()
         self.at_boot = self.args.source if self.args.source in self.available else self.first_listed
@@ -60,16 +63,22 @@ class Host:
     def _choice_of(self, manager: Manager) -> str:
         if manager.source:
             return manager.source
-        if manager.name == "perftune" and self.hypervisor == "kvm":
+        if manager.name in ("perftune", "eks") and self.hypervisor == "kvm":
             return "kvm-clock"
         return "tsc" if self.x86 else "arch_sys_counter"
+
+    def _has_slow_counter(self) -> bool:
+        probe = self.seen.probe
+        if probe is None or not probe.read_ns or probe.vdso.paths.get("CLOCK_MONOTONIC") != "vdso":
+            return False
+        return probe.read_ns > min(probe.bare_syscall_ns or SLOW_COUNTER_NS, SLOW_COUNTER_NS)
 
     def _is_x86(self) -> Optional[bool]:
         architecture = self.seen.machine.architecture
         if architecture:
             return re.fullmatch(r"x86_64|i[3-6]86", architecture) is not None
         x86_only = "tsc" in self.flags or any(name in _X86_ONLY_SOURCES for name in (self.current, *self.available))
-        return True if x86_only else None
+        return True if x86_only or self.seen.log.tsc_khz or self.logged(*DEMOTIONS) else None
 
     def _hypervisor(self) -> Optional[str]:
         machine, named = self.seen.machine, self.seen.log.hypervisor
@@ -116,9 +125,14 @@ class Host:
         withheld = self.hypervisor == "hyperv" and "tsc_reliable" not in self.flags
         if no_flag or withheld or tsc_disabled_by(self.args):
             return "absent"
-        # Missing from the list is a demotion only if we saw the list, and a TSC to be missed.
-        missed = self.available and (self.flags or "tsc" in self.available)
-        return "demoted" if missed or self.logged(*DEMOTIONS) else None
+        if self.logged(*DEMOTIONS) or "tsc" in self.available:
+            return "demoted"
+        if not (self.available and self.flags):
+            return None
+        # Only a log of the whole boot, up to now, can show that the kernel never had a TSC to lose.
+        log = self.seen.log
+        whole = log.complete and not log.ends_early and log.current in (None, self.current)
+        return "absent" if whole and not log.used_tsc else "demoted"
 
     def _best(self) -> Optional[str]:
         if self.tsc.state == "available" and self.tsc.trusted and not self.seen.fallback:

@@ -2,6 +2,7 @@
 
 from .._errors import Refusal
 from .._host.boot_args import tsc_disabled_by
+from .phrases import fix_platform
 from .record import Facts
 from .terms import DEMOTIONS, first_logged, usable
 
@@ -22,7 +23,7 @@ def why_tsc_is_missing(facts: Facts) -> Refusal:
     if out_of_sync:
         return Refusal(
             f"The kernel measured the CPUs' TSCs out of sync: '{out_of_sync}'. No variable "
-            "overrides that: update the firmware, or move the guest to another hypervisor host.",
+            f"overrides that. {fix_platform(facts.platform.hypervisor)}",
             "tsc_out_of_sync",
         )
     if argument:
@@ -36,14 +37,18 @@ def why_tsc_is_missing(facts: Facts) -> Refusal:
     if state == "demoted":
         line = first_logged(facts.events, *DEMOTIONS)
         evidence = f": '{line}'" if line else ", and the log that could be read does not say why"
+        outlook = facts.message_of("demotion_recurs") or "After a false alarm a reboot brings it back."
+        if facts.advice.code == "tsc_demoted" and facts.advice.action == "boot_args":
+            outlook = facts.advice.summary
         return Refusal(
-            f"It marked the TSC unstable during this boot{evidence}. After a false alarm a reboot brings it back. If "
-            "you know that it is stable, set clocksource_persist=true and clocksource_trust_demoted_tsc=true, and "
-            "reboot.",
+            f"It marked the TSC unstable during this boot{evidence}. {outlook} If you know that it is stable, set "
+            "clocksource_persist=true and clocksource_trust_demoted_tsc=true, and reboot.",
             "tsc_demoted",
         )
     if state == "absent" and facts.platform.hypervisor == "hyperv":
         return Refusal("This Hyper-V host does not guarantee a stable TSC; use its own clocksource.", "tsc_missing")
+    if state == "absent" and "tsc" in (facts.tsc.flags or []):
+        return Refusal("This kernel never registered the TSC as a clocksource.", "tsc_missing")
     if state == "absent":
         return Refusal("The CPU has no tsc flag.", "tsc_missing")
     return Refusal("The reason could not be learned.", "tsc_missing")

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple, Optional
 
-from .._host.boot_args import has_switch
-from .terms import TSC_SOURCES, Host
+from .terms import Host
 
 
 class Verdict(NamedTuple):
@@ -12,7 +11,12 @@ class Verdict(NamedTuple):
 
 
 def judge(host: Host) -> Verdict:
-    return _by_proof(host) or _by_inference(host)
+    proved = _by_proof(host)
+    if proved:
+        return proved
+    from .inference import infer_verdict  # only now: a target compiles every import on every run
+
+    return infer_verdict(host)
 
 
 def _by_proof(host: Host) -> Optional[Verdict]:
@@ -33,32 +37,3 @@ def _by_proof(host: Host) -> Optional[Verdict]:
     if probe and probe.vdso.mapped is False:
         return Verdict("slow", f"{source}, but no vDSO is mapped, so every clock read is a system call.")
     return None
-
-
-def _by_inference(host: Host) -> Verdict:
-    current, log, machine = host.current, host.seen.log, host.seen.machine
-
-    def slow(why: str) -> Verdict:
-        return Verdict("slow", f"The clocksource is {current}, and {why}, so reads enter the kernel.")
-
-    if current in TSC_SOURCES:
-        return Verdict("fast", f"The clocksource is {current}, which the vDSO reads in user space.")
-    if current == "kvm-clock" and has_switch(host.args, "no-kvmclock-vsyscall"):
-        return slow("the host booted with no-kvmclock-vsyscall")
-    if current == "kvm-clock" and log.unstable_sched_clock:
-        return slow("the log's 'Unstable clock detected' shows that the hypervisor did not mark it stable")
-    if current == "xen" and host.kernel_before((4, 15)):
-        return slow("kernels before 4.15 cannot read it in the vDSO")
-    if current == "xen" and log.no_pvclock:
-        return slow("the log says 'PVCLOCK not supported'")
-    if current == "xen" and "amazon" in machine.bios_version.lower():
-        return slow("EC2's Xen is presumed not to mark it stable")
-    if current == "arch_sys_counter" and host.logged("erratum"):
-        return slow("the kernel works around a counter erratum")
-    if (
-        (current == "hyperv_clocksource_tsc_page" and host.kernel_before((4, 12)) is False)
-        or current in ("timebase", "tod")
-        or (current == "arch_sys_counter" and machine.arm_version == "8" and log.complete)
-    ):
-        return Verdict("fast", f"The clocksource is {current}, which is presumed to be read in the vDSO.")
-    return Verdict("unknown", f"The clocksource is {current or 'unknown'}, and nothing shows where its reads go.")

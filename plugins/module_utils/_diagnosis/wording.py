@@ -4,15 +4,22 @@ from typing import NamedTuple
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .advice import Row, is_fixable
-from .phrases import FINISH_CHANGE, UNVERIFIED, describe_fallback, on_host, remediate, retest_tsc
+from .demotion import earlier_demotion, watchdog_remedy
+from .phrases import (
+    FINISH_CHANGE,
+    FIX_SLOW_COUNTER,
+    UNVERIFIED,
+    describe_fallback,
+    describe_slow_counter,
+    fix_out_of_sync,
+    fix_platform,
+    fix_unusable,
+    on_host,
+    remediate,
+    retest_tsc,
+)
 from .terms import DEMOTIONS, Host, paravirt_owner
 from .tsc_checks import unpreventable_demotion
-
-FIX_OUT_OF_SYNC = "Update the firmware, or move the guest to another hypervisor host. Do not force tsc here."
-FIX_UNUSABLE = (
-    "No tsc= argument prevents that. Update the firmware or change the machine; for a TSC that halts in idle, "
-    "processor.max_cstate=1 helps, at a cost in power."
-)
 
 
 class Wording(NamedTuple):
@@ -52,8 +59,8 @@ def _not_persistent(host: Host, row: Row) -> Wording:
         return Wording(f"{cause} The role once found this TSC wrong.", "Do not persist tsc before it is tested again.")
     if row.action == "none":
         return Wording(
-            f"{cause} Nothing vouches for this TSC across a migration or suspend.",
-            f"If you know that it is sound, {_persist('tsc')}.",
+            f"{cause} Neither the CPU nor the hypervisor guarantees a stable TSC across a migration or suspend.",
+            f"If you know that it is stable, {_persist('tsc')}.",
         )
     command = remediate(persist="true") if is_fixable(host, row) else _persist(row.target)
     persisted = host.seen.persisted
@@ -82,6 +89,11 @@ def _vdso_disabled(host: Host, row: Row) -> Wording:
 
 
 def _forced(host: Host, row: Row) -> Wording:
+    if row.target is None:
+        return Wording(
+            f"A boot argument selects {host.current}.",
+            "Find out why somebody chose it, and run timekeeping.linux.audit on the host to see what else it offers.",
+        )
     return Wording(
         f"A boot argument selects {host.current}, although the kernel offers {row.target}.",
         f"Find out why somebody chose it. To replace it, {_persist(row.target)}.",
@@ -102,29 +114,39 @@ def _tsc_disabled(host: Host, row: Row) -> Wording:
     argument = tsc_disabled_by(host.args)
     if row.action == "boot_args":
         return Wording(
-            f"The boot argument {argument} withholds a TSC that looks sound.",
+            f"The boot argument {argument} withholds a TSC that looks stable.",
             f"Find out why somebody added it. To test the TSC and remove it, {_persist('tsc')}.",
         )
     return Wording(
-        f"The boot argument {argument} withholds the TSC, and nothing vouches for this one.",
+        f"The boot argument {argument} withholds the TSC, and nothing guarantees that it is stable.",
         f"Keep {argument}, and move clock-heavy work to a machine with an invariant TSC.",
     )
 
 
 def _out_of_sync(host: Host, row: Row) -> Wording:
-    return Wording(f"The kernel measured the CPUs' TSCs out of step: '{host.logged('out_of_sync')}'.", FIX_OUT_OF_SYNC)
+    cause = f"The kernel measured the CPUs' TSCs out of sync: '{host.logged('out_of_sync')}'."
+    return Wording(cause, fix_out_of_sync(host))
 
 
 def _demoted_by_watchdog(host: Host, row: Row) -> Wording:
+    remedy = watchdog_remedy(host)
+    cause = f"The watchdog marked the TSC unstable: '{host.logged('watchdog')}'. {remedy.cause}"
+    if row.action == "reboot":
+        return Wording(cause, f"Reboot to get tsc back. If it happens again: {remedy.fix}")
+    return Wording(f"{cause} It also happened in an earlier boot." if earlier_demotion(host) else cause, remedy.fix)
+
+
+def _libc_skips_vdso(host: Host, row: Row) -> Wording:
     return Wording(
-        f"The watchdog gave up a TSC that looks sound: '{host.logged('watchdog')}'. A stall can cause that.",
-        "Reboot to get tsc back. If it happens again, suspect the firmware: "
-        "clocksource_trust_demoted_tsc would hide a real fault as well as a false alarm.",
+        f"This musl makes no vDSO call on {host.seen.machine.architecture}, whatever the clocksource.",
+        "Run clock-heavy programs on glibc, or on a musl that uses the vDSO here.",
     )
 
 
 def _paravirt(host: Host, row: Row) -> Wording:
     step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
+    if host.current == "hyperv_clocksource_tsc_page":
+        step = f"Update this guest's kernel, since some cannot read the page in the vDSO. If it stays slow: {step}"
     if host.tsc.state == "available":
         guard = ", with the watchdog on" if host.tsc.watchdog else ""
         step += f" To take tsc at your own risk{guard}, {remediate(name='tsc')}."
@@ -134,7 +156,7 @@ def _paravirt(host: Host, row: Row) -> Wording:
 
 
 def _demoted(host: Host, row: Row) -> Wording:
-    if row.action == "reboot":
+    if host.logged("watchdog"):
         return _demoted_by_watchdog(host, row)
     if row.action == "measure":
         return Wording(
@@ -142,12 +164,13 @@ def _demoted(host: Host, row: Row) -> Wording:
             "Search this boot's whole log (journalctl -k -b) for 'TSC', and run timekeeping.linux.time_warp_test.",
         )
     cause = f"The kernel marked the TSC unstable: '{host.logged(*DEMOTIONS)}'."
-    if unpreventable_demotion(host.seen.log.events):
-        return Wording(cause, FIX_UNUSABLE)
+    unusable = unpreventable_demotion(host.seen.log.events)
+    if unusable:
+        return Wording(cause, fix_unusable(host, unusable))
+    fix = "Have the hypervisor give the guest an invariant TSC." if host.is_guest else fix_platform(host.hypervisor)
     return Wording(
         cause,
-        "Update the firmware, or give the guest an invariant TSC. If you know that the TSC is sound, "
-        f"{remediate(persist='true', trust_demoted_tsc='true')}.",
+        f"{fix} If you know that the TSC is stable, {remediate(persist='true', trust_demoted_tsc='true')}.",
     )
 
 
@@ -159,9 +182,14 @@ def _erratum(host: Host, row: Row) -> Wording:
 
 
 def _no_fast_source(host: Host, row: Row) -> Wording:
+    if row.action == "measure":
+        return Wording(
+            "The saved files show neither why, nor which other sources the kernel offers.",
+            "Run timekeeping.linux.audit on the host itself.",
+        )
     cause = f"The kernel offers no trusted source that is faster (it lists: {' '.join(host.available) or 'nothing'})."
     if host.tsc.state == "available":
-        return Wording(cause, f"To take tsc although nothing vouches for it, {remediate(name='tsc')}.")
+        return Wording(cause, f"To take tsc although nothing guarantees that it is stable, {remediate(name='tsc')}.")
     return Wording(cause, "Use a COARSE clock where a tick is precise enough, or a newer kernel or machine.")
 
 
@@ -169,6 +197,8 @@ _WORDINGS = {
     "unproven": _unproven,
     "not_persistent": _not_persistent,
     "change_unverified": lambda host, row: Wording(UNVERIFIED, FINISH_CHANGE),
+    "slow_counter": lambda host, row: Wording(describe_slow_counter(host), FIX_SLOW_COUNTER[host.is_guest]),
+    "libc_skips_vdso": _libc_skips_vdso,
     "vdso_disabled": _vdso_disabled,
     "forced_by_boot_arg": _forced,
     "faster_source_available": _faster_source,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .._limits import RATE_LIMIT_PPM
 from .correctness import SUSPICIOUS_JUMPS, TimeEvidence
+from .demotion import miscalibration
 from .phrases import fix_platform, remediate
 from .terms import DEMOTIONS, TSC_SOURCES, usable
 from .time_wording import describe_rate
@@ -32,13 +33,16 @@ def _runs_backwards(evidence: TimeEvidence) -> Fault:
     host, largest = evidence.host, (evidence.checks.warp_test or {}).get("max_warp_ns")
     size = f" by up to {largest:,.0f} ns" if largest else ""
     cause = f"In the warp test, CLOCK_MONOTONIC ran backwards{size} on {host.current or 'this clocksource'}."
-    return Fault(cause, "platform", fix_platform(host))
+    return Fault(cause, "platform", fix_platform(host.hypervisor))
 
 
 def _rate_wrong(evidence: TimeEvidence) -> Fault:
     cause = f"{describe_rate(evidence)}. That is more than the {RATE_LIMIT_PPM} ppm that ntpd can correct."
+    calibration = miscalibration(evidence.host) if evidence.host.on_tsc else None
+    if calibration:
+        return Fault(f"{cause} {calibration.cause}", "boot_args", calibration.fix)
     if evidence.checks.rate:
-        return Fault(cause, "platform", fix_platform(evidence.host))
+        return Fault(cause, "platform", fix_platform(evidence.host.hypervisor))
     step = (
         "Run timekeeping.linux.audit on the host with clocksource_audit_rate=true, to confirm it with a second clock."
     )
@@ -66,7 +70,7 @@ def _on_unstable_tsc(evidence: TimeEvidence) -> Fault:
         return Fault(
             cause, "boot_args", f"Remove clocksource={host.args.source} from the kernel's command line.{leave}"
         )
-    return Fault(cause, "platform", f"{fix_platform(host)}{leave}")
+    return Fault(cause, "platform", f"{fix_platform(host.hypervisor)}{leave}")
 
 
 def _warp_hidden(evidence: TimeEvidence) -> Fault:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from typing import Optional
+from typing import Optional, Tuple
 
 from .._root import Root
 
 _MARKER_FILES = ((".dockerenv", "docker"), ("run/.containerenv", "podman"))
-_CGROUP_OWNER = re.compile(r"/(docker|kubepods|lxc|libpod|ecs)[/.-]")
+_CGROUP_OWNER = r"/(docker|kubepods|lxc|libpod|ecs)[/.-]"
 _FIRST_PID_NAMESPACE = "pid:[4026531836]"
 
 
@@ -21,18 +21,40 @@ def detect_container(root: Root) -> Optional[str]:
         for name, kind in _MARKER_FILES:
             if root.exists(name):
                 return kind
-    for variable in (root.text("proc/1/environ") or "").split("\0"):
+    kind_of_init = _kind_of_process(root, "1")
+    if kind_of_init:
+        return kind_of_init
+    if root.exists("proc/vz") and not root.exists("proc/bc"):
+        return "openvz"
+    return "other" if _in_child_pid_namespace(root) else _kind_beside_host_init(root)
+
+
+def _kind_of_process(root: Root, process: str) -> Optional[str]:
+    for variable in (root.text(f"proc/{process}/environ") or "").split("\0"):
         name, _, value = variable.partition("=")
         if name == "container" and value:
             return value
         if name == "KUBERNETES_SERVICE_HOST":
             return "kubernetes"
-    owner = _CGROUP_OWNER.search(root.text("proc/1/cgroup") or "")
-    if owner:
-        return owner.group(1)
-    if root.exists("proc/vz") and not root.exists("proc/bc"):
-        return "openvz"
-    return "other" if _in_child_pid_namespace(root) else None
+    owner = re.search(_CGROUP_OWNER, root.text(f"proc/{process}/cgroup") or "")
+    return owner.group(1) if owner else None
+
+
+def _kind_beside_host_init(root: Root) -> Optional[str]:
+    """A pod with hostPID shares PID 1 with its node. After nsenter it has the node's files too, and is the node."""
+    own, init = _root_mount(root, "self"), _root_mount(root, "1")
+    if own and own == init:
+        return None
+    return _kind_of_process(root, "self") or ("other" if own and init and own[1] == "overlay" else None)
+
+
+def _root_mount(root: Root, process: str) -> Optional[Tuple[str, str]]:
+    """The device and path of what is mounted at /, and its type."""
+    for line in (root.text(f"proc/{process}/mountinfo") or "").splitlines():
+        fields = line.split()
+        if fields[4:5] == ["/"]:
+            return " ".join(fields[2:4]), line.partition(" - ")[2].partition(" ")[0]
+    return None
 
 
 def _in_child_pid_namespace(root: Root) -> bool:

@@ -4,7 +4,9 @@ import os
 import time
 from typing import Iterator, List, Optional
 
-from .log_scan import scan_log
+from .._root import Root
+from .boot_args import read_boot_args
+from .log_lines import KEYWORDS, lines_with_keywords, meaning_of, summarize_boot
 from .records import KernelLog
 
 PATIENCE_S = 10.0  # a firewall that logs every packet makes either source endless
@@ -14,11 +16,13 @@ _KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg ha
 
 def read_live_log() -> KernelLog:
     ring = _read_ring()
-    if ring.complete:
+    args = read_boot_args(Root())
+    skips_boot_check = bool(args and "reliable" in args.tsc_options)
+    if ring.complete and not ring.events and not skips_boot_check:
         return ring
-    from .journal import combine, read_journal  # only now: a target compiles every import on every run
+    from .journal import with_journal  # only now: a target compiles every import on every run
 
-    return combine(ring, read_journal(PATIENCE_S))
+    return with_journal(ring, skips_boot_check, PATIENCE_S)
 
 
 def _read_ring() -> KernelLog:
@@ -32,10 +36,12 @@ def _read_ring() -> KernelLog:
         if os.fstat(descriptor).st_rdev != _KMSG_DEVICE:
             return KernelLog(None, False, False, [], problem="/dev/kmsg is not the kernel's log here")
         ring = _Ring(descriptor)
-        log = scan_log(ring.chunks(), "ring buffer")
+        lines = (line for chunk in ring.chunks() for line in lines_with_keywords(chunk, KEYWORDS))
+        meanings = (meaning_of(line.decode("utf-8", "replace")) for line in lines)
+        log = summarize_boot(filter(None, meanings), "ring buffer")
     finally:
         os.close(descriptor)
-    if log.complete and not ring.lost_records:
+    if log.complete and ring.starts_with_boot and not ring.lost_records:
         return log
     return log._replace(complete=False, problem="the ring buffer has wrapped since boot")
 
@@ -44,9 +50,10 @@ class _Ring:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self.lost_records = False
+        self.starts_with_boot = False
 
     def chunks(self) -> Iterator[bytes]:
-        """The kernel's own records, as dmesg prints them."""
+        """The kernel's own records and journald's, as dmesg prints them."""
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             lines: List[bytes] = []
@@ -57,7 +64,8 @@ class _Ring:
                     return
                 header, _, text = record.partition(b";")
                 fields = header.split(b",")
-                if len(fields) > 2 and int(fields[0]) in _KERNEL_PRIORITIES:
+                if len(fields) > 2 and (int(fields[0]) in _KERNEL_PRIORITIES or text.startswith(b"systemd-journald[")):
+                    self.starts_with_boot |= text.startswith(b"Linux version ")
                     lines.append(b"[%12.6f] %s\n" % (int(fields[2]) / 1e6, text.partition(b"\n")[0]))
             yield b"".join(lines)
         self.lost_records = True

@@ -1,139 +1,104 @@
-"""Finds what a kernel log says about timekeeping, in any usual format and in constant memory."""
+"""Reads a kernel log in any usual form, in either order, and splits it into boots."""
 
-import re
-from typing import Dict, Iterable, Iterator, List, Optional, Set
+from typing import Iterable, List, Optional, Tuple
 
-from .records import KernelLog, LogEvent
+from .log_entries import BOOTS_AT_EACH_END, MAX_LINES, Entry, Excerpt
+from .log_lines import summarize_boot
+from .log_prefix import seconds_between
+from .records import KernelLog
 
-EVENTS_PER_KIND = 5  # a stalling guest skips thousands of watchdog checks
-LONGEST_LINE = 2048  # a kernel record holds at most 1,024 bytes
-
-_TSC = r"tsc(?:-early)?(?![\w-])"
-# First match wins.
-_KINDS = (
-    (
-        "out_of_sync",
-        r"cycles TSC warp between CPUs|due to check_tsc_sync_source failed|due to KVM discovered backwards TSC"
-        rf"|(?:ahead of|behind) CPU \d+ for clocksource {_TSC}|\b{_TSC} unstable due to inter CPU skew",
-    ),
-    (
-        "watchdog",
-        rf"Clocksource {_TSC} unstable \(delta|Marking clocksource '{_TSC}' as unstable"
-        rf"|TSC unstable due to clocksource watchdog|\b{_TSC} unstable due to frequency skew",
-    ),
-    ("other_cause", r"Marking TSC unstable due to"),
-    ("erratum", r"arch_timer: Enabling (?:local|global) workaround for (?!.*1418040)"),  # that one hits 32-bit tasks
-    ("skipped_check", r"clock-skew test skipped|skipping watchdog check|Watchdog .*read timed out"),
-    ("repaired", r"TSC ADJUST compensate"),
-)
-# Every line that matters holds one of these. Finding them is far quicker than a pattern on each line.
-_KEYWORDS = (
-    b"Linux version",
-    b"-- ",
-    b"Hypervisor detected",
-    b"nstable",
-    b"TSC warp",
-    b"for clocksource",
-    b"workaround for",
-    b"test skipped",
-    b"skipping watchdog",
-    b"read timed out",
-    b"PVCLOCK",
-    b"ADJUST compensate",
-    b" MHz",
-)
-
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_BOOT_MARKER = re.compile(r"-- (?:Reboot|Boot \w+) --")
-# Syslog and the journal also hold other programs' lines, which may quote the kernel's.
-_PROGRAM = re.compile(
-    r"""(?:<\d+>)?(?:
-        (?:\w{3}\ +\d+\ |(?:\w{3}\ )?\d{4}-\d\d-\d\d[T\ ])\d\d:\d\d:\d\d(?:\.\d+)?\S*(?:\ [A-Z]{3,5}(?=\ \S+\ \S+:))?
-        (?<!,\d{6}[+-]\d\d:\d\d)(?<!,\d{6}[+-]\d{4})    # with a comma it is dmesg's own ISO format
-        \ (?:\S*[^\s:]\ ){0,2}(?P<tagged>[^\s:]+):\s
-      | \[[^\]]*\]\ (?:\S+\ )?(?P<with_pid>[^\s:\[]+)\[\d+\]:\s
-    )""",
-    re.VERBOSE,
-)
-
-
-class LogScan:
-    """Feed it a log's lines in order; it keeps what follows the last boot."""
-
-    def __init__(self) -> None:
-        self._start_boot(None)
-
-    def _start_boot(self, release: Optional[str]) -> None:
-        self._release = release
-        self._events: List[LogEvent] = []
-        self._hypervisor: Optional[str] = None
-        self._unstable_sched_clock = False
-        self._no_pvclock = False
-        self._khz: Dict[str, int] = {}
-
-    def read(self, line: str) -> None:
-        line = _COLOUR.sub("", line).strip("\ufeff\0 \t")
-        program = _PROGRAM.match(line)
-        if program and program.group("tagged") not in ("kernel", "vmunix"):
-            return
-        banner = re.search(r"Linux version (\d\S*)", line)
-        if banner or _BOOT_MARKER.match(line):
-            self._start_boot(banner.group(1) if banner else None)
-            return
-        hypervisor = re.search(r"Hypervisor detected: ([\w -]+)", line)
-        if hypervisor:
-            self._hypervisor = hypervisor.group(1).strip()
-            return
-        frequency = re.search(r"(calibration:|Detected) (\d{1,6})\.(\d{3}) MHz( TSC| processor|\.?$)", line)
-        if frequency:
-            self._khz[frequency.group(4).strip(" .")] = int(frequency.group(2) + frequency.group(3))
-            return
-        self._unstable_sched_clock |= "Unstable clock detected" in line
-        self._no_pvclock |= "PVCLOCK not supported" in line
-        kind = next((kind for kind, pattern in _KINDS if re.search(pattern, line)), None)
-        if kind and sum(event.kind == kind for event in self._events) < EVENTS_PER_KIND:
-            self._events.append(LogEvent(kind, line))
-
-    def result(self, source: str, readable: bool) -> KernelLog:
-        return KernelLog(
-            source=source,
-            readable=readable,
-            complete=self._release is not None,
-            events=self._events,
-            release=self._release,
-            hypervisor=self._hypervisor,
-            unstable_sched_clock=self._unstable_sched_clock,
-            no_pvclock=self._no_pvclock,
-            tsc_khz=self._khz.get("") or self._khz.get("TSC") or self._khz.get("processor"),
-        )
+_SAVE_AGAIN = "save it again with dmesg or journalctl -k"
 
 
 def scan_log(chunks: Iterable[bytes], source: str) -> KernelLog:
-    """`chunks` may be cut anywhere. A log without a byte counts as unreadable."""
-    scan = LogScan()
-    readable = False
-    unfinished = b""
-    for chunk in chunks:
-        readable = readable or bool(chunk.strip())
-        whole, _, unfinished = (unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
-        unfinished = unfinished[-LONGEST_LINE:]
-        for line in _lines_with_keywords(whole):
-            scan.read(line)
-    for line in _lines_with_keywords(unfinished):
-        scan.read(line)
-    return scan.result(source, readable)
+    """The last boot, with those before it. `chunks` may be cut anywhere. A log without a byte is unreadable."""
+    excerpt = Excerpt(chunks)
+    entries = _without_pasted_versions(excerpt.entries)
+    entries = entries[::-1] if _is_newest_first(entries) else entries
+    entries, doubt = _with_sure_starts(entries)
+    boots = _split(entries)
+    newest = max(boots, key=lambda boot: _started_after(boots[-1], boot))
+    if _started_after(boots[-1], newest) > 0:
+        doubt = "its boots are not in the order of their dates"
+        boots = [*(boot for boot in boots if boot is not newest), newest]
+    if excerpt.has_joined_lines:
+        doubt = "several of its lines are joined into one"
+    *earlier, log = (summarize_boot(_meanings(boot), source) for boot in boots[-BOOTS_AT_EACH_END:])
+    log = log._replace(readable=not excerpt.is_empty, earlier=earlier)
+    if excerpt.is_flooded:
+        problem = f"{source} was read only up to the limit of {MAX_LINES:,} lines about clocks"
+        return log._replace(complete=False, current=None, problem=problem)
+    if doubt:
+        problem = f"the form of {source} is not understood, since {doubt}: {_SAVE_AGAIN}"
+        return log._replace(complete=False, current=None, problem=problem)
+    if log.release is None:
+        return log._replace(problem=f"{source} does not reach back to a 'Linux version' line")
+    return log
 
 
-def _lines_with_keywords(text: bytes) -> Iterator[str]:
-    ends: Set[int] = set()
-    for keyword in _KEYWORDS:
-        position = text.find(keyword)
-        while position >= 0:
-            end = text.find(b"\n", position)
-            end = len(text) if end < 0 else end
-            ends.add(end)
-            position = text.find(keyword, end)
-    for end in sorted(ends):
-        # A crash leaves NULs in syslog, and the next boot's first line follows them.
-        line = text[text.rfind(b"\n", 0, end) + 1 : end].rpartition(b"\0")[2]
-        yield line[:LONGEST_LINE].decode("utf-8", "replace")
+def _without_pasted_versions(entries: List[Entry]) -> List[Entry]:
+    """/proc/version reads like a boot's first line, but lacks the time that the log's own lines have."""
+    if not any(entry.has_time for entry in entries):
+        return entries
+    followers: List[Optional[Entry]] = [*entries[1:], None]
+    return [
+        entry
+        for entry, following in zip(entries, followers)
+        if entry.kind != "release"
+        or entry.has_time
+        or (following and following.kind == "cmdline" and not following.has_time)
+    ]
+
+
+def _is_newest_first(entries: List[Entry]) -> bool:
+    if len(entries) < 2 or entries[0].kind == "release":
+        return False
+    pairs = list(zip(entries, entries[1:]))
+    # The surest sign, since it needs no clock: the kernel logs its command line right after its version.
+    kinds = [(first.kind, second.kind) for first, second in pairs]
+    votes = kinds.count(("cmdline", "release")) - kinds.count(("release", "cmdline"))
+    votes = votes or sum(_goes_back(first, second) for first, second in pairs)
+    return votes > 0 if votes else entries[-1].kind == "release" and entries[-1].has_time
+
+
+def _goes_back(first: Entry, second: Entry) -> int:
+    """1 if `second` was logged before `first`, -1 if after it, and 0 if that cannot be told."""
+    seconds = seconds_between(first.date, second.date)
+    same_boot = "release" not in (first.kind, second.kind)
+    if not seconds and same_boot and first.uptime is not None and second.uptime is not None:
+        seconds = second.uptime - first.uptime
+    return 0 if not seconds else 1 if seconds < 0 else -1
+
+
+def _with_sure_starts(entries: List[Entry]) -> Tuple[List[Entry], Optional[str]]:
+    """Leaves only the 'Linux version' lines that start a boot, and says why if that is in doubt."""
+    kinds = {entry.kind for entry in entries}
+    if "release" not in kinds and "odd_release" in kinds:
+        starts = [entry._replace(kind="release") if entry.kind == "odd_release" else entry for entry in entries]
+        return _with_sure_starts(starts)[0], "something unknown stands before 'Linux version' on its line"
+    said = [entry for entry in entries if entry.kind not in ("edge", "odd_release")]
+    last = said[-1] if len(said) > 1 and said[-2].kind != "marker" else None
+    if last and last.kind == "release" and (last is entries[-1] or not last.has_time):
+        return [entry for entry in entries if entry is not last], "nothing of a boot follows its last 'Linux version'"
+    return entries, None
+
+
+def _split(entries: List[Entry]) -> List[List[Entry]]:
+    boots: List[List[Entry]] = [[]]
+    for entry in entries:
+        if entry.kind in ("release", "marker") and boots[-1]:
+            boots.append([])
+        if entry.kind not in ("edge", "odd_release", "marker"):
+            boots[-1].append(entry)
+    return boots
+
+
+def _started_after(reference: List[Entry], boot: List[Entry]) -> float:
+    """By how many seconds; 0 if that is not known."""
+    if not (reference and boot and reference[0].kind == boot[0].kind == "release"):
+        return 0.0
+    return seconds_between(reference[0].date, boot[0].date) or 0.0
+
+
+def _meanings(boot: List[Entry]) -> List[Tuple[str, str]]:
+    return [(entry.kind, entry.value) for entry in boot]

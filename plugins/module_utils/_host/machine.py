@@ -44,6 +44,8 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
         sockets=len(set(re.findall(r"(?m)^physical id\s*:\s*(\d+)", cpuinfo))) or None,
         numa_nodes=len(read_cpu_list(root, "node/online")) or None,
         cpus_offline=len(present - online) if present and online else None,
+        cpu_model=_field(cpuinfo, "model name"),
+        musl=architecture in ("s390x", "ppc64le") and "/ld-musl-" in (root.text("proc/self/maps") or ""),
     )
 
 

@@ -81,6 +81,8 @@ class Machine(NamedTuple):
     sockets: Optional[int] = None
     numa_nodes: Optional[int] = None
     cpus_offline: Optional[int] = None  # of those that are present
+    cpu_model: Optional[str] = None
+    musl: bool = False  # read only where that libc makes no vDSO call
 
 
 class BootArgs(NamedTuple):
@@ -111,6 +113,12 @@ class KernelLog(NamedTuple):
     tsc_khz: Optional[int] = None  # the kernel's own figure
     current: Optional[str] = None  # the source that it last switched to
     earlier: Sequence["KernelLog"] = ()  # earlier boots, oldest first
+    cmdline: Optional[str] = None
+    cpu_model: Optional[str] = None  # only Intel's
+    used_tsc: bool = False  # it shows that the kernel had a TSC to use
+    ends_early: bool = False  # it ends where the boot did, as var/log/dmesg does
+    watchdog_details: Sequence[str] = ()  # the lines with the watchdog's reference clock and figures
+    foreign: Sequence[str] = ()  # which logs were set aside, since they are from another kernel
 
 
 class Manager(NamedTuple):

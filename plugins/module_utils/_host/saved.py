@@ -1,42 +1,144 @@
-"""Observes an unpacked sosreport or a mounted host, and nothing of the machine that we run on."""
+"""Observes a sosreport, a mounted host or a log alone, and nothing of the machine that we run on."""
 
 import os
-from typing import Optional
+import re
+import tempfile
+from typing import Dict, Optional
 
 from .._errors import TimekeepingError
-from .._root import Root
+from .._root import MAX_TEXT_BYTES, Root, open_regular
+from .log_text import encoding_of
 from .machine import read_machine
 from .observe import observe
-from .records import Observation
-from .saved_log import SOS_DMESG, read_saved_log
-from .sources import CURRENT
+from .records import KernelLog, Observation, Tracking
+from .saved_log import BOOT_DMESG, SOS_DMESG, SUPPORTCONFIG, SavedLogs
+from .sources import CURRENT, read_sources
 
-_SIGNS_OF_A_HOST = (CURRENT, "proc/cmdline", "proc/cpuinfo", "etc/os-release", "usr/lib/os-release", SOS_DMESG)
+_SIGNS_OF_A_HOST = (
+    *(CURRENT, "proc/cmdline", "proc/cpuinfo", "etc/os-release", "usr/lib/os-release"),
+    *(SOS_DMESG, "sos_commands/logs", BOOT_DMESG, SUPPORTCONFIG),
+)
+_IN_CONTAINER = re.compile(
+    r"(?m)^\s*(?:Chassis: container|Virtualization: (?:lxc|docker|podman|openvz|systemd-nspawn|rkt|container-other))"
+)
 
 
-def observe_saved(directory: str, kernel_log: Optional[str]) -> Observation:
-    root = _host_root(directory)
+class SavedRoot(Root):
+    """Files that may have passed through an editor or another system, and those that only a log quotes."""
+
+    def __init__(self, directory: str) -> None:
+        super().__init__(directory)
+        self.quoted: Dict[str, str] = {}
+
+    def text(self, name: str) -> Optional[str]:
+        try:
+            with self.open(name) as file:
+                content = file.read(MAX_TEXT_BYTES)
+        except OSError:
+            return self.quoted.get(name)
+        text = content.decode(encoding_of(content) or "utf-8", "replace")
+        return re.sub(r"\r+\n?", "\n", text).strip("\ufeff\0\x1a \t\n") or self.quoted.get(name, "")
+
+
+def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observation:
+    """`location` is a directory, an archive or a supportconfig's boot.txt."""
+    if not location and not kernel_log:
+        raise TimekeepingError("Nothing to read. Name a sosreport with root, or a log with kernel_log.", "bad_option")
+    logs = SavedLogs()
+    with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+        root = _open_root(location, scratch, None if kernel_log else logs)
+        if kernel_log:
+            _read_named_log(root, kernel_log, logs)
+        seen = _observe(root, logs)
+        error = seen.record_error and seen.record_error.replace(os.path.realpath(scratch), str(location))
+        return seen._replace(record_error=error)
+
+
+def _observe(root: SavedRoot, logs: SavedLogs) -> Observation:
+    root.quoted.update(logs.files)
     machine = read_machine(root)
-    log = read_saved_log(root, kernel_log, machine.kernel)
-    return observe(root, machine._replace(kernel=machine.kernel or log.release), log, None)
+    rates_tsc_first = (read_sources(root).available or [])[:1] == ["tsc"]
+    log = logs.this_boot(machine.kernel, root.text("proc/cmdline"), rates_tsc_first)
+    root.quoted = {**_quoted_by(log), **root.quoted}
+    hostnamectl = root.text("sos_commands/host/hostnamectl_status") or root.text("sos_commands/host/hostnamectl")
+    machine = machine._replace(
+        kernel=machine.kernel or log.release,
+        cpu_model=machine.cpu_model or log.cpu_model,
+        container=machine.container or bool(_IN_CONTAINER.search(hostnamectl or "")),
+    )
+    return observe(root, machine, log, None)._replace(tracking=_read_tracking(root))
 
 
-def _host_root(directory: str) -> Root:
-    if not os.path.isdir(directory):
-        raise TimekeepingError(
-            f"root {directory!r} is not a directory. Unpack the sosreport, or mount the host, and name the "
-            "directory that holds its proc and sys.",
-            "bad_root",
-        )
-    root = Root(directory)
-    if _is_host(root):
+def _quoted_by(log: KernelLog) -> Dict[str, str]:
+    # A log that stops on tsc-early, or with the boot, cannot show that tsc lasted.
+    unsettled = log.current == "tsc-early" or (log.ends_early and log.current == "tsc")
+    quoted = {"proc/cmdline": log.cmdline, CURRENT: None if unsettled else log.current}
+    return {name: text for name, text in quoted.items() if text is not None}
+
+
+def _read_tracking(root: Root) -> Optional[Tracking]:
+    text = root.text("sos_commands/chrony/chronyc_tracking") or root.text("sos_commands/chrony/chronyc_-n_tracking")
+    rate = re.search(r"(?m)^\s*Frequency\s*:\s*(\d{1,9}(?:\.\d+)?) ppm (fast|slow)", text or "")
+    skew = re.search(r"(?m)^\s*Skew\s*:\s*(\d{1,9}(?:\.\d+)?) ppm", text or "")
+    if rate is None:
+        return None
+    ppm = float(rate.group(1)) * (1 if rate.group(2) == "fast" else -1)
+    return Tracking("Not synchronised" not in (text or ""), ppm, float(skew.group(1)) if skew else 0.0)
+
+
+def _open_root(location: Optional[str], scratch: str, logs: Optional[SavedLogs]) -> SavedRoot:
+    if not location:
+        return SavedRoot(scratch)
+    if os.path.isdir(location):
+        root = SavedRoot(location)
+        _require_host(root, location)
+        if logs:
+            logs.read_directory(root)
         return root
-    inner = [path for path in (os.path.join(directory, name) for name in root.names("")[:50]) if _is_host(Root(path))]
+    if os.path.basename(location) == SUPPORTCONFIG and logs:
+        _read_named_log(SavedRoot(scratch), os.path.abspath(location), logs)
+        return SavedRoot(scratch)
+    from .archive import unpack  # only now: tarfile and zipfile are slow to import
+
+    unpack(location, scratch, logs)
+    if not (logs and logs.logs):
+        _require_host(SavedRoot(scratch), location)
+    return SavedRoot(scratch)
+
+
+def _require_host(root: Root, location: str) -> None:
+    if _is_host(root):
+        return
+    inner = [path for path in (os.path.join(location, name) for name in root.names("")[:50]) if _is_host(Root(path))]
     hint = f" Did you mean {inner[0]}?" if inner else ""
     raise TimekeepingError(
-        f"root {directory!r} is no host's root: it holds none of {', '.join(_SIGNS_OF_A_HOST)}.{hint}", "bad_root"
+        f"root {location!r} is no host's root: it holds none of {', '.join(_SIGNS_OF_A_HOST)}.{hint}", "bad_root"
     )
 
 
 def _is_host(root: Root) -> bool:
     return any(root.exists(name) for name in _SIGNS_OF_A_HOST)
+
+
+def _read_named_log(root: Root, name: str, logs: SavedLogs) -> None:
+    try:
+        path = _locate(root, name)
+        with open_regular(path) as file:
+            logs.read(file, os.fstat(file.fileno()).st_size, name, "start" if path == root.path(BOOT_DMESG) else "this")
+    except OSError as error:
+        raise TimekeepingError(
+            f"Cannot read kernel_log {name}: {error}. Name a file saved from dmesg, journalctl -k or syslog, or leave "
+            "the option out to use the logs under root.",
+            "bad_kernel_log",
+        ) from None
+
+
+def _locate(root: Root, name: str) -> str:
+    """A name inside the root follows that root's symlinks; any other is a file of this machine."""
+    if not os.path.isabs(name):
+        return root.path(name) if root.exists(name) else _locate(root, os.path.abspath(name))
+    parts = os.path.normpath(name).split("/")
+    for length in range(1, len(parts)):
+        if os.path.realpath("/".join(parts[:length]) or "/") == root.directory:
+            return root.path("/".join(parts[length:]))
+    return name

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any, Callable, Dict, Optional, TypeVar
 
 from .._errors import Refusal
@@ -9,6 +10,9 @@ from .._root import open_regular
 from .atomic import write_atomically
 
 Parsed = TypeVar("Parsed")
+
+MAX_RECORD_BYTES = 16 << 20  # a record of boot files holds whole menus, of up to some hundred KiB
+MAX_NESTING = 32  # ours nest less than 10 deep
 
 
 def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
@@ -18,10 +22,11 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
     """
     try:
         with open_regular(path) as file:
-            content = file.read()
+            content = file.read(MAX_RECORD_BYTES + 1)
     except FileNotFoundError:
         return None
     try:
+        _require_within_limits(content)
         fields = json.loads(content.decode("utf-8"))
         if fields["version"] > version:
             raise Refusal(
@@ -38,6 +43,18 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
             "or delete it and undo the earlier change by hand.",
             "record_damaged",
         ) from None
+
+
+def _require_within_limits(content: bytes) -> None:
+    if len(content) > MAX_RECORD_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB")
+    # Brackets in strings do not count. With the escapes gone, every second piece between quotes is a string.
+    outside_strings = b"".join(re.sub(rb"\\.", b"", content).split(b'"')[::2])
+    depth = 0
+    for bracket in re.sub(rb"[^\[\]{}]+", b"", outside_strings):
+        depth += 1 if bracket in b"[{" else -1
+        if depth > MAX_NESTING:
+            raise ValueError(f"it nests deeper than the limit of {MAX_NESTING}")
 
 
 def save_record(path: str, version: int, fields: Dict[str, Any]) -> None:

@@ -1,0 +1,113 @@
+"""Why the kernel marked the TSC unstable, and what would really help."""
+
+import re
+from typing import NamedTuple, Optional
+
+from .._limits import RATE_LIMIT_PPM
+from .phrases import fix_platform, remediate
+from .terms import DEMOTIONS, JIFFIES, Host, first_logged
+from .watchdog import Comparison, read_comparison
+
+STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s
+
+
+class Remedy(NamedTuple):
+    cause: str
+    fix: str
+
+
+def earlier_demotion(host: Host) -> Optional[str]:
+    """The latest line of an earlier boot that had the same demotion as this one."""
+    kind = next((kind for kind in DEMOTIONS if host.logged(kind)), None)
+    if kind is None:
+        return None
+    cause = str(host.logged(kind)).partition(" due to ")[2] if kind == "other_cause" else ""
+    lines = (first_logged(boot.events, kind) for boot in reversed(host.seen.log.earlier))
+    return next((line for line in lines if line and cause in line), None)
+
+
+def judged_by_jiffies_without_acpi(host: Host) -> bool:
+    reference = read_comparison(host.seen.log).reference or host.current
+    by_jiffies = bool(host.logged("watchdog")) and reference in JIFFIES
+    return by_jiffies and "acpi=off" in host.args.words and host.tsc.invariant is not False
+
+
+def miscalibration(host: Host) -> Optional[Remedy]:
+    """Where this boot's frequency of the TSC is one that no earlier boot found. A guest may just have moved."""
+    khz = host.seen.log.tsc_khz
+    others = [boot.tsc_khz for boot in host.seen.log.earlier if boot.tsc_khz]
+    if (
+        not khz
+        or not others
+        or host.is_guest
+        or any(abs(khz - other) * 1e6 <= RATE_LIMIT_PPM * khz for other in others)
+    ):
+        return None
+    return Remedy(
+        f"The kernel calibrated the TSC to {khz:,} kHz in this boot, but to {others[-1]:,} kHz in an earlier one.",
+        "Find the TSC's true frequency, and boot with it in tsc_early_khz=.",
+    )
+
+
+def watchdog_remedy(host: Host) -> Remedy:
+    """The table "The real fix" of docs/findings.md, row for row."""
+    seen = read_comparison(host.seen.log)
+    nowatchdog = "boot with tsc=nowatchdog, which keeps the check at boot"
+    if judged_by_jiffies_without_acpi(host):
+        return Remedy(
+            "With acpi=off there is no hpet or acpi_pm, so the watchdog compared the TSC with jiffies, which lose "
+            "ticks. That is probably a false alarm.",
+            "Remove the boot argument acpi=off, for example with timekeeping.linux.kernel_args, and reboot.",
+        )
+    if seen.read_back:
+        return Remedy(
+            "It measured no skew: reading the clocks took too long, as it can on many sockets or under load. That is "
+            "probably a false alarm.",
+            f"Use a newer kernel, or {nowatchdog}.",
+        )
+    figures = _figures(seen)
+    intel_client = re.search(r"Intel.*\b(?:Core|Celeron|Pentium|Atom)\b", host.seen.machine.cpu_model or "")
+    if seen.reference == "hpet" and intel_client and host.kernel_before((5, 4)) and not host.is_guest:
+        return Remedy(
+            f"{figures} On Intel's client CPUs the HPET can stop in deep idle, so that is probably a false alarm.",
+            "Boot with nohpet, or use a newer kernel.",
+        )
+    longest = max(seen.reference_ns or 0, seen.tsc_ns or 0)
+    if host.is_guest and longest > STALL_NS:
+        return Remedy(
+            f"{figures} The check is due every 0.5 s, so the hypervisor stalled or suspended this guest. That is "
+            "probably a false alarm.",
+            f"Have the hypervisor's owner stop the stalls, or {nowatchdog}.",
+        )
+    # acpi_pm wraps after 4.7 s, so in a long stall it shows too little time.
+    if (seen.reference_ns or 0) > STALL_NS or (seen.reference == "acpi_pm" and longest > STALL_NS):
+        return Remedy(
+            f"{figures} The check is due every 0.5 s, so the machine stalled. That is probably a false alarm.",
+            f"Find the cause of the stall, use a newer kernel, or {nowatchdog}.",
+        )
+    calibration = miscalibration(host)
+    if calibration:
+        return Remedy(f"{figures} {calibration.cause}".strip(), calibration.fix)
+    fix = fix_platform(host.hypervisor)
+    if seen.reference in JIFFIES:
+        return Remedy(
+            f"{figures} Jiffies lose ticks, so that may be a false alarm.", f"Enable an HPET, or {nowatchdog}."
+        )
+    if seen.reference_ns and seen.tsc_ns is not None:
+        return Remedy(f"{figures} No stall explains that, so one of the two clocks was really wrong.", fix)
+    return Remedy(
+        f"{figures} The log does not show whether that was a false alarm or a real fault.".strip(),
+        f"{fix} If you know that the TSC is stable, {remediate(persist='true', trust_demoted_tsc='true')}.",
+    )
+
+
+def _figures(seen: Comparison) -> str:
+    if seen.reference is None:
+        return ""
+    if seen.tsc_ns is None:
+        return f"It compared the TSC with {seen.reference}."
+    if seen.reference_ns is None:
+        return f"It compared the TSC, which counted {seen.tsc_ns / 1e6:,.3f} ms, with {seen.reference}."
+    return (
+        f"The TSC counted {seen.tsc_ns / 1e6:,.3f} ms while {seen.reference} counted {seen.reference_ns / 1e6:,.3f} ms."
+    )

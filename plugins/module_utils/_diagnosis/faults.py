@@ -1,0 +1,121 @@
+"""The added findings that most hosts lack: what the log, the arguments and the role's records show."""
+
+from typing import Iterator, List
+
+from .._host.boot_args import watchdog_disabled_by
+from .demotion import earlier_demotion
+from .findings import Finding
+from .phrases import (
+    FINISH_CHANGE,
+    FIX_SLOW_COUNTER,
+    UNVERIFIED,
+    describe_fallback,
+    describe_slow_counter,
+    fix_out_of_sync,
+    fix_unusable,
+    retest_tsc,
+)
+from .terms import DEMOTIONS, JIFFIES, Host
+from .tsc_checks import unpreventable_demotion
+
+VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
+
+
+def fault_findings(host: Host, verdict: str) -> List[Finding]:
+    return [*_demotions(host, verdict), *_other_faults(host), *_ignored_arguments(host), *_caveats(host)]
+
+
+def _demotions(host: Host, verdict: str) -> Iterator[Finding]:
+    severity = "info" if verdict == "fast" else "warning"
+    if host.tsc.state == "demoted":
+        line = host.logged(*DEMOTIONS)
+        evidence = f"The kernel marked the TSC unstable: '{line}'." if line else "The kernel no longer offers tsc."
+        consequence = (
+            f"That costs nothing while {host.current} stays fast."
+            if verdict == "fast"
+            else "It cannot be chosen again during this boot."
+        )
+        yield Finding("tsc_demoted", severity, f"{evidence} {consequence}")
+        earlier = earlier_demotion(host)
+        if earlier:
+            message = f"An earlier boot lost the TSC in the same way: '{earlier}'. Another reboot will not fix it."
+            yield Finding("demotion_recurs", severity, message)
+    unusable = unpreventable_demotion(host.seen.log.events)
+    if unusable:
+        message = f"The kernel cannot use this TSC: '{unusable}'. {fix_unusable(host, unusable)}"
+        yield Finding("tsc_unusable", severity, message)
+    if host.logged("out_of_sync"):
+        yield Finding(
+            "tsc_out_of_sync",
+            "warning",
+            f"The kernel measured the CPUs' TSCs out of sync: '{host.logged('out_of_sync')}'. "
+            f"On tsc, time would run backwards between CPUs. {fix_out_of_sync(host)}",
+        )
+
+
+def _other_faults(host: Host) -> Iterator[Finding]:
+    if host.slow_counter:
+        yield Finding("slow_counter", "warning", f"{describe_slow_counter(host)} {FIX_SLOW_COUNTER[host.is_guest]}")
+    if host.seen.fallback:
+        yield Finding("tsc_fallback", "warning", f"{describe_fallback(host)} {retest_tsc(host)}")
+    if host.seen.pending:
+        yield Finding("change_unverified", "warning", f"{UNVERIFIED} {FINISH_CHANGE}")
+    if host.current in JIFFIES:
+        yield Finding(
+            "coarse_clock",
+            "warning",
+            f"On {host.current} every clock moves only once a tick (1 to 10 ms), so shorter intervals measure as zero. "
+            f"Enable HPET or ACPI in the {'virtual machine' if host.is_guest else 'firmware'} and on the kernel's "
+            "command line.",
+        )
+
+
+def _ignored_arguments(host: Host) -> Iterator[Finding]:
+    if host.args.source and host.available and host.args.source not in host.available:
+        yield Finding(
+            "boot_arg_ignored",
+            "warning",
+            f"The command line asks for the clocksource {host.args.source}, which the kernel does not offer "
+            f"(it lists: {' '.join(host.available)}), so it has no effect. Correct or remove it.",
+        )
+    for option in host.args.tsc_options:
+        if option not in VALID_TSC_OPTIONS:
+            yield Finding(
+                "boot_arg_ignored",
+                "warning",
+                f"The kernel ignores tsc={option}. Write one tsc= for each option, without commas; "
+                f"the options are {', '.join(VALID_TSC_OPTIONS)}.",
+            )
+
+
+def _caveats(host: Host) -> Iterator[Finding]:
+    if host.logged("skipped_check"):
+        yield Finding(
+            "watchdog_skipped",
+            "info",
+            f"The clocksource watchdog skipped a check: '{host.logged('skipped_check')}'. That is a stall, and no "
+            "evidence against the TSC. If it is frequent, look for overload or stolen CPU time.",
+        )
+    if host.logged("repaired"):
+        yield Finding(
+            "tsc_repaired_at_boot",
+            "info",
+            f"The kernel brought a CPU's TSC into sync during this boot: '{host.logged('repaired')}'. Never boot this "
+            "host with tsc=reliable, which skips that repair.",
+        )
+    if "reliable" in host.args.tsc_options and "tsc_adjust" in host.flags:
+        yield Finding(
+            "boot_repair_disabled",
+            "warning" if (host.seen.machine.sockets or 1) > 1 else "info",
+            "tsc=reliable skips the check at boot that would bring this CPU's TSCs into sync, so time can jump between "
+            "sockets after a reboot. Remove it. If the role wrote it, run timekeeping.linux.remediate on this host "
+            "with clocksource_persist=true and clocksource_tsc_reliable=false.",
+        )
+    argument = watchdog_disabled_by(host.args)
+    if host.tsc.state == "in_use" and argument and not host.tsc.invariant and "tsc_reliable" not in host.flags:
+        yield Finding(
+            "tsc_unguarded",
+            "info",
+            f"{argument} turns the watchdog off, and the CPU does not promise an invariant TSC, so the kernel would "
+            "not notice it drift. Watch NTP's frequency error, or remove the argument.",
+        )

@@ -1,0 +1,158 @@
+"""Reads a packed sosreport or supportconfig in one pass.
+
+Logs are scanned as they stream by. Only the few small files that the readers want are written to a scratch directory.
+"""
+
+import os
+import posixpath
+import re
+import stat
+import tarfile
+import zipfile
+import zlib
+from typing import Any, Dict, Iterator, NamedTuple, Optional
+
+from .._errors import TimekeepingError
+from .._root import MAX_TEXT_BYTES, Root, open_regular
+from .log_text import read_chunk, unpacked
+from .saved_log import SavedLogs, role_of
+
+MAX_ARCHIVE_BYTES = 16 << 30  # unpacked; a large sosreport has 2 GiB
+MAX_MEMBERS = 1_000_000  # a large one has 200,000
+MAX_KEPT_BYTES = 64 << 20
+MAX_KEPT_FILES = 2000
+_MAX_HEADER_BYTES = 1 << 20
+
+_TOP = ("proc", "sys", "etc", "var", "usr", "run", "sos_commands", "sos_strings", "boot.txt", ".dockerenv")
+_WANTED = re.compile(
+    r"""proc/(?:cmdline|cpuinfo|1/(?:environ|cgroup)|sys/kernel/(?:osrelease|arch|random/boot_id))
+    | sys/devices/system/(?:clocksource/clocksource0/\w+|cpu/(?:present|online)|node/online) | sys/hypervisor/\w*type
+    | sys/(?:class|devices/virtual)/dmi/id(?:/(?:sys_vendor|product_name|bios_version))?
+    | (?:etc|usr/lib)/(?:os-release|tuned/(?:active_profile|(?:[^/]+/){1,2}[^/]+\.conf|[^/]+\.conf))
+    | etc/systemd/system/(?:[^/]+/)?[^/]*clocksource\.service | etc/(?:redpanda|scylla\.d)/\w+\.yaml
+    | etc/(?:default|sysconfig)/scylla-server | (?:run|var/lib)/timekeeping/\w+\.json
+    | \.dockerenv | run/(?:\.containerenv|systemd/container|host/container-manager)
+    | sos_commands/(?:kernel/uname_-a|chrony/chronyc_(?:-n_)?tracking|host/hostnamectl(?:_status)?)""",
+    re.VERBOSE,
+)
+
+
+class Member(NamedTuple):
+    name: str
+    size: int
+    content: Any  # a stream, for a regular file
+    link: Optional[str] = None
+
+
+def unpack(path: str, scratch: str, logs: Optional[SavedLogs]) -> None:
+    """With no `logs`, they are passed over."""
+    try:
+        with open_regular(path) as file:
+            is_zip = file.read(2) == b"PK"
+            file.seek(0)
+            _keep(_zip_members(file) if is_zip else _tar_members(file), Root(scratch), logs)
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
+        raise TimekeepingError(
+            f"root {path!r} is not a directory, and cannot be read as an archive: {error}. Name a sosreport that is "
+            "unpacked, or packed with tar (xz, gz, bz2) or zip. Give a log as kernel_log.",
+            "bad_root",
+        ) from None
+
+
+def _keep(members: Iterator[Member], scratch: Root, logs: Optional[SavedLogs]) -> None:
+    links: Dict[str, str] = {}
+    tops = set()
+    total = kept_bytes = kept_files = 0
+    for count, member in enumerate(members):
+        total += member.size
+        _require(total <= MAX_ARCHIVE_BYTES, f"{MAX_ARCHIVE_BYTES >> 30} GiB unpacked")
+        _require(count < MAX_MEMBERS, f"{MAX_MEMBERS:,} members")
+        parts = [part for part in member.name.split("/") if part not in ("", ".")]
+        start = next((index for index, part in enumerate(parts[:3]) if part in _TOP), None)
+        if start is None or ".." in parts:
+            continue
+        top, name = "/".join(parts[:start]), _untailed("/".join(parts[start:]))
+        role = role_of(name)
+        if not (role or _WANTED.fullmatch(name)):
+            continue
+        tops.add(top)
+        if len(tops) > 1:
+            raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in tops))})")
+        kept_files += 1
+        _require(kept_files <= MAX_KEPT_FILES, f"{MAX_KEPT_FILES:,} logs and configuration files")
+        if role and member.content and logs:
+            logs.read_if_possible(member.content, member.size, name, role)
+        elif member.link is not None and not role:
+            links[name] = member.link[len(top) + 1 :] if member.link.startswith(f"/{top}/") and top else member.link
+        elif member.content and not role:
+            kept_bytes += member.size
+            _require(member.size <= MAX_TEXT_BYTES, f"{MAX_TEXT_BYTES >> 20} MiB in {name}")
+            _require(kept_bytes <= MAX_KEPT_BYTES, f"{MAX_KEPT_BYTES >> 20} MiB of configuration files")
+            with open(_place(scratch, name), "wb") as file:
+                file.write(read_chunk(member.content, member.size))
+    # Last, so that nothing is written through one. Root follows them only within the directory.
+    for name, target in links.items():
+        if target and not os.path.lexists(_place(scratch, name)):
+            os.symlink(target, _place(scratch, name))
+
+
+def _place(scratch: Root, name: str) -> str:
+    directory = scratch.path(posixpath.dirname(name))
+    os.makedirs(directory, exist_ok=True)
+    return os.path.join(directory, posixpath.basename(name))
+
+
+def _untailed(name: str) -> str:
+    """sos keeps the end of a log that is too large under sos_strings, and puts a symlink in its place."""
+    match = re.fullmatch(r"sos_strings/\w+/(?:var\.log\.(.+)|(journalctl.+))\.tailed", name)
+    if match is None:
+        return name
+    return f"var/log/{match.group(1)}" if match.group(1) else f"sos_commands/logs/{match.group(2)}"
+
+
+def _require(within: bool, limit: str) -> None:
+    if not within:
+        raise TimekeepingError(
+            f"The archive holds more than {limit}, which is the limit. If it is a real report, unpack it and name the "
+            "directory as root.",
+            "too_large",
+        )
+
+
+class _Metered:
+    """tarfile reads an extended header into memory whole, whatever size it claims."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.allowance = _MAX_HEADER_BYTES
+
+    def read(self, size: int) -> bytes:
+        data = read_chunk(self._stream, size)
+        self.allowance -= len(data)
+        _require(self.allowance >= 0, f"{_MAX_HEADER_BYTES >> 20} MiB in one header")
+        return data
+
+
+def _tar_members(file: Any) -> Iterator[Member]:
+    stream: Any = _Metered(unpacked(file))
+    archive: Any
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        for info in iter(archive.next, None):
+            archive.members.clear()  # it would remember every header
+            stream.allowance = info.size + _MAX_HEADER_BYTES
+            link = info.linkname if info.issym() else f"/{posixpath.normpath(info.linkname)}" if info.islnk() else None
+            yield Member(info.name, info.size, archive.extractfile(info) if info.isreg() else None, link)
+
+
+def _zip_members(file: Any) -> Iterator[Member]:
+    with zipfile.ZipFile(file) as archive:
+        for info in archive.infolist():
+            # Python unpacks the other methods without a bound on memory.
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError("only zip's usual method, deflate, is supported")
+            name = info.filename.replace("\\", "/")
+            with archive.open(info) as content:
+                if stat.S_ISLNK(info.external_attr >> 16):
+                    yield Member(name, 0, None, content.read(4096).decode("utf-8", "replace"))
+                else:
+                    yield Member(name, info.file_size, None if name.endswith("/") else content)
