@@ -55,7 +55,7 @@ def test_the_reference_is_up_to_date(tmp_path):
 
 def test_every_finding_has_its_row():
     source = "".join(path.read_text() for path in (REPOSITORY / "plugins/module_utils/_diagnosis").glob("*.py"))
-    codes = set(re.findall(r'(?:Finding\(\s*|Row\(\d+, )"(\w+)"', source))
+    codes = set(re.findall(r'(?:Finding\(\s*|Row\(|yield )"(\w+)"', source))
     page = (REPOSITORY / "docs/findings.md").read_text()
     assert len(codes) > 20
     assert [code for code in codes if f"| `{code}` |" not in page] == []
