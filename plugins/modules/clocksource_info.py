@@ -22,7 +22,7 @@ options:
     description:
       - A log saved from C(dmesg), C(journalctl), syslog or a console, or a supportconfig's C(boot.txt). It may be
         packed (gz, xz, bz2), and hold up to 2 GiB unpacked. Its last boot is diagnosed.
-      - A relative name is looked for under O(root) first, if that is a directory.
+      - A relative name is looked for under O(root) first.
       - Without it, all the logs under O(root) are read.
     type: path
 """

@@ -86,10 +86,25 @@ def test_the_last_of_several_boots_is_found_by_its_date(days, step, alone):
         f"{TEXT}$ cat /proc/version\n{VERSION}\n$ ",
         f"{VERSION}\n{TEXT}",
         TEXT + "[ 5001.000000] acme: Driver for Linux version 2.4 loaded\n",
+        TEXT.replace(" ", "\xa0"),
+        TEXT.replace("clocksource", "\x1b[01;31m\x1b[Kclocksource\x1b[m\x1b[K"),
         lzma.compress(TEXT.encode()),
         bz2.compress(TEXT.encode()),
     ],
-    ids=["string", "ec2", "list", "ansible", "utf-16 json", "version after", "version before", "driver", "xz", "bz2"],
+    ids=[
+        "string",
+        "ec2",
+        "list",
+        "ansible",
+        "utf-16 json",
+        "version after",
+        "version before",
+        "driver",
+        "nbsp",
+        "grep --color",
+        "xz",
+        "bz2",
+    ],
 )
 def test_wrappings(content, alone):
     assert_understood(alone(content))

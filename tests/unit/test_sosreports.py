@@ -66,6 +66,12 @@ def test_packed_cases_give_what_unpacked_ones_do(form, top, tmp_path):
         ({DMESG: DEMOTED, "var/log/dmesg": f"{BANNER}\n{WARP}"}, True, ["watchdog"], "reboot"),
         ({DMESG: WRAPPED, "var/log/messages": DEMOTED}, True, ["watchdog"], "reboot"),
         ({DMESG: WRAPPED, "var/log/dmesg": BANNER}, False, [], "measure"),
+        (
+            {"proc/cmdline": "ro", DMESG: WRAPPED, "var/log/syslog": f"{DEMOTED}Command line: nohpet"},
+            False,
+            [],
+            "measure",
+        ),
         ({"var/log/dmesg": BANNER}, True, [], "measure"),
         ({"var/log/kern.log.1": BANNER, "var/log/kern.log": WATCHDOG}, True, ["watchdog"], "reboot"),
         (
@@ -125,7 +131,7 @@ def test_a_supportconfig(given_as, line_end, tmp_path):
 @pytest.mark.parametrize(
     ("frequency", "skew", "status", "expected"),
     [
-        ("12.400 ppm slow", 0.1, "Normal", ("unknown", -12.4, True)),
+        ("\x1b[1m12.400\xa0ppm slow", 0.1, "Normal", ("unknown", -12.4, True)),
         ("6000.000 ppm slow", 2, "Normal", ("wrong", -6000, True)),
         ("6000.000 ppm fast", 1000000, "Normal", ("unknown", 6000, True)),
         ("6000.000 ppm fast", 0, "Not synchronised", ("unknown", None, False)),
@@ -148,6 +154,12 @@ def test_no_member_leads_out_of_the_archive(tmp_path):
     files = {**ON_HPET, "sys/class/dmi/id/sys_vendor": "x", f"etc/tuned/../../../..{outside}/tuned.conf": "x"}
     assert info(pack(tmp_path / "packed", files, links=links))["boot_args"] is None
     assert [path.name for path in outside.iterdir()] == ["cmdline"]
+
+
+def test_a_named_log_is_found_inside_an_archive_or_beside_it(tmp_path):
+    path = pack(tmp_path / "packed", {**ON_HPET, DMESG: WARP, "var/log/console": DEMOTED})
+    assert event_kinds(info(path, "var/log/console")) == ["watchdog"]
+    assert event_kinds(info(path, write_files(tmp_path, {"log": DEMOTED}) / "log")) == ["watchdog"]
 
 
 def test_links_and_tailed_logs_inside_an_archive(tmp_path):

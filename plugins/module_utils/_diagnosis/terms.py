@@ -4,13 +4,13 @@ import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
+from .._host.records import DEMOTIONS as DEMOTIONS
 from .._host.records import BootArgs, LogEvent, Manager, Observation
 from .tsc_checks import has_watchdog
 
 JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
 TSC_SOURCES = ("tsc", "tsc-early")
-DEMOTIONS = ("out_of_sync", "watchdog", "other_cause")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
 

@@ -15,7 +15,7 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root, open_regular
 from .log_text import read_chunk, unpacked
-from .saved_log import SavedLogs, role_of
+from .saved_log import SavedLogs, role_of, role_of_named
 
 MAX_ARCHIVE_BYTES = 16 << 30  # unpacked; a large sosreport has 2 GiB
 MAX_MEMBERS = 1_000_000  # a large one has 200,000
@@ -44,13 +44,13 @@ class Member(NamedTuple):
     link: Optional[str] = None
 
 
-def unpack(path: str, scratch: str, logs: Optional[SavedLogs]) -> None:
-    """With no `logs`, they are passed over."""
+def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) -> None:
+    """With `only_log`, no other log is read."""
     try:
         with open_regular(path) as file:
             is_zip = file.read(2) == b"PK"
             file.seek(0)
-            _keep(_zip_members(file) if is_zip else _tar_members(file), Root(scratch), logs)
+            _keep(_zip_members(file) if is_zip else _tar_members(file), Root(scratch), logs, only_log)
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
         raise TimekeepingError(
             f"root {path!r} is not a directory, and cannot be read as an archive: {error}. Name a sosreport that is "
@@ -59,7 +59,7 @@ def unpack(path: str, scratch: str, logs: Optional[SavedLogs]) -> None:
         ) from None
 
 
-def _keep(members: Iterator[Member], scratch: Root, logs: Optional[SavedLogs]) -> None:
+def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: Optional[str]) -> None:
     links: Dict[str, str] = {}
     tops = set()
     total = kept_bytes = kept_files = 0
@@ -72,7 +72,7 @@ def _keep(members: Iterator[Member], scratch: Root, logs: Optional[SavedLogs]) -
         if start is None or ".." in parts:
             continue
         top, name = "/".join(parts[:start]), _untailed("/".join(parts[start:]))
-        role = role_of(name)
+        role = role_of(name) if not only_log else role_of_named(name) if name == only_log else None
         if not (role or _WANTED.fullmatch(name)):
             continue
         tops.add(top)
@@ -80,7 +80,7 @@ def _keep(members: Iterator[Member], scratch: Root, logs: Optional[SavedLogs]) -
             raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in tops))})")
         kept_files += 1
         _require(kept_files <= MAX_KEPT_FILES, f"{MAX_KEPT_FILES:,} logs and configuration files")
-        if role and member.content and logs:
+        if role and member.content:
             logs.read_if_possible(member.content, member.size, name, role)
         elif member.link is not None and not role:
             links[name] = member.link[len(top) + 1 :] if member.link.startswith(f"/{top}/") and top else member.link

@@ -9,7 +9,7 @@ from typing import IO, Iterator, List, Optional
 
 from .log_merge import merge
 from .log_scan import scan_log
-from .records import KernelLog, LogEvent
+from .records import DEMOTIONS, KernelLog, LogEvent
 
 EARLIER_BOOTS = 3
 # Not what programs wrote to /dev/kmsg. With --dmesg, journald's own report of an overrun would be hidden.
@@ -33,7 +33,7 @@ def with_journal(ring: KernelLog, skips_boot_check: bool, patience_s: float) -> 
 
 def _is_demotion(event: LogEvent) -> bool:
     """Most Hyper-V guests are told on every boot to leave the TSC alone."""
-    return event.kind in ("out_of_sync", "watchdog", "other_cause") and "running on Hyper-V" not in event.line
+    return event.kind in DEMOTIONS and "running on Hyper-V" not in event.line
 
 
 def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:

@@ -53,7 +53,7 @@ class _Ring:
         self.starts_with_boot = False
 
     def chunks(self) -> Iterator[bytes]:
-        """The kernel's own records and journald's, as dmesg prints them."""
+        """The kernel's own records and journald's reports of a jump, as dmesg prints them."""
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             lines: List[bytes] = []
@@ -64,7 +64,8 @@ class _Ring:
                     return
                 header, _, text = record.partition(b";")
                 fields = header.split(b",")
-                if len(fields) > 2 and (int(fields[0]) in _KERNEL_PRIORITIES or text.startswith(b"systemd-journald[")):
+                is_jump = text.startswith(b"systemd-journald[") and b"Time jumped" in text
+                if len(fields) > 2 and (int(fields[0]) in _KERNEL_PRIORITIES or is_jump):
                     self.starts_with_boot |= text.startswith(b"Linux version ")
                     lines.append(b"[%12.6f] %s\n" % (int(fields[2]) / 1e6, text.partition(b"\n")[0]))
             yield b"".join(lines)

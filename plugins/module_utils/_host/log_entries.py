@@ -4,7 +4,7 @@ import re
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional
 
 from .log_lines import KEYWORDS, LONGEST_LINE, lines_with_keywords, meaning_of
-from .log_prefix import clean, date_of, is_from_a_program, is_known_prefix, uptime_of
+from .log_prefix import clean, date_of, is_from_a_program, is_known_prefix, uptime_of, without_formatting
 
 # Until the order is known, either end may be the newest, so both are kept.
 BOOTS_AT_EACH_END = 12
@@ -96,8 +96,8 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     unfinished = b""
     for chunk in chunks:
         whole, newline, unfinished = (unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
-        yield whole + newline
+        yield without_formatting(whole + newline)
         if len(unfinished) > 4 * LONGEST_LINE:
             yield unfinished[:-100]
             unfinished = unfinished[-LONGEST_LINE - 100 :]  # they overlap, so that no keyword is cut
-    yield unfinished
+    yield without_formatting(unfinished)

@@ -3,7 +3,7 @@
 import re
 from typing import Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
-from .records import KernelLog, LogEvent
+from .records import DEMOTIONS, KernelLog, LogEvent
 
 EVENTS_PER_KIND = 5  # a stalling guest skips thousands of watchdog checks
 LONGEST_LINE = 2048  # a kernel record holds at most 1,024 bytes
@@ -56,7 +56,7 @@ def summarize_boot(meanings: Iterable[Meaning], source: str) -> KernelLog:
             used_tsc |= kind == "refined_mhz" or value in ("tsc", "tsc-early")
         elif sum(fault.kind == kind for fault in faults) < 4 * EVENTS_PER_KIND:
             faults.append(LogEvent(kind, value))
-        if kind in ("out_of_sync", "watchdog", "other_cause") and fields.get("current", "").startswith("tsc"):
+        if kind in DEMOTIONS and fields.get("current", "").startswith("tsc"):
             del fields["current"]  # only a later line can say whether the kernel left it
     mhz = fields.get("refined_mhz") or fields.get("tsc_mhz") or fields.get("cpu_mhz")
     log = KernelLog(

@@ -6,7 +6,7 @@ from typing import Optional
 _DAY_S = 86400
 _YEAR_S = 12 * 31 * _DAY_S  # times are only compared, so every month may have 31 days
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
 _PROGRAM = re.compile(
     r"""(?:<\d+>)?(?:
         (?:\w{3}\ +\d+\ |(?:\w{3}\ )?\d{4}-\d\d-\d\d[T\ ])\d\d:\d\d:\d\d(?:\.\d+)?\S*(?:\ [A-Z]{3,5}(?=\ \S+\ \S+:))?
@@ -26,10 +26,14 @@ _KNOWN_ENDING = re.compile(
 )
 
 
+def without_formatting(text: bytes) -> bytes:
+    """Terminals add colours, even inside a sentence, and web pages add no-break spaces."""
+    return (_COLOUR.sub(b"", text) if b"\x1b" in text else text).replace(b"\xc2\xa0", b" ")
+
+
 def clean(line: bytes) -> str:
     # A crash leaves NULs in syslog, and the next boot's first line follows them.
-    text = line.rstrip(b"\0").rpartition(b"\0")[2].decode("utf-8", "replace")
-    return _COLOUR.sub("", text).strip("\ufeff \t")
+    return line.rstrip(b"\0").rpartition(b"\0")[2].decode("utf-8", "replace").strip("\ufeff \t")
 
 
 def is_from_a_program(line: str) -> bool:

@@ -93,6 +93,9 @@ class BootArgs(NamedTuple):
     vdso_word: Optional[str] = None  # the word in force that turns the vDSO off
 
 
+DEMOTIONS = ("out_of_sync", "watchdog", "other_cause")  # the events that mark the TSC unstable
+
+
 class LogEvent(NamedTuple):
     kind: str  # out_of_sync, watchdog, other_cause, erratum, skipped_check, repaired or time_jumped
     line: str

@@ -7,11 +7,12 @@ from typing import Dict, Optional
 
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root, open_regular
+from .log_prefix import without_formatting
 from .log_text import encoding_of
 from .machine import read_machine
 from .observe import observe
 from .records import KernelLog, Observation, Tracking
-from .saved_log import BOOT_DMESG, SOS_DMESG, SUPPORTCONFIG, SavedLogs
+from .saved_log import BOOT_DMESG, SOS_DMESG, SUPPORTCONFIG, SavedLogs, role_of_named
 from .sources import CURRENT, read_sources
 
 _SIGNS_OF_A_HOST = (
@@ -36,7 +37,7 @@ class SavedRoot(Root):
                 content = file.read(MAX_TEXT_BYTES)
         except OSError:
             return self.quoted.get(name)
-        text = content.decode(encoding_of(content) or "utf-8", "replace")
+        text = without_formatting(content.decode(encoding_of(content) or "utf-8", "replace").encode()).decode()
         return re.sub(r"\r+\n?", "\n", text).strip("\ufeff\0\x1a \t\n") or self.quoted.get(name, "")
 
 
@@ -46,8 +47,8 @@ def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observa
         raise TimekeepingError("Nothing to read. Name a sosreport with root, or a log with kernel_log.", "bad_option")
     logs = SavedLogs()
     with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
-        root = _open_root(location, scratch, None if kernel_log else logs)
-        if kernel_log:
+        root = _open_root(location, scratch, logs, kernel_log)
+        if kernel_log and not logs.logs:
             _read_named_log(root, kernel_log, logs)
         seen = _observe(root, logs)
         error = seen.record_error and seen.record_error.replace(os.path.realpath(scratch), str(location))
@@ -86,22 +87,22 @@ def _read_tracking(root: Root) -> Optional[Tracking]:
     return Tracking("Not synchronised" not in (text or ""), ppm, float(skew.group(1)) if skew else 0.0)
 
 
-def _open_root(location: Optional[str], scratch: str, logs: Optional[SavedLogs]) -> SavedRoot:
+def _open_root(location: Optional[str], scratch: str, logs: SavedLogs, kernel_log: Optional[str]) -> SavedRoot:
     if not location:
         return SavedRoot(scratch)
     if os.path.isdir(location):
         root = SavedRoot(location)
         _require_host(root, location)
-        if logs:
+        if not kernel_log:
             logs.read_directory(root)
         return root
-    if os.path.basename(location) == SUPPORTCONFIG and logs:
+    if os.path.basename(location) == SUPPORTCONFIG and not kernel_log:
         _read_named_log(SavedRoot(scratch), os.path.abspath(location), logs)
         return SavedRoot(scratch)
     from .archive import unpack  # only now: tarfile and zipfile are slow to import
 
-    unpack(location, scratch, logs)
-    if not (logs and logs.logs):
+    unpack(location, scratch, logs, kernel_log)
+    if not logs.logs:
         _require_host(SavedRoot(scratch), location)
     return SavedRoot(scratch)
 
@@ -124,7 +125,7 @@ def _read_named_log(root: Root, name: str, logs: SavedLogs) -> None:
     try:
         path = _locate(root, name)
         with open_regular(path) as file:
-            logs.read(file, os.fstat(file.fileno()).st_size, name, "start" if path == root.path(BOOT_DMESG) else "this")
+            logs.read(file, os.fstat(file.fileno()).st_size, name, role_of_named(os.path.relpath(path, root.directory)))
     except OSError as error:
         raise TimekeepingError(
             f"Cannot read kernel_log {name}: {error}. Name a file saved from dmesg, journalctl -k or syslog, or leave "

@@ -7,10 +7,12 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from .._errors import TimekeepingError
 from .._root import Root
+from .boot_args import parse_boot_args
+from .cmdline import split_words
 from .log_merge import merge
 from .log_scan import scan_log
 from .log_text import Budget, is_quoted_in_json, text_chunks, unquoted
-from .records import KernelLog
+from .records import DEMOTIONS, KernelLog
 from .supportconfig import is_supportconfig, sections
 
 SOS_DMESG = "sos_commands/kernel/dmesg"
@@ -25,11 +27,17 @@ _ROLES = (
     ("syslog", r"var/log/(?:kern\.log|messages|syslog)(?:\.\d\d?|-\d{8})?(?:\.gz|\.xz|\.bz2)?"),
     ("start", BOOT_DMESG),
 )
+_WHOLE_CMDLINE = 900  # the kernel cuts a longer one short in its log
 _DIRECTORIES = ("sos_commands/kernel", "sos_commands/logs", "var/log", "")
 
 
 def role_of(name: str) -> Optional[str]:
     return next((role for role, pattern in _ROLES if re.fullmatch(pattern, name)), None)
+
+
+def role_of_named(name: str) -> str:
+    """The user says that this log shows the boot of the report."""
+    return "start" if name == BOOT_DMESG else "this"
 
 
 class SavedLogs:
@@ -93,7 +101,7 @@ class SavedLogs:
                 earlier += [*log.earlier, log._replace(earlier=())]
             else:
                 found.append(log._replace(ends_early=role == "start"))
-        log = _merged(found) if found else KernelLog(None, False, False, [], problem=None)
+        log = _merged(found) if found else KernelLog(None, False, False, [])
         problems = [log.problem if found or foreign else "no saved log holds this boot", *foreign, *self.unread]
         problem = "; ".join(filter(None, problems)) + ("" if found else ": name this boot's log with kernel_log")
         return log._replace(
@@ -111,9 +119,11 @@ class SavedLogs:
 
 def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str], rates_tsc_first: bool) -> bool:
     """Whether a log that may have stopped before this boot shows something that this boot cannot have logged."""
-    if cmdline and log.cmdline and log.cmdline.split()[:5] != cmdline.split()[:5]:
-        return True
-    demotions = {event.kind for event in log.events} & {"out_of_sync", "watchdog", "other_cause"}
+    if cmdline and log.cmdline and len(log.cmdline) < _WHOLE_CMDLINE:
+        logged, running = (parse_boot_args(split_words(text)).words for text in (log.cmdline, cmdline))
+        if logged != running:
+            return True
+    demotions = {event.kind for event in log.events} & set(DEMOTIONS)
     whole = next((other for other in found if other.complete), None)
     return bool(demotions) and (rates_tsc_first or bool(whole and demotions - {event.kind for event in whole.events}))
 
