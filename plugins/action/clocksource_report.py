@@ -18,6 +18,7 @@ from ..plugin_utils._report.collect import NOT_GATHERED
 from ..plugin_utils._report.commands import Invocation, checkout_launcher
 from ..plugin_utils._report.model import Report
 from ..plugin_utils._report.play import read_hosts
+from ..plugin_utils._report.saved import read_saved_hosts
 from ..plugin_utils._text import TIME_FORMAT, printable
 
 
@@ -46,7 +47,8 @@ class ActionModule(ActionBase):
         names = options["hosts"] or task_vars["ansible_play_hosts_all"]
         in_progress = set(options["in_progress"] or ()) if options["rollout"] else None
         hosts = read_hosts(names, task_vars, self._templar.template, now, in_progress)
-        if options["merge"]:  # a play that only merges has a host to run on, and nothing to say about it
+        merged += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
+        if merged or options["merge"]:  # a play that only reads files has a host to run on, and nothing to say about it
             hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
         report = Report(hosts, now, _invocation(dest, task_vars, bool(merged)), options["rollout"], baseline)
 

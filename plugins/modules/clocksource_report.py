@@ -40,6 +40,20 @@ options:
     type: list
     elements: path
     default: []
+  saved:
+    description:
+      - Sosreports and the like on the controller, as M(timekeeping.linux.clocksource_info) takes them in C(root). Each
+        becomes a row that is named by its path. Hosts of the play without facts are left out, as with O(merge).
+    type: list
+    elements: path
+    default: []
+    version_added: 1.1.0
+  saved_logs:
+    description: The same for kernel logs.
+    type: list
+    elements: path
+    default: []
+    version_added: 1.1.0
   hosts:
     description: The hosts to report on, where they are not those of the play.
     type: list
@@ -167,6 +181,8 @@ ARGUMENT_SPEC = {
     "dest": {"type": "path", "default": "./clock-report"},
     "baseline": {"type": "path"},
     "merge": {"type": "list", "elements": "path", "default": []},
+    "saved": {"type": "list", "elements": "path", "default": []},
+    "saved_logs": {"type": "list", "elements": "path", "default": []},
     "hosts": {"type": "list", "elements": "str"},
     "in_progress": {"type": "list", "elements": "str"},
     "quiet": {"type": "bool", "default": False},

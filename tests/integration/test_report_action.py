@@ -1,10 +1,12 @@
 """clocksource_report in other plays than the audit."""
 
 import json
+import shutil
 import sys
 
 from tests.support.ansible import REPOSITORY
-from tests.support.recorded import HOSTILE, facts, registered, replay, result
+from tests.support.hosts import BANNER, WARP, load_case, write_files
+from tests.support.recorded import CASES, HOSTILE, facts, registered, replay, result
 
 FIRST_RELEASE = REPOSITORY / "tests/fixtures/first_release/role/report.json"
 
@@ -88,3 +90,18 @@ def test_a_report_of_the_first_release_serves_as_a_baseline_and_in_a_merge(ansib
     assert report["hosts"].keys() == earlier["hosts"].keys(), run.output
     assert report["hosts"]["rebooted"] == earlier["hosts"]["rebooted"]
     assert report["baseline"]["generated_at"] == earlier["generated_at"]
+
+
+def test_saved_hosts_are_rows(ansible, tmp_path):
+    write_files(tmp_path / "sos", load_case(CASES / "ec2-xen-hvm.yml")["files"])
+    shutil.make_archive(tmp_path / "db7", "xztar", tmp_path, "sos")
+    (tmp_path / "web1.log").write_text(f"{BANNER}\n[ 1.0] {WARP}\n[ 1.1] clocksource: Switched to clocksource hpet\n")
+    options = "saved=db7.tar.xz,missing.tar.xz saved_logs=web1.log"
+    run = ansible.command("ansible", "localhost", "-m", "timekeeping.linux.clocksource_report", "-a", options)
+    hosts = load(tmp_path / "clock-report")["hosts"]
+    assert {name: host["code"] or host["facts"]["advice"]["code"] for name, host in hosts.items()} == {
+        "db7.tar.xz": "faster_source_available",
+        "web1.log": "tsc_out_of_sync",
+        "missing.tar.xz": "saved_unreadable",
+    }, run.output
+    assert ((tmp_path / "clock-report/fixable.txt").read_text(), "--limit" in run.output) == ("!all\n", False)

@@ -35,6 +35,7 @@ TITLES = {
     "no_python": "No usable Python",
     "module_failed": "The audit failed",
     "left_play": "Lost earlier in the play",
+    "saved_unreadable": "The saved files could not be read",
     "not_linux": "Not Linux",
     "not_audited": "Not audited",
 }
