@@ -7,10 +7,9 @@ from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from .bootloader import Bootloader, Preview
-from .defaults import MAIN
 from .history import Run
 from .leftovers import words_stay
-from .system import System
+from .system import MAIN, System
 from .words import Change, Edit
 
 DIRECTORY = "usr/lib/bootc/kargs.d"

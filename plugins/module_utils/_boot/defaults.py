@@ -9,11 +9,9 @@ from .files import encode
 from .history import Run, new_run
 from .leftovers import words_stay
 from .shell import CMDLINE_VARIABLES, Shell
-from .system import System
+from .system import DROP_INS, MAIN, System
 from .words import Change, Edit
 
-MAIN = "etc/default/grub"
-DROP_INS = "etc/default/grub.d"
 LINUX, DEFAULT = CMDLINE_VARIABLES
 # Stands between the words of the two variables, so that they can be edited as the one line that they become.
 BOUNDARY = f"<{DEFAULT}>"

@@ -5,14 +5,14 @@ from typing import List
 from .._errors import Refusal
 from . import bootc, menu_files, mounts, proxmox
 from .bootloader import Bootloader
-from .defaults import MAIN, Defaults
+from .defaults import Defaults
 from .entry_loaders import GrubEntries, SystemdBoot
 from .grub_generated import GeneratedMenu
 from .grub_in_place import EditedMenu
 from .menu_files import MenuFile
 from .ostree import Ostree
 from .platforms import DEPLOYED_OSTREE, UNIFIED, Unsupported, refuse_managed_elsewhere, refuse_other_loader
-from .system import System, systemd_boot_variable
+from .system import MAIN, System, systemd_boot_variable
 
 _BOOT_PARTITIONS = ("efi", "boot", "boot/efi")
 

@@ -79,7 +79,7 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str]) -> _Plan:
     with _with_way_out(f"The change to make by hand: {edit.by_hand()}.", _SERVICE_HINT):
         loader = detect(system)
         if system.live:
-            loader.check_in_use({name for each in (*runs, run) for name in each.edit.touched_keys()})
+            loader.check_in_use(history.keys_of([*runs, run]))
         before = loader.default_words()
         preview = loader.plan_edit(run, [each.edit for each in runs])
         check_length(before or [], preview.after or [])
@@ -98,7 +98,7 @@ def _plan_undo(system: System, selection: Selection) -> _Plan:
     before = loader.default_words()
     preview = loader.plan_undo(undone, kept)
     leftovers.check_blocks(system.files, undone, kept)
-    keys = {name for run in undone for name in run.edit.touched_keys()} | set(selection.keys or ())
+    keys = history.keys_of(undone) | set(selection.keys or ())
     return _Plan(loader, before, preview, keys, bool(undone), None, kept, undone)
 
 
@@ -194,7 +194,7 @@ def _result(target: Target, plan: _Plan) -> Result:
         reboot_required = with_keys(preview.after, plan.keys) != with_keys(split_words(running), plan.keys)
     else:
         reboot_required = target.live and plan.changed
-    notes = [*preview.notes, *leftovers.notes(plan.undone, preview.after)]
+    notes = [*preview.notes, *leftovers.notes(loader.files, plan.undone, preview.after)]
     written = [change.name for change in loader.files.changes()] + [loader.boot_file] * preview.needs_tool
     if plan.changed and written:
         notes += protection.notes(target.root, written)

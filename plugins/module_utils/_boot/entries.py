@@ -5,11 +5,12 @@ from typing import Dict, List, Optional, Sequence
 
 from .._errors import Refusal
 from .._host.cmdline import split_words
-from . import defaults, entry_order, grub_script, grubenv, in_place
+from . import entry_order, grub_script, grubenv, in_place
 from .files import Files
 from .history import Run
 from .lines import KERNELOPTS, OPTIONS, UNCOMMENTED, Line
 from .platforms import DEPLOYED_OSTREE, Unsupported
+from .system import MAIN
 from .words import Change, Edit
 
 CMDLINE = "etc/kernel/cmdline"
@@ -70,7 +71,7 @@ class Entries:
                 words = change.undo(words, keys)
             # A kernel installed since, or an entry in which grubby has written $kernelopts out.
             copied_since = change is None or _uses_kernelopts(change.after)
-            origins = (origin for origin in (self._environment, CMDLINE, defaults.MAIN) if origin in run.places)
+            origins = (origin for origin in (self._environment, CMDLINE, MAIN) if origin in run.places)
             origin = next(origins, None)
             if copied_since and origin is not None and not _uses_kernelopts(words):
                 words = run.places[origin].undo(words, keys)

@@ -5,12 +5,12 @@ from typing import AbstractSet, List, Optional, Sequence
 from .._errors import Refusal
 from . import entry_order, running
 from .bootloader import Bootloader, Preview
-from .defaults import MAIN, Defaults
+from .defaults import Defaults
 from .entries import CMDLINE, Entries, read_entries
 from .files import FileChange
 from .history import Run
 from .menu_files import MenuFile
-from .system import System, systemd_boot_variable
+from .system import MAIN, System, systemd_boot_variable
 from .words import Edit
 
 

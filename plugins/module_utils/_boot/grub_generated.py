@@ -5,11 +5,11 @@ from typing import AbstractSet, List, Optional, Sequence
 from .._errors import Refusal
 from . import generator, grub_script, regeneration, running
 from .bootloader import Bootloader, Preview
-from .defaults import MAIN, Defaults
+from .defaults import Defaults
 from .files import check_writable
-from .history import Run
+from .history import Run, keys_of
 from .menu_files import MenuFile
-from .system import System
+from .system import MAIN, System
 from .transaction import Transaction
 from .words import NO_EDIT, Edit, with_keys
 
@@ -54,7 +54,7 @@ class GeneratedMenu(GrubWithMenu):
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
         old = self._words_from_defaults()
         self.defaults.undo(undone)
-        keys = {name for run in undone for name in run.edit.touched_keys()}
+        keys = keys_of(undone)
         wanted = with_keys(self._words_from_defaults(), keys)
         agrees = all(menu and with_keys(menu.words or [], keys) == wanted for menu in self.menus)
         if agrees and not (self.system.live and self.files.changes()):

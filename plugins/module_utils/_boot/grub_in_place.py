@@ -6,13 +6,13 @@ from typing import Dict, List, Optional, Sequence
 from .._errors import Refusal
 from . import in_place, regeneration
 from .bootloader import Preview
-from .defaults import MAIN
 from .files import FileChange
 from .grub_generated import GrubWithMenu
 from .grub_menu import KernelLine
 from .history import Run
 from .lines import rewritten
 from .menu_files import MenuFile
+from .system import MAIN
 from .transaction import Transaction
 from .words import Change, Edit
 

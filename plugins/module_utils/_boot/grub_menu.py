@@ -107,7 +107,7 @@ def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[L
         elif verb == "}" and item is not top:
             inside.pop()
         elif verb in _LOADS_INITRD or (verb in _LOADS_XEN_MODULE and item.line):
-            item.initrds += [_file_name(word) for word in rest if word != "--nounzip"]
+            item.initrds += [_file_name(path) for path in grub_script.as_kernel_words(rest, variables) if "/" in path]
         elif verb in _LOADS_LINUX or verb in _LOADS_XEN_MODULE:
             loaded = [word for word in command[1:] if word.text != "--nounzip"]
             if loaded:

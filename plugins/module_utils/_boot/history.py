@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set
 
 from .._errors import Refusal
 from .._plain import plain
@@ -44,6 +44,10 @@ class Run(NamedTuple):
 
 def new_run(edit: Edit, run_id: Optional[str] = None) -> Run:
     return Run(edit, {}, [], [], {}, ids=[run_id] if run_id else [])
+
+
+def keys_of(runs: Sequence[Run]) -> Set[str]:
+    return {name for run in runs for name in run.edit.touched_keys()}
 
 
 def was_killed(run: Run, edit: Edit) -> bool:

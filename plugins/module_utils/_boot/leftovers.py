@@ -1,14 +1,14 @@
 """Finds what an undo would leave of our edits, because a file or the record is no longer as we left it."""
 
+import re
 from typing import AbstractSet, List, Optional, Sequence
 
 from .._errors import Refusal
 from . import overlay
 from .files import Files
-from .history import RECORD, Run
+from .history import RECORD, Run, keys_of
+from .system import DROP_INS, MAIN
 from .words import canonical, key
-
-_SCRIPTS = ("etc/default/grub", "etc/default/grub.d")
 
 
 def words_stay(what: str) -> Refusal:
@@ -21,19 +21,20 @@ def words_stay(what: str) -> Refusal:
 
 def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> None:
     """With the undo staged, refuse if a block of ours that no run accounts for still edits the keys."""
-    keys = {name for run in undone for name in run.edit.touched_keys()}
+    keys = keys_of(undone)
+    # A later run may have replaced the word for which an undone one added the filter.
+    filtered_keys = keys - keys_of(kept)
+
+    def unknown(place: str, words: List[str], among: AbstractSet[str]) -> List[str]:
+        known = [run.places[place].before for run in undone if place in run.places]
+        known += [run.places[place].after for run in kept if place in run.places]
+        return [word for word in words if key(word) in among and not any(word in each for each in known)]
+
     for name in _scripts(files):
         script = files.read(name) or ""
         for block in (overlay.read(script), overlay.read_unmarked(script)):
-            lists = []
-            for kind, words in (("add", block.add), ("drop", block.drop)):
-                place = f"{name}:{kind}"
-                known = [run.places[place].before for run in undone if place in run.places]
-                known += [run.places[place].after for run in kept if place in run.places]
-                lists.append([word for word in words if key(word) in keys and not any(word in each for each in known)])
-            # A later run may have replaced the word for which an undone one added the filter.
-            taken_over = {name for run in kept for name in run.edit.touched_keys()}
-            stray = overlay.Overlay(lists[0], [word for word in lists[1] if key(word) not in taken_over])
+            add, drop = unknown(f"{name}:add", block.add, keys), unknown(f"{name}:drop", block.drop, filtered_keys)
+            stray = overlay.Overlay(add, drop)
             if stray.add or stray.drop:
                 raise words_stay(f"/{name} still {stray.describe()}")
 
@@ -52,8 +53,25 @@ def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
             )
 
 
-def notes(undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
-    """Our copy of a word is gone, but somebody else has set it too."""
+def notes(files: Files, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
+    """What stays and is no reason to refuse."""
+    return [*_set_by_others(undone, after), *_in_unused_files(files, undone)]
+
+
+def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
+    """The host has another bootloader now, which does not read them."""
+    found = []
+    for run in undone:
+        for name, change in run.places.items():
+            if "/" in name and name not in files.found:
+                present = re.split(r"""[\s"']+""", files.root.text(name) or "")
+                words = [word for word in run.edit.missing(change.before) if word in present]
+                if words:
+                    found.append(f"/{name} keeps {' '.join(words)}. It no longer decides how this host boots.")
+    return found
+
+
+def _set_by_others(undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
     changes = [change for run in undone for change in run.places.values()]
     there_before = {canonical(word) for change in changes for word in change.before}
     staying = [
@@ -67,5 +85,4 @@ def notes(undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
 
 
 def _scripts(files: Files) -> List[str]:
-    main, drop_ins = _SCRIPTS
-    return [main, *files.names(drop_ins, ".cfg")]
+    return [MAIN, *files.names(DROP_INS, ".cfg")]

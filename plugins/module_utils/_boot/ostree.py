@@ -1,14 +1,17 @@
 """A running ostree system. Its own tool writes the entries, and a later deployment inherits their arguments."""
 
+import os
 from typing import AbstractSet, List, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
+from .._storage.atomic import write_atomically
 from . import entry_order, process, running
 from .bootloader import Bootloader, Preview
 from .entries import read_entries
-from .files import Files
+from .files import Files, encode
 from .history import RECORD, Run
 from .lines import OPTIONS, Line
+from .packages import package_manager_idle
 from .platforms import Unsupported
 from .system import System
 from .transaction import Transaction
@@ -16,6 +19,8 @@ from .words import Change, Edit, key, with_keys
 
 PLACE = "ostree"  # in the record: the next deployment, whatever its entry file is called by then
 _STAGED = "run/ostree/staged-deployment"
+_CANNOT_EDIT_BOOTED = "Attempting to remove booted deployment"  # what releases before April 2023 say
+_GENERATED = ("boot/loader/grub.cfg", "boot/loader/syslinux.cfg", "boot/loader/uEnv.txt", "boot/grub2/grub.cfg")
 
 
 class Ostree(Bootloader):
@@ -77,17 +82,35 @@ class Ostree(Bootloader):
         wanted = _without_deployment(words)
         if _without_deployment(self._read_back()) != wanted:
             # Unlike `rpm-ostree kargs` it makes no new deployment, and unlike `kargs edit-in-place` it can remove.
-            command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in wanted)]
-            process.run_tool(command, "`ostree admin instutil set-kargs`")
+            command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in words)]
+            try:
+                process.run_tool(command, "`ostree admin instutil set-kargs`")
+            except TimekeepingError as error:
+                if _CANNOT_EDIT_BOOTED not in str(error):
+                    raise
+                self._edit_entry(words)
         found = self._read_back()
-        # Releases before 2019 group the values of a key.
-        if sorted(_without_deployment(found)) != sorted(wanted):
+        if _without_deployment(found) != wanted:
             raise TimekeepingError(
                 f"ostree was given {' '.join(wanted)}, but the entry in /boot/loader/entries has {' '.join(found)}. "
                 "Look at `ostree admin status`.",
                 "tool_failed",
             )
         return found
+
+    def _edit_entry(self, words: List[str]) -> None:
+        """What `kargs edit-in-place` does. It is enough only if the bootloader reads the entries itself."""
+        root = self.system.root
+        with package_manager_idle(root):
+            files = Files(root)
+            name = _first_deployment(files)
+            line = Line(files.read(name) or "", OPTIONS)
+            copies = [each for each in _GENERATED if " ostree=" in (root.text(each) or "")]
+            if copies or not os.access(root.path(name), os.W_OK):
+                obstacle = f"it copies the arguments into /{copies[0]}" if copies else "/boot is read-only"
+                raise Unsupported(f"an ostree too old to edit the booted deployment ({obstacle})", "`rpm-ostree kargs`")
+            if with_keys(line.words(), {"ostree"}) == with_keys(words, {"ostree"}):  # else it is another deployment
+                write_atomically(root.path(name), encode(line.rewritten(words)))
 
     def _read_back(self) -> List[str]:
         files = Files(self.system.root)

@@ -7,7 +7,9 @@ from .words import PLAIN_WORD, REPEATING, Edit, canonical, key
 
 _BEGIN = "# BEGIN timekeeping.linux.kernel_args\n"
 _END = "# END timekeeping.linux.kernel_args\n"
-_BLOCK = re.compile(f"(?ms)^{re.escape(_BEGIN)}.*?^{re.escape(_END)}")
+# An editor may have changed the ends of the lines. A BEGIN that has lost its END starts no block.
+_BEGIN_LINE, _END_LINE = (rf"^{re.escape(mark.strip())}[ \t\r]*(?:\n|\Z)" for mark in (_BEGIN, _END))
+_BLOCK = re.compile(f"(?ms){_BEGIN_LINE}(?:(?!{_BEGIN_LINE}).)*?{_END_LINE}")
 _NOTICE = "# Ansible rewrites what is between these marks, and `revert: true` takes it away.\n"
 
 # The ways to write a block, the easiest to read first. Only the filter can remove a word.
@@ -87,7 +89,7 @@ class Overlay(NamedTuple):
 def read(script: str) -> Overlay:
     block = _BLOCK.search(script)
     text = block.group() if block else ""
-    assigned = re.search(r'(?m)^GRUB_CMDLINE_LINUX="(.*)"$', text)
+    assigned = re.search(r'(?m)^GRUB_CMDLINE_LINUX="([^"]*)"', text)
     return Overlay(_plain_words(assigned.group(1)), []) if assigned else _filter_lists(text)
 
 
@@ -97,7 +99,7 @@ def read_unmarked(script: str) -> Overlay:
 
 
 def _filter_lists(text: str) -> Overlay:
-    lines = (re.search(f"(?m)^timekeeping_{name}='(.*)'$", text) for name in ("add", "drop"))
+    lines = (re.search(f"(?m)^timekeeping_{name}='([^']*)'", text) for name in ("add", "drop"))
     return Overlay(*(_plain_words(line.group(1)) if line else [] for line in lines))
 
 

@@ -4,7 +4,7 @@ import re
 from typing import List, Optional, Sequence
 
 from .._root import Root
-from .defaults import MAIN
+from .system import MAIN
 
 _CLEVIS_TPM = "usr/bin/clevis-decrypt-tpm2"
 # A file, and the text in it that shows a disk key sealed to the TPM.

@@ -13,7 +13,7 @@ from .defaults import Defaults
 from .entries import CMDLINE, read_entries
 from .files import Files
 from .grub_generated import GeneratedMenu
-from .history import Run
+from .history import Run, keys_of
 from .lines import FIRST_LINE, OPTIONS, Line
 from .menu_files import MenuFile
 from .system import System, systemd_boot_variable
@@ -152,7 +152,7 @@ class ProxmoxSystemdBoot(Bootloader):
                 line = self._cmdline()
                 words = run.places[CMDLINE].undo(line.words(), run.edit.touched_keys())
                 self.files.stage(CMDLINE, line.restored(words, run.spellings.get(CMDLINE, [])))
-        keys = {name for run in undone for name in run.edit.touched_keys()}
+        keys = keys_of(undone)
         return self._preview(NO_EDIT, keys, [run.edit for run in (*undone, *kept)])
 
     def run_tool(self, transaction: Transaction, preview: Preview) -> Optional[List[str]]:

@@ -5,9 +5,8 @@ from typing import List, Optional, Sequence, Tuple
 
 from .._errors import Refusal
 from .._host.cmdline import split_at_init
-from .defaults import MAIN
 from .grub_menu import Menu, is_custom
-from .system import System
+from .system import MAIN, System
 from .words import PLAIN_WORD, REPEATING, Edit, canonical, key, with_keys
 
 # The generator works these out by itself. They may change their value, but only `ro`, the kernel's default, may go.
@@ -84,10 +83,12 @@ def check(name: str, old: Optional[Menu], new: Menu, edit: Edit, ours: Sequence[
             "Generate the menu yourself, and choose its default, first.",
             "menu_would_change_kernel",
         )
-    # The last is the initramfs. Those before it hold microcode.
-    if old.initrds and old.initrds[-1] not in new.initrds:
+    unloaded = [
+        image for image in old.initrds if image not in new.initrds and not re.search(r"-uc\.|ucode|microcode", image)
+    ]
+    if unloaded:
         raise Refusal(
-            f"Regenerated, the default entry of /{name} would no longer load {old.initrds[-1]}. "
+            f"Regenerated, the default entry of /{name} would no longer load {unloaded[0]}. "
             "Check that this initramfs is in /boot, and rebuild it if not.",
             "kernel_missing",
         )

@@ -8,6 +8,9 @@ from .._root import Root
 from .files import Files
 from .process import SYSTEM_PATH
 
+MAIN = "etc/default/grub"  # GRUB's defaults
+DROP_INS = "etc/default/grub.d"
+
 _FAMILIES = {
     "debian": ("debian", "ubuntu"),
     "redhat": ("rhel", "fedora", "centos", "amzn", "ol", "openeuler"),

@@ -122,3 +122,15 @@ def test_word_that_somebody_else_has_set_too_stays_with_a_note(defaults, tmp_pat
     result = revert_arguments(live(host.root))
     assert (result.after[-1], (host.root / DROP_IN).exists()) == ("clocksource=tsc", False)
     assert [note.split(",")[0] for note in result.notes] == ["The default entry keeps clocksource=tsc"]
+
+
+@pytest.mark.parametrize("text", [SHORT.rstrip(), SHORT.replace("\n", " \n"), SHORT.replace('"\n', '" # theirs\n')])
+def test_block_is_recognised_after_an_editor_has_saved_it(text, tmp_path):
+    root = with_defaults(tmp_path, "debian", PLAIN)
+    original = snapshot(root)
+    edit_arguments(image(root), TSC, [])
+    write(root, {DROP_IN: text})
+    edit_arguments(image(root), ["nosmt"], [])
+    assert observe(root).lines["generated"] == ["a", *TSC, "nosmt"]
+    revert_arguments(image(root))
+    assert snapshot(root) == original

@@ -15,7 +15,7 @@ ENTRY = "boot/loader/entries/ostree-2.conf"
 SET_KARGS = """#!/bin/sh -e
 [ "$1 $2 $3" = "admin instutil set-kargs" ]
 shift 3
-sed -i "s|^options.*ostree=|options $(echo "$* " | sed s/--append=//g)ostree=|" {entry}
+sed -i "s|^options.*|options $(echo "$*" | sed s/--append=//g)|" {entry}
 """
 KARGS = "usr/lib/bootc/kargs.d"
 
@@ -42,8 +42,9 @@ def test_ostree_edits_the_deployment_that_boots_next(ostree):
     preview = edit_arguments(live(ostree, check_mode=True), TSC, [])
     assert snapshot(ostree) == original
     result = edit_arguments(live(ostree), TSC, [])
-    assert (result.bootloader, result.after, result.reboot_required) == ("ostree", ["root=/x", *TSC, "ostree=/a"], True)
-    assert (sorted(preview.after), preview.files[0].name) == (sorted(result.after), f"{ENTRY} (default entry)")
+    assert (result, result.bootloader, result.reboot_required) == (preview, "ostree", True)
+    assert result.after == ["root=/x", "clocksource=tsc", "ostree=/a", "tsc=reliable"]
+    assert [change.name for change in result.files] == [f"{ENTRY} (default entry)"]
     assert not edit_arguments(live(ostree), TSC, []).changed
     revert_arguments(live(ostree))
     assert snapshot(ostree) == original
@@ -53,6 +54,17 @@ def test_ostree_edits_the_deployment_that_boots_next(ostree):
 def test_ostree_that_does_nothing_is_a_failure(ostree, tool):
     install(ostree / "usr/bin/ostree", f"#!/bin/sh\n{tool}\n")
     assert failure_of(ostree, lambda: edit_arguments(live(ostree), TSC, [])).code == "tool_failed"
+
+
+def test_old_ostree_that_cannot_edit_the_booted_deployment(ostree):
+    install(ostree / "usr/bin/ostree", "#!/bin/sh\necho 'error: Attempting to remove booted deployment' >&2; exit 1\n")
+    original = snapshot(ostree)
+    assert " ".join(edit_arguments(live(ostree), TSC, []).after) in (ostree / ENTRY).read_text()
+    assert "clocksource=tsc" in (ostree / ENTRY).read_text()
+    revert_arguments(live(ostree))
+    assert snapshot(ostree) == original
+    write(ostree, {"boot/loader/grub.cfg": "menuentry a {\nlinux /k root=/x ostree=/a\n}\n"})
+    assert "rpm-ostree kargs" in str(refusal_of(ostree, lambda: edit_arguments(live(ostree), TSC, [])))
 
 
 def test_ostree_refusals(ostree):
