@@ -54,7 +54,7 @@ def _conventional(system: System) -> Bootloader:
         if not partitions:
             raise Unsupported(
                 "systemd-boot with no entry file under /efi, /boot or /boot/efi",
-                "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add-all`",
+                "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add`",
             )
         return SystemdBoot(system, partitions)
     if installed and partitions and not live:
@@ -92,9 +92,10 @@ def _check_boot_is_mounted(system: System, in_sight: bool) -> None:
 
 def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str) -> None:
     if not system.family:
-        generator = "grub2-mkconfig" if "grub2" in found and system.root.exists(found) else "grub-mkconfig"
+        grub = "grub2" if system.root.exists("boot/grub2") else "grub"
         raise Unsupported(
-            f"GRUB as {system.id or 'an unknown distribution'} sets it up", f"/{MAIN}, then `{generator} -o` its menu"
+            f"GRUB as {system.id or 'an unknown distribution'} sets it up",
+            f"/{MAIN}, then `{grub}-mkconfig -o /boot/{grub}/grub.cfg`",
         )
     has_no_source = menu.is_written_by_hand() and not system.root.exists(MAIN) and not menu.reads_entry_files()
     if found != menu.name or has_no_source:

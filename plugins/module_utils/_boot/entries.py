@@ -83,7 +83,7 @@ class Entries:
         if copied is None or self._files.read(CMDLINE) is None:
             return
         successor = next((run for run in kept if CMDLINE in run.places), None)
-        if successor is None and self._words(CMDLINE) == copied:
+        if successor is None and sorted(self._words(CMDLINE)) == sorted(copied):
             self._files.stage(CMDLINE, None)
         elif successor is not None and CMDLINE not in successor.created:
             successor.created.append(CMDLINE)

@@ -5,7 +5,7 @@ import ctypes
 import fcntl
 import os
 import signal
-from typing import List, Optional
+from typing import List
 
 from .._root import Root
 from . import mounts
@@ -61,22 +61,21 @@ def _freeze_and_thaw(descriptor: int) -> bool:
         os.close(write_end)
         _thaw_if_abandoned(descriptor, read_end, ready_write_end)
     os.close(ready_write_end)
-    failure: Optional[OSError] = None
+    frozen = False
     try:
         if not os.read(ready_read_end, 1):
             return False
-        try:
+        with contextlib.suppress(OSError):  # not permitted, say
             fcntl.ioctl(descriptor, _FIFREEZE, 0)
-        except OSError as error:
-            failure = error
-        else:
+            frozen = True
+        if frozen:
             fcntl.ioctl(descriptor, _FITHAW, 0)
         os.write(write_end, b".")
     finally:
         for end in (read_end, write_end, ready_read_end):
             os.close(end)
         os.waitpid(child, 0)
-    return failure is None
+    return frozen
 
 
 def _thaw_if_abandoned(descriptor: int, from_parent: int, to_parent: int) -> None:

@@ -5,8 +5,8 @@ from .system import System, assignments, systemd_boot_variable
 
 UNIFIED = (
     "a unified kernel image",
-    "/etc/kernel/cmdline, then `kernel-install add-all`; or, for a vendor's signed image, an add-on made with "
-    "`ukify build --cmdline`",
+    "/etc/kernel/cmdline, then `kernel-install add` for each kernel; or, for a vendor's signed image, an add-on made "
+    "with `ukify build --cmdline`",
 )
 DEPLOYED_OSTREE = ("ostree", "kernel_args without `root` on the running host, or `rpm-ostree kargs` there")
 

@@ -37,13 +37,14 @@ def _take_out(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str
     """
     replaced = set()
     for name in keys:
-        replacing = next((each for each in later if name not in REPEATING and _changes(each, name)), None)
-        for each in later if replacing is None else [replacing]:
+        for each in later:
+            replaces = name not in REPEATING and _changes(each, name)
             for place in each.places.keys() & run.places.keys():
                 before, after = (run.places[place].undo(words, {name}) for words in each.places[place])
-                each.places[place] = Change(before, after if replacing is None else each.places[place].after)
-        if replacing is not None:
-            replaced.add(name)
+                each.places[place] = Change(before, each.places[place].after if replaces else after)
+            if replaces:
+                replaced.add(name)
+                break
     return replaced
 
 
