@@ -163,4 +163,5 @@ def test_the_journal_fills_in_a_wrapped_ring():
     both = combine(ring, scan(BANNER, WARP))
     assert (both.complete, both.problem, kinds(both)) == (True, None, ["out_of_sync", "watchdog"])
     assert combine(ring, scan("")) == combine(ring, None) == ring
-    assert not combine(ring, scan("eth0: link up")).complete
+    assert combine(ring, scan("systemd-journald[7]: Journal started")) == ring
+    assert not combine(ring, scan(WARP)).complete

@@ -96,6 +96,10 @@ def test_a_syslog_that_stopped_in_an_earlier_boot_does_not_make_the_time_wrong(t
     assert (record["correctness"]["verdict"], event_kinds(record)) == ("unknown", [])
 
 
+def test_a_directory_may_hold_only_logs(tmp_path):
+    assert event_kinds(info(write_files(tmp_path, {"var/log/messages": DEMOTED}))) == ["watchdog"]
+
+
 def test_a_log_from_another_kernel_is_named(tmp_path):
     record = info(write_files(tmp_path, {**ON_HPET, "proc/sys/kernel/osrelease": "6.6.0", "old": DEMOTED}), "old")
     messages = {finding["code"]: finding["message"] for finding in record["findings"]}

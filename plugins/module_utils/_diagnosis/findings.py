@@ -2,7 +2,7 @@
 
 from typing import Iterator, List, NamedTuple
 
-from .terms import Host
+from .terms import DEMOTIONS, Host
 
 
 class Finding(NamedTuple):
@@ -25,12 +25,9 @@ def _blind_spots(host: Host) -> Iterator[Finding]:
     log, probe = host.seen.log, host.seen.probe
     if not log.complete:
         extent = "is incomplete" if log.readable else "could not be read"
-        yield Finding(
-            "log_incomplete",
-            "info",
-            f"The kernel's log {extent} ({log.problem}). Whether and why the kernel distrusted the TSC during "
-            "this boot is unknown.",
-        )
+        unknown = "What else it logged" if host.logged(*DEMOTIONS) else "Whether and why it marked the TSC unstable"
+        message = f"The kernel's log {extent} ({log.problem}). {unknown} during this boot is unknown."
+        yield Finding("log_incomplete", "info", message)
     if log.foreign:
         message = f"{'; '.join(log.foreign)}. Such a log counts only as an earlier boot."
         yield Finding("log_from_another_kernel", "info" if log.complete else "warning", message)

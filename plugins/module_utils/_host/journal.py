@@ -37,7 +37,8 @@ def _is_demotion(event: LogEvent) -> bool:
 
 
 def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
-    if journal is None or not journal.readable:
+    # In a container, the journal has journald's own lines and none of the kernel's.
+    if journal is None or not (journal.release or journal.events):
         return ring
     problem = None if journal.complete else f"{ring.problem}, and the journal does not hold the whole boot either"
     # The journal lags, so the newest lines may be in the ring alone.

@@ -12,12 +12,17 @@ from .log_text import encoding_of
 from .machine import read_machine
 from .observe import observe
 from .records import KernelLog, Observation, Tracking
-from .saved_log import BOOT_DMESG, SOS_DMESG, SUPPORTCONFIG, SavedLogs, role_of_named
+from .saved_log import SOS_DMESG, SUPPORTCONFIG, SavedLogs, role_of_named
 from .sources import CURRENT, read_sources
 
 _SIGNS_OF_A_HOST = (
-    *(CURRENT, "proc/cmdline", "proc/cpuinfo", "etc/os-release", "usr/lib/os-release"),
-    *(SOS_DMESG, "sos_commands/logs", BOOT_DMESG, SUPPORTCONFIG),
+    CURRENT,
+    "proc/cmdline",
+    "proc/cpuinfo",
+    "etc/os-release",
+    "usr/lib/os-release",
+    SOS_DMESG,
+    SUPPORTCONFIG,
 )
 _IN_CONTAINER = re.compile(
     r"(?m)^\s*(?:Chassis: container|Virtualization: (?:lxc|docker|podman|openvz|systemd-nspawn|rkt|container-other))"
@@ -92,9 +97,10 @@ def _open_root(location: Optional[str], scratch: str, logs: SavedLogs, kernel_lo
         return SavedRoot(scratch)
     if os.path.isdir(location):
         root = SavedRoot(location)
-        _require_host(root, location)
         if not kernel_log:
             logs.read_directory(root)
+        if not logs.logs:
+            _require_host(root, location)
         return root
     if os.path.basename(location) == SUPPORTCONFIG and not kernel_log:
         _read_named_log(SavedRoot(scratch), os.path.abspath(location), logs)
