@@ -173,7 +173,7 @@ def test_a_pending_reboot_shows_on_every_later_run(new_host):
     waiting = run_role(host, **FIX)
     assert (waiting["code"], waiting["reboot_required"], waiting["warp_test"]) == ("awaits_reboot", True, None)
     host.update(skewed=True)
-    assert (outcome(run_role(host, reboot=True, **FIX)), host.state["boots"]) == ("refused tsc_out_of_sync", 1)
+    assert (outcome(run_role(host, reboot=True, **FIX)), host.state["boots"]) == ("changed fell_back", 1)
 
 
 def test_undo_and_rollback_return_to_tsc_only_if_it_passes(new_host):
