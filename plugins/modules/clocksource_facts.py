@@ -146,10 +146,10 @@ ansible_facts:
           description:
             - Its C(source), whether it is C(readable), and whether it is C(complete) from the start of this boot.
             - C(events) holds the first five lines of each kind, as C(kind) and C(line). The kinds are V(out_of_sync),
-              V(watchdog), V(other_cause), V(erratum), V(skipped_check) and V(repaired).
+              V(watchdog), V(other_cause), V(erratum), V(skipped_check), V(repaired) and V(time_jumped).
           type: dict
         managed_by:
-          description: Other tools that set the source here, of V(tuned), V(rpk) and V(perftune).
+          description: Other tools that set the source here, of V(tuned), V(rpk), V(perftune) and V(eks).
           type: list
           elements: str
         verdict:
