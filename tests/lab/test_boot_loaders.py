@@ -66,7 +66,7 @@ def test_ostree_keeps_the_words_through_an_upgrade(lab, ansible):
     assert not kernel_args(ansible, guest, add=TSC)["changed"]
 
     # For a deployment that is not the booted one, even this release of ostree can use its own tool.
-    guest.ssh("ostree admin set-default 1")
+    guest.ssh("ostree admin deploy lab")
     assert kernel_args(ansible, guest, revert=True)["reboot_required"]
     guest.reboot()
     assert without_deployment(running_words(guest)) == original
