@@ -98,9 +98,7 @@ def test_a_run_killed_during_the_reboot_is_finished_and_undrained(lab, ansible):
 def test_audit_fix_enforce_and_undo_with_become(lab, tmp_path, core):
     """Without pipelining and with interpreter discovery, which the other scenarios leave out."""
     guest = lab.start("web1", clocksource="hpet")
-    operator = Operator(
-        Ansible(tmp_path, core), guest, ansible_pipelining=False, ansible_python_interpreter="auto"
-    )
+    operator = Operator(Ansible(tmp_path, core), guest, ansible_pipelining=False, ansible_python_interpreter="auto")
     original = guest.ssh(BOOT_FILES)
     assert operator.run("audit", "--become", audit_benchmark=False)[1]["facts"]["verdict"] == "slow"
     assert operator.outcome("remediate", persist=True) == "2 failed needs_root"

@@ -65,6 +65,9 @@ def revert_arguments(
     for name in keys or []:
         check_word(name)
     selection = Selection(None if keys is None else {key(name) for name in keys}, last, run_id)
+    if run_id is not None:
+        with locked(target.root.directory):  # that run may have lost only its connection, and still be at work
+            pass
     if split_for_undo(history.load(target.root), selection)[0]:
         return _change(target, lambda system: _plan_undo(system, selection))
     result = _look(target, selection.keys or set())

@@ -49,6 +49,7 @@ class Code(Text):
     TSC_OUT_OF_SYNC = "tsc_out_of_sync"
     TSC_UNPROVEN = "tsc_unproven"
     TSC_UNUSABLE = "tsc_unusable"
+    UNDO_INCOMPLETE = "undo_incomplete"
     # Rolled back.
     ABANDONED = "abandoned"
     BOOT_ARGS_NOT_APPLIED = "boot_args_not_applied"

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 from ...module_utils._diagnosis.record import Facts
+from ...module_utils._errors import Refusal
 from ...module_utils._host.boot_args import parse_boot_args
+from ...module_utils._storage.places import LASTING_STATE
 from . import arguments
 from .change import BootLine
+from .codes import Code
 from .host import ManagedHost
 from .intent import Intent, refuse_rival
 from .steps import FULL_UNDO, EditArguments, Effect, Remember, RevertArguments, SetService, Step, Switch
@@ -30,6 +33,18 @@ class Draft:
             self.warnings += preview.notes
 
 
+def require_words_undone(revert: Effect, facts: Facts) -> None:
+    """Without its own record, kernel_args cannot tell our words in an entry file from anybody else's."""
+    added = facts.persisted.add if facts.persisted else []
+    if added and not revert.changed and set(added) <= set(revert.after or []):
+        raise Refusal(
+            f"The role persisted {' '.join(added)}, and the default entry still has that, but "
+            f"/{LASTING_STATE}/kernel_args.json has no record of the edit. Restore that file, or remove the arguments "
+            f"by hand, and undo again. If they are meant to stay, delete /{LASTING_STATE}/clocksource.json.",
+            Code.UNDO_INCOMPLETE,
+        )
+
+
 class Drafter:
     def __init__(self, host: ManagedHost, facts: Facts, change_id: str) -> None:
         self._host, self._facts, self._settings, self._id = host, facts, host.settings, change_id
@@ -37,6 +52,7 @@ class Drafter:
 
     def undo(self) -> Draft:
         previews = switch, edit, _ = [self._preview(step) for step in FULL_UNDO]
+        require_words_undone(edit, self._facts)
         draft = Draft(switch.after, bootloader=edit.bootloader)
         for step, preview in zip(FULL_UNDO, previews, strict=True):
             draft.add(step, preview)

@@ -1,8 +1,11 @@
 """Undo takes back its own edits and nobody else's."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot import editor
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.words import Change
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
@@ -248,3 +251,23 @@ def test_words_in_files_of_a_former_bootloader_are_named(tmp_path):
     result = revert_arguments(image(root))
     assert [word for word in result.after if word in TSC] == []
     assert result.notes[0].startswith("/etc/kernel/cmdline keeps clocksource=tsc tsc=reliable.")
+
+
+def test_an_undo_by_id_waits_for_that_run_if_it_is_still_at_work(tmp_path, monkeypatch):
+    host = Host(tmp_path)
+    original, planning, may_go_on = host.boots(), threading.Event(), threading.Event()
+    detect = editor.detect
+
+    def slow_detect(system):
+        if not planning.is_set():
+            planning.set()
+            may_go_on.wait(1)
+        return detect(system)
+
+    monkeypatch.setattr(editor, "detect", slow_detect)
+    with ThreadPoolExecutor() as pool:
+        edit = pool.submit(edit_arguments, live(host.root), TSC, [], "lost")
+        planning.wait()
+        undone = revert_arguments(live(host.root), run_id="lost")
+        may_go_on.set()
+    assert (edit.result().changed, undone.changed, host.boots()) == (True, True, original)

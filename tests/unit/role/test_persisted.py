@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.ansible import REPOSITORY
-from tests.support.boot import DROP_IN, replace
+from tests.support.boot import DROP_IN, RECORD, replace
 from tests.support.hosts import ADJUSTABLE, GUESS, REPAIR, VARIABLE, WATCHDOG, write_files
 from tests.support.simulator.engine import HOOKS, outcome, run_role
 from tests.support.simulator.host import ENTRY
@@ -219,3 +219,14 @@ def test_check_mode_and_an_opt_out_report_an_unverified_change_and_leave_it(new_
     assert "Bring it back into service yourself" in predicted["warnings"][-1]
     assert (outcome(out), out["pending"], host.files()) == ("unchanged opted_out", True, before)
     assert (host.facts()["advice"]["code"], host.facts()["advice"]["fixable"]) == ("change_unverified", True)
+
+
+@pytest.mark.parametrize("grub", [False, True])
+def test_an_undo_whose_record_is_gone_names_what_stays_and_keeps_its_own(new_host, grub):
+    host = new_host(current="hpet", grub=grub)
+    run_role(host, **FIX)
+    (host.directory / RECORD).unlink()
+    before = host.files()
+    result = run_role(host, **UNDO)
+    assert (outcome(result), host.files()) == ("refused undo_incomplete", before)
+    assert "clocksource=tsc tsc=reliable" in result["reason"]
