@@ -53,6 +53,7 @@ class Code(Text):
     TSC_OUT_OF_SYNC = "tsc_out_of_sync"
     TSC_UNPROVEN = "tsc_unproven"
     TSC_UNUSABLE = "tsc_unusable"
+    UNDO_INCOMPLETE = "undo_incomplete"
     WARP_UNCONFIRMED = "warp_unconfirmed"
     # Rolled back.
     ABANDONED = "abandoned"
