@@ -2,7 +2,8 @@
 
 Usage: scripts/env python -m tests.benchmarks.rollout [cost|batches] [--core oldest|pinned|newest]
 
-A simulated host's modules run in the controller's own processes, so their time counts too.
+A simulated host's modules run in the controller's own processes, so their time is subtracted. The figures in brackets
+include it.
 """
 
 import argparse
@@ -38,12 +39,20 @@ def fleet_of(core, size, slow):
 
 
 def cpu_seconds(fleet, playbook, *options, **variables):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    """The controller's own, that with the simulated hosts', and the output."""
+    before, hosts_before = resource.getrusage(resource.RUSAGE_CHILDREN), hosts_seconds(fleet)
     run = fleet.playbook(playbook, *options, soak=0, **variables)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if run.code or "fatal:" in run.output:
         sys.exit(run.output[-3000:])
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, run.output
+    whole = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return whole - (hosts_seconds(fleet) - hosts_before), whole, run.output
+
+
+def hosts_seconds(fleet):
+    from tests.support.simulator.host import SimulatedHost
+
+    return sum(SimulatedHost(host["simulated_root"]).state["cpu_s"] for host in fleet.variables.values())
 
 
 def tasks_by_host(output):
@@ -61,14 +70,15 @@ def cost(core):
     rounds = []
     for _ in range(ROUNDS):
         with fleet_of(core, HOSTS, HOSTS // ONE_SLOW_IN) as fleet:
-            ping, _ = cpu_seconds(fleet, PING)
-            plan, _ = cpu_seconds(fleet, "timekeeping.linux.remediate", "--check")
-            rollout, output = cpu_seconds(fleet, "timekeeping.linux.remediate")
+            ping, whole_ping, _ = cpu_seconds(fleet, PING)
+            plan, whole_plan, _ = cpu_seconds(fleet, "timekeeping.linux.remediate", "--check")
+            rollout, whole, output = cpu_seconds(fleet, "timekeeping.linux.remediate")
             require_changed(output, HOSTS // ONE_SLOW_IN)
-            rounds.append((ping, plan / ping, rollout / ping))
-    ping, plan, rollout = map(median, zip(*rounds, strict=True))
+            rounds.append((ping, plan / ping, whole_plan / whole_ping, rollout / ping, whole / whole_ping))
+    ping, plan, whole_plan, rollout, whole = map(median, zip(*rounds, strict=True))
     tasks = tasks_by_host(output)
-    print(f"{HOSTS} hosts: ping {ping:.1f} CPU s; plan {plan:.2f} x (at most 3); rollout {rollout:.2f} x (at most 6)")
+    print(f"{HOSTS} hosts: ping {ping:.1f} CPU s")
+    print(f"plan {plan:.2f} x ({whole_plan:.2f}; at most 3); rollout {rollout:.2f} x ({whole:.2f}; at most 6)")
     print(f"tasks: {tasks['host1']} for a fast host (at most 3), {tasks[f'host{HOSTS - 1}']} for a slow one (15)")
 
 
@@ -78,7 +88,7 @@ def batches(core):
         seconds = []
         for sizes in ("100%", "1"):
             with fleet_of(core, size, SLOW_HOSTS) as fleet:
-                spent, output = cpu_seconds(fleet, "timekeeping.linux.remediate", batches=sizes)
+                spent, _, output = cpu_seconds(fleet, "timekeeping.linux.remediate", batches=sizes)
                 require_changed(output, SLOW_HOSTS)
                 seconds.append(spent)
         print(f"{size} hosts: {(seconds[1] - seconds[0]) / (SLOW_HOSTS - 2):.2f} CPU s for each added batch")

@@ -60,6 +60,7 @@ DEFAULTS = {
     "looks_on_tsc": 0,
     "clock_passed": None,  # in which boot, and on which source, the clock last passed its test
     "drained": False,
+    "cpu_s": 0.0,  # what its modules have spent inside the controller's processes
     "boots": 0,
     "calls": [],
 }
