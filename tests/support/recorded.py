@@ -5,6 +5,7 @@ import json
 import random
 import shlex
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
@@ -145,7 +146,7 @@ def result(outcome="changed", **changes):
 
 def report_of(fleet, dest="clock-report", **options):
     """The report of a fleet, without running Ansible."""
-    hosts = [collect_host(name, variables) for name, variables in fleet.items()]
+    hosts = [replace(collect_host(name, variables), audited_at=NOW) for name, variables in fleet.items()]
     return Report(hosts, NOW, Invocation(str(dest), ["hosts.ini"]), **options)
 
 
