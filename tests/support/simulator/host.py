@@ -39,7 +39,7 @@ DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],
     "read_ns": {"tsc": 25.0},  # 600 for the others, which enter the kernel
     "tsc_test": "pass",
-    "clock_test": "pass",
+    "clock_test": "pass",  # it fails only on tsc
     "skewed": False,  # the TSC fails its test, and so does the clock while it is on tsc
     "derived_from_tsc": [],  # the sources that a skew reaches too
     "ppm": {},  # how much too fast each source runs
@@ -179,6 +179,8 @@ class SimulatedHost(Kernel):
         state, current = self.state, self.current()
         skewed = state["skewed"] and (source == "tsc" or current in ("tsc", *state["derived_from_tsc"]))
         verdict = "fail" if skewed else state[f"{source}_test"]
+        if (source, verdict, skewed) == ("clock", "fail", False) and current != "tsc":
+            verdict = "pass"
         if verifies and (source, verdict) == ("clock", "pass"):
             self.update(clock_passed=[state["boots"], current])
         speed = (1e6 + self._ppm("tsc")) / (1e6 + self._ppm(current))

@@ -119,7 +119,9 @@ def test_one_rerun_leaves_the_host_verified_or_as_it_was(new_host, tmp_path, sce
         story += (result,)
         require_true(result, host)
         assert host.facts()["pending"] is None, story
-        if result["outcome"] in ("changed", "unchanged"):
+        if result["code"] == "fell_back":  # the first run had verified its change before the skew came
+            assert (host.state["skewed"], unverified) == (True, False), story
+        elif result["outcome"] in ("changed", "unchanged"):
             assert configuration(host) == wanted, story
             assert not host.state["drained"] or left_drained, story
             assert not (host.state["skewed"] and unverified and "state" not in request), story
