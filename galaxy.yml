@@ -5,7 +5,7 @@ version: 1.1.0
 readme: README.md
 authors:
   - The timekeeping.linux maintainers
-description: Find Linux hosts whose clock reads are slow, prove the TSC safe, and fix the clocksource.
+description: Find Linux hosts with slow clock reads or wrong time, prove the TSC safe, and fix the clocksource.
 license:
   - GPL-3.0-or-later
 tags: [linux, infrastructure, monitoring, performance, clocksource, vdso, tsc, grub]
