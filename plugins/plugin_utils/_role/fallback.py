@@ -8,7 +8,7 @@ from ...module_utils._diagnosis.record import Facts
 from ...module_utils._diagnosis.terms import JIFFIES, TSC_SOURCES, usable
 from ...module_utils._errors import Refusal, TimekeepingError
 from .._text import TIME_FORMAT
-from .change import PendingChange, RollbackCause
+from .change import PendingChange, RollbackCause, StartingPoint
 from .codes import Code, Outcome
 from .draft import Draft
 from .host import ManagedHost
@@ -101,6 +101,12 @@ def with_next_candidate(change: PendingChange, cause: RollbackCause) -> PendingC
     name = change.candidates[0]
     steps = [replace(step, name=name) if isinstance(step, Switch) else step for step in change.steps]
     return replace(change, target=name, candidates=change.candidates[1:], steps=steps)
+
+
+def after_reboot(change: PendingChange, facts: Facts) -> PendingChange:
+    """A reboot has ended its switch. The rest is still owed, and the new boot is then assessed like any other."""
+    steps = [step for step in change.steps if not step.LIVE]
+    return replace(change, steps=steps, target=facts.current, boot_id=facts.boot_id, before=StartingPoint.of(facts))
 
 
 def give_up(host: ManagedHost, change: PendingChange, planned: RoleResult, cause: RollbackCause) -> RoleResult:

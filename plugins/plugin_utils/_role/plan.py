@@ -10,7 +10,7 @@ from .arguments import RELIABLE, awaits_reboot
 from .change import PendingChange, RollbackCause, StartingPoint
 from .codes import Code, Outcome
 from .draft import Draft, Drafter
-from .fallback import draft_fallback, needs_fallback
+from .fallback import after_reboot, draft_fallback, needs_fallback
 from .host import ManagedHost
 from .intent import Intent, intend, warnings_about
 from .result import HOW_TO_UNDO, RoleResult, cohort_of, state_of
@@ -168,10 +168,12 @@ class Planner:
         return Plan(result, change, change.steps, replaces=replaces, diff=diff)
 
     def _resume(self, change: PendingChange, facts: Facts) -> Plan | None:
-        """None where it is simply planned again: an undo with steps left, or a fallback that a reboot has ended."""
+        """None for an undo with steps left, which is simply planned again."""
         change.save(self._host, check_mode=True)  # without root, fail here and roll nothing back
         rebooted, same = change.has_rebooted(facts), change.request == self._settings.request
         required = change.reboot_required and not rebooted
+        if change.falls_back and rebooted:
+            change, rebooted, same = after_reboot(change, facts), False, False
         reboots = required and same and self._may_reboot and not change.falls_back
         steps: list[Step] = []
         try:
@@ -179,7 +181,7 @@ class Planner:
                 # A reboot ends a live switch, and with it the boot that the bookkeeping names.
                 relevant = [step for step in change.steps if not (rebooted and (step.LIVE or step.BOOKKEEPING))]
                 steps = [step for step in relevant if step.preview(self._host).changed]
-            if (change.undoes and (steps or reboots)) or (change.falls_back and rebooted):
+            if change.undoes and (steps or reboots):
                 return None
             # A fallback is never abandoned, which would return to a TSC that is wrong.
             if steps and (rebooted or not same) and not change.falls_back:

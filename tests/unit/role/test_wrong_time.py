@@ -139,3 +139,14 @@ def test_an_interrupted_fallback_is_finished(new_host, takes_effect):
         assert (facts["current"], facts["pending"], facts["persisted"]) == ("hpet", None, None), (at, result)
         assert (bool(facts["fallback"]), "tsc" in host.boot_line) == (True, False), (at, result)
     assert 10 < at < 99
+
+
+@pytest.mark.parametrize(("still_skewed", "source"), [(True, "hpet"), (False, "tsc")])
+def test_a_fallback_that_a_reboot_cut_short_is_finished(new_host, still_skewed, source):
+    host = new_host(skewed=True, lost_after="clocksource_switch")
+    run_role(host, **NOW)
+    host.update(lost=False, lost_after=None, skewed=still_skewed)
+    host.boot()
+    result, facts = run_role(host, **NOW), host.facts()
+    assert (outcome(result), facts["current"], facts["pending"]) == ("changed fell_back", source, None)
+    assert facts["fallback"]["code"] == "time_runs_backwards"

@@ -8,7 +8,7 @@
       vars:
         clocksource_runtime: true
 
-    - name: Check mode runs the pre-check, foretells the switch and changes nothing
+    - name: Check mode runs the warp test, foretells the switch and changes nothing
       ansible.builtin.assert:
         that:
           - clocksource_result.outcome == 'changed'

@@ -22,7 +22,7 @@
         clocksource_trust_demoted_tsc: true
         clocksource_fail_on_refusal: false
 
-    - name: The pre-check failed, and the host is untouched
+    - name: The warp test failed, and the host is untouched
       ansible.builtin.assert:
         that:
           - "'tsc' in before.available"

@@ -1,5 +1,5 @@
 ---
-# One vCPU's TSC is really offset. The kernel has not noticed; the pre-check must.
+# One vCPU's TSC is really offset. The kernel has not noticed; the warp test must.
 platforms:
   - name: ahead
     clocksource: hpet
