@@ -31,10 +31,6 @@ class Apt:
     def run(self, *command):
         return run("env", f"APT_CONFIG={self._directory}/apt.conf", *command, cwd=self._directory)
 
-    def dependencies(self, package):
-        """The packages that it names itself, leaving out virtual ones."""
-        return re.findall(r"(?m)^  Depends: ([a-z0-9]\S*)$", self.run("apt-cache", "depends", package))
-
     def needed_for(self, *packages):
         """These packages, and all that they depend on and that is not installed."""
         return re.findall(r"(?m)^Inst (\S+)", self.run("apt-get", "--simulate", "install", *packages))

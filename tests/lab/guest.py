@@ -12,6 +12,9 @@ from tests.lab.waiting import wait_until
 
 SYSFS = "/sys/devices/system/clocksource/clocksource0"
 BOOT_TIMEOUT_S = 900  # room for the watchdog to reset a stalled boot twice
+# Attempts to connect are short, since one made before the network is up sits out its whole timeout.
+ATTEMPT_S = 4
+INNER_ATTEMPT_S = 20  # an inner guest's sshd can take longer than that to answer
 GUEST_ADDRESS = "10.0.2.15"
 HYPERVISOR_ADDRESS = "10.0.2.16"
 
@@ -63,7 +66,7 @@ class Guest:
             self.hypervisor.ssh(
                 shlex.join(["inner-guest", *(["resume"] if state else ["start", *profile.inner_guest])])
             )
-        self._wait_for_boot(other_than=None)
+        self._wait_for_boot(other_than=None, attempt_s=INNER_ATTEMPT_S if profile.inner_guest else ATTEMPT_S)
 
     def stop(self):
         self.hang_up()
@@ -161,12 +164,11 @@ class Guest:
         self.ssh_config.write_text(SSH_CONFIG.format(port=port, key=key, directory=self.directory))
         return port
 
-    def _wait_for_boot(self, other_than):
+    def _wait_for_boot(self, other_than, attempt_s=ATTEMPT_S):
         def answers():
             if self.machine.pid is None:
                 raise LabError(f"QEMU ended while {self.name} was starting:\n{self.report()}")
-            # Short attempts: one made before the network is up would sit out its whole timeout.
-            command = [*self.ssh_command("-o", "ConnectTimeout=4"), "cat /proc/sys/kernel/random/boot_id"]
+            command = [*self.ssh_command("-o", f"ConnectTimeout={attempt_s}"), "cat /proc/sys/kernel/random/boot_id"]
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
             return done.returncode == 0 and done.stdout.strip() != other_than
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tests.lab.image import image
-from tests.lab.images import bootloaders, hypervisors
+from tests.lab.images import bootloaders, kernels, kvm
+from tests.lab.images.arm64 import arm64
 from tests.lab.images.ostree import ostree
+from tests.lab.images.xen import xen_host
 
 INVARIANT_CPU = "qemu64,+rdtscp,+invtsc,x-force-features=on"
 HYPERVISOR_CPU = f"{INVARIANT_CPU},+svm,+npt"
@@ -18,6 +20,12 @@ DIRECT_ARGUMENTS = f"root=/dev/vda1 console=ttyS0 maxcpus=1 {QUICK}"
 DOM0_ARGUMENTS = f"root=/dev/vda1 console=hvc0 {QUICK}"
 # Each port access leaves an inner guest, and a full PCI scan makes tens of thousands.
 FEW_EXITS = "pci=noearly,lastbus=0 nokaslr i8042.noaux i8042.nokbd"
+HYPERV_CPU = "host,kvm=off,hv_time,hv_frequencies,hv_relaxed,hv_vpindex"
+# Tells the kernel four fifths of the rate that it measured, so that its clock runs a quarter too fast.
+MISSTATE_TSC_RATE = r"""
+khz=$(awk '/^cpu MHz/ {printf "%d", $4 * 800; exit}' /proc/cpuinfo)
+sed -i "s/^GRUB_CMDLINE_LINUX=./&tsc_early_khz=$khz tsc=reliable /" /etc/default/grub && update-grub
+"""
 
 
 @dataclass(frozen=True)
@@ -51,14 +59,26 @@ def on_uefi(image):
     return Profile(INVARIANT_CPU, boots_on="hpet", image=image, machine=UEFI)
 
 
-def under_kvm(cpu, boots_on, hypervisor_source="tsc", image=hypervisors.kvm):
+def under_kvm(cpu, boots_on, hypervisor_arguments="tsc=reliable", image=kvm.kvm_host):
+    """tsc=reliable keeps the hypervisor on tsc however busy this machine is, and with that the stable bit set."""
     return Profile(
         HYPERVISOR_CPU,
         boots_on,
         memory_mib=1024,
         image=image,
-        kernel_arguments=f"{DIRECT_ARGUMENTS} clocksource={hypervisor_source}",
+        kernel_arguments=f"{DIRECT_ARGUMENTS} {hypervisor_arguments}",
         inner_guest=(f"{DIRECT_ARGUMENTS} {FEW_EXITS}", cpu),
+    )
+
+
+def under_xen(*settings):
+    return Profile(
+        HYPERVISOR_CPU,
+        boots_on="xen",
+        memory_mib=1280,
+        image=xen_host,
+        xen=True,
+        inner_guest=(f"root=/dev/xvda1 console=hvc0 {QUICK} {FEW_EXITS}", *settings),
     )
 
 
@@ -76,5 +96,20 @@ PROFILES = {
     # KVM sets the stable bit only while its own clocksource is tsc. By default it hides the invariant TSC.
     "kvm-clock": under_kvm("host", boots_on="kvm-clock"),
     # With an invariant TSC the kernel prefers tsc. Also offers kvm-clock, without the stable bit.
-    "kvm-clock-unstable": under_kvm("host,+invtsc", boots_on="tsc", hypervisor_source="hpet"),
+    "kvm-clock-unstable": under_kvm("host,+invtsc", boots_on="tsc", hypervisor_arguments="clocksource=hpet"),
+    # KVM poses as Hyper-V. The newest kernel lists the MSR beside the TSC page.
+    "hyperv": under_kvm(HYPERV_CPU, "hyperv_clocksource_tsc_page", image=kvm.kvm_host_with_newest_guest),
+    "xen-pvh": under_xen("type='pvh'", "kernel='/srv/vmlinux'"),
+    "kernel-5.10": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.kernel_5_10),
+    "kernel-newest": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.newest_kernel),
+    "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),
+    "wrong-rate": Profile(INVARIANT_CPU, boots_on="tsc", setup=MISSTATE_TSC_RATE),
+    "arm64": Profile(
+        "neoverse-n1",
+        boots_on="arch_sys_counter",
+        image=arm64,
+        architecture="aarch64",
+        machine=("-machine", "virt"),
+        kernel_arguments=f"console=ttyAMA0 {QUICK}",
+    ),
 }

@@ -9,8 +9,8 @@ from tests.lab.errors import LabError
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 NEEDED = [
-    *("qemu-system-x86_64", "qemu-img", "ssh", "ssh-keygen", "gcc"),
-    *("apt-get", "mmdebstrap", "sfdisk", "mke2fs", "mkfs.fat", "mcopy", "cpio"),
+    *("qemu-system-x86_64", "qemu-system-aarch64", "qemu-img", "ssh", "ssh-keygen", "gcc"),
+    *("apt-get", "mmdebstrap", "sfdisk", "mke2fs", "mkfs.fat", "mcopy", "cpio", "depmod"),
 ]
 
 

@@ -36,18 +36,22 @@ def variant(*overlays, depends_on=()):
 
         @functools.wraps(build)
         def directory_of():
-            files = [Path(__file__), *(path for name in overlays for path in overlay_files(name))]
-            modules = [downloads, inspect.getmodule(build), *filter(inspect.ismodule, depends_on)]
-            recipe = (
-                [other().name for other in (image, *filter(callable, depends_on))],
-                [(file.name, file.read_bytes()) for file in files],
-                [inspect.getsource(module) for module in modules],
-            )
-            return cached(f"image-{build.__name__}", recipe, build_in)
+            return cached(f"image-{build.__name__}", recipe(build, overlays, depends_on), build_in)
 
         return directory_of
 
     return decorate
+
+
+def recipe(build, overlays, depends_on):
+    """All that an image is made from, so that a change to any of it leads to a new build."""
+    files = [Path(__file__), *(path for name in overlays for path in overlay_files(name))]
+    modules = [downloads, inspect.getmodule(build), *filter(inspect.ismodule, depends_on)]
+    return (
+        [other().name for other in (image, *filter(callable, depends_on))],
+        [(file.name, file.read_bytes()) for file in files],
+        [inspect.getsource(module) for module in modules],
+    )
 
 
 def overlay_files(name):
