@@ -13,6 +13,7 @@ pytestmark = pytest.mark.alone
 
 # profile: (its hypervisor, a slow source, the fast one, a command that succeeds only on that platform)
 SWITCHES = {
+    "kvm-clock": ("kvm", "acpi_pm", "kvm-clock", "! grep -q nonstop_tsc /proc/cpuinfo"),
     "kvm-clock-unstable": ("kvm", "kvm-clock", "tsc", "grep -q nonstop_tsc /proc/cpuinfo"),
     "xen-pvh": ("xen", "xen", "tsc", "grep -qx PVH /sys/hypervisor/guest_type"),
     "kernel-5.10": ("other", "hpet", "tsc", "uname -r | grep -q '^5[.]10[.]'"),
