@@ -100,6 +100,7 @@ PROFILES = {
     # KVM poses as Hyper-V. The newest kernel lists the MSR beside the TSC page.
     "hyperv": under_kvm(HYPERV_CPU, "hyperv_clocksource_tsc_page", image=kvm.kvm_host_with_newest_guest),
     "xen-pvh": under_xen("type='pvh'", "kernel='/srv/vmlinux'"),
+    "xen-hvm": under_xen("type='hvm'", "kernel='/srv/vmlinuz'", "vga='none'", "vnc=0"),
     "kernel-5.10": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.kernel_5_10),
     "kernel-newest": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.newest_kernel),
     "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),

@@ -10,12 +10,15 @@ from tests.lab.waiting import wait_until
 
 pytestmark = pytest.mark.alone
 
+TSC_PAGE = "hyperv_clocksource_tsc_page"
 
 # profile: (its hypervisor, a slow source, the fast one, a command that succeeds only on that platform)
 SWITCHES = {
     "kvm-clock": ("kvm", "acpi_pm", "kvm-clock", "! grep -q nonstop_tsc /proc/cpuinfo"),
     "kvm-clock-unstable": ("kvm", "kvm-clock", "tsc", "grep -q nonstop_tsc /proc/cpuinfo"),
+    "hyperv": ("hyperv", "hyperv_clocksource_msr", TSC_PAGE, "dmesg | grep -q 'detected: Microsoft Hyper-V'"),
     "xen-pvh": ("xen", "xen", "tsc", "grep -qx PVH /sys/hypervisor/guest_type"),
+    "xen-hvm": ("xen", "xen", "tsc", "grep -qx HVM /sys/hypervisor/guest_type"),
     "kernel-5.10": ("other", "hpet", "tsc", "uname -r | grep -q '^5[.]10[.]'"),
     "kernel-newest": ("other", "hpet", "tsc", "dpkg --compare-versions $(uname -r) ge 7"),
     "8-cpus": ("other", "hpet", "tsc", "test $(nproc) = 8"),
@@ -26,6 +29,7 @@ SWITCHES = {
     ("profile", "hypervisor", "source"),
     [
         pytest.param("kvm-clock", "kvm", "kvm-clock", marks=pytest.mark.system, id="kvm-clock"),
+        pytest.param("hyperv", "hyperv", TSC_PAGE, marks=pytest.mark.slow, id="hyperv"),
     ],
 )
 def test_guest_turns_slow_when_its_hypervisor_leaves_tsc(profile, hypervisor, source, lab, ansible):
