@@ -62,7 +62,7 @@ def main():
             megabytes = peak_mb(ansible, name)
             met.append(ratio <= PINGS[name] and megabytes < PEAK_MB)
             print(
-                f"{name + note:30} {ours_ms:4.0f} ms, ping {ping_ms:4.0f} ms: {ratio:.2f} pings (target {PINGS[name]}); "
+                f"{name + note:30} {ours_ms:4.0f} ms, ping {ping_ms:4.0f} ms: {ratio:.2f} x (target {PINGS[name]}); "
                 f"{megabytes:.0f} MB (target {PEAK_MB}): {'met' if met[-1] else 'MISSED'}"
             )
     sys.exit(not all(met))
