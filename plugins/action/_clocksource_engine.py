@@ -12,6 +12,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..plugin_utils._role.codes import Code, Outcome
@@ -23,7 +24,6 @@ from ..plugin_utils._role.run import Engine, Next, RunState
 from ..plugin_utils._role.settings import Settings
 from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._status import connection_refusal
-from ..plugin_utils._text import printable
 from ..plugin_utils._variables import warn
 
 ARGUMENT_SPEC = {

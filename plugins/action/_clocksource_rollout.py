@@ -7,6 +7,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..plugin_utils._patterns import pattern_of
@@ -17,7 +18,6 @@ from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._rollout import announce, schedule
 from ..plugin_utils._rollout.batches import parse_sizes
 from ..plugin_utils._rollout.schedule import Progress
-from ..plugin_utils._text import printable
 from ..plugin_utils._variables import warn
 
 ARGUMENT_SPEC = {

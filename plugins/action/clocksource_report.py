@@ -11,6 +11,7 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
 from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
@@ -19,7 +20,6 @@ from ..plugin_utils._report.commands import Invocation, checkout_launcher
 from ..plugin_utils._report.model import Report
 from ..plugin_utils._report.play import read_hosts
 from ..plugin_utils._report.saved import read_saved_hosts
-from ..plugin_utils._text import TIME_FORMAT, printable
 
 
 class ActionModule(ActionBase):

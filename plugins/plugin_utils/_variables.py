@@ -11,7 +11,7 @@ from typing import Any
 from ansible.module_utils.common.yaml import yaml_load
 from ansible.utils.display import Display
 
-from ._text import printable, some_names
+from ..module_utils._display.text import printable, some_names
 
 PREFIX = "clocksource_"
 OPT_OUT = "clocksource_opt_out"
@@ -24,12 +24,16 @@ PLAYBOOK_VARIABLES = (
     "clocksource_audit_fail_on_wrong",
     "clocksource_audit_rate",
     "clocksource_batches",
+    "clocksource_fail_on_no_change",
     "clocksource_ignore_findings",
+    "clocksource_plan",
     "clocksource_report_baseline",
     "clocksource_report_dir",
+    "clocksource_report_group_by",
     "clocksource_report_merge",
     "clocksource_result",
     "clocksource_soak",
+    "clocksource_spread_by",
 )
 # Read once, as the plugin loads, and not in each of Ansible's forks.
 ROLE_OPTIONS: dict[str, Any] = yaml_load(SPEC_FILE.read_text())["argument_specs"]["main"]["options"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from .._text import typical_text
+from ...module_utils._display.text import typical_text
 from .host import STATES, Host
 
 TITLES = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .._text import nanoseconds, printable
+from ...module_utils._display.text import nanoseconds, printable
 from .host import Host, Record
 
 KINDS = {

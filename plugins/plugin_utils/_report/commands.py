@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ...module_utils._display.text import printable
 from .._patterns import pattern_of
-from .._text import printable
 from .causes import Cause
 
 CAUSES_DIRECTORY = "by-cause"

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Callable
 
-from .._text import printable
+from ...module_utils._display.text import printable
 from .host import Host
 from .model import Report
 

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from .._text import count, printable
+from ...module_utils._display.card import verdict_line
+from ...module_utils._display.text import count
 from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
 from .commands import Invocation
@@ -78,15 +79,12 @@ class Report:
     def verdict(self) -> str:
         """The answer in a line. It calls no host fast that was not seen to be."""
         total, slow, fast = (self.summary[key] for key in ("hosts", "slow", "fast"))
+        if total == 1:
+            return verdict_line(self.hosts[0].name, self.hosts[0].state)
         if wrong := self.summary["wrong"]:
-            if total == 1:
-                return f"Time is wrong on {printable(self.hosts[0].name)}"
             return f"Time is wrong on {wrong:,} of {count(total)}" + f", and clock reads are slow on {slow:,}" * bool(
                 slow
             )
-        if total == 1:
-            name = printable(self.hosts[0].name)
-            return f"Clock reads are {self.hosts[0].state} on {name}" if slow or fast else f"No verdict on {name}"
         if slow:
             return f"Clock reads are slow on {slow:,} of {count(total)}"
         if fast and fast == total:

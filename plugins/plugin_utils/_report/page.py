@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from .._text import cores, count, nanoseconds, printable, some_names
+from ...module_utils._display.text import cores, count, nanoseconds, printable, some_names
 from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step

@@ -6,8 +6,8 @@ from datetime import datetime, timezone
 
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._diagnosis.terms import JIFFIES, TSC_SOURCES, usable
+from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import Refusal, TimekeepingError
-from .._text import TIME_FORMAT
 from .change import PendingChange, RollbackCause, StartingPoint
 from .codes import Code, Outcome
 from .draft import Draft

@@ -17,7 +17,7 @@ from .codes import bad_variables
 
 FindHook = Callable[[str, str], str]  # from a variable's name and value to the path of a task file that loads
 
-HOOKS = ("before_reboot", "after_reboot")
+HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
 MAY_BE_EMPTY = (*HOOKS, "warp_test")
 WARP_TEST_OPTIONS = {
     "duration": {"type": "float"},
@@ -45,6 +45,8 @@ class Settings:
     reboot_timeout: int = 600
     before_reboot: str = ""
     after_reboot: str = ""
+    before_change: str = ""
+    after_change: str = ""
     fail_on_refusal: bool = True
     opt_out: bool = False
     warnings: list[str] = field(default_factory=list)

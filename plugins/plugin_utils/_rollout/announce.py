@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ...module_utils._display.text import count, printable, some_names
 from .._role.codes import Outcome
-from .._text import count, printable, some_names
 from .schedule import Progress, Results
 
 MOST_GROUPS = 6

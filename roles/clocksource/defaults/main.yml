@@ -14,5 +14,7 @@ clocksource_reboot: false
 clocksource_reboot_timeout: 600
 clocksource_before_reboot: ""
 clocksource_after_reboot: ""
+clocksource_before_change: ""
+clocksource_after_change: ""
 clocksource_fail_on_refusal: true
 clocksource_opt_out: false

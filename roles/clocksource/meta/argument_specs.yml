@@ -78,6 +78,16 @@ argument_specs:
         description: A task file to run after a reboot, once the host is verified.
         type: str
         default: ""
+      clocksource_before_change:
+        description: A task file to run before any change, for example to drain the host. If it fails, nothing is changed.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      clocksource_after_change:
+        description: A task file to run after any change, once the host is verified. If it fails, the host has failed its health check.
+        type: str
+        default: ""
+        version_added: 1.1.0
       clocksource_fail_on_refusal:
         description: V(false) only records a refusal in C(clocksource_result).
         type: bool

@@ -1,8 +1,8 @@
-"""Wording and figures that the terminal and the page share."""
+"""Wording and figures that the terminal, the page and the command-line tool share."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from typing import Mapping, Optional, Sequence
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 # Controls, line separators, direction overrides and lone surrogates.
@@ -18,7 +18,7 @@ def count(number: int, noun: str = "host", plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def nanoseconds(value: float | None) -> str:
+def nanoseconds(value: Optional[float]) -> str:
     return "-" if value is None else f"{value:,.0f} ns"
 
 
@@ -31,7 +31,7 @@ def some_names(names: Sequence[str], most: int = 3) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-def typical_text(texts: Mapping[str, str | None]) -> str:
+def typical_text(texts: Mapping[str, Optional[str]]) -> str:
     """One text for a group of hosts, from each host's. Where they differ, it says whose it is."""
     counted = Counter(filter(None, texts.values())).most_common(2)
     if not counted:

@@ -1,0 +1,102 @@
+"""One host's diagnosis as a screenful of text, for the audit and for the command-line tool."""
+
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from .layout import Lines, table, wrap
+from .text import nanoseconds, printable
+
+Record = Dict[str, Any]
+
+CALLS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW", "CLOCK_MONOTONIC_COARSE", "gettimeofday")
+
+
+class HostRow(NamedTuple):
+    name: str
+    state: str
+    facts: Record
+    cause: Optional[str]
+    muted: bool
+
+
+def state_of(facts: Record) -> str:
+    """Wrong time outranks any speed."""
+    return "wrong" if (facts.get("correctness") or {}).get("verdict") == "wrong" else str(facts.get("verdict"))
+
+
+def verdict_line(name: str, state: str) -> str:
+    if state == "wrong":
+        return f"Time is wrong on {printable(name)}"
+    if state in ("slow", "fast"):
+        return f"Clock reads are {state} on {printable(name)}"
+    return f"No verdict on {printable(name)}"
+
+
+def card(
+    name: str,
+    facts: Record,
+    benchmark: Optional[Record],
+    callers: Optional[Record],
+    errors: Mapping[str, str],
+    muted: Sequence[str],
+    commands: Lines,
+) -> List[Lines]:
+    """`errors` says why the benchmark or the callers are missing. `commands` follow the advice."""
+    state, advice, correctness = state_of(facts), facts.get("advice") or {}, facts.get("correctness")
+    cause = advice.get("code")
+
+    findings: Lines = []
+    for finding in facts.get("findings") or []:
+        severity = "muted" if finding["code"] in muted else finding["severity"]
+        findings += [printable(f"{severity}: {finding['code']}"), *wrap(finding["message"], "  ")]
+    for module, reason in errors.items():
+        findings += wrap(f"No {module}: {reason}", most=3)
+    what_to_do = wrap(f"What to do: {advice.get('summary') or 'Nothing.'}")
+    if cause in muted:
+        what_to_do = [f"What to do: nothing, since {printable(cause)} is muted."]
+    # The leading finding begins with the evidence.
+    why = [] if cause else wrap(facts.get("evidence"))
+    if correctness and state != "wrong":
+        verdict = "The time is right." if correctness["verdict"] == "ok" else "Whether the time is right is unknown."
+        why += wrap(f"{verdict} {correctness.get('evidence') or ''}")
+    return [
+        [f"{verdict_line(name, state)}.", *why],
+        host_table([HostRow(name, state, facts, cause, cause in muted)]),
+        calls_table(benchmark, CALLS),
+        callers_table(callers, 5),
+        findings,
+        what_to_do + commands,
+    ]
+
+
+def host_table(hosts: Sequence[HostRow]) -> Lines:
+    rows = [
+        (
+            host.name,
+            host.state,
+            host.facts.get("current"),
+            nanoseconds(host.facts.get("read_ns")),
+            (host.facts.get("platform") or {}).get("hypervisor"),
+            f"{host.cause} (muted)" if host.muted else host.cause,
+        )
+        for host in hosts
+    ]
+    return table(("HOST", "VERDICT", "SOURCE", "READ", "HYPERVISOR", "CAUSE"), rows, right=(3,))
+
+
+def calls_table(benchmark: Optional[Record], names: Sequence[str]) -> Lines:
+    timed = (benchmark or {}).get("benchmarks") or {}
+    calls = [(name, timed[name]) for name in names if timed.get(name)]
+    rows = [
+        (name, call.get("path"), nanoseconds(call.get("median_ns")), nanoseconds(call.get("syscall_ns")))
+        for name, call in calls
+    ]
+    return table(("CALL", "PATH", "COST", "AS A SYSCALL"), rows, right=(2, 3))
+
+
+def callers_table(callers: Optional[Record], most: int) -> Lines:
+    rows = []
+    for process in (callers or {}).get("processes", [])[:most]:
+        taken = None if process.get("cpu_cores") is None else f"{process['cpu_cores']:.3f}"
+        rate = f"{process['calls_per_second']:,.0f}"
+        rows.append((process.get("name"), process.get("pid"), process.get("unit"), rate, taken))
+    return table(("WHO PAYS", "PID", "UNIT", "SYSCALLS/S", "CORES"), rows, right=(1, 3, 4))
