@@ -44,6 +44,9 @@ struct tk_reader {
     int64_t offset;
     int64_t drift;
     int64_t epoch;
+    /* With a stopwatch, a loop sets the stop flag once it has run for budget_ns. */
+    tk_call_fn stopwatch;
+    int64_t budget_ns;
 };
 
 /* What one side saw, in its reader's ticks. A least value stays INT64_MAX until there is one. */
@@ -66,11 +69,11 @@ int64_t tk_has_rdtscp(void);
 int64_t tk_read(const struct tk_reader *reader);
 
 /* Sides 0 and 1 pass readings through *baton, which starts at 0, until each has had its turns or *stop is set. */
-void tk_exchange(const struct tk_reader *reader, int64_t side, uint64_t *baton, const int64_t *stop, int64_t turns,
+void tk_exchange(const struct tk_reader *reader, int64_t side, uint64_t *baton, int64_t *stop, int64_t turns,
                  struct tk_tally *tally);
 
 /* One CPU against itself. */
-void tk_read_alone(const struct tk_reader *reader, const int64_t *stop, int64_t turns, struct tk_tally *tally);
+void tk_read_alone(const struct tk_reader *reader, int64_t *stop, int64_t turns, struct tk_tally *tally);
 
 /* Returns 0 if the clock stands still. */
 int64_t tk_mark_step(const struct tk_reader *tsc, tk_call_fn gettime, int64_t clock, struct tk_mark *mark);

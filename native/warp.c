@@ -3,6 +3,8 @@
 
 /* Polls after which a side gives up on its partner, should nobody be left to set the stop flag: a few seconds. */
 #define MAX_POLLS (1 << 28)
+/* A slow stopwatch takes microseconds to read, and would widen the bound if every hand-off paid that. */
+#define POLLS_PER_STOPWATCH_READ 16
 
 #if defined(__x86_64__)
 
@@ -67,15 +69,32 @@ static inline void count(int64_t difference, int64_t *warps, int64_t *least)
         *least = difference;
 }
 
-static inline int is_set(const int64_t *stop)
+/* The loop limits its own time, since the process that sets the stop flag may be waiting for this very CPU. */
+struct limit {
+    int64_t *stop;
+    tk_call_fn stopwatch;
+    int64_t end_ns;
+    uint64_t polls;
+};
+
+static inline struct limit start_limit(const struct tk_reader *reader, int64_t *stop)
 {
-    return __atomic_load_n(stop, __ATOMIC_RELAXED) != 0;
+    int64_t end_ns = reader->stopwatch ? clock_ns(reader->stopwatch, CLOCK_MONOTONIC) + reader->budget_ns : 0;
+    return (struct limit){stop, reader->stopwatch, end_ns, 0};
+}
+
+static inline int must_stop(struct limit *limit)
+{
+    if (limit->stopwatch && ++limit->polls % POLLS_PER_STOPWATCH_READ == 0 &&
+        clock_ns(limit->stopwatch, CLOCK_MONOTONIC) >= limit->end_ns)
+        __atomic_store_n(limit->stop, 1, __ATOMIC_RELAXED);
+    return __atomic_load_n(limit->stop, __ATOMIC_RELAXED) != 0;
 }
 
 /* Polling by a write takes the cache line for good, so the answer needs no second transfer. */
-static inline int await_turn(uint64_t *baton, uint64_t side, const int64_t *stop, uint64_t *word)
+static inline int await_turn(uint64_t *baton, uint64_t side, struct limit *limit, uint64_t *word)
 {
-    for (int64_t polls = 0; polls < MAX_POLLS && !is_set(stop); polls++) {
+    for (int64_t polls = 0; polls < MAX_POLLS && !must_stop(limit); polls++) {
         uint64_t zero = 0;
         __asm__("" : "+r"(zero)); /* or the compiler makes a plain load of it */
         *word = __atomic_fetch_add(baton, zero, __ATOMIC_ACQUIRE);
@@ -87,14 +106,15 @@ static inline int await_turn(uint64_t *baton, uint64_t side, const int64_t *stop
 }
 
 /* The baton's lowest bit says whose turn it is, and the rest is the last reading: one word, so one transfer. */
-void tk_exchange(const struct tk_reader *reader, int64_t side, uint64_t *baton, const int64_t *stop, int64_t turns,
+void tk_exchange(const struct tk_reader *reader, int64_t side, uint64_t *baton, int64_t *stop, int64_t turns,
                  struct tk_tally *tally)
 {
     const struct tk_reader local = *reader;
     struct tk_tally seen = {0, 0, INT64_MAX, 0, INT64_MAX};
+    struct limit limit = start_limit(reader, stop);
     uint64_t word;
 
-    for (int64_t turn = 0; turn < turns && await_turn(baton, side, stop, &word); turn++) {
+    for (int64_t turn = 0; turn < turns && await_turn(baton, side, &limit, &word); turn++) {
         int64_t now = take_reading(&local);
         uint64_t shifted = (uint64_t)now << 1;
         __atomic_store_n(baton, shifted | (side ^ 1), __ATOMIC_RELEASE);
@@ -109,12 +129,13 @@ void tk_exchange(const struct tk_reader *reader, int64_t side, uint64_t *baton, 
     *tally = seen;
 }
 
-void tk_read_alone(const struct tk_reader *reader, const int64_t *stop, int64_t turns, struct tk_tally *tally)
+void tk_read_alone(const struct tk_reader *reader, int64_t *stop, int64_t turns, struct tk_tally *tally)
 {
     struct tk_tally seen = {0, 0, INT64_MAX, 0, INT64_MAX};
+    struct limit limit = start_limit(reader, stop);
     int64_t previous = take_reading(reader);
 
-    for (; seen.handoffs < turns && !is_set(stop); seen.handoffs++) {
+    for (; seen.handoffs < turns && !must_stop(&limit); seen.handoffs++) {
         int64_t now = take_reading(reader);
         count(now - previous, &seen.own_warps, &seen.least_own_step);
         previous = now;

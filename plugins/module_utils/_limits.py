@@ -4,9 +4,13 @@ from typing import Optional
 
 from ._errors import TimekeepingError
 
-# The least, the most and the unit of the options that the role checks too.
+# The least, the most and the unit of the options that the role or the command-line tool checks too.
 SETTLE = (0, 600, "seconds")
 WARP_DURATION = (0.1, 3600, "seconds")
+GUARD_INTERVAL = (5, 86400, "seconds")
+BENCHMARK_DURATION = (0.001, 60, "seconds")
+CALLERS_DURATION = (0.1, 300, "seconds")
+CALLERS_TOP = (1, 10_000, "processes")
 
 RATE_LIMIT_PPM = 500  # the most that ntpd can correct
 

@@ -101,6 +101,10 @@ ansible_facts:
         boot_service:
           description: The source that this collection's systemd unit selects, if it is enabled.
           type: str
+        guard:
+          description:
+            - The C(interval), C(action), C(switch) and C(metrics) of the guard if its timer is enabled, or V(null).
+          type: dict
         persisted:
           description:
             - What the role last persisted, as C(target), C(method), C(add) and C(remove).
@@ -112,7 +116,7 @@ ansible_facts:
             - It has an C(id), the C(target), and C(drained), which is true if a reboot hook may have run.
           type: dict
         fallback:
-          description: The C(code), C(reason) and time (C(at)) of the fault for which the role left tsc, or V(null).
+          description: The C(code), C(reason) and time (C(at)) of the fault for which the host left tsc, or V(null).
           type: dict
         correctness:
           description:
@@ -205,14 +209,13 @@ ARGUMENT_SPEC: ArgumentSpec = {
 # What only an option needs is imported only then: a target compiles every import on every run.
 def check_clock(options: Dict[str, Any], seen: Observation, directory: Directory) -> ClockChecks:
     found = read_discipline(Root())
-    if options["checks"] or options["rate"]:
-        from ..module_utils._measure.checks import looks_wrong, run_checks, with_rate
+    if not (options["checks"] or options["rate"]):
+        return found
+    from ..module_utils._measure.checks import run_checks
+    from ..module_utils._measure.warp.schedule import run_warp_test
 
-        if options["checks"]:
-            found = run_checks(found, seen.probe.vdso.paths if seen.probe else {}, directory)
-        if options["rate"] or looks_wrong(found):
-            found = with_rate(found)
-    return found
+    warp_test = plain(run_warp_test("clock", directory=directory)) if options["checks"] else None
+    return run_checks(found, seen.probe, warp_test, options["rate"])
 
 
 def benchmark(directory: Directory) -> Dict[str, Any]:

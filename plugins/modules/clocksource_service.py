@@ -51,10 +51,11 @@ would_change:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import TimekeepingError
+from ..module_utils._host.source_names import misspelling_warning
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
 from ..module_utils._switching.service import set_service
+from ..module_utils._switching.units import require_image
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "name": {"type": "str"},
@@ -69,15 +70,13 @@ def main() -> None:
     )
     params = module.params
     with reporting_errors(module):
-        root = Root(params["root"])
-        if not params["root"] or not root.exists("etc"):
-            raise TimekeepingError(f"root {params['root']!r} has no etc. Name the image's top directory.", "bad_root")
+        root = require_image(Root(params["root"]), params["root"])
         name = (params["name"] or "") if params["state"] == "present" else None
         change = set_service(root, name, module.check_mode)
-    diff = [
-        {"before_header": f"/{file.name}", "after_header": f"/{file.name}", "before": file.before, "after": file.after}
-        for file in change.files
-    ]
+    warning = name and misspelling_warning(root, name)
+    if warning:
+        module.warn(warning)
+    diff = [file.diff() for file in change.files]
     module.exit_json(changed=bool(diff), would_change=bool(diff), before=change.before, after=change.after, diff=diff)
 
 

@@ -148,6 +148,7 @@ from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_a
 from ..module_utils._boot.files import FileChange, printable
 from ..module_utils._boot.history import RUN_ID
 from ..module_utils._errors import TimekeepingError
+from ..module_utils._host.source_names import misspelling_warning
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._root import Root
 
@@ -186,7 +187,10 @@ def run(params: Dict[str, Any], check_mode: bool) -> Result:
     target = Target(Root(image or "/"), live=image is None, check_mode=check_mode)
     if params["revert"]:
         return revert_arguments(target, params["keys"], params["last"], run_id)
-    return edit_arguments(target, params["add"], params["remove"], run_id)
+    result = edit_arguments(target, params["add"], params["remove"], run_id)
+    names = [word.partition("=")[2] for word in params["add"] if word.startswith("clocksource=")]
+    warnings = filter(None, (misspelling_warning(target.root, name) for name in names))
+    return result._replace(notes=[*result.notes, *warnings])
 
 
 def as_diff(change: FileChange) -> Dict[str, str]:

@@ -140,7 +140,7 @@ binding:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import TimekeepingError
-from ..module_utils._limits import require_between
+from ..module_utils._limits import BENCHMARK_DURATION, require_between
 from ..module_utils._measure.benchmark import run_benchmark, run_fixed_counts
 from ..module_utils._measure.calls import CALL_NAMES
 from ..module_utils._measure.libc import Libc
@@ -161,7 +161,7 @@ def main() -> None:
     skip_unless_linux(module)
     options = module.params
     with reporting_errors(module):
-        require_between("duration", options["duration"], 0.001, 60, "seconds")
+        require_between("duration", options["duration"], *BENCHMARK_DURATION)
         require_between("iterations", options["iterations"], 1, 10**10, "calls")
         require_between("time_limit", options["time_limit"], 1, 86400, "seconds")
         if options["calls"] == []:

@@ -34,6 +34,7 @@ def diagnose(seen: Observation) -> Dict[str, Any]:
         "at_boot": host.at_boot,
         "boot_args": seen.boot_args.words if seen.boot_args else None,
         "boot_service": seen.boot_service,
+        "guard": plain(seen.guard),
         "persisted": plain(seen.persisted),
         "pending": seen.pending,
         "read_ns": probe.read_ns if probe else None,

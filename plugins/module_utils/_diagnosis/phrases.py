@@ -60,7 +60,7 @@ def describe_fallback(host: Host) -> str:
         return ""
     again = " The host is on tsc again." if host.on_tsc else ""
     return (
-        f"The role took this host off tsc at {fallback.at}: {fallback.reason.rstrip('.')}. So clocksource_name=auto "
+        f"This host was taken off tsc at {fallback.at}: {fallback.reason.rstrip('.')}. So clocksource_name=auto "
         f"does not choose tsc.{again}"
     )
 

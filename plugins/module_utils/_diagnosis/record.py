@@ -3,7 +3,7 @@
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from .._host.boot_args import parse_boot_args
-from .._host.records import BootArgs, Fallback, LogEvent, Persisted
+from .._host.records import BootArgs, Fallback, Guard, LogEvent, Persisted
 from .correctness import Correctness
 from .findings import Finding
 from .terms import Tsc
@@ -49,6 +49,7 @@ class Facts(NamedTuple):
     advice: Advice
     correctness: Correctness
     fallback: Optional[Fallback]
+    guard: Optional[Guard]
 
     def message_of(self, code: str) -> Optional[str]:
         return next((finding.message for finding in self.findings if finding.code == code), None)
@@ -79,4 +80,5 @@ def parse_facts(facts: Mapping[str, Any]) -> Facts:
         advice=Advice(**facts["advice"]),
         correctness=Correctness(**facts["correctness"]),
         fallback=facts["fallback"] and Fallback(**facts["fallback"]),
+        guard=facts["guard"] and Guard(**facts["guard"]),
     )

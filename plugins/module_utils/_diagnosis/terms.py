@@ -11,6 +11,7 @@ from .tsc_checks import has_watchdog
 JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
 TSC_SOURCES = ("tsc", "tsc-early")
+LOW_RESOLUTION = (*JIFFIES, "pit")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
 
@@ -57,8 +58,16 @@ class Host:
         return series < version if series else None
 
     def selected_at_boot(self, source: Optional[str]) -> bool:
-        """Whether our unit or another tool moves each boot to this source."""
-        return source in (self.seen.boot_service, *map(self._choice_of, self.seen.managers))
+        """Whether our unit, the guard or another tool moves each boot to this source."""
+        return source in (self.seen.boot_service, self._choice_of_guard(), *map(self._choice_of, self.seen.managers))
+
+    def _choice_of_guard(self) -> Optional[str]:
+        """It does what `auto` would, and that overrides no boot argument."""
+        if not (self.seen.guard and self.seen.guard.switch) or self.args.source == self.at_boot:
+            return None
+        if "tsc" in usable(self.available) and self.tsc.trusted and not self.seen.fallback:
+            return "tsc"
+        return next((name for name in self.available if name not in TSC_SOURCES), None)
 
     def _choice_of(self, manager: Manager) -> str:
         if manager.source:
@@ -155,6 +164,11 @@ def usable(available: Sequence[str]) -> List[str]:
     """A source that the kernel gave up is rated 0: if it is listed at all, it comes after jiffies."""
     names = list(available)
     return names[: names.index("jiffies") + 1] if "jiffies" in names else names
+
+
+def fallback_candidates(available: Sequence[str]) -> List[str]:
+    """Where a host may go from a TSC that is wrong, best rated first."""
+    return [name for name in usable(available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]
 
 
 def paravirt_owner(source: Optional[str]) -> Optional[str]:

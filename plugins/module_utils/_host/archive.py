@@ -29,7 +29,8 @@ _WANTED = re.compile(
     | sys/devices/system/(?:clocksource/clocksource0/\w+|cpu/(?:present|online)|node/online) | sys/hypervisor/\w*type
     | sys/(?:class|devices/virtual)/dmi/id(?:/(?:sys_vendor|product_name|bios_version))?
     | (?:etc|usr/lib)/(?:os-release|tuned/(?:active_profile|(?:[^/]+/){1,2}[^/]+\.conf|[^/]+\.conf))
-    | etc/systemd/system/(?:[^/]+/)?[^/]*clocksource\.service | etc/(?:redpanda|scylla\.d)/\w+\.yaml
+    | etc/systemd/system/(?:[^/]+/)?[^/]*(?:clocksource\.service|timekeeping-guard\.\w+)
+    | etc/(?:redpanda|scylla\.d)/\w+\.yaml
     | etc/(?:default|sysconfig)/scylla-server | (?:run|var/lib)/timekeeping/\w+\.json
     | \.dockerenv | run/(?:\.containerenv|systemd/container|host/container-manager)
     | sos_commands/(?:kernel/uname_-a|chrony/chronyc_(?:-n_)?tracking|host/hostnamectl(?:_status)?)""",

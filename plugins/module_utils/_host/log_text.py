@@ -104,11 +104,15 @@ def encoding_of(head: bytes) -> Optional[str]:
     return "utf-16-le" if head[0] else "utf-16-be"
 
 
+def is_archive(head: bytes) -> bool:
+    return head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
+
+
 def text_chunks(file: Any, name: str, budget: Budget) -> Iterator[bytes]:
     packed = _Rewound(b"", file)
     stream = unpacked(io.BufferedReader(packed))
     head = read_chunk(stream)
-    if head.startswith(b"PK\3\4") or head[257:262] == b"ustar":
+    if is_archive(head):
         raise OSError("it is an archive, so give it as root")
 
     def counted() -> Iterator[bytes]:

@@ -4,7 +4,7 @@ from typing import Optional
 
 from .._errors import TimekeepingError
 from .._root import Root
-from .._storage.places import BOOT_PENDING, LASTING_PENDING, LASTING_STATE
+from .._storage.places import BOOT_PENDING, GUARD_LINK, LASTING_PENDING, LASTING_STATE
 from .boot_args import read_boot_args
 from .boot_service import read_boot_service
 from .machine import read_boot_id
@@ -26,6 +26,10 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         probe=probe,
         boot_id=read_boot_id(root),
     )
+    if root.exists(GUARD_LINK):
+        from .guard_units import read_guard  # only now: a target compiles every import on every run
+
+        seen = seen._replace(guard=read_guard(root))
     return _with_role_records(root, seen)
 
 

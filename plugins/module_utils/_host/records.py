@@ -46,11 +46,20 @@ class ClockChecks(NamedTuple):
 
 
 class Fallback(NamedTuple):
-    """The role took the host off a TSC that was proved wrong."""
+    """The role or the guard took the host off a TSC that was proved wrong."""
 
     code: str  # time_runs_backwards or clock_rate_wrong
     reason: str
     at: str  # UTC
+
+
+class Guard(NamedTuple):
+    """How the guard is set up."""
+
+    interval: int = 60  # seconds between rounds
+    action: str = "fall_back"  # or report
+    switch: bool = False
+    metrics: Optional[str] = None
 
 
 class Tracking(NamedTuple):
@@ -157,3 +166,4 @@ class Observation(NamedTuple):
     checks: Optional[ClockChecks] = None  # None for a saved host
     fallback: Optional[Fallback] = None
     tracking: Optional[Tracking] = None  # only for a saved host
+    guard: Optional[Guard] = None

@@ -2,16 +2,14 @@
 
 import os
 import struct
-from typing import Mapping, Optional
+from typing import Any, Dict, Mapping, Optional
 
-from .._host.records import ClockChecks
+from .._host.records import ClockChecks, ClockProbe
 from .._limits import RATE_LIMIT_PPM
-from .._plain import plain
 from .._root import Root
 from .bindings import Unmeasurable
 from .calls import Call
 from .libc import Libc
-from .native import Directory
 from .timing import median
 
 COMPARED_CLOCKS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW")
@@ -20,12 +18,17 @@ ROUNDING_NS = 1000  # far more than the two may round differently
 _TIMESPEC = struct.Struct("=qq")
 
 
-def run_checks(seen: ClockChecks, paths: Mapping[str, Optional[str]], directory: Directory) -> ClockChecks:
-    from .warp.schedule import run_warp_test
+def run_checks(
+    seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Optional[Dict[str, Any]], rate: bool
+) -> ClockChecks:
+    """The checks that go with a warp test of CLOCK_MONOTONIC, and the rate where it is asked for or looks wrong."""
+    if warp_test:
+        seen = with_warp_test(seen, probe, warp_test)
+    return with_rate(seen) if rate or looks_wrong(seen) else seen
 
-    return seen._replace(
-        warp_test=plain(run_warp_test("clock", directory=directory)), vdso_error_ns=compare_vdso(paths)
-    )
+
+def with_warp_test(seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Dict[str, Any]) -> ClockChecks:
+    return seen._replace(warp_test=warp_test, vdso_error_ns=compare_vdso(probe.vdso.paths if probe else {}))
 
 
 def looks_wrong(seen: ClockChecks) -> bool:

@@ -1,7 +1,6 @@
 """Loads the loops that native/ builds. native/timekeeping.h describes them."""
 
 import binascii
-import tempfile
 import zlib
 from typing import Any, Callable, Dict
 
@@ -18,8 +17,14 @@ Directory = Callable[[], str]  # called only when needed, since Ansible makes a 
 _LOADED: Dict[type, Any] = {}
 
 
+def temporary_directory() -> str:
+    import tempfile  # only now: it is slow to import, and hardly any host needs it
+
+    return tempfile.gettempdir()
+
+
 class Native:
-    def __init__(self, libc: Libc, directory: Directory = tempfile.gettempdir) -> None:
+    def __init__(self, libc: Libc, directory: Directory = temporary_directory) -> None:
         self.libc = libc
         binding = type(libc.binding)
         if binding not in _LOADED:
@@ -60,6 +65,8 @@ def _load_from_memory(libc: Libc, image: bytes) -> Any:
 
 
 def _load_from_file(libc: Libc, image: bytes, directory: str) -> Any:
+    import tempfile
+
     with tempfile.NamedTemporaryFile(prefix="timekeeping-", suffix=".so", dir=directory) as file:
         file.write(image)
         file.flush()

@@ -1,13 +1,12 @@
 """What the facts learn from the running host: the vDSO, the path of each call, and the cost of a read."""
 
-import tempfile
 from typing import List, Optional, Tuple
 
 from .._host.records import ClockProbe, Vdso
 from .bindings import Unmeasurable
 from .calls import CALL_NAMES, Call
 from .libc import Libc
-from .native import Directory, Native
+from .native import Directory, Native, temporary_directory
 from .paths import find_paths
 from .timing import Loop, Stopwatch
 from .vdso import vdso_address, vdso_symbols
@@ -15,7 +14,7 @@ from .vdso import vdso_address, vdso_symbols
 SECONDS_EACH = 0.0017
 
 
-def probe_clock(directory: Directory = tempfile.gettempdir) -> ClockProbe:
+def probe_clock(directory: Directory = temporary_directory) -> ClockProbe:
     """What an odd host will not tell is None, with a reason. `directory` is for a host that has no memfd."""
     mapped = symbols = None
     try:

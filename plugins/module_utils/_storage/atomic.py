@@ -41,6 +41,16 @@ def write_atomically(path: str, content: bytes, mode: int = 0o644) -> None:
     sync_directory(directory)
 
 
+def make_directories(path: str) -> None:
+    """New ones are readable by all, whatever the umask, since an audit without root reads our records."""
+    path = os.path.abspath(path)
+    if not os.path.isdir(path):
+        make_directories(os.path.dirname(path))
+        os.makedirs(path, exist_ok=True)
+        with _ignoring(errno.EPERM, errno.ENOTSUP):
+            os.chmod(path, 0o755)
+
+
 def remove_durably(path: str) -> None:
     _remove_leftovers(os.path.dirname(path))
     with contextlib.suppress(FileNotFoundError):

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Optional, TypeVar
 
 from .._errors import Refusal
 from .._root import open_regular
-from .atomic import write_atomically
+from .atomic import make_directories, write_atomically
 
 Parsed = TypeVar("Parsed")
 
@@ -57,7 +57,7 @@ def _require_within_limits(content: bytes) -> None:
             raise ValueError(f"it nests deeper than the limit of {MAX_NESTING}")
 
 
-def save_record(path: str, version: int, fields: Dict[str, Any]) -> None:
-    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
+def save_record(path: str, version: int, fields: Dict[str, Any], mode: int = 0o644) -> None:
+    make_directories(os.path.dirname(path))
     text = json.dumps(dict(fields, version=version), indent=1, sort_keys=True)
-    write_atomically(path, text.encode("ascii") + b"\n")
+    write_atomically(path, text.encode("ascii") + b"\n", mode)

@@ -3,10 +3,11 @@
 import os
 from typing import NamedTuple, Optional
 
-from .._errors import Refusal, TimekeepingError
+from .._errors import Refusal
 from .._host.pending import VERSION, Pending, load_pending
 from .._root import Root
 from .._storage.atomic import remove_durably
+from .._storage.managed_files import require_writable
 from .._storage.places import BOOT_PENDING, LASTING_PENDING
 from .._storage.record import save_record
 
@@ -27,7 +28,7 @@ def set_pending(
         )
     name = LASTING_PENDING if lasting or root.exists(LASTING_PENDING) else BOOT_PENDING
     if old or change:
-        _require_writable(root.path(name))
+        require_writable(os.path.dirname(root.path(name)))
     if change != old and not dry_run:
         if change:
             save_record(root.path(name), VERSION, change)
@@ -35,13 +36,3 @@ def set_pending(
             if not change or other != name:
                 remove_durably(root.path(other))
     return PendingUpdate(old, change)
-
-
-def _require_writable(path: str) -> None:
-    directory = os.path.dirname(path)
-    while not os.path.exists(directory):
-        directory = os.path.dirname(directory)
-    if os.statvfs(directory).f_flag & os.ST_RDONLY:
-        raise Refusal(f"{directory} is read-only, so a change cannot be recorded there. Remount it.", "read_only")
-    if not os.access(directory, os.W_OK):
-        raise TimekeepingError(f"Writing to {directory} needs root. Run with become (-b).", "needs_root")

@@ -2,15 +2,13 @@
 
 import contextlib
 import os
-from typing import Dict, List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional
 
-from .._errors import Refusal, TimekeepingError
-from .._host.boot_service import SCRIPT, UNIT, UNIT_NAME, WANTED_BY, read_boot_service
+from .._host.boot_service import SCRIPT, UNIT, UNIT_NAME, read_boot_service
 from .._host.undo_records import require_source_name
 from .._root import Root
-from .._storage.atomic import remove_durably, sync_directory, write_atomically
-
-HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: absent.\n"
+from .._storage.managed_files import FileChange, ManagedFile, apply_change, changes_to, entry, removal_of
+from .units import HEADER, enabling, require_systemd
 
 UNIT_TEXT = """[Unit]
 Description=Select the clocksource {name}
@@ -69,12 +67,6 @@ echo "switched from $before to $wanted"
 """
 
 
-class FileChange(NamedTuple):
-    name: str
-    before: str  # empty: no such file
-    after: str
-
-
 class ServiceChange(NamedTuple):
     before: Optional[str]
     after: Optional[str]
@@ -83,67 +75,19 @@ class ServiceChange(NamedTuple):
 
 def set_service(root: Root, name: Optional[str], dry_run: bool) -> ServiceChange:
     """Install and enable the unit for `name`, or with None remove it."""
-    link = f"{WANTED_BY}/{UNIT_NAME}"
-    present = {SCRIPT: _read(root, SCRIPT), UNIT: _read(root, UNIT), link: _read_link(root)}
-    # The link is made last and goes first, so that a killed run never leaves an enabled, broken unit.
-    wanted: Dict[str, str] = {link: "", UNIT: "", SCRIPT: ""}
     if name is not None:
-        _require_installable(root, name)
-        unit = UNIT_TEXT.format(name=name, script=SCRIPT)
-        wanted = {SCRIPT: HEADER + SCRIPT_TEXT, UNIT: HEADER + unit, link: f"/{UNIT}"}
-    files = [FileChange(path, present[path], text) for path, text in wanted.items() if present[path] != text]
-    change = ServiceChange(read_boot_service(root), name, files)
-    if files:
-        _require_writable(root)
-    for file in [] if dry_run else files:
-        _apply(root, file, is_link=file.name == link)
+        require_source_name(name)
+        require_systemd(root, [UNIT_NAME], "Use clocksource_persist_method=bootloader.")
+    # The link is made last and goes first, so that a killed run never leaves an enabled, broken unit.
+    files = [
+        ManagedFile(SCRIPT, HEADER + SCRIPT_TEXT),
+        ManagedFile(UNIT, HEADER + UNIT_TEXT.format(name=name, script=SCRIPT)),
+        *enabling(UNIT_NAME, "sysinit.target"),
+    ]
+    change = ServiceChange(read_boot_service(root), name, changes_to(root, files if name else removal_of(files)))
+    if change.files and not dry_run:
+        for file in change.files:
+            apply_change(root, file)
+        with contextlib.suppress(OSError):  # it stays while it holds the script, or somebody else's files
+            os.rmdir(os.path.dirname(entry(root, SCRIPT)))
     return change
-
-
-def _require_installable(root: Root, name: str) -> None:
-    require_source_name(name)
-    if not any(root.exists(f"{prefix}/systemd/systemd") for prefix in ("usr/lib", "lib")):
-        raise Refusal("systemd is not installed here. Use clocksource_persist_method=bootloader.", "no_systemd")
-    if os.path.islink(_entry(root, UNIT)):
-        raise Refusal(f"{UNIT_NAME} is masked or linked. To allow it: systemctl unmask {UNIT_NAME}", "unit_masked")
-
-
-def _require_writable(root: Root) -> None:
-    etc = root.path("etc")
-    if os.statvfs(etc).f_flag & os.ST_RDONLY:
-        raise Refusal(f"{etc} is read-only. Install the unit when the image is built, with root.", "read_only")
-    if not os.access(etc, os.W_OK):
-        raise TimekeepingError(f"Writing to {etc} needs root. Run with become (-b).", "needs_root")
-
-
-def _entry(root: Root, name: str) -> str:
-    """The directory entry itself, where `root.path` would follow it."""
-    return os.path.join(root.path(os.path.dirname(name)), os.path.basename(name))
-
-
-def _read(root: Root, name: str) -> str:
-    text = root.text(name)
-    return "" if text is None else text + "\n"
-
-
-def _read_link(root: Root) -> str:
-    path = _entry(root, f"{WANTED_BY}/{UNIT_NAME}")
-    return os.readlink(path) if os.path.islink(path) else ""
-
-
-def _apply(root: Root, file: FileChange, is_link: bool) -> None:
-    path = _entry(root, file.name)
-    directory = os.path.dirname(path)
-    if not file.after:
-        remove_durably(path)
-        if file.name == SCRIPT:
-            with contextlib.suppress(OSError):  # it may hold somebody else's files
-                os.rmdir(directory)
-        return
-    os.makedirs(directory, mode=0o755, exist_ok=True)
-    if is_link:
-        remove_durably(path)
-        os.symlink(file.after, path)
-        sync_directory(directory)
-    else:
-        write_atomically(path, file.after.encode("ascii"))

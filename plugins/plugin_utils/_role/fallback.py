@@ -5,9 +5,10 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from ...module_utils._diagnosis.record import Facts
-from ...module_utils._diagnosis.terms import JIFFIES, TSC_SOURCES, usable
+from ...module_utils._diagnosis.terms import TSC_SOURCES, fallback_candidates
 from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import Refusal, TimekeepingError
+from ...module_utils._switching.examiner import NONE_OFFERED, NONE_PASSES, tsc_is_proved_wrong
 from .change import PendingChange, RollbackCause, StartingPoint
 from .codes import Code, Outcome
 from .draft import Draft
@@ -17,16 +18,8 @@ from .rollback import unknown_state
 from .settings import Settings
 from .steps import Remember, RevertArguments, SetFallback, SetService, Switch
 
-LOW_RESOLUTION = (*JIFFIES, "pit")
 # These say that the new source is no better. Any other failure is no reason to leave it.
 SOURCE_FAILURES = (Code.TIME_RAN_BACKWARDS, Code.CLOCK_UNPROVEN, Code.CLOCK_RATE_WRONG, Code.NOT_HELD)
-STAYS = "so the host stays on tsc, where its time is wrong. Take it out of service."
-NONE_OFFERED = f"The kernel offers no other high-resolution source, {STAYS}"
-NONE_PASSES = f"No other high-resolution source passes, {STAYS}"
-
-
-def tsc_is_proved_wrong(facts: Facts) -> bool:
-    return facts.current in TSC_SOURCES and facts.correctness.proved
 
 
 def needs_fallback(settings: Settings, facts: Facts) -> bool:
@@ -57,7 +50,7 @@ def _withdraws(settings: Settings, facts: Facts) -> bool:
 def _leave_tsc(host: ManagedHost, facts: Facts, draft: Draft) -> None:
     settings, found = host.settings, facts.correctness
     wrong = f"Time is wrong on tsc. {found.evidence}"
-    candidates = [name for name in usable(facts.available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]
+    candidates = fallback_candidates(facts.available)
     if facts.platform.container:
         raise Refusal(f"{wrong} This is a container, so run this on its host.", Code.IN_CONTAINER)
     if not (settings.runtime or _withdraws(settings, facts)):

@@ -1,11 +1,11 @@
 """A host as the engine sees it: something that runs a module, and returns its result or raises."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
 from typing import Any
 
 from ...module_utils._diagnosis.record import Facts, parse_facts
 from ...module_utils._errors import Refusal, TimekeepingError
+from ...module_utils._switching.examiner import Examiner, WarpTest
 from .._status import problem_of
 from .settings import Settings
 
@@ -14,21 +14,7 @@ ModuleResult = Mapping[str, Any]
 RunModule = Callable[[str, dict[str, Any], bool], ModuleResult]
 
 
-@dataclass(frozen=True)
-class WarpTest:
-    verdict: str
-    reason: str
-    warps: int | None
-    max_warp_ns: float | None
-    offset_bound_ns: float | None
-    handoffs: int | None
-    cpus_tested: list[int] | None
-    cpus_untested: list[int] | None
-    tsc_khz: float | None = None
-    tsc_khz_error_ppm: float | None = None
-
-
-class ManagedHost:
+class ManagedHost(Examiner):
     def __init__(self, run_module: RunModule, settings: Settings) -> None:
         self._run_module = run_module
         self.settings = settings
@@ -45,8 +31,7 @@ class ManagedHost:
         return parse_facts(_checked(self.gathered)["ansible_facts"]["ansible_clocksource"])
 
     def warp_test(self, source: str) -> WarpTest:
-        result = self.run("time_warp_test", source=source, **self.settings.warp_test)
-        return WarpTest(**{field.name: result.get(field.name) for field in fields(WarpTest)})  # type: ignore[arg-type]
+        return WarpTest.of(self.run("time_warp_test", source=source, **self.settings.warp_test))
 
 
 def error_of(result: ModuleResult) -> TimekeepingError | None:

@@ -1,10 +1,11 @@
 """Assesses a host: what would be done, and the result that it would have. It changes nothing."""
 
 import uuid
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import Refusal, TimekeepingError
+from ...module_utils._switching.tsc_rate import Frequency, frequency_from, require_rate_before_move
 from . import verify
 from .arguments import RELIABLE, awaits_reboot
 from .change import PendingChange, RollbackCause, StartingPoint
@@ -15,7 +16,6 @@ from .host import ManagedHost
 from .intent import Intent, intend, warnings_about
 from .result import HOW_TO_UNDO, RoleResult, cohort_of, state_of
 from .steps import Step
-from .tsc_rate import Frequency, frequency_from, require_rate_before_move
 
 REBOOT = "Reboot, and verify."
 ABANDONED = RollbackCause(
@@ -230,7 +230,7 @@ class Planner:
 
     def _test_tsc(self, facts: Facts) -> str:
         test = self._host.warp_test("tsc")
-        self._note(warp_test=asdict(test))
+        self._note(warp_test=test._asdict())
         verify.require_tsc_passed(test, self._settings)
         if test.verdict != "pass":
             self._warn("The warp test was inconclusive, and that was accepted.")

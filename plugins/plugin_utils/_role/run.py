@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import TimekeepingError
+from ...module_utils._switching.tsc_rate import Frequency, require_rate_after_switch, require_running_rate
 from . import verify
 from .change import PendingChange, RollbackCause
 from .codes import Code, Outcome, Text
@@ -18,7 +19,6 @@ from .host import ManagedHost, ModuleResult, error_of
 from .plan import Plan, Planner
 from .result import RUN_AGAIN, RoleResult, state_of
 from .rollback import STILL_DRAINED, Rollback, unknown_state
-from .tsc_rate import Frequency, require_rate_after_switch, require_running_rate
 
 
 class Next(Text):

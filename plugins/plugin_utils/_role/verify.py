@@ -5,15 +5,11 @@ from collections.abc import Iterator
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._diagnosis.terms import SLOW_SOURCES
 from ...module_utils._errors import Refusal, TimekeepingError
+from ...module_utils._switching.examiner import WarpTest, slower_reads
 from .arguments import is_role_word, unmet_arguments
 from .change import PendingChange, demotions_of
 from .codes import Code
-from .host import WarpTest
 from .settings import Settings
-
-# Two timings of 5 ms on a busy host differ by tens of percent; an emulated TSC costs several times more.
-SLOWER_FACTOR = 1.5
-SLOWER_MARGIN_NS = 20.0
 
 WITHOUT_PROOF = (
     "Its options go in clocksource_warp_test; clocksource_accept_inconclusive=true goes on without the proof."
@@ -122,16 +118,8 @@ def _source_problems(change: PendingChange, after: Facts, rebooted: bool) -> Pro
     unproved = moved and not held_back and after.read_path != "vdso"
     if unproved or (after.verdict != "fast" and (before.verdict == "fast" or (moved and not held_back))):
         yield TimekeepingError(f"Reads were not shown to stay in the vDSO. {after.evidence}", Code.NOT_FAST)
-    if after.current != before.current and _clearly_slower(before.read_ns, after.read_ns):
-        yield TimekeepingError(
-            f"A read costs {after.read_ns:,.0f} ns on {after.current}, against {before.read_ns:,.0f} ns on "
-            f"{before.current}. The hypervisor may be emulating the counter.",
-            Code.DEARER,
-        )
-
-
-def _clearly_slower(before_ns: float | None, after_ns: float | None) -> bool:
-    return before_ns is not None and after_ns is not None and after_ns > before_ns * SLOWER_FACTOR + SLOWER_MARGIN_NS
+    if slower := slower_reads(before.current, before.read_ns, after):
+        yield TimekeepingError(slower, Code.DEARER)
 
 
 def _new_demotions(change: PendingChange, after: Facts) -> list[str]:

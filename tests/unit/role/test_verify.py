@@ -9,7 +9,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.change imp
     PendingChange,
     StartingPoint,
 )
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.host import WarpTest
+from ansible_collections.timekeeping.linux.plugins.module_utils._switching.examiner import WarpTest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings import Settings
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.steps import Switch
 

@@ -32,6 +32,15 @@ class Tally(NamedTuple):
     own_warps: int
     least_own_step: int
 
+    def joined(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.handoffs + other.handoffs,
+            self.warps + other.warps,
+            min(self.least_lead, other.least_lead),
+            self.own_warps + other.own_warps,
+            min(self.least_own_step, other.least_own_step),
+        )
+
 
 class Visit(NamedTuple):
     """One exchange between the hub and a CPU. A hub with no partner visits itself, and has one tally."""
@@ -55,6 +64,10 @@ class Visit(NamedTuple):
         if len(self.tallies) == 1:
             return 0, 0
         return -self.tallies[0].least_lead, self.tallies[1].least_lead
+
+    def joined(self, later: "Visit") -> "Visit":
+        tallies = [mine.joined(other) for mine, other in zip(self.tallies, later.tallies)]
+        return self._replace(tallies=tallies, stayed=self.stayed and later.stayed)
 
 
 class Warp(NamedTuple):

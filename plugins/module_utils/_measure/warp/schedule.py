@@ -1,18 +1,17 @@
 """The warp test: one CPU is the hub, and meets each of the others in turn, at least twice."""
 
 import os
-import tempfile
 import time
-from typing import Dict, List, Optional, Sequence, Set
+from typing import Callable, Dict, List, Optional, Sequence, Set
 
 from ..._root import Root
 from ..bindings import Unmeasurable
 from ..libc import Libc
-from ..native import Directory, Native
+from ..native import Directory, Native, temporary_directory
 from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, Selection, isolated_cpus, online_cpus, select_cpus
 from .evidence import DRIFT_GAP_S, Visit, WarpResult, is_covered, judge, no_evidence, unsized_failure, why_untested
 from .source import NO_FAULT, Fault, Scale, Source, TscDidNotAdvance
-from .workers import Workers
+from .workers import THOROUGH, Pace, Workers
 
 FIRST_VISIT_S = 0.05  # each retry gets twice as long
 LONGEST_VISIT_S = 0.8
@@ -30,11 +29,16 @@ def run_warp_test(
     requested: Optional[Sequence[object]] = None,
     include_isolated: bool = False,
     *,
-    directory: Directory = tempfile.gettempdir,
+    directory: Directory = temporary_directory,
+    pace: Pace = THOROUGH,
+    meanwhile: Optional[Callable[[], object]] = None,
     root: Optional[Root] = None,
     fault: Fault = NO_FAULT,
 ) -> WarpResult:
-    """A host that cannot run the test is inconclusive. Only a bad request raises."""
+    """A host that cannot run the test is inconclusive. Only a bad request raises.
+
+    `meanwhile` is work to do in the pause between the two rounds of visits. It is not called if the test ends sooner.
+    """
     started = time.monotonic()
     root = root or Root()
     online = online_cpus(root)
@@ -48,13 +52,20 @@ def run_warp_test(
     deadline = started + (duration or default_duration(len(selection.chosen)))
     try:
         source = Source(Native(Libc(), directory), source_name)
-        with Workers(source, fault) as workers:
-            return _test(source, workers, selection, deadline, root)
+        with Workers(source, fault, pace) as workers:
+            return _test(source, workers, selection, deadline, root, meanwhile)
     except (Unmeasurable, OSError) as error:
         return no_evidence(f"The test could not run. {error}", online)
 
 
-def _test(source: Source, workers: Workers, selection: Selection, deadline: float, root: Root) -> WarpResult:
+def _test(
+    source: Source,
+    workers: Workers,
+    selection: Selection,
+    deadline: float,
+    root: Root,
+    meanwhile: Optional[Callable[[], object]],
+) -> WarpResult:
     left_out = dict(selection.left_out)
     left_out.update({cpu: FORBIDDEN for cpu in selection.chosen if not workers.can_use(cpu)})
     usable = [cpu for cpu in selection.chosen if cpu not in left_out]
@@ -66,7 +77,7 @@ def _test(source: Source, workers: Workers, selection: Selection, deadline: floa
     hub = here if here in usable else usable[0]
     tour = Tour(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline)
     try:
-        scale = tour.run(source)
+        scale = tour.run(source, meanwhile)
     except Unmeasurable as error:
         warps = tour.warps + isinstance(error, TscDidNotAdvance)
         if not warps:
@@ -96,9 +107,16 @@ class Tour:
     def warps(self) -> int:
         return sum(visit.warps for seen in self.visits.values() for visit in seen)
 
-    def run(self, source: Source) -> Scale:
+    def run(self, source: Source, meanwhile: Optional[Callable[[], object]] = None) -> Scale:
         self._visit_each(list(self.visits), FIRST_VISIT_S)
-        scale = source.measure_scale(DRIFT_GAP_S)  # its pause is also what lets a drift grow
+        pause_s = DRIFT_GAP_S
+        if meanwhile:
+            started = time.monotonic()
+            meanwhile()
+            spent_s = max(0.0, time.monotonic() - started)
+            self._deadline += spent_s
+            pause_s = max(0.0, pause_s - spent_s)
+        scale = source.measure_scale(pause_s)  # its pause is also what lets a drift grow
         # A warp does not cut this round short: it tells a fixed offset from a drift.
         self._visit_each(list(self.visits), FIRST_VISIT_S)
 

@@ -13,7 +13,7 @@ from ..timing import smallest_step_ns
 DRIFT_UNIT = 1 << 24
 MARK_TRIES = 4
 
-_READER = struct.Struct("=Qqqqq")  # struct tk_reader
+_READER = struct.Struct("=QqqqqQq")  # struct tk_reader
 _MARK = struct.Struct("=qqq")  # struct tk_mark
 
 
@@ -52,12 +52,14 @@ class Source:
         self._gettime = native.libc.address("clock_gettime")
         self._has_rdtscp = native.call("tk_has_rdtscp")
 
-    def reader(self, fault: Fault = NO_FAULT) -> Buffer:
+    def reader(self, fault: Fault = NO_FAULT, budget_s: Optional[float] = None) -> Buffer:
+        """A loop that reads through it ends after `budget_s`."""
         reader = self.native.libc.buffer(_READER.size)
         how = (self._gettime if self.name == "clock" else 0, self._has_rdtscp)
-        _READER.pack_into(reader.memory, 0, *how, 0, 0, 0)
+        _READER.pack_into(reader.memory, 0, *how, 0, 0, 0, 0, 0)
         now = self.native.call("tk_read", reader.address)
-        _READER.pack_into(reader.memory, 0, *how, fault.offset, round(fault.drift * DRIFT_UNIT), now)
+        limit = (self._gettime, round(budget_s * 1e9)) if budget_s else (0, 0)
+        _READER.pack_into(reader.memory, 0, *how, fault.offset, round(fault.drift * DRIFT_UNIT), now, *limit)
         return reader
 
     def measure_scale(self, seconds: float) -> Scale:

@@ -7,15 +7,14 @@ import os
 import struct
 import time
 from contextlib import suppress
-from typing import List, Optional
+from typing import List, NamedTuple, Optional
 
 from ..bindings import Unmeasurable
 from ..child import Child
 from ..libc import Buffer
-from .evidence import Tally, Visit
+from .evidence import LEAST_HANDOFFS, Tally, Visit
 from .source import NO_FAULT, Fault, Source
 
-HANDOFFS = 10_000  # in one visit; more hardly narrow the bound
 STOP_GRACE_S = 0.005  # for a running worker to see the stop flag
 RESCUE_S = 0.3  # for one that had to be moved; longer than a CPU quota's usual period
 CACHE_LINE = 256  # the widest, on s390x
@@ -25,10 +24,19 @@ _REPORT = struct.Struct("=5qq")  # the tally, and the CPU that the worker was on
 _EXCHANGE, _ALONE = b"x", b"a"
 
 
+class Pace(NamedTuple):
+    handoffs: int  # in one exchange
+    burst_s: Optional[float] = None  # the longest that it may hold a CPU; a visit then takes several, with pauses
+
+
+THOROUGH = Pace(10_000)  # more hardly narrow the bound
+GENTLE = Pace(2 * LEAST_HANDOFFS, 0.003)  # for a test that runs every minute beside a host's real work
+
+
 class _Worker:
-    def __init__(self, source: Source, side: int, fault: Fault, baton: int, stop: int) -> None:
+    def __init__(self, source: Source, side: int, fault: Fault, pace: Pace, baton: int, stop: int) -> None:
         native = source.native
-        reader = source.reader(fault)
+        reader = source.reader(fault, pace.burst_s)
         commands, self._commands = os.pipe()
 
         def serve(reports: int) -> None:
@@ -37,9 +45,9 @@ class _Worker:
             for command in iter(lambda: os.read(commands, 1), b""):
                 cpu = native.libc.current_cpu()
                 if command == _ALONE:
-                    native.call("tk_read_alone", reader.address, stop, HANDOFFS, tally.address)
+                    native.call("tk_read_alone", reader.address, stop, pace.handoffs, tally.address)
                 else:
-                    native.call("tk_exchange", reader.address, side, baton, stop, HANDOFFS // 2, tally.address)
+                    native.call("tk_exchange", reader.address, side, baton, stop, pace.handoffs // 2, tally.address)
                 stayed_on = cpu if cpu == native.libc.current_cpu() else -1
                 os.write(reports, _REPORT.pack(*_TALLY.unpack_from(tally.memory), stayed_on))
 
@@ -77,18 +85,19 @@ class _Worker:
 
 
 class Workers:
-    def __init__(self, source: Source, fault: Fault = NO_FAULT) -> None:
+    def __init__(self, source: Source, fault: Fault = NO_FAULT, pace: Pace = THOROUGH) -> None:
         self._libc = source.native.libc
         self._shared: Buffer = self._libc.buffer(2 * CACHE_LINE)  # the baton, and a line away the stop flag
         self._workers: List[_Worker] = []
         self._source = source
         self._fault = fault
+        self._pace = pace
 
     def __enter__(self) -> "Workers":
         baton = self._shared.address
         try:
             for side, fault in enumerate((NO_FAULT, self._fault)):
-                self._workers.append(_Worker(self._source, side, fault, baton, baton + CACHE_LINE))
+                self._workers.append(_Worker(self._source, side, fault, self._pace, baton, baton + CACHE_LINE))
         except BaseException:
             self.__exit__()
             raise
@@ -107,17 +116,25 @@ class Workers:
     def visit(self, hub: int, cpu: Optional[int], seconds: float) -> Optional[Visit]:
         """The hub and a CPU, or with None the hub alone. Returns None if a worker could not be pinned."""
         places = [hub] if cpu is None else [hub, cpu]
-        team = list(zip(self._workers[-len(places) :], places))
-        if not all(worker.pin(place) for worker, place in team):
+        team = self._workers[-len(places) :]
+        if not all(worker.pin(place) for worker, place in zip(team, places)):
             return None
+        deadline, burst_s = time.monotonic() + seconds, self._pace.burst_s
+        visit = self._exchange(team, places, deadline)
+        while burst_s and _needs_more(visit) and time.monotonic() + 3 * burst_s < deadline:
+            time.sleep(2 * burst_s)
+            visit = visit.joined(self._exchange(team, places, deadline))
+        return visit
+
+    def _exchange(self, team: List[_Worker], places: List[int], deadline: float) -> Visit:
         self._shared.memory[:] = bytes(2 * CACHE_LINE)
         started = time.monotonic()
         # A worker woken on our own CPU may push us aside, so it goes last.
         here = self._libc.current_cpu()
-        for worker, _ in sorted(team, key=lambda member: member[1] == here):
-            worker.start(_ALONE if cpu is None else _EXCHANGE)
+        for worker, _ in sorted(zip(team, places), key=lambda member: member[1] == here):
+            worker.start(_ALONE if len(team) == 1 else _EXCHANGE)
 
-        reports = [_REPORT.unpack(report) for report in self._collect([w for w, _ in team], started + seconds)]
+        reports = [_REPORT.unpack(report) for report in self._collect(team, deadline)]
         stayed = all(report[-1] == place for report, place in zip(reports, places))
         return Visit(places[-1], started, [Tally(*report[:-1]) for report in reports], stayed)
 
@@ -143,3 +160,7 @@ class Workers:
         """To this CPU, which evidently has time to give."""
         with suppress(Unmeasurable):
             worker.pin(self._libc.current_cpu())
+
+
+def _needs_more(visit: Visit) -> bool:
+    return visit.stayed and not visit.warps and visit.handoffs < LEAST_HANDOFFS

@@ -1,13 +1,14 @@
 """Would time run at the right rate on tsc? The source that the host is leaving is the second clock."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
-from ...module_utils._diagnosis.record import Facts
-from ...module_utils._diagnosis.terms import JIFFIES
-from ...module_utils._errors import Refusal
-from ...module_utils._limits import RATE_LIMIT_PPM
-from .codes import Code
-from .host import ManagedHost, WarpTest
+from .._diagnosis.record import Facts
+from .._diagnosis.terms import JIFFIES
+from .._errors import Refusal
+from .._limits import RATE_LIMIT_PPM
+from .examiner import Examiner, WarpTest
+
+RATE_WRONG = "clock_rate_wrong"
 
 
 class Frequency(NamedTuple):
@@ -17,14 +18,14 @@ class Frequency(NamedTuple):
     error_ppm: float
 
 
-def frequency_from(test: WarpTest, facts: Facts) -> Frequency | None:
+def frequency_from(test: WarpTest, facts: Facts) -> Optional[Frequency]:
     """Timer ticks get lost, so jiffies cannot judge a rate."""
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None or facts.current in JIFFIES:
         return None
     return Frequency(test.tsc_khz, test.tsc_khz_error_ppm)
 
 
-def require_rate_before_move(host: ManagedHost, facts: Facts, measured: Frequency | None) -> bool:
+def require_rate_before_move(host: Examiner, facts: Facts, measured: Optional[Frequency]) -> bool:
     """Whether the rate could be checked. It needs the frequency that the kernel believes, which only its log gives."""
     if facts.current == "tsc":
         return require_running_rate(host)
@@ -43,7 +44,7 @@ def require_rate_before_move(host: ManagedHost, facts: Facts, measured: Frequenc
     return True
 
 
-def require_rate_after_switch(host: ManagedHost, before: Frequency, old_source: str | None) -> None:
+def require_rate_after_switch(host: Examiner, before: Frequency, old_source: Optional[str]) -> None:
     """Once the host is on tsc, the TSC's frequency by the running clock is the one that the kernel believes."""
     test = host.warp_test("tsc")
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None:
@@ -53,11 +54,11 @@ def require_rate_after_switch(host: ManagedHost, before: Frequency, old_source: 
         _require_within_limit(ppm, error, str(old_source))
 
 
-def require_running_rate(host: ManagedHost) -> bool:
+def require_running_rate(host: Examiner) -> bool:
     """Of the running source, against the host's RTC or PTP clock. Whether it has one."""
     running = host.facts(rate=True).correctness
-    if running.proved and running.code == Code.CLOCK_RATE_WRONG:
-        raise Refusal(running.evidence, Code.CLOCK_RATE_WRONG)
+    if running.proved and running.code == RATE_WRONG:
+        raise Refusal(running.evidence, RATE_WRONG)
     return running.rate_error_ppm is not None
 
 
@@ -71,5 +72,5 @@ def _require_within_limit(ppm: float, error_ppm: float, judge: str) -> None:
             f"On tsc, time runs {abs(ppm):,.0f} ppm too {'fast' if ppm > 0 else 'slowly'}, give or take "
             f"{error_ppm:,.0f}, as measured against {judge}. The kernel has the TSC's frequency wrong. No variable "
             "overrides that: correct any tsc_early_khz= argument, or update the firmware or the hypervisor.",
-            Code.CLOCK_RATE_WRONG,
+            RATE_WRONG,
         )

@@ -1,0 +1,93 @@
+"""A host's facts in Prometheus's text format. docs/alerts.md lists the metrics. What is unknown is left out."""
+
+import time
+from typing import Any, Dict, Iterable, Mapping, Optional, Sequence, Tuple
+
+from .text import TIME_FORMAT, printable
+
+Sample = Tuple[Mapping[str, Any], Optional[float]]
+
+
+def host_metrics(facts: Dict[str, Any]) -> str:
+    time_facts, test = facts["correctness"], facts["correctness"]["warp_test"] or {}
+    findings = sorted({(finding["code"], finding["severity"]) for finding in facts["findings"]})
+    path = facts["vdso"]["paths"].get("CLOCK_MONOTONIC")
+    rate = ({"reference": time_facts["rate_source"]}, _scaled(time_facts["rate_ppm"], 1e-6))
+    return "".join(
+        [
+            _family("clocksource_info", "The running clocksource.", _info("clocksource", facts["current"])),
+            _family("read_path_info", "Whether a read stays in the vdso, or is a syscall.", _info("path", path)),
+            _one("read_duration_seconds", "The cost of one CLOCK_MONOTONIC read.", _scaled(facts["read_ns"], 1e-9)),
+            _family("speed_verdict", "Whether reads are fast.", _verdicts(facts["verdict"], ("fast", "slow"))),
+            _family("time_verdict", "Whether the time is right.", _verdicts(time_facts["verdict"], ("ok", "wrong"))),
+            _family(
+                "finding_info",
+                "A finding of the diagnosis.",
+                [({"code": code, "severity": severity}, 1) for code, severity in findings],
+            ),
+            _one(
+                "warp_bound_seconds",
+                "The most that any two CPUs of the last warp test can differ.",
+                _scaled(test.get("offset_bound_ns"), 1e-9),
+            ),
+            _one(
+                "warp_step_seconds",
+                "The largest step backwards in the last warp test.",
+                _scaled(test.get("max_warp_ns"), 1e-9),
+            ),
+            _family("rate_offset_ratio", "How much too fast the counter runs; 1e-6 is 1 ppm.", [rate]),
+            _one("tsc_watchdog", "Whether the kernel's watchdog checks the TSC.", facts["tsc"]["watchdog"]),
+            _one(
+                "fallback_timestamp_seconds",
+                "When the host was taken off a TSC that was proved wrong.",
+                facts["fallback"] and _unix_time(facts["fallback"]["at"]),
+            ),
+        ]
+    )
+
+
+def guard_metrics(facts: Dict[str, Any], fallbacks: int) -> str:
+    interval = facts["guard"] and facts["guard"]["interval"]
+    return "".join(
+        [
+            _family("guard_fallbacks_total", "How often the guard left tsc in this boot.", [({}, fallbacks)], "counter"),
+            _one("guard_interval_seconds", "The time between two rounds of the guard.", interval),
+            _one("guard_last_round_timestamp_seconds", "When the guard last checked.", round(time.time(), 3)),
+        ]
+    )
+
+
+def _one(name: str, meaning: str, value: Optional[float]) -> str:
+    return _family(name, meaning, [({}, value)])
+
+
+def _family(name: str, meaning: str, samples: Iterable[Sample], kind: str = "gauge") -> str:
+    name = f"timekeeping_{name}"
+    lines = [f"{name}{_labels(labels)} {value:.13g}\n" for labels, value in samples if value is not None]
+    return "".join([f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n", *lines]) if lines else ""
+
+
+def _labels(labels: Mapping[str, Any]) -> str:
+    escaped = {name: printable(value).replace("\\", "\\\\").replace('"', '\\"') for name, value in labels.items()}
+    return "{" + ",".join(f'{name}="{value}"' for name, value in escaped.items()) + "}" if labels else ""
+
+
+def _info(label: str, value: Optional[str]) -> Sequence[Sample]:
+    return [({label: value}, 1)] if value else []
+
+
+def _verdicts(verdict: str, known: Sequence[str]) -> Sequence[Sample]:
+    return [({"verdict": name}, name == verdict) for name in (*known, "unknown")]
+
+
+def _scaled(value: Optional[float], factor: float) -> Optional[float]:
+    return None if value is None else value * factor
+
+
+def _unix_time(text: str) -> Optional[int]:
+    import calendar  # only now: it is slow to import, and hardly any host needs it
+
+    try:
+        return calendar.timegm(time.strptime(text, TIME_FORMAT))
+    except ValueError:  # the module clocksource_fallback takes any text
+        return None

@@ -1,0 +1,23 @@
+"""The names of clocksources, for an image, whose kernel cannot be asked."""
+
+from typing import Optional
+
+from .._root import Root
+from .sources import read_sources
+
+KNOWN_SOURCES = (
+    *("tsc", "tsc-early", "hpet", "acpi_pm", "pit", "jiffies", "refined-jiffies", "kvm-clock", "xen"),
+    *("hyperv_clocksource_tsc_page", "hyperv_clocksource_msr", "hyperv_clocksource", "sgi_rtc"),
+    *("arch_sys_counter", "arch_mmio_counter", "timebase", "tod", "riscv_clocksource", "Constant"),
+)
+
+
+def misspelling_warning(root: Root, name: str) -> Optional[str]:
+    """Only a warning, since many boards have a source of their own."""
+    if name in KNOWN_SOURCES or name in (read_sources(root).available or []):
+        return None
+    import difflib
+
+    similar = difflib.get_close_matches(name.lower(), KNOWN_SOURCES, n=1)
+    guess = f" Did you mean {similar[0]}?" if similar else ""
+    return f"{name} is not a clocksource of any common kernel, and a kernel that lacks it ignores it.{guess}"

@@ -1,0 +1,116 @@
+"""The tool's command line."""
+
+import argparse
+import sys
+from typing import Any, Callable, Dict, List, Tuple
+
+from .._storage.places import BOOT_STATE
+from .._version import VERSION
+from .terminal import UNKNOWN, complain
+
+Options = argparse.Namespace
+
+ABOUT = "Says whether this host's clock reads are fast and its time is right, why, and what to do."
+EXAMPLES = """examples:
+  sudo timekeeping                      diagnose this host; root can read the kernel's log
+  timekeeping check --json              the same, as the facts record
+  timekeeping explain sosreport.tar.xz  diagnose a saved host
+  dmesg | timekeeping explain -         diagnose a kernel log
+  timekeeping warp --source tsc         test the TSC across CPUs before you switch to it
+  sudo timekeeping callers              see which processes pay for slow reads
+
+exit status of check and explain:
+  0 fast and not wrong, 1 slow, 2 wrong, 3 unknown or unusable input
+
+Only the command guard changes anything. For a command's options: timekeeping COMMAND --help"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=_formatter, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> Any:
+        complain(f"{message}. See: {self.prog} --help")
+        sys.exit(UNKNOWN)  # argparse's own status, 2, would mean wrong time
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    return argparse.RawDescriptionHelpFormatter(prog, width=100)  # to find the width, argparse would import shutil
+
+
+def _outputs(parser: Parser, prometheus: bool = False) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--json", action="store_true", help="print the result as JSON")
+    if prometheus:
+        group.add_argument("--prometheus", action="store_true", help="print metrics in Prometheus's text format")
+
+
+def _check(parser: Parser) -> None:
+    _outputs(parser, prometheus=True)
+    parser.add_argument("--rate", action="store_true", help="also measure the rate against a second clock (2 to 5 s)")
+    parser.add_argument("--benchmark", action="store_true", help="also show the cost of the common calls")
+    parser.add_argument("--no-checks", action="store_true", help="skip the warp test and the other time checks")
+
+
+def _explain(parser: Parser) -> None:
+    parser.add_argument("path", metavar="PATH", help="a sosreport, packed or not, or a kernel log; - is standard input")
+    _outputs(parser, prometheus=True)
+    parser.add_argument("--kernel-log", metavar="FILE", help="with a sosreport, the only log to read")
+
+
+def _bench(parser: Parser) -> None:
+    _outputs(parser)
+    parser.add_argument("--duration", type=float, metavar="SECONDS", help="the time for all calls together")
+    parser.add_argument("calls", nargs="*", metavar="CALL", help="such as CLOCK_MONOTONIC; all of them by default")
+
+
+def _warp(parser: Parser) -> None:
+    _outputs(parser)
+    parser.add_argument(
+        "--source", choices=("tsc", "clock"), default="tsc", help="the TSC itself (default), or CLOCK_MONOTONIC"
+    )
+    parser.add_argument("--duration", type=float, metavar="SECONDS", help="the longest that it may try")
+    parser.add_argument("--cpus", metavar="LIST", help="only these, as in 0-3,8; the test is then inconclusive at best")
+    parser.add_argument("--include-isolated", action="store_true", help="also use isolated and nohz_full CPUs")
+
+
+def _callers(parser: Parser) -> None:
+    _outputs(parser)
+    parser.add_argument("--duration", type=float, default=5, metavar="SECONDS", help="how long to watch (default 5)")
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="how many processes to list (default 10)")
+
+
+def _guard(parser: Parser) -> None:
+    parser.add_argument(
+        "--action",
+        choices=("report", "fall_back"),
+        default="report",
+        help="on a TSC that is proved wrong, only report it (default) or leave tsc",
+    )
+    parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
+    parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
+    parser.add_argument(
+        "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where a round leaves its notes for the next"
+    )
+
+
+COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
+    "check": (_check, "diagnose this host (the default)"),
+    "explain": (_explain, "diagnose a sosreport or a kernel log"),
+    "bench": (_bench, "time each clock call, beside its system call"),
+    "warp": (_warp, "test whether time runs backwards between CPUs: 0 pass, 2 fail, 3 inconclusive"),
+    "callers": (_callers, "count clock system calls by process; needs root"),
+    "guard": (_guard, "run one round of the guard: 0 done, 2 time is still wrong, 3 it could not do its job"),
+}
+
+
+def parse_arguments(arguments: List[str]) -> Options:
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
+        arguments = ["check", *arguments]
+    parser = Parser(prog="timekeeping", description=ABOUT, epilog=EXAMPLES)
+    parser.add_argument("--version", action="version", version=f"timekeeping {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
+        add_options, summary = COMMANDS[name]
+        add_options(commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."))
+    return parser.parse_args(arguments)

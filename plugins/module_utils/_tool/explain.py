@@ -1,0 +1,66 @@
+"""`timekeeping explain`: the diagnosis of a sosreport or a log."""
+
+import os
+import sys
+import tempfile
+from typing import Optional
+
+from .._diagnosis.facts import diagnose
+from .._errors import TimekeepingError
+from .._host.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
+from .._host.records import Observation
+from .._host.saved import observe_saved
+from .._root import open_regular
+from .arguments import Options
+from .terminal import progress
+from .verdict import show_diagnosis
+
+STANDARD_INPUT = "standard input"
+
+
+def explain(options: Options) -> int:
+    piped = options.path == "-"
+    name = STANDARD_INPUT if piped else os.path.basename(os.path.abspath(options.path)) or "/"
+    if piped and sys.stdin.isatty():
+        raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", "bad_option")
+    with progress(f"Reading {name}"):
+        seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
+    return show_diagnosis(options, name, diagnose(seen))
+
+
+def _observe(path: str, kernel_log: Optional[str]) -> Observation:
+    if os.path.isdir(path) or _is_archive(path):
+        return observe_saved(path, kernel_log)
+    if kernel_log:
+        raise TimekeepingError(f"--kernel-log goes with a sosreport, and {path} is none. Leave it out.", "bad_option")
+    return observe_saved(None, path)
+
+
+def _is_archive(path: str) -> bool:
+    try:
+        with open_regular(path) as file:
+            return is_archive(read_chunk(unpacked(file), 512))
+    except OSError as error:
+        raise TimekeepingError(
+            f"Cannot read {path}: {error.strerror or error}. Name a sosreport or a kernel log, or pipe one in with -.",
+            "bad_option",
+        ) from None
+
+
+def _observe_input(kernel_log: Optional[str]) -> Observation:
+    """Through a file, since a zip archive cannot be read as a stream. Its name is what the messages show."""
+    if kernel_log and os.path.exists(kernel_log):
+        kernel_log = os.path.abspath(kernel_log)
+    budget = Budget()
+    with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+        os.chdir(scratch)
+        try:
+            with open(STANDARD_INPUT, "wb") as file:
+                for chunk in iter(lambda: sys.stdin.buffer.read(CHUNK_BYTES), b""):
+                    budget.spend(len(chunk), STANDARD_INPUT)
+                    file.write(chunk)
+        except OSError as error:
+            raise TimekeepingError(
+                f"Cannot copy standard input to {scratch}: {error.strerror}. Name the file, or set TMPDIR.", "os_error"
+            ) from None
+        return _observe(STANDARD_INPUT, kernel_log)

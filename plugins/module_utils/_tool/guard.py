@@ -1,0 +1,28 @@
+"""`timekeeping guard`: one round. It prints only what has changed, since a timer runs it every minute."""
+
+import os
+import sys
+
+from .._display.text import printable
+from .._errors import TimekeepingError
+from .._guard.host import GuardedHost, stay_on_one_cpu
+from .._guard.round import Round
+from .._host.records import Guard
+from .._root import Root
+from .._switching.kernel import Kernel
+from .arguments import Options
+from .terminal import FINE, WRONG, say
+
+
+def guard(options: Options) -> int:
+    settings = Guard(action=options.action, switch=options.switch, metrics=options.metrics)
+    if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
+        raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
+    stay_on_one_cpu(Root())
+    facts = Round(GuardedHost(Kernel(Root())), settings, options.state_dir, _log).run(repeats=sys.stdout.isatty())
+    return WRONG if facts.correctness.verdict == "wrong" else FINE
+
+
+def _log(line: str) -> None:
+    say(printable(line))
+    sys.stdout.flush()

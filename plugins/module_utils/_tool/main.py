@@ -1,0 +1,68 @@
+"""The tool's entry: it runs one command, and turns every failure into a line and an exit status."""
+
+import os
+import sys
+from typing import List
+
+from .._errors import TimekeepingError
+from .arguments import Options, parse_arguments
+from .terminal import UNKNOWN, complain
+
+INTERRUPTED = 130
+
+
+def main(arguments: List[str]) -> int:
+    options = parse_arguments(arguments)
+    try:
+        status = _run(options)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as after `| head`
+        _discard_output()
+    except TimekeepingError as error:
+        _fail(options, str(error), error.code)
+    except OSError as error:
+        _fail(options, f"The system refused an operation: {error}", "os_error")
+    except Exception as error:  # Python would exit with 1, which means "slow"
+        _fail(options, f"This is a fault of the tool, so please report it: {error!r}", "internal_error")
+    return UNKNOWN
+
+
+def _run(options: Options) -> int:
+    """Each command is imported only now, since the tool compiles every import on every run."""
+    if options.command == "explain":
+        from .explain import explain
+
+        return explain(options)
+    if not sys.platform.startswith("linux"):
+        raise TimekeepingError(f"Not Linux: this host runs {sys.platform}. Only explain works here.", "not_linux")
+    if options.command == "check":
+        from .check import check
+
+        return check(options)
+    if options.command == "guard":
+        from .guard import guard
+
+        return guard(options)
+    from .measure import COMMANDS
+
+    return COMMANDS[options.command](options)
+
+
+def _fail(options: Options, message: str, code: str) -> None:
+    complain(message)
+    try:
+        if getattr(options, "json", False):
+            from .terminal import print_json
+
+            print_json({"failed": True, "msg": message, "code": code})
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    """Or Python would try to write it again as it exits, and print a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

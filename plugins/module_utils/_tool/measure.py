@@ -1,0 +1,66 @@
+"""`timekeeping bench`, `warp` and `callers`: what the three measuring modules do."""
+
+from typing import Any, Dict
+
+from .._display.card import callers_table, calls_table
+from .._display.layout import joined, wrap
+from .._display.text import cores
+from .._errors import TimekeepingError
+from .._limits import BENCHMARK_DURATION, WARP_DURATION, require_between
+from .._measure.benchmark import run_benchmark
+from .._measure.calls import CALL_NAMES
+from .._measure.libc import Libc
+from .._measure.native import Native
+from .._measure.warp.schedule import run_warp_test
+from .._plain import plain
+from .._trace.callers import find_callers
+from .arguments import Options
+from .terminal import FINE, UNKNOWN, WRONG, print_json, progress, say, say_verdict
+
+_WARP_ENDINGS = {"pass": (FINE, "passed"), "fail": (WRONG, "failed"), "inconclusive": (UNKNOWN, "was inconclusive")}
+
+
+def bench(options: Options) -> int:
+    require_between("--duration", options.duration, *BENCHMARK_DURATION)
+    unknown = [name for name in options.calls if name not in CALL_NAMES]
+    if unknown:
+        raise TimekeepingError(f"{unknown[0]} is no clock call. Name some of: {', '.join(CALL_NAMES)}.", "bad_option")
+    with progress("Timing the calls"):
+        result = plain(run_benchmark(Native(Libc()), options.calls or CALL_NAMES, options.duration))
+    if options.json:
+        print_json(result)
+    else:
+        say(joined([calls_table(result, list(result["benchmarks"]))]))
+    return FINE
+
+
+def warp(options: Options) -> int:
+    require_between("--duration", options.duration, *WARP_DURATION)
+    cpus = None if options.cpus is None else [options.cpus]
+    with progress("Running the warp test"):
+        result = run_warp_test(options.source, options.duration, cpus, options.include_isolated)
+    status, ending = _WARP_ENDINGS[result.verdict]
+    if options.json:
+        print_json(plain(result))
+    else:
+        tested = "the TSC" if options.source == "tsc" else "CLOCK_MONOTONIC"
+        say_verdict(joined([[f"The warp test of {tested} {ending}.", *wrap(result.reason)]]), status)
+    return status
+
+
+def callers(options: Options) -> int:
+    with progress(f"Counting clock system calls for {options.duration:g} s"):
+        result = plain(find_callers(options.duration, options.top))
+    if options.json:
+        print_json(result)
+    else:
+        say(joined([[_total(result)], callers_table(result, options.top)]))
+    return FINE
+
+
+def _total(result: Dict[str, Any]) -> str:
+    cost = f", which take {cores(result['cpu_cores'])}" if (result["cpu_cores"] or 0) >= 0.001 else ""
+    return f"This host makes {result['calls_per_second']:,.0f} clock system calls a second{cost}."
+
+
+COMMANDS = {"bench": bench, "warp": warp, "callers": callers}

@@ -1,0 +1,70 @@
+"""What the tool writes, and the statuses with which it exits."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import contextmanager, suppress
+from typing import Any, Iterator, TextIO
+
+from .._display.text import printable
+
+FINE, SLOW, WRONG, UNKNOWN = 0, 1, 2, 3
+_COLOURS = {FINE: "1;32", SLOW: "1;33", WRONG: "1;31", UNKNOWN: "1"}
+_CLEAR_LINE = "\r\033[K"
+
+
+def say(text: str) -> None:
+    _write(sys.stdout, text + "\n")
+
+
+def say_verdict(text: str, status: int) -> None:
+    """The first line is in the colour of the status."""
+    first, newline, rest = text.partition("\n")
+    if _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"):
+        first = f"\033[{_COLOURS[status]}m{first}\033[0m"
+    say(first + newline + rest)
+
+
+def print_json(record: Any) -> None:
+    import json
+
+    say(json.dumps(record, indent=2))
+
+
+def complain(message: str) -> None:
+    with suppress(OSError):
+        _write(sys.stderr, f"timekeeping: {printable(message)}\n")
+        sys.stderr.flush()
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[None]:
+    """After a second, and on a terminal only, shows what is going on. A thread would not be safe beside a fork."""
+    if not _is_terminal(sys.stderr):
+        yield
+        return
+    started = time.monotonic()
+
+    def show(*_: object) -> None:
+        line = f"{_CLEAR_LINE}{printable(activity)[:60]}: {time.monotonic() - started:.0f} s"
+        os.write(sys.stderr.fileno(), line.encode("ascii", "replace"))
+
+    signal.signal(signal.SIGALRM, show)
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if time.monotonic() - started >= 1:
+            os.write(sys.stderr.fileno(), _CLEAR_LINE.encode())
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """Python 3.6 writes only ASCII where no locale is set."""
+    encoding = stream.encoding or "ascii"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

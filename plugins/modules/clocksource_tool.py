@@ -1,0 +1,80 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
+
+DOCUMENTATION = r"""
+module: clocksource_tool
+short_description: Put the command-line tool timekeeping on a host
+version_added: 1.1.0
+author: [The timekeeping.linux maintainers]
+description:
+  - Writes one executable file that gives the audit's diagnosis without Ansible. It needs only Python 3.6 or newer.
+  - One version of the collection always writes the same bytes. A file that is not this tool is never replaced.
+extends_documentation_fragment: timekeeping.linux.attributes.changes
+options:
+  dest:
+    description: The file to write. If it is a directory, the file C(timekeeping) in it.
+    type: path
+    default: /usr/local/bin/timekeeping
+  state:
+    description: Whether the file exists.
+    type: str
+    choices: [present, absent]
+    default: present
+seealso:
+  - module: timekeeping.linux.clocksource_guard
+"""
+
+EXAMPLES = r"""
+- name: Have the diagnosis at hand in an incident
+  timekeeping.linux.clocksource_tool:
+  become: true
+"""
+
+RETURN = r"""
+dest:
+  description: The file's path.
+  returned: success
+  type: str
+checksum:
+  description: The file's SHA-256, or V(null) with O(state=absent).
+  returned: success
+  type: str
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import TimekeepingError
+from ..module_utils._module import ArgumentSpec, reporting_errors
+from ..module_utils._root import Root
+from ..module_utils._storage.managed_files import apply_change, changes_to
+from ..module_utils._tool.install import checksum, short_diff, tool_file
+
+ARGUMENT_SPEC: ArgumentSpec = {
+    "dest": {"type": "path", "default": "/usr/local/bin/timekeeping"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    dest, present, root = module.params["dest"], module.params["state"] == "present", Root()
+    with reporting_errors(module):
+        if not dest:
+            raise TimekeepingError("dest is empty. Name a file or a directory, or leave it out.", "bad_option")
+        dest = os.path.abspath(os.path.join(dest, "timekeeping") if os.path.isdir(dest) or dest[-1] == "/" else dest)
+        file = tool_file(root, dest.lstrip("/"))
+        changes = changes_to(root, [file if present else file._replace(text="")])
+        for change in [] if module.check_mode else changes:
+            apply_change(root, change)
+    module.exit_json(
+        changed=bool(changes),
+        dest=dest,
+        checksum=checksum(file.text) if present else None,
+        diff=[short_diff(change) for change in changes],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,12 @@
+#!/usr/bin/env python3
+"""Print the command-line tool as one file. Usage: scripts/write_tool.py >timekeeping"""
+
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path[0] = str(Path(__file__).resolve().parents[1] / "plugins")
+
+from module_utils._tool.build import build_tool
+
+sys.stdout.buffer.write(build_tool().encode("utf-8"))
