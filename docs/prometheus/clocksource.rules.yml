@@ -41,3 +41,59 @@ groups:
         annotations:
           summary: "The kernel of {{ $labels.instance }} no longer offers tsc"
           description: Run timekeeping.linux.audit on the host before a reboot clears the kernel's log.
+
+  # Alerts on the guard's metrics, which node_exporter's textfile collector serves.
+  - name: timekeeping-guard
+    rules:
+      - alert: ClockReadsSlow
+        expr: timekeeping_speed_verdict{verdict="slow"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Clock reads are slow on {{ $labels.instance }}"
+          description: Run sudo timekeeping on the host for the cause and the fix.
+
+      # The delay leaves the guard time to fall back, or to find that a second test does not confirm a warp.
+      - alert: ClockTimeWrong
+        expr: timekeeping_time_verdict{verdict="wrong"} == 1
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Time is wrong on {{ $labels.instance }}"
+          description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+
+      # The ages are by the host's own clock, which wrote the timestamps and may be far off.
+      - alert: ClockFellBack
+        expr: node_time_seconds - timekeeping_fallback_timestamp_seconds < 24 * 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} was taken off a TSC that was wrong"
+          description: Its time was wrong until then, and its reads may be slow now. Run sudo timekeeping on the host.
+
+      # The second part is for a metrics file that has gone, as one under /run does with a reboot.
+      - alert: ClockGuardSilent
+        expr: >-
+          node_time_seconds - timekeeping_guard_last_round_timestamp_seconds
+            > 3 * (timekeeping_guard_interval_seconds or 0 * node_time_seconds + 60)
+          or
+          node_time_seconds
+            and last_over_time(timekeeping_guard_last_round_timestamp_seconds[1h])
+            unless timekeeping_guard_last_round_timestamp_seconds
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The guard of {{ $labels.instance }} has stopped checking"
+          description: Run systemctl status timekeeping-guard.service timekeeping-guard.timer on the host.
+
+      - alert: ClockGuardWaiting
+        expr: timekeeping_finding_info{code="change_unverified"}
+        for: 2h
+        labels:
+          severity: warning
+        annotations:
+          summary: "The guard of {{ $labels.instance }} waits for a change that was never verified"
+          description: Run timekeeping.linux.remediate on the host again, to verify the change or roll it back.

@@ -128,9 +128,9 @@ def test_format_1_of_the_lasting_record_opens(tmp_path):
 def test_the_service_comes_and_goes_whole(tmp_path):
     host = SimulatedHost.create(tmp_path)
     before = host.files()
-    assert len(set_service(host.root, "tsc", True).files) == 3
+    assert len(set_service(host.root, "tsc", True).files) == 4
     assert host.files() == before
-    assert [len(set_service(host.root, name, False).files) for name in ("tsc", "tsc", "hpet")] == [3, 0, 1]
+    assert [len(set_service(host.root, name, False).files) for name in ("tsc", "tsc", "hpet")] == [4, 0, 1]
     assert read_boot_service(host.root) == "hpet"
     set_service(host.root, None, False)
     assert host.files() == before

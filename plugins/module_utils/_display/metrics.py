@@ -50,7 +50,9 @@ def guard_metrics(facts: Dict[str, Any], fallbacks: int) -> str:
     interval = facts["guard"] and facts["guard"]["interval"]
     return "".join(
         [
-            _family("guard_fallbacks_total", "How often the guard left tsc in this boot.", [({}, fallbacks)], "counter"),
+            _family(
+                "guard_fallbacks_total", "How often the guard left tsc in this boot.", [({}, fallbacks)], "counter"
+            ),
             _one("guard_interval_seconds", "The time between two rounds of the guard.", interval),
             _one("guard_last_round_timestamp_seconds", "When the guard last checked.", round(time.time(), 3)),
         ]

@@ -42,7 +42,9 @@ def fall_back(host: GuardedHost, facts: Facts, suspects: Sequence[int], log: Cal
         for name in candidates:
             problem = _try_source(host, name, suspects)
             if problem is None:
-                returns = " The next boot returns to tsc." * (facts.at_boot in TSC_SOURCES or facts.boot_service == "tsc")
+                returns = " The next boot returns to tsc." * (
+                    facts.at_boot in TSC_SOURCES or facts.boot_service == "tsc"
+                )
                 log(f"A second measurement confirmed that. Switched from tsc to {name}, which passes.{returns}")
                 return Attempt(True)
             log(f"{name} was tried in place of tsc. {problem}")

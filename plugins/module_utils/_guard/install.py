@@ -20,10 +20,10 @@ from .._storage.managed_files import (
 )
 from .._storage.places import BOOT_STATE, GUARD_INSTALLED
 from .._switching.units import enabling, require_systemd
+from .._tool import bytecode
 from .._tool.install import USUAL_PLACE, holds_the_tool, tool_file
-from . import systemd
+from . import state, systemd
 from .settings import require_valid
-from .state import FILE_NAME
 from .units import service_text, timer_text
 
 _PYTHONS = ("usr/bin/python3", "usr/libexec/platform-python", "usr/local/bin/python3")
@@ -76,7 +76,8 @@ def remove_guard(root: Root, dry_run: bool) -> GuardChange:
     running = _runs_systemd(root)
     if running:
         systemd.stop()
-    for name in filter(None, (metrics, f"{BOOT_STATE}/{FILE_NAME}", GUARD_INSTALLED)):
+    kept_by_rounds = (f"{BOOT_STATE}/{state.FILE_NAME}", f"{BOOT_STATE}/{bytecode.FILE_NAME}")
+    for name in filter(None, (metrics, *kept_by_rounds, GUARD_INSTALLED)):
         remove_durably(root.path(name))
     for file in changes:
         apply_change(root, file)

@@ -88,7 +88,9 @@ class Round:
         if kept and self._is_recent(kept.at) and (kept.looked_wrong or not doubted):
             return checks._replace(rate=kept.rate, rate_problem=kept.problem)
         checks = self._host.with_rate(checks)
-        self._state = self._state._replace(rate=KeptRate(self._host.uptime(), doubted, checks.rate, checks.rate_problem))
+        self._state = self._state._replace(
+            rate=KeptRate(self._host.uptime(), doubted, checks.rate, checks.rate_problem)
+        )
         return checks
 
     def _is_recent(self, uptime: float) -> bool:

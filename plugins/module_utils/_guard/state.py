@@ -109,7 +109,9 @@ def _log(fields: Dict[str, Any]) -> KernelLog:
 def _rate(fields: Dict[str, Any]) -> KeptRate:
     rate, problem = fields["rate"], fields["problem"]
     if rate is not None:
-        rate = MeasuredRate(_typed(rate["ppm"], float), _typed(rate["error_ppm"], float), _typed(rate["reference"], str))
+        rate = MeasuredRate(
+            _typed(rate["ppm"], float), _typed(rate["error_ppm"], float), _typed(rate["reference"], str)
+        )
     problem = None if problem is None else _typed(problem, str)
     return KeptRate(_typed(fields["at"], float), _typed(fields["looked_wrong"], bool), rate, problem)
 

@@ -29,7 +29,9 @@ def _read_ring() -> KernelLog:
     try:
         descriptor = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     except PermissionError:
-        return KernelLog(None, False, False, [], problem="this user may not read it: run as root, with sudo or become (-b)")
+        return KernelLog(
+            None, False, False, [], problem="this user may not read it: run as root, with sudo or become (-b)"
+        )
     except OSError as error:
         return KernelLog(None, False, False, [], problem=f"/dev/kmsg cannot be opened: {error.strerror}")
     try:

@@ -44,6 +44,7 @@ class CffiBinding(Binding):
     name = "cffi"
 
     def __init__(self) -> None:
+        __import__("_cffi_backend")  # without it, each try would compile the tables again
         from .cffi_tables import ffi
 
         self._ffi: Any = ffi

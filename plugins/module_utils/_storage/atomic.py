@@ -5,7 +5,6 @@ import errno
 import os
 import re
 import stat
-import tempfile
 from typing import Dict, Iterator
 
 _PREFIX = ".timekeeping-"
@@ -19,9 +18,18 @@ def write_atomically(path: str, content: bytes, mode: int = 0o644) -> None:
 
     An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them.
     """
+    try:
+        _replace(path, content, mode)
+    except OSError as error:  # "No space left" would name no file, and others only the temporary one
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def _replace(path: str, content: bytes, mode: int) -> None:
     directory = os.path.dirname(path)
     _remove_leftovers(directory)
-    descriptor, temporary = tempfile.mkstemp(prefix=f"{_PREFIX}{os.getpid()}-", dir=directory)
+    # Not tempfile, whose imports would be a tenth of a round of the guard.
+    temporary = os.path.join(directory, f"{_PREFIX}{os.getpid()}-{os.urandom(6).hex()}")
+    descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)

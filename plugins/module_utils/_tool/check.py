@@ -13,7 +13,9 @@ from .terminal import progress
 
 def check(options: Options) -> int:
     if options.benchmark and (options.json or options.prometheus):
-        raise TimekeepingError("--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option")
+        raise TimekeepingError(
+            "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option"
+        )
     # The warp test must pause between its rounds, which is time enough to compile and run most of the rest.
     prepare = functools.lru_cache(1)(lambda: _prepare(options))
     with progress("Checking the clock"):

@@ -43,9 +43,12 @@ def _run(options: Options) -> int:
 
         return check(options)
     if options.command == "guard":
-        from .guard import guard
+        from .bytecode import keeping_bytecode
 
-        return guard(options)
+        with keeping_bytecode(options.state_dir):
+            from .guard import guard
+
+            return guard(options)
     from .measure import COMMANDS
 
     return COMMANDS[options.command](options)

@@ -69,6 +69,10 @@ class PendingChange:
         return self.code == Code.FELL_BACK
 
     @property
+    def only_guards(self) -> bool:
+        return self.code == Code.GUARDED
+
+    @property
     def switches(self) -> bool:
         return any(step.LIVE for step in self.steps)
 

@@ -23,6 +23,7 @@ class Outcome(Text):
 class Code(Text):
     # Unchanged.
     ALREADY_FAST = "already_fast"
+    ALREADY_GUARDED = "already_guarded"
     ALREADY_SELECTED = "already_selected"
     AWAITS_REBOOT = "awaits_reboot"
     CHANGE_UNVERIFIED = "change_unverified"
@@ -34,6 +35,7 @@ class Code(Text):
     OPTED_OUT = "opted_out"
     # Changed.
     FELL_BACK = "fell_back"
+    GUARDED = "guarded"
     PERSISTED = "persisted"
     REVERTED = "reverted"
     SWITCHED = "switched"
@@ -61,6 +63,7 @@ class Code(Text):
     CLOCK_UNPROVEN = "clock_unproven"
     CONNECTION_LOST = "connection_lost"
     DEARER = "dearer"
+    GUARD_FAILED = "guard_failed"
     HOOK_FAILED = "hook_failed"
     LOG_UNREADABLE = "log_unreadable"
     NOT_FAST = "not_fast"

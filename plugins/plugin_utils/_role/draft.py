@@ -1,7 +1,7 @@
 """The steps that would bring a host to what its variables ask, each previewed on that host."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import Refusal
@@ -11,8 +11,19 @@ from . import arguments
 from .change import BootLine
 from .codes import Code
 from .host import ManagedHost
-from .intent import Intent, refuse_rival
-from .steps import FULL_UNDO, EditArguments, Effect, Remember, RevertArguments, SetFallback, SetService, Step, Switch
+from .intent import IN_CONTAINER, Intent, refuse_rival
+from .steps import (
+    FULL_UNDO,
+    EditArguments,
+    Effect,
+    Remember,
+    RevertArguments,
+    SetFallback,
+    SetGuard,
+    SetService,
+    Step,
+    Switch,
+)
 
 
 @dataclass
@@ -32,6 +43,16 @@ class Draft:
             self.steps.append(step.knowing(preview))
             self.effects.append(preview)
             self.warnings += preview.notes
+
+    @property
+    def only_guards(self) -> bool:
+        return bool(self.steps) and all(isinstance(step, SetGuard) for step in self.steps)
+
+    def without_switch(self, current: str | None) -> "Draft":
+        kept = [index for index, step in enumerate(self.steps) if not step.LIVE]
+        return replace(
+            self, target=current, steps=[self.steps[i] for i in kept], effects=[self.effects[i] for i in kept]
+        )
 
 
 def require_words_undone(revert: Effect, facts: Facts) -> None:
@@ -57,6 +78,7 @@ class Drafter:
         draft = Draft(switch.after, bootloader=edit.bootloader)
         for step, preview in zip(FULL_UNDO, previews, strict=True):
             draft.add(step, preview)
+        self._try(draft, SetGuard(None))
         # Somebody else's pending edit is no reason to reboot a host.
         draft.reboot_required = edit.reboot_required and (edit.changed or switch.undone_this_boot)
         if edit.after is not None:
@@ -73,6 +95,12 @@ class Drafter:
         if intent.target == "tsc" and self._facts.fallback:  # only a named tsc comes here, and it is tested
             self._try(draft, SetFallback(None))
         return draft
+
+    def add_guard(self, draft: Draft) -> None:
+        """It comes last, so that it starts on a source that is verified."""
+        if self._facts.platform.container:
+            raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
+        self._try(draft, SetGuard(self._settings.wanted_guard._asdict()))
 
     def _persist(self, draft: Draft, target: str, warp_verdict: str | None) -> None:
         """What the other method installed goes last, so that the next boot is never left with neither."""

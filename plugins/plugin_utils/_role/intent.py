@@ -11,6 +11,8 @@ from .arguments import obstacles_to
 from .codes import Code
 from .settings import Settings
 
+IN_CONTAINER = "This is a container, and the clocksource is its host's. Run this on the host."
+
 
 class Intent(NamedTuple):
     """The code and the reason are the result's if nothing turns out to need changing."""
@@ -29,15 +31,17 @@ def intend(settings: Settings, facts: Facts) -> Intent:
         unverified = facts.message_of(Code.CHANGE_UNVERIFIED)
         code = Code.CHANGE_UNVERIFIED if unverified else Code.ONLY_LOOKED
         return Intent(code, f"The role only looked. Reads are {facts.verdict}. {unverified or advice.summary}")
+    if not settings.chooses_source:
+        return Intent(
+            Code.ALREADY_GUARDED, f"The guard is installed as asked. Reads are {facts.verdict}. {advice.summary}"
+        )
     if settings.name == "auto" and facts.correctness.verdict == "wrong":
         raise Refusal(facts.findings[0].message, str(advice.code))
     target = _auto_target(settings, facts) if settings.name == "auto" else settings.name
     if target is None and facts.verdict != "slow":
         return Intent(advice.code or Code.ALREADY_FAST, advice.summary)
     if facts.platform.container:
-        raise Refusal(
-            "This is a container, and the clocksource is its host's. Run this on the host.", Code.IN_CONTAINER
-        )
+        raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
     if target is None:
         raise _refuse_auto(settings, facts)
 
@@ -126,6 +130,17 @@ def _require_persistable(target: str, settings: Settings, facts: Facts) -> None:
     overridden = persisted and persisted.target == target and (persisted.this_boot or facts.boot_service == target)
     if settings.name == "auto" and named == facts.at_boot and named not in (None, target) and not overridden:
         raise refuse_rival(f"clocksource={named}", target)
+
+
+def guard_advice(source: str | None, turns_watchdog_off: bool, settings: Settings, facts: Facts) -> str | None:
+    """`source` is the one that the host is left on."""
+    unwatched = turns_watchdog_off or facts.tsc.watchdog is False
+    if source != "tsc" or not unwatched or facts.guard or settings.guard or facts.platform.container:
+        return None
+    return (
+        "No kernel watchdog checks this TSC, so nothing would notice if it went wrong later, as after a migration. "
+        "Set clocksource_guard=true to keep checking it."
+    )
 
 
 def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[str]:

@@ -7,21 +7,25 @@ from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import Refusal, TimekeepingError
 from ...module_utils._switching.tsc_rate import Frequency, frequency_from, require_rate_before_move
 from . import verify
-from .arguments import RELIABLE, awaits_reboot
+from .arguments import NOWATCHDOG, RELIABLE, awaits_reboot
 from .change import PendingChange, RollbackCause, StartingPoint
 from .codes import Code, Outcome
 from .draft import Draft, Drafter
 from .fallback import after_reboot, draft_fallback, needs_fallback
 from .host import ManagedHost
-from .intent import Intent, intend, warnings_about
+from .intent import Intent, guard_advice, intend, warnings_about
 from .result import HOW_TO_UNDO, RoleResult, cohort_of, state_of
-from .steps import Step
+from .steps import SetGuard, Step
 
 REBOOT = "Reboot, and verify."
 ABANDONED = RollbackCause(
     Code.ABANDONED.value,
     "An interrupted run left its change half made, and this run cannot finish it, since it has other variables or the "
     "host has rebooted. Run the playbook again to make a new change.",
+)
+GUARD_LEFT_OUT = (
+    "A refused host gets no change, so the guard was not set up either. To install it alone, set "
+    "clocksource_runtime=false and clocksource_persist=false."
 )
 FALL_BACK = Intent(Code.FELL_BACK, "The host has left tsc already.")
 UNDO = Intent(Code.NOTHING_TO_UNDO, "The role has no change on record here.")
@@ -54,6 +58,8 @@ class Planner:
             self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
             return self._plan(facts, verified)
         except TimekeepingError as error:
+            if self._settings.guard and self._settings.chooses_source and isinstance(error, Refusal):
+                self._warn(GUARD_LEFT_OUT)
             return Plan(self._result.stopped_by(error))
 
     def _gather(self, ignore_pending: bool) -> Facts:
@@ -63,7 +69,8 @@ class Planner:
         facts = self._host.facts(ignore_pending, checks)
         found = facts.correctness
         # With no time daemon, nothing but a measurement shows the rate.
-        if checks and settings.wants_change and facts.current == "tsc" and found.rate_ppm is None and not found.proved:
+        unmeasured = facts.current == "tsc" and found.rate_ppm is None and not found.proved
+        if checks and settings.chooses_source and unmeasured:
             facts = self._host.facts(ignore_pending, checks, rate=True)
         return facts
 
@@ -86,33 +93,30 @@ class Planner:
     def _new_change(self, facts: Facts, earlier: PendingChange | None) -> Plan:
         settings, change_id = self._settings, uuid.uuid4().hex
         drafter = Drafter(self._host, facts, change_id)
-        falls_back = not settings.undoes and needs_fallback(settings, facts)
+        falls_back = not settings.undoes and settings.chooses_source and needs_fallback(settings, facts)
         intent = UNDO if settings.undoes else FALL_BACK if falls_back else intend(settings, facts)
         if falls_back:
             self._may_reboot = False  # the reboot would return to tsc
             draft = draft_fallback(self._host, facts)
         elif settings.undoes:
-            draft = drafter.undo()
-            # Undo can be a move to tsc too, but a host that has run on it all along needs no proof.
-            if draft.target == "tsc" != facts.current and self._acts(draft):
-                self._test_tsc(facts)
+            draft = self._draft_undo(drafter, facts)
         elif intent.target:
             draft = self._draft_move(drafter, intent, facts)
         else:
-            return self._nothing_to_do(intent)
+            draft = Draft(None)
+        if not settings.undoes:
+            self._consider_guard(drafter, draft, facts, falls_back)
 
         # An earlier run's edit still waits, though a run that persists nothing never reboots for it.
-        waits = self._result.reboot_required and not (settings.persist or settings.undoes)
+        waits = self._result.reboot_required and not (settings.undoes or (settings.persist and draft.target))
         self._note(reboot_required=draft.reboot_required or waits, tsc_reliable=draft.tsc_reliable)
         self._warn(*draft.warnings)
         if not self._acts(draft) and not (earlier and settings.undoes):
             return self._nothing_to_do(intent, draft.reboot_required)
 
-        persists = settings.persist and (
-            draft.boot_line or not draft.steps or not all(step.LIVE for step in draft.steps)
-        )
-        code = Code.PERSISTED if persists else Code.SWITCHED
-        code = Code.REVERTED if settings.undoes else Code.FELL_BACK if falls_back else code
+        code = Code.REVERTED if settings.undoes else self._code_of(draft, falls_back)
+        if code == Code.GUARDED:
+            draft = replace(draft, target=None, boot_line=None)
         change = PendingChange(
             id=change_id,
             request=settings.request,
@@ -128,6 +132,39 @@ class Planner:
             tsc_frequency=list(self._unchecked_frequency) if self._unchecked_frequency else None,
         )
         return self._approve(change, draft, facts, earlier.id if earlier else None)
+
+    def _code_of(self, draft: Draft, falls_back: bool) -> Code:
+        steps = [step for step in draft.steps if not isinstance(step, SetGuard)]
+        if not steps and not self._reboots(draft):
+            return Code.GUARDED
+        if falls_back:
+            return Code.FELL_BACK
+        persists = self._settings.persist and (draft.boot_line or not steps or not all(step.LIVE for step in steps))
+        return Code.PERSISTED if persists else Code.SWITCHED
+
+    def _consider_guard(self, drafter: Drafter, draft: Draft, facts: Facts, falls_back: bool) -> None:
+        added = draft.boot_line.add if draft.boot_line else []
+        unwatched = RELIABLE in added or NOWATCHDOG in added
+        self._warn(guard_advice(draft.target or facts.current, unwatched, self._settings, facts))
+        if self._settings.guard and falls_back and draft.steps:  # nothing may hold a fallback up
+            self._warn("This run only takes the host off tsc. Run it again to set up the guard.")
+        elif self._settings.guard:
+            drafter.add_guard(draft)
+
+    def _draft_undo(self, drafter: Drafter, facts: Facts) -> Draft:
+        draft = drafter.undo()
+        # Undo can be a move to tsc too, but a host that has run on it all along needs no proof.
+        if draft.target == "tsc" != facts.current and self._acts(draft):
+            try:
+                self._test_tsc(facts)
+            except Refusal as refusal:
+                # A TSC that the guard had to leave must not keep the guard from being removed.
+                rest = draft.without_switch(facts.current)
+                if not (facts.fallback and rest.only_guards) or facts.persisted:
+                    raise
+                self._warn(f"The host stays on {facts.current}, and does not return to tsc. {refusal}")
+                return rest
+        return draft
 
     def _draft_move(self, drafter: Drafter, intent: Intent, facts: Facts) -> Draft:
         try:
@@ -174,6 +211,8 @@ class Planner:
         required = change.reboot_required and not rebooted
         if change.falls_back and rebooted:
             change, rebooted, same = after_reboot(change, facts), False, False
+        if change.only_guards:  # it does not depend on a boot, and this run's own guard may differ
+            change, rebooted, same = replace(change, boot_id=facts.boot_id), False, False
         reboots = required and same and self._may_reboot and not change.falls_back
         steps: list[Step] = []
         try:
@@ -184,7 +223,7 @@ class Planner:
             if change.undoes and (steps or reboots):
                 return None
             # A fallback is never abandoned, which would return to a TSC that is wrong.
-            if steps and (rebooted or not same) and not change.falls_back:
+            if steps and (rebooted or not same) and not (change.falls_back or change.only_guards):
                 change = replace(change, cause=replace(ABANDONED, after_reboot=rebooted))
             elif (steps or reboots) and change.target == "tsc" and not change.falls_back:
                 self._test_tsc(facts)

@@ -9,7 +9,9 @@ from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import TimekeepingError
+from ...module_utils._guard.settings import require_valid
 from ...module_utils._host.cpu_lists import parse_cpu_list
+from ...module_utils._host.records import Guard
 from ...module_utils._host.undo_records import SOURCE_NAME
 from ...module_utils._limits import SETTLE, WARP_DURATION, require_between
 from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS, misspelling_warnings, near_misses
@@ -18,7 +20,7 @@ from .codes import bad_variables
 FindHook = Callable[[str, str], str]  # from a variable's name and value to the path of a task file that loads
 
 HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
-MAY_BE_EMPTY = (*HOOKS, "warp_test")
+MAY_BE_EMPTY = (*HOOKS, "warp_test", "guard_metrics")
 WARP_TEST_OPTIONS = {
     "duration": {"type": "float"},
     "cpus": {"type": "list", "elements": "raw"},
@@ -47,6 +49,11 @@ class Settings:
     after_reboot: str = ""
     before_change: str = ""
     after_change: str = ""
+    guard: bool = False
+    guard_interval: int = 60
+    guard_action: str = "fall_back"
+    guard_switch: bool = False
+    guard_metrics: str = ""
     fail_on_refusal: bool = True
     opt_out: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -57,7 +64,15 @@ class Settings:
 
     @property
     def wants_change(self) -> bool:
-        return not self.opt_out and (self.undoes or self.runtime or self.persist)
+        return not self.opt_out and (self.undoes or self.chooses_source or self.guard)
+
+    @property
+    def chooses_source(self) -> bool:
+        return self.runtime or self.persist
+
+    @property
+    def wanted_guard(self) -> Guard:
+        return Guard(self.guard_interval, self.guard_action, self.guard_switch, self.guard_metrics or None)
 
     @property
     def request(self) -> dict[str, Any]:
@@ -73,6 +88,7 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
     values = {name.removeprefix(PREFIX): value for name, value in _validated(ROLE_OPTIONS, given).items()}
     values["tsc_reliable"] = _tsc_reliable(values["tsc_reliable"])
     values["warp_test"] = _warp_test(values["warp_test"])
+    values["guard_metrics"] = values["guard_metrics"] or ""
     values["opt_out"] |= OPT_OUT in near_misses(defined).values()
     for hook in HOOKS:
         values[hook] = find_hook(PREFIX + hook, values[hook]) if values[hook] else ""
@@ -115,6 +131,7 @@ def _problems(settings: Settings) -> Iterator[str]:
     try:
         require_between("clocksource_settle", settings.settle, *SETTLE)
         require_between("clocksource_warp_test.duration", settings.warp_test.get("duration"), *WARP_DURATION)
+        require_valid(settings.wanted_guard, f"{PREFIX}guard_")
         parse_cpu_list(",".join(map(str, settings.warp_test.get("cpus", [0]))))
     except TimekeepingError as error:
         yield str(error)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._host.boot_args import KEYS
+from ...module_utils._host.records import Guard
 from .codes import Code
 from .host import ManagedHost, ModuleResult
 
@@ -225,4 +226,38 @@ class SetService(Step):
             )
 
 
+@dataclass(frozen=True)
+class SetGuard(Step):
+    """Installs the guard, or with no settings removes it."""
+
+    KIND, MODULE = "set_guard", "clocksource_guard"
+
+    guard: dict[str, Any] | None
+    previous: dict[str, Any] | None = None
+
+    def options(self) -> dict[str, Any]:
+        return self.guard or {"state": "absent"}
+
+    def knowing(self, preview: Effect) -> Step:
+        return replace(self, previous=preview.before)
+
+    def undo(self) -> Step | None:
+        return SetGuard(self.previous)
+
+    def describe(self) -> list[str]:
+        if not self.guard:
+            return ["Remove the guard."]
+        guard = Guard(**self.guard)
+        acts = "leaves" if guard.action == "fall_back" else "reports"
+        duties = f"checks every {guard.interval} s{', switches at boot,' * guard.switch} and {acts} a wrong TSC"
+        return [f"{'Update' if self.previous else 'Install'} the guard, which {duties}."]
+
+    def check(self, facts: Facts) -> None:
+        if (facts.guard and facts.guard._asdict()) != self.guard:
+            raise TimekeepingError(
+                "The guard's units are not as they were written. Something else manages them.", Code.GUARD_FAILED
+            )
+
+
+# The guard is not among them: it stays when a source that failed is taken back.
 FULL_UNDO: tuple[Step, ...] = (SwitchBack(), RevertArguments(), SetService(None))

@@ -73,6 +73,8 @@ def verify_clock(change: PendingChange, test: WarpTest, settings: Settings) -> N
 
 
 def verify_soak(change: PendingChange, after: Facts) -> None:
+    if change.only_guards:
+        return
     found = after.correctness
     if found.proved and after.current == change.target and (change.switches or change.has_rebooted(after)):
         code = Code.CLOCK_RATE_WRONG if found.code == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
@@ -88,6 +90,8 @@ def verify_soak(change: PendingChange, after: Facts) -> None:
 
 
 def _problems(change: PendingChange, after: Facts) -> Problems:
+    if change.only_guards:  # it promises no source, and the guard itself may switch
+        return
     rebooted = change.has_rebooted(after)
     if rebooted and change.boot_line and (unmet := unmet_arguments(change.boot_line, after)):
         yield TimekeepingError(

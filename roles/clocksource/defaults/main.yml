@@ -16,5 +16,10 @@ clocksource_before_reboot: ""
 clocksource_after_reboot: ""
 clocksource_before_change: ""
 clocksource_after_change: ""
+clocksource_guard: false
+clocksource_guard_interval: 60
+clocksource_guard_action: fall_back
+clocksource_guard_switch: false
+clocksource_guard_metrics: ""
 clocksource_fail_on_refusal: true
 clocksource_opt_out: false

@@ -11,7 +11,7 @@ argument_specs:
       - It leaves the variable C(clocksource_result). Every change needs root.
     options:
       clocksource_state:
-        description: V(absent) puts back what the role changed, running source and boot files alike.
+        description: V(absent) puts back what the role changed, running source and boot files alike, and removes the guard.
         type: str
         choices: [present, absent]
         default: present
@@ -85,6 +85,34 @@ argument_specs:
         version_added: 1.1.0
       clocksource_after_change:
         description: A task file to run after any change, once the host is verified. If it fails, the host has failed its health check.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      clocksource_guard:
+        description:
+          - Install the command-line tool and the guard, a systemd timer that keeps checking the clock.
+          - It is a change by itself. V(false) leaves an installed guard as it is, and only O(clocksource_state=absent) removes it.
+        type: bool
+        default: false
+        version_added: 1.1.0
+      clocksource_guard_interval:
+        description: The seconds between two rounds of the guard, from 5 to 86400.
+        type: int
+        default: 60
+        version_added: 1.1.0
+      clocksource_guard_action:
+        description: On a TSC that is proved wrong, V(fall_back) moves to the best source that passes. V(report) only logs.
+        type: str
+        choices: [fall_back, report]
+        default: fall_back
+        version_added: 1.1.0
+      clocksource_guard_switch:
+        description: From the next boot on, the guard makes the switch that V(auto) would, after the warp test.
+        type: bool
+        default: false
+        version_added: 1.1.0
+      clocksource_guard_metrics:
+        description: A file that ends in C(.prom), in the directory of node_exporter's textfile collector.
         type: str
         default: ""
         version_added: 1.1.0

@@ -79,6 +79,7 @@ class SimulatedHost(Kernel):
         line = f"root=/dev/vda1 ro {args}".strip()
         tree = {
             "usr/lib/systemd/systemd": "",
+            "usr/bin/python3": "",
             "proc/cpuinfo": f"processor : 0\nflags : lm {flags}\n",
             "proc/sys/kernel/osrelease": kernel,
             "sys/devices/system/cpu/present": "0-1\n",
@@ -125,7 +126,7 @@ class SimulatedHost(Kernel):
 
     def files(self):
         """All that a change could touch."""
-        tops = (self.directory / top for top in ("boot", "etc", "run", "sys", "var"))
+        tops = (self.directory / top for top in ("boot", "etc", "run", "sys", "usr/local", "var"))
         paths = (path for top in tops for path in top.rglob("*") if not path.is_dir())
         return {path: path.readlink() if path.is_symlink() else path.read_text() for path in paths}
 

@@ -12,6 +12,7 @@ CHANGING = (
     "clocksource_service",
     "clocksource_pending",
     "clocksource_fallback",
+    "clocksource_guard",
     "kernel_args",
 )
 MODULES = {

@@ -47,6 +47,11 @@ def first_release_host(new_host, name, **traits):
 def test_the_first_releases_change_is_left_alone_and_undone_whole(new_host, flags, name, settings, expected, line):
     host = first_release_host(new_host, name, **flags)
     before = host.files()
+    if name == "service":  # it lacks the preset that keeps it enabled through a first boot
+        [preset] = [file["path"] for file in run_role(host, **settings)["diff"]]
+        assert preset == "/etc/systemd/system-preset/00-timekeeping-clocksource.preset"
+        assert {path: text for path, text in host.files().items() if path.suffix != ".preset"} == before
+        before = host.files()
     result = run_role(host, **settings)
     assert (outcome(result), host.files()) == (f"unchanged {expected}", before)
     warned = any("clocksource_tsc_reliable=false" in warning for warning in result["warnings"])

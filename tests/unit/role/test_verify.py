@@ -3,13 +3,13 @@
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.record import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
+from ansible_collections.timekeeping.linux.plugins.module_utils._switching.examiner import WarpTest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role import verify
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.change import (
     BootLine,
     PendingChange,
     StartingPoint,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._switching.examiner import WarpTest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings import Settings
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.steps import Switch
 

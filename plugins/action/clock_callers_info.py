@@ -1,0 +1,12 @@
+"""The module of the same name, also for a host whose Python is too old for this Ansible."""
+
+from typing import Any
+
+from ..plugin_utils._old_python import ModuleOrTool, Result
+
+
+class ActionModule(ModuleOrTool):
+    OPTIONS = {"duration": {"type": "float", "default": 5}, "top": {"type": "int", "default": 10}}  # noqa: RUF012
+
+    def through_tool(self, options: dict[str, Any]) -> Result:
+        return self.ask("callers", f"--duration={options['duration']}", f"--top={options['top']}")

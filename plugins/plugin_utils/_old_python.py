@@ -1,0 +1,84 @@
+"""Runs a module, or on a host whose Python is too old for this Ansible, the command-line tool in its place."""
+
+import json
+import shlex
+from typing import Any
+
+from ansible.plugins.action.normal import ActionModule as ModuleAction
+from ansible.release import __version__ as core_version
+
+from ..module_utils._errors import TimekeepingError
+
+Result = dict[str, Any]
+
+
+class ModuleOrTool(ModuleAction):
+    OPTIONS: dict[str, dict[str, Any]]  # the module's, which cannot check them where it cannot run
+
+    def through_tool(self, options: dict[str, Any]) -> Result:
+        """The module's result, made with `ask`."""
+        raise NotImplementedError
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> Result:
+        result: Result = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+        if not (result.get("failed") or result.get("rc")) or self._task.async_val:
+            return result
+        from ._status import problem_of
+
+        problem = problem_of({**result, "failed": True})
+        if problem is None or problem.code != "no_python":
+            return result
+        _, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
+        try:
+            self._command = self._send_tool(task_vars)
+            return {"changed": False, **self.through_tool(options)}
+        except ToolCannotRun:
+            return result
+        except TimekeepingError as error:
+            return {"changed": False, "failed": True, "msg": error.args[0], "code": error.code}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
+
+    def ask(self, *arguments: str) -> Result:
+        """What a command of the tool prints as JSON. Over ssh with a terminal, its stderr would arrive mixed in."""
+        command = f"{self._command} {shlex.join(arguments)} --json 2>/dev/null"
+        done = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
+        output = str(done["stdout"]).replace("\r", "")
+        try:
+            answer, _ = json.JSONDecoder().raw_decode(output, output.index('{\n  "'))  # after any login banner
+        except ValueError:
+            raise ToolCannotRun from None
+        answer = _as_text(answer)
+        if answer.get("failed"):
+            raise TimekeepingError(answer["msg"], answer["code"])
+        return dict(answer)
+
+    def _send_tool(self, task_vars: dict[str, Any]) -> str:
+        """Returns the command that runs it. With no interpreter named, the tool finds one, also EL8's own."""
+        from ..module_utils._tool.build import build_tool
+
+        directory = self._make_tmp_path()  # type: ignore[no-untyped-call]
+        path = self._connection._shell.join_path(directory, "timekeeping")
+        self._transfer_data(path, build_tool())
+        self._fixup_perms2([directory, path], execute=False)
+        named = str(self._templar.template(task_vars.get("ansible_python_interpreter")) or "auto")
+        program = "/bin/sh" if named.startswith("auto") else f"{shlex.join(_words_of(named))} -I -S"
+        return f"{program} {shlex.quote(path)}"
+
+
+class ToolCannotRun(Exception):
+    """The host has no Python 3.6 either, so the module's own failure stands."""
+
+
+def _words_of(interpreter: str) -> list[str]:
+    """A path may hold a space, but /usr/bin/env python3 is two words."""
+    return interpreter.split() if interpreter.partition(" ")[0].endswith("/env") else [interpreter]
+
+
+def _as_text(value: Any) -> Any:
+    """Before 2.19, Ansible would take a host's text for a template unless it is marked."""
+    if tuple(map(int, core_version.split(".")[:2])) >= (2, 19):
+        return value
+    from ansible.utils.unsafe_proxy import wrap_var
+
+    return wrap_var(value)

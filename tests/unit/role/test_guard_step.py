@@ -1,0 +1,114 @@
+"""The role installs, recommends and removes the guard."""
+
+import pytest
+
+from tests.support.hosts import ADJUSTABLE, codes, write_files
+from tests.support.simulator.engine import outcome, run_role
+from tests.support.simulator.guard import SimulatedGuard
+from tests.support.simulator.modules import run_module
+
+METRICS = "/var/lib/prometheus/timekeeping.prom"
+
+
+def recommends(result):
+    return any("clocksource_guard=true" in warning for warning in result["warnings"])
+
+
+def test_it_is_a_change_by_itself_that_only_absent_takes_back(new_host):
+    host = new_host(current="hpet", files={"var/lib/prometheus/other.prom": ""})
+    before, settings = host.files(), {"guard": True, "guard_interval": 30, "guard_metrics": METRICS}
+    planned = run_role(host, check_mode=True, **settings)
+    assert (outcome(planned), host.files()) == ("changed guarded", before)
+    assert max(len(file["after"]) for file in planned["diff"]) < 2000
+
+    assert (outcome(run_role(host, **settings)), host.current()) == ("changed guarded", "hpet")
+    assert host.facts()["guard"] == {"interval": 30, "action": "fall_back", "switch": False, "metrics": METRICS}
+    assert outcome(run_role(host, **settings)) == "unchanged already_guarded"
+    assert outcome(run_role(host, runtime=True)) == "changed switched"
+    assert host.facts()["guard"]["interval"] == 30
+
+    SimulatedGuard(host, metrics=str(host.directory / METRICS[1:])).round()
+    assert (outcome(run_role(host, state="absent")), host.files()) == ("changed reverted", before)
+
+
+def test_it_comes_after_a_switch_and_goes_with_its_rollback(new_host):
+    host = new_host(current="hpet")
+    assert outcome(run_role(host, runtime=True, guard=True)) == "changed switched"
+    assert host.facts()["guard"]
+    demoted = new_host(current="hpet", demote_on=2)
+    result = run_role(demoted, runtime=True, guard=True, soaks=True)
+    assert (outcome(result), demoted.facts()["guard"]) == ("rolled_back tsc_demoted", None)
+
+
+@pytest.mark.parametrize("traits", [{}, {"skewed": True}, {"args": "clocksource=hpet"}, {"provable": False}])
+def test_alone_it_installs_on_any_host_and_changes_no_source(new_host, traits):
+    host = new_host(**traits)
+    source = host.current()
+    assert (outcome(run_role(host, guard=True, soaks=True)), host.current()) == ("changed guarded", source)
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "expected"),
+    [
+        ({"usr/local/bin/timekeeping": "#!/bin/sh\n"}, {}, "refused foreign_file"),
+        ({}, {"guard_metrics": METRICS}, "refused no_metrics_directory"),
+        ({"run/systemd/container": "docker"}, {}, "refused in_container"),
+    ],
+)
+def test_what_could_not_work_is_refused_before_any_change(new_host, files, settings, expected):
+    host = new_host(current="hpet", files=files)
+    before = host.files()
+    assert (outcome(run_role(host, runtime=True, guard=True, **settings)), host.files()) == (expected, before)
+
+
+def test_a_refused_host_and_a_fallback_say_that_the_guard_is_missing(new_host):
+    for host, told in ((new_host(current="hpet", skewed=True), "install it alone"), (new_host(skewed=True), "again")):
+        assert told in " ".join(run_role(host, runtime=True, guard=True)["warnings"])
+        assert host.facts()["guard"] is None
+
+
+def test_a_tsc_that_the_guard_left_does_not_keep_it_from_being_removed(new_host):
+    run_role(host := new_host(), guard=True)
+    host.update(skewed=True)
+    SimulatedGuard(host).round()
+    result = run_role(host, state="absent")
+    assert (outcome(result), host.current(), host.facts()["guard"]) == ("changed reverted", "hpet", None)
+    assert "does not return to tsc" in result["warnings"][-1]
+
+
+def test_a_tool_that_came_without_the_guard_stays(new_host):
+    run_role(host := new_host(), guard=True)
+    tool = (host.directory / "usr/local/bin/timekeeping").read_text()
+    write_files((other := new_host()).directory, {"usr/local/bin/timekeeping": tool})
+    assert outcome(run_role(other, state="absent")) == "unchanged nothing_to_undo"
+
+
+@pytest.mark.parametrize(
+    ("traits", "settings", "expected"),
+    [
+        ({"flags": ADJUSTABLE}, {}, True),
+        ({"flags": ADJUSTABLE, "current": "hpet"}, {}, True),
+        ({"current": "hpet"}, {"persist": True}, True),  # it writes tsc=reliable
+        ({"current": "hpet"}, {}, False),
+        ({"flags": ADJUSTABLE}, {"name": "hpet"}, False),
+        ({"flags": ADJUSTABLE}, {"guard": True}, False),
+    ],
+)
+def test_a_plan_recommends_it_for_a_tsc_with_no_watchdog(new_host, traits, settings, expected):
+    assert recommends(run_role(new_host(**traits), check_mode=True, runtime=True, **settings)) == expected
+
+
+def test_a_switch_that_the_guard_repeats_at_each_boot_is_persistent(new_host):
+    host = new_host(sources=["kvm-clock", "tsc"])
+    run_role(host, runtime=True)
+    assert "not_persistent" in codes(host.facts())
+    run_role(host, guard=True, guard_switch=True)
+    assert "not_persistent" not in codes(host.facts())
+
+
+@pytest.mark.parametrize(
+    "metrics", ["a.prom", "/a.prom", "/var/a.txt", "/var/a b.prom", "/var/%h.prom", "/v/../a.prom"]
+)
+def test_a_metrics_file_that_a_unit_would_misread_is_refused(new_host, metrics):
+    result = run_module(new_host(), "clocksource_guard", {"metrics": metrics})
+    assert (result["code"], "ends in .prom" in result["msg"]) == ("bad_option", True)
