@@ -80,3 +80,93 @@ tests:
       - {eval_time: 25m, alertname: ClocksourceSlow}
       - {eval_time: 25m, alertname: ClocksourceChanged}
       - {eval_time: 25m, alertname: ClocksourceTscLost}
+
+  - name: xen turns slow at minute 10, while another host on xen stays fast
+    interval: 1m
+    input_series:
+      - series: timekeeping_speed_verdict{instance="web1", verdict="slow"}
+        values: 0x9 1x20 0x10
+      - series: timekeeping_speed_verdict{instance="web2", verdict="fast"}
+        values: 1x40
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ClockReadsSlow}
+      - eval_time: 15m
+        alertname: ClockReadsSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: web1, verdict: slow}
+            exp_annotations:
+              summary: Clock reads are slow on web1
+              description: Run sudo timekeeping on the host for the cause and the fix.
+      - {eval_time: 31m, alertname: ClockReadsSlow}
+
+  - name: time goes wrong on two hosts at minute 10, and the guard of one falls back
+    interval: 1m
+    input_series:
+      - series: timekeeping_time_verdict{instance="db1", verdict="wrong"}
+        values: 0x9 1x20
+      - series: timekeeping_time_verdict{instance="db2", verdict="wrong"}
+        values: 0x9 1 0x20
+      - series: node_time_seconds{instance="db2"}
+        values: 1000000+60x1500
+      - series: timekeeping_fallback_timestamp_seconds{instance="db2"}
+        values: _x11 1000600x1480
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ClockTimeWrong}
+      - {eval_time: 10m, alertname: ClockFellBack}
+      - eval_time: 13m
+        alertname: ClockTimeWrong
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: db1, verdict: wrong}
+            exp_annotations:
+              summary: Time is wrong on db1
+              description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+      - eval_time: 11m
+        alertname: ClockFellBack
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: db2}
+            exp_annotations:
+              summary: db2 was taken off a TSC that was wrong
+              description: Its time was wrong until then, and its reads may be slow now. Run sudo timekeeping on the host.
+      - {eval_time: 24h10m, alertname: ClockFellBack}
+
+  - name: at minute 10 one guard stops, one loses its file, and one host goes down; an hourly guard goes on
+    interval: 1m
+    input_series:
+      - {series: 'node_time_seconds{instance="stopped"}', values: 1000000+60x30}
+      - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="stopped"}', values: 1000000+60x9 1000540x20}
+      - {series: 'node_time_seconds{instance="gone"}', values: 1000000+60x30}
+      - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="gone"}', values: 1000000+60x9 stale}
+      - {series: 'node_time_seconds{instance="down"}', values: 1000000+60x9 stale}
+      - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="down"}', values: 1000000+60x9 stale}
+      - {series: 'node_time_seconds{instance="hourly"}', values: 1000000+60x30}
+      - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="hourly"}', values: 1000000x30}
+      - {series: 'timekeeping_guard_interval_seconds{instance="hourly"}', values: 3600x30}
+      - {series: 'node_time_seconds{instance="unguarded"}', values: 1000000+60x30}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ClockGuardSilent}
+      - eval_time: 20m
+        alertname: ClockGuardSilent
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: stopped}
+            exp_annotations:
+              summary: The guard of stopped has stopped checking
+              description: Run systemctl status timekeeping-guard.service timekeeping-guard.timer on the host.
+          - exp_labels: {severity: warning, instance: gone}
+            exp_annotations:
+              summary: The guard of gone has stopped checking
+              description: Run systemctl status timekeeping-guard.service timekeeping-guard.timer on the host.
+
+  - name: a change of the role is never verified
+    interval: 1m
+    input_series:
+      - series: timekeeping_finding_info{instance="db1", code="change_unverified", severity="warning"}
+        values: 1x130
+    alert_rule_test:
+      - {eval_time: 119m, alertname: ClockGuardWaiting}
+      - eval_time: 2h
+        alertname: ClockGuardWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: db1, code: change_unverified}
+            exp_annotations:
+              summary: The guard of db1 waits for a change that was never verified
+              description: Run timekeeping.linux.remediate on the host again, to verify the change or roll it back.

@@ -210,7 +210,7 @@ def test_a_host_whose_reads_really_enter_the_kernel_is_slow(ansible, tmp_path):
 
 
 @pytest.mark.system
-def test_a_python_that_is_too_old_is_named(each_ansible):
+def test_python_3_6_is_audited_under_every_core_and_2_7_is_named(each_ansible):
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     python2 = next(pyenv.glob("versions/2.7*/bin/python"), None) or shutil.which("python2.7")
     if not python2:
@@ -219,7 +219,7 @@ def test_a_python_that_is_too_old_is_named(each_ansible):
     assert each_ansible.playbook(AUDIT, "-i", inventory, *QUICK).code == 0
     assert {name: host["code"] for name, host in hosts_of(each_ansible).items()} == {
         "2.7": "no_python",
-        "3.6": None if each_ansible.core == "oldest" else "no_python",
+        "3.6": None,
     }
 
 

@@ -253,3 +253,18 @@ class TestTwoCpus:
         setup, fault = host(), "fault=Fault(10**7)"
         expected = warp(setup, "tsc", more=fault)["max_warp_ns"]
         assert warp(setup, "tsc", more=fault, launcher=with_clock(kind))["max_warp_ns"] == pytest.approx(expected, 0.1)
+
+
+@pytest.mark.alone
+@needs_two_cpus
+def test_short_bursts_add_up_to_the_same_verdicts(host):
+    """Each burst is far too short for the hand-offs that a visit needs."""
+    setup = f"{host()}from {PLUGINS}.module_utils._measure.warp.workers import Pace\n"
+    assert warp(setup, more="pace=Pace(200, 0.003)")["verdict"] == "pass"
+    assert warp(setup, more="pace=Pace(200, 0.003), fault=Fault(offset=40_000)")["verdict"] == "fail"
+
+
+def test_a_burst_ends_by_itself(host):
+    setup = f"{host(PAIR[:1])}from {PLUGINS}.module_utils._measure.warp.workers import Pace\n"
+    setup += f"from {PLUGINS}.module_utils._measure.warp.workers import Workers\nWorkers._stop = lambda self: None\n"
+    assert warp(setup, more="pace=Pace(10**15, 0.003)")["verdict"] == "pass"

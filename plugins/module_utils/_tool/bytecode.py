@@ -24,10 +24,11 @@ def keeping_bytecode(directory: str) -> Iterator[None]:
     importer.compiled.update(kept)
     yield
     if importer.compiled.keys() != kept.keys():
-        from .._storage.atomic import write_atomically
+        from .._storage.atomic import remove_durably, write_atomically
 
         content = marshal.dumps(importer.compiled)
         with suppress(OSError):
+            remove_durably(path)  # a file that is replaced would keep its owner and mode
             write_atomically(path, _seal(stamp, content) + content, 0o600)
 
 
