@@ -20,6 +20,7 @@ class ModuleOrTool(ModuleAction):
         raise NotImplementedError
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> Result:
+        given = dict(self._task.args)  # running the module adds Ansible's own arguments
         result: Result = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         if not (result.get("failed") or result.get("rc")) or self._task.async_val:
             return result
@@ -28,6 +29,7 @@ class ModuleOrTool(ModuleAction):
         problem = problem_of({**result, "failed": True})
         if problem is None or problem.code != "no_python":
             return result
+        self._task.args = given
         _, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         try:
             self._command = self._send_tool(task_vars)

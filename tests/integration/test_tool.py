@@ -224,8 +224,10 @@ def test_the_guard_speaks_once_and_survives_damage_to_what_it_keeps(tool, tmp_pa
 
 @pytest.mark.system
 def test_a_3_6_host_is_audited_whole_and_its_text_stays_text(each_ansible, tmp_path):
-    """The interpreter puts a template where the host's kernel is named."""
-    rename = ["bash", "-o", "pipefail", "-c", f'"$@" | sed "s/{os.uname().release}/{{{{ 6 * 7 }}}}/"', "sh"]
+    """The interpreter puts a template in the kernel's name. Under core 2.16 it must only pretend to be too old."""
+    too_old = '[ "$2" = -I ] || { echo "SyntaxError: no"; exit 1; }; ' if each_ansible.core == "oldest" else ""
+    script = f'{too_old}"$@" | sed "s/{os.uname().release}/{{{{ 6 * 7 }}}}/"'
+    rename = ["bash", "-o", "pipefail", "-c", script, "bash"]
     python = interpreter(tmp_path, rename, matrix_bin("python-3.6") / "python")
     inventory = each_ansible.inventory(
         {"old": {"ansible_connection": "local", "ansible_python_interpreter": str(python)}}
