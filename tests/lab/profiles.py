@@ -26,6 +26,8 @@ MISSTATE_TSC_RATE = r"""
 khz=$(awk '/^cpu MHz/ {printf "%d", $4 * 800; exit}' /proc/cpuinfo)
 sed -i "s/^GRUB_CMDLINE_LINUX=./&tsc_early_khz=$khz tsc=reliable /" /etc/default/grub && update-grub
 """
+# As on most modern servers. Where there is a watchdog, it finds a large skew before anything of ours does.
+NO_WATCHDOG = 'sed -i "s/^GRUB_CMDLINE_LINUX=./&tsc=nowatchdog /" /etc/default/grub && update-grub'
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ PROFILES = {
     "kernel-5.10": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.kernel_5_10),
     "kernel-newest": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.newest_kernel),
     "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),
+    "no-watchdog": Profile(INVARIANT_CPU, boots_on="tsc", setup=NO_WATCHDOG),
     "wrong-rate": Profile(INVARIANT_CPU, boots_on="tsc", setup=MISSTATE_TSC_RATE),
     "arm64": Profile(
         "neoverse-n1",

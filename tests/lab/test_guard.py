@@ -24,7 +24,7 @@ def guard_log(guest):
 
 def wait_for_log(guest, text):
     try:
-        wait_until(lambda: text in guard_log(guest), f"the guard to log '{text}'", 300, 3)
+        wait_until(lambda: text in guard_log(guest), f"the guard to log '{text}'", 180, 3)
     finally:
         print(guard_log(guest))
 
@@ -44,13 +44,27 @@ def image_files(ansible, tmp_path, module, **options):
     return subprocess.check_output(["tar", "--create", "--directory", image, *added])
 
 
+def test_its_first_round_leaves_a_tsc_whose_rate_is_wrong(lab, ansible):
+    guest = lab.start("web1", "wrong-rate")
+    install(ansible, guest, interval=10)
+    wait_for_log(guest, "Switched from tsc to hpet")
+    assert (guest.clocksource, "clock_rate_wrong" in guest.ssh("cat /var/lib/timekeeping/fallback.json")) == (
+        "hpet",
+        True,
+    )
+    assert "log_incomplete" not in guest.ssh(f"cat {METRICS}"), "the unit must let it read the kernel's log"
+
+
+@pytest.mark.slow
 def test_a_skew_is_met_by_a_fallback_that_the_audit_reports(lab, ansible):
-    guest = lab.start("web1")
+    guest = lab.start("web1", "no-watchdog")
     install(ansible, guest, interval=10)
     assert 'timekeeping_speed_verdict{verdict="fast"} 1' in guest.ssh(f"cat {METRICS}")
-    assert "log_incomplete" not in guest.ssh(f"cat {METRICS}")
+    wait_until(lambda: guest.ssh(f"systemctl is-active {SERVICE}", check=False) == "inactive", "a pause", 120, 1)
     guest.skew(1, SKEW_CYCLES)
+    print("Skewed before", guest.ssh("cut -d ' ' -f 1 /proc/uptime"))
     wait_for_log(guest, "Switched from tsc to hpet")
+    print(guest.ssh("dmesg | tail -1"))
 
     facts = audit(ansible, guest)["facts"]
     assert (facts["current"], facts["fallback"]["code"]) == ("hpet", "time_runs_backwards")
@@ -60,7 +74,7 @@ def test_a_skew_is_met_by_a_fallback_that_the_audit_reports(lab, ansible):
 
 @pytest.mark.slow
 def test_the_role_installs_it_and_absent_removes_it_whole_after_a_fallback(lab, ansible):
-    guest = lab.start("web1")
+    guest = lab.start("web1", "no-watchdog")
     guest.ssh("mkdir /var/tmp/textfile")
     operator = Operator(ansible, guest)
     settings = {"guard": True, "guard_interval": 10, "guard_metrics": METRICS}
@@ -76,9 +90,7 @@ def test_the_role_installs_it_and_absent_removes_it_whole_after_a_fallback(lab, 
 
 @pytest.mark.slow
 def test_a_healthy_guest_stays_on_tsc_through_200_rounds(lab, ansible):
-    guest = lab.start("web1")
-    guest.ssh("sed -i 's/^GRUB_CMDLINE_LINUX=./&tsc=nowatchdog /' /etc/default/grub && update-grub")
-    guest.reboot()  # or the kernel's own watchdog might leave tsc when the emulator stalls
+    guest = lab.start("web1", "no-watchdog")
     install(ansible, guest, interval=86400)
     rounds = (
         f"for _ in $(seq 100); do systemctl start {SERVICE} && grep '^timekeeping_time_verdict.* 1$' {METRICS}; done"
@@ -92,7 +104,7 @@ def test_a_healthy_guest_stays_on_tsc_through_200_rounds(lab, ansible):
 
 @pytest.mark.slow
 def test_a_full_disk_changes_no_source_until_there_is_room(lab, ansible):
-    guest = lab.start("web1")
+    guest = lab.start("web1", "no-watchdog")
     install(ansible, guest, interval=86400)
     guest.ssh("systemctl stop timekeeping-guard.timer; mount -t tmpfs -o size=4k tmpfs /var/tmp/textfile")
     guest.ssh("head -c 4096 /dev/zero >/var/tmp/textfile/full")
@@ -108,8 +120,8 @@ def test_a_full_disk_changes_no_source_until_there_is_room(lab, ansible):
 @pytest.mark.parametrize(
     ("profile", "skewed", "told", "source"),
     [
-        ("invariant", False, "Reads on tsc are fast", "tsc"),
-        ("invariant", True, "Switched from tsc to hpet", "hpet"),
+        ("no-watchdog", False, "Reads on tsc are fast", "tsc"),
+        ("no-watchdog", True, "Switched from tsc to hpet", "hpet"),
         ("xen-pvh", False, "Switched from xen to tsc", "tsc"),
     ],
     ids=["healthy", "skewed", "xen"],
@@ -126,7 +138,7 @@ def test_one_image_ends_on_the_right_source_wherever_it_boots(lab, ansible, tmp_
 
 @pytest.mark.slow
 def test_both_units_survive_presets_that_disable_everything(lab, ansible, tmp_path):
-    guest = lab.start("web1")
+    guest = lab.start("web1", "no-watchdog")
     for module, options in (("clocksource_guard", {}), ("clocksource_service", {"name": "acpi_pm"})):
         guest.ssh("tar --extract --directory /", stdin=image_files(ansible, tmp_path, module, **options))
     guest.put("/etc/systemd/system-preset/50-lab.preset", b"enable lab-start.service\nenable ssh.service\n")
