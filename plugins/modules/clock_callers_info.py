@@ -6,8 +6,8 @@ short_description: Find the processes that make clock system calls, and what tha
 version_added: 1.0.0
 description:
   - Counts the C(clock_gettime), C(gettimeofday) and C(time) system calls of the whole host for a few seconds, by
-    process and by systemd unit. Reads that stay in the vDSO are not system calls, so on a fast host it shows the
-    programs that bypass the vDSO.
+    process, by systemd unit and by Kubernetes pod. Reads that stay in the vDSO are not system calls, so on a fast host
+    it shows the programs that bypass the vDSO.
   - It uses the kernel's tracepoints through C(perf_event_open). It installs nothing, stops no process, writes nothing
     to tracefs, and leaves nothing behind even if it is killed.
 requirements:
@@ -24,7 +24,7 @@ options:
     type: float
     default: 5
   top:
-    description: How many processes to list, and how many units, from 1 to 10000. The host's figures cover all.
+    description: How many processes, units and services to list, from 1 to 10000. The host's figures cover all.
     type: int
     default: 10
 """
@@ -82,6 +82,13 @@ processes:
         - A process that ended before it could be looked up is given its parent's.
       type: str
       sample: kafka.service
+    pod:
+      description:
+        - Its Kubernetes pod as C(namespace/name), or null outside a pod.
+        - The name comes from the pod's directory in C(/var/log/pods). A pod without one is given by its UID.
+      type: str
+      sample: shop/checkout-7d9f8b6c5-x2x4q
+      version_added: 1.1.0
     calls_per_second:
       description: Its clock system calls, averaged over the whole of RV(duration).
       type: float
@@ -116,6 +123,14 @@ units:
       description: The CPU cores that its calls take. Null if a call could not be timed.
       type: float
       sample: 0.2388
+services:
+  description:
+    - The same as RV(units), but each pod is one entry with all its containers, and its calls are in no unit's entry.
+    - Each entry has the keys of one of RV(units), and C(pod). A pod's C(unit) is null, and so is a unit's C(pod).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
 syscall_ns:
   description: What one C(clock_gettime) system call took just before the watch began. Null if it could not be timed.
   returned: success
@@ -174,7 +189,7 @@ def main() -> None:
         require_between("top", top, 1, 10_000, "processes")
 
         tracepoints = clock_tracepoints(Root())
-        syscall_ns = probe_clock(lambda: module.tmpdir).syscall_ns  # first, since tracing makes a call dearer
+        syscall_ns = probe_clock(lambda: module.tmpdir).syscall_ns  # first, since tracing makes a call slower
         processes = Processes(Root())
         callers = summarize(watch(tracepoints, duration, processes), processes.identify, syscall_ns, top)
     module.exit_json(changed=False, **plain(callers))

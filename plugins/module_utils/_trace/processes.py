@@ -1,8 +1,9 @@
-"""The name and the systemd unit of each caller, also of one that ends before it can be looked up."""
+"""The name, the systemd unit and the pod of each caller, also of one that ends before it can be looked up."""
 
 from typing import Dict, Iterable, NamedTuple, Optional
 
 from .._root import Root
+from .pods import Pods
 
 INIT = 1
 MAX_REMEMBERED = 200_000  # bounds memory in a storm of forks
@@ -13,6 +14,7 @@ _UNIT_SUFFIXES = (".service", ".scope", ".socket", ".mount", ".swap")
 class Identity(NamedTuple):
     name: Optional[str]
     unit: Optional[str]
+    pod: Optional[str] = None
 
 
 def unit_of(cgroups: str) -> Optional[str]:
@@ -28,6 +30,7 @@ def unit_of(cgroups: str) -> Optional[str]:
 class Processes:
     def __init__(self, root: Root) -> None:
         self._root = root
+        self._pods = Pods(root)
         self._looked_up: Dict[int, Optional[Identity]] = {}
         self._names: Dict[int, str] = {}
         self._parents: Dict[int, int] = {}
@@ -48,7 +51,7 @@ class Processes:
             found = self._look_up(pid)
             name = name or self._names.get(pid)
             if found:
-                return Identity(name or found.name, found.unit)
+                return found._replace(name=name or found.name)
             pid = self._parents.get(pid, INIT)
             if pid == INIT:
                 break
@@ -56,7 +59,8 @@ class Processes:
 
     def _look_up(self, pid: int) -> Optional[Identity]:
         if pid not in self._looked_up:
-            cgroups = self._root.text(f"proc/{pid}/cgroup")
+            cgroups = self._root.text(f"proc/{pid}/cgroup") or ""
             name = self._root.text(f"proc/{pid}/comm")
-            self._looked_up[pid] = None if name is None else Identity(name, unit_of(cgroups or ""))
+            found = None if name is None else Identity(name, unit_of(cgroups), self._pods.pod_of(cgroups))
+            self._looked_up[pid] = found
         return self._looked_up[pid]

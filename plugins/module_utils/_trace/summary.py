@@ -1,10 +1,13 @@
-"""Turns counted calls into rates and CPU cores, by process and by unit."""
+"""Turns counted calls into rates and CPU cores, by process, by unit and by service."""
 
 from collections import Counter
-from typing import Callable, Dict, List, NamedTuple, Optional, Tuple
+from typing import Callable, List, NamedTuple, Optional, Tuple, TypeVar
 
 from .processes import Identity
 from .watch import Tally
+
+Key = TypeVar("Key")
+Figures = Tuple[float, float, Optional[float]]
 
 
 class Process(NamedTuple):
@@ -14,10 +17,21 @@ class Process(NamedTuple):
     calls_per_second: float
     cpu_time_calls_per_second: float
     cpu_cores: Optional[float]
+    pod: Optional[str]
 
 
 class Unit(NamedTuple):
     unit: Optional[str]
+    calls_per_second: float
+    cpu_time_calls_per_second: float
+    cpu_cores: Optional[float]
+
+
+class Service(NamedTuple):
+    """A pod with all its containers, or a unit's processes outside pods."""
+
+    unit: Optional[str]
+    pod: Optional[str]
     calls_per_second: float
     cpu_time_calls_per_second: float
     cpu_cores: Optional[float]
@@ -30,6 +44,7 @@ class Callers(NamedTuple):
     avoidable_cpu_cores: Optional[float]
     processes: List[Process]
     units: List[Unit]
+    services: List[Service]
     syscall_ns: Optional[float]
     sampled_one_in: int
     lost_events: int
@@ -40,27 +55,32 @@ def summarize(tally: Tally, identify: Callable[[int], Identity], syscall_ns: Opt
     def cores(calls: int) -> Optional[float]:
         return None if syscall_ns is None else round(calls / tally.seconds * syscall_ns / 1e9, 6)
 
-    def figures(calls: int, cpu_time_calls: int) -> Tuple[float, float, Optional[float]]:
+    def figures(calls: int, cpu_time_calls: int) -> Figures:
         return round(calls / tally.seconds, 1), round(cpu_time_calls / tally.seconds, 1), cores(calls)
 
-    by_process: Counter[int] = Counter()
-    by_unit: Counter[Optional[str]] = Counter()
-    cpu_time_by_unit: Dict[Optional[str], int] = Counter()
-    for (pid, cpu_time), calls in sorted(tally.calls.items()):  # sorted, so that ties fall the same way each time
-        unit = identify(pid).unit
-        by_process[pid] += calls
-        by_unit[unit] += calls
-        cpu_time_by_unit[unit] += calls if cpu_time else 0
+    def busiest(key_of: Callable[[int], Key]) -> List[Tuple[Key, Figures]]:
+        all_calls: Counter[Key] = Counter()
+        cpu_time_calls: Counter[Key] = Counter()
+        for (pid, cpu_time), calls in sorted(tally.calls.items()):  # sorted, so that ties fall the same way each time
+            key = key_of(pid)
+            all_calls[key] += calls
+            cpu_time_calls[key] += calls if cpu_time else 0
+        return [(key, figures(calls, cpu_time_calls[key])) for key, calls in all_calls.most_common(top)]
 
-    def process(pid: int, calls: int) -> Process:
-        name, unit = identify(pid)
-        return Process(pid, name, unit, *figures(calls, tally.calls.get((pid, True), 0)))
+    def process(pid: int, counted: Figures) -> Process:
+        name, unit, pod = identify(pid)
+        return Process(pid, name, unit, *counted, pod)
+
+    def service_of(pid: int) -> Tuple[Optional[str], Optional[str]]:
+        _, unit, pod = identify(pid)
+        return None if pod else unit, pod
 
     return Callers(
         *figures(sum(tally.total.values()), tally.total[True]),
         avoidable_cpu_cores=cores(tally.total[False]),
-        processes=[process(pid, calls) for pid, calls in by_process.most_common(top)],
-        units=[Unit(unit, *figures(calls, cpu_time_by_unit[unit])) for unit, calls in by_unit.most_common(top)],
+        processes=[process(pid, counted) for pid, counted in busiest(lambda pid: pid)],
+        units=[Unit(unit, *counted) for unit, counted in busiest(lambda pid: identify(pid).unit)],
+        services=[Service(*service, *counted) for service, counted in busiest(service_of)],
         syscall_ns=syscall_ns,
         sampled_one_in=tally.stride,
         lost_events=tally.lost,

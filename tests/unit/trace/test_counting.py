@@ -156,9 +156,17 @@ IDENTITIES = {
 
 def test_units_and_the_host_cover_processes_beyond_the_top():
     callers = summarize(TALLY, IDENTITIES.get, syscall_ns=500, top=1)
-    assert callers.processes == [(1, "java", "kafka.service", 300_000, 0, 0.15)]
+    assert callers.processes == [(1, "java", "kafka.service", 300_000, 0, 0.15, None)]
     assert callers.units == [("web.service", 400_000, 100_000, 0.2)]
     assert (callers.calls_per_second, callers.cpu_cores, callers.avoidable_cpu_cores) == (1_000_000, 0.5, 0.45)
+
+
+def test_a_pod_is_one_service_with_all_its_containers():
+    identities = {pid: Identity("php", f"cri-containerd-{pid}f.scope", "shop/web-0") for pid in (2, 3)}
+    callers = summarize(TALLY, {**IDENTITIES, **identities}.get, syscall_ns=500, top=3)
+    assert callers.services == [(None, "shop/web-0", 400_000, 100_000, 0.2), ("kafka.service", None, 300_000, 0, 0.15)]
+    assert [process.pod for process in callers.processes] == [None, "shop/web-0", "shop/web-0"]
+    assert len(callers.units) == 3
 
 
 def test_cores_are_unknown_without_the_cost_of_a_call():

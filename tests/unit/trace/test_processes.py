@@ -41,7 +41,7 @@ def test_process_is_remembered_after_it_ends(processes, tmp_path):
     directory = add_process(tmp_path, 20, b"job\xff", "job.service")
     processes.note([20], {}, {})
     (directory / "comm").unlink()
-    assert processes.identify(20) == ("job\ufffd", "job.service")
+    assert processes.identify(20) == ("job\ufffd", "job.service", None)
 
 
 @pytest.mark.parametrize(
@@ -57,4 +57,29 @@ def test_process_is_remembered_after_it_ends(processes, tmp_path):
 )
 def test_process_that_was_already_gone(processes, names, parents, identity):
     processes.note([30], names, parents)
-    assert processes.identify(30) == identity
+    assert processes.identify(30) == (*identity, None)
+
+
+UID = "1d004291-0a1b-4c2d-91ff-6dba11b621e6"
+ESCAPED_UID = UID.replace("-", "_")
+STATIC_UID = "5f" * 16
+
+
+@pytest.mark.parametrize(
+    ("cgroup", "pod"),
+    [
+        (f"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{ESCAPED_UID}.slice/crio-1f.scope", "a/web"),
+        (f"/kubepods.slice/kubepods-pod{ESCAPED_UID}.slice/cri-containerd-1f.scope", "a/web"),
+        (f"/system.slice/containerd.service/kubepods-besteffort-pod{ESCAPED_UID}.slice:cri-containerd:1f", "a/web"),
+        (f"/kubepods/burstable/pod{UID}/1f", "a/web"),
+        (f"/kubepods/pod{STATIC_UID}/1f", "kube-system/etcd-node1"),
+        (f"/kubepods/pod{UID.replace('1', '2')}/1f", UID.replace("1", "2")),
+        (f"/machine.slice/libpod-{STATIC_UID}.scope", None),
+    ],
+)
+def test_a_container_is_given_its_pod(processes, tmp_path, cgroup, pod):
+    for name in (f"a_web_{UID}", f"kube-system_etcd-node1_{STATIC_UID}", "lost+found"):
+        (tmp_path / "var/log/pods" / name).mkdir(parents=True)
+    (add_process(tmp_path, 20, b"php", "") / "cgroup").write_text(f"0::{cgroup}\n")
+    processes.note([21], {}, {21: 20})
+    assert processes.identify(20).pod == processes.identify(21).pod == pod
