@@ -11,6 +11,7 @@
       dest: "{{ clocksource_report_dir | default('./clock-report') }}"
       baseline: "{{ clocksource_report_baseline | default('') }}"
       merge: "{{ clocksource_report_merge | default([]) }}"
+      group_by: "{{ clocksource_report_group_by | default([]) }}"
   tasks:
     # Delegated, since even a task that never connects loads its host's connection plugin, which may be missing.
     - name: Check the switches

@@ -13,13 +13,21 @@ from ansible.utils.display import Display
 
 from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
-from ..modules.clocksource_report import ARGUMENT_SPEC
+from ..modules.clocksource_report import ARGUMENT_SPEC, ROLLOUT_OPTIONS
 from ..plugin_utils._report import files, json_file, terminal
+from ..plugin_utils._report.baseline import read_baseline
 from ..plugin_utils._report.collect import NOT_GATHERED
 from ..plugin_utils._report.commands import Invocation, checkout_launcher
+from ..plugin_utils._report.group_by import parse_names
 from ..plugin_utils._report.model import Report
+from ..plugin_utils._report.packing import packed
 from ..plugin_utils._report.play import read_hosts
 from ..plugin_utils._report.saved import read_saved_hosts
+from ..plugin_utils._report.shape import ROLLOUT, misfit
+
+OUT_OF_MEMORY = (
+    "The controller ran out of memory while it made the report. Give it more, or report on fewer hosts at once."
+)
 
 
 class ActionModule(ActionBase):
@@ -27,30 +35,48 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
         try:
-            return {"changed": False, **self._report(options, task_vars)}
+            return {"changed": False, **self._report(self._options(), task_vars)}
         except TimekeepingError as error:
             return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
+        except MemoryError:
+            return {"changed": False, "failed": True, "msg": OUT_OF_MEMORY, "code": "out_of_memory"}
+
+    def _options(self) -> dict[str, Any]:
+        """Keys of `rollout` beyond its suboptions are the rollout's own record, and pass through as they are."""
+        rollout, own = self._task.args.get("rollout"), {}
+        if isinstance(rollout, Mapping):
+            own = {key: value for key, value in rollout.items() if key not in ROLLOUT_OPTIONS}
+            self._task.args["rollout"] = {key: value for key, value in rollout.items() if key in ROLLOUT_OPTIONS}
+        _, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
+        if where := misfit(own, ROLLOUT, "rollout"):
+            raise TimekeepingError(f"{where} has the wrong type. See the option rollout.", "bad_option")
+        return {**options, "rollout": options["rollout"] and {**options["rollout"], **own}}
 
     def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         if not options["dest"]:
             raise TimekeepingError("clocksource_report_dir (dest) is empty. Name a directory.", "unwritable_dest")
         dest = os.path.abspath(options["dest"])
-        baseline = json_file.load(options["baseline"], "baseline") if options["baseline"] else None
-        merged = [host for path in options["merge"] or () for host in json_file.load(path, "file to merge").hosts]
+        group_by = parse_names(options["group_by"] or ())
+        names = options["hosts"] or task_vars["ansible_play_hosts_all"]
+        is_limited = task_vars.get("ansible_limit") or options["hosts"]
+        merged = [
+            host for path in options["merge"] or () for host in json_file.load(path, "file to merge", packed).hosts
+        ]
+        not_asked = set(task_vars["groups"]["all"] if is_limited else ()) - {*names, *(host.name for host in merged)}
+        baseline, baseline_note = read_baseline(options["baseline"], dest, not_asked)
         files.prepare(dest)
         if options["validate_only"]:
             return {"baseline_copy": _copy_for_this_run(options["baseline"])} if baseline else {}
 
         now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
-        names = options["hosts"] or task_vars["ansible_play_hosts_all"]
         in_progress = set(options["in_progress"] or ()) if options["rollout"] else None
-        hosts = read_hosts(names, task_vars, self._templar.template, now, in_progress)
+        hosts = read_hosts(names, task_vars, self._templar, now, in_progress, group_by)
         merged += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
         if merged or options["merge"]:  # a play that only reads files has a host to run on, and nothing to say about it
             hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
-        report = Report(hosts, now, _invocation(dest, task_vars, bool(merged)), options["rollout"], baseline)
+        invocation = _invocation(dest, task_vars, bool(merged))
+        report = Report(hosts, now, invocation, options["rollout"], baseline, baseline_note)
 
         paths = files.write(report, dest)
         if not options["quiet"]:

@@ -7,8 +7,9 @@ short_description: Report which hosts read the clock slowly, why, and what to ru
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers]
 description:
-  - Prints a summary of every host in the play, and writes C(report.html), C(report.json), C(report.csv) and
-    C(fixable.txt) on the controller. Run it with C(run_once), after M(timekeeping.linux.clocksource_facts).
+  - Prints a summary of every host in the play, and writes C(report.html), C(report.json), C(report.csv),
+    C(totals.csv) and C(fixable.txt) on the controller. Run it with C(run_once), after
+    M(timekeeping.linux.clocksource_facts).
   - It reads each host's C(ansible_facts.clocksource). To have it tell an unreachable host from a failed one, and say
     why, register the facts task as C(__clocksource_facts), as the second example does.
   - It also shows results registered as C(__clocksource_benchmark) and C(__clocksource_callers), and the role's
@@ -31,7 +32,9 @@ options:
   baseline:
     description:
       - An earlier C(report.json). The report then shows what changed. Empty means none.
-      - It may be the one in O(dest), which is read before it is replaced.
+      - It may be the one in O(dest), which is read before it is replaced. If that one does not exist yet, this is a
+        first run, and nothing is compared.
+      - Hosts of the inventory that C(--limit) or O(hosts) leaves out are not compared.
     type: path
   merge:
     description:
@@ -40,6 +43,14 @@ options:
     type: list
     elements: path
     default: []
+  group_by:
+    description:
+      - Host variables to total the report by, beside the inventory's groups. V(a.b) is the key C(b) of C(a).
+      - Their values are written to the report. A list, a dictionary or a value encrypted in place is left out.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.1.0
   saved:
     description:
       - Sosreports and the like on the controller, as M(timekeeping.linux.clocksource_info) takes them in C(root). Each
@@ -72,7 +83,10 @@ options:
     type: bool
     default: false
   rollout:
-    description: The rollout that the report is about. The report then leads with its plan or its outcome.
+    description:
+      - The rollout that the report is about. The report then leads with its plan or its outcome.
+      - Other keys are written to C(report.json) as they are. The page shows two of them, the text C(command) and
+        C(planned_against_done), which is a list of dictionaries with C(host), C(planned), C(done) and C(reason).
     type: dict
     suboptions:
       kind:
@@ -145,7 +159,7 @@ dest:
   type: str
   returned: unless O(validate_only=true)
 paths:
-  description: The absolute path of each file, under the keys C(html), C(json), C(csv) and C(fixable).
+  description: The absolute path of each file, under the keys C(html), C(json), C(csv), C(totals) and C(fixable).
   type: dict
   returned: unless O(validate_only=true)
 summary:
@@ -168,42 +182,47 @@ summary:
     fixable: {description: Hosts in C(fixable.txt)., type: int}
     cpu_cores: {description: CPU cores that slow hosts lose to avoidable syscalls; null if not counted., type: float}
     callers_counted: {description: Slow hosts on which those cores were counted., type: int}
+    cpu_cores_change:
+      description:
+        - The CPU cores spent on clock reads C(before) and C(after), on the C(hosts) where both are known, of which
+          C(estimated) were fast at one of the two times. Null if there is no such host.
+      type: dict
+    awaiting_reboot: {description: 'Hosts that await a reboot, or in a plan would.', type: int}
     causes: {description: 'Hosts by the code of the finding behind their advice, without the muted.', type: dict}
     outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}
     changes: {description: Hosts by kind of change since O(baseline); null without one., type: dict}
 code:
-  description: Why it failed, V(unwritable_dest) or V(bad_report).
+  description: Why it failed, V(unwritable_dest), V(bad_report), V(bad_option) or V(out_of_memory).
   type: str
   returned: failure
 """
 
+ROLLOUT_OPTIONS = {
+    "kind": {"type": "str", "choices": ["remediate", "revert"], "required": True},
+    "check_mode": {"type": "bool", "default": False},
+    "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
+    "batches": {"type": "list", "elements": "list", "default": []},
+    "stopped_by": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "host": {"type": "str", "required": True},
+            "code": {"type": "str"},
+            "reason": {"type": "str"},
+        },
+    },
+}
 ARGUMENT_SPEC = {
     "dest": {"type": "path", "default": "./clock-report"},
     "baseline": {"type": "path"},
     "merge": {"type": "list", "elements": "path", "default": []},
+    "group_by": {"type": "list", "elements": "str", "default": []},
     "saved": {"type": "list", "elements": "path", "default": []},
     "saved_logs": {"type": "list", "elements": "path", "default": []},
     "hosts": {"type": "list", "elements": "str"},
     "in_progress": {"type": "list", "elements": "str"},
     "quiet": {"type": "bool", "default": False},
     "validate_only": {"type": "bool", "default": False},
-    "rollout": {
-        "type": "dict",
-        "options": {
-            "kind": {"type": "str", "choices": ["remediate", "revert"], "required": True},
-            "check_mode": {"type": "bool", "default": False},
-            "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
-            "batches": {"type": "list", "elements": "list", "default": []},
-            "stopped_by": {
-                "type": "list",
-                "elements": "dict",
-                "default": [],
-                "options": {
-                    "host": {"type": "str", "required": True},
-                    "code": {"type": "str"},
-                    "reason": {"type": "str"},
-                },
-            },
-        },
-    },
+    "rollout": {"type": "dict", "options": ROLLOUT_OPTIONS},
 }

@@ -18,8 +18,13 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls import CALL_NAMES
+from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import Tally
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.group_by import read_variables
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 
 from tests.support.ansible import REPOSITORY
@@ -43,6 +48,9 @@ KINDS = {
     "wrong": ("harmless-lookalikes", "vdso", 22, 0),
     "unproven": ("kvm-clock-ordinary", None, None, 0),
 }
+USUAL_CORES = {"web": 0.1, "db": 0.06, "kafka": 0.3, "cache": 0.03}  # of a slow host in each group of a mixed fleet
+ZONES = ("eu-west-1a", "eu-west-1b", "eu-west-1c", "us-east-1a", "us-east-1b")
+SYSCALL_NS = 625
 UNREACHABLE = {"unreachable": True, "msg": "ssh: connect to host 127.0.0.1 port 1: Connection refused"}
 NO_PYTHON = {"failed": True, "rc": 127, "module_stderr": "/bin/sh: 1: /usr/bin/python3: not found\n", "msg": "Failed."}
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)>{{ 6 * 7 }}\x1b[2J\u202e"
@@ -99,27 +107,48 @@ def benchmark(kind, read_ns, chance):
     return {"changed": False, "benchmarks": benchmarks, "loop_ns": 0.4, "method": "seccomp", "binding": "ctypes"}
 
 
-def callers(cpu_cores, name="java"):
-    rate = round(cpu_cores * 1_600_000)
-    process = {"pid": 812, "name": name, "unit": "kafka.service", "calls_per_second": rate, "cpu_cores": cpu_cores}
-    return {"processes": [process], "calls_per_second": rate, "cpu_cores": cpu_cores, "units": [], "lost_events": 0}
+def callers(cpu_cores, name="java", shares=None):
+    """What clock_callers_info returns. `shares` splits the cores among the Identity of each process."""
+    shares = shares or {Identity(name, "kafka.service"): 1}
+    calls = {
+        (pid, False): round(cpu_cores * share * 1e9 / SYSCALL_NS) for pid, share in enumerate(shares.values(), 812)
+    }
+    tally = Tally(1.0, calls, {False: sum(calls.values()), True: 0}, 0, 1)
+    return plain(summarize(tally, dict(enumerate(shares, 812)).get, SYSCALL_NS, 10))
 
 
-def mixed_fleet(size):
-    """{name: variables}, the same on every call."""
-    chance = random.Random(size)
-    fleet = {}
+def _processes(role, chance):
+    container = f"cri-containerd-{chance.getrandbits(256):064x}.scope"
+    pod = f"shop/checkout-7d9f8b6c5-{''.join(chance.choices('bcdfghjklm', k=5))}"
+    main = {
+        "web": Identity("node", container, pod),
+        "db": Identity("postgres", "postgresql.service"),
+        "kafka": Identity("java", "kafka.service"),
+        "cache": Identity("redis-server", "redis.service"),
+    }
+    return {main[role]: 0.96, Identity("node_exporter", "node_exporter.service"): 0.04}
+
+
+def mixed_hosts(size, seed=None):
+    """Each host's name and variables, the same on every call."""
+    names, chance = random.Random(size), random.Random(size if seed is None else seed)
     for number in range(1, size + 1):
-        name = f"{chance.choice(['web', 'db', 'kafka', 'cache'])}-{number:04}"
+        role = names.choice(list(USUAL_CORES))
+        name, placed = f"{role}-{number:04}", {"group_names": [role], "zone": names.choice(ZONES)}
         if number % 200 == 0:
-            fleet[name] = {"__clocksource_facts": UNREACHABLE}
+            yield name, {"__clocksource_facts": UNREACHABLE, **placed}
             continue
         [kind] = chance.choices(list(KINDS), [share for *_, share in KINDS.values()])
         read_ns = round(KINDS[kind][2] * chance.lognormvariate(0, 0.14), 1)
-        fleet[name] = registered(kind, read_ns, __clocksource_benchmark=benchmark(kind, read_ns, chance))
+        variables = registered(kind, read_ns, __clocksource_benchmark=benchmark(kind, read_ns, chance), **placed)
         if KINDS[kind][1] == "syscall":
-            fleet[name]["__clocksource_callers"] = callers(round(chance.expovariate(8), 4))
-    return fleet
+            spent = chance.expovariate(1 / USUAL_CORES[role])
+            variables["__clocksource_callers"] = callers(spent, shares=_processes(role, chance))
+        yield name, variables
+
+
+def mixed_fleet(size):
+    return dict(mixed_hosts(size))
 
 
 def result(outcome="changed", **changes):
@@ -144,9 +173,15 @@ def result(outcome="changed", **changes):
     }
 
 
-def report_of(fleet, dest="clock-report", **options):
+def host_of(name, variables, group_by=()):
+    host = replace(collect_host(name, variables), audited_at=NOW, groups=variables.get("group_names", []))
+    read_variables(host, group_by, variables, str)
+    return host
+
+
+def report_of(fleet, dest="clock-report", group_by=(), **options):
     """The report of a fleet, without running Ansible."""
-    hosts = [replace(collect_host(name, variables), audited_at=NOW) for name, variables in fleet.items()]
+    hosts = [host_of(name, variables, group_by) for name, variables in fleet.items()]
     return Report(hosts, NOW, Invocation(str(dest), ["hosts.ini"]), **options)
 
 

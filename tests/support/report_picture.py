@@ -16,9 +16,9 @@ def main():
 
     with tempfile.TemporaryDirectory() as directory, start_browser() as browser:
         path = Path(directory, "report.html")
-        path.write_text(page.render(report_of(mixed_fleet(5000))))
+        path.write_text("".join(page.render(report_of(mixed_fleet(5000), group_by=["zone"]))))
         browser.get(path.as_uri())
-        size = {"width": 1180, "height": 1700, "deviceScaleFactor": 1, "mobile": False}
+        size = {"width": 1180, "height": 2050, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         browser.save_screenshot(REPOSITORY / "docs" / "report.png")
 

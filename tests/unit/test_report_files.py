@@ -57,7 +57,7 @@ def test_text_from_a_host_stays_text(tmp_path):
 
 @pytest.mark.parametrize("name", ["=A1", "+1", "-1", "@SUM(A1)", " =A1", "\t=A1", "\r=A1"])
 def test_no_cell_is_a_formula(name):
-    [row] = csv.DictReader(csv_file.render(report_of({name: {}})).splitlines())
+    [row] = csv.DictReader(csv_file.render(report_of({name: {}})))
     assert row["host"][0] in "'\\"
 
 
@@ -148,8 +148,8 @@ def places(value):
 def test_a_damaged_report_is_refused_or_rendered_and_never_crashes(tmp_path):
     chance = random.Random(1)
     measured = {"__clocksource_benchmark": benchmark("xen", 596, chance), "__clocksource_callers": callers(1)}
-    host = registered("xen", clocksource_result=result("refused"), **measured)
-    whole = json.loads(json_file.render(report_of({"a": host})))
+    host = registered("xen", clocksource_result=result("refused", code="tsc_out_of_sync"), zone="a", **measured)
+    whole = json.loads("".join(json_file.render(report_of({"a": host}, group_by=["zone"]))))
     timed = whole["hosts"]["a"]["benchmark"]["benchmarks"]
     whole["hosts"]["a"]["benchmark"]["benchmarks"] = {"CLOCK_MONOTONIC": timed["CLOCK_MONOTONIC"]}
 
@@ -165,7 +165,7 @@ def test_a_damaged_report_is_refused_or_rendered_and_never_crashes(tmp_path):
             refused += 1
             continue
         report = Report(loaded.hosts, NOW, Invocation("out"), baseline=loaded)
-        assert all(output.render(report) for output in (terminal, csv_file, json_file, page))
+        assert all("".join(output.render(report)) for output in (terminal, csv_file, json_file, page))
     assert 0 < refused < 300
 
 

@@ -51,6 +51,8 @@ def test_the_summary_counts_each_host_once():
         "fixable": 3,
         "cpu_cores": 0.5,
         "callers_counted": 2,
+        "cpu_cores_change": None,
+        "awaiting_reboot": 0,
         "causes": {"faster_source_available": 2, "tsc_demoted": 1, "not_persistent": 1, "unproven": 1},
         "outcomes": {},
         "changes": None,

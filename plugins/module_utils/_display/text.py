@@ -23,7 +23,12 @@ def nanoseconds(value: Optional[float]) -> str:
 
 
 def cores(value: float) -> str:
-    return f"{value:,.{1 if value >= 10 else 3 if value < 0.1 else 2}f} CPU cores"
+    return f"{cores_figure(value)} CPU cores"
+
+
+def cores_figure(value: float) -> str:
+    """Never 0.000, which reads as a fault of the count."""
+    return "less than 0.001" if value < 0.001 else f"{value:,.{1 if value >= 10 else 3 if value < 0.1 else 2}f}"
 
 
 def some_names(names: Sequence[str], most: int = 3) -> str:

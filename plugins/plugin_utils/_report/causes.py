@@ -64,7 +64,7 @@ class Cause:
 
     @property
     def title(self) -> str:
-        return title_of(self.code)
+        return "A test of the clock refused the change" if self.sample.is_refused else title_of(self.code)
 
     @property
     def names(self) -> list[str]:
@@ -86,18 +86,18 @@ class Cause:
 
 def total_cores(hosts: Iterable[Host]) -> float | None:
     """What the slow hosts among these spend on clock syscalls; None where nobody counted."""
-    counted = [host.cores for host in hosts if host.cores is not None and host.speed == "slow"]
+    counted = [cores for host in hosts if (cores := host.slow_cores) is not None]
     return round(sum(counted), 4) if counted else None
 
 
 def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
-    """Wrong time first, then slow reads, then the largest. A muted cause is in no group."""
+    """Wrong time first, then slow reads; then by CPU cores, then by size. A muted cause is in no group."""
     groups: dict[str, list[Host]] = defaultdict(list)
     for host in hosts:
         if host.cause and not host.is_muted:
             groups[_key(host)].append(host)
     causes = [Cause(key, str(members[0].cause), members) for key, members in groups.items()]
-    return sorted(causes, key=lambda cause: (_urgency(cause.sample), -len(cause.hosts), cause.key))
+    return sorted(causes, key=lambda cause: (_urgency(cause.sample), -(cause.cores or 0), -len(cause.hosts), cause.key))
 
 
 def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
@@ -115,6 +115,8 @@ def _key(host: Host) -> str:
     parts = [host.cause, host.advice.get("target") or host.advice.get("action")]
     if host.is_saved:
         parts.append("saved")
+    elif host.is_refused:
+        parts.append("refused")
     elif host.platform.get("container"):
         parts.append("container")
     elif host.advice.get("action") == "persist" and not host.fixable:

@@ -1,9 +1,10 @@
 """What changed since an earlier report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from ...module_utils._display.text import nanoseconds, printable
+from ...module_utils._display.text import cores, nanoseconds, printable
 from .host import Host, Record
+from .savings import UNKNOWN, CoresChange
 
 KINDS = {
     "became_wrong": "now with wrong time",
@@ -16,16 +17,16 @@ KINDS = {
 }
 
 
-def compare(baseline: Iterable[Host], hosts: Iterable[Host]) -> list[Record]:
+def compare(baseline: Iterable[Host], hosts: Iterable[Host], spent: Mapping[str, CoresChange]) -> list[Record]:
     """One entry for each host that differs, worst first. The cost of a read alone is no change: it is noisy."""
-    before = {host.name: _snapshot(host) for host in baseline}
-    after = {host.name: _snapshot(host) for host in hosts}
-    changes = [
-        {"host": name, "kind": kind, "before": before.get(name), "after": after.get(name)}
-        for name in sorted(before.keys() | after.keys())
-        if (kind := _kind(before.get(name), after.get(name)))
-    ]
-    return sorted(changes, key=lambda change: list(KINDS).index(str(change["kind"])))
+    earlier, later = ({host.name: host for host in side} for side in (baseline, hosts))
+    changes: list[Record] = []
+    for name in sorted(earlier.keys() | later.keys()):
+        change = spent.get(name, UNKNOWN)
+        before, after = _snapshot(earlier.get(name), change.before), _snapshot(later.get(name), change.after)
+        if kind := _kind(before, after):
+            changes.append({"host": name, "kind": kind, "before": before, "after": after})
+    return sorted(changes, key=lambda change: (list(KINDS).index(change["kind"]), -_most_cores(change)))
 
 
 def describe(snapshot: Record | None) -> str:
@@ -37,15 +38,28 @@ def describe(snapshot: Record | None) -> str:
         text += f" on {snapshot['current']}"
     if snapshot.get("read_ns") is not None:
         text += f", {nanoseconds(snapshot['read_ns'])}"
+    if snapshot.get("cpu_cores") is not None:
+        text += f", {cores(snapshot['cpu_cores'])}"
     if snapshot.get("cause") not in (None, snapshot.get("state")):
         text += f" ({snapshot['cause']})"
     return printable(text)
 
 
-def _snapshot(host: Host) -> Record:
-    current, read_ns = host.live.get("current"), host.live.get("read_ns")
-    time = host.correctness.get("verdict")
-    return {"state": host.state, "current": current, "cause": host.cause, "read_ns": read_ns, "correctness": time}
+def _snapshot(host: Host | None, cpu_cores: float | None) -> Record | None:
+    if host is None:
+        return None
+    return {
+        "state": host.state,
+        "current": host.live.get("current"),
+        "cause": host.cause,
+        "read_ns": host.live.get("read_ns"),
+        "correctness": host.correctness.get("verdict"),
+        "cpu_cores": host.slow_cores if cpu_cores is None else cpu_cores,
+    }
+
+
+def _most_cores(change: Record) -> float:
+    return max((change[moment] or {}).get("cpu_cores") or 0.0 for moment in ("before", "after"))
 
 
 def _kind(before: Record | None, after: Record | None) -> str | None:

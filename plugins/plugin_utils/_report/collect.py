@@ -5,7 +5,8 @@ from typing import Any
 
 from .._status import Problem, problem_of
 from .host import Host, Record
-from .shape import FACTS, RESULT, misfit
+from .refusal import corrected
+from .shape import CALLERS, FACTS, RESULT, misfit
 
 NOT_GATHERED = Problem("skipped", "clocksource_facts did not run on this host.", "not_audited")
 DROPPED_OUT = Problem("failed", "The host failed or became unreachable earlier in the play.", "left_play")
@@ -28,12 +29,17 @@ def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) 
 
     if problem:
         host.status, host.reason, host.code = problem
-    host.facts = facts
+    host.facts = corrected(facts, host.result)
+    callers = _measurement(host, "callers", variables.get("__clocksource_callers"))
+    if callers is not None and (where := misfit(callers, CALLERS, "__clocksource_callers")):
+        callers, host.errors["callers"] = None, f"Not a result of clock_callers_info: see {where}."
     # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
     if host.outcome != "changed":
         host.benchmark = _measurement(host, "benchmark", variables.get("__clocksource_benchmark"))
         _take_benchmark(host, variables.get("__clocksource_facts") or {})
-        host.callers = _measurement(host, "callers", variables.get("__clocksource_callers"))
+        host.callers = callers
+    elif callers and (before := (host.result or {}).get("before")):
+        host.earlier = Host(name, facts=before, callers=callers)
     return host
 
 

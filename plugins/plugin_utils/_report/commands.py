@@ -1,4 +1,4 @@
-"""The next command for each cause, and the host lists that it takes. None of them changes a host."""
+"""The next command for each cause, and the host lists that it takes. Only the undo command changes a host."""
 
 import os
 import shlex
@@ -14,6 +14,7 @@ from .causes import Cause
 CAUSES_DIRECTORY = "by-cause"
 AUDIT = ["ansible-playbook", "timekeeping.linux.audit"]
 REMEDIATE = ["ansible-playbook", "timekeeping.linux.remediate"]
+REVERT = ["ansible-playbook", "timekeeping.linux.revert"]
 
 
 class NextCommand(NamedTuple):
@@ -30,16 +31,27 @@ class Invocation:
     launcher: Sequence[str] = ()
 
     def command(self, program: list[str], cause: Cause, options: list[str]) -> str:
-        hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
-        if hosts:
-            hosts += ["--limit", "@" + short_path(os.path.join(self.dest, CAUSES_DIRECTORY, f"{cause.key}.txt"))]
-        else:
-            hosts = ["-i", "localhost,", "-c", "local"]
         if self.inventories and program in (AUDIT, REMEDIATE):
-            # Its report would otherwise replace the fleet's, and the other groups' lists with it.
-            aside = short_path(os.path.join(self.dest, cause.key))
-            options = [*options, "-e", _assignment("clocksource_report_dir", aside)]
+            options = [*options, *self._report_aside(cause.key)]
+        if self.inventories and program == REMEDIATE and cause.cores is not None:
+            # A rollout counts no callers, so its figures in CPU cores come from this report.
+            options = [*options, "-e", _assignment("clocksource_report_baseline", self._path("report.json"))]
+        return self._join(program, "@" + self._path(CAUSES_DIRECTORY, f"{cause.key}.txt"), options)
+
+    def undo(self, host: str) -> str:
+        return self._join(REVERT, pattern_of(host), ["--become", *self._report_aside("undo")])
+
+    def _join(self, program: list[str], limit: str, options: list[str]) -> str:
+        hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
+        hosts += ["--limit", limit] if hosts else ["-i", "localhost,", "-c", "local"]
         return printable(shlex.join([*self.launcher, *program, *hosts, *options]))
+
+    def _report_aside(self, name: str) -> list[str]:
+        """The command's report would otherwise replace this one, and the lists of its groups with it."""
+        return ["-e", _assignment("clocksource_report_dir", self._path(name))]
+
+    def _path(self, *names: str) -> str:
+        return short_path(os.path.join(self.dest, *names))
 
 
 def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
@@ -53,6 +65,8 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         return None
     if host.status != "ok":
         return step("See why", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
+    if host.is_refused:
+        return step("Test the TSC again", ["ansible", "all"], "--become", "-m", "timekeeping.linux.time_warp_test")
     if action == "fall_back":
         return step("Plan to leave tsc", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
     if host.state == "wrong" and action != "boot_args":

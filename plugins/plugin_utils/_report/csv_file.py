@@ -1,12 +1,16 @@
-"""report.csv: one row a host, for a spreadsheet."""
+"""For a spreadsheet: report.csv, with one row a host, and totals.csv."""
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple, fields
 
 from ...module_utils._display.text import printable
 from .host import Host
 from .model import Report
+from .packing import unpacked
+from .savings import UNKNOWN
+from .totals import Total, variable_names
 
 COLUMNS: dict[str, Callable[[Host], object]] = {
     "host": lambda host: host.name,
@@ -35,14 +39,29 @@ COLUMNS: dict[str, Callable[[Host], object]] = {
     "rate_ppm": lambda host: host.correctness.get("rate_ppm"),
     "rate_source": lambda host: host.correctness.get("rate_source"),
     "steal_percent": lambda host: host.correctness.get("steal_percent"),
+    "awaits_reboot": lambda host: host.awaits_reboot,
+    "top_service": lambda host: next(iter(host.services), None),
+    "groups": lambda host: " ".join(host.groups),
 }
 
 
-def render(report: Report) -> str:
+def render(report: Report) -> Iterator[str]:
+    variables = variable_names(report.hosts)
+    yield _line([*COLUMNS, "cpu_cores_before", "cpu_cores_after", *(f"var.{name}" for name in variables)])
+    for host in map(unpacked, report.hosts):
+        before, after, _ = report.cores_changes.get(host.name, UNKNOWN)
+        yield _line([*(read(host) for read in COLUMNS.values()), before, after, *map(host.variables.get, variables)])
+
+
+def render_totals(report: Report) -> Iterator[str]:
+    yield _line(["by", "variable", *(column.name for column in fields(Total))])
+    for breakdown in report.breakdowns:
+        yield from (_line([breakdown.by, breakdown.variable, *astuple(total)]) for total in breakdown.totals)
+
+
+def _line(values: Iterable[object]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(read(host)) for read in COLUMNS.values()] for host in report.hosts)
+    csv.writer(text).writerow(map(_cell, values))
     return text.getvalue()
 
 

@@ -3,15 +3,23 @@
 import os
 import stat
 import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._storage.atomic import write_atomically
+from ...module_utils._storage.atomic import remove_durably
 from . import csv_file, json_file, page
 from .commands import CAUSES_DIRECTORY, limit_file
 from .model import Report
 
-NAMES = {"html": "report.html", "csv": "report.csv", "fixable": "fixable.txt", "json": "report.json"}
+NAMES = {
+    "html": "report.html",
+    "csv": "report.csv",
+    "totals": "totals.csv",
+    "fixable": "fixable.txt",
+    "json": "report.json",
+}
 
 
 def prepare(dest: str) -> None:
@@ -34,10 +42,13 @@ def write(report: Report, dest: str) -> dict[str, str]:
     """Returns the paths by kind."""
     lists = Path(dest, CAUSES_DIRECTORY)
     paths = {kind: Path(dest, name) for kind, name in NAMES.items()}
-    texts = {lists / f"{cause.key}.txt": limit_file(cause.names) for cause in report.causes}
+    texts: dict[Path, Iterable[str]] = {
+        lists / f"{cause.key}.txt": [limit_file(cause.names)] for cause in report.causes
+    }
     texts[paths["html"]] = page.render(report)
     texts[paths["csv"]] = csv_file.render(report)
-    texts[paths["fixable"]] = limit_file(host.name for host in report.hosts if host.fixable)
+    texts[paths["totals"]] = csv_file.render_totals(report)
+    texts[paths["fixable"]] = [limit_file(host.name for host in report.hosts if host.fixable)]
     texts[paths["json"]] = json_file.render(report)
 
     try:
@@ -50,22 +61,27 @@ def write(report: Report, dest: str) -> dict[str, str]:
     return {kind: str(path) for kind, path in paths.items()}
 
 
-def _replace_all(texts: dict[Path, str]) -> None:
+def _replace_all(texts: Mapping[Path, Iterable[str]]) -> None:
     """No old file is replaced until every new one is on disk, so a full disk leaves no mix of two reports."""
     umask = os.umask(0)
     os.umask(umask)
     drafts = {}
     try:
-        for path, text in texts.items():
+        for path, pieces in texts.items():
             target = path.resolve()
-            drafts[target] = target.with_name(f".timekeeping-{os.getpid()}-{target.name}.new")
-            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666 & ~umask
-            write_atomically(str(drafts[target]), text.encode(errors="backslashreplace"), mode)
+            # Named as atomic.py names its own, so that it removes those of a killed run.
+            descriptor, drafts[target] = tempfile.mkstemp(prefix=f".timekeeping-{os.getpid()}-", dir=target.parent)
+            with open(descriptor, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                file.writelines(pieces)
+                file.flush()
+                with suppress(OSError):  # on vfat and some network file systems, the mount decides the mode
+                    os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666 & ~umask)
+                os.fsync(descriptor)
         for target, draft in drafts.items():
-            draft.replace(target)
+            os.replace(draft, target)
     finally:
         for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            remove_durably(draft)
 
 
 def _unwritable(dest: str, why: str) -> TimekeepingError:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from .refusal import corrected, is_refused
+from .services import cores_by_service
+
 Record = dict[str, Any]
 
 # Worst first: the order of every list.
@@ -12,7 +15,7 @@ STATES = ("wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast"
 UNFINISHED_CODES = {"not_started": "not_started", "no_canary": "not_started", "interrupted": "interrupted"}
 
 
-@dataclass
+@dataclass(slots=True)
 class Host:
     name: str
     status: str = "ok"
@@ -26,11 +29,18 @@ class Host:
     muted: list[str] = field(default_factory=list)
     batch: int | None = None
     result: Record | None = None
+    groups: list[str] = field(default_factory=list)
+    variables: dict[str, str | None] = field(default_factory=dict)  # those of clocksource_report_group_by
+    # The rest is not stored.
     unfinished: str | None = None  # not_started or interrupted: a real rollout left it with only a prediction
+    earlier: "Host | None" = None  # as an audit saw it, in the run that then changed it
+    evidence: bytes | None = None  # see packing.py
 
     @classmethod
     def from_entry(cls, name: str, entry: Record) -> "Host":
-        return cls(name, **{key: entry[key] for key in ENTRY_KEYS if entry.get(key) is not None})
+        host = cls(name, **{key: entry[key] for key in ENTRY_KEYS if entry.get(key) is not None})
+        host.facts = corrected(host.facts, host.result)
+        return host
 
     def entry(self) -> Record:
         """As it stands in report.json."""
@@ -86,10 +96,38 @@ class Host:
         return bool(self.advice.get("fixable")) and not self.is_muted and not self.is_saved
 
     @property
+    def is_refused(self) -> bool:
+        """Whether the warp test, or the check of the TSC's rate, refused the change that its advice led to."""
+        return is_refused(self.live, self.result)
+
+    @property
+    def awaits_reboot(self) -> bool:
+        """In a plan: whether it would, after its change."""
+        if self.result and not self.unfinished:
+            planned_reboot = self.outcome == "would_change" and self.result.get("reboots")
+            return bool(self.result.get("reboot_required")) and not planned_reboot
+        persisted, running = self.live.get("persisted") or {}, set(self.live.get("boot_args") or ())
+        if not persisted.get("this_boot"):
+            return False
+        booted = running.issuperset(persisted["add"]) and running.isdisjoint(persisted["remove"])
+        return not booted or self.live.get("current") != persisted.get("target")
+
+    @property
     def cores(self) -> float | None:
-        """What a faster source could win. Reads of a CPU-time clock enter the kernel on any source."""
+        """What a faster source could save. Reads of a CPU-time clock enter the kernel on any source."""
         callers = self.callers or {}
         return callers.get("avoidable_cpu_cores", callers.get("cpu_cores"))
+
+    @property
+    def slow_cores(self) -> float | None:
+        """What counts in a total. A fast host's system calls are not its clocksource's fault."""
+        return self.cores if self.speed == "slow" else None
+
+    @property
+    def services(self) -> dict[str, float]:
+        """`slow_cores` by service."""
+        cores = self.slow_cores
+        return cores_by_service(self.callers or {}, cores) if cores else {}
 
     @property
     def outcome(self) -> str | None:
@@ -112,9 +150,10 @@ class Host:
         return self.result.get("code") if self.result and not self.unfinished else self.code
 
 
-ENTRY_KEYS = [entry.name for entry in fields(Host) if entry.name not in ("name", "unfinished")]
+ENTRY_KEYS = [entry.name for entry in fields(Host) if entry.name not in ("name", "unfinished", "earlier", "evidence")]
 
 
-def worst_first(host: Host) -> tuple[int, bool, bool, float, str]:
+def worst_first(host: Host) -> tuple[int, bool, bool, float, float, str]:
+    """By the CPU cores that are lost, and where nobody counted those, by the cost of a read."""
     slowness = (host.live.get("read_ns") or 0) if host.state == "slow" else 0
-    return STATES.index(host.state), host.cause is None, host.is_muted, -slowness, host.name
+    return STATES.index(host.state), host.cause is None, host.is_muted, -(host.slow_cores or 0), -slowness, host.name

@@ -1,17 +1,27 @@
 """report.json: writing it, and reading earlier ones back."""
 
+import io
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
 
 from ...module_utils._errors import TimekeepingError
-from .host import Host
+from .host import Host, Record
+from .json_stream import JsonStream, NonFiniteNumber
 from .model import Baseline, Report
+from .packing import unpacked
 from .shape import HOST, misfit
 
 SCHEMA = 1
 
+_encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
 
-def render(report: Report) -> str:
+
+class UnusableReport(Exception):
+    """Its text completes the sentence "The file ..."."""
+
+
+def render(report: Report) -> Iterator[str]:
     """Each host is one line, which grep and diff can work with, and which is far quicker to write than indents."""
     baseline = report.baseline and {"path": report.baseline.path, "generated_at": report.baseline.generated_at}
     head = {
@@ -21,47 +31,78 @@ def render(report: Report) -> str:
         "rollout": report.rollout,
         "baseline": baseline,
         "changes": report.changes,
+        "totals": [asdict(breakdown) for breakdown in report.breakdowns],
+        "concentrations": [asdict(concentration) for concentration in report.concentrations],
     }
-    encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
-    fields = "".join(f"  {encode(key)}: {encode(value)},\n" for key, value in head.items())
-    by_name = sorted(report.hosts, key=lambda host: host.name)
-    hosts = ",\n".join(f"    {encode(host.name)}: {encode(host.entry())}" for host in by_name)
-    return f'{{\n{fields}  "hosts": {{\n{hosts}\n  }}\n}}\n'
+    yield "{\n"
+    yield from (f"  {_encode(key)}: {_encode(value)},\n" for key, value in head.items())
+    yield '  "hosts": {'
+    for number, host in enumerate(sorted(report.hosts, key=lambda host: host.name)):
+        yield f"{',' if number else ''}\n    {_encode(host.name)}: {_encode(unpacked(host).entry())}"
+    yield "\n  }\n}\n"
 
 
-def load(path: str, role: str) -> Baseline:
-    """An earlier report. `role` says in a refusal what the file was given as."""
-
-    def refusal(why: str) -> TimekeepingError:
-        return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
-
+def load(path: str, role: str, keep: Callable[[Host], Host] = lambda host: host) -> Baseline:
+    """`role` says in a refusal what the file was given as. `keep` shrinks each host as it is read."""
     try:
         with open(path, "rb") as file:
-            document = json.load(file, parse_constant=lambda _: None)
+            encoding = json.detect_encoding(file.peek(4)[:4])
+            return _read(path, JsonStream(io.TextIOWrapper(file, encoding)), keep)
     except OSError as error:
-        raise refusal(f"cannot be read: {error.strerror}") from None
+        why = f"cannot be read: {error.strerror}"
     except (ValueError, RecursionError):
-        raise refusal("is no report: it is not JSON") from None
-
-    if not isinstance(document, dict) or "schema" not in document:
-        raise refusal("is no report: it names no schema")
-    if document["schema"] != SCHEMA:
-        raise refusal(f"has schema {document['schema']!r}, and this version reads only schema {SCHEMA}")
-    if not isinstance(document.get("hosts"), dict):
-        raise refusal("is no report: it has no hosts")
-
-    generated_at = document.get("generated_at") if isinstance(document.get("generated_at"), str) else None
-    hosts = []
-    for name, entry in document["hosts"].items():
-        where = misfit(entry, HOST, f"hosts[{name!r}]")
-        if not where and entry["status"] == "ok" and not entry.get("facts"):
-            where = f"hosts[{name!r}].facts"
-        if where:
-            raise refusal(f"is damaged at {where}")
-        hosts.append(Host.from_entry(name, {"audited_at": generated_at, **entry}))
-    return Baseline(path, generated_at, hosts)
+        why = "is no report: it is not JSON, or it is cut short"
+    except UnusableReport as error:
+        why = str(error)
+    raise TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
 
 
 def merge(hosts: Iterable[Host]) -> list[Host]:
     """One entry a host: the latest audit, and of two as late, the one given last."""
     return list({host.name: host for host in sorted(hosts, key=lambda host: host.audited_at or "")}.values())
+
+
+def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseline:
+    """A tool such as jq may have put the schema last, so damage is judged only at the end."""
+    head: Record = {}
+    hosts: dict[str, Host] | None = None
+    undated, damage, place = [], None, "its top level"
+    try:
+        if stream.peek() != "{":
+            stream.value()
+            raise UnusableReport("is no report: it names no schema")
+        for key in stream.members():
+            place = key
+            if key != "hosts" or stream.peek() != "{":
+                head[key] = stream.value()
+                continue
+            hosts = {}
+            for name in stream.members():
+                place = f"hosts[{name!r}]"
+                entry = stream.value()
+                damage = damage or _damage(entry, place)
+                if not damage:
+                    hosts[name] = keep(Host.from_entry(name, entry))
+                    undated += [] if "audited_at" in entry else [hosts[name]]
+    except NonFiniteNumber as error:
+        raise UnusableReport(f"is damaged at {place}: {error} is not a finite number") from None
+    if stream.peek():
+        raise ValueError("Text follows the report.")
+
+    if "schema" not in head:
+        raise UnusableReport("is no report: it names no schema")
+    if head["schema"] != SCHEMA:
+        raise UnusableReport(f"has schema {head['schema']!r}, and this version reads only schema {SCHEMA}")
+    if hosts is None:
+        raise UnusableReport("is no report: it has no hosts")
+    if damage:
+        raise UnusableReport(f"is damaged at {damage}")
+    generated_at = head.get("generated_at") if isinstance(head.get("generated_at"), str) else None
+    for host in undated:
+        host.audited_at = generated_at
+    return Baseline(path, generated_at, list(hosts.values()))
+
+
+def _damage(entry: Record, place: str) -> str | None:
+    where = misfit(entry, HOST, place)
+    return f"{place}.facts" if not where and entry["status"] == "ok" and not entry.get("facts") else where

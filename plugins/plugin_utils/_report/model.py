@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...module_utils._display.card import verdict_line
-from ...module_utils._display.text import count
+from ...module_utils._display.text import cores, count
 from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
 from .commands import Invocation
+from .concentrations import Concentration, find_concentrations
 from .host import STATES, Host, Record, worst_first
 from .rollout import headline, outcome_rank, place_in_batches
+from .savings import UNKNOWN, CoresChange, change_sentence, cores_change, plan_sentence, total_change
+from .totals import Breakdown, breakdowns
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Report:
     invocation: Invocation
     rollout: Record | None = None
     baseline: Baseline | None = None
+    baseline_note: str = ""  # why there is none, or why some of its hosts were not compared
 
     def __post_init__(self) -> None:
         self.hosts = sorted(self.hosts, key=worst_first)
@@ -40,7 +44,23 @@ class Report:
 
     @cached_property
     def changes(self) -> list[Record] | None:
-        return compare(self.baseline.hosts, self.hosts) if self.baseline else None
+        return compare(self.baseline.hosts, self.hosts, self.cores_changes) if self.baseline else None
+
+    @cached_property
+    def cores_changes(self) -> dict[str, CoresChange]:
+        """By host, where it has an earlier state and a figure for either."""
+        in_baseline = {host.name: host for host in self.baseline.hosts} if self.baseline else {}
+        pairs = ((host.earlier or in_baseline.get(host.name), host) for host in self.hosts)
+        changes = ((host.name, cores_change(earlier, host)) for earlier, host in pairs if earlier)
+        return {name: change for name, change in changes if change != UNKNOWN}
+
+    @cached_property
+    def breakdowns(self) -> list[Breakdown]:
+        return breakdowns(self.hosts)
+
+    @cached_property
+    def concentrations(self) -> list[Concentration]:
+        return find_concentrations(self.hosts)
 
     @cached_property
     def states(self) -> dict[str, int]:
@@ -65,11 +85,27 @@ class Report:
             "slow_unmuted": sum(host.speed == "slow" for host in heeded),
             "fixable": sum(host.fixable for host in self.hosts),
             "cpu_cores": total_cores(self.hosts),
-            "callers_counted": sum(host.cores is not None and host.speed == "slow" for host in self.hosts),
+            "callers_counted": sum(host.slow_cores is not None for host in self.hosts),
+            "cpu_cores_change": total_change(self.cores_changes.values()),
+            "awaiting_reboot": sum(host.awaits_reboot for host in self.hosts),
             "causes": dict(causes.most_common()),
             "outcomes": dict(Counter(host.outcome for host in self.hosts if host.outcome)),
             "changes": {kind: kinds[kind] for kind in KINDS} if self.baseline else None,
         }
+
+    @property
+    def cost(self) -> str:
+        """What slow reads cost now, in a sentence. Empty where nobody counted."""
+        if self.summary["cpu_cores"] is None:
+            return ""
+        counted = count(self.summary["callers_counted"], "slow host")
+        return (
+            f"Clock system calls take {cores(self.summary['cpu_cores'])} on the {counted} where callers were counted."
+        )
+
+    @property
+    def cost_change(self) -> str:
+        return plan_sentence(self.hosts, self.cores_changes) or change_sentence(self.summary["cpu_cores_change"])
 
     @property
     def headline(self) -> str:

@@ -3,21 +3,26 @@
 import base64
 import hashlib
 import json
+from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from ...module_utils._display.text import cores, count, nanoseconds, printable, some_names
+from ...module_utils._display.text import cores, cores_figure, count, nanoseconds, printable, some_names, typical_text
 from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
 from .host import Host, Record
 from .model import Report
+from .packing import unpacked
+from .review import TERMS, review_terms, undo_command
+from .search import AWAITS_REBOOT, Tags, tag
 
 ASSETS = Path(__file__).with_name("assets")
-SCRIPTS = ("elements.js", "evidence.js", "plot.js", "table.js")
+SCRIPTS = ("elements.js", "evidence.js", "filter.js", "address.js", "plot.js", "table.js", "print.js", "main.js")
 BENCHMARK_COLUMNS = ("path", "median_ns", "min_ns", "max_ns", "syscall_ns", "step_ns")
+CALLERS_SHOWN = ("processes", "calls_per_second", "cpu_cores", "sampled_one_in", "lost_events")
 # Those that differ between hosts of one kind.
 OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending", "correctness")
 
@@ -33,11 +38,11 @@ class SharedValues:
     def refer(self, value: object) -> int:
         return self._numbers.setdefault(_encode(value), len(self._numbers))
 
-    def as_json(self) -> str:
-        return f"[{','.join(self._numbers)}]"
+    def encoded(self) -> Iterator[str]:
+        return iter(self._numbers)
 
 
-def render(report: Report) -> str:
+def render(report: Report) -> Iterator[str]:
     style = _asset("page.css")
     script = "\n".join(_asset(name) for name in SCRIPTS)
     outcomes = rollout.group_by_outcome(report.hosts) if report.rollout else []
@@ -46,6 +51,7 @@ def render(report: Report) -> str:
     environment.filters.update(
         count=count,
         cores=cores,
+        cores_figure=cores_figure,
         nanoseconds=nanoseconds,
         printable=printable,
         some_names=some_names,
@@ -53,14 +59,17 @@ def render(report: Report) -> str:
         title_of=title_of,
         figure="{:,}".format,
     )
-    return environment.from_string(_asset("page.html.j2")).render(
+    return environment.from_string(_asset("page.html.j2")).generate(
         report=report,
         summary=report.summary,
         bar=_bar(report.states),
         change_kinds=changes.KINDS,
         causes=[(cause, next_step(cause, report.invocation)) for cause in report.causes],
         warnings=other_warnings(report.hosts),
-        outcomes=outcomes,
+        outcomes=[(outcome, _card_terms(outcome)) for outcome in outcomes],
+        is_plan=bool(report.rollout and rollout.is_plan(report.rollout)),
+        awaits_reboot=AWAITS_REBOOT,
+        tag=tag,
         data=_data(report, outcomes),
         style=style,
         script=script,
@@ -74,29 +83,26 @@ def _bar(states: dict[str, int]) -> list[tuple[str, float]]:
     return [(state, round(100 * start / sum(states.values()), 2)) for state, start in shares]
 
 
-def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> str:
-    """What the scripts draw from. `tags` are the filters that a host matches."""
-    tags = {host.name: _own_tags(host) for host in report.hosts}
-    for cause in report.causes:
-        for name in cause.names:
-            tags[name].append(f"cause:{cause.key}")
-    for number, outcome in enumerate(outcomes):
-        for name in outcome.names:
-            tags[name].append(f"outcome:{number}")
-    for change in report.changes or ():
-        tags.get(change["host"], []).append(f"change:{change['kind']}")
-
-    shared = SharedValues()
-    rows = _encode([_row(host, report, tags[host.name], shared) for host in report.hosts])
-    data = f'{{"rollout":{_encode(bool(report.rollout))},"hosts":{rows},"shared":{shared.as_json()}}}'
-    return data.replace("<", "\\u003c")  # or a host's text could end the script element
+def _card_terms(outcome: rollout.OutcomeGroup) -> dict[str, str]:
+    reviews = {host.name: review_terms(host) for host in outcome.hosts}
+    terms = {term: typical_text({name: review.get(term) for name, review in reviews.items()}) for term in TERMS}
+    terms |= {"Before": outcome.state("before"), "After": outcome.state("after"), "Undo": outcome.undo}
+    return {term: text for term, text in terms.items() if text}
 
 
-def _own_tags(host: Host) -> list[str]:
-    tags = [f"state:{host.state}"]
-    tags += [f"finding:{finding['code']}" for finding in host.findings if finding["code"] not in host.muted]
-    tags += [tag for tag, holds in (("fixable", host.fixable), ("muted", host.is_muted)) if holds]
-    return [*tags, f"batch:{host.batch}"] if host.batch else tags
+def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> Iterator[str]:
+    """What the scripts draw from, as JSON in pieces."""
+    tags, shared = Tags(report, outcomes), SharedValues()
+    yield f'{{"rollout":{_encode(bool(report.rollout))},"hosts":['
+    yield from _items(_encode(_row(unpacked(host), report, tags.of(host), shared)) for host in report.hosts)
+    yield '],"shared":['
+    yield from _items(shared.encoded())
+    yield "]}"
+
+
+def _items(encoded: Iterator[str]) -> Iterator[str]:
+    for number, item in enumerate(encoded):
+        yield "," * bool(number) + item.replace("<", "\\u003c")  # or a host's text could end the script element
 
 
 def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> Record:
@@ -116,7 +122,9 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
         "audited": host.audited_at,
         "muted": host.muted or None,
         "errors": host.errors or None,
-        "callers": host.callers,
+        "callers": host.callers and {key: host.callers.get(key) for key in CALLERS_SHOWN},
+        "spent": report.cores_changes.get(host.name),
+        "inventory": shared.refer({"groups": host.groups, "variables": host.variables}),
         "tags": shared.refer(tags),
     }
     if host.facts:
@@ -128,6 +136,8 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
         row["timings"] = [list(map(call.get, BENCHMARK_COLUMNS)) for call in timed.values()]
     if host.result:
         row["result"] = {key: value for key, value in host.result.items() if key != "diff"}
+        row["review"] = shared.refer(review_terms(host))
+        row["undo"] = undo_command(host, report.invocation)
         row["diff"] = shared.refer(rollout.unified_diff(host.result.get("diff") or ()))
     return {key: value for key, value in row.items() if value is not None}
 

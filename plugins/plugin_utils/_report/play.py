@@ -1,14 +1,18 @@
 """Reads every host of the running play."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_list
+from ansible.utils.display import Display
 
+from ...module_utils._display.text import printable
 from .._role import registered
 from .._status import connection_refusal
 from .._variables import misspelling_warnings, warn
 from .collect import collect_host
+from .group_by import read_variables
 from .host import Host
 
 IGNORED = "clocksource_ignore_findings"
@@ -17,16 +21,17 @@ IGNORED = "clocksource_ignore_findings"
 def read_hosts(
     names: Sequence[str],
     task_vars: Mapping[str, Any],
-    template: Callable[[Any], Any],
+    templar: Any,
     now: str,
     in_progress: Collection[str] | None,
+    group_by: Sequence[str],
 ) -> list[Host]:
     """`in_progress` is None outside a rollout."""
     hostvars = task_vars["hostvars"]
     dropped_out = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
     # hostvars lacks a play's variables. A value that the task sees, and its own host does not have, is the play's.
     set_by_play = task_vars.get(IGNORED) != hostvars.raw_get(task_vars["inventory_hostname"]).get(IGNORED)
-    ignored_by_play = template(task_vars.get(IGNORED)) if set_by_play else None
+    ignored_by_play = templar.template(task_vars.get(IGNORED)) if set_by_play else None
 
     play_variables = task_vars.keys() - hostvars.raw_get(task_vars["inventory_hostname"]).keys()
     hosts, misspelt = [], {}
@@ -39,6 +44,8 @@ def read_hosts(
             variables = {**variables, **_left_by_engine(variables, name in in_progress)}
         host = collect_host(name, variables, in_play=name not in dropped_out)
         host.audited_at = _audited_at(host, variables, now)
+        host.groups = [f"{group}" for group in variables.get("group_names", ()) if group != "ungrouped"]
+        read_variables(host, group_by, variables, partial(_template_for, templar, variables))
         # One host's broken variable must not cost the fleet its report, and each core raises its own errors for one.
         try:
             if host.code == "not_audited" and (reason := connection_refusal(hostvars[name])):
@@ -52,7 +59,18 @@ def read_hosts(
             host.errors["muting"] = f"{IGNORED} must be a list of finding codes: {error}"
         hosts.append(host)
     warn(misspelt)
+    _warn_of_unset(group_by, [host for host in hosts if host.facts])
     return hosts
+
+
+def _template_for(templar: Any, variables: Mapping[str, Any], text: str) -> Any:
+    return templar.copy_with_new_env(available_variables=variables).template(text)
+
+
+def _warn_of_unset(group_by: Sequence[str], hosts: Sequence[Host]) -> None:
+    for name in group_by:
+        if hosts and not any(host.variables[name] for host in hosts):
+            Display().warning(f"No host has a usable value of {printable(name)}. Check clocksource_report_group_by.")
 
 
 def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str, Any]:

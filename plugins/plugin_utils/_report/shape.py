@@ -16,12 +16,15 @@ class Each(NamedTuple):
 
 
 NUMBER = (int, float)
+LARGEST = 1e18  # no figure of a host comes near it, and no sum of such figures overflows
 FACTS = {
     "gathered_at": Nullable(str),
     "current": Nullable(str),
     "read_ns": Nullable(NUMBER),
     "platform": Nullable({"hypervisor": Nullable(str), "kernel": Nullable(str)}),
     "tsc": Nullable(dict),
+    "boot_args": Nullable([str]),
+    "persisted": Nullable({"add": [str], "remove": [str]}),
     "correctness": Nullable({"verdict": str, "evidence": Nullable(str), "rate_ppm": Nullable(NUMBER)}),
     "verdict": {"fast", "slow", "unknown"},
     "findings": [{"code": str, "severity": str, "message": str}],
@@ -36,10 +39,16 @@ RESULT = {
     "after": Nullable(STATE),
     "actions": Nullable([str]),
     "undo": Nullable(str),
+    "target": Nullable(str),
+    "hooks": Nullable(Each(str)),
     "diff": Nullable([{"path": str, "before": Nullable(str), "after": Nullable(str)}]),
 }
-CALLER = {"calls_per_second": NUMBER, "cpu_cores": Nullable(NUMBER), "avoidable_cpu_cores": Nullable(NUMBER)}
-CALLERS = {**CALLER, "processes": [CALLER]}
+CALLER = {
+    "calls_per_second": NUMBER,
+    **dict.fromkeys(("cpu_time_calls_per_second", "cpu_cores", "avoidable_cpu_cores"), Nullable(NUMBER)),
+    **dict.fromkeys(("unit", "pod"), Nullable(str)),
+}
+CALLERS = {**CALLER, "processes": [CALLER], "units": Nullable([CALLER]), "services": Nullable([CALLER])}
 CALL = {"median_ns": Nullable(NUMBER), "syscall_ns": Nullable(NUMBER)}
 HOST = {
     "status": {"ok", "unreachable", "failed", "skipped"},
@@ -53,13 +62,18 @@ HOST = {
     "muted": Nullable([str]),
     "batch": Nullable(int),
     "result": Nullable(RESULT),
+    "groups": Nullable([str]),
+    "variables": Nullable(Each(Nullable(str))),
 }
+ROLLOUT = {"command": Nullable(str), "planned_against_done": Nullable([{"host": str}])}
 
 
 def misfit(value: Any, shape: Any, path: str) -> str | None:
     """The path of the first part of `value` that does not fit: a dict has keys, a list items, a set choices."""
     if isinstance(shape, Nullable):
         return None if value is None else misfit(value, shape.shape, path)
+    if shape is NUMBER:
+        return None if isinstance(value, NUMBER) and abs(value) < LARGEST else path  # false for NaN too
     if isinstance(shape, set):
         return None if isinstance(value, str) and value in shape else path
     if isinstance(shape, Each):
@@ -69,5 +83,5 @@ def misfit(value: Any, shape: Any, path: str) -> str | None:
     elif isinstance(shape, list) and isinstance(value, list):
         parts = (misfit(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value))
     else:
-        return None if isinstance(shape, (type, tuple)) and isinstance(value, shape) else path
+        return None if isinstance(shape, type) and isinstance(value, shape) else path
     return next(filter(None, parts), None)

@@ -6,28 +6,33 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from ...module_utils._display.card import HostRow, card, host_table
-from ...module_utils._display.layout import MOST_GROUPS, Lines, joined, listed, more, wrap
-from ...module_utils._display.text import TIME_FORMAT, cores, count, printable, some_names
+from ...module_utils._display.layout import MOST_GROUPS, WIDTH, Lines, joined, listed, more, wrap
+from ...module_utils._display.text import TIME_FORMAT, cores, cores_figure, count, printable, some_names
 from .causes import Cause, other_warnings
 from .changes import KINDS
 from .commands import next_step, short_path
 from .host import Host
 from .model import Report
+from .packing import unpacked
 from .terminal_rollout import rollout_sections
+from .totals import Breakdown, Total
+
+MOST_BREAKDOWNS = 4
+MOST_CONCENTRATIONS = 2
 
 
 def render(report: Report) -> str:
     if report.rollout:
         sections = rollout_sections(report)
     elif len(report.hosts) == 1:
-        sections = _one_host(report, report.hosts[0])
+        sections = _one_host(report, unpacked(report.hosts[0]))
     else:
         sections = _fleet(report)
     page = printable(short_path(os.path.join(report.invocation.dest, "report.html")))
     sections += [
         _old_facts(report),
-        _changes(report),
-        [f"Report: {page} (beside it: report.json, report.csv, fixable.txt)"],
+        _changes(report) + wrap(report.cost_change) + wrap(report.baseline_note),
+        [f"Report: {page} (beside it: report.json, report.csv, totals.csv, fixable.txt)"],
     ]
     return "\n" + joined(sections) + "\n\n"
 
@@ -45,23 +50,45 @@ def _fleet(report: Report) -> list[Lines]:
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
     if unproved := sum(host.correctness.get("verdict") == "unknown" for host in report.hosts):
         head.append(f"Whether the time is right is unknown on {count(unproved)}.")
-    if summary["cpu_cores"] is not None:
-        counted = count(summary["callers_counted"], "slow host")
-        head.append(f"Up to {cores(summary['cpu_cores'])} to win, on the {counted} where callers were counted.")
+    head += wrap(report.cost)
+    who_pays = _who_pays(report)
 
+    # Each cause takes four lines, and gives way to the totals so that the summary stays one screen.
+    most_causes = MOST_GROUPS - (len(who_pays) + 3) // 4
     groups = []
-    for cause in report.causes[:MOST_GROUPS]:
-        groups += wrap(f"{count(len(cause.hosts))}: {cause.title} ({cause.code})", most=1)
+    for cause in report.causes[:most_causes]:
+        spent = "" if cause.cores is None else f", {cores(cause.cores)}"
+        groups += wrap(f"{count(len(cause.hosts))}{spent}: {cause.title} ({cause.code})", most=1)
         groups += wrap(cause.advice, "  ", most=2) + _command(report, cause)
     rest: Counter[str] = Counter()
-    for cause in report.causes[MOST_GROUPS:]:
+    for cause in report.causes[most_causes:]:
         rest[cause.code] += len(cause.hosts)
     errors = Counter(module for host in report.hosts for module in host.errors)
     notes = _counts("Other causes", list(rest.items())) + _counts("Other warnings", other_warnings(report.hosts))
     for module, number in errors.items():
         reason = next(host.errors[module] for host in report.hosts if module in host.errors)
         notes += wrap(f"No {module} on {count(number)}: {reason}", most=1)
-    return [head, _host_table(report.hosts), groups, notes]
+    return [head, who_pays, _host_table(report.hosts), groups, notes]
+
+
+def _who_pays(report: Report) -> Lines:
+    affected = [breakdown for breakdown in report.breakdowns if any(total.slow for total in breakdown.totals)]
+    lines = [_breakdown(breakdown, report.summary["cpu_cores"] is not None) for breakdown in affected[:MOST_BREAKDOWNS]]
+    return lines + [concentration.sentence for concentration in report.concentrations[:MOST_CONCENTRATIONS]]
+
+
+def _breakdown(breakdown: Breakdown, in_cores: bool) -> str:
+    """One line, with as many values as fit."""
+
+    def entry(total: Total) -> str:
+        if not in_cores:
+            return f"{total.value} ({total.slow:,} of {total.hosts:,})"
+        return f"{total.value} ({'not counted' if total.cpu_cores is None else cores_figure(total.cpu_cores)})"
+
+    title = f"{'CPU cores' if in_cores else 'Slow hosts'} by {printable(breakdown.title)}"
+    entries = [entry(total) for total in breakdown.totals if total.slow]
+    lines = (f"{title}: {some_names(entries, most)}" for most in range(5, 1, -1))
+    return next((line for line in lines if len(line) <= WIDTH), f"{title}: {some_names(entries, 1)}")
 
 
 def _host_table(hosts: list[Host]) -> Lines:

@@ -4,6 +4,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const hosts = data.hosts;
 const shared = data.shared;
+const byId = (id) => document.getElementById(id);
 
 // Controls and direction overrides are spelled out, as in the terminal.
 function printable(text) {
@@ -40,6 +41,10 @@ function figure(value, decimals = 0) {
 
 function nanoseconds(value) {
   return value == null ? null : `${figure(value, value < 100 ? 1 : 0)} ns`;
+}
+
+function cores(value) {
+  return value == null ? null : value < 0.001 ? "<0.001" : figure(value, 3);
 }
 
 function hostCount(number) {

@@ -5,14 +5,14 @@ function evidenceOf(host) {
   const stale = facts && !["wrong", "fast", "slow", "unknown"].includes(host.state);
   return [
     host.reason && part(`Why it is ${host.state}`, html("p", {}, host.reason)),
-    host.result && resultOf(host.result, shared[host.diff]),
+    host.result && resultOf(host),
     facts && part(stale ? "Findings when it last answered" : "Findings", findingsOf(facts, host.muted ?? [])),
     facts?.correctness && correctnessOf(facts.correctness),
     Object.entries(host.errors ?? {}).map(([what, reason]) => part(`No ${what}`, html("p", {}, reason))),
     html(
       "div",
       { class: "columns" },
-      facts && html("div", {}, part("Host", describeHost(facts, host.audited)), callersOf(host.callers)),
+      facts && html("div", {}, part("Host", describeHost(facts, host)), callersOf(host.callers)),
       facts && html("div", {}, host.timings ? benchmarkOf(host) : pathsOf(facts.vdso)),
     ),
     facts && logOf(facts.kernel_log),
@@ -68,7 +68,8 @@ function correctnessOf(found) {
   );
 }
 
-function describeHost(facts, audited) {
+function describeHost(facts, host) {
+  const { groups, variables } = shared[host.inventory];
   const { platform, tsc, vdso } = facts;
   return terms({
     "Clocksource": facts.current,
@@ -88,8 +89,17 @@ function describeHost(facts, audited) {
     "CPUs": platform?.cpus,
     "Hypervisor": platform?.hypervisor,
     "Container": platform?.container,
-    "Audited": audited,
+    "Groups": groups.length > 0 ? groups : undefined,
+    ...Object.fromEntries(Object.entries(variables).map(([name, value]) => [`Variable ${name}`, value ?? "not set"])),
+    "Cores before and now": spentOf(host),
+    "Audited": host.audited,
   });
+}
+
+function spentOf(host) {
+  if (!host.spent) return undefined;
+  const [earlier, now, estimated] = host.spent;
+  return `${cores(earlier) ?? "unknown"} and ${cores(now) ?? "unknown"}${estimated ? ", estimated while fast" : ""}`;
 }
 
 function benchmarkOf(host) {
@@ -109,12 +119,12 @@ function callersOf(callers) {
   if (!callers) return null;
   const note = (text) => html("p", { class: "quiet" }, text);
   const rows = (callers.processes ?? []).map((process) => [
-    process.name, process.unit, process.pid, figure(process.calls_per_second), figure(process.cpu_cores, 3),
+    process.name, process.pod ?? process.unit, process.pid, figure(process.calls_per_second), cores(process.cpu_cores),
   ]);
-  rows.push(["Whole host", "", "", figure(callers.calls_per_second), figure(callers.cpu_cores, 3)]);
+  rows.push(["Whole host", "", "", figure(callers.calls_per_second), cores(callers.cpu_cores)]);
   return part(
     "Who pays",
-    grid(["Process", "Unit", "PID", "Syscalls/s", "Cores"], rows, 2),
+    grid(["Process", "Unit or pod", "PID", "Syscalls/s", "Cores"], rows, 2),
     callers.sampled_one_in > 1 && note(`The figures of processes are estimates, from one call in ${callers.sampled_one_in}.`),
     callers.lost_events > 0 && note(`${figure(callers.lost_events)} calls could not be traced to a process.`),
   );
@@ -125,8 +135,9 @@ function logOf(log) {
   return part("Kernel log", html("pre", {}, log.events.map((event) => event.line).join("\n")));
 }
 
-function resultOf(result, diff) {
-  const reliable = result.tsc_reliable;
+function resultOf(host) {
+  const { result } = host;
+  const [diff, reliable] = [shared[host.diff], result.tsc_reliable];
   return [
     part(
       result.check_mode ? "Plan" : "Result",
@@ -136,28 +147,34 @@ function resultOf(result, diff) {
       terms({
         "Target": result.target ?? undefined,
         "Before": moment(result.before) ?? undefined,
-        "After": moment(result.after) ?? undefined,
-        "Reboots": result.reboots,
-        "Awaits a reboot": result.reboot_required,
+        "After": moment(after(host)) ?? undefined,
+        ...shared[host.review],
         "tsc=reliable": reliable ? `${reliable.written ? "yes" : "no"}. ${reliable.reason ?? ""}` : undefined,
-        "Undo": result.undo ?? undefined,
+        "Undo": host.undo ? commandOf(host.undo) : undefined,
       }),
     ),
-    result.warp_test && part("Test of the TSC across CPUs", warpTestOf(result.warp_test)),
+    result.warp_test && part("Warp test", warpTestOf(result.warp_test)),
+    !result.warp_test && result.actions?.length > 0 && part("Warp test", html("p", {}, "The TSC was not tested.")),
     diff ? part("Boot files", diffOf(diff)) : null,
   ];
 }
 
+function commandOf(command) {
+  return html("code", { class: "words" }, command.split(" ").map((word, index) => [index > 0 && " ", html("span", {}, word)]));
+}
+
 function warpTestOf(test) {
-  return terms({
+  const found = terms({
     "Verdict": [test.verdict, test.reason ?? test.msg].filter(Boolean).join(". "),
     "Backward steps": figure(test.warps),
     "Largest": test.warps ? nanoseconds(test.max_warp_ns) : undefined,
-    "Offset at most": nanoseconds(test.offset_bound_ns),
+    "Offset at most": nanoseconds(test.offset_bound_ns) ?? undefined,
     "Handoffs": figure(test.handoffs),
-    "CPUs tested": test.cpus_tested,
-    "CPUs not tested": test.cpus_untested,
+    "CPUs tested": test.cpus_tested ?? undefined,
+    "CPUs not tested": test.cpus_untested ?? undefined,
   });
+  found.classList.add("brief");
+  return found;
 }
 
 function diffOf(diff) {

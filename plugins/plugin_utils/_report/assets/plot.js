@@ -1,6 +1,19 @@
 // The cost of a read across the fleet: a histogram for each source and verdict, on one logarithmic axis.
 
-const PLOT = { width: 1100, left: 250, right: 36, row: 46, axis: 26, binsPerDecade: 24 };
+const BINS_PER_DECADE = 24;
+// Where there is no room beside a histogram, its label stands above it.
+const WIDE_PLOT = { left: 250, right: 36, row: 46, steps: [1, 3] };
+const NARROW_PLOT = { left: 22, right: 22, row: 84, steps: [1] };
+const BAR_HEIGHT = 36;
+const AXIS_HEIGHT = 26;
+
+function binOf(host) {
+  return Math.floor(Math.log10(host.read) * BINS_PER_DECADE);
+}
+
+function barTag(host) {
+  return `bar:${host.source}-${host.state}-${binOf(host)}`;
+}
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -12,10 +25,12 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
-// `select(label, test)` is called with the hosts of a bar.
-function drawPlot(select) {
+function drawPlot() {
   const timed = hosts.filter((host) => host.read > 0).sort((a, b) => a.read - b.read);
-  if (timed.length === 0) return;
+  byId("cost").hidden = timed.length === 0;
+  const width = byId("plot").clientWidth;
+  if (timed.length === 0 || byId("plot").firstChild?.viewBox.baseVal.width === width) return;
+  const layout = width < 700 ? NARROW_PLOT : WIDE_PLOT;
 
   const median = (row) => (row[(row.length - 1) >> 1].read + row[row.length >> 1].read) / 2;
   const rows = [...groupBy(timed, (host) => `${host.source} ${host.state}`).values()];
@@ -23,13 +38,13 @@ function drawPlot(select) {
 
   const firstDecade = Math.min(1, Math.floor(Math.log10(timed[0].read)));
   const lastDecade = Math.max(3, Math.floor(Math.log10(timed.at(-1).read)) + 1);
-  const span = PLOT.width - PLOT.left - PLOT.right;
-  const x = (exponent) => PLOT.left + (span * (exponent - firstDecade)) / (lastDecade - firstDecade);
-  const bottom = rows.length * PLOT.row + 4;
+  const span = width - layout.left - layout.right;
+  const x = (exponent) => layout.left + (span * (exponent - firstDecade)) / (lastDecade - firstDecade);
+  const bottom = rows.length * layout.row + 4;
 
   const axis = [];
   for (let decade = firstDecade; decade <= lastDecade; decade++) {
-    for (const step of decade < lastDecade ? [1, 3] : [1]) {
+    for (const step of decade < lastDecade ? layout.steps : [1]) {
       const at = x(decade + Math.log10(step));
       const value = step * 10 ** decade;
       const label = value < 1000 ? `${+value.toPrecision(1)} ns` : `${figure(value / 1000)} \u00b5s`;
@@ -41,41 +56,52 @@ function drawPlot(select) {
   }
 
   const histograms = rows.map((row, index) => {
-    const base = (index + 1) * PLOT.row;
+    const base = (index + 1) * layout.row;
+    const top = base - layout.row + 22;
     const { source, state } = row[0];
     return [
-      svg("line", { x1: 8, x2: PLOT.width - PLOT.right, y1: base, y2: base }),
-      svg("text", { x: 8, y: base - 24 }, `${source ?? "unknown source"}, ${state}`),
-      svg("text", { class: "quiet", x: 8, y: base - 8 }, `${hostCount(row.length)}, median ${nanoseconds(median(row))}`),
-      barsOf(row, base, x, select),
+      svg("line", { x1: 8, x2: width - layout.right, y1: base, y2: base }),
+      svg("text", { x: 8, y: top }, `${source ?? "unknown source"}, ${state}`),
+      svg("text", { class: "quiet", x: 8, y: top + 16 }, `${hostCount(row.length)}, median ${nanoseconds(median(row))}`),
+      barsOf(row, base, x),
     ];
   });
 
-  const viewBox = `0 0 ${PLOT.width} ${bottom + PLOT.axis}`;
-  const picture = svg("svg", { viewBox, role: "img", "aria-label": "Cost of a read, by source" }, axis, histograms);
-  document.getElementById("plot").append(picture);
-  document.getElementById("cost").hidden = false;
+  const viewBox = `0 0 ${width} ${bottom + AXIS_HEIGHT}`;
+  const picture = svg("svg", { viewBox, role: "group", "aria-label": "Cost of a read, by source" }, axis, histograms);
+  byId("plot").replaceChildren(picture);
 }
 
-function barsOf(row, base, x, select) {
-  const bins = groupBy(row, (host) => Math.floor(Math.log10(host.read) * PLOT.binsPerDecade));
+// Tab stops once in each histogram, and the arrow keys move along it.
+function barsOf(row, base, x) {
+  const bins = groupBy(row, binOf);
   const tallest = Math.max(...[...bins.values()].map((members) => members.length));
-  const room = PLOT.row - 10;
 
-  return [...bins].map(([bin, members]) => {
-    const left = x(bin / PLOT.binsPerDecade);
-    const width = x((bin + 1) / PLOT.binsPerDecade) - left - 1;
-    const height = Math.max(4, (room * members.length) / tallest); // a lone outlier must stay visible
-    const range = [...new Set([members[0].read, members.at(-1).read].map(nanoseconds))].join(" to ");
-    const bar = svg(
+  const bars = [...bins].map(([bin, members], index) => {
+    const [first] = members;
+    const left = x(bin / BINS_PER_DECADE);
+    const width = Math.max(1, x((bin + 1) / BINS_PER_DECADE) - left - 1);
+    const height = Math.max(4, (BAR_HEIGHT * members.length) / tallest); // a lone outlier must stay visible
+    const range = [...new Set([first.read, members.at(-1).read].map(nanoseconds))].join(" to ");
+    const label = `${first.source}, ${range}`;
+    return svg(
       "g",
-      { class: members[0].state },
-      svg("title", {}, `${members.length === 1 ? members[0].name : hostCount(members.length)}: ${range}`),
-      svg("rect", { class: "reach", x: left, y: base - room, width, height: room }),
+      { class: first.state, role: "button", tabindex: index ? -1 : 0, "data-filter": barTag(first), "data-label": label },
+      svg("title", {}, `${members.length === 1 ? first.name : hostCount(members.length)} on ${label}`),
+      svg("rect", { class: "reach", x: left, y: base - BAR_HEIGHT, width, height: BAR_HEIGHT }),
       svg("rect", { x: left, y: base - height, width, height, rx: 1.5 }),
     );
-    const chosen = new Set(members);
-    bar.addEventListener("click", () => select(`${members[0].source}, ${range}`, (host) => chosen.has(host)));
-    return bar;
   });
+  bars.forEach((bar, index) => {
+    bar.addEventListener("keydown", (event) => {
+      const next = { ArrowLeft: bars[index - 1], ArrowRight: bars[index + 1], Home: bars[0], End: bars.at(-1) }[event.key];
+      const selects = event.key === "Enter" || event.key === " ";
+      if (event.altKey || !(next || selects)) return; // Alt and an arrow is Back or Forward
+      event.preventDefault();
+      if (selects) return selectChip(bar.dataset.filter);
+      [bar.tabIndex, next.tabIndex] = [-1, 0];
+      next.focus();
+    });
+  });
+  return bars;
 }

@@ -1,0 +1,65 @@
+// Which hosts a chip or typed text selects. Both match a host's tags, which have the form `field:value`.
+
+const VERDICTS = ["wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast"];
+const ROW_FIELDS = ["name", "source", "cause", "hypervisor", "kernel", "outcome", "code"];
+// A word that is a value of one of these must match a whole value, so that `fast` finds no `faster_source_available`.
+const KEYWORD_FIELDS = ["verdict", "source", "outcome", "is"];
+const CHIP_FIELDS = ["card", "bar"]; // their values are the page's own, so no plain word matches them
+
+function has(host, tag) {
+  return shared[host.tags].includes(tag) || rowTags(host).includes(tag);
+}
+
+function rowTags(host) {
+  const tags = ROW_FIELDS.filter((field) => host[field] != null).map((field) => `${field}:${host[field]}`);
+  return host.read > 0 ? [...tags, barTag(host)] : tags;
+}
+
+function splitTag(tag) {
+  const colon = tag.indexOf(":");
+  return [tag.slice(0, colon), tag.slice(colon + 1)];
+}
+
+// field -> value -> hosts, in lower case. Built at the first word that is typed.
+let searchIndex = null;
+
+function buildIndex() {
+  const fields = new Map([["verdict", new Map(VERDICTS.map((verdict) => [verdict, []]))]]);
+  for (const host of hosts) {
+    for (const tag of [...shared[host.tags], ...rowTags(host)]) {
+      const [field, value] = splitTag(tag.toLowerCase());
+      if (!fields.has(field)) fields.set(field, new Map());
+      const values = fields.get(field);
+      if (!values.has(value)) values.set(value, []);
+      values.get(value).push(host);
+    }
+  }
+  return fields;
+}
+
+function hostsMatching(word) {
+  searchIndex ??= buildIndex();
+  const [field, value] = splitTag(word);
+  if (word.includes(":") && searchIndex.has(field)) {
+    return hostsWith([field], value, searchIndex.get(field).has(value));
+  }
+  const fields = [...searchIndex.keys()].filter((each) => !CHIP_FIELDS.includes(each));
+  return hostsWith(fields, word, KEYWORD_FIELDS.some((each) => searchIndex.get(each)?.has(word)));
+}
+
+function hostsWith(fields, text, whole) {
+  const found = new Set();
+  for (const field of fields) {
+    for (const [value, members] of searchIndex.get(field)) {
+      if (whole ? value === text : value.includes(text)) members.forEach((host) => found.add(host));
+    }
+  }
+  return found;
+}
+
+// Every word must match, and so must the chip. Quotes keep the blanks of a value.
+function filterHosts(text, chip) {
+  const words = text.toLowerCase().match(/(?:"[^"]*"?|[^\s"])+/g) ?? [];
+  const matches = words.map((word) => hostsMatching(word.replaceAll('"', "")));
+  return hosts.filter((host) => (!chip || has(host, chip)) && matches.every((found) => found.has(host)));
+}

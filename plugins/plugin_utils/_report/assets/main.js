@@ -1,0 +1,69 @@
+// The wiring of the page.
+
+const view = { ...readAddress(), matching: [], limit: PAGE, isTyping: false };
+
+// One stretch of typing is one step of the history.
+function update(changes, isTyping = false) {
+  const replaces = isTyping && view.isTyping;
+  Object.assign(view, changes, { isTyping });
+  refresh();
+  writeAddress(view, replaces);
+}
+
+function followAddress() {
+  Object.assign(view, readAddress(), { isTyping: false });
+  byId("search").value = view.text;
+  refresh();
+}
+
+function scrollToView() {
+  const target = document.querySelector("tr.host:has([aria-expanded=true])") ?? byId("hosts");
+  if (view.text || view.chip || view.sort || view.open.size > 0) target.scrollIntoView();
+}
+
+function selectChip(chip) {
+  update({ chip });
+  byId("hosts").scrollIntoView();
+  byId("hosts-title").focus({ preventScroll: true });
+}
+
+// The clipboard is closed to a page served over plain HTTP; the command is then left selected.
+async function copy(button) {
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected";
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  const [chip, copyButton] = [target.closest("[data-filter]"), target.closest(".copy")];
+  if (chip) selectChip(chip.dataset.filter);
+  if (copyButton) copy(copyButton);
+});
+for (const diff of document.querySelectorAll(".diff")) diff.replaceWith(diffOf(diff.textContent));
+byId("search").addEventListener("input", () => update({ text: byId("search").value }, true));
+byId("more").addEventListener("click", showMore);
+byId("clear").addEventListener("click", () => {
+  update({ chip: "" });
+  byId("search").focus();
+});
+addEventListener("hashchange", () => {
+  followAddress();
+  if (history.state === null) scrollToView(); // a pasted link; for Back, the browser restores the position
+});
+addEventListener("beforeprint", preparePrint);
+addEventListener("afterprint", endPrint);
+addEventListener("resize", drawPlot);
+
+byId("table").tHead.append(html("tr", {}, columns.map(headerOf)));
+drawPlot();
+followAddress();
+scrollToView();
+if (hosts.length === 1 && !location.hash) {
+  view.open.add(hosts[0].name);
+  refresh();
+}

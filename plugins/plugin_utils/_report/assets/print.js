@@ -1,0 +1,30 @@
+// On paper a rollout has a sheet for every host, whatever the filter. An audit has every row that the filter matches.
+
+function preparePrint() {
+  if (data.rollout) byId("sheets").replaceChildren(html("h2", {}, `All ${hostCount(hosts.length)}`), sheets());
+  else drawRows(Infinity);
+}
+
+function endPrint() {
+  byId("sheets").replaceChildren();
+  if (!data.rollout) drawRows(view.limit);
+}
+
+function sheets() {
+  const all = document.createDocumentFragment();
+  for (const host of hosts) all.append(sheetOf(host));
+  return all;
+}
+
+// A table, since a browser repeats its head on each page that it runs over.
+function sheetOf(host) {
+  const batch = host.batch && html("span", { class: "quiet" }, ` batch ${host.batch}`);
+  const title = html("h3", {}, host.name, " ", badge(host.outcome), host.code && html("code", {}, host.code), batch);
+  const body = [host.reason && html("p", {}, host.reason), host.result && resultOf(host)];
+  return html(
+    "table",
+    { class: "sheet" },
+    html("thead", {}, html("tr", {}, html("th", {}, title))),
+    html("tbody", {}, html("tr", {}, html("td", {}, body))),
+  );
+}

@@ -1,0 +1,103 @@
+"""Values under which slow or wrong hosts gather, such as one hypervisor. It says nothing that chance would explain."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...module_utils._display.text import count, printable
+from .host import Host
+
+LEAST_HOSTS = 3
+LEAST_RATIO = 3  # of the share under the value to the share among the other hosts
+FALSE_ALARM_RATE = 0.01  # for all the values of a report together, for each of slow and wrong
+SAME_HOSTS = 0.9  # a value is left out if a clearer one holds this share of its affected hosts
+MOST_REPORTED = 5
+
+Key = tuple[str, str | None, str]  # by, variable, value
+
+
+@dataclass
+class Concentration:
+    state: str  # slow or wrong
+    by: str  # variable, hypervisor, group or kernel
+    variable: str | None
+    value: str
+    affected: int
+    hosts: int
+    other_affected: int
+    other_hosts: int
+
+    @property
+    def sentence(self) -> str:
+        what = "Time is wrong" if self.state == "wrong" else "Reads are slow"
+        where = "in group" if self.by == "group" else f"with {self.variable or self.by}"
+        return printable(
+            f"{what} on {self.affected:,} of {count(self.hosts)} {where} {self.value}, "
+            f"and on {self.other_affected:,} of the other {self.other_hosts:,}."
+        )
+
+
+def find_concentrations(hosts: Sequence[Host]) -> list[Concentration]:
+    """Wrong time first, then the clearest. A host with no verdict counts on neither side."""
+    by_time = [host for host in hosts if host.correctness.get("verdict") in ("ok", "wrong")]
+    by_speed = [host for host in hosts if host.speed in ("fast", "slow")]
+    return [
+        *_among(by_time, "wrong", {host.name for host in by_time if host.state == "wrong"}),
+        *_among(by_speed, "slow", {host.name for host in by_speed if host.speed == "slow"}),
+    ]
+
+
+def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concentration]:
+    members: dict[Key, list[str]] = defaultdict(list)
+    for host in hosts if affected else ():
+        for key in _keys(host):
+            members[key].append(host.name)
+
+    candidates = []
+    for key, names in members.items():
+        inside = affected.intersection(names)
+        found = Concentration(
+            state, *key, len(inside), len(names), len(affected) - len(inside), len(hosts) - len(names)
+        )
+        if _stands_out(found) and (chance := _log_chance(found)) < math.log(FALSE_ALARM_RATE / len(members)):
+            candidates.append((chance, found, inside))
+
+    reported: list[tuple[Concentration, set[str]]] = []
+    for _, found, inside in sorted(candidates, key=lambda candidate: candidate[0]):
+        is_new = all(len(inside & earlier) < SAME_HOSTS * len(inside) for _, earlier in reported)
+        if is_new and len(reported) < MOST_REPORTED:
+            reported.append((found, inside))
+    return [found for found, _ in reported]
+
+
+def _keys(host: Host) -> Iterator[Key]:
+    """Of two values with the same hosts, the first is reported."""
+    yield from (("variable", name, value) for name, value in host.variables.items() if value)
+    if host.platform.get("hypervisor"):
+        yield "hypervisor", None, host.platform["hypervisor"]
+    yield from (("group", None, group) for group in host.groups)
+    if host.platform.get("kernel"):
+        yield "kernel", None, host.platform["kernel"]
+
+
+def _stands_out(found: Concentration) -> bool:
+    if found.affected < LEAST_HOSTS or not found.other_hosts:
+        return False
+    return found.affected * found.other_hosts >= LEAST_RATIO * found.other_affected * found.hosts
+
+
+def _log_chance(found: Concentration) -> float:
+    """That so many or more fall under the value at random: Fisher's exact test, one-sided."""
+    affected = found.affected + found.other_affected
+    ways = [
+        _log_choose(found.hosts, inside) + _log_choose(found.other_hosts, affected - inside)
+        for inside in range(found.affected, min(found.hosts, affected) + 1)
+    ]
+    most = max(ways)
+    log_sum = most + math.log(sum(math.exp(way - most) for way in ways))
+    return log_sum - _log_choose(found.hosts + found.other_hosts, affected)
+
+
+def _log_choose(items: int, chosen: int) -> float:
+    return math.lgamma(items + 1) - math.lgamma(chosen + 1) - math.lgamma(items - chosen + 1)

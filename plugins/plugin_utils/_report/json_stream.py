@@ -1,0 +1,78 @@
+"""Reads a JSON object member by member, since a large fleet's report does not fit in memory as one value."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+CHUNK_CHARACTERS = 1 << 20
+_BLANKS = re.compile(r"[ \t\r\n]*")
+_NUMBER_TAIL = re.compile(r"[0-9.eE+-]*\Z")
+
+
+class NonFiniteNumber(Exception):
+    """Its argument is the number as the file spells it."""
+
+
+class JsonStream:
+    """Raises ValueError for text that is not JSON."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file, self._text, self._position = file, "", 0
+        self._decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
+
+    def peek(self) -> str:
+        """The first character of what comes next, or '' at the end."""
+        while True:
+            blanks = _BLANKS.match(self._text, self._position)
+            self._position = blanks.end() if blanks else self._position
+            if self._position < len(self._text) or not self._read_more():
+                return self._text[self._position : self._position + 1]
+
+    def members(self) -> Iterator[str]:
+        """The keys of the object that comes next. After each, the caller takes its `value()` or its `members()`."""
+        self._take("{")
+        separator = self._take("}") if self.peek() == "}" else ","
+        while separator == ",":
+            key = self.value()
+            if not isinstance(key, str):
+                raise ValueError("A key is not a string.")
+            self._take(":")
+            yield key
+            separator = self._take(",", "}")
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = self._decode(self._text, self._position)
+            except json.JSONDecodeError:
+                if self._read_more():
+                    continue
+                raise
+            # A number that the chunk cuts short is a number too.
+            if not (_NUMBER_TAIL.match(self._text, end) and self._read_more()):
+                self._position = end
+                return value
+
+    def _take(self, *expected: str) -> str:
+        found = self.peek()
+        if found not in expected:
+            raise ValueError(f"Expected {' or '.join(expected)}.")
+        self._position += 1
+        return found
+
+    def _read_more(self) -> bool:
+        """At least as much again, so that a long value is not decoded once for each chunk."""
+        more = self._file.read(max(CHUNK_CHARACTERS, len(self._text) - self._position))
+        if more:
+            self._text, self._position = self._text[self._position :] + more, 0
+        return bool(more)
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise NonFiniteNumber(text)
+    return number

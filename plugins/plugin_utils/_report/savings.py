@@ -1,0 +1,69 @@
+"""The CPU cores that clock reads took before, and take now."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ...module_utils._display.text import cores, cores_figure, count
+from .host import Host, Record
+
+
+class CoresChange(NamedTuple):
+    before: float | None
+    after: float | None
+    estimated: bool = False
+
+
+UNKNOWN = CoresChange(None, None)
+
+
+def cores_change(earlier: Host, host: Host) -> CoresChange:
+    """A read in the vDSO cannot be counted. So a host that is fast at one time is given its rate of the other."""
+    before, after = earlier.slow_cores, host.slow_cores
+    if before is not None and host.speed == "fast":
+        return CoresChange(before, _at_cost_of_read(earlier.callers or {}, host), True)
+    if after is not None and earlier.speed == "fast":
+        return CoresChange(_at_cost_of_read(host.callers or {}, earlier), after, True)
+    return CoresChange(before, after)
+
+
+def total_change(changes: Iterable[CoresChange]) -> Record | None:
+    """Over the hosts where both figures are known, so that a host that was not counted looks like no saving."""
+    known = [change for change in changes if change.before is not None and change.after is not None]
+    if not known:
+        return None
+    return {
+        "before": round(sum(change.before or 0 for change in known), 6),
+        "after": round(sum(change.after or 0 for change in known), 6),
+        "hosts": len(known),
+        "estimated": sum(change.estimated for change in known),
+    }
+
+
+def change_sentence(total: Record | None) -> str:
+    if total is None:
+        return ""
+    text = (
+        f"CPU cores spent on clock reads: {cores_figure(total['before'])} before and {cores_figure(total['after'])} "
+        f"now, on the {count(total['hosts'])} where both are known."
+    )
+    if total["estimated"]:
+        text += f" For {count(total['estimated'])}, the figure while fast is estimated from the call rate while slow."
+    return text
+
+
+def plan_sentence(hosts: Iterable[Host], changes: Mapping[str, CoresChange]) -> str:
+    """A plan cannot know the cost of a read after its change."""
+    planned = [changes.get(host.name, UNKNOWN).before for host in hosts if host.outcome == "would_change"]
+    counted = [before for before in planned if before is not None]
+    if not counted:
+        return ""
+    return (
+        f"The hosts that would change spend {cores(sum(counted))} on clock system calls. "
+        f"Callers were counted on {len(counted):,} of the {len(planned):,}."
+    )
+
+
+def _at_cost_of_read(callers: Record, fast: Host) -> float | None:
+    rate = callers["calls_per_second"] - (callers.get("cpu_time_calls_per_second") or 0)
+    read_ns = fast.live.get("read_ns")
+    return round(rate * read_ns / 1e9, 6) if read_ns else None

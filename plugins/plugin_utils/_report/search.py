@@ -1,0 +1,49 @@
+"""What the page's filter finds a host by: tags of the form `field:value`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from .host import Host
+from .model import Report
+from .rollout import OutcomeGroup
+from .totals import value_of, variable_names
+
+AWAITS_REBOOT = "awaits a reboot"
+# The scripts add the first eight from each host's row.
+FIELDS = (
+    *("name", "source", "cause", "hypervisor", "kernel", "outcome", "code", "bar"),
+    *("verdict", "is", "finding", "group", "service", "batch", "change", "card"),
+)
+
+
+def tag(by: str, variable: str | None, value: str) -> str:
+    """A variable is a field of its own name, unless that is taken."""
+    if variable is None:
+        return f"{by}:{value}"
+    return f"var.{variable}:{value}" if variable.lower() in FIELDS else f"{variable}:{value}"
+
+
+class Tags:
+    def __init__(self, report: Report, outcomes: Sequence[OutcomeGroup]) -> None:
+        self._variables = variable_names(report.hosts)
+        self._listed: dict[str, list[str]] = defaultdict(list)
+        cards = {cause.key: cause.names for cause in report.causes}
+        cards |= {str(number): outcome.names for number, outcome in enumerate(outcomes, 1)}
+        for key, names in cards.items():
+            for name in names:
+                self._listed[name].append(f"card:{key}")
+        for change in report.changes or ():
+            self._listed[change["host"]].append(f"change:{change['kind']}")
+
+    def of(self, host: Host) -> list[str]:
+        flags = {"fixable": host.fixable, "muted": host.is_muted, AWAITS_REBOOT: host.awaits_reboot}
+        return [
+            f"verdict:{host.state}",
+            *(f"is:{flag}" for flag, holds in flags.items() if holds),
+            *(f"finding:{finding['code']}" for finding in host.findings if finding["code"] not in host.muted),
+            *(f"group:{group}" for group in host.groups),
+            *(f"service:{service}" for service in host.services),
+            *(tag("variable", name, value_of(name, host)) for name in self._variables),
+            *([f"batch:{host.batch}"] if host.batch else []),
+            *self._listed.get(host.name, ()),
+        ]

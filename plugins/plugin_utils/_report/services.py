@@ -1,0 +1,36 @@
+"""What each service on a host spends on clock system calls, under a name that it has on every host."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+NO_UNIT = "(no unit)"
+UNATTRIBUTED = "(not attributed)"
+
+_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the letters of the names that Kubernetes generates
+# What a Deployment, a CronJob, a DaemonSet or a StatefulSet adds to the name of each pod.
+_REPLICA = re.compile(rf"-(?:(?:(?:{_RANDOM}{{8,10}}|\d{{8,}})-)?{_RANDOM}{{5}}|\d+)\Z")
+# A container's id, or the number of a login session.
+_INSTANCE = re.compile(r"(?<=-)(?:[0-9a-f]{32,}|\d+)(?=\.scope\Z)")
+
+
+def cores_by_service(callers: dict[str, Any], host_cores: float) -> dict[str, float]:
+    """The costliest first. They add up to `host_cores`, so the calls of CPU-time clocks are left out here too."""
+    spent: dict[str, float] = defaultdict(float)
+    for entry in callers.get("services") or callers.get("units") or ():
+        if entry.get("cpu_cores") and entry["calls_per_second"]:
+            unavoidable = (entry.get("cpu_time_calls_per_second") or 0) / entry["calls_per_second"]
+            if unavoidable < 1:
+                spent[service_name(entry.get("unit"), entry.get("pod"))] += entry["cpu_cores"] * (1 - unavoidable)
+    attributed = sum(spent.values())
+    if attributed > host_cores:  # the services are estimated from samples, and the host's total is counted
+        spent = {name: value * host_cores / attributed for name, value in spent.items()}
+    elif host_cores - attributed > host_cores / 1000:  # more than rounding
+        spent[UNATTRIBUTED] = host_cores - attributed
+    return dict(sorted(spent.items(), key=lambda item: (item[0] == UNATTRIBUTED, -item[1])))
+
+
+def service_name(unit: str | None, pod: str | None) -> str:
+    if pod:
+        return f"pod {_REPLICA.sub('-*', pod) if '/' in pod else pod}"
+    return _INSTANCE.sub("*", unit) if unit else NO_UNIT

@@ -1,0 +1,71 @@
+"""The fleet's slow hosts and CPU cores, totalled by service, by inventory group and by the user's variables."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from .host import Host
+
+NOT_SET = "(not set)"
+NOT_RECORDED = "(not recorded)"  # a host of a merged report that was not asked for the variable
+
+
+@dataclass
+class Total:
+    value: str
+    hosts: int = 0
+    slow: int = 0
+    wrong: int = 0
+    callers_counted: int = 0
+    cpu_cores: float | None = None  # None: counted on none of its hosts
+
+
+@dataclass
+class Breakdown:
+    by: str  # service, group or variable
+    variable: str | None
+    totals: list[Total]  # the costliest first
+
+    @property
+    def title(self) -> str:
+        return self.variable or self.by
+
+    @property
+    def affected(self) -> list[Total]:
+        return [total for total in self.totals if total.slow or total.wrong]
+
+
+def breakdowns(hosts: Sequence[Host]) -> list[Breakdown]:
+    found = [
+        Breakdown("service", None, _totals(hosts, lambda host: host.services)),
+        Breakdown("group", None, _totals(hosts, lambda host: dict.fromkeys(host.groups, host.slow_cores))),
+        *(Breakdown("variable", name, _totals(hosts, partial(_share, name))) for name in variable_names(hosts)),
+    ]
+    return [breakdown for breakdown in found if breakdown.totals]
+
+
+def variable_names(hosts: Iterable[Host]) -> list[str]:
+    return list({name: None for host in hosts for name in host.variables})
+
+
+def value_of(variable: str, host: Host) -> str:
+    return host.variables.get(variable, NOT_RECORDED) or NOT_SET
+
+
+def _share(variable: str, host: Host) -> dict[str, float | None]:
+    return {value_of(variable, host): host.slow_cores}
+
+
+def _totals(hosts: Iterable[Host], shares_of: Callable[[Host], Mapping[str, float | None]]) -> list[Total]:
+    """`shares_of` gives a host's values, each with the cores that count towards it."""
+    totals: dict[str, Total] = {}
+    for host in hosts:
+        for value, cores in shares_of(host).items():
+            total = totals.get(value) or totals.setdefault(value, Total(value))
+            total.hosts += 1
+            total.slow += host.speed == "slow"
+            total.wrong += host.state == "wrong"
+            if cores is not None:
+                total.callers_counted += 1
+                total.cpu_cores = round((total.cpu_cores or 0) + cores, 6)
+    return sorted(totals.values(), key=lambda total: (-(total.cpu_cores or 0), -total.wrong, -total.slow, total.value))
