@@ -187,7 +187,7 @@ summary:
         - The CPU cores spent on clock reads C(before) and C(after), on the C(hosts) where both are known, of which
           C(estimated) were fast at one of the two times. Null if there is no such host.
       type: dict
-    awaiting_reboot: {description: 'Hosts that await a reboot, or in a plan would.', type: int}
+    awaiting_reboot: {description: Hosts where a change of the role takes effect at the next reboot., type: int}
     causes: {description: 'Hosts by the code of the finding behind their advice, without the muted.', type: dict}
     outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}
     changes: {description: Hosts by kind of change since O(baseline); null without one., type: dict}

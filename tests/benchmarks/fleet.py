@@ -1,16 +1,17 @@
-"""The audit against a ping of the same hosts, and the report against merely reading its hosts' results.
+"""The audit against a ping, the report against merely reading its hosts' results, and a large merge against a small.
 
-Usage: scripts/env python -m tests.benchmarks.fleet [audit|report] [--core oldest|pinned|newest]
+Usage: scripts/env python -m tests.benchmarks.fleet [audit|report|merge] [--core oldest|pinned|newest]
 """
 
 import argparse
-import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
+import uuid
+from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 from typing import NamedTuple
 
@@ -20,12 +21,16 @@ AUDIT_ROUNDS = {20: 3, 200: 1}
 FACTS_ONLY = "clocksource_audit_benchmark=false clocksource_audit_checks=false"
 REPORT_SIZES = (500, 5000)
 REPORT_ROUNDS = 3
+MERGE_SIZES = (2, 5000, 50_000)  # the first shows what starting Ansible takes
+MERGE_ROUNDS = 3
+MERGE_MOST_MB, MERGE_MOST_RATIO = 1000, 12
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float  # of the largest process
     output: str
+    cpu_seconds: float
 
 
 def measure(ansible, *arguments):
@@ -43,11 +48,12 @@ def measure(ansible, *arguments):
         _, status, usage = os.wait4(process.pid, 0)
     if status or "fatal:" in output:
         sys.exit(output[-3000:])
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
 
 
 def require_hosts(ansible, size):
-    reported = json.loads((ansible.directory / "clock-report" / "report.json").read_text())["summary"]["hosts"]
+    with open(ansible.directory / "clock-report" / "report.csv") as file:
+        reported = sum(1 for _ in file) - 1
     if reported != size:
         sys.exit(f"The report has {reported} of {size} hosts.")
 
@@ -101,12 +107,70 @@ def report(ansible):
         )
 
 
+def write_earlier_report(path, size, seed):
+    """As in a real fleet, each host has its own boot id, timings, log lines and test figures."""
+    sys.path.append(str(COLLECTIONS))
+    from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import json_file
+    from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
+    from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
+    from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import packed
+
+    from tests.support.recorded import NOW, host_of, mixed_hosts
+
+    hosts = []
+    for number, (name, variables) in enumerate(mixed_hosts(size, seed)):
+        host = host_of(name, {**variables, "rack": f"r{number // 40}"}, ["zone", "rack"])
+        if host.facts:
+            host.facts["boot_id"] = str(uuid.UUID(int=number))
+            host.facts["correctness"]["warp_test"]["handoffs"] = 100_000 + number
+            for event in host.facts["kernel_log"]["events"]:
+                event["line"] = f"[{number / 1e6:12.6f}] {event['line']}"
+        hosts.append(packed(host))
+    with open(path, "w") as file:
+        file.writelines(json_file.render(Report(hosts, NOW, Invocation(""))))
+
+
+def merge(ansible):
+    """Each host's source is drawn anew for the baseline, so most hosts have changed."""
+    with ProcessPoolExecutor(2) as pool:  # elsewhere, since a child's peak memory starts at its parent's
+        jobs = [
+            pool.submit(write_earlier_report, ansible.directory / f"{name}-{size}.json", size, seed)
+            for size in MERGE_SIZES
+            for seed, name in enumerate(("baseline", "merged"))
+        ]
+        for job in jobs:
+            job.result()
+
+    costs = {size: [] for size in MERGE_SIZES}
+    for size in MERGE_SIZES * MERGE_ROUNDS:
+        options = {"merge": [f"merged-{size}.json"], "baseline": f"baseline-{size}.json"}
+        play = {"hosts": "localhost", "gather_facts": False, "tasks": [{"timekeeping.linux.clocksource_report": options}]}
+        costs[size].append(measure(ansible, ansible.write("merge.yml", [play]), "-i", "localhost,"))
+        require_hosts(ansible, size)
+
+    def without_start(size, kind):
+        own, start = (median(getattr(cost, kind) for cost in costs[each]) for each in (size, MERGE_SIZES[0]))
+        return own - start
+
+    print(" hosts  each file MB  seconds  CPU seconds  peak MB  (seconds without Ansible's start)")
+    peaks = {size: max(cost.peak_mb for cost in costs[size]) for size in MERGE_SIZES}
+    _, small, large = MERGE_SIZES
+    for size in (small, large):
+        file_mb = (ansible.directory / f"merged-{size}.json").stat().st_size / 2**20
+        seconds, cpu_seconds = (without_start(size, kind) for kind in ("seconds", "cpu_seconds"))
+        print(f"{size:6} {file_mb:13.0f} {seconds:8.1f} {cpu_seconds:12.1f} {peaks[size]:8.0f}")
+    ratio, cpu_ratio = (without_start(large, kind) / without_start(small, kind) for kind in ("seconds", "cpu_seconds"))
+    print(f"{ratio:.1f} times the time (at most {MERGE_MOST_RATIO}), {cpu_ratio:.1f} times the CPU time")
+    if ratio > MERGE_MOST_RATIO or peaks[large] > MERGE_MOST_MB:
+        sys.exit(f"The merge misses its target: {MERGE_MOST_RATIO} times the time, within {MERGE_MOST_MB} MB.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["audit", "report"])
+    parser.add_argument("part", nargs="?", choices=["audit", "report", "merge"])
     parser.add_argument("--core", default="pinned", choices=["oldest", "pinned", "newest"])
     options = parser.parse_args()
-    for part in (audit, report):
+    for part in (audit, report, merge):
         if options.part in (None, part.__name__):
             with tempfile.TemporaryDirectory() as directory:
                 part(Ansible(directory, options.core))

@@ -102,15 +102,18 @@ class Host:
 
     @property
     def awaits_reboot(self) -> bool:
-        """In a plan: whether it would, after its change."""
-        if self.result and not self.unfinished:
-            planned_reboot = self.outcome == "would_change" and self.result.get("reboots")
-            return bool(self.result.get("reboot_required")) and not planned_reboot
+        if self.result and not self.unfinished and not self.result.get("check_mode"):
+            return bool(self.result.get("reboot_required"))
         persisted, running = self.live.get("persisted") or {}, set(self.live.get("boot_args") or ())
         if not persisted.get("this_boot"):
             return False
         booted = running.issuperset(persisted["add"]) and running.isdisjoint(persisted["remove"])
         return not booted or self.live.get("current") != persisted.get("target")
+
+    @property
+    def would_await_reboot(self) -> bool:
+        result = self.result or {}
+        return self.outcome == "would_change" and bool(result.get("reboot_required")) and not result.get("reboots")
 
     @property
     def cores(self) -> float | None:

@@ -17,7 +17,7 @@ from .host import Host, Record
 from .model import Report
 from .packing import unpacked
 from .review import TERMS, review_terms, undo_command
-from .search import AWAITS_REBOOT, Tags, tag
+from .search import FLAGS, Tags, tag
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "filter.js", "address.js", "plot.js", "table.js", "print.js", "main.js")
@@ -67,8 +67,7 @@ def render(report: Report) -> Iterator[str]:
         causes=[(cause, next_step(cause, report.invocation)) for cause in report.causes],
         warnings=other_warnings(report.hosts),
         outcomes=[(outcome, _card_terms(outcome)) for outcome in outcomes],
-        is_plan=bool(report.rollout and rollout.is_plan(report.rollout)),
-        awaits_reboot=AWAITS_REBOOT,
+        flags={flag: sum(map(holds, report.hosts)) for flag, holds in FLAGS.items()},
         tag=tag,
         data=_data(report, outcomes),
         style=style,

@@ -47,7 +47,7 @@ def change_sentence(total: Record | None) -> str:
         f"now, on the {count(total['hosts'])} where both are known."
     )
     if total["estimated"]:
-        text += f" For {count(total['estimated'])}, the figure while fast is estimated from the call rate while slow."
+        text += f" For {count(total['estimated'])}, the cost of fast reads is estimated from the rate of the slow ones."
     return text
 
 

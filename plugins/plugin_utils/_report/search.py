@@ -1,14 +1,19 @@
 """What the page's filter finds a host by: tags of the form `field:value`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .host import Host
 from .model import Report
 from .rollout import OutcomeGroup
 from .totals import value_of, variable_names
 
-AWAITS_REBOOT = "awaits a reboot"
+FLAGS: dict[str, Callable[[Host], bool]] = {
+    "fixable": lambda host: host.fixable,
+    "muted": lambda host: host.is_muted,
+    "awaits a reboot": lambda host: host.awaits_reboot,
+    "would await a reboot": lambda host: host.would_await_reboot,
+}
 # The scripts add the first eight from each host's row.
 FIELDS = (
     *("name", "source", "cause", "hypervisor", "kernel", "outcome", "code", "bar"),
@@ -36,10 +41,9 @@ class Tags:
             self._listed[change["host"]].append(f"change:{change['kind']}")
 
     def of(self, host: Host) -> list[str]:
-        flags = {"fixable": host.fixable, "muted": host.is_muted, AWAITS_REBOOT: host.awaits_reboot}
         return [
             f"verdict:{host.state}",
-            *(f"is:{flag}" for flag, holds in flags.items() if holds),
+            *(f"is:{flag}" for flag, holds in FLAGS.items() if holds(host)),
             *(f"finding:{finding['code']}" for finding in host.findings if finding["code"] not in host.muted),
             *(f"group:{group}" for group in host.groups),
             *(f"service:{service}" for service in host.services),

@@ -35,6 +35,11 @@ function badge(text) {
   return text && html("span", { class: `badge ${text.replaceAll(" ", "_")}` }, text);
 }
 
+// A narrow column then breaks a code between its words.
+function breakable(code) {
+  return code?.match(/[^_]+_*|_+/g)?.map((word, index) => [index > 0 && html("wbr"), word]);
+}
+
 function figure(value, decimals = 0) {
   return value?.toLocaleString("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }

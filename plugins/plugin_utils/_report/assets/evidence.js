@@ -105,7 +105,7 @@ function spentOf(host) {
 function benchmarkOf(host) {
   const rows = shared[host.calls].map((call, index) => {
     const [path, ...times] = host.timings[index];
-    return [call, path, ...times.map((time) => figure(time, time < 100 ? 1 : 0))];
+    return [breakable(call), path, ...times.map((time) => figure(time, time < 100 ? 1 : 0))];
   });
   return part("Cost of each call, in ns", grid(["Call", "Path", "Median", "Min", "Max", "Syscall", "Step"], rows, 2));
 }

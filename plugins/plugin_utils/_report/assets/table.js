@@ -27,17 +27,12 @@ const ROLLOUT_COLUMNS = [
   VERDICT,
   HYPERVISOR,
 ];
-const columns = (data.rollout ? ROLLOUT_COLUMNS : AUDIT_COLUMNS).filter((column) =>
-  hosts.some((host) => (column.show ?? column.value)(host) != null),
+const columns = (data.rollout ? ROLLOUT_COLUMNS : AUDIT_COLUMNS).filter(
+  (column) => column === HOST || hosts.some((host) => (column.show ?? column.value)(host) != null),
 );
 
 function keyOf(column) {
   return column.title.toLowerCase();
-}
-
-// A narrow column then breaks a code between its words.
-function breakable(code) {
-  return code?.match(/[^_]+_*|_+/g)?.map((word, index) => [index > 0 && html("wbr"), word]);
 }
 
 function causeOf(host) {
