@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
-from ..modules.clocksource_report import ARGUMENT_SPEC, ROLLOUT_OPTIONS
+from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
 from ..plugin_utils._report.baseline import read_baseline
 from ..plugin_utils._report.collect import NOT_GATHERED
@@ -23,7 +23,6 @@ from ..plugin_utils._report.model import Report
 from ..plugin_utils._report.packing import packed
 from ..plugin_utils._report.play import read_hosts
 from ..plugin_utils._report.saved import read_saved_hosts
-from ..plugin_utils._report.shape import ROLLOUT, misfit
 
 OUT_OF_MEMORY = (
     "The controller ran out of memory while it made the report. Give it more, or report on fewer hosts at once."
@@ -35,23 +34,13 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        _, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
         try:
-            return {"changed": False, **self._report(self._options(), task_vars)}
+            return {"changed": False, **self._report(options, task_vars)}
         except TimekeepingError as error:
             return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
         except MemoryError:
             return {"changed": False, "failed": True, "msg": OUT_OF_MEMORY, "code": "out_of_memory"}
-
-    def _options(self) -> dict[str, Any]:
-        """Keys of `rollout` beyond its suboptions are the rollout's own record, and pass through as they are."""
-        rollout, own = self._task.args.get("rollout"), {}
-        if isinstance(rollout, Mapping):
-            own = {key: value for key, value in rollout.items() if key not in ROLLOUT_OPTIONS}
-            self._task.args["rollout"] = {key: value for key, value in rollout.items() if key in ROLLOUT_OPTIONS}
-        _, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
-        if where := misfit(own, ROLLOUT, "rollout"):
-            raise TimekeepingError(f"{where} has the wrong type. See the option rollout.", "bad_option")
-        return {**options, "rollout": options["rollout"] and {**options["rollout"], **own}}
 
     def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         if not options["dest"]:

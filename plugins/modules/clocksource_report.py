@@ -83,10 +83,7 @@ options:
     type: bool
     default: false
   rollout:
-    description:
-      - The rollout that the report is about. The report then leads with its plan or its outcome.
-      - Other keys are written to C(report.json) as they are. The page shows two of them, the text C(command) and
-        C(planned_against_done), which is a list of dictionaries with C(host), C(planned), C(done) and C(reason).
+    description: The rollout that the report is about. The report then leads with its plan or its outcome.
     type: dict
     suboptions:
       kind:
@@ -197,22 +194,6 @@ code:
   returned: failure
 """
 
-ROLLOUT_OPTIONS = {
-    "kind": {"type": "str", "choices": ["remediate", "revert"], "required": True},
-    "check_mode": {"type": "bool", "default": False},
-    "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
-    "batches": {"type": "list", "elements": "list", "default": []},
-    "stopped_by": {
-        "type": "list",
-        "elements": "dict",
-        "default": [],
-        "options": {
-            "host": {"type": "str", "required": True},
-            "code": {"type": "str"},
-            "reason": {"type": "str"},
-        },
-    },
-}
 ARGUMENT_SPEC = {
     "dest": {"type": "path", "default": "./clock-report"},
     "baseline": {"type": "path"},
@@ -224,5 +205,23 @@ ARGUMENT_SPEC = {
     "in_progress": {"type": "list", "elements": "str"},
     "quiet": {"type": "bool", "default": False},
     "validate_only": {"type": "bool", "default": False},
-    "rollout": {"type": "dict", "options": ROLLOUT_OPTIONS},
+    "rollout": {
+        "type": "dict",
+        "options": {
+            "kind": {"type": "str", "choices": ["remediate", "revert"], "required": True},
+            "check_mode": {"type": "bool", "default": False},
+            "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
+            "batches": {"type": "list", "elements": "list", "default": []},
+            "stopped_by": {
+                "type": "list",
+                "elements": "dict",
+                "default": [],
+                "options": {
+                    "host": {"type": "str", "required": True},
+                    "code": {"type": "str"},
+                    "reason": {"type": "str"},
+                },
+            },
+        },
+    },
 }

@@ -56,13 +56,15 @@ def test_a_rollout_is_stored_whole_and_a_checkpoint_is_quiet(each_ansible, tmp_p
     outcome = result(reason=HOSTILE)
     inventory = replay(each_ansible, {"a": registered("fast", clocksource_result=outcome)})
     rollout = {"kind": "remediate", "check_mode": False, "state": "running", "batches": [["a"]], "stopped_by": []}
+    rollout |= {"command": "ansible-playbook", "planned_against_done": [{"host": "a", "done": "changed"}]}
     reports = {"dest": "checked", "validate_only": True, "baseline": None}, {"rollout": rollout, "quiet": True}
     run = each_ansible.playbook(play(*reports), "-i", inventory)
     assert run.code == 0, run.output
     assert "Rollout" not in run.output
     assert not (tmp_path / "checked" / "report.json").exists()
     report = load(tmp_path / "clock-report")
-    assert (report["rollout"], report["hosts"]["a"]["result"], report["hosts"]["a"]["batch"]) == (rollout, outcome, 1)
+    assert {key: value for key, value in report["rollout"].items() if value is not None} == rollout
+    assert (report["hosts"]["a"]["result"], report["hosts"]["a"]["batch"]) == (outcome, 1)
 
 
 def test_facts_from_a_cache_keep_their_own_time(ansible, tmp_path):

@@ -65,7 +65,6 @@ HOST = {
     "groups": Nullable([str]),
     "variables": Nullable(Each(Nullable(str))),
 }
-ROLLOUT = {"command": Nullable(str), "planned_against_done": Nullable([{"host": str}])}
 
 
 def misfit(value: Any, shape: Any, path: str) -> str | None:

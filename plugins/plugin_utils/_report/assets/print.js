@@ -1,11 +1,16 @@
 // On paper a rollout has a sheet for every host, whatever the filter. An audit has every row that the filter matches.
 
+let closedOnScreen = [];
+
 function preparePrint() {
+  closedOnScreen = [...document.querySelectorAll("details:not([open])")];
+  for (const details of closedOnScreen) details.open = true;
   if (data.rollout) byId("sheets").replaceChildren(html("h2", {}, `All ${hostCount(hosts.length)}`), sheets());
   else drawRows(Infinity);
 }
 
 function endPrint() {
+  for (const details of closedOnScreen) details.open = false;
   byId("sheets").replaceChildren();
   if (!data.rollout) drawRows(view.limit);
 }
