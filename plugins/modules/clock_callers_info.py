@@ -189,7 +189,7 @@ def main() -> None:
         require_between("top", top, 1, 10_000, "processes")
 
         tracepoints = clock_tracepoints(Root())
-        syscall_ns = probe_clock(lambda: module.tmpdir).syscall_ns  # first, since tracing makes a call slower
+        syscall_ns = probe_clock(lambda: module.tmpdir).syscall_ns  # first, since tracing makes a call dearer
         processes = Processes(Root())
         callers = summarize(watch(tracepoints, duration, processes), processes.identify, syscall_ns, top)
     module.exit_json(changed=False, **plain(callers))

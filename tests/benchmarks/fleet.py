@@ -144,7 +144,11 @@ def merge(ansible):
     costs = {size: [] for size in MERGE_SIZES}
     for size in MERGE_SIZES * MERGE_ROUNDS:
         options = {"merge": [f"merged-{size}.json"], "baseline": f"baseline-{size}.json"}
-        play = {"hosts": "localhost", "gather_facts": False, "tasks": [{"timekeeping.linux.clocksource_report": options}]}
+        play = {
+            "hosts": "localhost",
+            "gather_facts": False,
+            "tasks": [{"timekeeping.linux.clocksource_report": options}],
+        }
         costs[size].append(measure(ansible, ansible.write("merge.yml", [play]), "-i", "localhost,"))
         require_hosts(ansible, size)
 

@@ -83,7 +83,7 @@ def test_a_mixed_fleet_gives_the_right_rows(each_ansible, tmp_path, down):
     report = tmp_path / "clock-report"
     assert {row["host"] for row in csv.DictReader((report / "report.csv").read_text().splitlines())} == set(fleet)
     assert "xen" in (report / "fixable.txt").read_text().split()
-    assert "0.50 CPU cores to win" in run.output
+    assert "CPU cores by service: kafka.service (0.50)" in run.output
     assert "clocksource_summary" in run.output.partition("CUSTOM STATS")[2]
     assert "changed=1" not in run.output
 
@@ -155,6 +155,7 @@ def test_a_mistyped_inventory_in_the_configuration_audits_nothing(ansible):
     [
         ("clocksource_report_dir=inventory.yml/out", "Cannot write the report"),
         ("clocksource_report_baseline=inventory.yml", "inventory.yml is no report"),
+        ("clocksource_report_group_by=rack;zone", "rack;zone is none"),
         ("clocksource_audit_fail_on_slow=ture", "not a valid boolean"),
     ],
 )
@@ -176,7 +177,52 @@ def test_a_slow_host_fails_the_run_after_the_report_unless_it_is_muted(each_ansi
 
     run = each_ansible.playbook(AUDIT, *strict, "-l", "a", "-e", "clocksource_report_baseline=clock-report/report.json")
     assert run.code == 0, run.output
-    assert "1 not in this report: b" in run.output
+    assert "Nothing changed since the baseline.\nNot compared: 1 host of the baseline" in run.output
+
+
+def test_one_cron_line_serves_from_the_first_run_on(ansible, tmp_path):
+    cron = ("-i", "inventory.yml", "-e", "clocksource_report_baseline=clock-report/report.json")
+    ansible.inventory({"a": simulated(tmp_path, "fast"), "retired": simulated(tmp_path, "fast")})
+    first = ansible.playbook(AUDIT, *cron)
+    assert (first.code, "There is no baseline yet." in first.output) == (0, True), first.output
+    ansible.inventory({"a": simulated(tmp_path, "xen")})
+    assert "1 became slow: a\n  1 not in this report: retired" in ansible.playbook(AUDIT, *cron).output
+
+
+def test_only_the_variables_that_were_asked_for_enter_the_report_and_as_text(each_ansible, tmp_path):
+    secret = "hunter2-secret"
+    (tmp_path / "password").write_text("test")
+    encrypt = (
+        "encrypt_string",
+        "--vault-password-file",
+        "password",
+        "--name",
+        "token",
+        "--output",
+        "vaulted.yml",
+        secret,
+    )
+    assert each_ansible.command("ansible-vault", *encrypt).code == 0
+    shared = {"api_key": secret, "login": {"password": secret}, "broken": "{{ api_key | int + nowhere }}", "row": 7}
+    from_host = registered("xen")["__clocksource_facts"]
+    from_host["ansible_facts"]["reported"] = HOSTILE.replace("6 * 7", "api_key")
+    host = simulated_host(tmp_path, "a", clocksource_facts=from_host)
+    host |= {"rack": "r{{ row }}", "placement": {"zone": "eu-{{ row }}", "key": secret}}
+    groups = {"g{{ 6 * 7 }}": {"hosts": {"a": None}}}
+    each_ansible.inventory({"a": host | shared})
+    each_ansible.write("groups.yml", groups)
+
+    names = "rack,placement.zone,row,reported,login,token,broken,rakc"
+    options = ("-e", "@vaulted.yml", "--vault-password-file", "password", "-e", f"clocksource_report_group_by={names}")
+    run = each_ansible.playbook(AUDIT, "-i", "inventory.yml", "-i", "groups.yml", *options)
+    assert run.code == 0, run.output
+    entry = hosts_of(each_ansible)["a"]
+    usable = {"rack": "r7", "placement.zone": "eu-7", "row": "7", "reported": from_host["ansible_facts"]["reported"]}
+    assert (entry["groups"], entry["variables"]) == (list(groups), dict.fromkeys(names.split(",")) | usable)
+    assert list(entry["errors"]) == ["value of login", "value of token", "value of broken"]
+    assert "No host has a usable value of rakc" in run.output
+    written = [path.read_text() for path in (tmp_path / "clock-report").rglob("*.*")]
+    assert not any(secret in text for text in [run.output, *written])
 
 
 def test_wrong_time_outranks_slow_reads_and_can_fail_the_run(each_ansible, tmp_path):

@@ -90,7 +90,7 @@ def test_a_report_of_the_first_release_serves_as_a_baseline_and_in_a_merge(ansib
     run = ansible.playbook(play({"baseline": str(FIRST_RELEASE), "merge": [str(FIRST_RELEASE)]}), "-i", inventory)
     report, earlier = load(tmp_path / "clock-report"), json.loads(FIRST_RELEASE.read_text())
     assert report["hosts"].keys() == earlier["hosts"].keys(), run.output
-    assert report["hosts"]["rebooted"] == earlier["hosts"]["rebooted"]
+    assert report["hosts"]["rebooted"] == earlier["hosts"]["rebooted"] | {"groups": [], "variables": {}}
     assert report["baseline"]["generated_at"] == earlier["generated_at"]
 
 

@@ -1,5 +1,8 @@
 """report.html in headless Chromium, opened from disk."""
 
+import base64
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,8 +10,11 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import f
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import next_step
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.support.browser import start_browser
+from tests.support.planned import HOOKS, LONG_ARGUMENT, plan_of, planned_fleet
 from tests.support.recorded import HOSTILE, NOW, UNREACHABLE, callers, mixed_fleet, registered, report_of, result
 
 pytestmark = pytest.mark.system
@@ -16,10 +22,26 @@ pytestmark = pytest.mark.system
 FLEET = {
     "web10": registered("fast", 21),
     "web9": registered("xen", 1200, __clocksource_callers=callers(0.5)),
-    "web2": registered("xen", 600),
+    "web2": registered("xen", 600, group_names=["shop"], rack="row 7"),
     "db1": registered("hpet", 1400),
     "down": {"__clocksource_facts": UNREACHABLE},
 }
+
+
+# Each element, or piece of text, that reaches beyond the window or beyond the card that it is in.
+CLIPPED = """
+const beyond = (node) => {
+  const range = document.createRange();
+  range.selectNodeContents(node);
+  const [own, frame] = [range, node.closest(".card, .group, body")].map((each) => each.getBoundingClientRect());
+  return own.width > 0 && (own.right > Math.min(frame.right, innerWidth) + 1 || own.left < frame.left - 1);
+};
+return [...document.querySelectorAll("main :not(svg, svg *), main text")].filter(beyond).map((node) => node.textContent);
+"""
+
+
+def squeezed(text):
+    return "".join(text.split())
 
 
 class Page:
@@ -28,7 +50,25 @@ class Page:
 
     def open(self, report):
         files.prepare(self.directory)
-        self.browser.get(Path(files.write(report, self.directory)["html"]).as_uri())
+        self.visit(Path(files.write(report, self.directory)["html"]).as_uri())
+
+    def visit(self, address):
+        self.browser.get("about:blank")  # or a new fragment would not load the page anew
+        self.browser.get(address)
+
+    def type(self, text):
+        self.find("#search").send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, text)
+
+    def expect(self, names):
+        """Back and Forward take effect a moment later."""
+        WebDriverWait(self.browser, 20, 0.05).until(lambda _: self.names == names)
+
+    def printed(self):
+        """The text of each A4 page, without blanks, since a line may break anywhere."""
+        pdf = base64.b64decode(self.browser.execute_cdp_cmd("Page.printToPDF", {"preferCSSPageSize": True})["data"])
+        assert b"(A4)" in subprocess.run(["pdfinfo", "-"], input=pdf, capture_output=True, check=True).stdout
+        text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True).stdout
+        return [squeezed(re.sub(r"\d+ / \d+\s*\Z", "", sheet)) for sheet in text.decode().split("\f")[:-1]]
 
     def find(self, selector):
         return self.browser.find_element(By.CSS_SELECTOR, selector)
@@ -63,6 +103,7 @@ def test_it_leads_with_the_answer_and_a_command_for_each_cause(page):
     page.open(report)
     assert page.find("h1").text == "Clock reads are slow on 3 of 5 hosts"
     assert "0.50 CPU cores" in page.find("header").text
+    assert [squeezed(row) for row in page.texts("#payers tbody tr")] == ["kafka.service10.50", "shop1of1unknown"]
     assert page.texts("#causes .number") == ["2", "1", "1"]
 
     page.find(".copy").click()
@@ -70,20 +111,79 @@ def test_it_leads_with_the_answer_and_a_command_for_each_cause(page):
     assert selected == next_step(report.causes[0], report.invocation).command
 
 
-def test_filtering(page):
+def test_a_chip_combines_with_typed_text_and_takes_the_focus_to_the_hosts(page):
     page.open(report_of(FLEET))
-    page.find("#search").send_keys("WEB slow")
-    assert page.names == ["web9", "web2"]
-    page.find("[data-filter='state:unreachable']").click()
-    assert page.names == ["down"]
-    page.find("[data-filter^='cause:tsc_demoted']").click()
+    page.type("WEB")
+    page.find("[data-filter='verdict:slow']").click()
+    assert (page.names, page.browser.switch_to.active_element.text) == (["web9", "web2"], "Hosts")
+    page.type("")
+    page.find("[data-filter^='card:tsc_demoted']").click()
     assert page.names == ["db1"]
-    page.find("#plot g.fast").click()
-    assert page.names == ["web10"]
+    page.find("[data-filter='service:kafka.service']").click()
+    assert page.names == ["web9"]
     page.find("#clear").click()
     assert len(page.names) == 5
-    page.find("#search").send_keys("nothing")
+    page.type("nothing")
     assert page.find("#matches").text == "0 of 5 hosts"
+
+
+def test_typed_words_match_fields(page):
+    waiting = registered("fast", clocksource_result=result(reboot_required=True))
+    page.open(report_of({**FLEET, "waiting": waiting}, group_by=["rack"]))
+    expected = {
+        "fast": ["waiting", "web10"],
+        "faster": ["web9", "web2"],
+        "WEB slow": ["web9", "web2"],
+        "wrong": [],
+        "kafka": ["web9"],
+        "service:kafka": ["web9"],
+        "group:shop": ["web2"],
+        "name:shop": [],
+        'rack:"row 7"': ["web2"],
+        "awaits a reboot": ["waiting"],
+    }
+    for text, names in expected.items():
+        page.type(text)
+        assert page.names == names, text
+
+
+def test_the_address_serves_a_link_a_reload_and_back(page):
+    page.open(report_of(FLEET))
+    everyone = page.names
+    page.find("[data-filter='verdict:slow']").click()
+    page.find("#search").send_keys("web")
+    page.press("Read")
+    page.press("web9")
+    address = page.browser.current_url
+    assert address.endswith("#only=verdict:slow&q=web&sort=read&open=web9")
+
+    def shown():
+        typed = page.find("#search").get_attribute("value")
+        return page.names, typed, page.find("#clear").text, page.texts("th[aria-sort]"), page.find(".evidence").text
+
+    before = shown()
+    page.browser.refresh()
+    assert shown() == before
+    page.browser.back()
+    for names in (["web9", "web2"], ["web9", "db1", "web2"], everyone):
+        page.browser.back()
+        page.expect(names)
+    assert (page.texts(".evidence"), page.find("#search").get_attribute("value")) == ([], "")
+    page.visit(address)
+    assert shown() == before
+
+    page.visit(address.partition("#")[0] + "#sort=nothing&open=nobody&only=%3Cimg+src%3Dx%3E%")
+    assert (page.names, page.texts("img"), page.find("#clear").text[:17]) == ([], [], "Only <img src=x>%")
+
+
+def test_the_bars_of_the_plot_work_by_keyboard(page):
+    page.open(report_of(FLEET))
+    page.browser.execute_script("document.querySelector('#plot g').focus()")
+    for key in (Keys.TAB, Keys.ARROW_RIGHT, Keys.ENTER):
+        page.browser.switch_to.active_element.send_keys(key)
+    assert page.names == ["web9"]
+    page.browser.refresh()
+    assert (page.names, page.find("#clear").text[:18]) == (["web9"], "Only xen, 1,200 ns")
 
 
 def test_sorting_is_by_number_with_blanks_last(page):
@@ -120,24 +220,78 @@ def test_a_plan_shows_each_hosts_batch_test_diff_and_undo(page):
     plan = {"kind": "remediate", "check_mode": True, "state": "planned", "batches": [["c"], ["a", "b"]]}
     page.open(report_of(fleet, rollout={**plan, "stopped_by": []}))
     assert page.find("h1").text.startswith("Plan: 3 of 3 hosts would change")
-    assert page.names == ["c", "a", "b"]
+    assert (page.find(".group h3").text, page.names) == ("Would change: c, a, b", ["c", "a", "b"])
     page.find("[data-filter='batch:1']").click()
     page.press("c")
-    for words in ('+ARGS="ro clocksource=tsc"', "1,204,331", "Run timekeeping.linux.revert."):
+    for words in ('+ARGS="ro clocksource=tsc"', "1,204,331", "timekeeping.linux.revert -i hosts.ini --limit c "):
         assert words in page.find(".evidence").text
+
+
+def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
+    fleet = planned_fleet(tmp_path / "hosts", 150)
+    long_diff = [{"path": "/boot/grub/grub.cfg", "before": "", "after": "".join(f"line {n}.\n" for n in range(200))}]
+    lengthy = next(name for name in fleet if name.startswith("live"))
+    fleet[lengthy] = {
+        **fleet[lengthy],
+        "clocksource_result": fleet[lengthy]["clocksource_result"] | {"diff": long_diff},
+    }
+    page.open(plan_of(fleet, command="ansible-playbook timekeeping.linux.remediate -e clocksource_plan=plan.json"))
+    page.type("warped")
+    pages = page.printed()
+    first_sheet = next(number for number, text in enumerate(pages) if text.startswith("All150hosts"))
+    assert "clocksource_plan=plan.json" in pages[0]
+
+    # Each page begins with a host's name, and what follows a name is that host's.
+    title = re.compile(r"([a-z]+-\d{3}\.eu-west-1\.example\.net)(?:wouldchange|refused|unchanged)[a-z_]+(?:batch\d)?")
+    sheets = dict.fromkeys(fleet, "")
+    for text in pages[first_sheet:]:
+        ahead, *parts = title.split(text.removeprefix("All150hosts").replace("already_fast", "already_fast "))
+        assert ahead == ""
+        for name, part in zip(parts[::2], parts[1::2], strict=True):
+            sheets[next(each for each in fleet if name.endswith(each))] += part
+
+    expected = {
+        "live": ["Switch from hpet to tsc.", "No reboot is needed.", "Verdict pass"],
+        "later": ["No reboot now.", f"+options root=/dev/vda1 ro {LONG_ARGUMENT} clocksource=tsc", "Verdict pass"],
+        "rebooting": ["The rollout reboots the host.", "-root=/dev/vda1 ro clocksource=hpet", *HOOKS.values()],
+        "warped": ["The TSC failed the warp test", "Verdict fail"],
+        "fast": ["reads on tsc are fast"],
+    }
+    for name, sheet in sheets.items():
+        kind = name.partition("-")[0]
+        undo = [f"revert -i hosts.ini --limit {name} --become"] * (kind not in ("warped", "fast"))
+        assert [words for words in expected[kind] + undo if squeezed(words) not in sheet] == [], name
+    assert "".join(f"+line{n}." for n in range(200)) in sheets[lengthy]
+
+
+def test_a_printed_audit_has_every_row_that_it_counts(page):
+    fleet = mixed_fleet(150)
+    page.open(report_of(fleet))
+    rows = "".join(page.printed()).partition("150of150hosts")[2]
+    assert [name for name in fleet if name not in rows] == []
+    assert len(page.names) == 100
 
 
 @pytest.mark.parametrize("in_rollout", [False, True])
 def test_text_from_a_host_stays_text(page, in_rollout):
     diff = [{"path": HOSTILE, "before": "", "after": HOSTILE}]
     outcome = result("failed", code=HOSTILE, reason=HOSTILE, actions=[HOSTILE], undo=HOSTILE, diff=diff)
+    outcome["hooks"] = {HOSTILE: HOSTILE}
     host = registered("hpet", __clocksource_callers=callers(1, HOSTILE), clocksource_result=outcome)
+    host |= {"group_names": [HOSTILE], "rack": HOSTILE}
     facts = host["__clocksource_facts"]["ansible_facts"]["ansible_clocksource"]
     facts["current"] = facts["advice"]["summary"] = facts["kernel_log"]["events"][0]["line"] = HOSTILE
     stop = {"host": HOSTILE, "code": HOSTILE, "reason": HOSTILE}
     rollout = {"kind": "revert", "check_mode": False, "state": "stopped", "batches": [[HOSTILE]], "stopped_by": [stop]}
+    rollout |= {
+        "command": HOSTILE,
+        "planned_against_done": [dict.fromkeys(("host", "planned", "done", "reason"), HOSTILE)],
+    }
 
-    page.open(report_of({HOSTILE: host}, rollout=rollout if in_rollout else None, baseline=Baseline("", HOSTILE, [])))
+    options = {"rollout": rollout if in_rollout else None, "baseline": Baseline("", HOSTILE, [])}
+    page.open(report_of({HOSTILE: host}, group_by=["rack"], **options))
+    page.find("[data-filter^='rack:']").click()
+    assert len(page.texts("#against td")) == 4 * in_rollout
     assert page.names == ["=1+1</script><img src=x onerror=alert(1)>{{ 6 * 7 }}\\x1b[2J\\u202e"]
     assert page.texts("img") == []
     assert "\u202e" not in page.find("body").text
@@ -157,11 +311,30 @@ def test_five_thousand_hosts(page):
     page.press(name)
     assert "CLOCK_TAI" in page.find(".evidence").text
 
+    page.visit(f"{page.browser.current_url.partition('#')[0]}#open={report.hosts[-1].name}")
+    assert (len(page.names), page.names[-1], len(page.texts(".evidence"))) == (101, report.hosts[-1].name, 1)
 
-def test_it_fits_a_phone(page):
-    page.open(report_of(FLEET))
-    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    width = page.browser.execute_script("return document.documentElement.scrollWidth")
-    page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert width <= 390
+
+@pytest.mark.parametrize("kind", ["audit", "plan"])
+def test_nothing_is_clipped_on_a_laptop_or_a_phone(page, tmp_path, kind):
+    if kind == "plan":
+        compared = [
+            {"host": "db1.eu-west-1.example.net", "planned": "Switch.", "done": "left alone", "reason": "Changed."}
+        ]
+        report = plan_of(planned_fleet(tmp_path / "hosts", 5), planned_against_done=compared)
+    else:
+        fleet = {f"{name}.prod.eu-west-1.compute.internal.example.net": host for name, host in mixed_fleet(40).items()}
+        report = report_of(fleet, group_by=["zone"], baseline=Baseline("", NOW, report_of(FLEET).hosts))
+    page.open(report)
+    page.browser.execute_script(
+        "document.querySelectorAll('tr.host').forEach((row) => row.click());"
+        "document.querySelectorAll('details').forEach((details) => (details.open = true));"
+    )
+    try:
+        for width in (1280, 1024, 768, 360):
+            window = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+            page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", window)
+            assert page.browser.execute_script(CLIPPED)[-3:] == [], width
+            assert page.browser.execute_script("return document.documentElement.scrollWidth") <= width
+    finally:
+        page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

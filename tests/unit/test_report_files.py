@@ -20,6 +20,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import (
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, limit_file
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import Host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import packed
 
 from tests.support.recorded import HOSTILE, NOW, benchmark, callers, mixed_fleet, registered, report_of, result
 
@@ -164,7 +165,7 @@ def test_a_damaged_report_is_refused_or_rendered_and_never_crashes(tmp_path):
         except TimekeepingError:
             refused += 1
             continue
-        report = Report(loaded.hosts, NOW, Invocation("out"), baseline=loaded)
+        report = Report([packed(host) for host in loaded.hosts], NOW, Invocation("out"), baseline=loaded)
         assert all("".join(output.render(report)) for output in (terminal, csv_file, json_file, page))
     assert 0 < refused < 300
 

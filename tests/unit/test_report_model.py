@@ -95,6 +95,12 @@ def test_each_cause_has_a_harmless_command_for_its_own_hosts(kind, words):
     assert (f'clocksource_report_dir="my out/{cause.key}"' in command) == writes_a_report
 
 
+def test_the_plan_gets_the_audit_as_its_baseline_where_cores_were_counted():
+    report = report_of({"a": registered("xen", __clocksource_callers=callers(1))})
+    command = next_step(report.causes[0], report.invocation).command
+    assert command.endswith("-e clocksource_report_baseline=clock-report/report.json")
+
+
 def test_the_command_for_the_controller_names_it():
     [cause] = report_of({"localhost": registered("xen")}).causes
     assert "-i localhost, -c local" in next_step(cause, Invocation("out")).command
@@ -171,7 +177,9 @@ def test_one_host_is_told_whether_why_and_what_to_do():
 def test_the_terminal_stays_a_screenful():
     fleet = mixed_fleet(1000) | {kind: registered(kind) for kind in KINDS}
     baseline = Baseline("old.json", NOW, report_of(mixed_fleet(900)).hosts)
-    assert len(terminal.render(report_of(fleet, baseline=baseline)).splitlines()) <= SCREEN_LINES
+    for group_by in ([], ["zone", "a", "b", "c"]):
+        report = report_of(fleet, group_by=group_by, baseline=baseline)
+        assert len(terminal.render(report).splitlines()) <= SCREEN_LINES
 
     for name, variables in fleet.items():
         variables["clocksource_result"] = result("failed", code=name, reason="A long reason. " * 100)
