@@ -36,7 +36,8 @@ const beyond = (node) => {
   const [own, frame] = [range, node.closest(".card, .group, body")].map((each) => each.getBoundingClientRect());
   return own.width > 0 && (own.right > Math.min(frame.right, innerWidth) + 1 || own.left < frame.left - 1);
 };
-return [...document.querySelectorAll("main :not(svg, svg *), main text")].filter(beyond).map((node) => node.textContent);
+const nodes = [...document.querySelectorAll("main :not(svg, svg *), main text")];
+return nodes.filter(beyond).map((node) => node.textContent);
 """
 
 
@@ -68,7 +69,7 @@ class Page:
         pdf = base64.b64decode(self.browser.execute_cdp_cmd("Page.printToPDF", {"preferCSSPageSize": True})["data"])
         assert b"(A4)" in subprocess.run(["pdfinfo", "-"], input=pdf, capture_output=True, check=True).stdout
         text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True).stdout
-        return [squeezed(re.sub(r"\d+ / \d+\s*\Z", "", sheet)) for sheet in text.decode().split("\f")[:-1]]
+        return [squeezed(re.sub(r"\d+ ?/ ?\d+\s*\Z", "", sheet)) for sheet in text.decode().split("\f")[:-1]]
 
     def find(self, selector):
         return self.browser.find_element(By.CSS_SELECTOR, selector)
@@ -242,13 +243,13 @@ def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
     assert "clocksource_plan=plan.json" in pages[0]
 
     # Each page begins with a host's name, and what follows a name is that host's.
-    title = re.compile(r"([a-z]+-\d{3}\.eu-west-1\.example\.net)(?:wouldchange|refused|unchanged)[a-z_]+(?:batch\d)?")
+    title = re.compile(rf"({'|'.join(map(re.escape, fleet))})(?:wouldchange[a-z]+?batch\d|refused|unchanged)")
     sheets = dict.fromkeys(fleet, "")
     for text in pages[first_sheet:]:
-        ahead, *parts = title.split(text.removeprefix("All150hosts").replace("already_fast", "already_fast "))
+        ahead, *parts = title.split(text.removeprefix("All150hosts"))
         assert ahead == ""
         for name, part in zip(parts[::2], parts[1::2], strict=True):
-            sheets[next(each for each in fleet if name.endswith(each))] += part
+            sheets[name] += part
 
     expected = {
         "live": ["Switch from hpet to tsc.", "No reboot is needed.", "Verdict pass"],
@@ -323,7 +324,8 @@ def test_nothing_is_clipped_on_a_laptop_or_a_phone(page, tmp_path, kind):
         ]
         report = plan_of(planned_fleet(tmp_path / "hosts", 5), planned_against_done=compared)
     else:
-        fleet = {f"{name}.prod.eu-west-1.compute.internal.example.net": host for name, host in mixed_fleet(40).items()}
+        fleet = {f"{name}.prod.eu-west-1.compute.internal.example.net": host for name, host in mixed_fleet(15).items()}
+        fleet |= {kind: registered(kind) for kind in ("arm", "forced")} | FLEET
         report = report_of(fleet, group_by=["zone"], baseline=Baseline("", NOW, report_of(FLEET).hosts))
     page.open(report)
     page.browser.execute_script(

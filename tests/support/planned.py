@@ -2,7 +2,7 @@
 
 from itertools import cycle
 
-from tests.support.recorded import report_of
+from tests.support.recorded import NOW, report_of
 from tests.support.simulator.engine import plan
 from tests.support.simulator.host import SimulatedHost
 
@@ -23,7 +23,7 @@ def planned_host(directory, traits, settings):
     """A host's variables after a rollout's plan."""
     host = SimulatedHost.create(directory, **traits)
     result = plan(host, check_mode=True, **settings).result.published()
-    return {"__clocksource_facts": {"clocksource": host.facts()}, "clocksource_result": result}
+    return {"__clocksource_facts": {"clocksource": host.facts() | {"gathered_at": NOW}}, "clocksource_result": result}
 
 
 def planned_fleet(directory, size):

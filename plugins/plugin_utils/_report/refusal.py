@@ -2,7 +2,7 @@
 
 from typing import Any
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # as in host.py, which imports this
 
 # The result's code, and whether a fault was shown. Otherwise the test was inconclusive.
 REFUSALS = {
