@@ -80,7 +80,7 @@ def summarize(tally: Tally, identify: Callable[[int], Identity], syscall_ns: Opt
         avoidable_cpu_cores=cores(tally.total[False]),
         processes=[process(pid, counted) for pid, counted in busiest(lambda pid: pid)],
         units=[Unit(unit, *counted) for unit, counted in busiest(lambda pid: identify(pid).unit)],
-        services=[Service(*service, *counted) for service, counted in busiest(service_of)],
+        services=[Service(unit, pod, *counted) for (unit, pod), counted in busiest(service_of)],
         syscall_ns=syscall_ns,
         sampled_one_in=tally.stride,
         lost_events=tally.lost,
