@@ -63,11 +63,13 @@ def test_a_merged_host_takes_less_memory_than_its_text(tmp_path):
     [({}, "utf-8"), ({"indent": 2, "sort_keys": True}, "utf-8-sig"), ({"indent": "\t"}, "utf-16")],
 )
 def test_any_layout_reads_the_same_wherever_a_chunk_ends(tmp_path, monkeypatch, chunk, layout, encoding):
-    text = text_of({"é": registered("xen", __clocksource_callers=callers(1)), "b": registered("fast")})
+    text = text_of({'é\U0001f552"': registered("xen", __clocksource_callers=callers(1)), "b": registered("fast")})
     (tmp_path / "plain.json").write_text(text)
     expected = json_file.load(str(tmp_path / "plain.json"), "").hosts
     document = {"added_later": 12345.678e-2, **json.loads(text)}
-    (tmp_path / "other.json").write_text(json.dumps(document, ensure_ascii=False, **layout), encoding, newline="\r\n")
+    (tmp_path / "other.json").write_text(
+        json.dumps(document, ensure_ascii=not layout, **layout), encoding, newline="\r\n"
+    )
     monkeypatch.setattr(json_stream, "CHUNK_CHARACTERS", chunk)
     assert json_file.load(str(tmp_path / "other.json"), "").hosts == expected
 

@@ -9,7 +9,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.review import review_terms, undo_command
 
 from tests.support.planned import KINDS, planned_host
-from tests.support.recorded import host_of, report_of
+from tests.support.recorded import host_of, registered, report_of
 from tests.support.simulator.engine import run_role
 from tests.support.simulator.host import SimulatedHost
 
@@ -36,6 +36,11 @@ def test_a_refused_tsc_leaves_the_advice_to_take_another_source(tmp_path):
     traits = {"sources": ["kvm-clock", "tsc", "hpet"], "current": "hpet", "tsc_test": "fail", "flags": "tsc hypervisor"}
     host = host_of("a", planned_host(tmp_path, traits, {"name": "tsc", "runtime": True}))
     assert (host.outcome_code, host.advice["target"], host.fixable) == ("tsc_out_of_sync", "kvm-clock", True)
+
+
+def test_a_refused_tsc_leaves_advice_that_is_not_about_the_tsc(tmp_path):
+    refusal = planned_host(tmp_path, *KINDS["warped"])["clocksource_result"]
+    assert host_of("a", registered("no_vdso", clocksource_result=refusal)).advice["action"] == "boot_args"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 CHUNK_CHARACTERS = 1 << 20
+_LONGEST_TOKEN = 16  # of those that are no string or number, such as -Infinity or a pair of \u escapes
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _NUMBER_TAIL = re.compile(r"[0-9.eE+-]*\Z")
 
@@ -47,8 +48,9 @@ class JsonStream:
         while True:
             try:
                 value, end = self._decode(self._text, self._position)
-            except json.JSONDecodeError:
-                if self._read_more():
+            except json.JSONDecodeError as error:
+                is_cut = error.msg.startswith("Unterminated string") or len(self._text) - error.pos < _LONGEST_TOKEN
+                if is_cut and self._read_more():
                     continue
                 raise
             # A number that the chunk cuts short is a number too.

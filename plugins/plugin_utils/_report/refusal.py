@@ -23,14 +23,17 @@ def is_refused(facts: Record, result: Record | None) -> bool:
         return False
     # A refusal comes before the result has a target.
     tested = result.get("target") or (advice.get("target") if result["code"] == "clock_unproven" else "tsc")
-    return advice.get("target") in (None, tested)
+    if advice.get("target"):
+        return bool(advice["target"] == tested)
+    # Advice with no target may still offer remediate at the user's own risk, or have been corrected already.
+    return "remediate" in (advice.get("summary") or "") or advice.get("summary") == _reason(result)
 
 
 def corrected(facts: Record | None, result: Record | None) -> Record | None:
     """The facts, with the reason for the refusal in place of the advice to run remediate."""
     if not facts or not result or not is_refused(facts, result):
         return facts
-    outdated, reason = facts["advice"].get("summary"), result.get("reason") or "The warp test refused the change."
+    outdated, reason = facts["advice"].get("summary"), _reason(result)
     action = "platform" if REFUSALS[result["code"]] else "measure"
     return {
         **facts,
@@ -40,3 +43,7 @@ def corrected(facts: Record | None, result: Record | None) -> Record | None:
             for finding in facts["findings"]
         ],
     }
+
+
+def _reason(result: Record) -> str:
+    return result.get("reason") or "The warp test refused the change."

@@ -6,6 +6,7 @@ from typing import Any
 
 NO_UNIT = "(no unit)"
 UNATTRIBUTED = "(not attributed)"
+ROUNDING = 1e-5  # each figure comes with six decimals
 
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the letters of the names that Kubernetes generates
 # What a Deployment, a CronJob, a DaemonSet or a StatefulSet adds to the name of each pod.
@@ -25,7 +26,7 @@ def cores_by_service(callers: dict[str, Any], host_cores: float) -> dict[str, fl
     attributed = sum(spent.values())
     if attributed > host_cores:  # the services are estimated from samples, and the host's total is counted
         spent = {name: value * host_cores / attributed for name, value in spent.items()}
-    elif host_cores - attributed > host_cores / 1000:  # more than rounding
+    elif host_cores - attributed > ROUNDING:
         spent[UNATTRIBUTED] = host_cores - attributed
     return dict(sorted(spent.items(), key=lambda item: (item[0] == UNATTRIBUTED, -item[1])))
 
