@@ -26,6 +26,7 @@
           timekeeping.linux.clocksource_report:
             dest: "{{ clocksource_report_dir | default('./clock-report') }}"
             baseline: "{{ clocksource_report_baseline | default('') }}"
+            group_by: "{{ clocksource_report_group_by | default([]) }}"
             validate_only: true
           register: __clocksource_report_check
 

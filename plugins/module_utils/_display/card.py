@@ -98,5 +98,5 @@ def callers_table(callers: Optional[Record], most: int) -> Lines:
     for process in (callers or {}).get("processes", [])[:most]:
         taken = None if process.get("cpu_cores") is None else f"{process['cpu_cores']:.3f}"
         rate = f"{process['calls_per_second']:,.0f}"
-        rows.append((process.get("name"), process.get("pid"), process.get("unit"), rate, taken))
-    return table(("WHO PAYS", "PID", "UNIT", "SYSCALLS/S", "CORES"), rows, right=(1, 3, 4))
+        rows.append((process.get("name"), process.get("pid"), process.get("pod") or process.get("unit"), rate, taken))
+    return table(("WHO PAYS", "PID", "UNIT OR POD", "SYSCALLS/S", "CORES"), rows, right=(1, 3, 4))
