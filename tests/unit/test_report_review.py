@@ -38,9 +38,11 @@ def test_a_refused_tsc_leaves_the_advice_to_take_another_source(tmp_path):
     assert (host.outcome_code, host.advice["target"], host.fixable) == ("tsc_out_of_sync", "kvm-clock", True)
 
 
-def test_a_refused_tsc_leaves_advice_that_is_not_about_the_tsc(tmp_path):
+def test_a_refusal_replaces_only_advice_that_leads_to_the_tsc(tmp_path):
     refusal = planned_host(tmp_path, *KINDS["warped"])["clocksource_result"]
-    assert host_of("a", registered("no_vdso", clocksource_result=refusal)).advice["action"] == "boot_args"
+    assert host_of("a", registered("unproven", clocksource_result=refusal)).advice["action"] == "measure"
+    assert host_of("a", registered("wrong", clocksource_result=refusal)).advice["action"] == "fall_back"
+    assert "remediate" not in host_of("a", registered("slow_kvm", clocksource_result=refusal)).advice["summary"]
 
 
 @pytest.mark.parametrize(

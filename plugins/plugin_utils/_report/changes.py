@@ -39,7 +39,7 @@ def describe(snapshot: Record | None) -> str:
     if snapshot.get("read_ns") is not None:
         text += f", {nanoseconds(snapshot['read_ns'])}"
     if snapshot.get("cpu_cores") is not None:
-        text += f", {cores(snapshot['cpu_cores'])}"
+        text += f", {cores(snapshot['cpu_cores'])}" + " by estimate" * (snapshot.get("state") == "fast")
     if snapshot.get("cause") not in (None, snapshot.get("state")):
         text += f" ({snapshot['cause']})"
     return printable(text)

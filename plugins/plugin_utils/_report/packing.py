@@ -9,7 +9,7 @@ from typing import Any
 from .host import Host, Record
 
 # The parts that are read from a host without `unpacked`. None stands for a whole value.
-FACTS_AT_HAND = {
+_AT_HAND = {
     **dict.fromkeys(("gathered_at", "current", "read_ns", "verdict", "boot_args", "persisted", "advice")),
     "platform": dict.fromkeys(("hypervisor", "kernel", "container")),
     "correctness": {"verdict": None},
@@ -29,7 +29,7 @@ def packed(host: Host) -> Host:
     services = "services" if (host.callers or {}).get("services") else "units"
     return replace(
         host,
-        facts=_parts(host.facts, FACTS_AT_HAND),
+        facts=_parts(host.facts, _AT_HAND),
         benchmark=None,
         callers=_parts(host.callers, {**_FIGURES, services: _SERVICE}),
         result=_parts(host.result, None),
