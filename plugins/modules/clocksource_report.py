@@ -7,8 +7,9 @@ short_description: Report which hosts read the clock slowly, why, and what to ru
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers]
 description:
-  - Prints a summary of every host in the play, and writes C(report.html), C(report.json), C(report.csv) and
-    C(fixable.txt) on the controller. Run it with C(run_once), after M(timekeeping.linux.clocksource_facts).
+  - Prints a summary of every host in the play, and writes C(report.html), C(report.json), C(report.csv),
+    C(totals.csv) and C(fixable.txt) on the controller. Run it with C(run_once), after
+    M(timekeeping.linux.clocksource_facts).
   - It reads each host's C(ansible_facts.clocksource). To have it tell an unreachable host from a failed one, and say
     why, register the facts task as C(__clocksource_facts), as the second example does.
   - It also shows results registered as C(__clocksource_benchmark) and C(__clocksource_callers), and the role's
@@ -31,7 +32,9 @@ options:
   baseline:
     description:
       - An earlier C(report.json). The report then shows what changed. Empty means none.
-      - It may be the one in O(dest), which is read before it is replaced.
+      - It may be the one in O(dest), which is read before it is replaced. If that one does not exist yet, this is a
+        first run, and nothing is compared.
+      - Hosts of the inventory that C(--limit) or O(hosts) leaves out are not compared.
     type: path
   merge:
     description:
@@ -40,6 +43,14 @@ options:
     type: list
     elements: path
     default: []
+  group_by:
+    description:
+      - Host variables to total the report by, beside the inventory's groups. V(a.b) is the key C(b) of C(a).
+      - Their values are written to the report. A list, a dictionary or a value encrypted in place is left out.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.1.0
   saved:
     description:
       - Sosreports and the like on the controller, as M(timekeeping.linux.clocksource_info) takes them in C(root). Each
@@ -94,6 +105,40 @@ options:
         type: list
         elements: list
         default: []
+      collection_version:
+        description: The version of the collection that ran it.
+        type: str
+        version_added: 1.1.0
+      variables:
+        description: The role's and the rollout's variables, as most hosts have them.
+        type: dict
+        version_added: 1.1.0
+      host_variables:
+        description: Those that differ, by host.
+        type: dict
+        version_added: 1.1.0
+      overrides:
+        description: The names of those that outranked the inventory.
+        type: list
+        elements: str
+        version_added: 1.1.0
+      hooks:
+        description: A digest of each hook, by its name in the variables.
+        type: dict
+        version_added: 1.1.0
+      plan:
+        description: The approved plan that it carries out.
+        type: str
+        version_added: 1.1.0
+      command:
+        description: For a plan, the command that carries it out.
+        type: str
+        version_added: 1.1.0
+      planned_against_done:
+        description: Under an approved plan, C(host), C(planned), C(done) and C(reason) for each host.
+        type: list
+        elements: dict
+        version_added: 1.1.0
       stopped_by:
         description: The hosts that stopped it.
         type: list
@@ -145,7 +190,7 @@ dest:
   type: str
   returned: unless O(validate_only=true)
 paths:
-  description: The absolute path of each file, under the keys C(html), C(json), C(csv) and C(fixable).
+  description: The absolute path of each file, under the keys C(html), C(json), C(csv), C(totals) and C(fixable).
   type: dict
   returned: unless O(validate_only=true)
 summary:
@@ -168,11 +213,17 @@ summary:
     fixable: {description: Hosts in C(fixable.txt)., type: int}
     cpu_cores: {description: CPU cores that slow hosts lose to avoidable syscalls; null if not counted., type: float}
     callers_counted: {description: Slow hosts on which those cores were counted., type: int}
+    cpu_cores_change:
+      description:
+        - The CPU cores spent on clock reads C(before) and C(after), on the C(hosts) where both are known, of which
+          C(estimated) were fast at one of the two times. Null if there is no such host.
+      type: dict
+    awaiting_reboot: {description: Hosts where a change of the role takes effect at the next reboot., type: int}
     causes: {description: 'Hosts by the code of the finding behind their advice, without the muted.', type: dict}
     outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}
     changes: {description: Hosts by kind of change since O(baseline); null without one., type: dict}
 code:
-  description: Why it failed, V(unwritable_dest) or V(bad_report).
+  description: Why it failed, V(unwritable_dest), V(bad_report), V(bad_option) or V(out_of_memory).
   type: str
   returned: failure
 """
@@ -181,6 +232,7 @@ ARGUMENT_SPEC = {
     "dest": {"type": "path", "default": "./clock-report"},
     "baseline": {"type": "path"},
     "merge": {"type": "list", "elements": "path", "default": []},
+    "group_by": {"type": "list", "elements": "str", "default": []},
     "saved": {"type": "list", "elements": "path", "default": []},
     "saved_logs": {"type": "list", "elements": "path", "default": []},
     "hosts": {"type": "list", "elements": "str"},
@@ -194,6 +246,14 @@ ARGUMENT_SPEC = {
             "check_mode": {"type": "bool", "default": False},
             "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
             "batches": {"type": "list", "elements": "list", "default": []},
+            "collection_version": {"type": "str"},
+            "variables": {"type": "dict"},
+            "host_variables": {"type": "dict"},
+            "overrides": {"type": "list", "elements": "str"},
+            "hooks": {"type": "dict"},
+            "plan": {"type": "str"},
+            "command": {"type": "str"},
+            "planned_against_done": {"type": "list", "elements": "dict"},
             "stopped_by": {
                 "type": "list",
                 "elements": "dict",

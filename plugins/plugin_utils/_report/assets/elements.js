@@ -4,6 +4,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const hosts = data.hosts;
 const shared = data.shared;
+const byId = (id) => document.getElementById(id);
 
 // Controls and direction overrides are spelled out, as in the terminal.
 function printable(text) {
@@ -34,12 +35,21 @@ function badge(text) {
   return text && html("span", { class: `badge ${text.replaceAll(" ", "_")}` }, text);
 }
 
+// A narrow column then breaks a code between its words.
+function breakable(code) {
+  return code?.match(/[^_]+_*|_+/g)?.map((word, index) => [index > 0 && html("wbr"), word]);
+}
+
 function figure(value, decimals = 0) {
   return value?.toLocaleString("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }
 
 function nanoseconds(value) {
   return value == null ? null : `${figure(value, value < 100 ? 1 : 0)} ns`;
+}
+
+function cores(value) {
+  return value == null ? null : value < 0.001 ? "<0.001" : figure(value, 3);
 }
 
 function hostCount(number) {
