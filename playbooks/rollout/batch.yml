@@ -20,11 +20,11 @@
   register: __clocksource_run
   ignore_errors: true
 
-- name: Reboot the hosts that need it
+- name: Run the hooks and the reboots
   ansible.builtin.include_role:
     name: timekeeping.linux.clocksource
-    tasks_from: reboot
-  when: __clocksource_run.next | default('') in ['reboot', 'undrain']
+    tasks_from: change
+  when: __clocksource_run.next | default('') not in ['', 'soak']
 
 - name: Soak
   ansible.builtin.pause:

@@ -26,16 +26,18 @@ from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._status import connection_refusal
 from ..plugin_utils._variables import warn
 
-ARGUMENT_SPEC = {
-    "phase": {"choices": ["plan", "change", "rebooted", "undrained", "failed", "soaked", "lost"], "required": True},
-    "rollout": {"type": "bool", "default": False},  # with plan and change; later phases remember it
-    "admitted": {"type": "bool", "default": True},
-}
 GOES_ON_FROM = {
+    "prepared": {Next.BEFORE_CHANGE},
     "rebooted": {Next.REBOOT},
     "undrained": {Next.UNDRAIN},
-    "failed": {Next.REBOOT, Next.UNDRAIN},
+    "healthy": {Next.AFTER_CHANGE},
+    "failed": {Next.BEFORE_CHANGE, Next.REBOOT, Next.UNDRAIN, Next.AFTER_CHANGE},
     "soaked": {Next.SOAK},
+}
+ARGUMENT_SPEC = {
+    "phase": {"choices": ["plan", "change", *GOES_ON_FROM, "lost"], "required": True},
+    "rollout": {"type": "bool", "default": False},  # with plan and change; later phases remember it
+    "admitted": {"type": "bool", "default": True},
 }
 ANSIBLES_KEYS = ("invocation", "warnings", "deprecations", "exception")
 CONNECTION_VARIABLES = ("ansible_connection", "ansible_shell_type", "ansible_network_os")
@@ -81,14 +83,20 @@ class ActionModule(ActionBase):
         if "state" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
             return {"failed": True, "msg": self._earlier.get("msg")}
         host = ManagedHost(self._run_module, Settings(**self._earlier["settings"]))
-        state, engine = RunState.load(self._earlier["state"]), Engine(host, False, self._in_rollout)
+        state, engine = RunState.load(self._earlier["state"]), Engine(host, False, self._in_rollout, self._announce)
         if state.next not in GOES_ON_FROM[phase]:
             return self._register(host, state, quiet=True)
         if phase == "rebooted":
             return self._register(host, engine.after_reboot(state, self._variables["__clocksource_reboot"]))
         if phase == "failed":
             return self._register(host, engine.after_hook_failed(state, self._variables["ansible_failed_result"]))
-        return self._register(host, engine.after_undrain(state) if phase == "undrained" else engine.after_soak(state))
+        go_on = {
+            "prepared": engine.after_preparation,
+            "undrained": engine.after_undrain,
+            "healthy": engine.after_health_check,
+            "soaked": engine.after_soak,
+        }
+        return self._register(host, go_on[phase](state))
 
     def _register(self, host: ManagedHost, state: RunState, quiet: bool = False) -> dict[str, Any]:
         """A rollout prints its plan itself, for all hosts at once, and so a quiet phase says nothing."""

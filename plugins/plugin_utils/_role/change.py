@@ -59,6 +59,7 @@ class PendingChange:
     cause: RollbackCause | None = None  # set once it is being rolled back
     candidates: list[str] = field(default_factory=list)  # for a fallback, the sources to try if the target fails
     tsc_frequency: list[float] | None = None  # by the old source, where the rate can be checked only after the switch
+    drained_for_change: bool = False  # as `drained`, by clocksource_before_change
 
     @property
     def undoes(self) -> bool:
@@ -73,9 +74,13 @@ class PendingChange:
         return any(step.LIVE for step in self.steps)
 
     @property
+    def may_be_drained(self) -> bool:
+        return self.drained or self.drained_for_change
+
+    @property
     def outlasts_boot(self) -> bool:
         """A live switch alone does not, and must work where only /run can be written."""
-        return self.reboot_required or self.drained or not all(step.LIVE for step in self.steps)
+        return self.reboot_required or self.may_be_drained or not all(step.LIVE for step in self.steps)
 
     def has_rebooted(self, facts: Facts) -> bool:
         return facts.boot_id != self.boot_id

@@ -33,6 +33,7 @@ class RoleResult:
     after: dict[str, Any] | None = None
     pending: bool = False
     resumed: bool = False
+    hooks: dict[str, str] = field(default_factory=dict)  # the path of each that the change runs, in their order
 
     def published(self) -> dict[str, Any]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}

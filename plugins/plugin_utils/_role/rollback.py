@@ -82,7 +82,7 @@ class Rollback:
         cause = self._cause
         code = Code.CONNECTION_LOST if cause.code == Code.UNREACHABLE else cause.code  # it answers again
         result = replace(planned, code=code, after=state_of(facts), reboot_required=self._reboot_required(facts))
-        drained = [STILL_DRAINED] * self._change.drained
+        drained = [STILL_DRAINED] * self._change.may_be_drained
         if self._errors:
             ending = f"Rolling back failed too: {self._errors[0]} The next run tries again. To undo all: {HOW_TO_UNDO}"
             return result.failed(code, " ".join([cause.reason, ending, *drained]))

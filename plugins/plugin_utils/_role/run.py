@@ -5,7 +5,7 @@ Ansible itself must run the reboot, the hooks and the soak. So a run can stop at
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._diagnosis.record import Facts
@@ -15,17 +15,21 @@ from .change import PendingChange, RollbackCause
 from .codes import Code, Outcome, Text
 from .fallback import give_up, with_next_candidate
 from .host import ManagedHost, ModuleResult, error_of
+from .hook_order import changes_host, with_hooks
 from .plan import Plan, Planner
 from .result import RUN_AGAIN, RoleResult, state_of
 from .rollback import STILL_DRAINED, Rollback, unknown_state
+from .steps import Step
 from .tsc_rate import Frequency, require_rate_after_switch, require_running_rate
 
 
 class Next(Text):
     """What Ansible must do before the run can go on."""
 
+    BEFORE_CHANGE = "before_change"
     REBOOT = "reboot"  # after the drain hook
     UNDRAIN = "undrain"
+    AFTER_CHANGE = "after_change"
     SOAK = "soak"
 
 
@@ -34,19 +38,35 @@ class RunState:
     result: RoleResult  # as it will be if all that is left succeeds
     change: PendingChange | None = None
     next: Next | None = None
+    # What is left of the plan while clocksource_before_change runs.
+    steps: list[Step] = field(default_factory=list)
+    rebooted: bool = False
+    plan_again: bool = False
 
     @property
     def result_so_far(self) -> RoleResult:
         return self.result.interrupted() if self.next else self.result
 
     def stored(self) -> dict[str, Any]:
-        change = self.change.stored() if self.change else None
-        return {"result": self.result.published(), "change": change, "next": str(self.next or "")}
+        return {
+            "result": self.result.published(),
+            "change": self.change.stored() if self.change else None,
+            "next": str(self.next or ""),
+            "steps": [step.stored() for step in self.steps],
+            "rebooted": self.rebooted,
+            "plan_again": self.plan_again,
+        }
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> "RunState":
-        change = PendingChange.load(stored["change"]) if stored["change"] else None
-        return cls(RoleResult.load(stored["result"]), change, Next(stored["next"]) if stored["next"] else None)
+        return cls(
+            RoleResult.load(stored["result"]),
+            PendingChange.load(stored["change"]) if stored["change"] else None,
+            Next(stored["next"]) if stored["next"] else None,
+            [Step.load(step) for step in stored["steps"]],
+            stored["rebooted"],
+            stored["plan_again"],
+        )
 
 
 class Engine:
@@ -58,30 +78,32 @@ class Engine:
         self._check_mode, self._soaks, self._announce = check_mode, soaks, announce
 
     def plan(self, verified: PendingChange | None = None) -> Plan:
-        return Planner(self._host, self._check_mode, self._soaks).plan(verified)
+        return with_hooks(Planner(self._host, self._check_mode, self._soaks).plan(verified), self._settings)
 
-    def carry_out(self, plan: Plan) -> RunState:
+    def carry_out(self, plan: Plan, prepared: bool = False) -> RunState:
+        """`prepared` says that this run has no more use for clocksource_before_change."""
         change, result = plan.change, plan.result
         if change is None or self._check_mode:
             return RunState(result)
         self._announce(plan)
         if change.cause:
             return self._roll_back(change, result, change.cause)
+        prepares = bool(self._settings.before_change) and changes_host(plan) and not prepared
+        if prepares:  # on record first, so that a run that dies in the hook is finished by the next
+            change = replace(change, drained_for_change=True)
         try:
             change.save(self._host, plan.replaces)
         except TimekeepingError as error:
             stopped = replace(result.stopped_by(error), actions=[], undo=None, reboots=False, reboot_required=False)
             return RunState(replace(stopped, pending=result.pending or error.code == Code.UNREACHABLE))
-        try:
-            result = replace(result, after=state_of(self._apply(plan, change)))
-            if result.reboots and (self._settings.before_reboot or self._settings.after_reboot):
-                change = replace(change, drained=True)
-                change.save(self._host)
-        except TimekeepingError as error:
-            return self._roll_back(change, result, RollbackCause(str(error.code), str(error), plan.rebooted))
-        if result.reboots:
-            return RunState(replace(result, after=None), change, Next.REBOOT)
-        return self._plan_again(change, result) if plan.plan_again else self._undrain(change, result)
+        if prepares:
+            return RunState(result, change, Next.BEFORE_CHANGE, plan.steps, plan.rebooted, plan.plan_again)
+        return self._change(plan, change, prepared)
+
+    def after_preparation(self, state: RunState) -> RunState:
+        """clocksource_before_change has succeeded."""
+        plan = Plan(state.result, state.change, state.steps, state.rebooted, plan_again=state.plan_again)
+        return self._change(plan, _change_of(state), prepared=True)
 
     def after_reboot(self, state: RunState, reboot: ModuleResult) -> RunState:
         """`reboot` is the result of the reboot task, which may have failed."""
@@ -103,14 +125,23 @@ class Engine:
         return self._undrain(change, replace(result, after=state_of(facts), reboot_required=False))
 
     def after_hook_failed(self, state: RunState, failure: ModuleResult) -> RunState:
-        change, reason = _change_of(state), f"A reboot hook failed: {error_of({**failure, 'failed': True})}"
+        change, error = _change_of(state), error_of({**failure, "failed": True})
+        if state.next == Next.BEFORE_CHANGE:
+            return self._call_off(change, state.result, f"clocksource_before_change failed: {error}")
+        if state.next == Next.AFTER_CHANGE:
+            return self._after_failed_health_check(change, state.result, f"clocksource_after_change failed: {error}")
+        reason = f"A reboot hook failed: {error}"
         if state.next == Next.REBOOT:
             return self._roll_back(change, state.result, RollbackCause(Code.HOOK_FAILED.value, reason))
         reason = f"The host is healthy, but not back in service. {reason} The next run tries its own hook."
         return RunState(state.result.failed(Code.HOOK_FAILED, reason))
 
     def after_undrain(self, state: RunState) -> RunState:
-        return self._end(replace(_change_of(state), drained=False), state.result, was_drained=True)
+        return self._check_health(replace(_change_of(state), drained=False), state.result, was_drained=True)
+
+    def after_health_check(self, state: RunState) -> RunState:
+        """clocksource_after_change has succeeded."""
+        return self._end(replace(_change_of(state), drained_for_change=False), state.result, was_drained=True)
 
     def after_soak(self, state: RunState) -> RunState:
         """The kernel can mark a source unstable late."""
@@ -127,6 +158,19 @@ class Engine:
         except TimekeepingError as error:
             return self._roll_back(change, state.result, RollbackCause(str(error.code), str(error), rebooted))
         return self._close(change, state.result)
+
+    def _change(self, plan: Plan, change: PendingChange, prepared: bool) -> RunState:
+        result = plan.result
+        try:
+            result = replace(result, after=state_of(self._apply(plan, change)))
+            if result.reboots and (self._settings.before_reboot or self._settings.after_reboot):
+                change = replace(change, drained=True)
+                change.save(self._host)
+        except TimekeepingError as error:
+            return self._roll_back(change, result, RollbackCause(str(error.code), str(error), plan.rebooted))
+        if result.reboots:
+            return RunState(replace(result, after=None), change, Next.REBOOT)
+        return self._plan_again(change, result, prepared) if plan.plan_again else self._undrain(change, result)
 
     def _apply(self, plan: Plan, change: PendingChange) -> Facts:
         """A switch is verified before anything is persisted."""
@@ -155,20 +199,25 @@ class Engine:
         elif change.tsc_frequency:
             require_rate_after_switch(self._host, Frequency(*change.tsc_frequency), change.before.current)
 
-    def _plan_again(self, verified: PendingChange, result: RoleResult) -> RunState:
+    def _plan_again(self, verified: PendingChange, result: RoleResult, prepared: bool) -> RunState:
         """An earlier run's change is verified. Now for what this run's own variables ask."""
         plan = self.plan(verified)
         if plan.change:
-            return self.carry_out(replace(plan, result=replace(plan.result, resumed=True, pending=True)))
+            return self.carry_out(replace(plan, result=replace(plan.result, resumed=True, pending=True)), prepared)
         if plan.result.outcome != Outcome.UNCHANGED:
             reason = f"The change of an interrupted run was verified, and stays. {plan.result.reason}"
-            result = replace(plan.result, reason=reason, resumed=True, warnings=result.warnings)
+            result = replace(plan.result, reason=reason, resumed=True, warnings=result.warnings, hooks=result.hooks)
         return self._undrain(verified, result)
 
     def _undrain(self, change: PendingChange, result: RoleResult) -> RunState:
         if change.drained and self._settings.after_reboot:
             return RunState(result, change, Next.UNDRAIN)
-        return self._end(change, result)
+        return self._check_health(change, result)
+
+    def _check_health(self, change: PendingChange, result: RoleResult, was_drained: bool = False) -> RunState:
+        if self._settings.after_change:
+            return RunState(result, change, Next.AFTER_CHANGE)
+        return self._end(change, result, was_drained)
 
     def _end(self, change: PendingChange, result: RoleResult, was_drained: bool = False) -> RunState:
         if not self._soaks:
@@ -188,13 +237,32 @@ class Engine:
             return RunState(result.failed(error.code, reason))
         return RunState(replace(result, pending=False))
 
+    def _call_off(self, change: PendingChange, result: RoleResult, reason: str) -> RunState:
+        """This run has applied no step. The record stays if an earlier run's change depends on it."""
+        untouched = replace(result, after=None if result.resumed else result.before, reboot_required=False)
+        failed = untouched.failed(Code.HOOK_FAILED, f"{reason} This run changed nothing. {STILL_DRAINED}")
+        if result.pending:
+            return RunState(failed)
+        try:
+            change.delete(self._host)
+        except TimekeepingError:
+            return RunState(failed)
+        return RunState(replace(failed, pending=False))
+
+    def _after_failed_health_check(self, change: PendingChange, result: RoleResult, reason: str) -> RunState:
+        try:
+            rebooted = change.has_rebooted(self._host.facts())
+        except TimekeepingError as error:
+            return RunState(unknown_state(result, reason, error))
+        return self._roll_back(change, result, RollbackCause(Code.HOOK_FAILED.value, reason, rebooted))
+
     def _roll_back(self, change: PendingChange, result: RoleResult, cause: RollbackCause) -> RunState:
         if change.falls_back:
             return self._try_next_source(change, result, cause)
         if not change.undoes:
             return RunState(Rollback(self._host, change, cause).run(result))
         # An undo is never itself undone. The next run finishes it, unless the host was found to ignore it.
-        failed = result.failed(cause.code, " ".join([cause.reason, *[STILL_DRAINED] * change.drained]))
+        failed = result.failed(cause.code, " ".join([cause.reason, *[STILL_DRAINED] * change.may_be_drained]))
         if cause.code in (Code.NOT_HELD, Code.BOOT_ARGS_NOT_APPLIED):
             return self._close(change, failed)
         return RunState(failed)
@@ -206,7 +274,7 @@ class Engine:
         actions = [action for step in other.steps for action in step.describe()]
         warnings = [*result.warnings, f"{change.target} is no better than tsc. {cause.reason}"]
         result = replace(result, target=other.target, actions=actions, reason=" ".join(actions), warnings=warnings)
-        return self.carry_out(Plan(replace(result, pending=True), other, other.steps))
+        return self.carry_out(Plan(replace(result, pending=True), other, other.steps), prepared=True)
 
 
 def _change_of(state: RunState) -> PendingChange:

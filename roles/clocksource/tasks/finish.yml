@@ -1,6 +1,6 @@
 ---
-- name: Reboot and verify the host
-  ansible.builtin.include_tasks: reboot.yml
+- name: Run the hooks and the reboot
+  ansible.builtin.include_tasks: change.yml
   when: __clocksource_run.next | length > 0
 
 - name: Tell Ansible that the host is unreachable

@@ -8,6 +8,6 @@
 - name: Set the result
   ansible.builtin.import_tasks: result.yml
 
-- name: Finish a change that needs a reboot, or fail
+- name: Finish a change that has hooks or needs a reboot, or fail
   ansible.builtin.include_tasks: finish.yml
   when: __clocksource_run.next | default('') | length > 0 or __clocksource_run.failure | default('') | length > 0

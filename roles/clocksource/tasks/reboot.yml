@@ -1,48 +1,36 @@
 ---
-# A run that finishes an interrupted change may come here with only the undrain hook left.
-- name: Drain, reboot, verify and undrain
-  block:
-    # A hook that never reached its host must not count as done, even in a play that ignores unreachable hosts.
-    - name: Drain the host
-      ansible.builtin.include_tasks:
-        file: "{{ __clocksource_run.settings.before_reboot }}"
-        apply:
-          ignore_unreachable: false
-          ignore_errors: false
-      when: __clocksource_run.next == 'reboot' and __clocksource_run.settings.before_reboot | length > 0
+# change.yml handles a hook that fails.
+- name: Drain the host
+  ansible.builtin.include_tasks:
+    file: "{{ __clocksource_run.settings.before_reboot }}"
+    apply:
+      ignore_unreachable: false
+      ignore_errors: false
+  when: __clocksource_run.next == 'reboot' and __clocksource_run.settings.before_reboot | length > 0
 
-    - name: Reboot the host
-      ansible.builtin.reboot:
-        msg: Rebooting to change the clocksource
-        reboot_timeout: "{{ __clocksource_run.settings.reboot_timeout }}"
-      register: __clocksource_reboot
-      ignore_errors: true  # the next task judges a failure
-      ignore_unreachable: true
-      when: __clocksource_run.next == 'reboot'
+- name: Reboot the host
+  ansible.builtin.reboot:
+    msg: Rebooting to change the clocksource
+    reboot_timeout: "{{ __clocksource_run.settings.reboot_timeout }}"
+  register: __clocksource_reboot
+  ignore_errors: true  # the next task judges a failure
+  ignore_unreachable: true
+  when: __clocksource_run.next == 'reboot'
 
-    - name: Verify the host after its reboot, or roll back
-      timekeeping.linux._clocksource_engine:
-        phase: rebooted
-      register: __clocksource_run
+- name: Verify the host after its reboot, or roll back
+  timekeeping.linux._clocksource_engine:
+    phase: rebooted
+  register: __clocksource_run
 
-    - name: Bring the host back into service
-      ansible.builtin.include_tasks:
-        file: "{{ __clocksource_run.settings.after_reboot }}"
-        apply:
-          ignore_unreachable: false
-          ignore_errors: false
-      when: __clocksource_run.next == 'undrain'
+- name: Bring the host back into service
+  ansible.builtin.include_tasks:
+    file: "{{ __clocksource_run.settings.after_reboot }}"
+    apply:
+      ignore_unreachable: false
+      ignore_errors: false
+  when: __clocksource_run.next == 'undrain'
 
-    - name: Record that the host is back in service
-      timekeeping.linux._clocksource_engine:
-        phase: undrained
-      register: __clocksource_run
-
-  rescue:
-    - name: Handle the failed hook
-      timekeeping.linux._clocksource_engine:
-        phase: failed
-      register: __clocksource_run
-
-- name: Set the result
-  ansible.builtin.import_tasks: result.yml
+- name: Record that the host is back in service
+  timekeeping.linux._clocksource_engine:
+    phase: undrained
+  register: __clocksource_run

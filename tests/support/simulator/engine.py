@@ -10,6 +10,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings i
 from tests.support.simulator.modules import run_module
 
 HOOKS = {"before_reboot": "drain.yml", "after_reboot": "undrain.yml"}
+CHANGE_HOOKS = {"before_change": "drain.yml", "after_change": "undrain.yml"}
 
 
 def engine_for(host, call=None, check_mode=False, soaks=False, **settings):
@@ -37,6 +38,10 @@ def run_role(host, call=None, **settings):
         return call("simulated_hook", {"drained": drained}, False).get("unreachable") if settings.get(name) else False
 
     state = between_tasks(engine.carry_out(engine.plan()))
+    if state.next == Next.BEFORE_CHANGE and hook_fails("before_change", True):
+        state = engine.after_hook_failed(state, {"msg": "No route to the cluster."})
+    if state.next == Next.BEFORE_CHANGE:
+        state = between_tasks(engine.after_preparation(state))
     if state.next == Next.REBOOT and hook_fails("before_reboot", True):
         state = engine.after_hook_failed(state, {"msg": "No route to the cluster."})
     if state.next == Next.REBOOT:
@@ -45,6 +50,10 @@ def run_role(host, call=None, **settings):
         state = engine.after_hook_failed(state, {"msg": "No route to the cluster."})
     if state.next == Next.UNDRAIN:
         state = between_tasks(engine.after_undrain(state))
+    if state.next == Next.AFTER_CHANGE and hook_fails("after_change", False):
+        state = engine.after_hook_failed(state, {"msg": "The service does not answer."})
+    if state.next == Next.AFTER_CHANGE:
+        state = between_tasks(engine.after_health_check(state))
     if state.next == Next.SOAK:
         state = engine.after_soak(state)
     return state.result_so_far.published()

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests.support.simulator.engine import HOOKS, outcome, run_role
+from tests.support.simulator.engine import CHANGE_HOOKS, HOOKS, outcome, run_role
 from tests.support.simulator.host import SimulatedHost
 from tests.support.simulator.modules import UNREACHABLE, run_module
 
@@ -25,6 +25,8 @@ SCENARIOS = {
     "persist": ([], FIX | TSC),
     "persist with a service": ([], FIX | TSC | SERVICE),
     "reboot": ([], REBOOT | TSC),
+    "drain and switch": ([], NOW | TSC | CHANGE_HOOKS),
+    "drain and reboot": ([], REBOOT | TSC | CHANGE_HOOKS),
     "undo with nothing to undo": ([], UNDO),
     "fixed: switch": ([REBOOT | TSC], NOW | ACPI_PM),
     "fixed: persist": ([REBOOT | TSC], FIX | ACPI_PM),
@@ -33,6 +35,7 @@ SCENARIOS = {
     "fixed: reboot": ([REBOOT | TSC], REBOOT | ACPI_PM),
     "fixed: undo a switch": ([NOW | TSC], UNDO),
     "fixed: undo": ([FIX | TSC], UNDO),
+    "fixed: drain and undo": ([FIX | TSC], UNDO | CHANGE_HOOKS),
     "fixed: undo and reboot": ([REBOOT | TSC], REBOOT | UNDO),
 }
 
