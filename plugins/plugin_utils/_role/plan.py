@@ -124,6 +124,7 @@ class Planner:
             reboot_required=draft.reboot_required,
             before=StartingPoint.of(facts),
             drained=bool(earlier and earlier.drained),
+            drained_for_change=bool(settings.before_change or (earlier and earlier.drained_for_change)),
             candidates=draft.candidates,
             tsc_frequency=list(self._unchecked_frequency) if self._unchecked_frequency else None,
         )
