@@ -94,6 +94,40 @@ options:
         type: list
         elements: list
         default: []
+      collection_version:
+        description: The version of the collection that ran it.
+        type: str
+        version_added: 1.1.0
+      variables:
+        description: The role's and the rollout's variables, as most hosts have them.
+        type: dict
+        version_added: 1.1.0
+      host_variables:
+        description: Those that differ, by host.
+        type: dict
+        version_added: 1.1.0
+      overrides:
+        description: The names of those that outranked the inventory.
+        type: list
+        elements: str
+        version_added: 1.1.0
+      hooks:
+        description: A digest of each hook, by its name in the variables.
+        type: dict
+        version_added: 1.1.0
+      plan:
+        description: The approved plan that it carries out.
+        type: str
+        version_added: 1.1.0
+      command:
+        description: For a plan, the command that carries it out.
+        type: str
+        version_added: 1.1.0
+      planned_against_done:
+        description: Under an approved plan, C(host), C(planned), C(done) and C(reason) for each host.
+        type: list
+        elements: dict
+        version_added: 1.1.0
       stopped_by:
         description: The hosts that stopped it.
         type: list
@@ -194,6 +228,14 @@ ARGUMENT_SPEC = {
             "check_mode": {"type": "bool", "default": False},
             "state": {"type": "str", "choices": ["planned", "running", "finished", "stopped"], "required": True},
             "batches": {"type": "list", "elements": "list", "default": []},
+            "collection_version": {"type": "str"},
+            "variables": {"type": "dict"},
+            "host_variables": {"type": "dict"},
+            "overrides": {"type": "list", "elements": "str"},
+            "hooks": {"type": "dict"},
+            "plan": {"type": "str"},
+            "command": {"type": "str"},
+            "planned_against_done": {"type": "list", "elements": "dict"},
             "stopped_by": {
                 "type": "list",
                 "elements": "dict",
