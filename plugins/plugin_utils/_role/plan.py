@@ -36,6 +36,7 @@ class Plan:
     replaces: str | None = None  # the id of an unverified change that this one takes over from
     plan_again: bool = False  # the change is another request's, so this run's own comes after it
     diff: list[dict[str, str]] = field(default_factory=list)  # in Ansible's form
+    facts: Facts | None = None  # those that it was made from
 
 
 class Planner:
@@ -49,12 +50,13 @@ class Planner:
 
     def plan(self, verified: PendingChange | None = None) -> Plan:
         """`verified` is an earlier run's change that this run has just verified."""
+        facts = None
         try:
             facts = self._gather(ignore_pending=verified is not None)
             self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
-            return self._plan(facts, verified)
+            return replace(self._plan(facts, verified), facts=facts)
         except TimekeepingError as error:
-            return Plan(self._result.stopped_by(error))
+            return Plan(self._result.stopped_by(error), facts=facts)
 
     def _gather(self, ignore_pending: bool) -> Facts:
         """Always with the checks: even a kernel that has a watchdog overlooks a skew of microseconds."""
