@@ -15,12 +15,11 @@
       run_once: true
       delegate_to: localhost
       block:
-        - name: Check the variables
+        - name: Check the variables and the approved plan
           timekeeping.linux._clocksource_rollout:
             phase: check
             kind: "{{ __clocksource_kind }}"
-            batches: "{{ clocksource_batches | default(['5%', '25%']) }}"
-            soak: "{{ clocksource_soak | default(30) }}"
+          register: __clocksource_request
 
         - name: Check the report's destination and baseline
           timekeeping.linux.clocksource_report:
@@ -40,9 +39,6 @@
     - name: Put the hosts that will change in batches
       timekeeping.linux._clocksource_rollout:
         phase: schedule
-        kind: "{{ __clocksource_kind }}"
-        batches: "{{ clocksource_batches | default(['5%', '25%']) }}"
-        soak: "{{ clocksource_soak | default(30) }}"
       register: __clocksource_step
       run_once: true
       delegate_to: localhost
@@ -89,7 +85,7 @@
     - name: Write the report
       ansible.builtin.import_tasks: report.yml
 
-    - name: Fail if the rollout did not finish
+    - name: Fail if the rollout did not do all that was asked
       ansible.builtin.fail:
         msg: "{{ __clocksource_step.failure }}"
       run_once: true

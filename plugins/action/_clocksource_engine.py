@@ -23,6 +23,7 @@ from ..plugin_utils._role.result import RoleResult, summary
 from ..plugin_utils._role.run import Engine, Next, RunState
 from ..plugin_utils._role.settings import Settings
 from ..plugin_utils._role.variables import SettingsReader
+from ..plugin_utils._rollout.request import Request
 from ..plugin_utils._status import connection_refusal
 from ..plugin_utils._variables import warn
 
@@ -58,6 +59,10 @@ class ActionModule(ActionBase):
         self._earlier = plain(task_vars.get(VARIABLE) or {}) if follows else {}
         self._in_rollout = options["rollout"] or self._earlier.get("rollout", False)
         self._warned = set(self._earlier.get("warned", ()))
+        self._request = Request.load(task_vars) if self._in_rollout else None
+        self._approval = self._request.approval(task_vars["inventory_hostname"]) if self._request else None
+        if self._request and self._request.plan and not self._approval:  # the plan does not name this host
+            return {"changed": False}
         try:
             return self._go_on(phase) if phase in GOES_ON_FROM else self._begin(phase, options["admitted"])
         except TimekeepingError as error:
@@ -66,12 +71,11 @@ class ActionModule(ActionBase):
             self._remove_remote_files()
 
     def _begin(self, phase: str, admitted: bool) -> dict[str, Any]:
-        reader = SettingsReader(self._templar, self._loader, self._variables["playbook_dir"], self._in_rollout)
-        host = ManagedHost(self._run_module, reader.read(self._variables))
+        host = ManagedHost(self._run_module, self._read_settings())
         if not admitted:
             planned = RoleResult.load(self._earlier["result"])
             return self._register(host, RunState(planned.without_canary()))
-        engine = Engine(host, self._task.check_mode, self._in_rollout, self._announce)
+        engine = Engine(host, self._task.check_mode, self._in_rollout, self._announce, self._approval)
         plan = engine.plan()
         if plan.change and self._task.check_mode:
             self._for_ansible.update(changed=True, diff=plan.diff)
@@ -79,11 +83,20 @@ class ActionModule(ActionBase):
             return self._register(host, RunState(plan.result.not_started()), quiet=True)
         return self._register(host, engine.carry_out(plan), quiet=phase == "plan")
 
+    def _read_settings(self) -> Settings:
+        reader = SettingsReader(self._templar, self._loader, self._variables["playbook_dir"], self._in_rollout)
+        if not (self._request and self._request.plan):
+            return reader.read(self._variables)
+        values = plain(self._request.recorded.of_host(self._variables["inventory_hostname"]))
+        reader.require_same_hooks(values, self._request.recorded.hooks)  # again, since a rollout can take hours
+        return reader.settings(values, self._variables)
+
     def _go_on(self, phase: str) -> dict[str, Any]:
         if "state" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
             return {"failed": True, "msg": self._earlier.get("msg")}
         host = ManagedHost(self._run_module, Settings(**self._earlier["settings"]))
-        state, engine = RunState.load(self._earlier["state"]), Engine(host, False, self._in_rollout, self._announce)
+        state = RunState.load(self._earlier["state"])
+        engine = Engine(host, False, self._in_rollout, self._announce, self._approval)
         if state.next not in GOES_ON_FROM[phase]:
             return self._register(host, state, quiet=True)
         if phase == "rebooted":

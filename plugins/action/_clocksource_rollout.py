@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ansible import context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -12,19 +13,20 @@ from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..plugin_utils._patterns import pattern_of
 from ..plugin_utils._role.codes import Code, Outcome
-from ..plugin_utils._role.registered import result_of
+from ..plugin_utils._role.registered import result_of, time_is_wrong
 from ..plugin_utils._role.result import RoleResult
 from ..plugin_utils._role.variables import SettingsReader
-from ..plugin_utils._rollout import announce, schedule
-from ..plugin_utils._rollout.batches import parse_sizes
+from ..plugin_utils._rollout import announce, conclusion, schedule
+from ..plugin_utils._rollout.command import DEFAULT_REPORT_DIR, REPORT_DIR, command_for, report_in, require_plan_kept
+from ..plugin_utils._rollout.recorded import BATCHES, FAIL_ON_NO_CHANGE, SOAK
+from ..plugin_utils._rollout.request import Request, RequestReader
 from ..plugin_utils._rollout.schedule import Progress
+from ..plugin_utils._rollout.version import collection_version
 from ..plugin_utils._variables import warn
 
 ARGUMENT_SPEC = {
     "phase": {"choices": ["check", "schedule", "start_batch", "end_batch", "conclude"], "required": True},
     "kind": {"choices": ["remediate", "revert"]},
-    "batches": {"type": "raw"},
-    "soak": {"type": "raw"},
 }
 NO_INVENTORY = "No inventory with hosts was given, and this playbook never defaults to the local machine. Check -i."
 NOT_PLANNED = RoleResult(Outcome.FAILED, Code.INTERRUPTED, "The host gave no result.")
@@ -52,30 +54,34 @@ class ActionModule(ActionBase):
     def _check(self) -> dict[str, Any]:
         """Every host's variables, in one task: one for each host would double the cost of a plan."""
         variables = self._variables
-        if not variables["groups"]["all"]:
+        hosts, inventory = variables["ansible_play_hosts_all"], variables["groups"]["all"]
+        if not inventory:
             raise TimekeepingError(NO_INVENTORY, Code.BAD_VARIABLES)
-        parse_sizes(self._options["batches"])
-        schedule.parse_soak(self._options["soak"])
         # hostvars lacks the play's variables, such as those of import_playbook, which outrank the inventory's.
-        own, play = self._raw(variables["inventory_hostname"]), self._task.get_play().get_vars()
-        of_play = {name: value for name, value in variables.items() if name in play or name not in own}
-        reader = SettingsReader(self._templar, self._loader, variables["playbook_dir"], in_rollout=True)
-        settings = {}
-        for host in variables["ansible_play_hosts_all"]:
-            try:
-                settings[host] = reader.read({**self._raw(host), **of_play})
-            except TimekeepingError as error:
-                raise TimekeepingError(f"{host}: {error}", error.code) from None
-        warn({host: each.warnings for host, each in settings.items()})
-        schedule.require_purpose(self._options["kind"], list(settings.values()))
-        return {}
+        own, overrides = self._raw(variables["inventory_hostname"]), self._overrides()
+        of_play = {name: value for name, value in variables.items() if name in overrides or name not in own}
+        reader = RequestReader(self._settings_reader(), lambda host: {**self._raw(host), **of_play}, overrides)
+        request = reader.read(self._options["kind"], hosts, inventory)
+        warn(reader.warnings)
+        if plan := reader.plan:
+            require_plan_kept(plan.path, self._report_dir())
+            if plan.collection_version != collection_version():
+                Display().warning(announce.other_version(plan, collection_version()))
+            Display().display(announce.approved_plan(plan, len(hosts) - len(request.fleet)))
+        return {"request": request.stored()}
 
     def _schedule(self) -> dict[str, Any]:
-        fleet, options = self._variables["ansible_play_hosts_all"], self._options
-        variables = {host: self._raw(host) for host in fleet}
-        results = {host: result for host in fleet if (result := result_of(variables[host]))}
+        request = Request.load(self._variables)
+        variables = {host: self._raw(host) for host in request.fleet}
+        results = {host: result for host in request.fleet if (result := result_of(variables[host]))}
         batches, progress = schedule.schedule(
-            options["kind"], self._task.check_mode, results, len(fleet), options["batches"]
+            request.kind,
+            self._task.check_mode,
+            results,
+            len(request.fleet),
+            list(request.recorded.variables[BATCHES]),
+            request.spread,
+            request.plan["batches"] if request.plan else None,
         )
         runs = progress.state == "running"
         if runs:  # otherwise the report comes next
@@ -84,12 +90,11 @@ class ActionModule(ActionBase):
         return {
             "progress": asdict(progress),
             "schedule": {
-                "fleet": list(fleet),
                 "batches": batches,
                 "patterns": [pattern_of(host) for batch in batches for host in batch] if runs else ["!all"],
                 "sizes": [len(batch) for batch in batches] or [1],
             },
-            "soak": schedule.parse_soak(options["soak"]),
+            "soak": request.recorded.variables[SOAK],
         }
 
     def _start_batch(self) -> dict[str, Any]:
@@ -108,13 +113,48 @@ class ActionModule(ActionBase):
         return {"progress": asdict(progress)}
 
     def _conclude(self) -> dict[str, Any]:
-        return {"report": self._for_report([]), "failure": printable(schedule.failure(self._state()[0]))}
+        request, progress = Request.load(self._variables), self._state()[0]
+        failures, compared = [schedule.failure(progress)], None
+        must_fix = request.kind == "remediate" and request.recorded.variables[FAIL_ON_NO_CHANGE]
+        variables = {host: self._raw(host) for host in request.fleet} if request.plan or must_fix else {}
+        results = {host: result for host, own in variables.items() if (result := result_of(own))}
+        if request.plan:
+            rows = conclusion.planned_against_done(request.approvals(), variables.keys(), results)
+            failures.append(conclusion.plan_failure(rows))
+            compared = plain(rows)
+        if must_fix:
+            wrong = {host for host, own in variables.items() if time_is_wrong(own)}
+            failures.append(conclusion.unfixed_failure(results, wrong))
+        return {"report": self._for_report([], compared), "failure": printable(" ".join(filter(None, failures)))}
 
-    def _for_report(self, in_progress: list[str]) -> dict[str, Any]:
-        progress, batches = self._state()
-        rollout = {key: getattr(progress, key) for key in ("kind", "check_mode", "state", "stopped_by")}
-        fleet = self._raw("localhost")["__clocksource_schedule"]["fleet"]
-        return {"hosts": fleet, "rollout": {**rollout, "batches": batches}, "in_progress": in_progress}
+    def _for_report(self, in_progress: list[str], compared: list[dict[str, Any]] | None = None) -> dict[str, Any]:
+        request, (progress, batches) = Request.load(self._variables), self._state()
+        rollout = {
+            **{key: getattr(progress, key) for key in ("kind", "check_mode", "state", "stopped_by")},
+            "batches": batches,
+            "collection_version": collection_version(),
+            **vars(request.recorded),
+            "plan": request.plan["path"] if request.plan else None,
+            "command": self._command(request) if progress.state == "planned" and batches else None,
+            "planned_against_done": compared,
+        }
+        return {"hosts": request.fleet, "rollout": rollout, "in_progress": in_progress}
+
+    def _command(self, request: Request) -> str:
+        """A dry run of an approved plan points to that plan, and not to its own report."""
+        plan = request.plan["path"] if request.plan else report_in(self._report_dir())
+        next_dir = DEFAULT_REPORT_DIR if REPORT_DIR in self._overrides() else self._report_dir()
+        return command_for(request.kind, plan, next_dir, self._variables["ansible_inventory_sources"], context.CLIARGS)
+
+    def _overrides(self) -> set[str]:
+        """The variables of the play and of -e."""
+        return {*self._task.get_play().get_vars(), *self._task.get_variable_manager().extra_vars}
+
+    def _report_dir(self) -> str:
+        return str(self._settings_reader().evaluate([REPORT_DIR], self._variables).get(REPORT_DIR, DEFAULT_REPORT_DIR))
+
+    def _settings_reader(self) -> SettingsReader:
+        return SettingsReader(self._templar, self._loader, self._variables["playbook_dir"], in_rollout=True)
 
     def _state(self) -> tuple[Progress, schedule.Batches]:
         kept = self._raw("localhost")

@@ -1,9 +1,15 @@
+import random
+
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.codes import Outcome
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.result import RoleResult
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout import schedule
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.batches import make_batches, parse_sizes
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.batches import (
+    keep_batches,
+    make_batches,
+    parse_sizes,
+)
 
 DEFAULT = ["5%", "25%"]
 
@@ -38,6 +44,78 @@ def test_batches(hosts, cohorts, sizes, expected):
     assert [len(batch) for batch in batches] == expected
     assert sorted(order) == sorted(fleet)
     assert {fleet[host] for host in order[:cohorts]} == set(fleet.values())
+
+
+def require_spread(batches, hosts, spread):
+    assert sorted(host for batch in batches for host in batch) == sorted(hosts)
+    for batch in batches:
+        values = [value for host in batch for value in spread.get(host, ())]
+        assert (len(values), bool(batch)) == (len(set(values)), True)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "cohorts", "clusters_of", "sizes", "expected"),
+    [
+        (3, 1, lambda n: [0], ["100%"], [1, 1, 1]),
+        (4, 4, lambda n: [n // 2], ["100%"], [2, 2]),
+        (9, 1, lambda n: [n // 3], ["100%"], [1, 3, 3, 2]),
+        (9, 1, lambda n: [n % 3], [2], [1, 2, 2, 2, 2]),
+        (10, 1, lambda n: [0] if n < 4 else [], ["100%"], [1, 7, 1, 1]),
+        (5, 1, lambda n: [n, n + 1], ["100%"], [1, 1, 1, 1, 1]),
+        (5000, 1, lambda n: [0], DEFAULT, [1] * 5000),
+        (5000, 1, lambda n: [n // 500], DEFAULT, [1, *[10] * 499, 9]),
+        (5000, 1, lambda n: [n % 1000], ["100%"], [1, 1000, 1000, 1000, 1000, 999]),
+        (5000, 1, lambda n: [n // 5], DEFAULT, [1, 250, 1000, 1000, 1000, 999, 750]),
+        (5000, 12, lambda n: [n], DEFAULT, [12, 250, 1250, 1250, 1250, 988]),
+        (5000, 5000, lambda n: [n % 100], DEFAULT, [100] * 50),
+    ],
+)
+def test_no_two_hosts_of_a_cluster_share_a_batch(hosts, cohorts, clusters_of, sizes, expected):
+    fleet = {f"host{number}": f"cohort{number * cohorts // hosts}" for number in range(hosts)}
+    spread = {f"host{number}": [str(cluster) for cluster in clusters_of(number)] for number in range(hosts)}
+    batches = make_batches(fleet, parse_sizes(sizes), spread=spread)
+    require_spread(batches, fleet, spread)
+    assert [len(batch) for batch in batches] == expected
+    assert keep_batches(batches, fleet, (), spread) == batches
+
+
+@pytest.mark.parametrize(
+    ("left", "interrupted", "spread", "expected"),
+    [
+        ("abcdef", "", {}, "a bc def"),
+        ("bcdef", "", {}, "b c def"),
+        ("def", "", {}, "d ef"),
+        ("acf", "f", {}, "f a c"),
+        ("abcdef", "", {"d": ["x"], "e": ["x"]}, "a bc df e"),
+    ],
+    ids=["as planned", "canary left alone", "half done", "interrupted", "a new cluster"],
+)
+def test_a_plans_batches_are_only_ever_divided(left, interrupted, spread, expected):
+    batches = keep_batches(["a", "bc", "def"], dict.fromkeys(left, "xen"), interrupted, spread)
+    assert " ".join(map("".join, batches)) == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_fleet_keeps_its_spread_its_sizes_and_its_canaries(seed):
+    chance = random.Random(seed)
+    fleet = {str(number): str(chance.randrange(4)) for number in range(chance.randrange(1, 300))}
+    spread = {host: chance.sample("abcdefghijklmnopqrstuvwxyz", chance.randrange(3)) for host in fleet}
+    interrupted, size = {host for host in fleet if chance.random() < 0.05}, chance.randrange(1, 30)
+    planned = make_batches(fleet, parse_sizes(size), interrupted, spread)
+    left = {host: cohort for host, cohort in fleet.items() if chance.random() < 0.7}
+    for hosts, batches in ((fleet, planned), (left, keep_batches(planned, left, interrupted, spread))):
+        require_spread(batches, hosts, spread)
+        order, proven = [host in interrupted for batch in batches for host in batch], set()
+        assert order == sorted(order, reverse=True)
+        for batch in batches:
+            unproven = [fleet[host] for host in batch if host not in interrupted and fleet[host] not in proven]
+            assert (len(batch) <= size, len(unproven)) == (True, len(set(unproven)))
+            proven.update(unproven)
+
+
+def test_a_size_is_recorded_as_it_can_be_read_again():
+    sizes = parse_sizes("100,100%,0.00001%,2.50%")
+    assert (list(map(str, sizes)), parse_sizes(list(map(str, sizes)))) == (["100", "100%", "0.00001%", "2.5%"], sizes)
 
 
 @pytest.mark.parametrize("sizes", [[], "", 0, [-1], ["0%"], ["101%"], [1.5], ["ten"], [True], [None], [[1]], {"a": 1}])

@@ -1,10 +1,10 @@
 """A rollout's part of the summary on the terminal."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from ...module_utils._display.layout import MOST_GROUPS, Lines, listed, more, table, wrap
+from ...module_utils._display.layout import MOST_GROUPS, MOST_ROWS, Lines, listed, more, table, wrap
 from ...module_utils._display.text import count, nanoseconds, printable, some_names
-from .host import Host
+from .host import Host, Record
 from .model import Report
 from .rollout import OutcomeGroup, group_by_outcome
 
@@ -35,7 +35,28 @@ def rollout_sections(report: Report) -> list[Lines]:
         for host in listed(report.hosts)
     ]
     hosts = table(("HOST", "BATCH", "OUTCOME", "BEFORE", "AFTER", "CODE"), rows, right=(1,))
-    return [head, stops, hosts + more(len(report.hosts) - len(rows), "host"), groups]
+    return [head, stops, hosts + more(len(report.hosts) - len(rows), "host"), groups, *_about_the_plan(rollout)]
+
+
+def _about_the_plan(rollout: Record) -> list[Lines]:
+    compared, command = rollout.get("planned_against_done"), rollout.get("command")
+    return [
+        [] if compared is None else _planned_against_done(compared),
+        [f"To carry out this plan: {printable(command)}"] if command else [],  # never wrapped, so that it can be copied
+    ]
+
+
+def _planned_against_done(rows: list[Record]) -> Lines:
+    counts = ", ".join(f"{number:,} {done}" for done, number in Counter(row["done"] for row in rows).items())
+    lines = wrap(f"Planned against done: {counts or 'nothing was planned'}.")
+    differing: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for row in rows:
+        if row["reason"]:
+            differing[row["planned"], row["done"], row["reason"]].append(row["host"])
+    for (planned, done, reason), names in list(differing.items())[:MOST_ROWS]:
+        lines += wrap(f"{some_names(names)}: {done}", most=1)
+        lines += wrap(f"Planned: {planned}", "  ", most=2) + wrap(reason, "  ", most=3)
+    return lines + more(sum(map(len, list(differing.values())[MOST_ROWS:])), "host")
 
 
 def _outcome(outcome: OutcomeGroup) -> Lines:

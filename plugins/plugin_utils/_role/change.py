@@ -60,6 +60,7 @@ class PendingChange:
     candidates: list[str] = field(default_factory=list)  # for a fallback, the sources to try if the target fails
     tsc_frequency: list[float] | None = None  # by the old source, where the rate can be checked only after the switch
     drained_for_change: bool = False  # as `drained`, by clocksource_before_change
+    approval: str | None = None  # under an approved plan, the fingerprint of what it lists for this host
 
     @property
     def undoes(self) -> bool:

@@ -21,6 +21,10 @@ class Outcome(Text):
 
 
 class Code(Text):
+    # Under an approved plan.
+    ALREADY_DONE = "already_done"
+    CHANGED_SINCE_PLAN = "changed_since_plan"
+    NOT_APPROVED = "not_approved"
     # Unchanged.
     ALREADY_FAST = "already_fast"
     ALREADY_SELECTED = "already_selected"

@@ -1,8 +1,10 @@
 """Finds a hook's task file, and checks that Ansible can load it. Ansible would find out only after the reboot."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
@@ -16,58 +18,66 @@ INCLUDES = ("include_tasks", "import_tasks")
 DEEPEST_INCLUDE = 10
 
 
-def find_hook(loader: DataLoader, playbook_dir: str, variable: str, name: str) -> str:
+class Hook(NamedTuple):
+    path: str
+    digest: str  # of its content, and that of the files beside it that it includes
+
+
+def find_hook(loader: DataLoader, playbook_dir: str, variable: str, name: str) -> Hook:
     # The collection's own playbooks live far from the user, so the working directory counts too.
     places = [os.path.abspath(os.path.join(base, os.path.expanduser(name))) for base in (playbook_dir, os.getcwd())]
     path = next((place for place in places if os.path.isfile(place)), None)
     if path is None:
         raise bad_variables(f"{variable} names the task file {name}, and there is none at {places[-1]}.")
-    problem = next(_file_problems(loader, path, 0), None)
+    reader = HookReader(loader)
+    problem = next(reader.file_problems(path, 0), None)
     if problem:
         raise bad_variables(f"{variable}: {problem}")
-    return path
+    return Hook(path, f"sha256:{hashlib.sha256(bytes(1).join(reader.contents)).hexdigest()}")
 
 
-def _file_problems(loader: DataLoader, path: str, depth: int) -> Iterator[str]:
-    try:
-        with open(path, encoding="utf-8") as file:
-            text = file.read()
-        if "\0" in text:
-            raise UnicodeError
-        tasks = loader.load_from_file(path)
-    except UnicodeError:
-        yield f"{path} is not UTF-8 text. Save it as UTF-8."
-    except (OSError, AnsibleError) as error:
-        yield f"{path} cannot be read as YAML: {error}"
-    else:
-        if tasks or not depth:
-            yield from _list_problems(loader, path, tasks or None, depth)
+class HookReader:
+    def __init__(self, loader: DataLoader) -> None:
+        self._loader = loader
+        self.contents: list[bytes] = []  # of each file that it has read
 
-
-def _list_problems(loader: DataLoader, path: str, tasks: Any, depth: int) -> Iterator[str]:
-    if not isinstance(tasks, list) or not all(isinstance(task, Mapping) and "hosts" not in task for task in tasks):
-        yield f"{path} must be a list of tasks, not empty and not a playbook."
-        return
-    for task in tasks:
-        if "block" in task:
-            for part in ("block", "rescue", "always"):
-                yield from _list_problems(loader, path, task.get(part) or [], depth)
+    def file_problems(self, path: str, depth: int) -> Iterator[str]:
+        try:
+            self.contents.append(content := Path(path).read_bytes())
+            if "\0" in content.decode():
+                raise UnicodeError
+            tasks = self._loader.load_from_file(path)
+        except UnicodeError:
+            yield f"{path} is not UTF-8 text. Save it as UTF-8."
+        except (OSError, AnsibleError) as error:
+            yield f"{path} cannot be read as YAML: {error}"
         else:
-            yield from _task_problems(loader, path, task, depth)
+            if tasks or not depth:
+                yield from self._list_problems(path, tasks or None, depth)
 
+    def _list_problems(self, path: str, tasks: Any, depth: int) -> Iterator[str]:
+        if not isinstance(tasks, list) or not all(isinstance(task, Mapping) and "hosts" not in task for task in tasks):
+            yield f"{path} must be a list of tasks, not empty and not a playbook."
+            return
+        for task in tasks:
+            if "block" in task:
+                for part in ("block", "rescue", "always"):
+                    yield from self._list_problems(path, task.get(part) or [], depth)
+            else:
+                yield from self._task_problems(path, task, depth)
 
-def _task_problems(loader: DataLoader, path: str, task: Mapping[str, Any], depth: int) -> Iterator[str]:
-    collections = [*(task.get("collections") or []), *COLLECTIONS]
-    try:
-        action, arguments, _ = ModuleArgsParser(task, collections).parse(skip_action_validation=True)
-    except AnsibleError as error:
-        yield f"{path} has a task that Ansible cannot load: {error.message}"
-        return
-    plugins = (module_loader, action_loader)
-    if "{{" not in action and not any(kind.has_plugin(action, collection_list=collections) for kind in plugins):
-        yield f"{path} uses the module {action}, which is not installed. Install its collection, or fix the name."
-    if action.rpartition(".")[2] in INCLUDES and depth < DEEPEST_INCLUDE:
-        # A name that is a template, or a file elsewhere on Ansible's search path, is known only at run time.
-        included = os.path.join(os.path.dirname(path), str(arguments.get("file") or arguments.get("_raw_params")))
-        if os.path.isfile(included):
-            yield from _file_problems(loader, included, depth + 1)
+    def _task_problems(self, path: str, task: Mapping[str, Any], depth: int) -> Iterator[str]:
+        collections = [*(task.get("collections") or []), *COLLECTIONS]
+        try:
+            action, arguments, _ = ModuleArgsParser(task, collections).parse(skip_action_validation=True)
+        except AnsibleError as error:
+            yield f"{path} has a task that Ansible cannot load: {error.message}"
+            return
+        plugins = (module_loader, action_loader)
+        if "{{" not in action and not any(kind.has_plugin(action, collection_list=collections) for kind in plugins):
+            yield f"{path} uses the module {action}, which is not installed. Install its collection, or fix the name."
+        if action.rpartition(".")[2] in INCLUDES and depth < DEEPEST_INCLUDE:
+            # A name that is a template, or a file elsewhere on Ansible's search path, is known only at run time.
+            included = os.path.join(os.path.dirname(path), str(arguments.get("file") or arguments.get("_raw_params")))
+            if os.path.isfile(included):
+                yield from self.file_problems(included, depth + 1)

@@ -18,3 +18,10 @@ def result_of(variables: Mapping[str, Any]) -> RoleResult | None:
     # Ansible failed the task before the engine could run, as it does for a connection plugin that is missing.
     error = None if registered.get("skipped") else error_of(registered)
     return RoleResult(Outcome.FAILED, error.code, str(error)) if error else None
+
+
+def time_is_wrong(variables: Mapping[str, Any]) -> bool:
+    """By the last facts that the engine gathered."""
+    gathered = (variables.get(VARIABLE) or {}).get("gathered") or {}
+    facts = (gathered.get("ansible_facts") or {}).get("ansible_clocksource")
+    return bool(facts and facts["correctness"]["verdict"] == "wrong")

@@ -11,11 +11,12 @@ from typing import Any
 from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import TimekeepingError
 from . import verify
+from .approval import Approval, hold_to
 from .change import PendingChange, RollbackCause
 from .codes import Code, Outcome, Text
 from .fallback import give_up, with_next_candidate
-from .host import ManagedHost, ModuleResult, error_of
 from .hook_order import changes_host, with_hooks
+from .host import ManagedHost, ModuleResult, error_of
 from .plan import Plan, Planner
 from .result import RUN_AGAIN, RoleResult, state_of
 from .rollback import STILL_DRAINED, Rollback, unknown_state
@@ -71,14 +72,22 @@ class RunState:
 
 class Engine:
     def __init__(
-        self, host: ManagedHost, check_mode: bool, soaks: bool, announce: Callable[[Plan], None] = lambda plan: None
+        self,
+        host: ManagedHost,
+        check_mode: bool,
+        soaks: bool,
+        announce: Callable[[Plan], None] = lambda plan: None,
+        approval: Approval | None = None,
     ) -> None:
-        """`announce` gets each plan before its first change."""
-        self._host, self._settings = host, host.settings
+        """`announce` gets each plan before its first change. With an `approval`, no other change is made."""
+        self._host, self._settings, self._approval = host, host.settings, approval
         self._check_mode, self._soaks, self._announce = check_mode, soaks, announce
 
     def plan(self, verified: PendingChange | None = None) -> Plan:
-        return with_hooks(Planner(self._host, self._check_mode, self._soaks).plan(verified), self._settings)
+        plan = Planner(self._host, self._check_mode, self._soaks).plan(verified)
+        if self._approval:
+            plan = hold_to(self._approval, plan, self._host, is_first=verified is None)
+        return with_hooks(plan, self._settings)
 
     def carry_out(self, plan: Plan, prepared: bool = False) -> RunState:
         """`prepared` says that this run has no more use for clocksource_before_change."""

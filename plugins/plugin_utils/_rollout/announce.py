@@ -5,10 +5,24 @@ from collections.abc import Sequence
 
 from ...module_utils._display.text import count, printable, some_names
 from .._role.codes import Outcome
+from .plan_file import PlanFile
 from .schedule import Progress, Results
 
 MOST_GROUPS = 6
 MOST_NAMES = 25
+
+
+def approved_plan(plan: PlanFile, other_hosts: int) -> str:
+    changing = sum(approval.changes for approval in plan.hosts.values())
+    text = f"Approved plan: {printable(plan.path)}, which changes {changing:,} of {count(len(plan.hosts))}."
+    return f"{text} Not in the plan, and not contacted: {count(other_hosts)}." if other_hosts else text
+
+
+def other_version(plan: PlanFile, version: str | None) -> str:
+    return printable(
+        f"The plan {plan.path} was made by version {plan.collection_version} of timekeeping.linux, and this is "
+        f"{version}. A host for which this version would do something else is left alone."
+    )
 
 
 def plan_text(progress: Progress, results: Results) -> str:

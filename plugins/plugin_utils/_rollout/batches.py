@@ -2,10 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ...module_utils._errors import TimekeepingError
+
+Spread = Mapping[str, Collection[str]]  # each host's values of the variable in clocksource_spread_by
 
 
 class Size(NamedTuple):
@@ -14,6 +17,9 @@ class Size(NamedTuple):
 
     def of(self, hosts: int) -> int:
         return max(1, math.floor(hosts * self.amount / 100)) if self.percent else int(self.amount)
+
+    def __str__(self) -> str:
+        return f"{Decimal(repr(self.amount)).normalize():f}{'%' * self.percent}"
 
 
 def parse_sizes(value: Any) -> list[Size]:
@@ -38,29 +44,63 @@ def _parse_size(text: str) -> Size | None:
 
 
 def make_batches(
-    cohorts: Mapping[str, str], sizes: Sequence[Size], interrupted: Collection[str] = ()
+    cohorts: Mapping[str, str], sizes: Sequence[Size], interrupted: Collection[str] = (), spread: Spread | None = None
 ) -> list[list[str]]:
     """`cohorts` gives each host that will change its cohort, in inventory order. The last size repeats.
 
     Hosts with an interrupted change go first, since they may still be out of service.
     """
-    counts = [size.of(len(cohorts)) for size in sizes]
+    counts, spread = [size.of(len(cohorts)) for size in sizes], spread or {}
     first = [host for host in cohorts if host in interrupted]
-    cohorts = {host: cohort for host, cohort in cohorts.items() if host not in interrupted}
-    first_of_each: dict[str, str] = {}
-    for host, cohort in cohorts.items():
-        first_of_each.setdefault(cohort, host)
-    canaries = list(first_of_each.values())
-    rest = [host for host, cohort in cohorts.items() if first_of_each[cohort] != host]
+    canaries, rest = _canaries_and_rest([host for host in cohorts if host not in interrupted], cohorts, set())
     # Canaries too keep to the first size: whoever asks for one host at a time may have a quorum to keep.
-    return _split(first, counts[:1]) + _split(canaries, counts[:1]) + _split(rest, counts)
+    return _split(first, counts[:1], spread) + _split(canaries, counts[:1], spread) + _split(rest, counts, spread)
 
 
-def _split(hosts: list[str], counts: Sequence[int]) -> list[list[str]]:
+def keep_batches(
+    approved: Iterable[Sequence[str]], cohorts: Mapping[str, str], interrupted: Collection[str], spread: Spread
+) -> list[list[str]]:
+    """A plan's batches, without the hosts that will not change now. They may be divided, and are never joined.
+
+    A batch is divided for an interrupted host, for a cohort that has lost its canary, and by the spread of today.
+    """
+    first, later = [], []
+    tried: set[str] = set()
+    for batch in approved:
+        hosts = [host for host in batch if host in cohorts]
+        first.append([host for host in hosts if host in interrupted])
+        later += _canaries_and_rest([host for host in hosts if host not in interrupted], cohorts, tried)
+    return [part for hosts in first + later for part in _split(hosts, [len(hosts)], spread)]
+
+
+def _canaries_and_rest(hosts: Iterable[str], cohorts: Mapping[str, str], tried: set[str]) -> list[list[str]]:
+    """`tried` holds the cohorts that have a canary, and gains those of `hosts`."""
+    canaries: list[str] = []
+    rest: list[str] = []
+    for host in hosts:
+        (rest if cohorts[host] in tried else canaries).append(host)
+        tried.add(cohorts[host])
+    return [canaries, rest]
+
+
+def _split(hosts: Iterable[str], counts: Sequence[int], spread: Spread) -> list[list[str]]:
+    """Each host takes the first batch with room that comes after every batch with one of its values."""
     batches: list[list[str]] = []
-    start = 0
-    while start < len(hosts):
-        count = counts[min(len(batches), len(counts) - 1)]
-        batches.append(hosts[start : start + count])
-        start += count
+    last_with: dict[str, int] = {}
+    first_with_room = 0
+
+    def is_full(index: int) -> bool:
+        return index < len(batches) and len(batches[index]) >= counts[min(index, len(counts) - 1)]
+
+    for host in hosts:
+        values = spread.get(host, ())
+        index = max([first_with_room, *(last_with.get(value, -1) + 1 for value in values)])
+        while is_full(index):
+            index += 1
+        if index == len(batches):
+            batches.append([])
+        batches[index].append(host)
+        last_with.update(dict.fromkeys(values, index))
+        while is_full(first_with_room):
+            first_with_room += 1
     return batches

@@ -9,7 +9,7 @@ from ...module_utils._errors import TimekeepingError
 from .._role.codes import Code, Outcome
 from .._role.result import RoleResult
 from .._role.settings import Settings
-from .batches import make_batches, parse_sizes
+from .batches import Spread, keep_batches, make_batches, parse_sizes
 
 Results = Mapping[str, RoleResult]
 Batches = Sequence[Sequence[str]]
@@ -61,9 +61,22 @@ def require_purpose(kind: str, settings: Sequence[Settings]) -> None:
         raise TimekeepingError(problem, Code.BAD_VARIABLES)
 
 
-def schedule(kind: str, check_mode: bool, results: Results, fleet_size: int, sizes: Any) -> tuple[Batches, Progress]:
+def schedule(
+    kind: str,
+    check_mode: bool,
+    results: Results,
+    fleet_size: int,
+    sizes: Any,
+    spread: Spread | None = None,
+    approved: Batches | None = None,
+) -> tuple[Batches, Progress]:
+    """The batches of an `approved` plan take the place of `sizes`."""
     cohorts = {host: result.cohort for host, result in results.items() if result.cohort}
-    batches = make_batches(cohorts, parse_sizes(sizes), {host for host in cohorts if results[host].resumed})
+    interrupted = {host for host in cohorts if results[host].resumed or results[host].pending}
+    if approved is None:
+        batches = make_batches(cohorts, parse_sizes(sizes), interrupted, spread)
+    else:
+        batches = keep_batches(approved, cohorts, interrupted, spread or {})
     state = "planned" if check_mode else "running" if batches else "finished"
     return batches, Progress(
         kind, check_mode, state, fleet_size, len(batches), len(cohorts), _planning_failure(results)

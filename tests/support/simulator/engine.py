@@ -13,13 +13,13 @@ HOOKS = {"before_reboot": "drain.yml", "after_reboot": "undrain.yml"}
 CHANGE_HOOKS = {"before_change": "drain.yml", "after_change": "undrain.yml"}
 
 
-def engine_for(host, call=None, check_mode=False, soaks=False, **settings):
+def engine_for(host, call=None, check_mode=False, soaks=False, approval=None, **settings):
     call = call or functools.partial(run_module, host)
 
     def run(name, options, previews):
         return json.loads(json.dumps(call(name, options, previews or check_mode)))
 
-    return Engine(ManagedHost(run, Settings(**settings)), check_mode, soaks)
+    return Engine(ManagedHost(run, Settings(**settings)), check_mode, soaks, approval=approval)
 
 
 def plan(host, **settings):

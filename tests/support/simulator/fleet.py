@@ -82,6 +82,7 @@ def outcomes(results):
 def _copy_collection(tree):
     for part in ("meta", "playbooks", "plugins", "roles"):
         shutil.copytree(REPOSITORY / part, tree / part, ignore=shutil.ignore_patterns("__pycache__", "molecule"))
+    shutil.copy(REPOSITORY / "galaxy.yml", tree)
     for name in (*MODULES, "time_warp_test", "simulated_reboot", "ping"):
         (tree / f"plugins/action/{name}.py").write_text("from tests.support.simulator.action import ActionModule\n")
     engine = tree / "plugins/action/_clocksource_engine.py"

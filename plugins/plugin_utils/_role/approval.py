@@ -1,0 +1,138 @@
+"""Holds a host to what an approved plan lists for it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.terms import TSC_SOURCES
+from ...module_utils._errors import TimekeepingError
+from .arguments import awaits_reboot
+from .codes import Code, Outcome
+from .host import ManagedHost
+from .plan import Plan
+from .result import RoleResult, state_of
+from .steps import SwitchBack
+
+PLAN_AGAIN = "To change it, make a new plan."
+
+
+@dataclass(frozen=True)
+class Approval:
+    """One host's entry in a plan."""
+
+    outcome: str
+    code: str
+    source: str | None
+    target: str | None
+    actions: list[str]
+    files: dict[str, str]  # a digest of each file's diff, by path
+
+    @classmethod
+    def of(cls, result: Mapping[str, Any]) -> "Approval":
+        """From a published result."""
+        files = {file["path"]: _digest([file.get("before"), file.get("after")]) for file in result.get("diff") or ()}
+        source = (result.get("before") or {}).get("current")
+        actions = list(result.get("actions") or ())
+        return cls(result["outcome"], result["code"], source, result.get("target"), actions, files)
+
+    @property
+    def changes(self) -> bool:
+        return self.outcome == Outcome.CHANGED
+
+    @property
+    def fingerprint(self) -> str:
+        return _digest(asdict(self))
+
+
+def hold_to(approval: Approval, plan: Plan, host: ManagedHost, is_first: bool) -> Plan:
+    """`plan` if it is the approved one, or finishes that. Otherwise a plan that does nothing, and says why.
+
+    A run makes a second plan after it has verified another request's change.
+    """
+    facts = plan.facts
+    if facts is None or plan.result.outcome == Outcome.FAILED:
+        return plan
+    if plan.change is None:
+        return _with_nothing_to_do(approval, plan, host, facts) if approval.changes and is_first else plan
+    if not approval.changes:
+        return _left_alone(plan, host, facts, *_why_not_approved(approval, plan.result))
+    begun = is_first and (facts.pending or {}).get("approval") == approval.fingerprint
+    difference = None if begun else next(_differences(approval, Approval.of(plan.result.published())), None)
+    if difference:
+        return _left_alone(plan, host, facts, Code.CHANGED_SINCE_PLAN, difference)
+    return replace(plan, change=replace(plan.change, approval=approval.fingerprint))
+
+
+def _differences(approved: Approval, now: Approval) -> Iterator[str]:
+    if now.source != approved.source:
+        yield _other_source(approved, now.source)
+    if now.actions != approved.actions:
+        yield f"The host now needs other actions than the plan lists: {' '.join(now.actions)}"
+    paths = sorted(path for path in {*now.files, *approved.files} if now.files.get(path) != approved.files.get(path))
+    if paths:
+        yield f"The diff of {', '.join(paths)} is no longer the one in the plan."
+
+
+def _other_source(approved: Approval, source: str | None) -> str:
+    return f"The host was on {approved.source} when the plan was made, and is now on {source}."
+
+
+def _why_not_approved(approval: Approval, now: RoleResult) -> tuple[Code, str]:
+    if approval.outcome == Outcome.UNCHANGED:
+        return Code.CHANGED_SINCE_PLAN, f"The plan lists no change here, and the host now needs one: {now.reason}"
+    what = "refused" if approval.outcome == Outcome.REFUSED else "could not assess"
+    return Code.NOT_APPROVED, f"The plan {what} this host ({approval.code}), so no change to it was approved."
+
+
+def _with_nothing_to_do(approval: Approval, plan: Plan, host: ManagedHost, facts: Facts) -> Plan:
+    result = plan.result
+    if result.code == Code.OPTED_OUT:
+        return plan
+    try:
+        done = _is_done(approval, result, host, facts)
+    except TimekeepingError as error:
+        return Plan(result.stopped_by(error))
+    if done:
+        reason = "An earlier run has made the plan's change."
+        return Plan(replace(result, outcome=Outcome.UNCHANGED, code=Code.ALREADY_DONE, reason=reason))
+    if result.outcome == Outcome.REFUSED:  # its own code says more
+        return plan
+    if facts.current != approval.source:
+        return _left_alone(plan, host, facts, Code.CHANGED_SINCE_PLAN, _other_source(approval, facts.current))
+    return _left_alone(plan, host, facts, Code.CHANGED_SINCE_PLAN, f"The host no longer needs it. {result.reason}")
+
+
+def _is_done(approval: Approval, result: RoleResult, host: ManagedHost, facts: Facts) -> bool:
+    if approval.code == Code.FELL_BACK:  # `auto` refuses such a host from then on, as slow and not fixable
+        return facts.fallback is not None and (facts.current not in TSC_SOURCES or approval.target in TSC_SOURCES)
+    if result.outcome != Outcome.UNCHANGED:
+        return False
+    if host.settings.undoes or result.code == Code.AWAITS_REBOOT:
+        return True
+    if facts.current != (approval.target or approval.source):
+        return False
+    # A switch by hand was neither tested nor verified, and leaves nothing to switch back.
+    return facts.current == approval.source or SwitchBack().preview(host).changed
+
+
+def _left_alone(plan: Plan, host: ManagedHost, facts: Facts, code: Code, reason: str) -> Plan:
+    result = RoleResult(
+        Outcome.REFUSED,
+        code,
+        f"{reason} {PLAN_AGAIN}",
+        check_mode=plan.result.check_mode,
+        reboot_required=awaits_reboot(facts),
+        warp_test=plan.result.warp_test,
+        warnings=host.settings.warnings,
+        before=state_of(facts),
+        after=state_of(facts),
+        pending=bool(facts.pending),
+    )
+    return Plan(result)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,74 @@
+"""What a rollout has done, against what it was asked: the approved plan, and clocksource_fail_on_no_change."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from ...module_utils._display.text import count, some_names
+from .._role.approval import Approval
+from .._role.codes import Code, Outcome
+from .._role.result import RoleResult
+from .schedule import Results
+
+OUTSIDE_LIMIT = "outside the limit"
+KEPT_OUT = (Code.OPTED_OUT, Code.ONLY_LOOKED)
+AS_ASKED = (Code.AWAITS_REBOOT, Code.ALREADY_DONE, Code.ALREADY_SELECTED)
+NO_RESULT = RoleResult(Outcome.UNCHANGED, "", "No module can be sent over the host's connection.")
+
+
+class Comparison(NamedTuple):
+    host: str
+    planned: str
+    done: str
+    reason: str | None  # None if the plan's change was made
+
+
+def planned_against_done(
+    approvals: Mapping[str, Approval], fleet: Collection[str], results: Results
+) -> list[Comparison]:
+    """Each host that the plan changes or refuses, and any other that was left alone. Differences come first."""
+    rows = []
+    for host, approval in approvals.items():
+        planned = " ".join(approval.actions) if approval.changes else f"No change ({approval.code})."
+        result = results.get(host, NO_RESULT)
+        if host not in fleet:
+            rows += [Comparison(host, planned, OUTSIDE_LIMIT, "This run's --limit leaves it out.")] * approval.changes
+        elif approval.changes:
+            rows.append(Comparison(host, planned, *_done(result)))
+        elif result.outcome == Outcome.REFUSED:
+            rows.append(Comparison(host, planned, "left alone", result.reason))
+        elif approval.outcome == Outcome.REFUSED:
+            rows.append(Comparison(host, planned, "left alone", f"The plan refused this host. {result.reason}"))
+    return sorted(rows, key=lambda row: (row.reason is None, row.done in ("not started", OUTSIDE_LIMIT)))
+
+
+def _done(result: RoleResult) -> tuple[str, str | None]:
+    if result.outcome == Outcome.CHANGED:
+        return "would change" if result.check_mode else "changed", None
+    if result.code == Code.ALREADY_DONE:
+        return "already done", None
+    if result.code in (Code.NOT_STARTED, Code.NO_CANARY):
+        return "not started", result.reason
+    if result.outcome in (Outcome.FAILED, Outcome.ROLLED_BACK):
+        return str(result.outcome).replace("_", " "), result.reason
+    return "left alone", result.reason
+
+
+def plan_failure(rows: Sequence[Comparison]) -> str:
+    """Why the playbook must exit non-zero, or nothing. To carry out a part of a plan is the operator's choice."""
+    hosts = [row.host for row in rows if row.reason and row.done != OUTSIDE_LIMIT]
+    return f"The plan was not carried out on {count(len(hosts))}: {some_names(hosts, 10)}." if hosts else ""
+
+
+def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
+    """For clocksource_fail_on_no_change. `wrong` are the hosts whose time was wrong when they were last seen."""
+    hosts = [host for host, result in results.items() if _is_unfixed(result, host in wrong)]
+    if not hosts:
+        return ""
+    return f"clocksource_fail_on_no_change: {count(len(hosts))} left slow or wrong: {some_names(hosts, 10)}."
+
+
+def _is_unfixed(result: RoleResult, is_wrong: bool) -> bool:
+    if result.code in KEPT_OUT or (result.check_mode and result.outcome == Outcome.CHANGED):
+        return False
+    is_slow = (result.after or result.before or {}).get("verdict") == "slow"
+    return is_wrong or (is_slow and result.outcome != Outcome.CHANGED and result.code not in AS_ASKED)

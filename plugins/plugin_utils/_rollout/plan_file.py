@@ -1,0 +1,108 @@
+"""Reads the report.json of a plan, and refuses one that cannot be carried out."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._display.text import count, some_names
+from ...module_utils._errors import TimekeepingError
+from .._report.json_file import SCHEMA
+from .._report.shape import RESULT, Each, Nullable, misfit
+from .._role.approval import Approval
+from .._role.codes import Outcome
+from .._role.variables import HOOK_VARIABLES
+from .recorded import RECORDED, RecordedVariables, complete
+
+BAD_PLAN = "bad_plan"
+ROLLOUT = {
+    "collection_version": Nullable(str),
+    "batches": [[str]],
+    "variables": dict,
+    "host_variables": Each(dict),
+    "overrides": [str],
+    "hooks": Each(str),
+}
+PREDICTION = {**RESULT, "outcome": {str(outcome) for outcome in Outcome}, "code": str, "target": Nullable(str)}
+HOSTS = Each({"result": Nullable(PREDICTION)})
+LEFT_OUT = {"outcome": str(Outcome.FAILED), "code": "left_out"}  # a host to which no module could be sent
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    path: str
+    collection_version: str | None
+    recorded: RecordedVariables
+    batches: list[list[str]]
+    hosts: dict[str, Approval]
+
+
+def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
+    document = _read_json(path)
+    if problem := next(_problems(document, kind), None):
+        raise _refusal(path, problem, kind)
+    rollout = document["rollout"]
+    recorded = RecordedVariables(*(rollout[key] for key in ("variables", "host_variables", "overrides", "hooks")))
+    hosts = {name: Approval.of(entry.get("result") or LEFT_OUT) for name, entry in document["hosts"].items()}
+    plan = PlanFile(path, rollout.get("collection_version"), recorded, rollout["batches"], hosts)
+    if problem := next(_inconsistencies(plan), None):
+        raise _refusal(path, problem, kind)
+    if missing := [name for name in hosts if name not in inventory]:
+        raise TimekeepingError(
+            f"The plan {path} names {count(len(missing))} that the inventory lacks: {some_names(missing, 10)}. "
+            "Use the inventory that it was made with, or make a new plan.",
+            BAD_PLAN,
+        )
+    return plan
+
+
+def _read_json(path: str) -> Any:
+    way_out = "Set clocksource_plan to the report.json that a run with --check wrote."
+    try:
+        with open(path, "rb") as file:
+            return json.load(file, parse_constant=lambda name: None)
+    except OSError as error:
+        raise TimekeepingError(f"The plan {path} cannot be read: {error.strerror}. {way_out}", BAD_PLAN) from None
+    except (ValueError, RecursionError):
+        raise TimekeepingError(f"The plan {path} is damaged, or is not JSON. {way_out}", BAD_PLAN) from None
+
+
+def _problems(document: Any, kind: str) -> Iterator[str]:
+    """Only the first counts, so each check relies on those before it."""
+    if not isinstance(document, dict) or "schema" not in document:
+        yield "is no report: it names no schema"
+    if document["schema"] != SCHEMA:
+        yield f"has schema {document['schema']!r}, and this version of the collection reads only schema {SCHEMA}"
+    rollout = document.get("rollout")
+    if rollout is None:
+        yield "is the report of an audit, which lists no changes"
+    if where := misfit(rollout, {"kind": {"remediate", "revert"}, "state": str}, "rollout"):
+        yield f"is damaged at {where}"
+    if rollout["state"] != "planned":
+        yield "is the report of a real run, and not of one with --check"
+    if rollout["kind"] != kind:
+        yield f"was made by timekeeping.linux.{rollout['kind']}, and only that playbook can carry it out"
+    if rollout.get("variables") is None:
+        yield "records no variables, as plans did not before version 1.1.0"
+    if where := misfit(rollout, ROLLOUT, "rollout") or misfit(document.get("hosts"), HOSTS, "hosts"):
+        yield f"is damaged at {where}"
+
+
+def _inconsistencies(plan: PlanFile) -> Iterator[str]:
+    batched = sorted(host for batch in plan.batches for host in batch)
+    if batched != sorted(name for name, approval in plan.hosts.items() if approval.changes):
+        yield "is damaged: its batches are not the hosts that it would change"
+    recorded = plan.recorded
+    for values in (recorded.of_host(host) for host in ("", *recorded.host_variables)):
+        if unknown := sorted(values.keys() - set(RECORDED)):
+            yield f"has variables that this version of the collection does not know: {some_names(unknown)}"
+        try:
+            checked = complete(values)
+        except TimekeepingError as error:
+            yield f"is damaged in its variables ({error})"
+        if any(checked[name] and checked[name] not in recorded.hooks for name in HOOK_VARIABLES):
+            yield "is damaged at rollout.hooks"
+
+
+def _refusal(path: str, problem: str, kind: str) -> TimekeepingError:
+    return TimekeepingError(f"The plan {path} {problem}. To make one, run timekeeping.linux.{kind} --check.", BAD_PLAN)

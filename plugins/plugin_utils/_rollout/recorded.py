@@ -1,0 +1,112 @@
+"""The variables that a plan records, and how a later run replays them."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from .._role.codes import bad_variables
+from .._role.settings import read_settings
+from .._role.variables import HOOK_VARIABLES
+from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS
+from .batches import parse_sizes
+from .schedule import parse_soak
+
+Values = dict[str, Any]  # by the variable's name
+
+BATCHES, SOAK = "clocksource_batches", "clocksource_soak"
+SPREAD_BY, FAIL_ON_NO_CHANGE = "clocksource_spread_by", "clocksource_fail_on_no_change"
+OWN_DEFAULTS: Values = {BATCHES: ["5%", "25%"], SOAK: 30, SPREAD_BY: "", FAIL_ON_NO_CHANGE: False}
+FOR_EACH_HOST = (*ROLE_OPTIONS, SPREAD_BY)
+FOR_THE_WHOLE_RUN = (BATCHES, SOAK, FAIL_ON_NO_CHANGE)
+RECORDED = (*FOR_EACH_HOST, *FOR_THE_WHOLE_RUN)  # and no other, so that no secret enters a report
+
+
+@dataclass(frozen=True)
+class RecordedVariables:
+    """These fields stand in the `rollout` of report.json."""
+
+    variables: Values  # as most hosts have them
+    host_variables: dict[str, Values]  # where a host's differ
+    overrides: list[str]  # those that -e or a playbook set, and which so outranked the inventory
+    hooks: dict[str, str]  # the digest of each, by its name in the variables
+
+    @classmethod
+    def of(
+        cls, by_host: Mapping[str, Values], overrides: Collection[str], hooks: dict[str, str]
+    ) -> "RecordedVariables":
+        usual = {
+            name: json.loads(Counter(json.dumps(own[name]) for own in by_host.values()).most_common(1)[0][0])
+            for name in RECORDED
+        }
+        differing = {
+            host: {name: value for name, value in own.items() if value != usual[name]} for host, own in by_host.items()
+        }
+        host_variables = {host: own for host, own in differing.items() if own}
+        return cls(usual, host_variables, [name for name in RECORDED if name in overrides], hooks)
+
+    def of_host(self, host: str) -> Values:
+        """None stands for a variable that is not set."""
+        values = {**self.variables, **self.host_variables.get(host, {})}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+def complete(values: Values) -> Values:
+    """Checked and converted, and with every default, since a later version may have other defaults."""
+    of_role = {name: value for name, value in values.items() if name in ROLE_OPTIONS}
+    read_settings(of_role, (), _as_named)
+    converted = ArgumentSpecValidator(ROLE_OPTIONS).validate(of_role).validated_parameters
+    own = {**OWN_DEFAULTS, **values}
+    return {
+        **{name: converted.get(name) for name in ROLE_OPTIONS},
+        **{name: converted.get(name) or "" for name in HOOK_VARIABLES},
+        BATCHES: [str(size) for size in parse_sizes(own[BATCHES])],
+        SOAK: parse_soak(own[SOAK]),
+        SPREAD_BY: _spread_by(own[SPREAD_BY]),
+        FAIL_ON_NO_CHANGE: _fail_on_no_change(own[FAIL_ON_NO_CHANGE]),
+    }
+
+
+def replay(planned: Values, given: Values) -> Values:
+    """A host's variables under a plan. `given` are those that it has now, and must agree.
+
+    A hook may have moved, since its content is compared. A host may opt out at any time.
+    """
+    before, merged = complete(planned), complete({**planned, **given})
+    meant, now = _meaning(before), _meaning(merged)
+    for name in given:
+        moved_hook = name in HOOK_VARIABLES and meant[name] and now[name]
+        if now[name] != meant[name] and name != OPT_OUT and not moved_hook:
+            raise bad_variables(
+                f"{name} is {json.dumps(merged[name])}, but the plan was made with {json.dumps(before[name])}. "
+                "Leave it out, or make a new plan."
+            )
+    return {**merged, OPT_OUT: before[OPT_OUT] or merged[OPT_OUT]}
+
+
+def _meaning(values: Values) -> Values:
+    """So that two spellings of one value, such as yes and true, are equal."""
+    of_role = {name: values[name] for name in ROLE_OPTIONS if values[name] is not None}
+    settings = read_settings(of_role, (), _as_named)
+    return {**values, **{name: getattr(settings, name.removeprefix(PREFIX)) for name in ROLE_OPTIONS}}
+
+
+def _as_named(variable: str, name: str) -> str:
+    return name
+
+
+def _spread_by(value: Any) -> str:
+    if not isinstance(value, str | None):
+        raise bad_variables(f"{SPREAD_BY} must be the name of one host variable, not {value!r}.")
+    return (value or "").strip()
+
+
+def _fail_on_no_change(value: Any) -> bool:
+    try:
+        return bool(boolean(value))
+    except TypeError:
+        raise bad_variables(f"{FAIL_ON_NO_CHANGE} must be true or false, not {value!r}.") from None

@@ -1,0 +1,150 @@
+"""What a rollout is asked to do: every host's variables, read and checked before any host is contacted."""
+
+import contextlib
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._errors import TimekeepingError
+from ...module_utils._plain import plain
+from .._role.approval import Approval
+from .._role.codes import bad_variables
+from .._role.settings import Settings
+from .._role.variables import HOOK_VARIABLES, SettingsReader
+from .._variables import OPT_OUT
+from .plan_file import BAD_PLAN, PlanFile, load_plan
+from .recorded import FOR_EACH_HOST, FOR_THE_WHOLE_RUN, SPREAD_BY, RecordedVariables, Values, complete, replay
+from .schedule import require_purpose
+
+VARIABLE = "__clocksource_request"
+PLAN = "clocksource_plan"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Every host's tasks read it, so loading it and finding one host in it must not take longer in a larger fleet."""
+
+    kind: str
+    fleet: list[str]  # the play's hosts, and under a plan only those that it has too
+    recorded: RecordedVariables
+    spread: dict[str, list[str]]
+    plan: dict[str, Any] | None  # the path, the batches and each host's Approval
+
+    def stored(self) -> dict[str, Any]:
+        return {**vars(self), "recorded": vars(self.recorded)}
+
+    @classmethod
+    def load(cls, variables: Mapping[str, Any]) -> "Request":
+        stored = variables[VARIABLE]["request"]
+        return cls(**{**stored, "recorded": RecordedVariables(**stored["recorded"])})
+
+    def approval(self, host: str) -> Approval | None:
+        entry = self.plan["hosts"].get(host) if self.plan else None
+        return Approval(**plain(entry)) if entry else None
+
+    def approvals(self) -> dict[str, Approval]:
+        return {host: Approval(**plain(entry)) for host, entry in (self.plan["hosts"] if self.plan else {}).items()}
+
+
+class RequestReader:
+    """It reads one request."""
+
+    def __init__(
+        self, reader: SettingsReader, variables_of: Callable[[str], Mapping[str, Any]], overrides: Collection[str]
+    ) -> None:
+        """`overrides` names the variables that outrank the inventory in this run."""
+        self._reader, self._variables_of, self._overrides = reader, variables_of, overrides
+        self.warnings: dict[str, list[str]] = {}
+        self.plan: PlanFile | None = None
+
+    def read(self, kind: str, hosts: Sequence[str], inventory: Collection[str]) -> Request:
+        variables = {host: self._variables_of(host) for host in hosts}
+        path = self._plan_path(variables)
+        self.plan = plan = load_plan(path, kind, set(inventory)) if path else None
+        fleet = [host for host in hosts if not plan or host in plan.hosts]
+        if not fleet:
+            raise TimekeepingError(f"None of the hosts of the plan {path} is in this run. Check --limit.", BAD_PLAN)
+
+        values: dict[str, Values] = {}
+        settings: list[Settings] = []
+        hooks: dict[str, str] = {}
+        spread: dict[str, list[str]] = {}
+        for_all = self._reader.evaluate(FOR_THE_WHOLE_RUN, variables[fleet[0]])
+        for host in fleet:
+            with _naming(host):
+                given = {**self._reader.evaluate(FOR_EACH_HOST, variables[host]), **for_all}
+                own = self._replay(plan, host, given) if plan else complete({**self._reader.defaults, **given})
+                settings.append(self._reader.settings(_without_unset(own), variables[host]))
+                hooks |= {
+                    own[name]: self._reader.find_hook(name, own[name]).digest for name in HOOK_VARIABLES if own[name]
+                }
+                spread[host] = self._spread_values(own[SPREAD_BY], variables[host])
+            values[host] = {**own, OPT_OUT: settings[-1].opt_out}
+            self.warnings[host] = list(settings[-1].warnings)
+        require_purpose(kind, settings)
+        self._check_spread(values, spread, inventory)
+
+        overrides = {*self._overrides, *(plan.recorded.overrides if plan else ())}
+        return Request(
+            kind,
+            fleet,
+            RecordedVariables.of(values, overrides, hooks),
+            {host: shared for host, shared in spread.items() if shared},
+            {"path": path, "batches": plan.batches, "hosts": {name: vars(one) for name, one in plan.hosts.items()}}
+            if plan
+            else None,
+        )
+
+    def _plan_path(self, variables: Mapping[str, Mapping[str, Any]]) -> str | None:
+        """A plan that was meant and is not used would let the run change hosts that nobody approved."""
+        paths = [self._reader.evaluate([PLAN], own).get(PLAN) if PLAN in own else None for own in variables.values()]
+        path = paths[0]
+        if any(other != path for other in paths):
+            raise bad_variables(f"{PLAN} differs between hosts. Give it once for the whole run, with -e.")
+        if path is not None and not (isinstance(path, str) and path.strip()):
+            raise bad_variables(f"{PLAN} is {path!r}. It must be the path of a plan's report.json.")
+        return os.path.expanduser(path) if path else None
+
+    def _replay(self, plan: PlanFile, host: str, given: Values) -> Values:
+        planned = plan.recorded.of_host(host)
+        # What outranked the inventory then does so now. Of the variables, only opting out is always heard.
+        outranked = set(plan.recorded.overrides) - set(self._overrides) - {OPT_OUT}
+        values = replay(planned, {name: value for name, value in given.items() if name not in outranked})
+        digests = {values[name]: plan.recorded.hooks[planned[name]] for name in HOOK_VARIABLES if values[name]}
+        self._reader.require_same_hooks(values, digests)
+        return values
+
+    def _spread_values(self, name: str, variables: Mapping[str, Any]) -> list[str]:
+        """A host that has a list belongs to each of its items."""
+        value = self._reader.evaluate([name], variables).get(name) if name else None
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, dict | list) for item in items):
+            raise bad_variables(f"{SPREAD_BY} names {name}, which must be text, a number, or a list of those.")
+        return [str(item) for item in items if item not in (None, "")]
+
+    def _check_spread(
+        self, values: Mapping[str, Values], spread: Mapping[str, list[str]], inventory: Collection[str]
+    ) -> None:
+        for name in {own[SPREAD_BY] for own in values.values()} - {""}:
+            if not any(name in self._variables_of(host) for host in inventory):
+                raise bad_variables(
+                    f"{SPREAD_BY} is {name}, and no host has a variable of that name. Check its spelling."
+                )
+        for host, own in values.items():
+            if own[SPREAD_BY] and not spread[host]:
+                self.warnings[host].append(
+                    f"{own[SPREAD_BY]} has no value, so {SPREAD_BY} keeps no host apart from this one."
+                )
+
+
+def _without_unset(values: Values) -> Values:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@contextlib.contextmanager
+def _naming(host: str) -> Iterator[None]:
+    try:
+        yield
+    except TimekeepingError as error:
+        raise TimekeepingError(f"{host}: {error}", error.code) from None

@@ -1,0 +1,176 @@
+"""An approved plan, the spread and the hooks around a change: through ansible-playbook, on simulated hosts."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.support.simulator.fleet import Fleet, outcomes
+from tests.support.simulator.host import JINJA
+
+PLAN = "plan/report.json"
+
+
+@pytest.fixture
+def fleet(each_ansible):
+    return Fleet(each_ansible)
+
+
+def make_plan(fleet, *options, playbook="remediate", directory="plan", **variables):
+    """The plan's `rollout`."""
+    run, _ = fleet.rollout(playbook, "--check", *options, report_dir=directory, **variables)
+    assert run.code == 0, run.output
+    rollout = json.loads((fleet.ansible.directory / directory / "report.json").read_text())["rollout"]
+    assert f"To carry out this plan: {rollout['command']}\n" in run.output
+    return rollout
+
+
+def carry_out(fleet, rollout, *options, directory="clock-report"):
+    """Runs the command that the plan printed, with the inventory as it is now."""
+    fleet.ansible.inventory(fleet.variables)
+    run = fleet.ansible.command(*shlex.split(rollout["command"]), *options)
+    assert "Traceback" not in run.output
+    path = fleet.ansible.directory / directory / "report.json"
+    return run, json.loads(path.read_text()) if path.exists() else None
+
+
+def done(report):
+    return {row["host"]: row["done"] for row in report["rollout"]["planned_against_done"]}
+
+
+def test_only_the_plan_is_carried_out(fleet):
+    secret = "correct horse"
+    hosts = {
+        "canary": fleet.add("canary", current="hpet"),
+        "web1": fleet.add("web1", {"clocksource_persist": False, "password": secret}, current="hpet", args=JINJA),
+        "web2": fleet.add("web2", {"clocksource_persist_method": "{{ 'serv' ~ 'ice' }}"}, current="hpet"),
+        "web3": fleet.add("web3", current="hpet"),
+        "warped": fleet.add("warped", current="hpet", tsc_test="fail"),
+        "fast": fleet.add("fast"),
+    }
+    rollout = make_plan(fleet, "-e", json.dumps({"token": secret}), persist="true", batches="100%")
+    plan = (fleet.ansible.directory / PLAN).read_text()
+    assert (secret in plan, "clocksource_report_dir" in plan) == (False, False)
+    assert rollout["host_variables"] == {"web2": {"clocksource_persist_method": "service"}}
+    assert (rollout["collection_version"][:2], rollout["batches"]) == ("1.", [["canary", "web2"], ["web1", "web3"]])
+
+    hosts["canary"].write_override("acpi_pm")
+    hosts["warped"].update(tsc_test="pass")
+    new = fleet.add("new", current="hpet")
+    run, report = carry_out(fleet, rollout)
+    assert outcomes(report) == {
+        **dict.fromkeys(["web1", "web2", "web3"], "changed persisted"),
+        "canary": "refused changed_since_plan",
+        "warped": "refused not_approved",
+        "fast": "unchanged already_fast",
+    }, run.output
+    assert [host.current() for host in hosts.values()] == ["acpi_pm", "tsc", "tsc", "tsc", "hpet", "tsc"]
+    assert (run.code, new.state["calls"], hosts["web2"].facts()["boot_service"]) == (2, [], "tsc")
+    assert report["rollout"]["batches"] == [["web2"], ["web1"], ["web3"]]  # web1 takes the canary's place
+    assert "Planned against done: 2 left alone, 3 changed.\ncanary: left alone\n" in run.output
+    assert "The plan was not carried out on 2 hosts: canary, warped." in run.output
+    assert (JINJA in hosts["web1"].boot_line, (fleet.ansible.directory / PLAN).read_text()) == (True, plan)
+
+
+def test_a_half_done_plan_is_finished_with_its_hooks(fleet):
+    first = fleet.add("first", {"cluster": "a"}, current="hpet")
+    second = fleet.add("second", {"cluster": "a"}, current="hpet")
+    third = fleet.add("third", {"cluster": "a"}, current="hpet")
+    hooks = {"before_change": fleet.hook("drain"), "after_change": fleet.hook("undrain")}
+    rollout = make_plan(fleet, directory="clock-report", batches="100%", spread_by="cluster", **hooks)
+    assert (rollout["batches"], fleet.hooks_run) == ([["first"], ["second"], ["third"]], [])
+
+    second.update(lost_after="clocksource_switch")
+    run, report = carry_out(fleet, rollout, directory="clock-report/run")
+    assert (run.code, done(report)) == (2, {"first": "changed", "second": "failed", "third": "not started"}), run.output
+    second.update(lost=False, lost_after=None)
+    run, report = carry_out(fleet, rollout, directory="clock-report/run")
+    assert (run.code, done(report)) == (0, {"first": "already done", "second": "changed", "third": "changed"}), (
+        run.output
+    )
+    assert fleet.hooks_run == [f"{hook} {host}" for host in fleet.variables for hook in ("drain", "undrain")]
+    assert [host.current() for host in (first, second, third)] == ["tsc"] * 3
+    assert list(report["hosts"]["third"]["result"]["hooks"]) == ["before_change", "after_change"]
+
+
+def test_what_contradicts_a_plan_is_refused_before_any_host_is_contacted(fleet):
+    hosts = [fleet.add(name, current="hpet") for name in ("web1", "web2")]
+    fleet.hook("inner")
+    rollout = make_plan(fleet, before_change=fleet.hook("drain", {"ansible.builtin.include_tasks": "inner.yml"}))
+    plan = (fleet.ansible.directory / PLAN).read_text()
+    for host in hosts:
+        host.update(calls=[])
+
+    def refusal(*options):
+        run, report = carry_out(fleet, rollout, *options)
+        assert (run.code, report, [host.state["calls"] for host in hosts]) == (2, None, [[], []]), run.output
+        return run.output
+
+    assert "would replace the plan" in refusal("-e", "clocksource_report_dir=./plan/")
+    assert "It must be the path of a plan" in refusal("-e", "clocksource_plan=")
+    fleet.variables["web2"]["clocksource_reboot"] = True
+    assert "clocksource_reboot is true, but the plan was made with false" in refusal()
+    del fleet.variables["web2"]["clocksource_reboot"]
+    fleet.hook("inner", {"ansible.builtin.debug": {}})
+    assert "is not as it was when the plan was made" in refusal()
+    del fleet.variables["web2"]
+    assert "names 1 host that the inventory lacks: web2" in refusal()
+    assert (fleet.ansible.directory / PLAN).read_text() == plan
+
+
+def test_text_in_a_plan_stays_text_and_a_host_can_still_opt_out(fleet):
+    hosts = [fleet.add(name, current="hpet") for name in ("edited", "out", "later")]
+    rollout = make_plan(fleet, after_change=fleet.hook("check"))
+    path = fleet.ansible.directory / PLAN
+    (fleet.ansible.directory / "check.yml").rename(fleet.ansible.directory / f"{JINJA}.yml")
+    document = json.loads(path.read_text().replace("check.yml", f"{JINJA}.yml"))
+    document["hosts"]["edited"]["result"]["actions"] = [JINJA]
+    document["rollout"]["collection_version"] = JINJA
+    path.write_text(json.dumps(document))
+    fleet.variables["out"]["clocksource_opt_out"] = True
+
+    run, report = carry_out(fleet, rollout, "--limit", "!later")
+    assert done(report) == {"edited": "left alone", "out": "left alone", "later": "outside the limit"}, run.output
+    assert (run.code, [host.current() for host in hosts]) == (2, ["hpet"] * 3)
+    assert report["rollout"]["planned_against_done"][0]["planned"] == JINJA
+    assert report["rollout"]["variables"]["clocksource_after_change"] == f"{JINJA}.yml"
+    assert (f"Planned: {JINJA}" in run.output, f"version {JINJA}" in " ".join(run.output.split())) == (True, True)
+
+
+def test_a_failed_health_check_is_rolled_back_and_stops_the_rollout(fleet):
+    canary, later = fleet.add("canary", current="hpet"), fleet.add("later", current="hpet")
+    check = fleet.hook("check", {"ansible.builtin.fail": {"msg": "the broker is not in sync"}})
+    run, report = fleet.rollout("remediate", persist="true", reboot="true", after_change=check)
+    assert outcomes(report) == {"canary": "rolled_back hook_failed", "later": "unchanged not_started"}, run.output
+    assert (run.code, canary.current(), canary.boot_line, canary.state["boots"]) == (2, "hpet", later.boot_line, 2)
+    assert "the broker is not in sync" in report["rollout"]["stopped_by"][0]["reason"]
+
+
+def test_the_role_runs_all_four_hooks_in_order_and_changes_nothing_after_a_failed_first(fleet):
+    names = ["before_change", "before_reboot", "after_reboot", "after_change"]
+    hooks = {f"clocksource_{name}": fleet.hook(name) for name in names}
+    fails = fleet.hook("fails", {"ansible.builtin.fail": {"msg": "a pod cannot be evicted"}})
+    fleet.add("web1", hooks, current="hpet")
+    busy = fleet.add("busy", {**hooks, "clocksource_before_change": fails}, current="hpet")
+    before = busy.files()
+    run, results = fleet.role(runtime="true", persist="true", reboot="true")
+    assert outcomes(results) == {"web1": "changed persisted", "busy": "failed hook_failed"}, run.output
+    assert (fleet.hooks_run, busy.files()) == ([f"{name} web1" for name in names], before)
+
+
+def test_fail_on_no_change_names_the_hosts_that_stay_slow_or_wrong(fleet):
+    fleet.add("warped", current="hpet", tsc_test="fail")
+    fleet.add("wrong", skewed=True, sources=["tsc"])
+    fleet.add("out", {"clocksource_opt_out": True}, current="hpet")
+    fleet.add("fixed", current="hpet")
+    run, report = fleet.rollout("remediate", fail_on_no_change="true")
+    assert (run.code, report["rollout"]["state"]) == (2, "finished"), run.output
+    assert "2 hosts left slow or wrong: warped, wrong." in run.output
+    run, _ = fleet.rollout("remediate", "--limit", "out,fixed", fail_on_no_change="true")
+    assert run.code == 0, run.output
+
+
+def test_a_spread_by_a_variable_that_no_host_has_is_refused(fleet):
+    host = fleet.add("web1", {"cluster": "a"}, current="hpet")
+    run, _ = fleet.rollout("remediate", spread_by="clutser")
+    assert (run.code, host.state["calls"], "no host has a variable of that name" in run.output) == (2, [], True)
