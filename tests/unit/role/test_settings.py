@@ -1,5 +1,4 @@
 import dataclasses
-import functools
 import re
 
 import pytest
@@ -18,7 +17,7 @@ DEFAULTS = yaml.safe_load((ROLE / "defaults/main.yml").read_text())
 
 def settings(defined=(), directory="/nonexistent", **variables):
     given = {f"clocksource_{name}": value for name, value in variables.items()}
-    return read_settings(given, defined, functools.partial(find_hook, DataLoader(), str(directory)))
+    return read_settings(given, defined, lambda *hook: find_hook(DataLoader(), str(directory), *hook).path)
 
 
 def test_the_defaults_the_spec_and_the_code_agree():
