@@ -1,6 +1,6 @@
 """The controller's CPU time for a plan and for a rollout, against a ping of the same simulated hosts.
 
-Usage: scripts/env python -m tests.benchmarks.rollout [cost|batches] [--core oldest|pinned|newest]
+Usage: scripts/env python -m tests.benchmarks.rollout [cost|approved|batches] [--core oldest|pinned|newest]
 
 A simulated host's modules run in the controller's own processes, so their time is subtracted. The figures in brackets
 include it.
@@ -82,6 +82,17 @@ def cost(core):
     print(f"tasks: {tasks['host1']} for a fast host (at most 3), {tasks[f'host{HOSTS - 1}']} for a slow one (15)")
 
 
+def approved(core):
+    """A rollout that carries out a plan. A host's share must not grow with the size of the plan."""
+    for size in FLEET_SIZES:
+        with fleet_of(core, size, size // ONE_SLOW_IN) as fleet:
+            ping, _, _ = cpu_seconds(fleet, PING)
+            cpu_seconds(fleet, "timekeeping.linux.remediate", "--check", report_dir="plan")
+            rollout, _, output = cpu_seconds(fleet, "timekeeping.linux.remediate", plan="plan/report.json")
+            require_changed(output, size // ONE_SLOW_IN)
+        print(f"{size} hosts: an approved plan {rollout / ping:.2f} x (at most 6)")
+
+
 def batches(core):
     """The same hosts change in two batches and one at a time. The difference is the cost of the added batches."""
     for size in FLEET_SIZES:
@@ -96,11 +107,11 @@ def batches(core):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["cost", "batches"])
+    parser.add_argument("part", nargs="?", choices=["cost", "approved", "batches"])
     parser.add_argument("--core", default="pinned", choices=["oldest", "pinned", "newest"])
     options = parser.parse_args()
     sys.path.append(str(COLLECTIONS))
-    for part in (cost, batches):
+    for part in (cost, approved, batches):
         if options.part in (None, part.__name__):
             part(options.core)
 

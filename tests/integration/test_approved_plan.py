@@ -12,8 +12,8 @@ PLAN = "plan/report.json"
 
 
 @pytest.fixture
-def fleet(each_ansible):
-    return Fleet(each_ansible)
+def fleet(ansible):
+    return Fleet(ansible)
 
 
 def make_plan(fleet, *options, playbook="remediate", directory="plan", **variables):
@@ -38,8 +38,8 @@ def done(report):
     return {row["host"]: row["done"] for row in report["rollout"]["planned_against_done"]}
 
 
-def test_only_the_plan_is_carried_out(fleet):
-    secret = "correct horse"
+def test_only_the_plan_is_carried_out(each_ansible):
+    fleet, secret = Fleet(each_ansible), "correct horse"
     hosts = {
         "canary": fleet.add("canary", current="hpet"),
         "web1": fleet.add("web1", {"clocksource_persist": False, "password": secret}, current="hpet", args=JINJA),
@@ -95,23 +95,31 @@ def test_a_half_done_plan_is_finished_with_its_hooks(fleet):
 
 def test_what_contradicts_a_plan_is_refused_before_any_host_is_contacted(fleet):
     hosts = [fleet.add(name, current="hpet") for name in ("web1", "web2")]
-    fleet.hook("inner")
+    fleet.hook(
+        "inner", {"ansible.builtin.raw": f"echo >>{fleet.ansible.directory}/inner.yml", "delegate_to": "localhost"}
+    )
     rollout = make_plan(fleet, before_change=fleet.hook("drain", {"ansible.builtin.include_tasks": "inner.yml"}))
     plan = (fleet.ansible.directory / PLAN).read_text()
-    for host in hosts:
-        host.update(calls=[])
 
     def refusal(*options):
+        for host in hosts:
+            host.update(calls=[])
         run, report = carry_out(fleet, rollout, *options)
         assert (run.code, report, [host.state["calls"] for host in hosts]) == (2, None, [[], []]), run.output
         return run.output
 
     assert "would replace the plan" in refusal("-e", "clocksource_report_dir=./plan/")
+    (fleet.ansible.directory / f"{JINJA}.yml").write_bytes((fleet.ansible.directory / "drain.yml").read_bytes())
+    (fleet.ansible.directory / "odd.json").write_text(plan.replace("drain.yml", f"{JINJA}.yml"))
+    assert f"{JINJA}.yml for a template" in refusal("-e", "clocksource_plan=odd.json")
     assert "It must be the path of a plan" in refusal("-e", "clocksource_plan=")
     fleet.variables["web2"]["clocksource_reboot"] = True
     assert "clocksource_reboot is true, but the plan was made with false" in refusal()
     del fleet.variables["web2"]["clocksource_reboot"]
-    fleet.hook("inner", {"ansible.builtin.debug": {}})
+
+    # The file that the hook includes edits itself as it runs.
+    run, report = carry_out(fleet, rollout, "-e", "clocksource_report_dir=edited", directory="edited")
+    assert (done(report), hosts[1].current()) == ({"web1": "changed", "web2": "failed"}, "hpet"), run.output
     assert "is not as it was when the plan was made" in refusal()
     del fleet.variables["web2"]
     assert "names 1 host that the inventory lacks: web2" in refusal()
@@ -119,21 +127,24 @@ def test_what_contradicts_a_plan_is_refused_before_any_host_is_contacted(fleet):
 
 
 def test_text_in_a_plan_stays_text_and_a_host_can_still_opt_out(fleet):
-    hosts = [fleet.add(name, current="hpet") for name in ("edited", "out", "later")]
-    rollout = make_plan(fleet, after_change=fleet.hook("check"))
+    hosts = [fleet.add(name, current="hpet") for name in ("edited", "out", "later", "kept")]
+    rollout = make_plan(fleet)
     path = fleet.ansible.directory / PLAN
-    (fleet.ansible.directory / "check.yml").rename(fleet.ansible.directory / f"{JINJA}.yml")
-    document = json.loads(path.read_text().replace("check.yml", f"{JINJA}.yml"))
+    document = json.loads(path.read_text())
     document["hosts"]["edited"]["result"]["actions"] = [JINJA]
     document["rollout"]["collection_version"] = JINJA
     path.write_text(json.dumps(document))
     fleet.variables["out"]["clocksource_opt_out"] = True
 
     run, report = carry_out(fleet, rollout, "--limit", "!later")
-    assert done(report) == {"edited": "left alone", "out": "left alone", "later": "outside the limit"}, run.output
-    assert (run.code, [host.current() for host in hosts]) == (2, ["hpet"] * 3)
+    assert done(report) == {
+        "edited": "left alone",
+        "out": "left alone",
+        "later": "outside the limit",
+        "kept": "changed",
+    }, run.output
+    assert (run.code, [host.current() for host in hosts]) == (2, ["hpet", "hpet", "hpet", "tsc"])
     assert report["rollout"]["planned_against_done"][0]["planned"] == JINJA
-    assert report["rollout"]["variables"]["clocksource_after_change"] == f"{JINJA}.yml"
     assert (f"Planned: {JINJA}" in run.output, f"version {JINJA}" in " ".join(run.output.split())) == (True, True)
 
 

@@ -1,6 +1,7 @@
 """The playbooks against a fleet of real guests."""
 
 import json
+import shlex
 
 import pytest
 
@@ -61,6 +62,32 @@ def test_audit_plan_remediate_and_revert(lab, ansible):
     untouched = dict.fromkeys(["fast", "warped"], "unchanged nothing_to_undo")
     assert (done.code, outcomes(report)) == (0, {**expected, **untouched, "slow": "changed reverted"})
     assert sources() == ["tsc", "hpet", "hpet"]
+
+
+@pytest.mark.slow
+def test_an_approved_plan_leaves_alone_the_host_that_has_changed(lab, ansible):
+    first, moved, last = (lab.start(name, clocksource="hpet") for name in ("first", "moved", "last"))
+    note = "echo {} $(cat /sys/devices/system/clocksource/clocksource0/current_clocksource) >>/root/hooks.log"
+    hooks = {
+        name: ansible.write(f"{name}.yml", [{"ansible.builtin.raw": note.format(name)}]).name
+        for name in ("before_change", "after_change")
+    }
+    done, plan = run(ansible, lab.hosts, "remediate", "--check", persist=True, soak=2, **hooks)
+    assert (done.code, set(outcomes(plan).values())) == (0, {"changed persisted"})
+
+    moved.switch("acpi_pm")
+    for expected in ("changed persisted", "unchanged already_done"):
+        done = ansible.command(*shlex.split(plan["rollout"]["command"]), "-f", 1)
+        print(done.output)
+        report = json.loads((ansible.directory / "clock-report/run/report.json").read_text())
+        assert outcomes(report) == {"first": expected, "moved": "refused changed_since_plan", "last": expected}
+        assert (done.code, "The plan was not carried out on 1 host: moved." in done.output) == (2, True)
+        assert [guest.clocksource for guest in (first, moved, last)] == ["tsc", "acpi_pm", "tsc"]
+    for guest in (first, last):
+        assert guest.ssh("cat /root/hooks.log").split() == ["before_change", "hpet", "after_change", "tsc"]
+        assert "clocksource=tsc" in guest.ssh("cat /boot/grub/grub.cfg")
+    assert moved.ssh("ls /root/hooks.log /var/lib/timekeeping /run/timekeeping", check=False) == ""
+    assert json.loads((ansible.directory / "clock-report/report.json").read_text()) == plan
 
 
 @pytest.mark.slow

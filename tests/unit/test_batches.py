@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
@@ -149,6 +150,15 @@ def test_which_failures_to_plan_fail_the_playbook(code, fails):
 def test_interrupted_hosts_go_first_since_they_may_be_drained():
     planned = {name: result("unchanged", "xen", resumed=name in "ce") for name in "abcde"}
     assert schedule.schedule("remediate", False, planned, 5, [1])[0] == [["c"], ["e"], ["a"], ["b"], ["d"]]
+
+
+def test_hosts_of_an_interrupted_undo_go_first_and_wait_for_no_canary():
+    planned = {name: replace(result("unchanged", "xen"), pending=name in "bc") for name in "abc"}
+    batches, progress = schedule.schedule("revert", False, planned, 3, [2])
+    assert (batches, schedule.admit(progress, {name: planned[name] for name in "bc"})) == (
+        [["b", "c"], ["a"]],
+        ["b", "c"],
+    )
 
 
 @pytest.mark.parametrize(("fleet_size", "changing", "reports"), [(5, 5, 5), (1000, 1000, 10), (5000, 20, 1)])

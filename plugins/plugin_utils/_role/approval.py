@@ -92,11 +92,11 @@ def _with_nothing_to_do(approval: Approval, plan: Plan, host: ManagedHost, facts
     if result.code == Code.OPTED_OUT:
         return plan
     try:
-        done = _is_done(approval, result, host, facts)
+        done = not facts.pending and _is_done(approval, result, host, facts)
     except TimekeepingError as error:
         return Plan(result.stopped_by(error))
     if done:
-        reason = "An earlier run has made the plan's change."
+        reason = "The host is already as the plan would leave it."
         return Plan(replace(result, outcome=Outcome.UNCHANGED, code=Code.ALREADY_DONE, reason=reason))
     if result.outcome == Outcome.REFUSED:  # its own code says more
         return plan

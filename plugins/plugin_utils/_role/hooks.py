@@ -16,6 +16,7 @@ from .codes import bad_variables
 COLLECTIONS = ["timekeeping.linux", "ansible.legacy"]  # where a task inside the role looks for a short name
 INCLUDES = ("include_tasks", "import_tasks")
 DEEPEST_INCLUDE = 10
+TEMPLATE_MARKS = ("{{", "{%", "{#")
 
 
 class Hook(NamedTuple):
@@ -29,6 +30,8 @@ def find_hook(loader: DataLoader, playbook_dir: str, variable: str, name: str) -
     path = next((place for place in places if os.path.isfile(place)), None)
     if path is None:
         raise bad_variables(f"{variable} names the task file {name}, and there is none at {places[-1]}.")
+    if any(mark in path for mark in TEMPLATE_MARKS):  # ansible-core 2.16 would evaluate it as it includes the file
+        raise bad_variables(f"{variable}: Ansible would take the path {path} for a template. Rename it.")
     reader = HookReader(loader)
     problem = next(reader.file_problems(path, 0), None)
     if problem:

@@ -72,7 +72,7 @@ def schedule(
 ) -> tuple[Batches, Progress]:
     """The batches of an `approved` plan take the place of `sizes`."""
     cohorts = {host: result.cohort for host, result in results.items() if result.cohort}
-    interrupted = {host for host in cohorts if results[host].resumed or results[host].pending}
+    interrupted = {host for host in cohorts if _was_interrupted(results[host])}
     if approved is None:
         batches = make_batches(cohorts, parse_sizes(sizes), interrupted, spread)
     else:
@@ -87,7 +87,7 @@ def admit(progress: Progress, results: Results) -> list[str]:
     """Who of this batch may go. If a cohort's canary was refused after all, one more goes in its place, alone."""
     admitted, trying = [], set()
     for host, result in results.items():
-        if result.resumed or result.cohort in progress.proven or result.cohort not in trying:
+        if _was_interrupted(result) or result.cohort in progress.proven or result.cohort not in trying:
             admitted.append(host)
         trying.add(result.cohort)
     return admitted
@@ -129,6 +129,11 @@ def failure(progress: Progress) -> str:
     if progress.state == "running":
         return f"The rollout ended after batch {progress.done} of {progress.batch_count}. Run it again to resume."
     return progress.planning_failure
+
+
+def _was_interrupted(result: RoleResult) -> bool:
+    """An interrupted undo is not resumed but planned again, and its host may be drained all the same."""
+    return result.resumed or result.pending
 
 
 def _planning_failure(results: Results) -> str:
