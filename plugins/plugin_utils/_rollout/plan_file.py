@@ -12,7 +12,7 @@ from .._report.shape import RESULT, Each, Nullable, misfit
 from .._role.approval import Approval
 from .._role.codes import Outcome
 from .._role.variables import HOOK_VARIABLES
-from .recorded import RECORDED, RecordedVariables, complete
+from .recorded import RECORDED, RecordedVariables, complete, without_unset
 
 BAD_PLAN = "bad_plan"
 ROLLOUT = {
@@ -35,6 +35,11 @@ class PlanFile:
     recorded: RecordedVariables
     batches: list[list[str]]
     hosts: dict[str, Approval]
+
+    def stored(self) -> dict[str, Any]:
+        """What the rest of the run needs of it."""
+        hosts = {name: vars(approval) for name, approval in self.hosts.items()}
+        return {"path": self.path, "batches": self.batches, "hosts": hosts}
 
 
 def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
@@ -93,7 +98,7 @@ def _inconsistencies(plan: PlanFile) -> Iterator[str]:
     if batched != sorted(name for name, approval in plan.hosts.items() if approval.changes):
         yield "is damaged: its batches are not the hosts that it would change"
     recorded = plan.recorded
-    for values in (recorded.of_host(host) for host in ("", *recorded.host_variables)):
+    for values in (without_unset(recorded.variables), *map(recorded.of_host, recorded.host_variables)):
         if unknown := sorted(values.keys() - set(RECORDED)):
             yield f"has variables that this version of the collection does not know: {some_names(unknown)}"
         try:

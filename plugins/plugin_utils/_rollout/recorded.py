@@ -23,6 +23,7 @@ SPREAD_BY, FAIL_ON_NO_CHANGE = "clocksource_spread_by", "clocksource_fail_on_no_
 OWN_DEFAULTS: Values = {BATCHES: ["5%", "25%"], SOAK: 30, SPREAD_BY: "", FAIL_ON_NO_CHANGE: False}
 FOR_EACH_HOST = (*ROLE_OPTIONS, SPREAD_BY)
 FOR_THE_WHOLE_RUN = (BATCHES, SOAK, FAIL_ON_NO_CHANGE)
+WITHOUT_DEFAULT = {name for name, option in ROLE_OPTIONS.items() if option.get("default") is None}
 RECORDED = (*FOR_EACH_HOST, *FOR_THE_WHOLE_RUN)  # and no other, so that no secret enters a report
 
 
@@ -50,9 +51,12 @@ class RecordedVariables:
         return cls(usual, host_variables, [name for name in RECORDED if name in overrides], hooks)
 
     def of_host(self, host: str) -> Values:
-        """None stands for a variable that is not set."""
-        values = {**self.variables, **self.host_variables.get(host, {})}
-        return {name: value for name, value in values.items() if value is not None}
+        return without_unset({**self.variables, **self.host_variables.get(host, {})})
+
+
+def without_unset(values: Values) -> Values:
+    """None is recorded for a variable that has neither a value nor a default. Any other None stays, as an error."""
+    return {name: value for name, value in values.items() if value is not None or name not in WITHOUT_DEFAULT}
 
 
 def complete(values: Values) -> Values:
@@ -90,8 +94,7 @@ def replay(planned: Values, given: Values) -> Values:
 
 def _meaning(values: Values) -> Values:
     """So that two spellings of one value, such as yes and true, are equal."""
-    of_role = {name: values[name] for name in ROLE_OPTIONS if values[name] is not None}
-    settings = read_settings(of_role, (), _as_named)
+    settings = read_settings(without_unset({name: values[name] for name in ROLE_OPTIONS}), (), _as_named)
     return {**values, **{name: getattr(settings, name.removeprefix(PREFIX)) for name in ROLE_OPTIONS}}
 
 

@@ -14,7 +14,16 @@ from .._role.settings import Settings
 from .._role.variables import HOOK_VARIABLES, SettingsReader
 from .._variables import OPT_OUT
 from .plan_file import BAD_PLAN, PlanFile, load_plan
-from .recorded import FOR_EACH_HOST, FOR_THE_WHOLE_RUN, SPREAD_BY, RecordedVariables, Values, complete, replay
+from .recorded import (
+    FOR_EACH_HOST,
+    FOR_THE_WHOLE_RUN,
+    SPREAD_BY,
+    RecordedVariables,
+    Values,
+    complete,
+    replay,
+    without_unset,
+)
 from .schedule import require_purpose
 
 VARIABLE = "__clocksource_request"
@@ -29,7 +38,7 @@ class Request:
     fleet: list[str]  # the play's hosts, and under a plan only those that it has too
     recorded: RecordedVariables
     spread: dict[str, list[str]]
-    plan: dict[str, Any] | None  # the path, the batches and each host's Approval
+    plan: dict[str, Any] | None  # PlanFile.stored
 
     def stored(self) -> dict[str, Any]:
         return {**vars(self), "recorded": vars(self.recorded)}
@@ -75,7 +84,7 @@ class RequestReader:
             with _naming(host):
                 given = {**self._reader.evaluate(FOR_EACH_HOST, variables[host]), **for_all}
                 own = self._replay(plan, host, given) if plan else complete({**self._reader.defaults, **given})
-                settings.append(self._reader.settings(_without_unset(own), variables[host]))
+                settings.append(self._reader.settings(without_unset(own), variables[host]))
                 hooks |= {
                     own[name]: self._reader.find_hook(name, own[name]).digest for name in HOOK_VARIABLES if own[name]
                 }
@@ -86,15 +95,9 @@ class RequestReader:
         self._check_spread(values, spread, inventory)
 
         overrides = {*self._overrides, *(plan.recorded.overrides if plan else ())}
-        return Request(
-            kind,
-            fleet,
-            RecordedVariables.of(values, overrides, hooks),
-            {host: shared for host, shared in spread.items() if shared},
-            {"path": path, "batches": plan.batches, "hosts": {name: vars(one) for name, one in plan.hosts.items()}}
-            if plan
-            else None,
-        )
+        recorded = RecordedVariables.of(values, overrides, hooks)
+        spread = {host: shared for host, shared in spread.items() if shared}
+        return Request(kind, fleet, recorded, spread, plan.stored() if plan else None)
 
     def _plan_path(self, variables: Mapping[str, Mapping[str, Any]]) -> str | None:
         """A plan that was meant and is not used would let the run change hosts that nobody approved."""
@@ -108,7 +111,7 @@ class RequestReader:
 
     def _replay(self, plan: PlanFile, host: str, given: Values) -> Values:
         planned = plan.recorded.of_host(host)
-        # What outranked the inventory then does so now. Of the variables, only opting out is always heard.
+        # What outranked the inventory when the plan was made still does, unless the host opts out.
         outranked = set(plan.recorded.overrides) - set(self._overrides) - {OPT_OUT}
         values = replay(planned, {name: value for name, value in given.items() if name not in outranked})
         digests = {values[name]: plan.recorded.hooks[planned[name]] for name in HOOK_VARIABLES if values[name]}
@@ -136,10 +139,6 @@ class RequestReader:
                 self.warnings[host].append(
                     f"{own[SPREAD_BY]} has no value, so {SPREAD_BY} keeps no host apart from this one."
                 )
-
-
-def _without_unset(values: Values) -> Values:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 @contextlib.contextmanager
