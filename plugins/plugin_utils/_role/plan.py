@@ -40,6 +40,7 @@ class Plan:
     replaces: str | None = None  # the id of an unverified change that this one takes over from
     plan_again: bool = False  # the change is another request's, so this run's own comes after it
     diff: list[dict[str, str]] = field(default_factory=list)  # in Ansible's form
+    facts: Facts | None = None  # those that it was made from
 
 
 class Planner:
@@ -53,14 +54,15 @@ class Planner:
 
     def plan(self, verified: PendingChange | None = None) -> Plan:
         """`verified` is an earlier run's change that this run has just verified."""
+        facts = None
         try:
             facts = self._gather(ignore_pending=verified is not None)
             self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
-            return self._plan(facts, verified)
+            return replace(self._plan(facts, verified), facts=facts)
         except TimekeepingError as error:
             if self._settings.guard and self._settings.chooses_source and isinstance(error, Refusal):
                 self._warn(GUARD_LEFT_OUT)
-            return Plan(self._result.stopped_by(error))
+            return Plan(self._result.stopped_by(error), facts=facts)
 
     def _gather(self, ignore_pending: bool) -> Facts:
         """Always with the checks: even a kernel that has a watchdog overlooks a skew of microseconds."""
@@ -128,6 +130,7 @@ class Planner:
             reboot_required=draft.reboot_required,
             before=StartingPoint.of(facts),
             drained=bool(earlier and earlier.drained),
+            drained_for_change=bool(settings.before_change or (earlier and earlier.drained_for_change)),
             candidates=draft.candidates,
             tsc_frequency=list(self._unchecked_frequency) if self._unchecked_frequency else None,
         )
