@@ -11,6 +11,7 @@ from ansible.utils.display import Display
 from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
+from ..module_utils._version import VERSION
 from ..plugin_utils._patterns import pattern_of
 from ..plugin_utils._role.codes import Code, Outcome
 from ..plugin_utils._role.registered import result_of, time_is_wrong
@@ -21,7 +22,6 @@ from ..plugin_utils._rollout.command import DEFAULT_REPORT_DIR, REPORT_DIR, comm
 from ..plugin_utils._rollout.recorded import BATCHES, FAIL_ON_NO_CHANGE, SOAK
 from ..plugin_utils._rollout.request import Request, RequestReader
 from ..plugin_utils._rollout.schedule import Progress
-from ..plugin_utils._rollout.version import collection_version
 from ..plugin_utils._variables import warn
 
 ARGUMENT_SPEC = {
@@ -65,8 +65,8 @@ class ActionModule(ActionBase):
         warn(reader.warnings)
         if plan := reader.plan:
             require_plan_kept(plan.path, self._report_dir())
-            if plan.collection_version != collection_version():
-                Display().warning(announce.other_version(plan, collection_version()))
+            if plan.collection_version != VERSION:
+                Display().warning(announce.other_version(plan, VERSION))
             Display().display(announce.approved_plan(plan, len(hosts) - len(request.fleet)))
         return {"request": request.stored()}
 
@@ -132,7 +132,7 @@ class ActionModule(ActionBase):
         rollout = {
             **{key: getattr(progress, key) for key in ("kind", "check_mode", "state", "stopped_by")},
             "batches": batches,
-            "collection_version": collection_version(),
+            "collection_version": VERSION,
             **vars(request.recorded),
             "plan": request.plan["path"] if request.plan else None,
             "command": self._command(request) if progress.state == "planned" and batches else None,

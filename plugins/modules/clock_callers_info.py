@@ -164,15 +164,9 @@ code:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._limits import require_between
-from ..module_utils._measure.probe import probe_clock
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
-from ..module_utils._root import Root
-from ..module_utils._trace.processes import Processes
-from ..module_utils._trace.summary import summarize
-from ..module_utils._trace.tracepoints import clock_tracepoints
-from ..module_utils._trace.watch import watch
+from ..module_utils._trace.callers import find_callers
 
 ARGUMENT_SPEC = {
     "duration": {"type": "float", "default": 5},
@@ -183,15 +177,8 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
-    duration, top = module.params["duration"], module.params["top"]
     with reporting_errors(module):
-        require_between("duration", duration, 0.1, 300, "seconds")
-        require_between("top", top, 1, 10_000, "processes")
-
-        tracepoints = clock_tracepoints(Root())
-        syscall_ns = probe_clock(lambda: module.tmpdir).syscall_ns  # first, since tracing makes a call dearer
-        processes = Processes(Root())
-        callers = summarize(watch(tracepoints, duration, processes), processes.identify, syscall_ns, top)
+        callers = find_callers(module.params["duration"], module.params["top"], lambda: module.tmpdir)
     module.exit_json(changed=False, **plain(callers))
 
 

@@ -66,8 +66,8 @@ def _failure(result: Mapping[str, Any]) -> Problem:
         return Problem("failed", reason, "no_python")
     if PYTHON_TOO_OLD.search(f"{message}\n{output}"):
         reason = (
-            "No usable Python: the one that Ansible chose is too old. Python 2.7 never works, and 3.6 only under "
-            "ansible-core 2.16. Install a newer python3 and name it in ansible_python_interpreter."
+            "No usable Python: the one that Ansible chose is too old. Python 2.7 never works, and with 3.6 a change "
+            "needs ansible-core 2.16. Install a newer python3 and name it in ansible_python_interpreter."
         )
         return Problem("failed", reason, "no_python")
     return Problem("failed", _one_line(f"{message} ({last_words})" if last_words else message), "module_failed")

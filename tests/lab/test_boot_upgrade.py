@@ -75,6 +75,7 @@ def booted_version(guest):
     return guest.ssh(r"grep -o '[-\\]9\.[0-9]*' /proc/cmdline | head -1 | cut -d. -f2")
 
 
+@pytest.mark.slow
 def test_upgrade_that_ends_while_the_generator_runs(lab, ansible):
     guest = with_kernel_package(lab, "invariant")
     guest.put("/etc/grub.d/99_upgrade", b'#!/bin/sh -e\nrm "$0"\nenv -i PATH="$PATH" upgrade-kernel >&2\n', 0o755)

@@ -46,6 +46,7 @@ def test_slow_host_ranks_callers_by_their_known_rates(lab, ansible):
     assert not result["changed"]
 
 
+@pytest.mark.slow
 def test_fast_host_shows_only_what_enters_the_kernel(lab, ansible):
     guest = lab.start("fast")
     start(guest, "polite", "probe call 20000 1")
@@ -66,6 +67,7 @@ def test_fast_host_shows_only_what_enters_the_kernel(lab, ansible):
     assert set(brief) == {"probe"}
 
 
+@pytest.mark.slow
 def test_flood_is_sampled_and_still_adds_up(lab, ansible):
     guest = lab.start("flooded")
     start(guest, "flood", "probe flood 600 clock_gettime")
@@ -81,6 +83,7 @@ def test_flood_is_sampled_and_still_adds_up(lab, ansible):
     assert explained == pytest.approx(result["calls_per_second"], rel=0.05)
 
 
+@pytest.mark.slow
 def test_overrun_is_reported_as_lost(lab, ansible):
     guest = lab.start("overrun")
     with ThreadPoolExecutor() as pool:
@@ -96,6 +99,7 @@ def test_overrun_is_reported_as_lost(lab, ansible):
     )
 
 
+@pytest.mark.slow
 def test_killed_run_leaves_nothing_and_others_tracing_goes_on(lab, ansible):
     guest = lab.start("traced")
     start(guest, "caller", "probe call 100 1 forced")
@@ -112,6 +116,7 @@ def test_killed_run_leaves_nothing_and_others_tracing_goes_on(lab, ansible):
     assert "sys_clock_gettime" in guest.ssh(f"echo >{TRACING}/trace; sleep 1; cat {TRACING}/trace")
 
 
+@pytest.mark.slow
 def test_says_what_is_missing(lab, ansible):
     guest = lab.start("bare")
     visitor = {**guest.variables, "ansible_user": UNPRIVILEGED_USER}

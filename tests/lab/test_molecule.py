@@ -7,13 +7,13 @@ from tests.lab.tools import REPOSITORY
 
 ROLE = REPOSITORY / "roles" / "clocksource"
 SCENARIOS = sorted(path.parent.name for path in ROLE.glob("molecule/*/molecule.yml"))
-SLOW = {"boot_arguments", "cloud_image", "demoted_tsc", "service"}
+IN_CI = {"default"}
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize(
     "scenario",
-    [pytest.param(name, marks=pytest.mark.slow if name in SLOW else pytest.mark.system) for name in SCENARIOS],
+    [pytest.param(name, marks=pytest.mark.system if name in IN_CI else pytest.mark.slow) for name in SCENARIOS],
 )
 def test_scenario(scenario, lab, ansible):
     ansible.environment |= {

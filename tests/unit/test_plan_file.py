@@ -7,13 +7,12 @@ import shlex
 import pytest
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout import version
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.command import command_for, require_plan_kept
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.plan_file import load_plan
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import complete, replay
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._variables import ROLE_OPTIONS
 
-from tests.support.ansible import REPOSITORY, Ansible
+from tests.support.ansible import Ansible
 from tests.support.simulator.fleet import Fleet
 
 HOSTS = ["web1", "fast", "switch"]
@@ -163,12 +162,3 @@ def test_a_link_does_not_hide_that_the_report_would_replace_the_plan(tmp_path):
     require_plan_kept(str(tmp_path / "latest/report.json"), str(tmp_path / "plan/run"))
     with pytest.raises(TimekeepingError, match="would replace the plan"):
         require_plan_kept(str(tmp_path / "latest/report.json"), str(tmp_path / "plan"))
-
-
-def test_an_installed_collection_has_the_version_of_its_checkout(ansible, monkeypatch):
-    built = ansible.command("ansible-galaxy", "collection", "install", REPOSITORY, "-p", "installed", "--force")
-    assert built.code == 0, built.output
-    of_checkout = version.collection_version()
-    monkeypatch.setattr(version, "ROOT", ansible.directory / "installed/ansible_collections/timekeeping/linux")
-    assert of_checkout
-    assert version.collection_version() == of_checkout

@@ -59,7 +59,7 @@ def callers(options: Options) -> int:
 
 
 def _total(result: Dict[str, Any]) -> str:
-    cost = f", which take {cores(result['cpu_cores'])}" if (result["cpu_cores"] or 0) >= 0.001 else ""
+    cost = f", which take {cores(result['cpu_cores'])}" if result["cpu_cores"] else ""
     return f"This host makes {result['calls_per_second']:,.0f} clock system calls a second{cost}."
 
 

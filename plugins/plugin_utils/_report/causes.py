@@ -24,7 +24,7 @@ TITLES = {
     "tsc_out_of_sync": "The CPUs' TSCs are out of sync",
     "paravirt_clock_slow": "The hypervisor's clock needs a system call",
     "counter_erratum": "A CPU erratum keeps reads in the kernel",
-    "tsc_fallback": "The role took the host off a TSC that was wrong",
+    "tsc_fallback": "The host was taken off a TSC that was wrong",
     "demotion_recurs": "The kernel marks the TSC unstable in every boot",
     "tsc_unusable": "The kernel cannot use the TSC",
     "libc_skips_vdso": "The C library does not use the vDSO",

@@ -12,7 +12,7 @@ from .change import PendingChange, RollbackCause
 from .codes import Code, Outcome
 from .host import ManagedHost
 from .result import HOW_TO_UNDO, RoleResult, state_of
-from .steps import FULL_UNDO, Effect, RevertArguments, Step, Switch, SwitchBack
+from .steps import FULL_UNDO, Effect, RevertArguments, SetGuard, Step, Switch, SwitchBack
 
 STILL_DRAINED = "If a hook drained the host, it is still drained."
 
@@ -24,7 +24,8 @@ def steps_back(change: PendingChange, cause: RollbackCause) -> list[Step]:
     if not (cause.after_reboot and change.outlasts_boot):
         return live + boot
     if cause.code != Code.ABANDONED and change.before.persisted == change.target:
-        return list(FULL_UNDO)  # the source itself failed, whichever run persisted it
+        # The source itself failed, whichever run persisted it.
+        return [*FULL_UNDO, *(step for step in boot if isinstance(step, SetGuard))]
     if change.before.persisted is None and any(step.BOOKKEEPING for step in boot):
         return [SwitchBack(), *boot]
     return [Switch(change.before.current), *boot]

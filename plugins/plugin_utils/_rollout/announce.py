@@ -18,7 +18,7 @@ def approved_plan(plan: PlanFile, other_hosts: int) -> str:
     return f"{text} Not in the plan, and not contacted: {count(other_hosts)}." if other_hosts else text
 
 
-def other_version(plan: PlanFile, version: str | None) -> str:
+def other_version(plan: PlanFile, version: str) -> str:
     return printable(
         f"The plan {plan.path} was made by version {plan.collection_version} of timekeeping.linux, and this is "
         f"{version}. A host for which this version would do something else is left alone."

@@ -68,7 +68,8 @@ def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
 
 
 def _is_unfixed(result: RoleResult, is_wrong: bool) -> bool:
-    if result.code in KEPT_OUT or (result.check_mode and result.outcome == Outcome.CHANGED):
+    fixes = result.outcome == Outcome.CHANGED and result.code != Code.GUARDED
+    if result.code in KEPT_OUT or (result.check_mode and fixes):
         return False
     is_slow = (result.after or result.before or {}).get("verdict") == "slow"
-    return is_wrong or (is_slow and result.outcome != Outcome.CHANGED and result.code not in AS_ASKED)
+    return is_wrong or (is_slow and not fixes and result.code not in AS_ASKED)

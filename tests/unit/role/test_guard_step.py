@@ -1,6 +1,8 @@
 """The role installs, recommends and removes the guard."""
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.result import RoleResult
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.conclusion import unfixed_failure
 
 from tests.support.hosts import ADJUSTABLE, codes, write_files
 from tests.support.simulator.engine import outcome, run_role
@@ -38,6 +40,19 @@ def test_it_comes_after_a_switch_and_goes_with_its_rollback(new_host):
     demoted = new_host(current="hpet", demote_on=2)
     result = run_role(demoted, runtime=True, guard=True, soaks=True)
     assert (outcome(result), demoted.facts()["guard"]) == ("rolled_back tsc_demoted", None)
+
+
+def test_it_goes_with_a_persisted_source_that_fails_after_its_reboot(new_host):
+    host = new_host(args="clocksource=hpet")
+    run_role(host, name="tsc", persist=True)
+    host.update(clock_test="fail")
+    result = run_role(host, name="tsc", persist=True, reboot=True, guard=True)
+    assert (outcome(result), host.facts()["guard"]) == ("rolled_back time_ran_backwards", None)
+
+
+def test_it_does_not_count_as_the_fix_of_a_slow_host(new_host):
+    result = RoleResult.load(run_role(new_host(current="hpet"), guard=True))
+    assert "1 host left slow" in unfixed_failure({"web1": result}, ())
 
 
 @pytest.mark.parametrize("traits", [{}, {"skewed": True}, {"args": "clocksource=hpet"}, {"provable": False}])

@@ -27,6 +27,7 @@ SCENARIOS = {
     "reboot": ([], REBOOT | TSC),
     "drain and switch": ([], NOW | TSC | CHANGE_HOOKS),
     "drain and reboot": ([], REBOOT | TSC | CHANGE_HOOKS),
+    "guard": ([], {"guard": True}),
     "undo with nothing to undo": ([], UNDO),
     "fixed: switch": ([REBOOT | TSC], NOW | ACPI_PM),
     "fixed: persist": ([REBOOT | TSC], FIX | ACPI_PM),
@@ -64,7 +65,7 @@ class Interruption:
 def configuration(host):
     facts = host.facts()
     persisted = facts["persisted"] and {**facts["persisted"], "this_boot": None}
-    return host.current(), host.boot_line, facts["boot_service"], persisted
+    return host.current(), host.boot_line, facts["boot_service"], persisted, facts["guard"]
 
 
 def copy_of(host, directory):
