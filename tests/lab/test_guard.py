@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -29,6 +30,21 @@ def wait_for_log(guest, text):
         print(guard_log(guest))
 
 
+def wait_for_fallback(guest):
+    """The source that it took. On a busy machine the test of hpet can be inconclusive, and it then takes the next."""
+    wait_for_log(guest, "Switched from tsc to")
+    assert guest.clocksource in ("hpet", "acpi_pm")
+    return guest.clocksource
+
+
+def reboot_with_a_skew(guest):
+    """Of the first CPU, since starting another one resets its offset."""
+    guest.ssh("systemctl --no-block reboot", check=False)
+    wait_until(lambda: "Restarting system" in guest.machine.console.read_text(errors="replace"), "the reset", 300)
+    time.sleep(2)
+    guest.skew(0, SKEW_CYCLES)
+
+
 def install(ansible, guest, **options):
     guest.ssh("install -d -o visitor -m 755 /var/tmp/textfile")
     result = ansible.module("clocksource_guard", {"metrics": METRICS, **options}, host=guest.variables)
@@ -47,11 +63,8 @@ def image_files(ansible, tmp_path, module, **options):
 def test_its_first_round_leaves_a_tsc_whose_rate_is_wrong(lab, ansible):
     guest = lab.start("web1", "wrong-rate")
     install(ansible, guest, interval=10)
-    wait_for_log(guest, "Switched from tsc to hpet")
-    assert (guest.clocksource, "clock_rate_wrong" in guest.ssh("cat /var/lib/timekeeping/fallback.json")) == (
-        "hpet",
-        True,
-    )
+    wait_for_fallback(guest)
+    assert "clock_rate_wrong" in guest.ssh("cat /var/lib/timekeeping/fallback.json")
     assert "log_incomplete" not in guest.ssh(f"cat {METRICS}"), "the unit must let it read the kernel's log"
 
 
@@ -63,11 +76,11 @@ def test_a_skew_is_met_by_a_fallback_that_the_audit_reports(lab, ansible):
     wait_until(lambda: guest.ssh(f"systemctl is-active {SERVICE}", check=False) == "inactive", "a pause", 120, 1)
     guest.skew(1, SKEW_CYCLES)
     print("Skewed before", guest.ssh("cut -d ' ' -f 1 /proc/uptime"))
-    wait_for_log(guest, "Switched from tsc to hpet")
-    print(guest.ssh("dmesg | tail -1"))
+    source = wait_for_fallback(guest)
+    print(guest.ssh("dmesg | grep 'Switched to clocksource'"))
 
     facts = audit(ansible, guest)["facts"]
-    assert (facts["current"], facts["fallback"]["code"]) == ("hpet", "time_runs_backwards")
+    assert (facts["current"], facts["fallback"]["code"]) == (source, "time_runs_backwards")
     assert (facts["advice"]["code"], facts["guard"]["interval"]) == ("tsc_fallback", 10)
     wait_until(lambda: "timekeeping_guard_fallbacks_total 1" in guest.ssh(f"cat {METRICS}"), "the metric", 120, 2)
 
@@ -82,8 +95,8 @@ def test_the_role_installs_it_and_absent_removes_it_whole_after_a_fallback(lab, 
     assert operator.outcome("remediate", "--become") == "0 unchanged already_fast"
     assert guest.ssh("systemctl is-active timekeeping-guard.timer") == "active"
     guest.skew(1, SKEW_CYCLES)
-    wait_for_log(guest, "Switched from tsc to hpet")
-    assert (operator.outcome("revert", "--become"), guest.clocksource) == ("0 changed reverted", "hpet")
+    source = wait_for_fallback(guest)
+    assert (operator.outcome("revert", "--become"), guest.clocksource) == ("0 changed reverted", source)
     assert guest.ssh(OUR_FILES, check=False) == ""
     assert guest.ssh("systemctl list-units --all --no-legend 'timekeeping*'") == ""
 
@@ -113,7 +126,7 @@ def test_a_full_disk_changes_no_source_until_there_is_room(lab, ansible):
     wait_for_log(guest, f"Cannot write {METRICS}: No space left on device")
     assert (guest.ssh(f"systemctl show --value -p ExecMainStatus {SERVICE}"), guest.clocksource) == ("3", "tsc")
     guest.ssh(f"umount /var/tmp/textfile; systemctl start {SERVICE}")
-    assert guest.clocksource == "hpet"
+    wait_for_fallback(guest)
 
 
 @pytest.mark.slow
@@ -121,7 +134,7 @@ def test_a_full_disk_changes_no_source_until_there_is_room(lab, ansible):
     ("profile", "skewed", "told", "source"),
     [
         ("no-watchdog", False, "Reads on tsc are fast", "tsc"),
-        ("no-watchdog", True, "Switched from tsc to hpet", "hpet"),
+        ("no-watchdog", True, "Reads on hpet are slow", "hpet"),
         ("xen-pvh", False, "Switched from xen to tsc", "tsc"),
     ],
     ids=["healthy", "skewed", "xen"],
@@ -129,11 +142,13 @@ def test_a_full_disk_changes_no_source_until_there_is_room(lab, ansible):
 def test_one_image_ends_on_the_right_source_wherever_it_boots(lab, ansible, tmp_path, profile, skewed, told, source):
     guest = lab.start("web1", profile)
     guest.ssh("tar --extract --directory /", stdin=image_files(ansible, tmp_path, "clocksource_guard", switch=True))
-    guest.reboot()
-    if skewed:  # after the kernel's own check, which would catch it
-        guest.skew(1, SKEW_CYCLES)
+    if skewed:
+        reboot_with_a_skew(guest)
+    else:
+        guest.reboot()
     wait_for_log(guest, told)
-    assert guest.clocksource == source
+    guest.ssh(f"systemctl start {SERVICE}")  # the round has ended, with any switch
+    assert (guest.clocksource, "TSC warp" in guest.ssh("dmesg")) == (source, skewed)
 
 
 @pytest.mark.slow
