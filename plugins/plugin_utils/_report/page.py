@@ -1,13 +1,14 @@
 """report.html: one file that works offline."""
 
 import base64
+import functools
 import hashlib
 import json
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
 from ...module_utils._display.text import cores, cores_figure, count, nanoseconds, printable, some_names, typical_text
 from . import changes, rollout
@@ -46,20 +47,7 @@ def render(report: Report) -> Iterator[str]:
     style = _asset("page.css")
     script = "\n".join(_asset(name) for name in SCRIPTS)
     outcomes = rollout.group_by_outcome(report.hosts) if report.rollout else []
-
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(
-        count=count,
-        cores=cores,
-        cores_figure=cores_figure,
-        nanoseconds=nanoseconds,
-        printable=printable,
-        some_names=some_names,
-        describe=changes.describe,
-        title_of=title_of,
-        figure="{:,}".format,
-    )
-    return environment.from_string(_asset("page.html.j2")).generate(
+    return _template().generate(
         report=report,
         summary=report.summary,
         bar=_bar(report.states),
@@ -74,6 +62,23 @@ def render(report: Report) -> Iterator[str]:
         script=script,
         policy=f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
     )
+
+
+@functools.cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(
+        count=count,
+        cores=cores,
+        cores_figure=cores_figure,
+        nanoseconds=nanoseconds,
+        printable=printable,
+        some_names=some_names,
+        describe=changes.describe,
+        title_of=title_of,
+        figure="{:,}".format,
+    )
+    return environment.from_string(_asset("page.html.j2"))
 
 
 def _bar(states: dict[str, int]) -> list[tuple[str, float]]:
