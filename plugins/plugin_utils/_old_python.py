@@ -59,10 +59,10 @@ class ModuleOrTool(ModuleAction):
         """Returns the command that runs it. With no interpreter named, the tool finds one, also EL8's own."""
         from ..module_utils._tool.build import build_tool
 
-        directory = self._make_tmp_path()  # type: ignore[no-untyped-call]
+        directory = self._make_tmp_path()
         path = self._connection._shell.join_path(directory, "timekeeping")
         self._transfer_data(path, build_tool())
-        self._fixup_perms2([directory, path], execute=False)
+        self._fixup_perms2([directory, path], execute=False)  # type: ignore[no-untyped-call]
         named = str(self._templar.template(task_vars.get("ansible_python_interpreter")) or "auto")
         program = "/bin/sh" if named.startswith("auto") else f"{shlex.join(_words_of(named))} -I -S"
         return f"{program} {shlex.quote(path)}"
