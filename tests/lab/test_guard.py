@@ -162,7 +162,7 @@ def test_both_units_survive_presets_that_disable_everything(lab, ansible, tmp_pa
         "/etc/systemd/system/bystander.service", b"[Service]\nExecStart=true\n[Install]\nWantedBy=sysinit.target\n"
     )
     # Debian's systemd only enables on a first boot. Others also disable, as preset-all does.
-    guest.ssh("systemctl enable bystander && systemctl preset-all; rm /etc/machine-id")
+    guest.ssh("systemctl enable bystander && systemctl preset-all")
     guest.reboot()
     assert guest.ssh("systemctl is-enabled bystander", check=False) == "disabled"
     wait_for_log(guest, "Reads on acpi_pm are slow")
