@@ -245,3 +245,13 @@ def test_a_full_disk_is_named_and_changes_no_source(new_host, monkeypatch, name)
     assert name in str(raised.value)
     assert (host.current(), host.facts()["fallback"]) == ("tsc", None)
     assert list(host.directory.rglob(".timekeeping-*")) == []
+
+
+def test_a_symlink_in_the_place_of_the_metrics_is_neither_written_nor_deleted_through(new_host):
+    host = new_host(files={"etc/precious": "mine", "var/textfile/other.prom": ""})
+    run_role(host, guard=True, guard_metrics="/var/textfile/a.prom")
+    (link := host.directory / "var/textfile/a.prom").symlink_to("../../etc/precious")
+    with pytest.raises(TimekeepingError, match="not a regular file"):
+        SimulatedGuard(host, metrics=str(link)).round()
+    run_role(host, state="absent")
+    assert (link.is_symlink(), (host.directory / "etc/precious").read_text()) == (False, "mine")

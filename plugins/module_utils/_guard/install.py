@@ -15,6 +15,7 @@ from .._storage.managed_files import (
     ManagedFile,
     apply_change,
     changes_to,
+    entry,
     removal_of,
     require_writable,
 )
@@ -57,7 +58,7 @@ def install_guard(root: Root, guard: Guard, dry_run: bool) -> GuardChange:
         make_directories(root.path(BOOT_STATE))
         write_atomically(root.path(GUARD_INSTALLED), b"")
     if old_metrics and old_metrics != guard.metrics:
-        remove_durably(root.path(old_metrics))
+        remove_durably(entry(root, old_metrics))
     for file in changes:
         apply_change(root, file)
     if running:
@@ -78,7 +79,7 @@ def remove_guard(root: Root, dry_run: bool) -> GuardChange:
         systemd.stop()
     kept_by_rounds = (f"{BOOT_STATE}/{state.FILE_NAME}", f"{BOOT_STATE}/{bytecode.FILE_NAME}")
     for name in filter(None, (metrics, *kept_by_rounds, GUARD_INSTALLED)):
-        remove_durably(root.path(name))
+        remove_durably(entry(root, name))
     for file in changes:
         apply_change(root, file)
     if running:

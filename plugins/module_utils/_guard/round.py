@@ -158,10 +158,10 @@ class Round:
 
 
 def _write_metrics(path: str, text: str) -> None:
+    """The directory may be node_exporter's, whose user must not be able to point root at another file."""
     try:
-        real = os.path.realpath(path)
-        if os.path.exists(real) and not os.path.isfile(real):  # it would be replaced, were it /dev/null
+        if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise OSError(0, "It is not a regular file")
-        write_atomically(real, text.encode("utf-8"))
+        write_atomically(os.path.abspath(path), text.encode("utf-8"))
     except OSError as error:
         raise unwritable(path, error, "--metrics") from None

@@ -5,7 +5,7 @@ import errno
 import os
 import re
 import stat
-from typing import Dict, Iterator
+from typing import Dict, Iterator, Union
 
 _PREFIX = ".timekeeping-"
 _TEMPORARY = re.compile(re.escape(_PREFIX) + r"([0-9]{1,7})-\w+\Z")
@@ -35,7 +35,7 @@ def _replace(path: str, content: bytes, mode: int) -> None:
             file.write(content)
             file.flush()
             if os.path.exists(path):
-                _copy_metadata(path, temporary)
+                _copy_metadata(path, descriptor)
             else:
                 with _ignoring(errno.EPERM, errno.ENOTSUP):  # on vfat the mount decides the mode
                     os.fchmod(descriptor, mode)
@@ -75,8 +75,11 @@ def sync_directory(directory: str) -> None:
         os.close(descriptor)
 
 
-def _copy_metadata(source: str, copy: str) -> None:
-    """Sets only what differs. On vfat nothing does, and any attempt would fail."""
+def _copy_metadata(source: str, copy: int) -> None:
+    """Sets only what differs: on vfat nothing does, and any attempt would fail.
+
+    The copy is a descriptor, since the directory's owner could put a symlink in the place of its name.
+    """
     old, new = os.stat(source), os.stat(copy)
     # Only root can give a file away. Another user who may replace it becomes its owner, as with `sed -i`.
     beyond_user = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
@@ -95,7 +98,7 @@ def _copy_metadata(source: str, copy: str) -> None:
         os.chmod(copy, stat.S_IMODE(old.st_mode))
 
 
-def _attributes(path: str) -> Dict[str, bytes]:
+def _attributes(path: Union[str, int]) -> Dict[str, bytes]:
     if hasattr(os, "listxattr"):  # a macOS controller writes reports with this
         with _ignoring(errno.ENOTSUP):
             return {name: os.getxattr(path, name) for name in os.listxattr(path) if name not in _CONTENT_SIGNATURES}

@@ -60,7 +60,8 @@ class Planner:
             self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
             return replace(self._plan(facts, verified), facts=facts)
         except TimekeepingError as error:
-            if self._settings.guard and self._settings.chooses_source and isinstance(error, Refusal):
+            lacks_guard = self._settings.guard and not (facts and facts.guard == self._settings.wanted_guard)
+            if lacks_guard and self._settings.chooses_source and isinstance(error, Refusal):
                 self._warn(GUARD_LEFT_OUT)
             return Plan(self._result.stopped_by(error), facts=facts)
 

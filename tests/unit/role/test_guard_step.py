@@ -127,3 +127,9 @@ def test_a_switch_that_the_guard_repeats_at_each_boot_is_persistent(new_host):
 def test_a_metrics_file_that_a_unit_would_misread_is_refused(new_host, metrics):
     result = run_module(new_host(), "clocksource_guard", {"metrics": metrics})
     assert (result["code"], "ends in .prom" in result["msg"]) == ("bad_option", True)
+
+
+def test_a_refused_host_that_has_its_guard_is_not_told_that_it_lacks_one(new_host):
+    run_role(host := new_host(current="hpet", skewed=True), guard=True)
+    result = run_role(host, runtime=True, guard=True)
+    assert (outcome(result), result["warnings"]) == ("refused tsc_out_of_sync", [])
