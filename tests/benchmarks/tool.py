@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.measuring import PLUGINS, evaluate
+from tests.support.measuring import PLUGINS, evaluate, memory_meter
 from tests.support.tool import write_tool
 
 PAIRS = 30
@@ -45,14 +45,14 @@ _Worker.start = start_late
 
 
 def measure(command):
-    """Seconds, CPU seconds with its children's, and the peak memory in MB."""
+    """Seconds, and CPU seconds with its children's."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime
 
 
 def longest_hold_ms(tests, setup=""):
@@ -66,13 +66,17 @@ def main():
         pairs = [(measure([*tool, "check"])[0], measure(BASELINE)[0]) for _ in range(PAIRS)]
         guard = [*tool, "guard", "--action=report", f"--state-dir={directory}", f"--metrics={directory}/a.prom"]
         rounds = [measure(guard) for _ in range(ROUNDS)]
+        # Through a small process, since a child's peak includes the memory of the one that started it.
+        metered, peaks_kb = memory_meter(Path(directory) / "meter")
+        measure([metered, *guard[1:], f"--state-dir={directory}/first-round"])
+        peak_mb = max(peaks_kb()) / 1000
     check_s, baseline_s = (statistics.median(times) for times in zip(*pairs, strict=True))
-    cpu_s = statistics.mean(cpu for _, cpu, _ in rounds)
+    cpu_s = statistics.mean(cpu for _, cpu in rounds)
     print(f"check: {check_s * 1e3:.0f} ms, baseline: {baseline_s * 1e3:.0f} ms, a round: {cpu_s * 1e3:.0f} ms of CPU")
     figures = [
         ("check against the baseline", statistics.median(check / baseline for check, baseline in pairs), 6),
         ("the guard's share of a core, in percent", 100 * cpu_s / INTERVAL_S, 0.3),
-        ("its peak memory, in MB", max(memory for _, _, memory in rounds), 30),
+        ("its peak memory, in MB", peak_mb, 30),
         ("its longest hold of another CPU, in ms", longest_hold_ms(100), 5),
         ("the same where the two sides never meet", longest_hold_ms(5, NEVER_MEETING), 5),
     ]
