@@ -3,6 +3,7 @@
 Usage: scripts/env python -m tests.benchmarks.task_cost [pinned|oldest|newest]
 """
 
+import functools
 import re
 import sys
 import tempfile
@@ -41,6 +42,7 @@ def task_seconds(ansible, python, names):
     return {name: pairs[index :: len(names)] for index, name in enumerate(names)}
 
 
+@functools.cache
 def peak_mb(ansible, name):
     python, peaks_kb = memory_meter(ansible.directory / name)
     assert not ansible.module(name, python=python)["failed"]
