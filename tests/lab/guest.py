@@ -5,7 +5,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from tests.lab.errors import LabError
+from tests.lab.errors import GuestLost, LabError
 from tests.lab.machine import Machine
 from tests.lab.stream import set_tsc_offset
 from tests.lab.waiting import wait_until
@@ -15,6 +15,7 @@ BOOT_TIMEOUT_S = 900  # room for the watchdog to reset a stalled boot twice
 # Attempts to connect are short, since one made before the network is up sits out its whole timeout.
 ATTEMPT_S = 4
 INNER_ATTEMPT_S = 20  # an inner guest's sshd can take longer than that to answer
+SSH_FAILED = 255
 GUEST_ADDRESS = "10.0.2.15"
 HYPERVISOR_ADDRESS = "10.0.2.16"
 
@@ -100,7 +101,8 @@ class Guest:
         output = done.stdout.decode(errors="replace").strip()
         if check and done.returncode != 0:
             errors = done.stderr.decode(errors="replace")
-            raise LabError(f"On {self.name}, `{command}` exited with {done.returncode}:\n{output}\n{errors}")
+            kind = GuestLost if done.returncode == SSH_FAILED else LabError
+            raise kind(f"On {self.name}, `{command}` exited with {done.returncode}:\n{output}\n{errors}")
         return output
 
     def put(self, path, content, mode=0o644):

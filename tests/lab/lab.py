@@ -6,12 +6,13 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.lab.errors import LabError
+from tests.lab.errors import GuestLost, LabError
 from tests.lab.guest import Guest
 from tests.lab.profiles import PROFILES
 from tests.lab.states import saved_state
 
 OWNER_VARIABLE = "TIMEKEEPING_LAB_OWNER"  # hands the owner on to the command line
+FROZEN_TRIES = 3
 
 
 class Lab:
@@ -31,6 +32,23 @@ class Lab:
         if clocksource:
             guest.switch(clocksource)
         return guest
+
+    def run_unless_frozen(self, name, profile, scenario):
+        """QEMU sometimes freezes an inner guest. Only then does `scenario` get a fresh one, and never for ever."""
+        for tries_left in reversed(range(FROZEN_TRIES)):
+            try:
+                guest = self.start(name, profile)
+                try:
+                    return scenario(guest)
+                except AssertionError:
+                    guest.ssh("true")  # a frozen guest also fails the checks of an Ansible run
+                    raise
+            except GuestLost as error:
+                if not tries_left:
+                    raise
+                print(f"{name} froze, and is started again: {error}")
+                self.destroy()
+        return None
 
     def guest(self, name):
         if name not in self.guests:

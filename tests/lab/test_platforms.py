@@ -34,7 +34,10 @@ SWITCHES = {
 )
 def test_guest_turns_slow_when_its_hypervisor_leaves_tsc(profile, hypervisor, source, lab, ansible):
     """KVM then clears kvm-clock's stable bit, or invalidates Hyper-V's TSC page. The source keeps its name."""
-    guest = lab.start("inner", profile)
+    lab.run_unless_frozen("inner", profile, lambda guest: turn_slow(ansible, guest, hypervisor, source))
+
+
+def turn_slow(ansible, guest, hypervisor, source):
     fast = audit_and_compare(ansible, guest, source, "vdso")
     assert (fast["platform"]["hypervisor"], fast["advice"]["action"]) == (hypervisor, "none")
 
