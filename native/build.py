@@ -4,6 +4,7 @@ Usage: scripts/env python native/build.py [--check]
 """
 
 import argparse
+import ast
 import base64
 import io
 import os
@@ -15,6 +16,7 @@ import textwrap
 import zlib
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import cffi
 
@@ -59,15 +61,31 @@ def declarations() -> str:
     return re.sub(r"(?m)^#.*$", "", text)
 
 
+def literal(value: Any, indent: str = "") -> str:
+    """A dictionary, tuple, number or bytes as Python source, in lines that PEP 8 accepts."""
+    inner = indent + "    "
+    if isinstance(value, dict):
+        brackets, lines = "{}", [f'"{key}": {literal(item, inner)},' for key, item in value.items()]
+    elif isinstance(value, tuple):
+        brackets, lines = "()", [f"{literal(item, inner)}," for item in value]
+    elif isinstance(value, bytes) and len(inner + repr(value)) > 100:
+        brackets, lines = "()", [repr(value[start : start + 24]) for start in range(0, len(value), 24)]
+    else:
+        return repr(value)
+    return "\n".join([brackets[0], *(inner + line for line in lines), indent + brackets[1]])
+
+
 def cffi_tables() -> str:
-    """An out-of-line module, so that a host neither parses C nor needs pycparser."""
+    """The arguments in cffi's out-of-line module, so that a host neither parses C nor needs pycparser."""
     ffi = cffi.FFI()
     ffi.cdef(declarations())
     ffi.set_source("timekeeping", None)
     code = io.StringIO()
     with redirect_stdout(io.StringIO()):
         ffi.emit_python_code(code)
-    return f"{BANNER}\n# ruff: noqa\n# mypy: ignore-errors\n# fmt: off\n{code.getvalue()}"
+    [call] = [node for node in ast.walk(ast.parse(code.getvalue())) if isinstance(node, ast.Call)]
+    tables = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+    return f"{BANNER}\n# The keyword arguments of _cffi_backend.FFI.\n# fmt: off\nTABLES = {literal(tables)}\n"
 
 
 def signatures() -> dict[str, tuple[str, int]]:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 
 GENERATED = "plugins/module_utils/_measure"
 
@@ -34,7 +34,7 @@ def test_a_rebuild_in_another_directory_gives_the_same_bytes(copy):
     [
         ("native/warp.c", "(1 << 28)", "(1 << 27)", "builds.py"),
         (f"{GENERATED}/builds.py", '"s390x": """\ne', '"s390x": """\nf', "builds.py"),
-        (f"{GENERATED}/cffi_tables.py", "import _cffi_backend", "import os, _cffi_backend", "cffi_tables.py"),
+        (f"{GENERATED}/cffi_tables.py", "getauxval", "getauxvax", "cffi_tables.py"),
     ],
 )
 def test_any_difference_fails_the_check(copy, name, old, new, stale):

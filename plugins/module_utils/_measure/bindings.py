@@ -44,10 +44,10 @@ class CffiBinding(Binding):
     name = "cffi"
 
     def __init__(self) -> None:
-        __import__("_cffi_backend")  # without it, each try would compile the tables again
-        from .cffi_tables import ffi
+        backend = __import__("_cffi_backend")  # first, so that a host without cffi never compiles the tables
+        from .cffi_tables import TABLES
 
-        self._ffi: Any = ffi
+        self._ffi: Any = backend.FFI("timekeeping", **TABLES)
 
     def open(self, path: Optional[str]) -> Any:
         return self._ffi.dlopen(path)
