@@ -1,5 +1,4 @@
-#!/usr/bin/env python3
-"""Print the command-line tool as one file. Usage: scripts/write_tool.py >timekeeping"""
+"""Print the command-line tool as one file. Usage: python3 scripts/write_tool.py >timekeeping"""
 
 import sys
 from pathlib import Path
