@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.ansible import Ansible
+from tests.support.controller import Ansible
 
 LEFT_OUT = pytest.StashKey[Counter]()
 TIERS = {

@@ -1,6 +1,6 @@
 ---
 - name: Announce the batch
-  timekeeping.linux._clocksource_rollout:
+  timekeeping.linux.clocksource_rollout:
     phase: start_batch
   register: __clocksource_step
   run_once: true
@@ -13,7 +13,7 @@
 
 # It assesses the host again, since the plan may be hours old.
 - name: Change and verify each host
-  timekeeping.linux._clocksource_engine:
+  timekeeping.linux.clocksource_engine:
     phase: change
     rollout: true
     admitted: "{{ inventory_hostname in __clocksource_step.admitted }}"
@@ -32,13 +32,13 @@
   when: hostvars.localhost.__clocksource_soak | int > 0
 
 - name: Verify each host after the soak, or roll back
-  timekeeping.linux._clocksource_engine:
+  timekeeping.linux.clocksource_engine:
     phase: soaked
   register: __clocksource_run
   ignore_errors: true
 
 - name: Decide whether to go on
-  timekeeping.linux._clocksource_rollout:
+  timekeeping.linux.clocksource_rollout:
     phase: end_batch
   register: __clocksource_step
   run_once: true

@@ -16,7 +16,7 @@
       delegate_to: localhost
       block:
         - name: Check the variables and the approved plan
-          timekeeping.linux._clocksource_rollout:
+          timekeeping.linux.clocksource_rollout:
             phase: check
             kind: "{{ __clocksource_kind }}"
           register: __clocksource_request
@@ -30,7 +30,7 @@
           register: __clocksource_report_check
 
     - name: Assess each host, and run the warp test
-      timekeeping.linux._clocksource_engine:
+      timekeeping.linux.clocksource_engine:
         phase: plan
         rollout: true
       register: __clocksource_run
@@ -38,7 +38,7 @@
       when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
 
     - name: Put the hosts that will change in batches
-      timekeeping.linux._clocksource_rollout:
+      timekeeping.linux.clocksource_rollout:
         phase: schedule
       register: __clocksource_step
       run_once: true
@@ -77,7 +77,7 @@
       ansible.builtin.import_tasks: ../../roles/clocksource/tasks/result.yml
 
     - name: Conclude the rollout
-      timekeeping.linux._clocksource_rollout:
+      timekeeping.linux.clocksource_rollout:
         phase: conclude
       register: __clocksource_step
       run_once: true

@@ -3,7 +3,7 @@ DOCUMENTATION:
   name: _audit_hosts
   short_description: Private, the host pattern of the audit
   version_added: 1.0.0
-  author: [The timekeeping.linux maintainers]
+  author: [The timekeeping.linux maintainers (!UNKNOWN)]
   description:
     - For this collection's playbooks only. It fails for an inventory that is mistyped or empty.
   positional: sources

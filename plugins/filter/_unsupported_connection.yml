@@ -3,7 +3,7 @@ DOCUMENTATION:
   name: _unsupported_connection
   short_description: Private, why a host must be sent no module
   version_added: 1.0.0
-  author: [The timekeeping.linux maintainers]
+  author: [The timekeeping.linux maintainers (!UNKNOWN)]
   description:
     - For this collection's playbooks only. It recognises Windows hosts and network devices by their connection.
   options:

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
 
 DOCUMENTATION = r"""
 module: clock_callers_info
@@ -16,7 +17,7 @@ requirements:
 notes:
   - While it watches, every system call on the host costs a little more.
   - The kernel's tracepoints do not see 32-bit programs on a 64-bit host.
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 extends_documentation_fragment: timekeeping.linux.attributes
 options:
   duration:

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_facts
 short_description: Find out whether clock reads are fast and the time is right, why, and what to do
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Reads the clocksource, the platform, the boot arguments and the kernel's log, proves which clock calls enter the
     kernel, times a read, and diagnoses the host.

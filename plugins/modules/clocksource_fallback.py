@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_fallback
 short_description: Record that a host was taken off a TSC that was proved wrong
 version_added: 1.1.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Keeps C(/var/lib/timekeeping/fallback.json). While it exists, the role with C(clocksource_name=auto) never moves the
     host to tsc. The role deletes it once tsc is named and passes its tests. It changes nothing else.

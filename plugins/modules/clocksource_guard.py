@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_guard
 short_description: Keep checking a host's clock, with a systemd timer
 version_added: 1.1.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Installs C(/usr/local/bin/timekeeping) and C(timekeeping-guard.timer), which runs the correctness checks at boot
     and then at each interval.

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_info
 short_description: Diagnose the clock of a sosreport, a mounted host or a kernel log
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Gives the record of M(timekeeping.linux.clocksource_facts) from saved files.
   - Sets no fact, and takes nothing from the machine that it runs on. Nothing is proved or timed, so more verdicts

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_pending
 short_description: Record that a change has begun and is not yet verified
 version_added: 1.1.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Keeps C(pending.json). The role writes it before a change, and deletes it once the change is verified or rolled
     back. A later run that finds it finishes that change. It changes nothing else.

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_record
 short_description: Record what is about to be persisted, and the source that ran before
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Keeps C(/var/lib/timekeeping/clocksource.json). The role writes it before it persists a source, so that undo can
     return to the old source after a reboot, and so that later runs know that a reboot is due.

@@ -1,11 +1,12 @@
 #!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
 """The documentation and options of the action plugin of the same name."""
 
 DOCUMENTATION = r"""
 module: clocksource_report
 short_description: Report which hosts read the clock slowly, why, and what to run next
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Prints a summary of every host in the play, and writes C(report.html), C(report.json), C(report.csv),
     C(totals.csv) and C(fixable.txt) on the controller. Run it with C(run_once), after

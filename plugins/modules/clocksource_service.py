@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_service
 short_description: Select a clocksource early in each boot, with a systemd unit
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Installs and enables C(timekeeping-clocksource.service). At boot it switches only if the kernel offers the source,
     and logs what it did. It does not run now, and it does not test the TSC.

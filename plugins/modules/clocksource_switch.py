@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_switch
 short_description: Switch the running clocksource, and check that the kernel kept it
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Validates the name, records how to undo the switch, writes to sysfs, waits, reads back, and restores the old
     source if the kernel did not keep the new one.

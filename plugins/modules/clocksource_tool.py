@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: clocksource_tool
 short_description: Put the command-line tool timekeeping on a host
 version_added: 1.1.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Writes one executable file that gives the audit's diagnosis without Ansible. It needs only Python 3.6 or newer.
   - One version of the collection always writes the same bytes. A file that is not this tool is never replaced.

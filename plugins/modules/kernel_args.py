@@ -1,11 +1,12 @@
 #!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
 """Edit the kernel's boot arguments, and take the edits back."""
 
 DOCUMENTATION = r"""
 module: kernel_args
 short_description: Add and remove kernel boot arguments, with undo
 version_added: 1.0.0
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Edits the boot configuration so that the default entry carries the arguments, and the next kernel installed
     will too. Every other argument keeps its place. It never reboots.

@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
 
 DOCUMENTATION = r"""
 module: time_warp_test
@@ -16,15 +17,15 @@ notes:
     RV(tsc_khz) with the kernel's figure.
   - An online CPU that was not tested, for whatever reason, makes the verdict V(inconclusive) unless a warp was seen.
   - An inherited affinity mask does not confine the test. A cpuset does.
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 extends_documentation_fragment: timekeeping.linux.attributes
 options:
   source:
-    description: What to read.
+    description:
+      - What to read. V(tsc) is the raw counter; off x86 its verdict is V(inconclusive).
+      - V(clock) is C(CLOCK_MONOTONIC) as programs see it, on every architecture.
     type: str
-    choices:
-      tsc: The raw counter. Off x86 the verdict is V(inconclusive).
-      clock: C(CLOCK_MONOTONIC) as programs see it, on every architecture.
+    choices: [tsc, clock]
     default: tsc
   duration:
     description:

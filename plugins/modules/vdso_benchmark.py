@@ -1,4 +1,5 @@
 #!/usr/bin/python
+# GNU General Public License v3.0 or later (see COPYING)
 
 DOCUMENTATION = r"""
 module: vdso_benchmark
@@ -11,7 +12,7 @@ description:
 notes:
   - It fails, with the reason, on an architecture other than x86_64, aarch64, ppc64le, s390x and riscv64, and under a
     32-bit Python.
-author: [The timekeeping.linux maintainers]
+author: [The timekeeping.linux maintainers (!UNKNOWN)]
 extends_documentation_fragment: timekeeping.linux.attributes
 options:
   calls:

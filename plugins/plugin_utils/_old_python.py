@@ -30,7 +30,7 @@ class ModuleOrTool(ModuleAction):
         if problem is None or problem.code != "no_python":
             return result
         self._task.args = given
-        _, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
+        __, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         try:
             self._command = self._send_tool(task_vars)
             return {"changed": False, **self.through_tool(options)}
@@ -47,7 +47,7 @@ class ModuleOrTool(ModuleAction):
         done = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
         output = str(done["stdout"]).replace("\r", "")
         try:
-            answer, _ = json.JSONDecoder().raw_decode(output, output.index('{\n  "'))  # after any login banner
+            answer, __ = json.JSONDecoder().raw_decode(output, output.index('{\n  "'))  # after any login banner
         except ValueError:
             raise ToolCannotRun from None
         answer = _as_text(answer)

@@ -27,7 +27,7 @@ def benchmark(names, launcher=()):
 
 def compare(label, call, pairs, launcher=()):
     ours, plain = [], []
-    for _ in range(pairs):
+    for __ in range(pairs):
         ours.append(benchmark([call], launcher)[call])
         plain.append(plain_loop_ns(call, CALLS, launcher))
     ratio = median(figures["median_ns"] / ns for figures, ns in zip(ours, plain, strict=True))

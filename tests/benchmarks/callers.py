@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.lab.lab import temporary_lab
 from tests.lab.perf_events import watching_process
-from tests.support.ansible import Ansible
+from tests.support.controller import Ansible
 
 ROUNDS = 3
 SYSCALLS = ["clock_gettime", "getppid"]
@@ -52,7 +52,7 @@ def main():
     with temporary_lab() as lab:
         for source in ("tsc", "hpet"):
             guest = lab.start(source, clocksource=source)
-            rounds = [one_round(guest, Ansible(lab.directory)) for _ in range(ROUNDS)]
+            rounds = [one_round(guest, Ansible(lab.directory)) for __ in range(ROUNDS)]
             guest.stop()
             print(f"On {source}, under emulation: median (least to most) of {ROUNDS} rounds")
             for name in rounds[0]:

@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter
 from contextlib import nullcontext
 
-from tests.support.ansible import Ansible
+from tests.support.controller import Ansible
 from tests.support.measuring import busy
 
 AUDITS = 100  # of each kind
@@ -29,7 +29,7 @@ def verdicts(ansible):
 def main():
     wrong = 0
     for name, load in (("idle", nullcontext()), ("loaded", busy(os.sched_getaffinity(0), 900))):
-        with tempfile.TemporaryDirectory() as directory, load:
+        with load, tempfile.TemporaryDirectory() as directory:
             counted = verdicts(Ansible(directory))
         print(f"{name}: {dict(counted)}")
         wrong += counted["wrong"]

@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 from typing import NamedTuple
 
-from tests.support.ansible import COLLECTIONS, Ansible
+from tests.support.controller import COLLECTIONS, Ansible
 
 AUDIT_ROUNDS = {20: 3, 200: 1}
 FACTS_ONLY = "clocksource_audit_benchmark=false clocksource_audit_checks=false"
@@ -45,7 +45,7 @@ def measure(ansible, *arguments):
         text=True,
     ) as process:
         output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+        __, status, usage = os.wait4(process.pid, 0)
     if status or "fatal:" in output:
         sys.exit(output[-3000:])
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
@@ -53,7 +53,7 @@ def measure(ansible, *arguments):
 
 def require_hosts(ansible, size):
     with open(ansible.directory / "clock-report" / "report.csv") as file:
-        reported = sum(1 for _ in file) - 1
+        reported = sum(1 for __ in file) - 1
     if reported != size:
         sys.exit(f"The report has {reported} of {size} hosts.")
 
@@ -70,7 +70,7 @@ def audit(ansible):
     print(f"{'hosts':>5}  {'run':34} seconds  ms/host  peak MB  x ping")
     for size, rounds in AUDIT_ROUNDS.items():
         inventory = ansible.inventory({f"host{number}": dict(host) for number in range(size)})
-        costs = [{name: measure(ansible, *run, "-i", inventory) for name, run in runs.items()} for _ in range(rounds)]
+        costs = [{name: measure(ansible, *run, "-i", inventory) for name, run in runs.items()} for __ in range(rounds)]
         require_hosts(ansible, size)
         for name in runs:
             seconds = median(cost[name].seconds for cost in costs)
@@ -158,7 +158,7 @@ def merge(ansible):
 
     print(" hosts  each file MB  seconds  CPU seconds  peak MB  (seconds without Ansible's start)")
     peaks = {size: max(cost.peak_mb for cost in costs[size]) for size in MERGE_SIZES}
-    _, small, large = MERGE_SIZES
+    __, small, large = MERGE_SIZES
     for size in (small, large):
         file_mb = (ansible.directory / f"merged-{size}.json").stat().st_size / 2**20
         seconds, cpu_seconds = (without_start(size, kind) for kind in ("seconds", "cpu_seconds"))

@@ -15,7 +15,7 @@ from collections import Counter
 from contextlib import contextmanager
 from statistics import median
 
-from tests.support.ansible import COLLECTIONS, Ansible
+from tests.support.controller import COLLECTIONS, Ansible
 
 HOSTS = 100
 ONE_SLOW_IN = 5
@@ -68,10 +68,10 @@ def require_changed(output, number):
 
 def cost(core):
     rounds = []
-    for _ in range(ROUNDS):
+    for __ in range(ROUNDS):
         with fleet_of(core, HOSTS, HOSTS // ONE_SLOW_IN) as fleet:
-            ping, whole_ping, _ = cpu_seconds(fleet, PING)
-            plan, whole_plan, _ = cpu_seconds(fleet, "timekeeping.linux.remediate", "--check")
+            ping, whole_ping, __ = cpu_seconds(fleet, PING)
+            plan, whole_plan, __ = cpu_seconds(fleet, "timekeeping.linux.remediate", "--check")
             rollout, whole, output = cpu_seconds(fleet, "timekeeping.linux.remediate")
             require_changed(output, HOSTS // ONE_SLOW_IN)
             rounds.append((ping, plan / ping, whole_plan / whole_ping, rollout / ping, whole / whole_ping))
@@ -86,9 +86,9 @@ def approved(core):
     """A rollout that carries out a plan. A host's share must not grow with the size of the plan."""
     for size in FLEET_SIZES:
         with fleet_of(core, size, size // ONE_SLOW_IN) as fleet:
-            ping, _, _ = cpu_seconds(fleet, PING)
+            ping, __, __ = cpu_seconds(fleet, PING)
             cpu_seconds(fleet, "timekeeping.linux.remediate", "--check", report_dir="plan")
-            rollout, _, output = cpu_seconds(fleet, "timekeeping.linux.remediate", plan="plan/report.json")
+            rollout, __, output = cpu_seconds(fleet, "timekeeping.linux.remediate", plan="plan/report.json")
             require_changed(output, size // ONE_SLOW_IN)
         print(f"{size} hosts: an approved plan {rollout / ping:.2f} x (at most 6)")
 
@@ -99,7 +99,7 @@ def batches(core):
         seconds = []
         for sizes in ("100%", "1"):
             with fleet_of(core, size, SLOW_HOSTS) as fleet:
-                spent, _, output = cpu_seconds(fleet, "timekeeping.linux.remediate", batches=sizes)
+                spent, __, output = cpu_seconds(fleet, "timekeeping.linux.remediate", batches=sizes)
                 require_changed(output, SLOW_HOSTS)
                 seconds.append(spent)
         print(f"{size} hosts: {(seconds[1] - seconds[0]) / (SLOW_HOSTS - 2):.2f} CPU s for each added batch")

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from xml.etree import ElementTree
 
-from tests.support.ansible import Ansible
+from tests.support.controller import Ansible
 from tests.support.measuring import memory_meter
 
 ROUNDS = 30

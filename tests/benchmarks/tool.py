@@ -48,7 +48,7 @@ def measure(command):
     """Seconds, and CPU seconds with its children's."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    __, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
@@ -63,15 +63,15 @@ def longest_hold_ms(tests, setup=""):
 def main():
     with tempfile.TemporaryDirectory() as directory:
         tool = [sys.executable, "-I", "-S", write_tool(Path(directory))]
-        pairs = [(measure([*tool, "check"])[0], measure(BASELINE)[0]) for _ in range(PAIRS)]
+        pairs = [(measure([*tool, "check"])[0], measure(BASELINE)[0]) for __ in range(PAIRS)]
         guard = [*tool, "guard", "--action=report", f"--state-dir={directory}", f"--metrics={directory}/a.prom"]
-        rounds = [measure(guard) for _ in range(ROUNDS)]
+        rounds = [measure(guard) for __ in range(ROUNDS)]
         # Through a small process, since a child's peak includes the memory of the one that started it.
         metered, peaks_kb = memory_meter(Path(directory) / "meter")
         measure([metered, *guard[1:], f"--state-dir={directory}/first-round"])
         peak_mb = max(peaks_kb()) / 1000
     check_s, baseline_s = (statistics.median(times) for times in zip(*pairs, strict=True))
-    cpu_s = statistics.mean(cpu for _, cpu in rounds)
+    cpu_s = statistics.mean(cpu for __, cpu in rounds)
     print(f"check: {check_s * 1e3:.0f} ms, baseline: {baseline_s * 1e3:.0f} ms, a round: {cpu_s * 1e3:.0f} ms of CPU")
     figures = [
         ("check against the baseline", statistics.median(check / baseline for check, baseline in pairs), 6),
@@ -82,7 +82,7 @@ def main():
     ]
     for name, figure, most in figures:
         print(f"{name}: {figure:.2f} (at most {most})")
-    sys.exit(any(figure > most for _, figure, most in figures))
+    sys.exit(any(figure > most for __, figure, most in figures))
 
 
 if __name__ == "__main__":

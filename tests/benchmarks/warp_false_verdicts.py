@@ -20,7 +20,7 @@ RUNS_ON_ONE_CPU = 20
 
 def verdicts(label, runs, **options):
     counts, seconds = Counter(), []
-    for _ in range(runs):
+    for __ in range(runs):
         started = time.monotonic()
         counts[run_warp_test(**options).verdict] += 1
         seconds.append(time.monotonic() - started)
@@ -33,7 +33,7 @@ def main():
     with busy(os.sched_getaffinity(0), 900):
         healthy += verdicts("Every CPU loaded", RUNS)
     visit = Workers.visit
-    with mock.patch.object(Workers, "visit", lambda self, hub, _, seconds: visit(self, hub, hub, seconds)):
+    with mock.patch.object(Workers, "visit", lambda self, hub, __, seconds: visit(self, hub, hub, seconds)):
         shared = verdicts("Two threads on one CPU", RUNS_ON_ONE_CPU, duration=1)
     print(f"False fails: {healthy['fail']} in {healthy.total()}. False passes: {shared['pass']} in {shared.total()}.")
     sys.exit(bool(healthy["fail"] or shared["pass"]))

@@ -32,11 +32,11 @@ def spinlock_detects(offset):
 def smallest_offsets(detectors):
     """A bisection for each. They step together, since a hypervisor moves vCPUs between near and far cores."""
     ranges = [SEARCH_RANGE] * len(detectors)
-    for _ in range(SEARCH_STEPS):
+    for __ in range(SEARCH_STEPS):
         for index, (missed, found) in enumerate(ranges):
             offset = round((missed * found) ** 0.5)
             ranges[index] = (missed, offset) if detectors[index](offset) else (offset, found)
-    return [found for _, found in ranges]
+    return [found for __, found in ranges]
 
 
 def compare_with_spinlock(ns_per_cycle):
@@ -49,7 +49,7 @@ def compare_with_spinlock(ns_per_cycle):
         return verdict == "fail"
 
     assert not spinlock_detects(0), "the yardstick shows warps with no offset"
-    pairs = [smallest_offsets([ours_detects, spinlock_detects]) for _ in range(PAIRS)]
+    pairs = [smallest_offsets([ours_detects, spinlock_detects]) for __ in range(PAIRS)]
     ratio = median(ours / spinlock for ours, spinlock in pairs)
     ours_ns, spinlock_ns = (median(column) * ns_per_cycle for column in zip(*pairs, strict=True))
     share = median(seconds) / SPINLOCK_SECONDS

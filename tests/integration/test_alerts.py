@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.terms import SLOW_SOURCES
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 
 RULES = REPOSITORY / "docs" / "prometheus"
 

@@ -18,7 +18,7 @@ def fleet(ansible):
 
 def make_plan(fleet, *options, playbook="remediate", directory="plan", **variables):
     """The plan's `rollout`."""
-    run, _ = fleet.rollout(playbook, "--check", *options, report_dir=directory, **variables)
+    run, __ = fleet.rollout(playbook, "--check", *options, report_dir=directory, **variables)
     assert run.code == 0, run.output
     rollout = json.loads((fleet.ansible.directory / directory / "report.json").read_text())["rollout"]
     assert f"To carry out this plan: {rollout['command']}\n" in run.output
@@ -177,11 +177,11 @@ def test_fail_on_no_change_names_the_hosts_that_stay_slow_or_wrong(fleet):
     run, report = fleet.rollout("remediate", fail_on_no_change="true")
     assert (run.code, report["rollout"]["state"]) == (2, "finished"), run.output
     assert "2 hosts left slow or wrong: warped, wrong." in run.output
-    run, _ = fleet.rollout("remediate", "--limit", "out,fixed", fail_on_no_change="true")
+    run, __ = fleet.rollout("remediate", "--limit", "out,fixed", fail_on_no_change="true")
     assert run.code == 0, run.output
 
 
 def test_a_spread_by_a_variable_that_no_host_has_is_refused(fleet):
     host = fleet.add("web1", {"cluster": "a"}, current="hpet")
-    run, _ = fleet.rollout("remediate", spread_by="clutser")
+    run, __ = fleet.rollout("remediate", spread_by="clutser")
     assert (run.code, host.state["calls"], "no host has a variable of that name" in run.output) == (2, [], True)

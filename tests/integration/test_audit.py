@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ansible import REPOSITORY, matrix_bin
+from tests.support.controller import REPOSITORY, matrix_bin
 from tests.support.measuring import interpreter, needs_x86, without_vdso
 from tests.support.recorded import HOSTILE, callers, registered, simulated_host
 

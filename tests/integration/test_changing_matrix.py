@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ansible import Ansible, matrix_bin
+from tests.support.controller import Ansible, matrix_bin
 from tests.support.hosts import CASES, load_case, write_files
 
 CURRENT = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.ansible import REPOSITORY, Ansible
+from tests.support.controller import REPOSITORY, Ansible
 
 MODULES = sorted(path.stem for path in (REPOSITORY / "plugins/modules").glob("*.py"))
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -36,7 +36,8 @@ def shape(options, nested):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_options_are_documented_as_they_are_specified(name, documented):
-    module = importlib.import_module(f"ansible_collections.timekeeping.linux.plugins.modules.{name}")
+    kind = "action" if name in ("clocksource_engine", "clocksource_rollout") else "modules"
+    module = importlib.import_module(f"ansible_collections.timekeeping.linux.plugins.{kind}.{name}")
     options = documented[f"timekeeping.linux.{name}"]["doc"].get("options") or {}
     assert shape(options, "suboptions") == shape(module.ARGUMENT_SPEC, "options")
 
@@ -65,7 +66,7 @@ def test_every_finding_has_its_row():
 def test_links_lead_somewhere(page):
     broken = []
     for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
-        name, _, anchor = link.partition("#")
+        name, __, anchor = link.partition("#")
         target = page.parent / name if name else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ansible import COLLECTIONS, Ansible, matrix_bin
+from tests.support.controller import COLLECTIONS, Ansible, matrix_bin
 from tests.support.hosts import CASES, load_case, write_files
 from tests.support.measuring import interpreter, with_clock
 

@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.support.ansible import matrix_bin
 from tests.support.boot import CASES, DEFAULTS, TSC, Host, unpack, write
+from tests.support.controller import matrix_bin
 from tests.support.grub_oracle import judge, snapshot
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.ansible import Ansible, matrix_bin
+from tests.support.controller import Ansible, matrix_bin
 from tests.support.measuring import memory_meter
 
 

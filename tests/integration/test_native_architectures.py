@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import unpack
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.syscalls import NUMBERS
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 from tests.support.measuring import C_SOURCES, require
 
 CLOCK_MONOTONIC_COARSE = 6

@@ -73,7 +73,7 @@ def test_it_leaves_the_affinity_as_it_was_and_no_child():
     children = "pathlib.Path('/proc/self/task/%d/children' % os.getpid()).read_text()"
     setup = f"import pathlib; from {PLUGINS}.module_utils._measure.child import Child\n"
     setup += "Child.end.__defaults__ = (60,)"  # so that a loaded machine cannot outlast its patience
-    _, cpus, left = evaluate(f"[probe_clock(), sorted(os.sched_getaffinity(0)), {children}]", setup=setup)
+    __, cpus, left = evaluate(f"[probe_clock(), sorted(os.sched_getaffinity(0)), {children}]", setup=setup)
     assert (cpus, left) == (sorted(os.sched_getaffinity(0)), "")
 
 

@@ -12,7 +12,7 @@ import yaml
 
 from tests.lab.guest import free_port
 from tests.lab.waiting import wait_until
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 from tests.support.measuring import require
 from tests.support.simulator.engine import run_role
 from tests.support.simulator.guard import SimulatedGuard

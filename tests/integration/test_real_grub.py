@@ -14,8 +14,8 @@ import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 
-from tests.support.ansible import COLLECTIONS, matrix_bin
 from tests.support.boot import CASES, DEFAULTS, TSC, Host, image, live, unpack, write
+from tests.support.controller import COLLECTIONS, matrix_bin
 from tests.support.grub_oracle import grub_words, snapshot
 
 pytestmark = pytest.mark.system
@@ -78,7 +78,7 @@ def test_every_entry_gets_the_words_and_revert_restores_the_menu(case, tmp_path)
     assert result == rehearsal
     lines = linux_lines(root)
     assert [word.strip('"') for word in result.after] == lines[0][1]
-    assert [[word for word in words if word.startswith(("clocksource", "tsc"))] for _, words in lines] == [TSC] * 5
+    assert [[word for word in words if word.startswith(("clocksource", "tsc"))] for __, words in lines] == [TSC] * 5
     assert not edit_arguments(live(root), CASES[case].args, []).changed
     revert_arguments(live(root))
     assert snapshot(root) == original

@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 from tests.support.hosts import BANNER, WARP, load_case, write_files
 from tests.support.recorded import CASES, HOSTILE, facts, registered, replay, result
 

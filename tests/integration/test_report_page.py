@@ -62,7 +62,7 @@ class Page:
 
     def expect(self, names):
         """Back and Forward take effect a moment later."""
-        WebDriverWait(self.browser, 20, 0.05).until(lambda _: self.names == names)
+        WebDriverWait(self.browser, 20, 0.05).until(lambda __: self.names == names)
 
     def printed(self):
         """The text of each A4 page, without blanks, since a line may break anywhere."""

@@ -123,7 +123,7 @@ def test_the_string_false_means_false(fleet):
 
 def test_contradictory_variables_fail_before_the_host_is_asked_anything(fleet):
     host = fleet.add("slow", current="hpet")
-    run, _ = fleet.role(runtime="true", name="hpet", tsc_reliable="true")
+    run, __ = fleet.role(runtime="true", name="hpet", tsc_reliable="true")
     assert run.code != 0
     assert "clocksource_tsc_reliable is about tsc" in run.output
     assert "Traceback" not in run.output

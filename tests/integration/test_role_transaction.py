@@ -114,7 +114,7 @@ def test_somebodys_tsc_reliable_in_a_stale_menu_is_a_warning(fleet):
 @pytest.mark.parametrize("value", [30, True, {"duration": 0}], ids=str)
 def test_a_bad_warp_test_is_refused_by_name(fleet, value):
     host = fleet.add("web1", {"clocksource_warp_test": value}, current="hpet")
-    for run, _ in (fleet.role(runtime="true"), fleet.rollout("remediate")):
+    for run, __ in (fleet.role(runtime="true"), fleet.rollout("remediate")):
         assert (run.code != 0, host.state["calls"]) == (True, []), run.output
         assert "clocksource_warp_test" in run.output
         assert "Traceback" not in run.output
@@ -132,7 +132,7 @@ def test_a_bad_warp_test_is_refused_by_name(fleet, value):
 def test_a_hook_that_ansible_cannot_load_is_refused_first(fleet, content, message):
     host = fleet.add("web1", current="hpet")
     (fleet.ansible.directory / "undrain.yml").write_bytes(content)
-    run, _ = fleet.rollout("remediate", persist="true", reboot="true", after_reboot="undrain.yml")
+    run, __ = fleet.rollout("remediate", persist="true", reboot="true", after_reboot="undrain.yml")
     assert (run.code != 0, host.state["calls"]) == (True, []), run.output
     assert "clocksource_after_reboot" in run.output
     assert message in run.output
@@ -143,7 +143,7 @@ def test_a_misspelt_opt_out_keeps_the_host_out(fleet):
     fleet.add("web1", current="hpet")
     run, report = fleet.rollout("remediate")
     assert (outcomes(report)["db1"], database.current()) == ("unchanged opted_out", "hpet"), run.output
-    audit, _ = fleet.rollout("audit", audit_benchmark="false")
+    audit, __ = fleet.rollout("audit", audit_benchmark="false")
     for output in (run.output, audit.output):
         assert "[WARNING]: db1: clocksource_optout is not" in output
 
@@ -151,9 +151,9 @@ def test_a_misspelt_opt_out_keeps_the_host_out(fleet):
 def test_the_terminal_shows_the_plan_then_each_batch(fleet):
     for name in ("web1", "web2"):
         fleet.add(name, current="hpet")
-    run, _ = fleet.rollout("remediate", "--check", "--diff", persist="true")
+    run, __ = fleet.rollout("remediate", "--check", "--diff", persist="true")
     assert "+options root=/dev/vda1 ro clocksource=tsc" in run.output
-    run, _ = fleet.rollout("remediate", persist="true")
+    run, __ = fleet.rollout("remediate", persist="true")
     lines = ["Plan: 2 of 2 hosts will change", "Switch from hpet to tsc.", "Batch 1 of 2: web1", "Batch 2 of 2: web2"]
     places = [run.output.find(line) for line in lines]
     assert 0 < places[0] < places[1] < places[2] < places[3], run.output
@@ -162,5 +162,5 @@ def test_the_terminal_shows_the_plan_then_each_batch(fleet):
 def test_a_stopped_rollout_counts_waiting_hosts_as_not_started(fleet):
     fleet.add("canary", current="hpet", clock_test="fail")
     fleet.add("later", current="hpet")
-    _, report = fleet.rollout("remediate")
+    __, report = fleet.rollout("remediate")
     assert report["summary"]["outcomes"] == {"rolled_back": 1, "not_started": 1}

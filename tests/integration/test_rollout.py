@@ -83,14 +83,14 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
 
 def test_the_report_says_who_awaits_a_reboot(fleet):
     fleet.add("web1", current="hpet")
-    run, _ = fleet.rollout("remediate", persist="true")
+    run, __ = fleet.rollout("remediate", persist="true")
     assert "1 of 1 host changed, 1 still to be rebooted" in run.output
 
 
 def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
     first, second = fleet.add("first", current="hpet"), fleet.add("second", current="hpet")
     hooks = {"before_reboot": fleet.hook("drain"), "after_reboot": fleet.hook("restore")}
-    run, _ = fleet.rollout("remediate", "--limit", "first", **REBOOTING, **hooks)
+    run, __ = fleet.rollout("remediate", "--limit", "first", **REBOOTING, **hooks)
     assert run.code == 0, run.output
     run, report = fleet.rollout("remediate", **REBOOTING, **hooks)
     assert (run.code, report["rollout"]["batches"]) == (0, [["second"]]), run.output
@@ -138,7 +138,7 @@ def test_bad_input_fails_before_any_host_is_asked_anything(fleet, variables, mes
 def test_one_hosts_bad_variable_stops_all(fleet):
     good = fleet.add("good", current="hpet")
     fleet.add("bad", {"clocksource_persist": "maybe"}, current="hpet")
-    run, _ = fleet.rollout("remediate")
+    run, __ = fleet.rollout("remediate")
     assert (run.code != 0, good.state["calls"]) == (True, []), run.output
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.ansible import REPOSITORY, matrix_bin
+from tests.support.controller import REPOSITORY, matrix_bin
 from tests.support.hosts import BANNER, ON_HPET, WATCHDOG, info, write_files
 from tests.support.measuring import interpreter, needs_root, needs_x86, with_clock, without_vdso
 from tests.support.tool import run_tool, tool_bytes, write_tool
@@ -97,7 +97,7 @@ def test_every_command_runs_on_the_oldest_and_newest_python(tool, tmp_path, vers
     assert json.loads(run("warp", "--json", "--source", "clock")[1])["handoffs"] > 0
     assert run("callers", "--duration", "0")[0] == 3
     assert run("explain", "-", stdin=DEMOTED_LOG.replace(b"watchdog", "watchdog \u00e9".encode()))[0] == 1
-    for _ in range(2):
+    for __ in range(2):
         assert run("guard", "--state-dir", tmp_path / "state", "--metrics", tmp_path / "a.prom")[::2] == (0, "")
     # What only a fault imports.
     load_all = f"import runpy, sys; tool = runpy.run_path({str(tool)!r}); sys.meta_path.insert(0, tool['Importer']())"
@@ -113,13 +113,13 @@ def test_it_can_be_piped_to_python():
 @pytest.mark.system
 @needs_x86
 def test_slow_reads_exit_with_1(tool):
-    status, said, _ = run_tool(tool, launcher=without_vdso())
+    status, said, __ = run_tool(tool, launcher=without_vdso())
     assert (status, said.split(" on ")[0]) == (1, "Clock reads are slow")
 
 
 @pytest.mark.system
 def test_a_clock_that_stands_still_exits_with_2(tool):
-    status, said, _ = run_tool(tool, launcher=with_clock("frozen"))
+    status, said, __ = run_tool(tool, launcher=with_clock("frozen"))
     assert (status, "vdso_disagrees" in said) == (2, True)
 
 
@@ -129,7 +129,7 @@ def test_explain_reads_a_sosreport_by_name_and_from_a_pipe(tool, tmp_path, packi
     path = shutil.make_archive(tmp_path / "db7", packing, root.parent) if packing else root
     answers = [run_tool(tool, "explain", path, "--json")]
     answers += [run_tool(tool, "explain", "-", "--json", stdin=Path(path).read_bytes())] if packing else []
-    for status, said, _ in answers:
+    for status, said, __ in answers:
         assert (status, json.loads(said)) == (1, info(root))
 
 
@@ -173,7 +173,7 @@ def test_text_from_a_log_cannot_steer_the_terminal(tool):
     ids=str,
 )
 def test_bad_input_is_one_line_and_status_3(tool, tmp_path, arguments, told):
-    status, _, complaint = run_tool(tool, *arguments, cwd=tmp_path)
+    status, __, complaint = run_tool(tool, *arguments, cwd=tmp_path)
     assert (status, complaint.count("\n"), told in complaint) == (3, 1, True), complaint
 
 
@@ -195,7 +195,7 @@ def test_without_root_it_checks_and_says_what_needs_root():
         tool = write_tool(Path(directory))
         assert run_tool(tool, **options)[0] == 0
         for arguments in (["callers"], ["guard", "--state-dir", "state"], ["guard", "--state-dir", ".", "--switch"]):
-            status, _, complaint = run_tool(tool, *arguments, **options)
+            status, __, complaint = run_tool(tool, *arguments, **options)
             assert (status, complaint.count("\n")) == (3, 1)
             assert "root" in complaint or "tracefs" in complaint
 

@@ -73,7 +73,7 @@ def test_bad_input_is_refused_with_the_valid_values(ansible, options, told):
 def path_by_strace(call, launcher, log):
     """Of a C program that shares no code with the collection."""
     subprocess.check_output([require("strace"), "-o", log, *launcher, *plain_loop_command(call, 5)])
-    _, inside, _ = re.split(r"(?m)^getppid.*\n", log.read_text())
+    __, inside, __ = re.split(r"(?m)^getppid.*\n", log.read_text())
     assert len(inside.splitlines()) in (0, 5)
     if not inside:
         return "vdso"

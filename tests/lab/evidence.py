@@ -34,7 +34,7 @@ STRACE = "strace -f -qq --seccomp-bpf -e 'trace=getppid,clock_gettime,gettimeofd
 
 def traced_paths(guest):
     """{clock call: vdso, syscall or unsupported}"""
-    _, *traces = guest.ssh(f"{STRACE} python3 -ISc {shlex.quote(MAKE_CALLS + 'libc.getppid()')} 2>&1").split("getppid")
+    __, *traces = guest.ssh(f"{STRACE} python3 -ISc {shlex.quote(MAKE_CALLS + 'libc.getppid()')} 2>&1").split("getppid")
     return {name: path_of(trace) for name, trace in zip(CALLS, traces[:-1], strict=True)}
 
 

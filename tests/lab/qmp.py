@@ -22,7 +22,7 @@ class Qmp:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *__):
         self._lines.close()
         self._socket.close()
 

@@ -8,7 +8,7 @@ import pytest
 from tests.lab.image import UNPRIVILEGED_USER
 from tests.lab.perf_events import perf_event_holders, watching_process
 from tests.lab.tools import run
-from tests.support.ansible import Ansible, matrix_bin
+from tests.support.controller import Ansible, matrix_bin
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
 

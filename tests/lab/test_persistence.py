@@ -52,5 +52,5 @@ def test_uefi_bootloader(profile, lab, ansible):
 def test_ostree(lab, ansible):
     """ostree renames its entry files with each deployment, so only the arguments are compared."""
     guest = lab.start("ostree", "ostree")
-    (arguments_before, _), (arguments_after, _) = persist_and_undo(ansible, guest)
+    (arguments_before, __), (arguments_after, __) = persist_and_undo(ansible, guest)
     assert sorted(arguments_after) == sorted(arguments_before)

@@ -5,7 +5,7 @@ import pytest
 from tests.lab.image import UNPRIVILEGED_USER
 from tests.lab.playbooks import Operator
 from tests.lab.waiting import wait_until
-from tests.support.ansible import Ansible
+from tests.support.controller import Ansible
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
 
@@ -19,7 +19,7 @@ def test_a_killed_run_with_a_late_skew_ends_rolled_back(lab, ansible):
     operator.kill_when(lambda: guest.clocksource == "tsc")
     guest.skew(1, 100_000)
 
-    _, audited = operator.run("audit", audit_benchmark=False, audit_checks=False)
+    __, audited = operator.run("audit", audit_benchmark=False, audit_checks=False)
     assert (audited["facts"]["current"], audited["facts"]["advice"]["code"]) == ("tsc", "change_unverified")
     assert operator.outcome("remediate", "--become") == "2 rolled_back time_ran_backwards"
     assert (guest.clocksource, guest.ssh(RECORDS, check=False)) == ("hpet", "")

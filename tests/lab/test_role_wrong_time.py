@@ -9,7 +9,7 @@ pytestmark = [pytest.mark.system, pytest.mark.alone]
 
 
 def correctness(operator, **variables):
-    _, host = operator.run("audit", audit_benchmark=False, **variables)
+    __, host = operator.run("audit", audit_benchmark=False, **variables)
     return host["facts"]["correctness"]
 
 
@@ -25,7 +25,7 @@ def test_a_skew_after_a_tsc_reliable_boot_is_wrong_and_the_role_leaves_tsc(lab, 
     assert (code, host["facts"]["verdict"], host["facts"]["advice"]["code"]) == (2, "fast", "time_runs_backwards")
     assert operator.outcome("remediate", "--become", persist=True) == "0 changed fell_back"
     assert (guest.clocksource, guest.ssh("grep -c tsc= /boot/grub/grub.cfg", check=False)) == ("hpet", "0")
-    _, host = operator.run("audit", audit_benchmark=False)
+    __, host = operator.run("audit", audit_benchmark=False)
     assert host["facts"]["correctness"]["verdict"] != "wrong"
     assert (host["facts"]["fallback"]["code"], host["facts"]["advice"]["fixable"]) == ("time_runs_backwards", False)
 

@@ -3,7 +3,7 @@
 import io
 import tarfile
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 
 # Lets a script in the guest import the collection's module_utils, and interrupt them where Ansible could not.
 PYTHON = "PYTHONPATH=/var/tmp python3"

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ansible import COLLECTIONS
+from tests.support.controller import COLLECTIONS
 
 C_SOURCES = Path(__file__).resolve().parent / "c"
 PLUGINS = "ansible_collections.timekeeping.linux.plugins"

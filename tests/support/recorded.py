@@ -27,7 +27,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.group_by import read_variables
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 from tests.support.hosts import load_case, write_files
 
 CASES = REPOSITORY / "tests" / "cases" / "hosts"
@@ -64,7 +64,7 @@ def _observation(case):
 
 
 def facts(kind, read_ns=None):
-    case, path, usual_ns, _ = KINDS[kind]
+    case, path, usual_ns, __ = KINDS[kind]
     if path is None:
         return diagnose(_observation(case)._replace(gathered_at=NOW))
     symbols = ["__vdso_clock_getres", "__vdso_clock_gettime", "__vdso_getcpu", "__vdso_gettimeofday", "__vdso_time"]
@@ -138,7 +138,7 @@ def mixed_hosts(size, seed=None):
         if number % 200 == 0:
             yield name, {"__clocksource_facts": UNREACHABLE, **placed}
             continue
-        [kind] = chance.choices(list(KINDS), [share for *_, share in KINDS.values()])
+        [kind] = chance.choices(list(KINDS), [share for *__, share in KINDS.values()])
         read_ns = round(KINDS[kind][2] * chance.lognormvariate(0, 0.14), 1)
         variables = registered(kind, read_ns, __clocksource_benchmark=benchmark(kind, read_ns, chance), **placed)
         if KINDS[kind][1] == "syscall":

@@ -4,8 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.ansible import COLLECTIONS, REPOSITORY
 from tests.support.browser import start_browser
+from tests.support.controller import COLLECTIONS, REPOSITORY
 
 
 def main():

@@ -4,7 +4,7 @@ import functools
 import subprocess
 import sys
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 
 
 @functools.cache

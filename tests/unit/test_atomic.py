@@ -43,7 +43,7 @@ def test_file_system_that_keeps_no_metadata(path, monkeypatch):
     """As on vfat: all files have one mode and owner, and no call can change them."""
 
     def failing(number):
-        def call(*_):
+        def call(*__):
             raise OSError(number, os.strerror(number))
 
         return call

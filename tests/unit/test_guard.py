@@ -22,7 +22,7 @@ XEN_HVM = {
 
 def test_a_healthy_host_is_logged_once_and_left_alone(new_host):
     guard = SimulatedGuard(new_host())
-    for _ in range(3):
+    for __ in range(3):
         assert guard.round().correctness.verdict == "ok"
     assert (guard.host.current(), len(guard.lines), guard.logs_read, guard.rates_measured) == ("tsc", 1, 1, 0)
     assert (guard.metric('time_verdict{verdict="ok"}'), guard.metric("guard_fallbacks_total")) == (1, 0)
@@ -42,7 +42,7 @@ def test_a_confirmed_warp_moves_the_host_for_good_and_the_audit_says_why(new_hos
     assert (facts["fallback"]["code"], facts["advice"]["code"]) == ("time_runs_backwards", "tsc_fallback")
 
     host.update(skewed=False)
-    for _ in range(3):
+    for __ in range(3):
         guard.round()
     assert (outcome(run_role(host, runtime=True)), host.current()) == ("refused tsc_fallback", "hpet")
     assert (outcome(run_role(host, state="absent")), host.current()) == ("changed reverted", "tsc")
@@ -102,7 +102,7 @@ def test_it_never_moves_to_a_coarse_or_unproved_source(new_host):
 )
 def test_a_rate_moves_it_only_against_a_second_clock_and_is_measured_seldom(new_host, traits, source, measured):
     guard = SimulatedGuard(new_host(**traits))
-    assert [guard.round().current for _ in range(3)] == [source] * 3
+    assert [guard.round().current for __ in range(3)] == [source] * 3
     assert measured in (None, guard.rates_measured)
 
 
@@ -126,7 +126,7 @@ def test_a_change_that_begins_during_a_round_stops_it_too(new_host):
 def test_a_large_host_is_covered_over_several_rounds(new_host, count):
     guard = SimulatedGuard(new_host(online=f"0-{count - 1}"))
     rounds = -(-count // CPUS_PER_ROUND)
-    verdicts = [guard.round().correctness.verdict for _ in range(rounds + 1)]
+    verdicts = [guard.round().correctness.verdict for __ in range(rounds + 1)]
     assert verdicts == ["unknown"] * (rounds - 1) + ["ok", "ok"]
     assert max(map(len, guard.tested)) <= CPUS_PER_ROUND + 1
 
@@ -136,7 +136,7 @@ def test_any_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(new_h
     for skewed in ({chance.randrange(64)}, {0}, set(range(1, 64, 2)), set(range(32, 64))):
         guard = SimulatedGuard(new_host(online="0-63", skewed=True), action="report")
         guard.skewed_cpus = skewed
-        verdicts = [guard.round().correctness.verdict for _ in range(8)]
+        verdicts = [guard.round().correctness.verdict for __ in range(8)]
         assert verdicts[3:] == ["wrong"] * 5, skewed
         assert "ok" not in verdicts
 
@@ -187,14 +187,14 @@ def test_the_switch_is_for_the_start_of_a_boot_and_only_on_request(new_host):
     assert SimulatedGuard(new_host(**XEN_HVM)).round().current == "xen"
     assert SimulatedGuard(new_host(current="hpet"), switch=True).round().current == "hpet"
     late = SimulatedGuard(host := new_host(**XEN_HVM, tsc_test="inconclusive"), switch=True)
-    for _ in range(5):
+    for __ in range(5):
         late.round()
     host.update(tsc_test="pass")
     assert late.round().current == "xen"
 
     host.boot()
     late.verdicts = ["pass", "inconclusive"]
-    assert [late.round().current for _ in range(2)] == ["xen", "tsc"]
+    assert [late.round().current for __ in range(2)] == ["xen", "tsc"]
     host.write_override("")
     assert late.round().current == "xen"
 

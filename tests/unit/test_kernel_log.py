@@ -112,7 +112,7 @@ def test_a_flood_of_one_kind_hides_no_other():
 def test_chunks_may_be_cut_anywhere():
     text = "\r\n".join([BANNER, WARP, BANNER, "noise", WATCHDOG, GUESS]).encode()
     generator = random.Random(1)
-    for _ in range(200):
+    for __ in range(200):
         cuts = [0, *sorted(generator.sample(range(len(text)), 8)), len(text)]
         assert scan_log([text[a:b] for a, b in itertools.pairwise(cuts)], "x") == scan_log([text], "x")
 

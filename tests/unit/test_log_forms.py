@@ -115,14 +115,14 @@ def test_wrappings(content, alone):
     [
         " ".join(DMESG),
         "\\n".join(DMESG),
-        "\n".join(json.dumps({"MESSAGE": text}) for _, text in BOOT),
-        "\n".join(f'node3,kern,"{text}"' for _, text in BOOT),
+        "\n".join(json.dumps({"MESSAGE": text}) for __, text in BOOT),
+        "\n".join(f'node3,kern,"{text}"' for __, text in BOOT),
         f"{TEXT}{DMESG[0]}\n",
-        "\n".join([*(text for _, text in BOOT), VERSION]),
+        "\n".join([*(text for __, text in BOOT), VERSION]),
         "\n".join([VERSION, *DMESG[2:]]),
         "\n".join([*DMESG[:5], "[ 4999.0] systemd-journald[7]: Missed 12 kernel messages"]),
         "\n".join(
-            f"Apr 0{day} 07:00:00 a kernel: {text}" for day, boot in ((2, BOOT), (1, BOOT[:3])) for _, text in boot
+            f"Apr 0{day} 07:00:00 a kernel: {text}" for day, boot in ((2, BOOT), (1, BOOT[:3])) for __, text in boot
         ),
     ],
     ids=[
@@ -148,7 +148,7 @@ def test_json_may_be_cut_anywhere():
     whole = b"".join(log_text.unquoted([text]))
     assert b'x\\n\\\\"y"\n\x1b[0m\\' * 5 in whole
     generator = random.Random(1)
-    for _ in range(200):
+    for __ in range(200):
         size = generator.randint(1, 20)
         assert b"".join(log_text.unquoted(text[at : at + size] for at in range(0, len(text), size))) == whole
 

@@ -12,7 +12,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.plan_fi
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import complete, replay
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._variables import ROLE_OPTIONS
 
-from tests.support.ansible import Ansible
+from tests.support.controller import Ansible
 from tests.support.simulator.fleet import Fleet
 
 HOSTS = ["web1", "fast", "switch"]

@@ -85,7 +85,7 @@ def test_an_interrupted_write_leaves_the_old_report(tmp_path, monkeypatch, inter
     write(report_of({"a": registered("fast")}), tmp_path)
     before = contents(tmp_path)
 
-    def interrupt(_):
+    def interrupt(__):
         raise interruption
 
     monkeypatch.setattr(os, "fsync", interrupt)
@@ -155,7 +155,7 @@ def test_a_damaged_report_is_refused_or_rendered_and_never_crashes(tmp_path):
     whole["hosts"]["a"]["benchmark"]["benchmarks"] = {"CLOCK_MONOTONIC": timed["CLOCK_MONOTONIC"]}
 
     refused = 0
-    for _ in range(300):
+    for __ in range(300):
         document = copy.deepcopy(whole)
         parent, key = chance.choice(list(places(document["hosts"])))
         parent[key] = chance.choice([None, 7, "text", [[]], {"a": 1}])

@@ -19,7 +19,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import for_comparison, packed
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 from tests.support.planned import planned_fleet
 from tests.support.recorded import KINDS, NOW, callers, mixed_hosts, registered, report_of
 
@@ -51,7 +51,7 @@ def test_a_merged_host_takes_less_memory_than_its_text(tmp_path):
     merged(tmp_path / "old.json")  # so that no table of the interpreter grows below
     tracemalloc.start()
     report = merged(tmp_path / "old.json")
-    kept, _ = tracemalloc.get_traced_memory()
+    kept, __ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert len(report.hosts) == 100
     assert kept < (tmp_path / "old.json").stat().st_size
@@ -116,7 +116,7 @@ def test_an_audit_of_the_first_release_merges_whole_and_keeps_its_columns():
 
 
 def test_an_audit_of_the_first_release_is_a_baseline():
-    baseline, _ = read_baseline(str(FIRST_RELEASE / "audit.json"), "out", ["bare"])
+    baseline, __ = read_baseline(str(FIRST_RELEASE / "audit.json"), "out", ["bare"])
     fleet = {"kafka1": registered("fast", 25), "web1": registered("hpet"), "legacy1": registered("forced")}
     report = report_of(fleet, baseline=baseline)
     assert [(change["host"], change["kind"]) for change in report.changes] == [

@@ -157,7 +157,7 @@ def test_a_concentration_gives_its_figures_without_hosts_that_have_no_verdict():
 def test_slow_hosts_that_are_spread_at_random_rarely_seem_to_gather():
     chance, hosts = random.Random(1), racks((30, 270))
     alarms = 0
-    for _ in range(200):
+    for __ in range(200):
         for host in hosts:
             host.variables = {"rack": f"r{chance.randrange(40)}"}
         alarms += bool(find_concentrations(hosts))

@@ -29,7 +29,7 @@ def test_a_list_is_written_as_the_kernel_writes_it():
 
 def test_any_set_survives_a_round_trip():
     chance = random.Random(1)
-    for _ in range(200):
+    for __ in range(200):
         cpus = set(chance.sample(range(40), chance.randint(1, 40)))
         assert parse_cpu_list(format_cpu_list(cpus)) == cpus
 

@@ -86,7 +86,7 @@ def test_a_lone_cpu_is_judged_against_itself(own_warps, least_step, verdict):
 
 def test_the_bound_is_the_worst_case_of_any_two_cpus():
     chance = random.Random(2)
-    for _ in range(200):
+    for __ in range(200):
         truth = {cpu: (chance.randint(-90, 90), chance.randint(30, 300)) for cpu in range(1, chance.randint(2, 7))}
         visits = {cpu: twice(cpu=cpu, offset=offset, latency=latency) for cpu, (offset, latency) in truth.items()}
         pairs = itertools.permutations([(0, 0), *truth.values()], 2)

@@ -118,7 +118,7 @@ def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[L
             reads_bls = True
             item.children += [_Item(names, entry_file=number) for number, names in enumerate(entry_files)]
         elif verb == "set" and rest and item is top and all(usual_branch):
-            name, _, value = " ".join(grub_script.expand(rest[0], variables)).partition("=")
+            name, __, value = " ".join(grub_script.expand(rest[0], variables)).partition("=")
             variables[name] = value
 
     chosen = _choose(top, variables.get("default", ""))

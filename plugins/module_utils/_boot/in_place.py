@@ -19,7 +19,7 @@ def rewrite(script: str, current: Values, wanted: Values, judge: Judge) -> Optio
     values = dict(current)
     for variable, target in wanted.items():
         steps = SequenceMatcher(None, current[variable], target, autojunk=False).get_opcodes()
-        for _, start, end, new_start, new_end in reversed([step for step in steps if step[0] != "equal"]):
+        for __, start, end, new_start, new_end in reversed([step for step in steps if step[0] != "equal"]):
             new = target[new_start:new_end]
             edited = _insert(script, values, variable, end, new, judge) if new else script
             values[variable] = values[variable][:end] + new + values[variable][end:]

@@ -118,7 +118,7 @@ def write(script: str, overlay: Overlay, form: str) -> str:
     """Replace the script's block, or else append one. Text outside it stays."""
     block = render(overlay, form)
     if _BLOCK.search(script) or not block:
-        return _BLOCK.sub(lambda _: block, script, count=1)
+        return _BLOCK.sub(lambda __: block, script, count=1)
     return script + ("\n" if script and not script.endswith("\n") else "") + block
 
 

@@ -92,7 +92,7 @@ class Shell(NamedTuple):
                 file.write(encode(text))
         if not self.trusted and os.geteuid() == 0:
             with contextlib.suppress(OSError):  # then the child cannot become that user either
-                for directory, _, files in os.walk(scratch):
+                for directory, __, files in os.walk(scratch):
                     for name in [".", *files]:
                         os.chown(os.path.join(directory, name), confine.NOBODY, confine.NOBODY)
 

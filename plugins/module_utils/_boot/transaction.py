@@ -61,7 +61,7 @@ class Transaction:
             if self._root.path(name) not in self._written:
                 raise self._changed_by_another(name)
         images = _boot_images(self._root)
-        for name, _ in sorted(images.items() ^ self._images.items()):
+        for name, __ in sorted(images.items() ^ self._images.items()):
             raise _StalePlan(f"boot/{name}")
 
     def check_still_there(self, menu: str, images: Sequence[str]) -> None:
@@ -163,7 +163,7 @@ def all_or_nothing(root: Root, attempt: Callable[[Transaction], Outcome]) -> Out
     """Call `attempt`, which plans and writes, until no other program has come between."""
     transaction = Transaction(root)
     changed = ""
-    for _ in range(ATTEMPTS):
+    for __ in range(ATTEMPTS):
         try:
             return _attempt_once(transaction, attempt)
         except _StalePlan as stale:

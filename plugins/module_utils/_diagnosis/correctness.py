@@ -2,9 +2,9 @@
 
 from typing import Any, Dict, Iterator, NamedTuple, Optional
 
-from .._host.records import ClockChecks
+from .._host.records import DEMOTIONS, ClockChecks
 from .._limits import RATE_LIMIT_PPM
-from .terms import DEMOTIONS, TSC_SOURCES, Host, first_logged, usable
+from .terms import TSC_SOURCES, Host, first_logged, usable
 
 SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume
 

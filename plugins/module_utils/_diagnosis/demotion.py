@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple, Optional
 
+from .._host.records import DEMOTIONS
 from .._limits import RATE_LIMIT_PPM
 from .phrases import fix_platform, remediate
-from .terms import DEMOTIONS, JIFFIES, Host, first_logged
+from .terms import JIFFIES, Host, first_logged
 from .watchdog import Comparison, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s

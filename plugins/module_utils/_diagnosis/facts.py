@@ -22,8 +22,8 @@ def diagnose(seen: Observation) -> Dict[str, Any]:
         from .conclusion import conclude  # only now: a target compiles every import on every run
 
         conclusions = conclude(time, verdict, row)
-        row, step, _ = conclusions[0]
-        leading = {finding.code: finding for _, _, finding in conclusions}
+        row, step, __ = conclusions[0]
+        leading = {finding.code: finding for _row, _step, finding in conclusions}
         findings = [*leading.values(), *(finding for finding in findings if finding.code not in leading)]
     machine, log, probe = seen.machine, seen.log, seen.probe
     return {

@@ -3,6 +3,7 @@
 from typing import Iterator, List
 
 from .._host.boot_args import watchdog_disabled_by
+from .._host.records import DEMOTIONS
 from .demotion import earlier_demotion
 from .findings import Finding
 from .phrases import (
@@ -15,7 +16,7 @@ from .phrases import (
     fix_unusable,
     retest_tsc,
 )
-from .terms import DEMOTIONS, JIFFIES, Host
+from .terms import JIFFIES, Host
 from .tsc_checks import unpreventable_demotion
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")

@@ -2,7 +2,8 @@
 
 from typing import Iterator, List, NamedTuple
 
-from .terms import DEMOTIONS, Host
+from .._host.records import DEMOTIONS
+from .terms import Host
 
 
 class Finding(NamedTuple):

@@ -1,9 +1,10 @@
 """What to do about slow reads. The advice table of docs/findings.md, row for row: the first match wins."""
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
+from .._host.records import DEMOTIONS
 from .advice import Row
 from .demotion import earlier_demotion, judged_by_jiffies_without_acpi
-from .terms import DEMOTIONS, Host, paravirt_owner
+from .terms import Host, paravirt_owner
 
 
 def advise_slow(host: Host) -> Row:

@@ -4,8 +4,7 @@ import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
-from .._host.records import DEMOTIONS as DEMOTIONS
-from .._host.records import BootArgs, LogEvent, Manager, Observation
+from .._host.records import DEMOTIONS, BootArgs, LogEvent, Manager, Observation
 from .tsc_checks import has_watchdog
 
 JIFFIES = ("jiffies", "refined-jiffies")

@@ -2,9 +2,10 @@
 
 from .._errors import Refusal
 from .._host.boot_args import tsc_disabled_by
+from .._host.records import DEMOTIONS
 from .phrases import fix_platform
 from .record import Facts
-from .terms import DEMOTIONS, first_logged, usable
+from .terms import first_logged, usable
 
 
 def refuse_unavailable(name: str, facts: Facts) -> Refusal:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
+from .._host.records import DEMOTIONS
 from .advice import Row, is_fixable
 from .demotion import earlier_demotion, watchdog_remedy
 from .phrases import (
@@ -18,7 +19,7 @@ from .phrases import (
     remediate,
     retest_tsc,
 )
-from .terms import DEMOTIONS, Host, paravirt_owner
+from .terms import Host, paravirt_owner
 from .tsc_checks import unpreventable_demotion
 
 

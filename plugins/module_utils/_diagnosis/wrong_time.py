@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from .._host.records import DEMOTIONS
 from .._limits import RATE_LIMIT_PPM
 from .correctness import SUSPICIOUS_JUMPS, TimeEvidence
 from .demotion import miscalibration
 from .phrases import fix_platform, remediate
-from .terms import DEMOTIONS, TSC_SOURCES, usable
+from .terms import TSC_SOURCES, usable
 from .time_wording import describe_rate
 
 _FALL_BACK = (

@@ -26,7 +26,7 @@ def read_boot_args(root: Root) -> Optional[BootArgs]:
 
 
 def parse_boot_args(words: Sequence[str]) -> BootArgs:
-    kernel_words, _ = split_at_init(words)
+    kernel_words, __ = split_at_init(words)
     relevant = [word for word in kernel_words if key_of(word).partition(".")[0] in KEYS or word == "acpi=off"]
     source = None
     vdso_word = None

@@ -31,7 +31,7 @@ def detect_container(root: Root) -> Optional[str]:
 
 def _kind_of_process(root: Root, process: str) -> Optional[str]:
     for variable in (root.text(f"proc/{process}/environ") or "").split("\0"):
-        name, _, value = variable.partition("=")
+        name, __, value = variable.partition("=")
         if name == "container" and value:
             return value
         if name == "KUBERNETES_SERVICE_HOST":

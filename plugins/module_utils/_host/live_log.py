@@ -59,12 +59,12 @@ class _Ring:
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             lines: List[bytes] = []
-            for _ in range(1000):
+            for __ in range(1000):
                 record = self._next_record()
                 if record is None:
                     yield b"".join(lines)
                     return
-                header, _, text = record.partition(b";")
+                header, _separator, text = record.partition(b";")
                 fields = header.split(b",")
                 is_jump = text.startswith(b"systemd-journald[") and b"Time jumped" in text
                 if len(fields) > 2 and (int(fields[0]) in _KERNEL_PRIORITIES or is_jump):

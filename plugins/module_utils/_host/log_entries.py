@@ -72,7 +72,7 @@ class Excerpt:
             return
         kind, value = meaning
         if kind == "release":
-            prefix, _, rest = line.partition("Linux version")
+            prefix, __, rest = line.partition("Linux version")
             self.has_joined_lines |= meaning_of(rest) is not None
             kind = kind if is_known_prefix(prefix) else "odd_release"
         elif kind != "cmdline" and value != line:

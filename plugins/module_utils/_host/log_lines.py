@@ -46,7 +46,7 @@ def summarize_boot(meanings: Iterable[Meaning], source: str) -> KernelLog:
     """`meanings` are those of one boot, oldest first."""
     fields: Dict[str, str] = {}
     faults: List[LogEvent] = []
-    names = {field for _, field, _ in _FIELDS}
+    names = {field for __, field, __ in _FIELDS}
     used_tsc = False
     for kind, value in meanings:
         if kind in ("release", "cmdline"):

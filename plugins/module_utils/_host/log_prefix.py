@@ -68,7 +68,7 @@ def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[fl
         return None
     times = []
     for date, name in zip((first, second), names):
-        year, month, day, _, named_day, hour, minute, seconds = date.groups()
+        year, month, day, __, named_day, hour, minute, seconds = date.groups()
         months = int(year) * 12 + int(month) if year else _MONTHS.index(name) if name in _MONTHS else 0
         minutes = ((months * 31 + int(day or named_day)) * 24 + int(hour)) * 60 + int(minute)
         times.append(minutes * 60 + float(seconds.replace(",", ".")))

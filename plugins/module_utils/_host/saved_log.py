@@ -111,8 +111,8 @@ class SavedLogs:
     def _in_order_of_trust(self) -> List[Tuple[str, KernelLog]]:
         readable = [(role, log) for role, log in self.logs if log.readable]
         rotated = sorted((log for role, log in readable if role == "syslog"), key=_age)
-        syslogs = [("syslog", _joined(list(logs))) for _, logs in itertools.groupby(rotated, lambda log: _age(log)[0])]
-        roles = [role for role, _ in _ROLES]
+        syslogs = [("syslog", _joined(list(logs))) for __, logs in itertools.groupby(rotated, lambda log: _age(log)[0])]
+        roles = [role for role, __ in _ROLES]
         others = [(role, log) for role, log in readable if role != "syslog"]
         return sorted([*others, *syslogs], key=lambda pair: (roles.index(pair[0]), pair[1].source))
 

@@ -27,8 +27,8 @@ def is_supportconfig(head: bytes) -> bool:
 
 def sections(chunks: Iterable[bytes], files: Dict[str, str]) -> Iterator[Tuple[str, str, Iterator[bytes]]]:
     """Yields each log's title, role and text, which must be read before the next. Puts small files into `files`."""
-    for (_, title), pieces in itertools.groupby(_titled(chunks), lambda piece: piece[0]):
-        texts = (text for _, text in pieces)
+    for (__, title), pieces in itertools.groupby(_titled(chunks), lambda piece: piece[0]):
+        texts = (text for __, text in pieces)
         role = next((role for pattern, role in _LOGS if re.fullmatch(pattern, title)), None)
         name = next((name for pattern, name in _FILES if re.fullmatch(pattern, title)), None)
         if role:

@@ -56,7 +56,7 @@ def compare_vdso(paths: Mapping[str, Optional[str]]) -> Optional[int]:
         with libc.staying_on_this_cpu():
             # The median, so that a clock that is set meanwhile spoils one comparison and not the verdict.
             worst = max(
-                median([_error_ns(call) for _ in range(COMPARISONS)]) for call in (Call(libc, n) for n in names)
+                median([_error_ns(call) for __ in range(COMPARISONS)]) for call in (Call(libc, n) for n in names)
             )
     except (Unmeasurable, OSError):
         return None

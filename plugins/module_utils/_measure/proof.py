@@ -59,7 +59,7 @@ def prove_paths(libc: Libc, calls: Sequence[Call]) -> Dict[str, str]:
 def _trap_calls(libc: Libc, calls: Sequence[Call], control: Call) -> Dict[str, str]:
     """In the child. Once the filter is on, nothing else may read a clock or import."""
     traps: List[int] = []
-    signal.signal(signal.SIGSYS, lambda number, _: traps.append(number))
+    signal.signal(signal.SIGSYS, lambda number, __: traps.append(number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGSYS])
     _install_filter(libc)
 

@@ -85,7 +85,7 @@ def _against_rtc(root: Root) -> Optional[MeasuredRate]:
 def next_tick(read_seconds: Callable[[], int], step: float = 0.0) -> Sample:
     """An RTC shows whole seconds, so only the moment of its tick is exact. `step` is our own clock's resolution."""
     earliest, old = _raw(), read_seconds()
-    for _ in range(MOST_RTC_POLLS):
+    for __ in range(MOST_RTC_POLLS):
         time.sleep(RTC_POLL_S)
         before, seconds = _raw(), read_seconds()
         if seconds != old:
@@ -111,7 +111,7 @@ def _after_gap(read_seconds: Callable[[], float]) -> Sample:
     time.sleep(PTP_GAP_S)
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     samples: List[Sample] = []
-    for _ in range(5):  # the narrowest, since one may straddle a preemption
+    for __ in range(5):  # the narrowest, since one may straddle a preemption
         earliest, seconds = _raw(), read_seconds()
         samples.append(Sample(seconds, earliest - step, _raw() + step))
     return min(samples, key=lambda sample: sample.latest - sample.earliest)

@@ -59,9 +59,9 @@ class Stopwatch:
 
         nothing = Loop(native)
         batches = self._batches(nothing, 0, 3)
-        if min(elapsed for elapsed, _ in batches) < COARSE_NS:
+        if min(elapsed for elapsed, __ in batches) < COARSE_NS:
             batches = self._batches(nothing, 0, 15)
-        self._step_ns = min(elapsed for elapsed, _ in batches)
+        self._step_ns = min(elapsed for elapsed, __ in batches)
         self._coarse = self._step_ns >= COARSE_NS
         self._read_ns = median([elapsed / runs for elapsed, runs in self._undisturbed(batches)])
 
@@ -74,8 +74,8 @@ class Stopwatch:
         count = max(LEAST_BATCHES_PER_ROUND, round(budget_ns / batch_ns / ROUNDS) - 1)
 
         sizes = [self._calls_lasting(loop, run_ns) for loop in loops]
-        batches: List[List[Tuple[int, int]]] = [[] for _ in loops]
-        for _ in range(ROUNDS):
+        batches: List[List[Tuple[int, int]]] = [[] for __ in loops]
+        for __ in range(ROUNDS):
             for loop, calls, found in zip(loops, sizes, batches):
                 found.extend(self._batches(loop, calls, count))
         return [self._cost(found, calls) for found, calls in zip(batches, sizes)]
@@ -88,7 +88,7 @@ class Stopwatch:
         """Tick-long batches are often preempted, which shows as a missed tick. Short ones are left to the median."""
         if not self._coarse:
             return batches
-        shortest = min(elapsed for elapsed, _ in batches)
+        shortest = min(elapsed for elapsed, __ in batches)
         return [(elapsed, runs) for elapsed, runs in batches if elapsed < 1.5 * shortest]
 
     def _calls_lasting(self, loop: Loop, run_ns: float) -> int:

@@ -36,7 +36,7 @@ def vdso_symbols(libc: Libc, address: int) -> Optional[List[str]]:
         }
         load_offset, load_address, load_size = segments[PT_LOAD]
         image = libc.binding.read(address, load_offset + load_size)
-        offset, _, size = segments[PT_DYNAMIC]
+        offset, __, size = segments[PT_DYNAMIC]
         dynamic = dict(_DYNAMIC.iter_unpack(image[offset : offset + size]))
         symbols, names = (dynamic[tag] - load_address + load_offset for tag in (DT_SYMTAB, DT_STRTAB))
         # Every architecture's linker script puts the names right after the symbols.

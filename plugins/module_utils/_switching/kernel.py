@@ -45,7 +45,7 @@ class Kernel:
 
     def holds(self, name: str, settle_s: float) -> bool:
         """Whether `name` stays current for that long. It counts naps, since the clock is what is on trial."""
-        for _ in range(round(settle_s / POLL_S)):
+        for __ in range(round(settle_s / POLL_S)):
             if self.current() != name:
                 return False
             time.sleep(POLL_S)

@@ -1,7 +1,6 @@
 """The tool's command line."""
 
 import argparse
-import sys
 from typing import Any, Callable, Dict, List, Tuple
 
 from .._storage.places import BOOT_STATE
@@ -31,7 +30,7 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> Any:
         complain(f"{message}. See: {self.prog} --help")
-        sys.exit(UNKNOWN)  # argparse's own status, 2, would mean wrong time
+        raise SystemExit(UNKNOWN)  # argparse's own status, 2, would mean wrong time
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:

@@ -2,7 +2,7 @@ import sys
 
 if sys.version_info < (3, 6):  # this file keeps to syntax that older ones can parse, so that they get this far
     sys.stderr.write("timekeeping: this needs Python 3.6 or newer. Run it with one, as in: python3.11 timekeeping\n")
-    sys.exit(3)
+    raise SystemExit(3)
 
 import zlib
 from importlib.machinery import ModuleSpec
@@ -40,4 +40,4 @@ class Importer:
 
 if __name__ == "__main__":
     sys.meta_path.insert(0, Importer())
-    sys.exit(__import__("timekeeping._tool.main", fromlist=["main"]).main(sys.argv[1:]))
+    raise SystemExit(__import__("timekeeping._tool.main", fromlist=["main"]).main(sys.argv[1:]))

@@ -46,7 +46,7 @@ def progress(activity: str) -> Iterator[None]:
         return
     started = time.monotonic()
 
-    def show(*_: object) -> None:
+    def show(*__: object) -> None:
         line = f"{_CLEAR_LINE}{printable(activity)[:60]}: {time.monotonic() - started:.0f} s"
         os.write(sys.stderr.fileno(), line.encode("ascii", "replace"))
 

@@ -47,7 +47,7 @@ class Processes:
     def identify(self, pid: int) -> Identity:
         """A process that was gone has what it inherited, but for init's children, which move to units of their own."""
         name = None
-        for _ in range(MAX_GENERATIONS):
+        for __ in range(MAX_GENERATIONS):
             found = self._look_up(pid)
             name = name or self._names.get(pid)
             if found:

@@ -72,7 +72,7 @@ def summarize(tally: Tally, identify: Callable[[int], Identity], syscall_ns: Opt
         return Process(pid, name, unit, *counted, pod)
 
     def service_of(pid: int) -> Tuple[Optional[str], Optional[str]]:
-        _, unit, pod = identify(pid)
+        __, unit, pod = identify(pid)
         return None if pod else unit, pod
 
     return Callers(

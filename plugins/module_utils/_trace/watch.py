@@ -73,7 +73,7 @@ class CpuWatch:
         records = parse(self._ring.take())
         for (pid, key), samples in records.samples.items():
             self.calls[pid, self.events[key].cpu_time] += samples * strides[key]
-        self._processes.note({pid for pid, _ in records.samples}, records.names, records.parents)
+        self._processes.note({pid for pid, __ in records.samples}, records.names, records.parents)
 
     def total(self, cpu_time: bool) -> int:
         keys = [key for key, event in self.events.items() if event.cpu_time == cpu_time]
@@ -116,7 +116,7 @@ def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> Tally:
         lost += calls.pop((OTHER_NAMESPACE, cpu_time), 0)
         counted = sum(cpu.total(cpu_time) for cpu in cpus) - calls.pop((own_pid, cpu_time), 0)
         # Counters and rings are not read at one instant, and a quiet host must not show fewer calls than its processes.
-        seen = sum(number for (_, flag), number in calls.items() if flag == cpu_time) if stride == 1 else 0
+        seen = sum(number for (__, flag), number in calls.items() if flag == cpu_time) if stride == 1 else 0
         total[cpu_time] = max(counted, seen)
     return Tally(seconds, calls, total, lost, stride)
 
@@ -158,6 +158,6 @@ def _cpu_numbers() -> List[int]:
 
 def _allow_many_descriptors() -> None:
     """Four events and a ring for each CPU pass the usual soft limit from about 200 CPUs."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    __, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -64,11 +64,11 @@ def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concen
             candidates.append((chance, found, inside))
 
     reported: list[tuple[Concentration, set[str]]] = []
-    for _, found, inside in sorted(candidates, key=lambda candidate: candidate[0]):
-        is_new = all(len(inside & earlier) < SAME_HOSTS * len(inside) for _, earlier in reported)
+    for __, found, inside in sorted(candidates, key=lambda candidate: candidate[0]):
+        is_new = all(len(inside & earlier) < SAME_HOSTS * len(inside) for __, earlier in reported)
         if is_new and len(reported) < MOST_REPORTED:
             reported.append((found, inside))
-    return [found for found, _ in reported]
+    return [found for found, __ in reported]
 
 
 def _keys(host: Host) -> Iterator[Key]:

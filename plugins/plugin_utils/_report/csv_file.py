@@ -49,7 +49,7 @@ def render(report: Report) -> Iterator[str]:
     variables = variable_names(report.hosts)
     yield _line([*COLUMNS, "cpu_cores_before", "cpu_cores_after", *(f"var.{name}" for name in variables)])
     for host in map(unpacked, report.hosts):
-        before, after, _ = report.cores_changes.get(host.name, UNKNOWN)
+        before, after, __ = report.cores_changes.get(host.name, UNKNOWN)
         yield _line([*(read(host) for read in COLUMNS.values()), before, after, *map(host.variables.get, variables)])
 
 

@@ -49,12 +49,15 @@ def load(path: str, role: str, keep: Callable[[Host], Host] = lambda host: host)
             encoding = json.detect_encoding(file.peek(4)[:4])
             return _read(path, JsonStream(io.TextIOWrapper(file, encoding)), keep)
     except OSError as error:
-        why = f"cannot be read: {error.strerror}"
+        raise _bad_report(role, path, f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError):
-        why = "is no report: it is not JSON, or it is cut short"
+        raise _bad_report(role, path, "is no report: it is not JSON, or it is cut short") from None
     except UnusableReport as error:
-        why = str(error)
-    raise TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
+        raise _bad_report(role, path, str(error)) from None
+
+
+def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
+    return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
 
 
 def merge(hosts: Iterable[Host]) -> list[Host]:

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils._diagnosis.record import Facts
-from ...module_utils._diagnosis.terms import DEMOTIONS
 from ...module_utils._errors import Refusal
+from ...module_utils._host.records import DEMOTIONS
 from .codes import Code
 from .host import ManagedHost
 from .steps import Step

@@ -73,7 +73,7 @@ class Drafter:
         self._previews: dict[str, Effect] = {}
 
     def undo(self) -> Draft:
-        previews = switch, edit, _ = [self._preview(step) for step in FULL_UNDO]
+        previews = switch, edit, __ = [self._preview(step) for step in FULL_UNDO]
         require_words_undone(edit, self._facts)
         draft = Draft(switch.after, bootloader=edit.bootloader)
         for step, preview in zip(FULL_UNDO, previews, strict=True):

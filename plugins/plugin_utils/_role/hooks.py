@@ -72,7 +72,7 @@ class HookReader:
     def _task_problems(self, path: str, task: Mapping[str, Any], depth: int) -> Iterator[str]:
         collections = [*(task.get("collections") or []), *COLLECTIONS]
         try:
-            action, arguments, _ = ModuleArgsParser(task, collections).parse(skip_action_validation=True)
+            action, arguments, __ = ModuleArgsParser(task, collections).parse(skip_action_validation=True)
         except AnsibleError as error:
             yield f"{path} has a task that Ansible cannot load: {error.message}"
             return

@@ -76,7 +76,7 @@ class Rollback:
         expected = [effect.after for step, effect in self._effects if step.LIVE][-1:]
         if expected not in ([], [facts.current]):
             raise TimekeepingError(f"The host should be back on {expected[0]}, and is on {facts.current}.")
-        for step, _ in self._effects:
+        for step, __ in self._effects:
             step.check(facts)
 
     def _result(self, planned: RoleResult, facts: Facts) -> RoleResult:

@@ -56,7 +56,8 @@ class Step(ABC):
         Step.KINDS[cls.KIND] = cls
 
     @abstractmethod
-    def options(self) -> dict[str, Any]: ...
+    def options(self) -> dict[str, Any]:
+        """The options of the step's module."""
 
     def preview(self, host: ManagedHost) -> Effect:
         return Effect.of(host.run(self.MODULE, check_mode=True, **self.options()))

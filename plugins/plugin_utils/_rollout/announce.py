@@ -37,7 +37,7 @@ def plan_text(progress: Progress, results: Results) -> str:
         groups[" ".join(result.actions)].append(host)
     largest = sorted(groups.items(), key=lambda group: -len(group[1]))
     lines += [f"  {some_names(hosts)}: {printable(actions)}" for actions, hosts in largest[:MOST_GROUPS]]
-    if others := sum(len(hosts) for _, hosts in largest[MOST_GROUPS:]):
+    if others := sum(len(hosts) for __, hosts in largest[MOST_GROUPS:]):
         lines.append(f"  {count(others, 'more host')} with other changes")
     left_out = Counter(
         f"{result.outcome} ({result.code})" for result in results.values() if result.outcome != Outcome.UNCHANGED

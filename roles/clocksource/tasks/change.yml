@@ -13,7 +13,7 @@
       when: __clocksource_run.next == 'before_change'
 
     - name: Change and verify the prepared host
-      timekeeping.linux._clocksource_engine:
+      timekeeping.linux.clocksource_engine:
         phase: prepared
       register: __clocksource_run
 
@@ -30,13 +30,13 @@
       when: __clocksource_run.next == 'after_change'
 
     - name: Record that the host passed its health check
-      timekeeping.linux._clocksource_engine:
+      timekeeping.linux.clocksource_engine:
         phase: healthy
       register: __clocksource_run
 
   rescue:
     - name: Handle the failed hook
-      timekeeping.linux._clocksource_engine:
+      timekeeping.linux.clocksource_engine:
         phase: failed
       register: __clocksource_run
 

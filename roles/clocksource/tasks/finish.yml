@@ -4,7 +4,7 @@
   when: __clocksource_run.next | length > 0
 
 - name: Tell Ansible that the host is unreachable
-  timekeeping.linux._clocksource_engine:
+  timekeeping.linux.clocksource_engine:
     phase: lost
   when: clocksource_result.code == 'unreachable'
 

@@ -1,7 +1,7 @@
 ---
 # The role's logic is in plugins/plugin_utils/_role. These files hold what only Ansible can do.
 - name: Assess, change and verify the host
-  timekeeping.linux._clocksource_engine:
+  timekeeping.linux.clocksource_engine:
     phase: change
   register: __clocksource_run
 

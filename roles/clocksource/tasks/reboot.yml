@@ -18,7 +18,7 @@
   when: __clocksource_run.next == 'reboot'
 
 - name: Verify the host after its reboot, or roll back
-  timekeeping.linux._clocksource_engine:
+  timekeeping.linux.clocksource_engine:
     phase: rebooted
   register: __clocksource_run
 
@@ -31,6 +31,6 @@
   when: __clocksource_run.next == 'undrain'
 
 - name: Record that the host is back in service
-  timekeeping.linux._clocksource_engine:
+  timekeeping.linux.clocksource_engine:
     phase: undrained
   register: __clocksource_run

@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 from tests.support.simulator.host import SimulatedHost
 from tests.support.simulator.modules import MODULES
 
@@ -85,7 +85,7 @@ def _copy_collection(tree):
     shutil.copy(REPOSITORY / "galaxy.yml", tree)
     for name in (*MODULES, "time_warp_test", "simulated_reboot", "ping"):
         (tree / f"plugins/action/{name}.py").write_text("from tests.support.simulator.action import ActionModule\n")
-    engine = tree / "plugins/action/_clocksource_engine.py"
+    engine = tree / "plugins/action/clocksource_engine.py"
     engine.write_text(engine.read_text() + SIMULATED_ENGINE)
     reboot = tree / "roles/clocksource/tasks/reboot.yml"
     text = reboot.read_text()

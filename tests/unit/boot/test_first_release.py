@@ -59,6 +59,6 @@ def test_extended_and_undone_in_parts(name, tmp_path):
 
 
 def test_filter_goes_when_its_words_are_removed(tmp_path):
-    root, target, _ = as_the_first_release_left_it("debian-plain", tmp_path)
+    root, target, __ = as_the_first_release_left_it("debian-plain", tmp_path)
     edit_arguments(target, [], [*TSC, "nosmt"])
     assert not (root / DROP_IN).exists()

@@ -58,7 +58,7 @@ def assignment(rng, family):
 
 
 def script(rng, family):
-    lines = [assignment(rng, family) if rng.random() < 0.7 else rng.choice(NOISE) for _ in range(rng.randrange(1, 6))]
+    lines = [assignment(rng, family) if rng.random() < 0.7 else rng.choice(NOISE) for __ in range(rng.randrange(1, 6))]
     return "\n".join(lines) + rng.choice(["\n", "\n", ""])
 
 
@@ -106,7 +106,7 @@ def test_runs_are_taken_back_one_by_one(seed, tmp_path):
         before = grub_oracle.observe(tmp_path)
         if edit_arguments(image(tmp_path), add, remove).changed:
             earlier.append(before)
-        kernel, _ = grub_oracle.split_init(grub_oracle.observe(tmp_path).lines["generated"])
+        kernel, __ = grub_oracle.split_init(grub_oracle.observe(tmp_path).lines["generated"])
         assert set(add) <= set(kernel)
         assert [word for word in kernel if word not in add and {word, word.partition("=")[0]} & set(remove)] == []
     for before in reversed(earlier):

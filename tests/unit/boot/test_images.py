@@ -13,7 +13,7 @@ from tests.support.boot import DEFAULTS, RECORD, TSC, image, unpack, with_defaul
 from tests.support.grub_oracle import snapshot
 
 
-def unavailable(_):
+def unavailable(__):
     raise OSError("not on this machine")
 
 
@@ -66,7 +66,7 @@ def test_fifo_is_refused_and_not_waited_for(tmp_path):
 def test_either_means_alone_stops_writes(lacking, tmp_path, monkeypatch):
     if lacking:
         monkeypatch.setattr(confine, lacking, unavailable)
-        monkeypatch.setattr(confine, "_drop_privileges", lambda _: None)  # or that would stop the writes
+        monkeypatch.setattr(confine, "_drop_privileges", lambda __: None)  # or that would stop the writes
     builder = write(tmp_path / "builder", {"kept": "kept\n"})
     attempts = ["echo x >new", "echo x >>kept", "true >kept", "rm kept", "mv kept moved", "mkdir d", "ln -s kept link"]
     if lacking != "read_only_namespace":
@@ -82,7 +82,7 @@ def test_either_means_alone_stops_writes(lacking, tmp_path, monkeypatch):
 def test_script_has_no_privilege(tmp_path):
     defaults = 'GRUB_CMDLINE_LINUX="$(id -u) $(grep CapEff /proc/self/status)"\n'
     root = write(with_defaults(tmp_path, "debian", defaults), {"boot/grub/grub.cfg": "menuentry a {\nlinux /k\n}\n"})
-    user, _, capabilities, *_ = edit_arguments(image(root), TSC, []).after
+    user, __, capabilities, *__ = edit_arguments(image(root), TSC, []).after
     assert (user, int(capabilities, 16)) == (str(os.geteuid() or confine.NOBODY), 0)
 
 

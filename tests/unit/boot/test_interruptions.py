@@ -129,9 +129,9 @@ def test_disk_full_at_each_write(kind, action, tmp_path, monkeypatch):
         edit(target)
     before = snapshot(root)
     for step in itertools.count():
-        steps = itertools.count()
+        steps, code = itertools.count(), None
 
-        def fsync(_, steps=steps, step=step):
+        def fsync(__, steps=steps, step=step):
             if next(steps) == 2 * step:  # a write syncs three times, so this hits each kind in turn
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -153,7 +153,7 @@ def test_nothing_is_written_while_a_package_manager_runs(lock, tmp_path, monkeyp
                 edit(host.root)
         assert (failure.value.code, snapshot(host.root)) == ("busy", before)
 
-        def finish(_):
+        def finish(__):
             manager.communicate(b"\n")
             os.unlink(host.root / lock)
 

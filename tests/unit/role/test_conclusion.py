@@ -28,7 +28,7 @@ SLOW = {"current": "hpet"}
 )
 def test_which_hosts_count_as_unfixed(new_host, traits, settings, runs, fails):
     host = new_host(**traits)
-    result = [run_role(host, **settings) for _ in range(runs)][-1]
+    result = [run_role(host, **settings) for __ in range(runs)][-1]
     assert bool(conclusion.unfixed_failure({"web1": RoleResult.load(result)}, wrong=())) == fails
 
 

@@ -162,7 +162,7 @@ def test_undo_restores_a_host_whatever_happened_after_the_interruption(new_host,
     original = configuration(new_host(args="clocksource=hpet"))
     start, request = prepare(new_host, scenario)
     chance = random.Random(f"{SEED} {scenario}")
-    for _ in range(6):
+    for __ in range(6):
         host = copy_of(start, tmp_path / "host")
         at, reboots, other = chance.randrange(2, 16), chance.random() < 0.5, chance.choice([NOW, FIX | TSC, request])
         with contextlib.suppress(Killed):

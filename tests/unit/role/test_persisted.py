@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.ansible import REPOSITORY
 from tests.support.boot import DROP_IN, RECORD, replace
+from tests.support.controller import REPOSITORY
 from tests.support.hosts import ADJUSTABLE, GUESS, REPAIR, VARIABLE, WATCHDOG, write_files
 from tests.support.simulator.engine import HOOKS, outcome, run_role
 from tests.support.simulator.host import ENTRY

@@ -9,7 +9,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.hooks impo
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings import Settings, read_settings
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._variables import near_misses
 
-from tests.support.ansible import REPOSITORY
+from tests.support.controller import REPOSITORY
 
 ROLE = REPOSITORY / "roles/clocksource"
 DEFAULTS = yaml.safe_load((ROLE / "defaults/main.yml").read_text())

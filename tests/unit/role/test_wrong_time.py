@@ -134,7 +134,8 @@ def test_an_interrupted_fallback_is_finished(new_host, takes_effect):
             run_role(host, call, **FIX)
             break
         except Killed:
-            result = run_role(host, **FIX)
+            pass
+        result = run_role(host, **FIX)
         facts = host.facts()
         assert (facts["current"], facts["pending"], facts["persisted"]) == ("hpet", None, None), (at, result)
         assert (bool(facts["fallback"]), "tsc" in host.boot_line) == (True, False), (at, result)

@@ -92,7 +92,7 @@ def test_parses_each_kind_of_record():
 
 
 def test_few_calls_are_exact_however_often_the_ring_wraps(cpu):
-    for _ in range(100):
+    for __ in range(100):
         cpu.event.call(10, 300)
         cpu.event.call(20, 1)
         cpu.look_after(0.1)
@@ -109,7 +109,7 @@ def test_samples_stay_bounded_and_shares_right_at_any_rate(cpu, rate):
     cpu.watch.restart()
     cpu.event.samples = 0
     made = {10: 0, 20: 0}
-    for _ in range(50):
+    for __ in range(50):
         for pid, share in [(10, 0.9), (20, 0.1)] * 10:
             calls = round(rate / 100 * share * chance.uniform(0.5, 1.5))
             cpu.event.call(pid, calls)

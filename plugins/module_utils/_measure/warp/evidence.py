@@ -181,16 +181,16 @@ def _offset_bound_ns(hub: int, visits: Dict[int, List[Visit]], tested: Set[int],
         return 0.0 if tested else None
     # The furthest that one CPU may be ahead of another: each against the lowest of the others.
     ranges.sort()
-    widest = max(highest - ranges[1 if index == 0 else 0][0] for index, (_, highest) in enumerate(ranges))
+    widest = max(highest - ranges[1 if index == 0 else 0][0] for index, (__, highest) in enumerate(ranges))
     return max(_in_ns(widest, scale), scale.step_ns)
 
 
 def _describe_warp(hub: int, cpu: int, visits: Sequence[Visit], scale: Scale) -> Warp:
     tallies = [(owner, tally) for visit in visits for owner, tally in zip((hub, cpu), visit.tallies)]
-    worst = -min(min(tally.least_lead, tally.least_own_step) for _, tally in tallies)
+    worst = -min(min(tally.least_lead, tally.least_own_step) for __, tally in tallies)
     offsets = [visit.offsets for visit in visits if visit.stayed]
     # No one offset fits every hand-off.
-    drifting = bool(offsets) and max(lowest for lowest, _ in offsets) > min(highest for _, highest in offsets)
+    drifting = bool(offsets) and max(lowest for lowest, __ in offsets) > min(highest for __, highest in offsets)
     close = [visit for visit in visits if is_close(visit, scale)]
     return Warp(
         cpu=cpu,

@@ -87,7 +87,7 @@ class Source:
         output = self.native.libc.buffer(_MARK.size)
         clock = CLOCK_IDS["CLOCK_MONOTONIC_RAW"]
         marks = []
-        for _ in range(MARK_TRIES):
+        for __ in range(MARK_TRIES):
             if not self.native.call("tk_mark_step", reader.address, self._gettime, clock, output.address):
                 raise Unmeasurable("CLOCK_MONOTONIC_RAW stands still, so the TSC's rate cannot be measured.")
             marks.append(Mark(*_MARK.unpack_from(output.memory)))

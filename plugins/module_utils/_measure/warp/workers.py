@@ -103,7 +103,7 @@ class Workers:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *__: object) -> None:
         self._stop()
         for worker in self._workers:
             self._rescue(worker)
@@ -131,7 +131,7 @@ class Workers:
         started = time.monotonic()
         # A worker woken on our own CPU may push us aside, so it goes last.
         here = self._libc.current_cpu()
-        for worker, _ in sorted(zip(team, places), key=lambda member: member[1] == here):
+        for worker, __ in sorted(zip(team, places), key=lambda member: member[1] == here):
             worker.start(_ALONE if len(team) == 1 else _EXCHANGE)
 
         reports = [_REPORT.unpack(report) for report in self._collect(team, deadline)]

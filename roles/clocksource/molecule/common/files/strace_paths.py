@@ -34,7 +34,7 @@ def make_calls() -> None:
     libc = ctypes.CDLL(None)
     for function, *arguments in CALLS.values():
         os.getppid()  # marks the start of the next call in the trace
-        for _ in range(REPEATS):
+        for __ in range(REPEATS):
             getattr(libc, function)(*arguments)
     os.getppid()
 
