@@ -23,6 +23,7 @@
           clocksource_audit_fail_on_slow: {type: bool}
           clocksource_audit_fail_on_wrong: {type: bool}
           clocksource_audit_rate: {type: bool}
+          clocksource_native_code: {type: bool}
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
 
@@ -34,15 +35,17 @@
 
     - name: Read the clock's state, time its calls and check its time
       timekeeping.linux.clocksource_facts:
-        benchmark: "{{ clocksource_audit_benchmark | default(true) }}"
+        benchmark: "{{ clocksource_audit_benchmark | default(clocksource_native_code | default(true)) }}"
         checks: "{{ clocksource_audit_checks | default(true) }}"
         rate: "{{ clocksource_audit_rate | default(false) }}"
+        native_code: "{{ clocksource_native_code | default(true) }}"
       register: __clocksource_facts
       ignore_errors: true
       when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
 
     - name: Ask slow hosts who pays
       timekeeping.linux.clock_callers_info:
+        native_code: "{{ clocksource_native_code | default(true) }}"
       register: __clocksource_callers
       ignore_errors: true
       when:

@@ -6,7 +6,11 @@ from ..plugin_utils._old_python import ModuleOrTool, Result
 
 
 class ActionModule(ModuleOrTool):
-    OPTIONS = {"duration": {"type": "float", "default": 5}, "top": {"type": "int", "default": 10}}  # noqa: RUF012
+    OPTIONS = {  # noqa: RUF012
+        "duration": {"type": "float", "default": 5},
+        "top": {"type": "int", "default": 10},
+        "native_code": {"type": "bool", "default": True},
+    }
 
     def through_tool(self, options: dict[str, Any]) -> Result:
         return self.ask("callers", f"--duration={options['duration']}", f"--top={options['top']}")

@@ -7,7 +7,10 @@ from ..plugin_utils._old_python import ModuleOrTool, Result, ToolCannotRun
 
 
 class ActionModule(ModuleOrTool):
-    OPTIONS = {name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")}  # noqa: RUF012
+    OPTIONS = {  # noqa: RUF012
+        **{name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")},
+        "native_code": {"type": "bool", "default": True},
+    }
 
     def through_tool(self, options: dict[str, Any]) -> Result:
         if options["ignore_pending"]:  # that is for a change, which needs the modules anyway

@@ -28,6 +28,13 @@ options:
     description: How many processes, units and services to list, from 1 to 10000. The host's figures cover all.
     type: int
     default: 10
+  native_code:
+    description:
+      - Whether the module may load the collection's compiled timing loops.
+      - Without them the calls are counted as usual, but RV(syscall_ns) and every figure in CPU cores is null.
+    type: bool
+    default: true
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -137,6 +144,11 @@ syscall_ns:
   returned: success
   type: float
   sample: 600.0
+cost_error:
+  description: Why RV(syscall_ns) is null. Null if it is not.
+  returned: success
+  type: str
+  version_added: 1.1.0
 sampled_one_in:
   description:
     - On the busiest CPU, one call in this many was traced to its process. With V(1), all figures are exact.
@@ -165,6 +177,7 @@ code:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
 from ..module_utils._trace.callers import find_callers
@@ -172,14 +185,16 @@ from ..module_utils._trace.callers import find_callers
 ARGUMENT_SPEC = {
     "duration": {"type": "float", "default": 5},
     "top": {"type": "int", "default": 10},
+    "native_code": {"type": "bool", "default": True},
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
+    loader = NativeLoader(module.params["native_code"], lambda: module.tmpdir)
     with reporting_errors(module):
-        callers = find_callers(module.params["duration"], module.params["top"], lambda: module.tmpdir)
+        callers = find_callers(module.params["duration"], module.params["top"], loader)
     module.exit_json(changed=False, **plain(callers))
 
 

@@ -38,6 +38,14 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
+  native_code:
+    description:
+      - Whether the module may load the collection's compiled timing loops.
+      - Without them the speed verdict, the paths and the rate are found as usual. C(read_ns) is V(null), the
+        benchmark cannot run, and the warp test is inconclusive, so C(correctness.verdict) is never V(ok).
+    type: bool
+    default: true
+    version_added: 1.1.0
 notes:
   - Whatever could not be learned is V(null). Enumerations may gain values; messages are prose and may change.
 seealso:
@@ -103,7 +111,8 @@ ansible_facts:
           type: str
         guard:
           description:
-            - The C(interval), C(action), C(switch) and C(metrics) of the guard if its timer is enabled, or V(null).
+            - The guard's C(interval), C(action), C(switch), C(metrics) and C(native_code) if its timer is enabled, or
+              V(null).
           type: dict
         persisted:
           description:
@@ -189,52 +198,49 @@ if PAUSES_COLLECTOR:
     gc.disable()
 
 from ..module_utils._diagnosis.facts import diagnose
-from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.live import observe_live
 from ..module_utils._host.records import ClockChecks, Observation
 from ..module_utils._measure.calls import CALL_NAMES
 from ..module_utils._measure.discipline import read_discipline
-from ..module_utils._measure.libc import Libc
-from ..module_utils._measure.native import Directory, Native
+from ..module_utils._measure.native import NativeLoader
 from ..module_utils._measure.probe import probe_clock
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
 from ..module_utils._root import Root
 
 ARGUMENT_SPEC: ArgumentSpec = {
-    name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")
+    **{name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")},
+    "native_code": {"type": "bool", "default": True},
 }
 
 
 # What only an option needs is imported only then: a target compiles every import on every run.
-def check_clock(options: Dict[str, Any], seen: Observation, directory: Directory) -> ClockChecks:
+def check_clock(options: Dict[str, Any], seen: Observation, loader: NativeLoader) -> ClockChecks:
     found = read_discipline(Root())
     if not (options["checks"] or options["rate"]):
         return found
     from ..module_utils._measure.checks import run_checks
     from ..module_utils._measure.warp.schedule import run_warp_test
 
-    warp_test = plain(run_warp_test("clock", directory=directory)) if options["checks"] else None
+    warp_test = plain(run_warp_test("clock", loader=loader)) if options["checks"] else None
     return run_checks(found, seen.probe, warp_test, options["rate"])
 
 
-def benchmark(directory: Directory) -> Dict[str, Any]:
-    from ..module_utils._measure.benchmark import run_benchmark
+def benchmark(loader: NativeLoader) -> Dict[str, Any]:
+    from ..module_utils._measure.benchmark import try_benchmark
 
-    try:
-        return {"benchmark": plain(run_benchmark(Native(Libc(), directory), CALL_NAMES))}
-    except (TimekeepingError, OSError) as error:
-        return {"benchmark_error": str(error)}
+    return try_benchmark(loader, CALL_NAMES)
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
     options = module.params
+    loader = NativeLoader(options["native_code"], lambda: module.tmpdir)
     with reporting_errors(module):
-        seen = observe_live(probe_clock(lambda: module.tmpdir))
-        timings = benchmark(lambda: module.tmpdir) if options["benchmark"] else {}
-        seen = seen._replace(checks=check_clock(options, seen, lambda: module.tmpdir))
+        seen = observe_live(probe_clock(loader))
+        timings = benchmark(loader) if options["benchmark"] else {}
+        seen = seen._replace(checks=check_clock(options, seen, loader))
         facts = diagnose(seen._replace(pending=None) if options["ignore_pending"] else seen)
     module.exit_json(
         changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": facts}, **timings

@@ -30,6 +30,12 @@ options:
   metrics:
     description: A file that ends in C(.prom), in the directory of node_exporter's textfile collector.
     type: path
+  native_code:
+    description:
+      - Whether the guard may load the collection's compiled timing loops.
+      - Without them it cannot run the warp test. It then only reports, whatever O(action) and O(switch) say.
+    type: bool
+    default: true
   state:
     description: V(absent) removes the units, the tool and the metrics file. The record of a fallback stays.
     type: str
@@ -54,7 +60,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 before:
-  description: The guard's C(interval), C(action), C(switch) and C(metrics) before the task, or V(null).
+  description: The guard's C(interval), C(action), C(switch), C(metrics) and C(native_code) before the task, or V(null).
   returned: success
   type: dict
 after:
@@ -66,6 +72,7 @@ after:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._guard.install import install_guard, remove_guard
+from ..module_utils._guard.settings import ONLY_REPORTS, effective_settings
 from ..module_utils._host.records import Guard
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._plain import plain
@@ -78,6 +85,7 @@ ARGUMENT_SPEC: ArgumentSpec = {
     "action": {"type": "str", "choices": ["fall_back", "report"], "default": "fall_back"},
     "switch": {"type": "bool", "default": False},
     "metrics": {"type": "path"},
+    "native_code": {"type": "bool", "default": True},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "root": {"type": "path", "default": "/"},
 }
@@ -91,7 +99,10 @@ def main() -> None:
         if params["state"] == "absent":
             change = remove_guard(root, module.check_mode)
         else:
-            guard = Guard(params["interval"], params["action"], params["switch"], params["metrics"] or None)
+            asked = Guard._make(params[name] for name in Guard._fields)._replace(metrics=params["metrics"] or None)
+            guard = effective_settings(asked)
+            if guard != asked:
+                module.warn(ONLY_REPORTS)
             change = install_guard(root, guard, module.check_mode)
     diff = [short_diff(file) for file in change.files]
     module.exit_json(changed=change.changed, before=plain(change.before), after=plain(change.after), diff=diff)

@@ -45,6 +45,13 @@ options:
       - Without it they are left alone, even if O(cpus) names them.
     type: bool
     default: false
+  native_code:
+    description:
+      - Whether the module may load the collection's compiled timing loops.
+      - Without them the test cannot run, and the verdict is V(inconclusive).
+    type: bool
+    default: true
+    version_added: 1.1.0
 seealso:
   - module: timekeeping.linux.clocksource_facts
 """
@@ -152,6 +159,7 @@ warped_pairs:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._limits import WARP_DURATION, require_between
+from ..module_utils._measure.native import NativeLoader
 from ..module_utils._measure.warp.schedule import run_warp_test
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
@@ -161,6 +169,7 @@ ARGUMENT_SPEC = {
     "duration": {"type": "float"},
     "cpus": {"type": "list", "elements": "raw"},
     "include_isolated": {"type": "bool", "default": False},
+    "native_code": {"type": "bool", "default": True},
 }
 
 
@@ -175,7 +184,7 @@ def main() -> None:
             options["duration"],
             options["cpus"],
             options["include_isolated"],
-            directory=lambda: module.tmpdir,
+            loader=NativeLoader(options["native_code"], lambda: module.tmpdir),
         )
     module.exit_json(changed=False, **plain(result))
 

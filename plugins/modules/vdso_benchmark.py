@@ -50,6 +50,14 @@ options:
       - From 1 to 86400.
     type: float
     default: 900
+  native_code:
+    description:
+      - Whether the module may load the collection's compiled timing loops.
+      - Without them nothing can be timed, so the task fails with the code V(unmeasurable).
+        M(timekeeping.linux.clocksource_facts) still gives the path of each call.
+    type: bool
+    default: true
+    version_added: 1.1.0
 seealso:
   - module: timekeeping.linux.clocksource_facts
 """
@@ -145,7 +153,7 @@ from ..module_utils._limits import BENCHMARK_DURATION, require_between
 from ..module_utils._measure.benchmark import run_benchmark, run_fixed_counts
 from ..module_utils._measure.calls import CALL_NAMES
 from ..module_utils._measure.libc import Libc
-from ..module_utils._measure.native import Native
+from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
 
@@ -154,6 +162,7 @@ ARGUMENT_SPEC = {
     "duration": {"type": "float"},
     "iterations": {"type": "int"},
     "time_limit": {"type": "float", "default": 900},
+    "native_code": {"type": "bool", "default": True},
 }
 
 
@@ -170,7 +179,7 @@ def main() -> None:
                 f"calls is empty. Leave it out, or name some of: {', '.join(CALL_NAMES)}.", "bad_option"
             )
 
-        native = Native(Libc(), lambda: module.tmpdir)
+        native = NativeLoader(options["native_code"], lambda: module.tmpdir).load(Libc())
         benchmark = run_benchmark(native, options["calls"] or CALL_NAMES, options["duration"])
         result = plain(benchmark)
         if options["iterations"]:

@@ -32,7 +32,7 @@ class ModuleOrTool(ModuleAction):
         self._task.args = given
         __, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         try:
-            self._command = self._send_tool(task_vars)
+            self._command = self._send_tool(task_vars) + " --no-native-code" * (not options["native_code"])
             return {"changed": False, **self.through_tool(options)}
         except ToolCannotRun:
             return result

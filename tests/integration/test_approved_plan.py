@@ -185,3 +185,11 @@ def test_a_spread_by_a_variable_that_no_host_has_is_refused(fleet):
     host = fleet.add("web1", {"cluster": "a"}, current="hpet")
     run, __ = fleet.rollout("remediate", spread_by="clutser")
     assert (run.code, host.state["calls"], "no host has a variable of that name" in run.output) == (2, [], True)
+
+
+def test_a_plan_that_was_made_without_native_code_is_carried_out_without(fleet):
+    host = fleet.add("web1")
+    rollout = make_plan(fleet, native_code="false", guard="true")
+    assert rollout["variables"]["clocksource_native_code"] is False
+    run, report = carry_out(fleet, rollout)
+    assert (outcomes(report), host.facts()["guard"]["native_code"]) == ({"web1": "changed guarded"}, False), run.output

@@ -13,6 +13,7 @@ from .._measure.bindings import Unmeasurable
 from .._measure.checks import with_rate, with_warp_test
 from .._measure.discipline import read_discipline
 from .._measure.libc import Libc
+from .._measure.native import NativeLoader
 from .._measure.probe import probe_clock
 from .._measure.warp.cpus import isolated_cpus
 from .._measure.warp.schedule import default_duration, run_warp_test
@@ -30,12 +31,13 @@ LOCK_PATIENCE_S = 5.0
 
 
 class GuardedHost(Examiner):
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, loader: NativeLoader) -> None:
         self.kernel = kernel
         self.root = kernel.root
+        self._loader = loader
 
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
-        return observe_live(probe_clock(), log)._replace(checks=read_discipline(self.root))
+        return observe_live(probe_clock(self._loader), log)._replace(checks=read_discipline(self.root))
 
     def with_rate(self, checks: ClockChecks) -> ClockChecks:
         return with_rate(checks)
@@ -44,7 +46,7 @@ class GuardedHost(Examiner):
         return with_warp_test(seen.checks or ClockChecks(), seen.probe, warp_test)
 
     def run_warp_test(self, source: str, cpus: Optional[Sequence[int]], seconds: float) -> Dict[str, Any]:
-        result: Dict[str, Any] = plain(run_warp_test(source, seconds, cpus, pace=GENTLE))
+        result: Dict[str, Any] = plain(run_warp_test(source, seconds, cpus, loader=self._loader, pace=GENTLE))
         return result
 
     def uptime(self) -> float:

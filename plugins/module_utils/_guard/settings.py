@@ -9,6 +9,16 @@ from .._limits import GUARD_INTERVAL, require_between
 # A unit file gives blanks, quotes, % and $ a meaning. node_exporter reads only files that end in .prom.
 _METRICS_FILE = re.compile(r"(?:/(?!\.\.?/)[A-Za-z0-9_.@+-]+){2,}\.prom\Z")
 
+ONLY_REPORTS = (
+    "Without native code the guard cannot run the warp test. So it will not notice CPUs that are out of sync, and it "
+    "only reports: it never changes the clocksource."
+)
+
+
+def effective_settings(guard: Guard) -> Guard:
+    """Every switch must pass the warp test, so a guard without native code only reports."""
+    return guard if guard.native_code else guard._replace(action="report", switch=False)
+
 
 def require_valid(guard: Guard, prefix: str = "") -> None:
     """`prefix` makes the options' names those of the role's variables."""

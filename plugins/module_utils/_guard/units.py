@@ -58,7 +58,11 @@ WantedBy=timers.target
 
 
 def service_text(guard: Guard, python: str) -> str:
-    options = [f"--action={guard.action}", *["--switch"] * guard.switch]
+    options = [
+        f"--action={guard.action}",
+        *["--switch"] * guard.switch,
+        *["--no-native-code"] * (not guard.native_code),
+    ]
     directories, sysfs, capabilities = [f"/{BOOT_STATE}"], [], ["CAP_SYSLOG"]
     if guard.action == "fall_back":
         directories.append(f"/{LASTING_STATE}")

@@ -20,7 +20,11 @@ def read_guard(root: Root) -> Optional[Guard]:
     if options is None or interval is None or not root.exists(GUARD_LINK):
         return None
     return Guard(
-        int(interval.group(1)), options.get("--action", "report"), "--switch" in options, options.get("--metrics")
+        interval=int(interval.group(1)),
+        action=options.get("--action", "report"),
+        switch="--switch" in options,
+        metrics=options.get("--metrics"),
+        native_code="--no-native-code" not in options,
     )
 
 

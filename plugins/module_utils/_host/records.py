@@ -60,6 +60,7 @@ class Guard(NamedTuple):
     action: str = "fall_back"  # or report
     switch: bool = False
     metrics: Optional[str] = None
+    native_code: bool = True
 
 
 class Tracking(NamedTuple):

@@ -2,11 +2,13 @@
 
 import resource
 import time
-from typing import Dict, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
 
 from .._errors import TimekeepingError
+from .._plain import plain
 from .calls import CLOCK_IDS, Call
-from .native import Native
+from .libc import Libc
+from .native import Native, NativeLoader
 from .paths import find_paths
 from .timing import Cost, Loop, Stopwatch, smallest_step_ns
 
@@ -60,6 +62,14 @@ def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float
             path = paths.by_call[call.name]
             figures[call.name] = _figures(native, call, path, costs[call.name, False], costs.get((call.name, True)))
     return Benchmark(figures, empty.median_ns, paths.method, native.libc.binding.name)
+
+
+def try_benchmark(loader: NativeLoader, names: Sequence[str]) -> Dict[str, Any]:
+    """Returns `benchmark` or `benchmark_error`, for a diagnosis that is valid with or without it."""
+    try:
+        return {"benchmark": plain(run_benchmark(loader.load(Libc()), names))}
+    except (TimekeepingError, OSError) as error:
+        return {"benchmark_error": str(error)}
 
 
 def _figures(native: Native, call: Call, path: Optional[str], cost: Cost, raw: Optional[Cost]) -> Figures:

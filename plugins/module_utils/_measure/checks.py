@@ -24,7 +24,7 @@ def run_checks(
     """The checks that go with a warp test of CLOCK_MONOTONIC, and the rate where it is asked for or looks wrong."""
     if warp_test:
         seen = with_warp_test(seen, probe, warp_test)
-    return with_rate(seen) if rate or looks_wrong(seen) else seen
+    return with_rate(seen) if rate or (warp_test and looks_wrong(seen)) else seen
 
 
 def with_warp_test(seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Dict[str, Any]) -> ClockChecks:

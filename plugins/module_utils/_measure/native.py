@@ -2,7 +2,7 @@
 
 import binascii
 import zlib
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, NamedTuple
 
 from .bindings import Unmeasurable
 from .builds import LIBRARIES
@@ -10,6 +10,10 @@ from .libc import Libc
 from .syscalls import architecture
 
 MFD_CLOEXEC = 1
+NATIVE_CODE_OFF = (
+    "Native code is turned off. To allow it, set clocksource_native_code=true (in a module's task, native_code=true), "
+    "or run the tool without --no-native-code."
+)
 
 Directory = Callable[[], str]  # called only when needed, since Ansible makes a module's directory on first use
 
@@ -33,6 +37,21 @@ class Native:
 
     def call(self, name: str, *arguments: int) -> int:
         return self.libc.binding.function(self._library, name)(*arguments)
+
+
+class NativeLoader(NamedTuple):
+    """Whether this run may load native code, and the directory to use on a host that has no memfd."""
+
+    allowed: bool = True
+    directory: Directory = temporary_directory
+
+    def load(self, libc: Libc) -> Native:
+        if not self.allowed:
+            raise Unmeasurable(NATIVE_CODE_OFF)
+        return Native(libc, self.directory)
+
+
+DEFAULT_LOADER = NativeLoader()
 
 
 def unpack(machine: str) -> bytes:

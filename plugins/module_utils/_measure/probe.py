@@ -6,7 +6,7 @@ from .._host.records import ClockProbe, Vdso
 from .bindings import Unmeasurable
 from .calls import CALL_NAMES, Call
 from .libc import Libc
-from .native import Directory, Native, temporary_directory
+from .native import DEFAULT_LOADER, Native, NativeLoader
 from .paths import find_paths
 from .timing import Loop, Stopwatch
 from .vdso import vdso_address, vdso_symbols
@@ -14,8 +14,8 @@ from .vdso import vdso_address, vdso_symbols
 SECONDS_EACH = 0.0017
 
 
-def probe_clock(directory: Directory = temporary_directory) -> ClockProbe:
-    """What an odd host will not tell is None, with a reason. `directory` is for a host that has no memfd."""
+def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
+    """Whatever cannot be measured on this host is None, and comes with the reason."""
     mapped = symbols = None
     try:
         libc = Libc()
@@ -26,8 +26,8 @@ def probe_clock(directory: Directory = temporary_directory) -> ClockProbe:
 
     native = read_ns = syscall_ns = bare_syscall_ns = native_error = None
     try:
-        native = Native(libc, directory)
-        read_ns, syscall_ns, bare_syscall_ns = _time_a_read(native)
+        native = loader.load(libc)
+        read_ns, syscall_ns, bare_syscall_ns = time_a_read(native)
     except (Unmeasurable, OSError) as error:
         native, native_error = None, str(error)
     paths = find_paths(libc, native, calls)
@@ -42,7 +42,7 @@ def _mapping(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
     return (True, vdso_symbols(libc, address)) if address else (False, [])
 
 
-def _time_a_read(native: Native) -> List[Optional[float]]:
+def time_a_read(native: Native) -> List[Optional[float]]:
     """Through libc, as a system call, and a system call that is spared the counter, which may be what is slow."""
     call, coarse = Call(native.libc, "CLOCK_MONOTONIC"), Call(native.libc, "CLOCK_MONOTONIC_COARSE")
     if not call.make():

@@ -9,6 +9,7 @@ from .terminal import UNKNOWN, complain
 
 Options = argparse.Namespace
 
+NO_NATIVE_CODE = "--no-native-code"
 ABOUT = "Says whether this host's clock reads are fast and its time is right, why, and what to do."
 EXAMPLES = """examples:
   sudo timekeeping                      diagnose this host; root can read the kernel's log
@@ -21,6 +22,7 @@ EXAMPLES = """examples:
 exit status of check and explain:
   0 fast and not wrong, 1 slow, 2 wrong, 3 unknown or unusable input
 
+Every command takes --no-native-code.
 Only the command guard changes anything. For a command's options: timekeeping COMMAND --help"""
 
 
@@ -104,6 +106,8 @@ COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
 
 
 def parse_arguments(arguments: List[str]) -> Options:
+    if arguments[:1] == [NO_NATIVE_CODE] and arguments[1:] and arguments[1] in COMMANDS:  # as a shell alias has it
+        arguments = [arguments[1], NO_NATIVE_CODE, *arguments[2:]]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
         arguments = ["check", *arguments]
     parser = Parser(prog="timekeeping", description=ABOUT, epilog=EXAMPLES)
@@ -111,5 +115,12 @@ def parse_arguments(arguments: List[str]) -> Options:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
         add_options, summary = COMMANDS[name]
-        add_options(commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."))
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        add_options(command)
+        command.add_argument(
+            NO_NATIVE_CODE,
+            dest="native_code",
+            action="store_false",
+            help="load no native code, and so do without costs and the warp test",
+        )
     return parser.parse_args(arguments)

@@ -2,9 +2,10 @@
 
 import functools
 import os
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, Optional
 
 from .._errors import TimekeepingError
+from .._measure.native import NativeLoader
 from .._measure.warp.schedule import run_warp_test
 from .._plain import plain
 from .arguments import Options
@@ -16,18 +17,20 @@ def check(options: Options) -> int:
         raise TimekeepingError(
             "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option"
         )
+    loader = NativeLoader(options.native_code)
     # The warp test must pause between its rounds, which is time enough to compile and run most of the rest.
-    prepare = functools.lru_cache(1)(lambda: _prepare(options))
+    prepare = functools.lru_cache(1)(lambda: _prepare(loader, options.rate))
     with progress("Checking the clock"):
-        warp_test = None if options.no_checks else plain(run_warp_test("clock", meanwhile=prepare))
+        warp_test = None if options.no_checks else plain(run_warp_test("clock", loader=loader, meanwhile=prepare))
         facts = prepare()(warp_test)
-        benchmark, errors = _benchmark() if options.benchmark else (None, {})
+        timings = _benchmark(loader) if options.benchmark else {}
     from .verdict import show_diagnosis
 
-    return show_diagnosis(options, os.uname().nodename, facts, benchmark, errors)
+    errors = {"benchmark": timings["benchmark_error"]} if "benchmark_error" in timings else {}
+    return show_diagnosis(options, os.uname().nodename, facts, timings.get("benchmark"), errors)
 
 
-def _prepare(options: Options) -> Callable[[Optional[Dict[str, Any]]], Dict[str, Any]]:
+def _prepare(loader: NativeLoader, rate: bool) -> Callable[[Optional[Dict[str, Any]]], Dict[str, Any]]:
     """Observes the host. What it returns makes the facts from that and a warp test."""
     from .._diagnosis.facts import diagnose
     from .._host.live import observe_live
@@ -36,22 +39,16 @@ def _prepare(options: Options) -> Callable[[Optional[Dict[str, Any]]], Dict[str,
     from .._measure.probe import probe_clock
     from .._root import Root
 
-    seen, found = observe_live(probe_clock()), read_discipline(Root())
+    seen, found = observe_live(probe_clock(loader)), read_discipline(Root())
 
     def facts_with(warp_test: Optional[Dict[str, Any]]) -> Dict[str, Any]:
-        checked = run_checks(found, seen.probe, warp_test, options.rate) if warp_test or options.rate else found
-        return diagnose(seen._replace(checks=checked))
+        return diagnose(seen._replace(checks=run_checks(found, seen.probe, warp_test, rate)))
 
     return facts_with
 
 
-def _benchmark() -> Tuple[Optional[Dict[str, Any]], Dict[str, str]]:
+def _benchmark(loader: NativeLoader) -> Dict[str, Any]:
     from .._display.card import CALLS
-    from .._measure.benchmark import run_benchmark
-    from .._measure.libc import Libc
-    from .._measure.native import Native
+    from .._measure.benchmark import try_benchmark
 
-    try:
-        return plain(run_benchmark(Native(Libc()), CALLS)), {}
-    except (TimekeepingError, OSError) as error:
-        return None, {"benchmark": str(error)}
+    return try_benchmark(loader, CALLS)

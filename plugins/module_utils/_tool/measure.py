@@ -10,7 +10,7 @@ from .._limits import BENCHMARK_DURATION, WARP_DURATION, require_between
 from .._measure.benchmark import run_benchmark
 from .._measure.calls import CALL_NAMES
 from .._measure.libc import Libc
-from .._measure.native import Native
+from .._measure.native import NativeLoader
 from .._measure.warp.schedule import run_warp_test
 from .._plain import plain
 from .._trace.callers import find_callers
@@ -26,7 +26,8 @@ def bench(options: Options) -> int:
     if unknown:
         raise TimekeepingError(f"{unknown[0]} is no clock call. Name some of: {', '.join(CALL_NAMES)}.", "bad_option")
     with progress("Timing the calls"):
-        result = plain(run_benchmark(Native(Libc()), options.calls or CALL_NAMES, options.duration))
+        native = NativeLoader(options.native_code).load(Libc())
+        result = plain(run_benchmark(native, options.calls or CALL_NAMES, options.duration))
     if options.json:
         print_json(result)
     else:
@@ -37,8 +38,9 @@ def bench(options: Options) -> int:
 def warp(options: Options) -> int:
     require_between("--duration", options.duration, *WARP_DURATION)
     cpus = None if options.cpus is None else [options.cpus]
+    loader = NativeLoader(options.native_code)
     with progress("Running the warp test"):
-        result = run_warp_test(options.source, options.duration, cpus, options.include_isolated)
+        result = run_warp_test(options.source, options.duration, cpus, options.include_isolated, loader=loader)
     status, ending = _WARP_ENDINGS[result.verdict]
     if options.json:
         print_json(plain(result))
@@ -50,11 +52,12 @@ def warp(options: Options) -> int:
 
 def callers(options: Options) -> int:
     with progress(f"Counting clock system calls for {options.duration:g} s"):
-        result = plain(find_callers(options.duration, options.top))
+        result = plain(find_callers(options.duration, options.top, NativeLoader(options.native_code)))
     if options.json:
         print_json(result)
     else:
-        say(joined([[_total(result)], callers_table(result, options.top)]))
+        unknown = wrap(f"Their cost is unknown. {result['cost_error']}") if result["cost_error"] else []
+        say(joined([[_total(result), *unknown], callers_table(result, options.top)]))
     return FINE
 
 

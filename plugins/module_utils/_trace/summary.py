@@ -49,6 +49,7 @@ class Callers(NamedTuple):
     sampled_one_in: int
     lost_events: int
     duration: float
+    cost_error: Optional[str] = None  # why syscall_ns is None
 
 
 def summarize(tally: Tally, identify: Callable[[int], Identity], syscall_ns: Optional[float], top: int) -> Callers:

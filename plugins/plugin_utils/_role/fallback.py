@@ -17,6 +17,7 @@ from .result import RUN_AGAIN, RoleResult, state_of
 from .rollback import unknown_state
 from .settings import Settings
 from .steps import Remember, RevertArguments, SetFallback, SetService, Switch
+from .verify import require_native_code
 
 # These say that the new source is no better. Any other failure is no reason to leave it.
 SOURCE_FAILURES = (Code.TIME_RAN_BACKWARDS, Code.CLOCK_UNPROVEN, Code.CLOCK_RATE_WRONG, Code.NOT_HELD)
@@ -64,6 +65,7 @@ def _leave_tsc(host: ManagedHost, facts: Facts, draft: Draft) -> None:
             Code.WARP_UNCONFIRMED,
         )
     if settings.runtime and candidates:
+        require_native_code(settings, candidates[0], f"{wrong} ")
         draft.target, draft.candidates = candidates[0], candidates[1:]
         draft.add(switch := Switch(draft.target), switch.preview(host))
     else:

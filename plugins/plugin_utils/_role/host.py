@@ -26,12 +26,18 @@ class ManagedHost(Examiner):
 
     def facts(self, ignore_pending: bool = True, checks: bool = False, rate: bool = False) -> Facts:
         """Unless it looks for an earlier run's change, the engine's own is no finding."""
-        options = {"ignore_pending": ignore_pending, "checks": checks, "rate": rate}
+        options = {
+            "ignore_pending": ignore_pending,
+            "checks": checks,
+            "rate": rate,
+            "native_code": self.settings.native_code,
+        }
         self.gathered = self._run_module("clocksource_facts", options, False)
         return parse_facts(_checked(self.gathered)["ansible_facts"]["ansible_clocksource"])
 
     def warp_test(self, source: str) -> WarpTest:
-        return WarpTest.of(self.run("time_warp_test", source=source, **self.settings.warp_test))
+        options = {**self.settings.warp_test, "source": source, "native_code": self.settings.native_code}
+        return WarpTest.of(self.run("time_warp_test", **options))
 
 
 def error_of(result: ModuleResult) -> TimekeepingError | None:

@@ -7,6 +7,7 @@ from ...module_utils._diagnosis.record import Facts
 from ...module_utils._diagnosis.terms import SLOW_SOURCES, first_logged, usable
 from ...module_utils._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from ...module_utils._errors import Refusal
+from ...module_utils._guard.settings import ONLY_REPORTS
 from .arguments import obstacles_to
 from .codes import Code
 from .settings import Settings
@@ -134,6 +135,10 @@ def _require_persistable(target: str, settings: Settings, facts: Facts) -> None:
 
 def guard_advice(source: str | None, turns_watchdog_off: bool, settings: Settings, facts: Facts) -> str | None:
     """`source` is the one that the host is left on."""
+    if not settings.native_code and settings.guard:
+        return ONLY_REPORTS
+    if not settings.native_code and facts.guard and facts.guard.native_code:
+        return "The installed guard still loads native code. To update it, set clocksource_guard=true."
     unwatched = turns_watchdog_off or facts.tsc.watchdog is False
     if source != "tsc" or not unwatched or facts.guard or settings.guard or facts.platform.container:
         return None

@@ -188,6 +188,7 @@ class Planner:
         if intent.target == "tsc":
             draft = drafter.move(intent, self._test_tsc(facts))
         elif moves and not self._settings.accept_inconclusive:
+            verify.require_native_code(self._settings, intent.target)
             verify.require_clock_testable(self._host.warp_test("clock"))
         self._warn(*warnings_about(str(intent.target), self._settings, facts))
         return draft
@@ -218,6 +219,9 @@ class Planner:
         if change.only_guards:  # it does not depend on a boot, and this run's own guard may differ
             change, rebooted, same = replace(change, boot_id=facts.boot_id), False, False
         reboots = required and same and self._may_reboot and not change.falls_back
+        is_tested = change.switches or rebooted or reboots or (change.target == "tsc" and not change.falls_back)
+        if is_tested and not (change.cause or change.undoes):  # or it would be rolled back for lack of a test
+            verify.require_native_code(self._settings, change.target, "An interrupted change must be verified. ")
         steps: list[Step] = []
         try:
             if not change.cause:
@@ -272,6 +276,7 @@ class Planner:
         return Plan(replace(result, after=result.before))
 
     def _test_tsc(self, facts: Facts) -> str:
+        verify.require_native_code(self._settings, "tsc")
         test = self._host.warp_test("tsc")
         self._note(warp_test=test._asdict())
         verify.require_tsc_passed(test, self._settings)

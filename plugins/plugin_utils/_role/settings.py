@@ -9,7 +9,7 @@ from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._guard.settings import require_valid
+from ...module_utils._guard.settings import effective_settings, require_valid
 from ...module_utils._host.cpu_lists import parse_cpu_list
 from ...module_utils._host.records import Guard
 from ...module_utils._host.undo_records import SOURCE_NAME
@@ -54,6 +54,7 @@ class Settings:
     guard_action: str = "fall_back"
     guard_switch: bool = False
     guard_metrics: str = ""
+    native_code: bool = True
     fail_on_refusal: bool = True
     opt_out: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -72,7 +73,10 @@ class Settings:
 
     @property
     def wanted_guard(self) -> Guard:
-        return Guard(self.guard_interval, self.guard_action, self.guard_switch, self.guard_metrics or None)
+        metrics = self.guard_metrics or None
+        return effective_settings(
+            Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code)
+        )
 
     @property
     def request(self) -> dict[str, Any]:

@@ -251,10 +251,11 @@ class SetGuard(Step):
         guard = Guard(**self.guard)
         acts = "leaves" if guard.action == "fall_back" else "reports"
         duties = f"checks every {guard.interval} s{', switches at boot,' * guard.switch} and {acts} a wrong TSC"
+        duties += "" if guard.native_code else ", without native code"
         return [f"{'Update' if self.previous else 'Install'} the guard, which {duties}."]
 
     def check(self, facts: Facts) -> None:
-        if (facts.guard and facts.guard._asdict()) != self.guard:
+        if facts.guard != (Guard(**self.guard) if self.guard else None):
             raise TimekeepingError(
                 "The guard's units are not as they were written. Something else manages them.", Code.GUARD_FAILED
             )

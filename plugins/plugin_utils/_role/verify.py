@@ -18,6 +18,16 @@ WITHOUT_PROOF = (
 Problems = Iterator[TimekeepingError]
 
 
+def require_native_code(settings: Settings, target: str | None, context: str = "") -> None:
+    """For a change to `target` that depends on a warp test. `context` begins the message."""
+    if settings.native_code or (target != "tsc" and settings.accept_inconclusive):
+        return
+    cause = f"{context}The warp test cannot run, since clocksource_native_code is false. Set it to true for this run."
+    if target == "tsc":
+        raise Refusal(f"{cause} No variable selects or persists tsc without that test.", Code.TSC_UNPROVEN)
+    raise Refusal(f"{cause} To use {target} untested, set clocksource_accept_inconclusive=true.", Code.CLOCK_UNPROVEN)
+
+
 def require_tsc_passed(test: WarpTest, settings: Settings) -> None:
     if test.verdict == "fail":  # a measurement outranks any variable
         raise Refusal(

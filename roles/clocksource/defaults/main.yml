@@ -21,5 +21,6 @@ clocksource_guard_interval: 60
 clocksource_guard_action: fall_back
 clocksource_guard_switch: false
 clocksource_guard_metrics: ""
+clocksource_native_code: true
 clocksource_fail_on_refusal: true
 clocksource_opt_out: false

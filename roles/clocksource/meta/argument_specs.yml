@@ -116,6 +116,15 @@ argument_specs:
         type: str
         default: ""
         version_added: 1.1.0
+      clocksource_native_code:
+        description:
+          - V(false) loads none of the collection's compiled code on the host, so there are no costs and no warp test.
+            The audit reads this variable too.
+          - The role then refuses to select or persist tsc, and any other switch needs O(clocksource_accept_inconclusive).
+            A guard that it installs only reports.
+        type: bool
+        default: true
+        version_added: 1.1.0
       clocksource_fail_on_refusal:
         description: V(false) only records a refusal in C(clocksource_result).
         type: bool

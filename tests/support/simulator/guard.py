@@ -19,7 +19,7 @@ SKEW_NS = 40_000
 
 class SimulatedGuard(GuardedHost):
     def __init__(self, host, **settings):
-        super().__init__(host)
+        super().__init__(host, loader=None)
         self.host, self.now, self.lines, self.tested = host, 10.0, [], []
         self.skewed_cpus = {1}  # while the host is `skewed`
         self.verdicts = []  # of the next warp tests, in place of the host's own

@@ -23,6 +23,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import looks_wrong
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import no_evidence
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
@@ -176,7 +177,9 @@ class SimulatedHost(Kernel):
         seen = probe(path, read_ns) if self.state["provable"] else NO_PROOF
         return observe(self.root, read_machine(self.root), log, seen)
 
-    def warp_test(self, source, verifies=True):
+    def warp_test(self, source, verifies=True, native_code=True):
+        if not native_code:
+            return plain(no_evidence(NATIVE_CODE_OFF, []))
         state, current = self.state, self.current()
         skewed = state["skewed"] and (source == "tsc" or current in ("tsc", *state["derived_from_tsc"]))
         verdict = "fail" if skewed else state[f"{source}_test"]
@@ -192,7 +195,9 @@ class SimulatedHost(Kernel):
         state, ppm = self.state, self._ppm(self.current())
         found = ClockChecks(NtpStatus(True, ppm + state["slewing_ppm"]) if state["daemon"] else NtpStatus(False, 0.0))
         if options["checks"]:
-            found = found._replace(warp_test=self.warp_test("clock", verifies=False))
+            found = found._replace(
+                warp_test=self.warp_test("clock", verifies=False, native_code=options["native_code"])
+            )
         if options["rate"] or (options["checks"] and looks_wrong(found)):
             return found._replace(
                 **{"rate": MeasuredRate(ppm, 300.0, "rtc")} if state["rtc"] else {"rate_problem": "No RTC."}

@@ -65,7 +65,7 @@ def _carry_out(host, name, arguments, check_mode):
     if name == "ping":
         return {"changed": False, "ping": "pong"}
     if name == "time_warp_test":
-        return {"changed": False, **host.warp_test(arguments["source"])}
+        return {"changed": False, **host.warp_test(arguments["source"], native_code=arguments["native_code"])}
     if name == "simulated_hook":
         host.update(**arguments)
         return {"changed": True}
@@ -92,8 +92,8 @@ def _run_main(host, name, arguments, check_mode):
         "Kernel": lambda root: host,
         "locked": lambda directory: contextlib.nullcontext(),
         "probe_clock": lambda *arguments: None,
-        "check_clock": lambda options, seen, directory: host.check_clock(options),
-        "benchmark": lambda directory: {"benchmark_error": "A simulated host has no costs."},
+        "check_clock": lambda options, seen, loader: host.check_clock(options),
+        "benchmark": lambda loader: {"benchmark_error": "A simulated host has no costs."},
         "observe_live": lambda probe: host.observe(),
     }
     assert hasattr(module, "Root") or name == "clocksource_facts", f"{name} would run on this machine"

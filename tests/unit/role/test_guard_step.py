@@ -24,7 +24,13 @@ def test_it_is_a_change_by_itself_that_only_absent_takes_back(new_host):
     assert max(len(file["after"]) for file in planned["diff"]) < 2000
 
     assert (outcome(run_role(host, **settings)), host.current()) == ("changed guarded", "hpet")
-    assert host.facts()["guard"] == {"interval": 30, "action": "fall_back", "switch": False, "metrics": METRICS}
+    assert host.facts()["guard"] == {
+        "interval": 30,
+        "action": "fall_back",
+        "switch": False,
+        "metrics": METRICS,
+        "native_code": True,
+    }
     assert outcome(run_role(host, **settings)) == "unchanged already_guarded"
     assert outcome(run_role(host, runtime=True)) == "changed switched"
     assert host.facts()["guard"]["interval"] == 30

@@ -7,7 +7,7 @@ from typing import Callable, Dict, List, Optional, Sequence, Set
 from ..._root import Root
 from ..bindings import Unmeasurable
 from ..libc import Libc
-from ..native import Directory, Native, temporary_directory
+from ..native import DEFAULT_LOADER, NativeLoader
 from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, Selection, isolated_cpus, online_cpus, select_cpus
 from .evidence import DRIFT_GAP_S, Visit, WarpResult, is_covered, judge, no_evidence, unsized_failure, why_untested
 from .source import NO_FAULT, Fault, Scale, Source, TscDidNotAdvance
@@ -29,7 +29,7 @@ def run_warp_test(
     requested: Optional[Sequence[object]] = None,
     include_isolated: bool = False,
     *,
-    directory: Directory = temporary_directory,
+    loader: NativeLoader = DEFAULT_LOADER,
     pace: Pace = THOROUGH,
     meanwhile: Optional[Callable[[], object]] = None,
     root: Optional[Root] = None,
@@ -51,7 +51,7 @@ def run_warp_test(
 
     deadline = started + (duration or default_duration(len(selection.chosen)))
     try:
-        source = Source(Native(Libc(), directory), source_name)
+        source = Source(loader.load(Libc()), source_name)
         with Workers(source, fault, pace) as workers:
             return _test(source, workers, selection, deadline, root, meanwhile)
     except (Unmeasurable, OSError) as error:
