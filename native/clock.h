@@ -4,8 +4,8 @@
 #define NS_PER_SECOND 1000000000
 #define CLOCK_MONOTONIC 1
 
-/* Reads after which a clock counts as stopped. At 2 ns a read they outlast the longest tick, 10 ms. */
-#define PATIENCE (1 << 23)
+/* A clock counts as stopped after this many reads. At 2 ns a read, they outlast the longest tick, 10 ms. */
+#define MAX_UNCHANGED_READS (1 << 23)
 
 static inline int64_t clock_ns(tk_call_fn gettime, int64_t clock)
 {

@@ -38,7 +38,7 @@ int64_t tk_time_batches(const struct tk_loop *loop, int64_t calls_per_run, tk_ca
     for (int64_t i = 0; i < count; i++) {
         int64_t runs = 0, end;
         do {
-            if (++runs > PATIENCE)
+            if (++runs > MAX_UNCHANGED_READS)
                 return i;
             repeat(loop, calls_per_run);
             end = clock_ns(gettime, stopwatch);
@@ -55,7 +55,7 @@ int64_t tk_smallest_step(const struct tk_loop *loop, const int64_t *time, int64_
     const int64_t fine_steps = 300, coarse_steps = 3, coarse_ns = 500000;
     int64_t smallest = 0, steps = 0, previous = 0;
 
-    for (int64_t reads = 0, unchanged = 0; unchanged < PATIENCE; reads++) {
+    for (int64_t reads = 0, unchanged = 0; unchanged < MAX_UNCHANGED_READS; reads++) {
         loop->function(loop->first, loop->second);
         int64_t now = time[0] * NS_PER_SECOND + time[1] * unit_ns;
         int64_t step = now - previous;

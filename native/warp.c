@@ -1,7 +1,7 @@
 /* Readings passed between two CPUs. One that is lower than the reading that caused it proves a warp. */
 #include "clock.h"
 
-/* Polls after which a side gives up on its partner, should nobody be left to set the stop flag: a few seconds. */
+/* A side stops waiting after this many polls, or a few seconds, in case nobody is left to set the stop flag. */
 #define MAX_POLLS (1 << 28)
 /* A slow stopwatch takes microseconds to read, and would widen the bound if every hand-off paid that. */
 #define POLLS_PER_STOPWATCH_READ 16
@@ -91,7 +91,7 @@ static inline int must_stop(struct limit *limit)
     return __atomic_load_n(limit->stop, __ATOMIC_RELAXED) != 0;
 }
 
-/* Polling by a write takes the cache line for good, so the answer needs no second transfer. */
+/* Polling by a write takes exclusive ownership of the cache line, so the answer needs no second transfer. */
 static inline int await_turn(uint64_t *baton, uint64_t side, struct limit *limit, uint64_t *word)
 {
     for (int64_t polls = 0; polls < MAX_POLLS && !must_stop(limit); polls++) {
@@ -149,7 +149,7 @@ int64_t tk_mark_step(const struct tk_reader *tsc, tk_call_fn gettime, int64_t cl
     int64_t before = take_reading(tsc);
     const int64_t old_ns = clock_ns(gettime, clock);
 
-    for (int64_t reads = 0; reads < PATIENCE; reads++) {
+    for (int64_t reads = 0; reads < MAX_UNCHANGED_READS; reads++) {
         int64_t before_this_read = take_reading(tsc);
         int64_t now_ns = clock_ns(gettime, clock);
         if (now_ns != old_ns) {

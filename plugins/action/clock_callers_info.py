@@ -13,4 +13,4 @@ class ActionModule(ModuleOrTool):
     }
 
     def through_tool(self, options: dict[str, Any]) -> Result:
-        return self.ask("callers", f"--duration={options['duration']}", f"--top={options['top']}")
+        return self.run_tool("callers", f"--duration={options['duration']}", f"--top={options['top']}")

@@ -66,7 +66,7 @@ cpu_cores:
   type: float
   sample: 0.2472
 avoidable_cpu_cores:
-  description: RV(cpu_cores) without the CPU-time clocks, so the most that a faster clocksource can win.
+  description: RV(cpu_cores) without the CPU-time clocks, so the most that a faster clocksource can save.
   returned: success
   type: float
   sample: 0.246

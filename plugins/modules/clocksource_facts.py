@@ -17,7 +17,7 @@ options:
     description:
       - Also check that the time is right. That runs the warp test on CLOCK_MONOTONIC and compares the vDSO with the
         system call. Where a time daemon's correction is over 500 ppm, it also does what O(rate) does.
-      - Without it, only what costs nothing to read is used, and C(correctness.verdict) is never V(ok).
+      - Without it, no such test is run, and C(correctness.verdict) is never V(ok).
     type: bool
     default: false
     version_added: 1.1.0
@@ -169,7 +169,7 @@ ansible_facts:
           description: Whether reads are V(fast), V(slow) or V(unknown).
           type: str
         evidence:
-          description: The verdict's grounds, in a sentence.
+          description: The reason for the verdict, in a sentence.
           type: str
         findings:
           description:

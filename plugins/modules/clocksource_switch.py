@@ -18,7 +18,7 @@ options:
     description: The source to switch to. Give this or O(revert).
     type: str
   settle:
-    description: The seconds for which the source must hold, from 0 to 600. The kernel's watchdog looks every 0.5 s.
+    description: The seconds for which the source must hold, from 0 to 600. The kernel's watchdog checks every 0.5 s.
     type: float
     default: 1.5
   revert:
@@ -67,7 +67,7 @@ note:
   returned: success
   type: str
 undone_this_boot:
-  description: Whether O(across_reboots) has taken back a persisted source since the last reboot.
+  description: Whether O(across_reboots) has undone a persisted source since the last reboot.
   returned: success
   type: bool
 code:
@@ -75,7 +75,7 @@ code:
   returned: failure
   type: str
 refused:
-  description: Whether the host cannot take the request, so that nothing was tried.
+  description: Whether the request was refused as unsafe on this host, so that nothing was tried.
   returned: failure
   type: bool
 """
@@ -93,7 +93,7 @@ from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
 from ..module_utils._storage.lock import locked
 from ..module_utils._switching.kernel import Kernel
-from ..module_utils._switching.switch import Change, revert, switch
+from ..module_utils._switching.switch import SwitchResult, revert, switch
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "name": {"type": "str"},
@@ -103,11 +103,11 @@ ARGUMENT_SPEC: ArgumentSpec = {
 }
 
 
-def run(params: Dict[str, Any], dry_run: bool) -> Change:
+def run(params: Dict[str, Any], dry_run: bool) -> SwitchResult:
     if params["revert"] == (params["name"] is not None):
         raise TimekeepingError("Give either name or revert: true.", "bad_option")
     if params["across_reboots"] and not params["revert"]:
-        raise TimekeepingError("across_reboots goes with revert. To persist a source, use the role.", "bad_option")
+        raise TimekeepingError("across_reboots needs revert: true. To persist a source, use the role.", "bad_option")
     require_between("settle", params["settle"], *SETTLE)
     kernel = Kernel(Root())
     with locked("/run"):

@@ -6,14 +6,14 @@ module: time_warp_test
 short_description: Test whether time runs backwards between CPUs
 version_added: 1.0.0
 description:
-  - Passes readings of the TSC between pinned threads. A reading that is lower than the one that caused it is a warp.
+  - Passes readings of the TSC between pinned processes. A reading that is lower than the one that caused it is a warp.
     The fastest hand-offs bound the offset between CPUs, and a second visit to each CPU shows drift.
   - It reads the counter itself, so it tests the TSC while another clocksource is current.
   - It keeps at most two CPUs busy, needs no privilege, and ends as soon as it has its evidence.
   - A warp is a result and does not fail the task. Read RV(verdict).
 notes:
-  - A pass says that the CPUs agree now. It cannot speak for a later live migration, snapshot restore, suspend or deep
-    sleep state, nor for a rate that is equally wrong on every CPU. The role compares
+  - A pass says that the CPUs agree now. It says nothing about a later live migration, snapshot restore, suspend or deep
+    sleep state, or about a rate that is equally wrong on every CPU. The role compares
     RV(tsc_khz) with the kernel's figure.
   - An online CPU that was not tested, for whatever reason, makes the verdict V(inconclusive) unless a warp was seen.
   - An inherited affinity mask does not confine the test. A cpuset does.
@@ -78,7 +78,7 @@ verdict:
   choices: [pass, fail, inconclusive]
   sample: pass
 reason:
-  description: The verdict in words, with the way out of an inconclusive one.
+  description: The verdict in words. For an inconclusive one, it says what to do.
   returned: success
   type: str
   sample: "No warp on CPUs 0-1: any two agree to within 81 ns."

@@ -37,7 +37,7 @@ options:
   duration:
     description:
       - Seconds of timing in all, from 0.001 to 60, shared evenly among the calls. The default is 0.01 for each call.
-      - A host whose clock is slow or coarse takes longer, up to a few seconds, so that its figures hold.
+      - A host whose clock is slow or coarse takes longer, up to a few seconds, so that its figures are reliable.
     type: float
   iterations:
     description:
@@ -102,7 +102,7 @@ benchmarks:
       type: float
       sample: 203.4
     speedup:
-      description: How many times dearer the system call is.
+      description: How many times slower the system call is.
       type: float
       sample: 7.56
     resolution_ns:
@@ -130,7 +130,7 @@ benchmarks:
       returned: with O(iterations)
       type: float
 loop_ns:
-  description: One turn of the empty loop.
+  description: The cost of one iteration of an empty loop.
   returned: success
   type: float
   sample: 0.3
@@ -176,7 +176,7 @@ def main() -> None:
         require_between("time_limit", options["time_limit"], 1, 86400, "seconds")
         if options["calls"] == []:
             raise TimekeepingError(
-                f"calls is empty. Leave it out, or name some of: {', '.join(CALL_NAMES)}.", "bad_option"
+                f"calls is empty. Leave it out, or choose from: {', '.join(CALL_NAMES)}.", "bad_option"
             )
 
         native = NativeLoader(options["native_code"], lambda: module.tmpdir).load(Libc())

@@ -16,7 +16,7 @@ class ModuleOrTool(ModuleAction):
     OPTIONS: dict[str, dict[str, Any]]  # the module's, which cannot check them where it cannot run
 
     def through_tool(self, options: dict[str, Any]) -> Result:
-        """The module's result, made with `ask`."""
+        """Returns what the module would, by means of `run_tool`."""
         raise NotImplementedError
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> Result:
@@ -41,8 +41,8 @@ class ModuleOrTool(ModuleAction):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
 
-    def ask(self, *arguments: str) -> Result:
-        """What a command of the tool prints as JSON. Over ssh with a terminal, its stderr would arrive mixed in."""
+    def run_tool(self, *arguments: str) -> Result:
+        """Returns a command's JSON. Its stderr is dropped, since ssh with a terminal would mix it into the output."""
         command = f"{self._command} {shlex.join(arguments)} --json 2>/dev/null"
         done = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
         output = str(done["stdout"]).replace("\r", "")
@@ -50,7 +50,7 @@ class ModuleOrTool(ModuleAction):
             answer, __ = json.JSONDecoder().raw_decode(output, output.index('{\n  "'))  # after any login banner
         except ValueError:
             raise ToolCannotRun from None
-        answer = _as_text(answer)
+        answer = _marked_unsafe(answer)
         if answer.get("failed"):
             raise TimekeepingError(answer["msg"], answer["code"])
         return dict(answer)
@@ -77,7 +77,7 @@ def _words_of(interpreter: str) -> list[str]:
     return interpreter.split() if interpreter.partition(" ")[0].endswith("/env") else [interpreter]
 
 
-def _as_text(value: Any) -> Any:
+def _marked_unsafe(value: Any) -> Any:
     """Before 2.19, Ansible would take a host's text for a template unless it is marked."""
     if tuple(map(int, core_version.split(".")[:2])) >= (2, 19):
         return value

@@ -12,8 +12,8 @@ from statistics import median
 from plugins.module_utils._measure.libc import Libc
 from plugins.module_utils._measure.native import Native
 from plugins.module_utils._measure.warp.evidence import judge
-from plugins.module_utils._measure.warp.schedule import Tour, default_duration, run_warp_test
-from plugins.module_utils._measure.warp.source import Fault, Source
+from plugins.module_utils._measure.warp.schedule import VisitSchedule, default_duration, run_warp_test
+from plugins.module_utils._measure.warp.source import InjectedFault, Source
 from plugins.module_utils._measure.warp.workers import Workers
 from tests.support.measuring import c_program
 
@@ -44,7 +44,7 @@ def compare_with_spinlock(ns_per_cycle):
 
     def ours_detects(offset):
         started = time.monotonic()
-        verdict = run_warp_test(requested=CPUS, fault=Fault(offset)).verdict
+        verdict = run_warp_test(requested=CPUS, fault=InjectedFault(offset)).verdict
         seconds.append(time.monotonic() - started)
         return verdict == "fail"
 
@@ -72,7 +72,7 @@ class Replay:
 def replay_512_cpus(source):
     started = time.monotonic()
     with Workers(source) as workers:
-        tour = Tour(Replay(workers), 0, range(1, 512), started + default_duration(512))
+        tour = VisitSchedule(Replay(workers), 0, range(1, 512), started + default_duration(512))
         scale = tour.run(source)
     result = judge(0, tour.visits, {}, scale)
     seconds = time.monotonic() - started

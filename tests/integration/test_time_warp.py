@@ -100,7 +100,7 @@ def test_a_lone_cpu_passes_against_itself(host, source):
 
 
 def test_a_lone_cpu_that_runs_backwards_fails(host):
-    result = warp(host(PAIR[:1]), more="fault=Fault(drift=-2)")
+    result = warp(host(PAIR[:1]), more="fault=InjectedFault(drift=-2)")
     assert (result["verdict"], result["warped_pairs"][0]["runs_backwards"]) == ("fail", PAIR[:1])
 
 
@@ -158,14 +158,14 @@ class TestTwoCpus:
 
     @pytest.mark.parametrize("offset", [38_000, -38_000, 10**12])
     def test_an_offset_is_found_and_sized(self, host, offset):
-        result = warp(host(), more=f"fault=Fault({offset})")
+        result = warp(host(), more=f"fault=InjectedFault({offset})")
         (pair,) = result["warped_pairs"]
         assert (result["verdict"], pair["drifting"], pair["runs_backwards"]) == ("fail", False, [])
         assert result["max_warp_ns"] <= abs(offset)
         assert pair["offset_ns"] == pytest.approx(offset, abs=2000)
 
     def test_drift_is_told_from_an_offset(self, host):
-        result = warp(host(), more="fault=Fault(drift=1e-3)")
+        result = warp(host(), more="fault=InjectedFault(drift=1e-3)")
         assert (result["verdict"], result["warped_pairs"][0]["drifting"]) == ("fail", True)
 
     def test_isolated_cpus_are_tested_when_asked(self, host):
@@ -191,7 +191,7 @@ class TestTwoCpus:
         """They are not even found out by where they ran: only their slow hand-offs tell."""
         setup = host() + f"from {PLUGINS}.module_utils._measure.warp.workers import Workers\n"
         setup += "Workers.visit = lambda self, hub, cpu, time, visit=Workers.visit: visit(self, hub, hub, time)"
-        result = warp(setup, duration=1, more="fault=Fault(1000)")
+        result = warp(setup, duration=1, more="fault=InjectedFault(1000)")
         assert result["verdict"] != "pass"
         assert result["handoffs"] > 0
 
@@ -214,7 +214,7 @@ class TestTwoCpus:
     def test_a_warp_still_counts_when_a_worker_dies(self, host):
         setup = host() + between_the_visits("os.kill(workers[1], signal.SIGKILL)")
         setup += "sys.modules[run_warp_test.__module__].FIRST_VISIT_S = 10"  # so that the one visit is enough
-        assert warp(setup, more="fault=Fault(10**9)")["verdict"] == "fail"
+        assert warp(setup, more="fault=InjectedFault(10**9)")["verdict"] == "fail"
 
     def test_even_a_stopped_worker_dies_with_the_module(self, host):
         pause = "os.kill(workers[1], signal.SIGSTOP); print(*workers, flush=True); time.sleep(60)"
@@ -250,7 +250,7 @@ class TestTwoCpus:
     @needs_x86
     @pytest.mark.parametrize("kind", ["slow", "coarse"])
     def test_cycles_become_nanoseconds_on_a_poor_clock(self, host, kind):
-        setup, fault = host(), "fault=Fault(10**7)"
+        setup, fault = host(), "fault=InjectedFault(10**7)"
         expected = warp(setup, "tsc", more=fault)["max_warp_ns"]
         assert warp(setup, "tsc", more=fault, launcher=with_clock(kind))["max_warp_ns"] == pytest.approx(expected, 0.1)
 
@@ -261,7 +261,7 @@ def test_short_bursts_add_up_to_the_same_verdicts(host):
     """Each burst is far too short for the hand-offs that a visit needs."""
     setup = f"{host()}from {PLUGINS}.module_utils._measure.warp.workers import Pace\n"
     assert warp(setup, more="pace=Pace(200, 0.003)")["verdict"] == "pass"
-    assert warp(setup, more="pace=Pace(200, 0.003), fault=Fault(offset=40_000)")["verdict"] == "fail"
+    assert warp(setup, more="pace=Pace(200, 0.003), fault=InjectedFault(offset=40_000)")["verdict"] == "fail"
 
 
 def test_a_burst_ends_by_itself(host):

@@ -217,7 +217,7 @@ def test_the_guard_speaks_once_and_survives_damage_to_what_it_keeps(tool, tmp_pa
     bytecode.write_bytes(damaged := bytecode.read_bytes()[:-1000] + bytes(1000))
     assert (guard(), bytecode.read_bytes() != damaged) == ((0, "", ""), True)
     bytecode.chmod(0o666)
-    assert (guard(), bytecode.stat().st_mode & 0o777) == ((0, "", ""), 0o600), "one that others can write is made anew"
+    assert (guard(), bytecode.stat().st_mode & 0o777) == ((0, "", ""), 0o600), "one that others can write is replaced"
     (tmp_path / "state/guard.json").write_text("{")
     assert (guard()[0], guard()[0]) == (3, 0)
 

@@ -91,7 +91,7 @@ def start_python(expression, launcher=(), setup="", python=sys.executable, **opt
             "import json, os, sys, time",
             f"from {PLUGINS}.module_utils._measure.probe import probe_clock",
             f"from {PLUGINS}.module_utils._measure.warp.schedule import run_warp_test",
-            f"from {PLUGINS}.module_utils._measure.warp.source import Fault",
+            f"from {PLUGINS}.module_utils._measure.warp.source import InjectedFault",
             f"from {PLUGINS}.module_utils._plain import plain",
             setup,
             f"print(json.dumps(plain({expression})))",

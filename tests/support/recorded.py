@@ -21,7 +21,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls i
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
-from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import Tally
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.group_by import read_variables
@@ -113,7 +113,7 @@ def callers(cpu_cores, name="java", shares=None):
     calls = {
         (pid, False): round(cpu_cores * share * 1e9 / SYSCALL_NS) for pid, share in enumerate(shares.values(), 812)
     }
-    tally = Tally(1.0, calls, {False: sum(calls.values()), True: 0}, 0, 1)
+    tally = CallCounts(1.0, calls, {False: sum(calls.values()), True: 0}, 0, 1)
     return plain(summarize(tally, dict(enumerate(shares, 812)).get, SYSCALL_NS, 10))
 
 

@@ -24,5 +24,5 @@ def run_tool(path, *arguments, python=sys.executable, launcher=(), stdin=b"", **
     command = [*launcher, python, "-I", "-S", path, *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=120, check=False, **options)
     assert b"Traceback" not in done.stderr
-    assert b"fault of the tool" not in done.stderr
+    assert b"bug in the tool" not in done.stderr
     return done.returncode, done.stdout.decode(), done.stderr.decode()

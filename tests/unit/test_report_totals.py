@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
-from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import Tally
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import csv_file, page, terminal
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.concentrations import find_concentrations
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import Host
@@ -76,7 +76,7 @@ def test_hosts_and_causes_rank_by_the_cores_that_are_lost():
     ],
 )
 def test_services_add_up_to_what_the_host_can_save(total, services):
-    tally = Tally(1.0, {(1, False): 400, (1, True): 100, (2, True): 500}, {False: total, True: 600}, 0, 13)
+    tally = CallCounts(1.0, {(1, False): 400, (1, True): 100, (2, True): 500}, {False: total, True: 600}, 0, 13)
     counted = plain(summarize(tally, {1: KAFKA, 2: SSHD}.get, 1_000_000, 10))
     assert cores_by_service(counted, counted["avoidable_cpu_cores"]) == pytest.approx(services)
 

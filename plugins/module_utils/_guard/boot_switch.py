@@ -11,7 +11,7 @@ from .verify import Inconclusive, require_clock_passes
 
 
 def switch_at_boot(host: GuardedHost, facts: Facts, log: Callable[[str], None]) -> bool:
-    """Whether the matter is settled for this boot."""
+    """Returns False if a later round should try again."""
     old, target = str(facts.current), str(facts.advice.target)
     try:
         unchecked_frequency = _test_before(host, facts, target)
@@ -22,7 +22,7 @@ def switch_at_boot(host: GuardedHost, facts: Facts, log: Callable[[str], None]) 
             host.switch(old)
             raise
     except TimekeepingError as problem:
-        log(f"The host is on {host.kernel.current()}, and not on {target}. {problem}")
+        log(f"The guard did not switch to {target}, and the host is on {host.kernel.current()}. {problem}")
         return not isinstance(problem, Inconclusive)
     log(f"Switched from {old} to {target}, which passed the warp test. {facts.evidence}")
     return True
@@ -31,7 +31,7 @@ def switch_at_boot(host: GuardedHost, facts: Facts, log: Callable[[str], None]) 
 def _test_before(host: GuardedHost, facts: Facts, target: str) -> Optional[Frequency]:
     """Returns the TSC's frequency if its rate can be checked only after the switch."""
     if facts.read_path is None:
-        raise TimekeepingError("Nothing could show that reads stay in the vDSO, so a switch could not be verified.")
+        raise TimekeepingError("The path of a clock read is unknown here, so a switch could not be verified.")
     test = host.warp_test("tsc" if target == "tsc" else "clock")
     if test.verdict == "inconclusive":
         raise Inconclusive(f"The warp test was inconclusive. {test.reason}")

@@ -9,7 +9,7 @@ CPUS_PER_ROUND = 16
 
 
 def next_cpus(coverage: Coverage, usable: Set[int]) -> List[int]:
-    """The first CPU is in every share, so that two sockets are compared even if no share spans both."""
+    """The first CPU is in every round, so that two sockets are compared even if no other round spans both."""
     ordered = sorted(usable)
     shares = max(1, -(-len(ordered) // CPUS_PER_ROUND))
     return sorted({*ordered[:1], *ordered[coverage.turn % shares :: shares], *usable.intersection(coverage.suspects)})
@@ -26,7 +26,7 @@ def after_test(coverage: Coverage, cpus: List[int], test: Dict[str, Any]) -> Cov
 
 
 def over_rounds(coverage: Coverage, online: Set[int], test: Dict[str, Any]) -> Dict[str, Any]:
-    """A test of one share is inconclusive by itself. It passes once every CPU has passed its last turn."""
+    """A test of some CPUs is inconclusive by itself. It passes once every CPU has passed its latest test."""
     if test["verdict"] != "inconclusive" or not online or not online.issubset(coverage.passed):
         return test
     reason = f"No warp on CPUs {format_cpu_list(online)}, tested over several rounds."

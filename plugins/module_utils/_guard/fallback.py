@@ -20,22 +20,22 @@ RETRY_S = 300
 RETRY_AFTER_FAILURES_S = 3600
 
 
-class Attempt(NamedTuple):
+class FallbackAttempt(NamedTuple):
     moved: bool
     retry_s: float = 0.0
 
 
-def fall_back(host: GuardedHost, facts: Facts, suspects: Sequence[int], log: Callable[[str], None]) -> Attempt:
-    """`suspects` are the CPUs that warped. The new source must pass on those, or with none on all."""
+def fall_back(host: GuardedHost, facts: Facts, suspects: Sequence[int], log: Callable[[str], None]) -> FallbackAttempt:
+    """`suspects` are the CPUs that warped. The new source must pass on those, or on all if none is named."""
     found, candidates = facts.correctness, fallback_candidates(facts.available)
     if not candidates:
         log(NONE_OFFERED)
-        return Attempt(False, RETRY_AFTER_FAILURES_S)
+        return FallbackAttempt(False, RETRY_AFTER_FAILURES_S)
     if not _is_confirmed(host, found.code, suspects):
         log("A second measurement did not confirm that, so the host stays on tsc.")
-        return Attempt(False)
+        return FallbackAttempt(False)
 
-    # First, so that no switch goes unrecorded.
+    # The record is written first, so that no switch goes unrecorded.
     _record(host, Fallback(str(found.code), found.evidence, time.strftime(TIME_FORMAT, time.gmtime())))
     retry_s = RETRY_AFTER_FAILURES_S
     try:
@@ -45,16 +45,18 @@ def fall_back(host: GuardedHost, facts: Facts, suspects: Sequence[int], log: Cal
                 returns = " The next boot returns to tsc." * (
                     facts.at_boot in TSC_SOURCES or facts.boot_service == "tsc"
                 )
-                log(f"A second measurement confirmed that. Switched from tsc to {name}, which passes.{returns}")
-                return Attempt(True)
-            log(f"{name} was tried in place of tsc. {problem}")
+                log(
+                    f"A second measurement confirmed that. Switched from tsc to {name}, which passed.{returns}"
+                )
+                return FallbackAttempt(True)
+            log(f"{name} was tried in place of tsc, and rejected. {problem}")
             retry_s = RETRY_S if isinstance(problem, Inconclusive) else retry_s
         host.switch(str(facts.current))
     finally:
         if host.kernel.current() == facts.current:
             _record(host, facts.fallback)
     log(f"{NONE_PASSES} The guard tries again in {retry_s // 60} minutes.")
-    return Attempt(False, retry_s)
+    return FallbackAttempt(False, retry_s)
 
 
 def _is_confirmed(host: GuardedHost, code: Optional[str], suspects: Sequence[int]) -> bool:

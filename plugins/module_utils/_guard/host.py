@@ -27,7 +27,7 @@ from .._switching.kernel import Kernel
 ROUTINE_TEST_S = 1.0  # a host that is too busy for this is tried again in the next round
 DECIDING_TEST_S = 15.0  # on top of the usual time, for a test on which a switch depends
 SETTLE_S = 1.5
-LOCK_PATIENCE_S = 5.0
+LOCK_TIMEOUT_S = 5.0
 
 
 class GuardedHost(Examiner):
@@ -54,7 +54,7 @@ class GuardedHost(Examiner):
 
     def exclusively(self) -> ContextManager[None]:
         """The role takes the same lock to record a change, and to switch."""
-        return locked("/run", LOCK_PATIENCE_S)
+        return locked("/run", LOCK_TIMEOUT_S)
 
     def facts(self, *, rate: bool = False) -> Facts:
         seen = self.observe()
@@ -67,13 +67,13 @@ class GuardedHost(Examiner):
         return WarpTest.of(self.run_warp_test(source, cpus, seconds))
 
     def switch(self, name: str) -> None:
-        from .._switching.switch import switch  # only now: the tool compiles every import on every run
+        from .._switching.switch import switch  # imported late: the tool compiles every import on every run
 
         switch(self.kernel, name, SETTLE_S, False, lambda: diagnose(self.observe()))
 
 
 def stay_on_one_cpu(root: Root) -> None:
-    """Its children inherit this, so only the warp test's short visits reach another CPU. Never an isolated one."""
+    """Picks a CPU that is not isolated. Children inherit it, so only the warp test's visits use another CPU."""
     with suppress(Unmeasurable, OSError, ValueError):
         allowed = os.sched_getaffinity(0) - isolated_cpus(root)
         here = Libc().current_cpu()

@@ -20,9 +20,9 @@ from .._storage.managed_files import (
     require_writable,
 )
 from .._storage.places import BOOT_STATE, GUARD_INSTALLED
-from .._switching.units import enabling, require_systemd
+from .._switching.units import files_that_enable, require_systemd
 from .._tool import bytecode
-from .._tool.install import USUAL_PLACE, holds_the_tool, tool_file
+from .._tool.install import TOOL_PATH, holds_the_tool, tool_file
 from . import state, systemd
 from .settings import require_valid
 from .units import service_text, timer_text
@@ -34,7 +34,7 @@ class GuardChange(NamedTuple):
     before: Optional[Guard]
     after: Optional[Guard]
     files: List[FileChange]
-    changed: bool  # also where only the timer is started
+    changed: bool  # also true if only the timer is started
 
 
 def install_guard(root: Root, guard: Guard, dry_run: bool) -> GuardChange:
@@ -43,9 +43,9 @@ def install_guard(root: Root, guard: Guard, dry_run: bool) -> GuardChange:
     # The service comes first and goes last, since it shows that the tool and the metrics file are the guard's.
     files = [
         ManagedFile(SERVICE, service_text(guard, _find_python(root))),
-        tool_file(root, USUAL_PLACE),
+        tool_file(root, TOOL_PATH),
         ManagedFile(TIMER, timer_text(guard)),
-        *enabling(TIMER_NAME, "timers.target"),
+        *files_that_enable(TIMER_NAME, "timers.target"),
     ]
     changes, running, old_metrics = changes_to(root, files), _runs_systemd(root), _metrics_file(root)
     change = GuardChange(read_guard(root), guard, changes, bool(changes) or (running and not systemd.is_working()))
@@ -68,8 +68,11 @@ def install_guard(root: Root, guard: Guard, dry_run: bool) -> GuardChange:
 
 def remove_guard(root: Root, dry_run: bool) -> GuardChange:
     """A tool that was installed without the guard stays."""
-    tool = [USUAL_PLACE] if root.exists(SERVICE) and holds_the_tool(root, USUAL_PLACE) else []
-    files = [*(ManagedFile(name, "") for name in (SERVICE, *tool, TIMER)), *enabling(TIMER_NAME, "timers.target")]
+    tool = [TOOL_PATH] if root.exists(SERVICE) and holds_the_tool(root, TOOL_PATH) else []
+    files = [
+        *(ManagedFile(name, "") for name in (SERVICE, *tool, TIMER)),
+        *files_that_enable(TIMER_NAME, "timers.target"),
+    ]
     changes, metrics = changes_to(root, removal_of(files)), _metrics_file(root)
     change = GuardChange(read_guard(root), None, changes, bool(changes))
     if dry_run or not changes:
@@ -83,12 +86,12 @@ def remove_guard(root: Root, dry_run: bool) -> GuardChange:
     for file in changes:
         apply_change(root, file)
     if running:
-        systemd.forget()
+        systemd.reload_after_removal()
     return change
 
 
 def _runs_systemd(root: Root) -> bool:
-    """Not so in an image, or in a chroot or a container in which one is built."""
+    """False for an image, and in a chroot or a container in which one is built."""
     return root.directory == "/" and root.exists("run/systemd/system") and not detect_container(root)
 
 
@@ -109,7 +112,7 @@ def _require_installable(root: Root, guard: Guard) -> None:
 
 
 def _find_python(root: Root) -> str:
-    """The system's own, since the one that Ansible uses may be in a virtual environment that goes away."""
+    """Returns the system's Python, since Ansible's may be in a virtual environment that is later deleted."""
     minors = [int(name[8:]) for name in root.names("usr/bin") if re.fullmatch(r"python3\.[0-9]{1,3}", name)]
     numbered = [f"usr/bin/python3.{minor}" for minor in sorted(minors, reverse=True)]
     for name in (*_PYTHONS, *numbered):

@@ -1,4 +1,4 @@
-"""One round of the guard: check, write down what was found, and only then act."""
+"""One round of the guard. It checks the host, saves what it found, and only then acts."""
 
 import os
 from typing import Callable, Optional
@@ -9,17 +9,17 @@ from .._display.metrics import guard_metrics, host_metrics
 from .._errors import Refusal
 from .._host.machine import read_boot_id
 from .._host.records import ClockChecks, Guard, Observation
-from .._measure.checks import looks_wrong
+from .._measure.checks import rate_looks_wrong
 from .._measure.warp.cpus import isolated_cpus, online_cpus
 from .._storage.atomic import make_directories, write_atomically
 from .._storage.lock import locked
 from .._storage.places import BOOT_PENDING, GUARD_INSTALLED, LASTING_PENDING
 from .._switching.examiner import tsc_is_proved_wrong
 from .coverage import after_test, next_cpus, over_rounds
-from .host import LOCK_PATIENCE_S, ROUTINE_TEST_S, GuardedHost
-from .state import KeptLog, KeptRate, State, load_state, save_state, unwritable
+from .host import LOCK_TIMEOUT_S, ROUTINE_TEST_S, GuardedHost
+from .state import CachedLog, CachedRate, State, load_state, save_state, unwritable
 
-KEEP_S = 3600  # for the kernel's log and the measured rate
+CACHE_S = 3600  # for the kernel's log and the measured rate
 
 
 class Round:
@@ -27,16 +27,16 @@ class Round:
         self._host, self._settings, self._directory, self._log = host, settings, state_directory, log
         self._state = State(read_boot_id(host.root))
 
-    def run(self, repeats: bool = False) -> Facts:
-        """With `repeats` it logs its summary even if that has not changed."""
+    def run(self, always_log: bool = False) -> Facts:
+        """With `always_log` it logs its summary even if that has not changed."""
         try:
             make_directories(self._directory)
             os.listdir(self._directory)
         except OSError as error:
             raise unwritable(self._directory, error, "--state-dir") from None
-        with locked(self._directory, LOCK_PATIENCE_S):
+        with locked(self._directory, LOCK_TIMEOUT_S):
             damage = self._load()
-            facts = self._check(repeats)
+            facts = self._check(always_log)
             if damage:
                 raise damage
             return self._act(facts)
@@ -45,17 +45,17 @@ class Round:
         try:
             self._state = load_state(self._directory, self._state.boot_id)
         except Refusal as damage:
-            self._state = self._state._replace(switch_rounds=0)  # the boot may be long past
+            self._state = self._state._replace(switch_rounds=0)  # the host may have booted long ago
             return damage
         return None
 
-    def _check(self, repeats: bool = False) -> Facts:
+    def _check(self, always_log: bool = False) -> Facts:
         seen = self._observe()
-        if not self._role_is_at_work():
+        if not self._role_change_is_pending():
             seen = seen._replace(checks=self._with_rate(self._with_warp_test(seen)))
         record = diagnose(seen)
         facts = parse_facts(record)
-        self._summarize(facts, repeats)
+        self._summarize(facts, always_log)
         save_state(self._directory, self._state)
         if self._settings.metrics:
             _write_metrics(self._settings.metrics, host_metrics(record) + guard_metrics(record, self._state.fallbacks))
@@ -66,11 +66,11 @@ class Round:
         if sources != self._state.sources:
             coverage = self._state.coverage._replace(passed=[])
             self._state = self._state._replace(sources=sources, coverage=coverage, log=None, rate=None)
-        kept = self._state.log
-        if kept and self._is_recent(kept.at):
-            return self._host.observe(kept.log)
+        cached = self._state.log
+        if cached and self._is_recent(cached.at):
+            return self._host.observe(cached.log)
         seen = self._host.observe()
-        self._state = self._state._replace(log=KeptLog(self._host.uptime(), seen.log))
+        self._state = self._state._replace(log=CachedLog(self._host.uptime(), seen.log))
         return seen
 
     def _with_warp_test(self, seen: Observation) -> ClockChecks:
@@ -81,35 +81,35 @@ class Round:
         return self._host.with_warp_test(seen, over_rounds(self._state.coverage, online, test))
 
     def _with_rate(self, checks: ClockChecks) -> ClockChecks:
-        """A time daemon's figure costs nothing. Where there is none, or it looks wrong, a second clock is asked."""
-        doubted, kept = looks_wrong(checks), self._state.rate
-        if checks.ntp and checks.ntp.synchronized and not doubted:
+        """Uses the time daemon's figure. If there is none, or it looks wrong, it measures against a second clock."""
+        suspicious, cached = rate_looks_wrong(checks), self._state.rate
+        if checks.ntp and checks.ntp.synchronized and not suspicious:
             return checks
-        if kept and self._is_recent(kept.at) and (kept.looked_wrong or not doubted):
-            return checks._replace(rate=kept.rate, rate_problem=kept.problem)
+        if cached and self._is_recent(cached.at) and (cached.looked_wrong or not suspicious):
+            return checks._replace(rate=cached.rate, rate_problem=cached.problem)
         checks = self._host.with_rate(checks)
         self._state = self._state._replace(
-            rate=KeptRate(self._host.uptime(), doubted, checks.rate, checks.rate_problem)
+            rate=CachedRate(self._host.uptime(), suspicious, checks.rate, checks.rate_problem)
         )
         return checks
 
     def _is_recent(self, uptime: float) -> bool:
-        return 0 <= self._host.uptime() - uptime < KEEP_S
+        return 0 <= self._host.uptime() - uptime < CACHE_S
 
-    def _role_is_at_work(self) -> bool:
-        """By the files alone, so that a damaged record counts too."""
+    def _role_change_is_pending(self) -> bool:
+        """Checks only that a record exists, so that a damaged one counts too."""
         return self._host.root.exists(BOOT_PENDING) or self._host.root.exists(LASTING_PENDING)
 
-    def _summarize(self, facts: Facts, repeats: bool) -> None:
+    def _summarize(self, facts: Facts, always_log: bool) -> None:
         summary = details = f"Reads on {facts.current} are {facts.verdict}."
-        if self._role_is_at_work():
+        if self._role_change_is_pending():
             summary = details = f"{summary} The guard waits, since a change of the role is not yet verified."
         elif facts.correctness.verdict == "wrong":
             summary = f"Time is wrong on {facts.current} ({facts.correctness.code})."
             details = f"{summary} {facts.correctness.evidence}"
         else:
             details = f"{summary} {facts.correctness.evidence}"
-        if repeats or summary != self._state.logged:
+        if always_log or summary != self._state.logged:
             self._log(details)
         self._state = self._state._replace(logged=summary)
 
@@ -119,7 +119,7 @@ class Round:
         if not (falls_back or self._switches_at_boot(facts)):
             return facts
         with self._host.exclusively():
-            if self._role_is_at_work() or self._host.kernel.current() != facts.current:
+            if self._role_change_is_pending() or self._host.kernel.current() != facts.current:
                 return facts
             self._host.kernel.require_writable()
             if falls_back:
@@ -137,7 +137,7 @@ class Round:
         return untouched and facts.advice.action == "switch" and facts.advice.fixable
 
     def _fall_back(self, facts: Facts) -> None:
-        from .fallback import RETRY_S, fall_back  # only now: the tool compiles every import on every run
+        from .fallback import RETRY_S, fall_back  # imported late: the tool compiles every import on every run
 
         self._update(retry_at=self._host.uptime() + RETRY_S)  # in case it ends in an error
         attempt = fall_back(self._host, facts, self._state.coverage.suspects, self._log)

@@ -13,14 +13,14 @@ FILE_NAME = "guard.json"
 BOOT_SWITCH_ROUNDS = 5  # a busy boot can make a test inconclusive, and tsc registers late
 
 
-class KeptLog(NamedTuple):
-    """Reading it can take seconds where the journal is needed."""
+class CachedLog(NamedTuple):
+    """The log is cached, since reading it from the journal can take seconds."""
 
     at: float  # uptime
     log: KernelLog
 
 
-class KeptRate(NamedTuple):
+class CachedRate(NamedTuple):
     at: float
     looked_wrong: bool  # by adjtimex, at that time
     rate: Optional[MeasuredRate]
@@ -28,17 +28,17 @@ class KeptRate(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    turn: int = 0  # which share of the CPUs is next
+    turn: int = 0  # decides which CPUs are tested next
     passed: Sequence[int] = ()  # those whose last test passed
     suspects: Sequence[int] = ()  # those that warped, and have not passed since
 
 
 class State(NamedTuple):
     boot_id: Optional[str]
-    sources: str = ""  # the current and the available ones; all that was measured holds only while they stay
+    sources: str = ""  # the current and the available ones. A change to them invalidates every measurement
     coverage: Coverage = Coverage()
-    log: Optional[KeptLog] = None
-    rate: Optional[KeptRate] = None
+    log: Optional[CachedLog] = None
+    rate: Optional[CachedRate] = None
     logged: str = ""  # the summary that was printed last
     fallbacks: int = 0
     retry_at: float = 0.0  # the uptime before which no other source is tried again
@@ -70,9 +70,9 @@ def save_state(directory: str, state: State) -> None:
 
 
 def unwritable(path: str, error: OSError, option: str) -> TimekeepingError:
-    way_out = "Run the guard as root" if isinstance(error, PermissionError) else "Fix that"
+    remedy = "Run the guard as root" if isinstance(error, PermissionError) else "Fix that"
     return TimekeepingError(
-        f"Cannot write {path}: {error.strerror}. The guard does not switch until it can. {way_out}, or name another "
+        f"Cannot write {path}: {error.strerror}. The guard does not switch until it can. {remedy}, or name another "
         f"place with {option}.",
         "unwritable",
     )
@@ -84,7 +84,7 @@ def _state(fields: Dict[str, Any]) -> State:
         boot_id=fields["boot_id"],
         sources=_typed(fields["sources"], str),
         coverage=Coverage(_typed(coverage["turn"], int), _cpus(coverage["passed"]), _cpus(coverage["suspects"])),
-        log=None if log is None else KeptLog(_typed(log["at"], float), _log(log["log"])),
+        log=None if log is None else CachedLog(_typed(log["at"], float), _log(log["log"])),
         rate=None if rate is None else _rate(rate),
         logged=_typed(fields["logged"], str),
         fallbacks=_typed(fields["fallbacks"], int),
@@ -106,14 +106,14 @@ def _log(fields: Dict[str, Any]) -> KernelLog:
     )
 
 
-def _rate(fields: Dict[str, Any]) -> KeptRate:
+def _rate(fields: Dict[str, Any]) -> CachedRate:
     rate, problem = fields["rate"], fields["problem"]
     if rate is not None:
         rate = MeasuredRate(
             _typed(rate["ppm"], float), _typed(rate["error_ppm"], float), _typed(rate["reference"], str)
         )
     problem = None if problem is None else _typed(problem, str)
-    return KeptRate(_typed(fields["at"], float), _typed(fields["looked_wrong"], bool), rate, problem)
+    return CachedRate(_typed(fields["at"], float), _typed(fields["looked_wrong"], bool), rate, problem)
 
 
 def _cpus(value: Any) -> List[int]:
@@ -122,5 +122,5 @@ def _cpus(value: Any) -> List[int]:
 
 def _typed(value: Any, kind: type) -> Any:
     if not isinstance(value, kind):
-        raise TypeError(f"{value!r} is no {kind.__name__}")
+        raise TypeError(f"{value!r} is not of type {kind.__name__}")
     return value

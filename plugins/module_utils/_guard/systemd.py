@@ -17,15 +17,15 @@ def is_stopped() -> bool:
 
 
 def start() -> None:
-    """It waits for one round."""
+    """Starts the timer, after waiting for a first round."""
     _systemctl("daemon-reload")
     _systemctl("start", SERVICE_NAME, check=False)
-    round_ = _show(SERVICE_NAME)
+    first_round = _show(SERVICE_NAME)
     _systemctl("restart", TIMER_NAME)
-    if round_.get("Result") != "success" or round_.get("ConditionResult") != "yes" or not is_working():
-        said = _run("journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", "--identifier=timekeeping-guard")
+    if first_round.get("Result") != "success" or first_round.get("ConditionResult") != "yes" or not is_working():
+        logged = _run("journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", "--identifier=timekeeping-guard")
         raise TimekeepingError(
-            f"The guard is installed, but its first round failed: {said.stdout.strip() or 'it logged nothing'} "
+            f"The guard is installed, but its first round failed: {logged.stdout.strip() or 'it logged nothing'} "
             f"See: systemctl status {SERVICE_NAME}",
             "guard_failed",
         )
@@ -38,7 +38,7 @@ def stop() -> None:
     _systemctl("reset-failed", TIMER_NAME, SERVICE_NAME, check=False)
 
 
-def forget() -> None:
+def reload_after_removal() -> None:
     _systemctl("daemon-reload")
     if not is_stopped():
         raise TimekeepingError(f"The guard still runs. See: systemctl status {TIMER_NAME}", "guard_failed")

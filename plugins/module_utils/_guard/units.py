@@ -1,11 +1,11 @@
-"""The text of the guard's systemd units. docs/guard.md says why each setting is there, or is not."""
+"""The text of the guard's systemd units. docs/security.md explains their hardening."""
 
 import os
 
 from .._host.records import Guard
 from .._storage.places import BOOT_STATE, LASTING_STATE
 from .._switching.units import HEADER
-from .._tool.install import USUAL_PLACE
+from .._tool.install import TOOL_PATH
 
 SERVICE_TEXT = """[Unit]
 Description=Check that clock reads are fast and the time is right
@@ -74,7 +74,7 @@ def service_text(guard: Guard, python: str) -> str:
         capabilities += ["CAP_DAC_OVERRIDE", "CAP_CHOWN", "CAP_FOWNER"]  # node_exporter's user may own the file
     return HEADER + SERVICE_TEXT.format(
         python=python,
-        tool=USUAL_PLACE,
+        tool=TOOL_PATH,
         options=" ".join(options),
         directories=" ".join(directories),
         writable=" ".join(f"-{path}" for path in directories + sysfs),

@@ -8,11 +8,11 @@ from .host import GuardedHost
 
 
 class Inconclusive(TimekeepingError):
-    """A test showed nothing, and may show more in a later round."""
+    """A test was inconclusive, so a later round may try again."""
 
 
 def require_clock_passes(host: GuardedHost, cpus: Sequence[int] = ()) -> None:
-    """On these CPUs, or with none on all that are not isolated."""
+    """Tests `cpus`, or by default every CPU that is not isolated."""
     wanted = sorted(cpus or online_cpus(host.root) - isolated_cpus(host.root))
     test = host.warp_test("clock", wanted or None)
     if test.verdict == "fail":

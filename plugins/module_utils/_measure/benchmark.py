@@ -1,4 +1,4 @@
-"""Every call beside its raw system call; and, on request, a fixed number of each."""
+"""Times each clock call and its raw system call. On request, it also makes each call a fixed number of times."""
 
 import resource
 import time
@@ -14,7 +14,7 @@ from .timing import Cost, Loop, Stopwatch, smallest_step_ns
 
 SECONDS_PER_CALL = 0.01  # by default, shared between the call and its system call
 EMPTY_LOOP_SECONDS = 0.001
-SLICE_S = 0.1  # of a fixed count: Python handles signals only between slices
+SLICE_S = 0.1  # a fixed count runs in slices, since Python handles signals only between them
 
 
 class Figures(NamedTuple):
@@ -98,7 +98,7 @@ def _resolution_ns(name: str) -> Optional[int]:
 def run_fixed_counts(
     native: Native, figures: Dict[str, Figures], iterations: int, time_limit: float
 ) -> Dict[str, FixedCount]:
-    """Makes each call that many times, unless the measured costs say that this would outlast the limit."""
+    """Makes each call that many times, unless the measured costs show that this would exceed the time limit."""
     costs_ns = {name: found.median_ns for name, found in figures.items() if found.median_ns is not None}
     estimate_s = iterations * sum(costs_ns.values()) / 1e9
     if estimate_s > time_limit:

@@ -1,4 +1,4 @@
-"""C functions and memory as plain integers: through cffi where the host has it, else through ctypes."""
+"""Calls C functions with plain integers, through cffi if the host has it and otherwise through ctypes."""
 
 import mmap
 from typing import Any, Callable, Optional
@@ -20,7 +20,7 @@ class Binding:
     name = ""
 
     def open(self, path: Optional[str]) -> Any:
-        """A library, or with None the libc of this process. Raises OSError."""
+        """Opens a library, or the libc of this process if `path` is None. Raises OSError."""
         raise NotImplementedError
 
     def function(self, library: Any, name: str) -> Function:
@@ -123,7 +123,7 @@ def choose_binding() -> Binding:
             binding = candidate()
             binding.open(None)
             return binding
-        except Exception as error:  # a broken install raises what it likes: SELinux makes it a MemoryError
+        except Exception as error:  # a broken install can raise anything, such as MemoryError under SELinux
             problems.append(f"{candidate.name}: {str(error) or type(error).__name__}")
     raise Unmeasurable(
         f"This Python cannot call C ({'; '.join(problems)}). Set ansible_python_interpreter to one that has ctypes."

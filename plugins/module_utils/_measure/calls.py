@@ -1,4 +1,4 @@
-"""The calls that are proved and timed, as programs make them."""
+"""The clock calls that are measured, made in the same way as programs make them."""
 
 from typing import Optional
 
@@ -30,25 +30,25 @@ class Call:
         self.name = name
         self.output = libc.buffer(16)
         self.syscall = "clock_gettime" if name in CLOCK_IDS else name
-        self.number: Optional[int] = NUMBERS[architecture()].get(self.syscall)  # some have no time()
+        self.number: Optional[int] = NUMBERS[architecture()].get(self.syscall)  # some architectures have no time()
 
         function = self.syscall
         if name in CLOCK_IDS:
             self.arguments = [CLOCK_IDS[name], self.output.address]
         else:
             self.arguments = [0 if name == "time" else self.output.address, 0]
-        self._taken = self.arguments[:1] if name == "time" else self.arguments
+        self._libc_arguments = self.arguments[:1] if name == "time" else self.arguments
         if name == "getcpu" and not libc.has("getcpu"):  # musl, and glibc before 2.29
-            function, self._taken = "sched_getcpu", []
+            function, self._libc_arguments = "sched_getcpu", []
         self.address = libc.address(function)
         self._function = libc.function(function)
 
     def make(self) -> bool:
-        """Whether it succeeded."""
-        return self._function(*self._taken) >= 0
+        """Makes the call through libc, and returns whether it succeeded."""
+        return self._function(*self._libc_arguments) >= 0
 
     def make_raw(self) -> bool:
-        """The same as a system call, past libc and the vDSO."""
+        """Makes the system call directly, bypassing the vDSO, and returns whether it succeeded."""
         if self.number is None:
             return False
         try:

@@ -14,25 +14,25 @@ from .timing import median
 
 COMPARED_CLOCKS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW")
 COMPARISONS = 15
-ROUNDING_NS = 1000  # far more than the two may round differently
+ROUNDING_NS = 1000  # far more than any difference in rounding between the vDSO and the kernel
 _TIMESPEC = struct.Struct("=qq")
 
 
 def run_checks(
     seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Optional[Dict[str, Any]], rate: bool
 ) -> ClockChecks:
-    """The checks that go with a warp test of CLOCK_MONOTONIC, and the rate where it is asked for or looks wrong."""
+    """After a warp test, also compares the vDSO. Measures the rate on request, or if it then looks wrong."""
     if warp_test:
         seen = with_warp_test(seen, probe, warp_test)
-    return with_rate(seen) if rate or (warp_test and looks_wrong(seen)) else seen
+    return with_rate(seen) if rate or (warp_test and rate_looks_wrong(seen)) else seen
 
 
 def with_warp_test(seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Dict[str, Any]) -> ClockChecks:
     return seen._replace(warp_test=warp_test, vdso_error_ns=compare_vdso(probe.vdso.paths if probe else {}))
 
 
-def looks_wrong(seen: ClockChecks) -> bool:
-    """A reason to measure the rate and no more: a daemon that is slewing shows the same."""
+def rate_looks_wrong(seen: ClockChecks) -> bool:
+    """This is only a reason to measure the rate, since a time daemon that is slewing looks the same."""
     return seen.ntp is not None and abs(seen.ntp.rate_ppm) > RATE_LIMIT_PPM
 
 
@@ -46,7 +46,7 @@ def with_rate(seen: ClockChecks) -> ClockChecks:
 
 
 def compare_vdso(paths: Mapping[str, Optional[str]]) -> Optional[int]:
-    """How far the vDSO's readings lie outside two system calls'. None if there is nothing to compare."""
+    """Returns how far a vDSO reading lies outside the system calls before and after it, or None if unknown."""
     names = [name for name in COMPARED_CLOCKS if paths.get(name) == "vdso"]
     # A preloaded library may fake this one process's time, which says nothing about the host.
     if not names or "faketime" in os.environ.get("LD_PRELOAD", ""):
@@ -54,7 +54,7 @@ def compare_vdso(paths: Mapping[str, Optional[str]]) -> Optional[int]:
     try:
         libc = Libc()
         with libc.staying_on_this_cpu():
-            # The median, so that a clock that is set meanwhile spoils one comparison and not the verdict.
+            # With the median, setting the clock meanwhile spoils one comparison and not the verdict.
             worst = max(
                 median([_error_ns(call) for __ in range(COMPARISONS)]) for call in (Call(libc, n) for n in names)
             )

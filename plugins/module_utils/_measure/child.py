@@ -1,4 +1,4 @@
-"""A forked child that can hold up neither the module nor Ansible."""
+"""A forked child process that can block neither the module nor Ansible."""
 
 import os
 import select
@@ -33,14 +33,14 @@ class Child:
         os.close(child_end)
 
     def receive(self, timeout: float) -> Optional[bytes]:
-        """The next message: None if it is late, empty if the child has died."""
+        """Returns the next message, None after the timeout, or no bytes if the child has died."""
         poller = select.poll()
         poller.register(self._pipe, select.POLLIN)
         return os.read(self._pipe, select.PIPE_BUF) if poller.poll(max(timeout, 0) * 1000) else None
 
-    def end(self, patience: float = 0.1) -> None:
-        """A starved child dies only when it next runs. After `patience` seconds it is left for init to reap."""
-        deadline = time.monotonic() + patience
+    def end(self, timeout: float = 0.1) -> None:
+        """A starved child dies only when it next runs. After `timeout` seconds it is left for init to reap."""
+        deadline = time.monotonic() + timeout
         with suppress(ChildProcessError, ProcessLookupError):  # with SIGCHLD ignored, the kernel reaps it
             if os.waitpid(self.pid, os.WNOHANG)[0] == 0:
                 os.kill(self.pid, signal.SIGKILL)

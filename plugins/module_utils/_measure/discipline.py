@@ -1,4 +1,4 @@
-"""What costs nothing to read about the clock: the correction that a time daemon applies, and stolen CPU time."""
+"""Reads the correction that a time daemon applies, and the stolen CPU time. Neither needs a measurement."""
 
 import os
 import struct
@@ -37,7 +37,7 @@ def ntp_status(timex: bytes, ticks_per_second: int) -> Optional[NtpStatus]:
 
 
 def steal_percent(stat: str) -> Optional[float]:
-    """From /proc/stat. The columns after steal are counted in the first two already."""
+    """`stat` is the text of /proc/stat. The columns after steal are already included in the first two."""
     name, *columns = stat.partition("\n")[0].split()[:9] or [""]
     if name != "cpu" or len(columns) < 8 or not "".join(columns).isdigit():
         return None

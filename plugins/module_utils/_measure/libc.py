@@ -55,7 +55,7 @@ class Libc:
         return result
 
     def current_cpu(self) -> int:
-        """-1 if the kernel will not say."""
+        """Returns -1 if the kernel does not tell."""
         return self._sched_getcpu()
 
     @contextmanager

@@ -17,12 +17,12 @@ NATIVE_CODE_OFF = (
 
 Directory = Callable[[], str]  # called only when needed, since Ansible makes a module's directory on first use
 
-# By the binding's type. Mitogen runs many modules in one process, and a library is never unloaded.
+# One library for each type of binding. Mitogen runs many modules in one process, and a library is never unloaded.
 _LOADED: Dict[type, Any] = {}
 
 
 def temporary_directory() -> str:
-    import tempfile  # only now: it is slow to import, and hardly any host needs it
+    import tempfile  # imported late, since it is slow to import and few hosts need it
 
     return tempfile.gettempdir()
 
@@ -67,7 +67,7 @@ def _load(libc: Libc, image: bytes, directory: Directory) -> Any:
         return _load_from_file(libc, image, directory())
     except OSError as error:
         raise Unmeasurable(
-            f"The timing loops load neither from memory ({memory_error}) nor from a temporary file ({error}). "
+            f"The native code cannot be loaded from memory ({memory_error}) or from a temporary file ({error}). "
             "Allow memfd_create, or set ansible_remote_tmp to a directory that is not mounted noexec."
         ) from error
 
@@ -79,7 +79,8 @@ def _load_from_memory(libc: Libc, image: bytes) -> Any:
     with open(descriptor, "wb") as file:
         file.write(image)
         file.flush()
-        # The loader knows a library by its path. No later user of this descriptor's number will spell it so.
+        # The dynamic loader identifies a library by its path. The dots keep this path different from that of any
+        # library that is later loaded through the same descriptor number.
         return libc.binding.open(f"/proc/self/fd/././{descriptor}")
 
 

@@ -1,4 +1,4 @@
-"""Which way each call takes: proved with seccomp, else inferred from its cost."""
+"""Finds out whether each call enters the kernel. Seccomp proves it, and without seccomp the cost suggests it."""
 
 from typing import Dict, NamedTuple, Optional, Sequence
 
@@ -12,7 +12,7 @@ from .timing import Loop, Stopwatch
 # The cost through libc as a share of the raw system call's. Between the two, timing cannot tell.
 SURELY_VDSO = 0.5
 SURELY_SYSCALL = 0.85
-TRIES_S = (0.001, 0.005)  # of timing each loop; the second only if noise left the first undecided
+TRIES_S = (0.001, 0.005)  # the time for each loop. The second try is made only if noise left the first undecided
 
 
 class Paths(NamedTuple):

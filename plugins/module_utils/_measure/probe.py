@@ -1,4 +1,4 @@
-"""What the facts learn from the running host: the vDSO, the path of each call, and the cost of a read."""
+"""Measures the running host for the facts: the vDSO, the path of each call, and the cost of a read."""
 
 from typing import List, Optional, Tuple
 
@@ -19,7 +19,7 @@ def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
     mapped = symbols = None
     try:
         libc = Libc()
-        mapped, symbols = _mapping(libc)
+        mapped, symbols = _describe_vdso(libc)
         calls = [Call(libc, name) for name in CALL_NAMES]
     except (Unmeasurable, OSError) as error:
         return ClockProbe(Vdso(mapped, symbols, "none", dict.fromkeys(CALL_NAMES)), None, None, str(error), str(error))
@@ -35,7 +35,7 @@ def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
     return ClockProbe(vdso, read_ns, syscall_ns, native_error, paths.proof_error, bare_syscall_ns)
 
 
-def _mapping(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
+def _describe_vdso(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
     if not libc.has("getauxval"):
         return None, None
     address = vdso_address(libc)
@@ -43,7 +43,7 @@ def _mapping(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
 
 
 def time_a_read(native: Native) -> List[Optional[float]]:
-    """Through libc, as a system call, and a system call that is spared the counter, which may be what is slow."""
+    """Returns the cost through libc, as a system call, and as a system call that does not read the counter."""
     call, coarse = Call(native.libc, "CLOCK_MONOTONIC"), Call(native.libc, "CLOCK_MONOTONIC_COARSE")
     if not call.make():
         raise Unmeasurable("CLOCK_MONOTONIC cannot be read: a sandbox refuses clock_gettime.")

@@ -26,7 +26,7 @@ _PROGRAM = struct.Struct("HP")  # length, address
 
 
 def prove_paths(libc: Libc, calls: Sequence[Call]) -> Dict[str, str]:
-    """`vdso` or `syscall` for each call. Raises Unmeasurable where seccomp cannot tell."""
+    """Returns `vdso` or `syscall` for each call. Raises Unmeasurable where seccomp cannot tell."""
     control = Call(libc, "CLOCK_MONOTONIC")
 
     def answer(pipe: int) -> None:
@@ -57,7 +57,7 @@ def prove_paths(libc: Libc, calls: Sequence[Call]) -> Dict[str, str]:
 
 
 def _trap_calls(libc: Libc, calls: Sequence[Call], control: Call) -> Dict[str, str]:
-    """In the child. Once the filter is on, nothing else may read a clock or import."""
+    """Runs in the child. Once the filter is on, nothing else may read a clock or import."""
     traps: List[int] = []
     signal.signal(signal.SIGSYS, lambda number, __: traps.append(number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGSYS])

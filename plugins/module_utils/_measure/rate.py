@@ -1,4 +1,4 @@
-"""How fast the running clocksource runs, against a clock that does not depend on it.
+"""Measures how fast the current clocksource runs, against a clock that does not depend on it.
 
 It reads CLOCK_MONOTONIC_RAW, which no time daemon corrects, so a daemon that is slewing changes nothing.
 """
@@ -14,13 +14,13 @@ from .bindings import Unmeasurable
 
 RTC_SECONDS = "sys/class/rtc/rtc0/since_epoch"
 PTP_CLASS = "sys/class/ptp"
-# The hypervisor's own time. A network card's clock may stand still, or be steered from the system clock.
+# These give the hypervisor's own time. A network card's clock may stand still, or be steered from the system clock.
 HYPERVISOR_CLOCKS = ("KVM virtual PTP", "hyperv", "ptp_vmw")
 
 REFERENCE_TOLERANCE_PPM = 100  # of an RTC's crystal
-MOST_SAMPLES = 5
+MAX_SAMPLES = 5
 RTC_POLL_S = 0.0002
-MOST_RTC_POLLS = 20_000  # for one tick. Polls are counted, since the clock may be faulty
+MAX_RTC_POLLS = 20_000  # for one tick. Polls are counted instead of reading the clock, which may be faulty
 PTP_GAP_S = 0.25
 
 
@@ -52,7 +52,7 @@ def measure_rate(root: Root) -> MeasuredRate:
 def compare(sample: Sampler, reference: str) -> MeasuredRate:
     """A rate that looks wrong must be the same between every two samples: the reference may have been set."""
     samples = [sample(), sample()]
-    while abs(_between(samples[0], samples[-1], reference).ppm) > RATE_LIMIT_PPM and len(samples) < MOST_SAMPLES:
+    while abs(_between(samples[0], samples[-1], reference).ppm) > RATE_LIMIT_PPM and len(samples) < MAX_SAMPLES:
         samples.append(sample())
     pairs = [(first, last) for index, first in enumerate(samples) for last in samples[index + 1 :]]
     rates = [_between(first, last, reference) for first, last in pairs]
@@ -85,7 +85,7 @@ def _against_rtc(root: Root) -> Optional[MeasuredRate]:
 def next_tick(read_seconds: Callable[[], int], step: float = 0.0) -> Sample:
     """An RTC shows whole seconds, so only the moment of its tick is exact. `step` is our own clock's resolution."""
     earliest, old = _raw(), read_seconds()
-    for __ in range(MOST_RTC_POLLS):
+    for __ in range(MAX_RTC_POLLS):
         time.sleep(RTC_POLL_S)
         before, seconds = _raw(), read_seconds()
         if seconds != old:
@@ -111,7 +111,7 @@ def _after_gap(read_seconds: Callable[[], float]) -> Sample:
     time.sleep(PTP_GAP_S)
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     samples: List[Sample] = []
-    for __ in range(5):  # the narrowest, since one may straddle a preemption
+    for __ in range(5):  # the narrowest sample is used, since the process may be preempted during one
         earliest, seconds = _raw(), read_seconds()
         samples.append(Sample(seconds, earliest - step, _raw() + step))
     return min(samples, key=lambda sample: sample.latest - sample.earliest)

@@ -5,7 +5,8 @@ import sys
 
 from .bindings import Unmeasurable
 
-_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "time")  # some have no time
+# Some architectures have no time(), so it comes last.
+_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "time")
 _GENERIC = dict(zip(_NAMES, (113, 169, 168, 167, 279, 171)))
 NUMBERS = {
     "aarch64": _GENERIC,

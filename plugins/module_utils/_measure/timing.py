@@ -1,4 +1,4 @@
-"""The cost of a call, as the median of short batches, by a stopwatch that may itself be slow or coarse."""
+"""Measures the cost of a call as the median of short batches. The stopwatch may itself be slow or coarse."""
 
 import struct
 from typing import List, NamedTuple, Optional, Sequence, Tuple
@@ -9,7 +9,7 @@ from .native import Native
 
 RUN_NS = 50_000  # short enough that few batches meet an interrupt
 READS_PER_RUN = 50  # a run lasts at least this many reads of a slow stopwatch
-ROUNDS = 5  # loops take turns, so that a burst of noise spoils a share of each and all of none
+ROUNDS = 5  # loops take turns, so that a burst of noise affects all of them alike
 LEAST_BATCHES_PER_ROUND = 2
 MAX_BATCHES = 50_000  # bounds memory: beyond it, batches grow longer
 COARSE_NS = 500_000  # a stopwatch whose steps are this long counts ticks: the shortest is 1 ms
@@ -19,7 +19,7 @@ _BATCH = struct.Struct("=qq")  # struct tk_batch
 
 
 class Cost(NamedTuple):
-    """Nanoseconds a call, over batches."""
+    """The nanoseconds for one call, taken over all batches."""
 
     median_ns: float
     min_ns: float
@@ -27,7 +27,7 @@ class Cost(NamedTuple):
 
 
 class Loop:
-    """A call through libc, or `raw` as a system call; with no call, the empty loop."""
+    """Repeats a call through libc, or with `raw` as a system call. With no call, the loop is empty."""
 
     def __init__(self, native: Native, call: Optional[Call] = None, raw: bool = False) -> None:
         self.call = call  # kept, since C writes to its buffer
@@ -45,7 +45,7 @@ def median(values: Sequence[float]) -> float:
 
 
 def smallest_step_ns(native: Native, call: Call) -> Optional[int]:
-    """Of clock_gettime or gettimeofday. None if the clock stood still."""
+    """`call` is clock_gettime or gettimeofday. Returns None if the clock stood still."""
     loop = Loop(native, call)
     unit_ns = 1000 if call.name == "gettimeofday" else 1
     return native.call("tk_smallest_step", loop.address, call.output.address, unit_ns) or None
@@ -85,7 +85,7 @@ class Stopwatch:
         return Cost(round(median(each), 2), round(min(each), 2), round(max(each), 2))
 
     def _undisturbed(self, batches: List[Tuple[int, int]]) -> List[Tuple[int, int]]:
-        """Tick-long batches are often preempted, which shows as a missed tick. Short ones are left to the median."""
+        """Drops the tick-long batches that missed a tick, since they were preempted. Short batches all stay."""
         if not self._coarse:
             return batches
         shortest = min(elapsed for elapsed, __ in batches)
@@ -101,7 +101,7 @@ class Stopwatch:
             calls = fitting
 
     def _batches(self, loop: Loop, calls: int, count: int) -> List[Tuple[int, int]]:
-        """(elapsed_ns, runs) of each. One more goes first, to warm the caches and to reach the edge of a tick."""
+        """Returns (elapsed_ns, runs) for each. An extra batch runs first, to warm the caches and reach a tick."""
         output = self._native.libc.buffer((count + 1) * _BATCH.size)
         output.memory.write(bytes(len(output.memory)))  # takes the page faults before the stopwatch starts
         filled = self._native.call(

@@ -1,4 +1,4 @@
-"""Whether this process was given a vDSO, and what that exports."""
+"""Finds the vDSO of this process, and the functions that it exports."""
 
 import struct
 from typing import List, Optional
@@ -20,7 +20,7 @@ _SYMBOL = struct.Struct("=IBxH16x")  # name, binding and type, section
 
 
 def vdso_address(libc: Libc) -> int:
-    """0 without one. Asked as libc asks: /proc/self/maps may show a vDSO that libc was never told of."""
+    """Returns 0 without one. It asks as libc does, since /proc/self/maps may show a vDSO that libc does not know."""
     return libc.function("getauxval")(AT_SYSINFO_EHDR)
 
 

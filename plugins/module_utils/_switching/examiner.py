@@ -1,4 +1,4 @@
-"""How a host is examined around a switch, by the role through modules and by the guard directly."""
+"""The checks before and after a switch. The role makes them through modules, and the guard directly."""
 
 from typing import Any, List, Mapping, NamedTuple, Optional
 
@@ -9,9 +9,9 @@ from .._diagnosis.terms import TSC_SOURCES
 SLOWER_FACTOR = 1.5
 SLOWER_MARGIN_NS = 20.0
 
-_STAYS = "so the host stays on tsc, where its time is wrong. Take it out of service."
-NONE_OFFERED = f"The kernel offers no other high-resolution source, {_STAYS}"
-NONE_PASSES = f"No other high-resolution source passes, {_STAYS}"
+_STAYS_ON_TSC = "so the host stays on tsc, where its time is wrong. Take it out of service."
+NONE_OFFERED = f"The kernel offers no other high-resolution source, {_STAYS_ON_TSC}"
+NONE_PASSES = f"No other high-resolution source passes, {_STAYS_ON_TSC}"
 
 
 class WarpTest(NamedTuple):
@@ -44,7 +44,7 @@ def tsc_is_proved_wrong(facts: Facts) -> bool:
 
 
 def slower_reads(old_source: Optional[str], old_ns: Optional[float], after: Facts) -> Optional[str]:
-    """The evidence, if a switch has made reads clearly slower."""
+    """Returns the evidence if a switch has made reads clearly slower."""
     if after.current == old_source or old_ns is None or after.read_ns is None:
         return None
     if after.read_ns <= old_ns * SLOWER_FACTOR + SLOWER_MARGIN_NS:

@@ -44,7 +44,7 @@ class Kernel:
             file.write(name.encode("ascii") + b"\n")
 
     def holds(self, name: str, settle_s: float) -> bool:
-        """Whether `name` stays current for that long. It counts naps, since the clock is what is on trial."""
+        """Whether `name` stays current for that long. It counts sleeps, since the clock may be faulty."""
         for __ in range(round(settle_s / POLL_S)):
             if self.current() != name:
                 return False

@@ -20,7 +20,7 @@ class PendingUpdate(NamedTuple):
 def set_pending(
     root: Root, change: Optional[Pending], lasting: bool, replaces: Optional[str], dry_run: bool
 ) -> PendingUpdate:
-    """With no `change` the record is deleted. One of another change than `replaces` belongs to another run."""
+    """With no `change`, deletes the record. It refuses if the record has an id other than `replaces` or its own."""
     old = load_pending(root)
     if old and old["id"] not in (replaces, change and change["id"]):
         raise Refusal(

@@ -1,4 +1,4 @@
-"""Keeps the lasting records: what the role persisted, the source that ran before that, and a fallback from tsc."""
+"""Writes the records that survive a reboot: what the role persisted, the source before that, and a fallback."""
 
 from typing import Any, Dict, List, NamedTuple, Optional
 

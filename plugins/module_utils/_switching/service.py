@@ -8,7 +8,7 @@ from .._host.boot_service import SCRIPT, UNIT, UNIT_NAME, read_boot_service
 from .._host.undo_records import require_source_name
 from .._root import Root
 from .._storage.managed_files import FileChange, ManagedFile, apply_change, changes_to, entry, removal_of
-from .units import HEADER, enabling, require_systemd
+from .units import HEADER, files_that_enable, require_systemd
 
 UNIT_TEXT = """[Unit]
 Description=Select the clocksource {name}
@@ -28,6 +28,7 @@ ExecStart=/bin/sh /{script} {name}
 WantedBy=sysinit.target
 """
 
+# Hosts have these two texts installed. Any edit, even to a comment, makes the role report a change on all of them.
 SCRIPT_TEXT = """# Usage: select-clocksource.sh NAME [SYSFS-DIRECTORY]
 wanted=$1
 directory=${2:-/sys/devices/system/clocksource/clocksource0}
@@ -74,7 +75,7 @@ class ServiceChange(NamedTuple):
 
 
 def set_service(root: Root, name: Optional[str], dry_run: bool) -> ServiceChange:
-    """Install and enable the unit for `name`, or with None remove it."""
+    """Installs and enables the unit for `name`, or removes it if `name` is None."""
     if name is not None:
         require_source_name(name)
         require_systemd(root, [UNIT_NAME], "Use clocksource_persist_method=bootloader.")
@@ -82,7 +83,7 @@ def set_service(root: Root, name: Optional[str], dry_run: bool) -> ServiceChange
     files = [
         ManagedFile(SCRIPT, HEADER + SCRIPT_TEXT),
         ManagedFile(UNIT, HEADER + UNIT_TEXT.format(name=name, script=SCRIPT)),
-        *enabling(UNIT_NAME, "sysinit.target"),
+        *files_that_enable(UNIT_NAME, "sysinit.target"),
     ]
     change = ServiceChange(read_boot_service(root), name, changes_to(root, files if name else removal_of(files)))
     if change.files and not dry_run:

@@ -1,4 +1,4 @@
-"""Switches the running clocksource, and takes that back."""
+"""Switches the running clocksource, and undoes such a switch."""
 
 from typing import Any, Callable, List, Mapping, NamedTuple, Optional
 
@@ -21,16 +21,16 @@ from .._storage.record import save_record
 from .kernel import Kernel
 
 
-class Change(NamedTuple):
+class SwitchResult(NamedTuple):
     before: Optional[str]
     after: Optional[str]
-    changed: bool  # also where only the override or a record changed
+    changed: bool  # also true if only the override or a record changed
     warning: Optional[str] = None
 
 
 def switch(
     kernel: Kernel, name: str, settle_s: float, dry_run: bool, gather_facts: Callable[[], Mapping[str, Any]]
-) -> Change:
+) -> SwitchResult:
     before = kernel.current()
     # The kernel takes any name, and answers a bad one by moving to its best-rated source.
     if name != before and name not in _usable(kernel):
@@ -39,10 +39,10 @@ def switch(
     if first_origin and first_origin.source == name:
         return revert(kernel, settle_s, dry_run, across_reboots=False)
     if name == before:
-        return Change(before, before, False)
+        return SwitchResult(before, before, False)
     kernel.require_writable()
     if dry_run:
-        return Change(before, name, True)
+        return SwitchResult(before, name, True)
 
     origin = present_origin(kernel)
     record = kernel.root.path(SWITCH_RECORD)
@@ -50,7 +50,7 @@ def switch(
         save_record(record, VERSION, origin._asdict())
     kernel.write_override(name)
     if kernel.holds(name, settle_s):
-        return Change(before, name, True)
+        return SwitchResult(before, name, True)
 
     fell_to = kernel.current()
     why = "" if name in _usable(kernel) else f" {refuse_unavailable(name, parse_facts(gather_facts()))}"
@@ -60,30 +60,32 @@ def switch(
     raise TimekeepingError(f"The kernel did not keep {name}, so {before} was put back.{why}", "not_held")
 
 
-def revert(kernel: Kernel, settle_s: float, dry_run: bool, across_reboots: bool) -> Change:
+def revert(kernel: Kernel, settle_s: float, dry_run: bool, across_reboots: bool) -> SwitchResult:
     switched = load_switch_record(kernel.root)
     persisted = load_persist_record(kernel.root) if across_reboots else None
     origin = persisted.origin if persisted else switched
     if origin is None:
         current = kernel.sources().current
-        return Change(current, current, False)
+        return SwitchResult(current, current, False)
     before = kernel.current()
     kernel.require_writable()
     warning = None
     if origin.source not in _usable(kernel):
         gone, origin = origin.source, _boot_origin(kernel)
-        warning = f"The kernel no longer offers {gone}, so the host gets its boot's own choice, {origin.source}."
+        warning = (
+            f"The kernel no longer offers {gone}, so the host gets the source that it boots with, {origin.source}."
+        )
     if not dry_run:
         _restore(kernel, origin, settle_s if origin.source != before else 0.0)
         remove_durably(kernel.root.path(SWITCH_RECORD))
         if persisted:
             save_record(kernel.root.path(UNDONE_MARK), VERSION, {})
             remove_durably(kernel.root.path(PERSIST_RECORD))
-    return Change(before, origin.source, True, warning)
+    return SwitchResult(before, origin.source, True, warning)
 
 
 def present_origin(kernel: Kernel) -> Origin:
-    """The override cannot be read, but a source that neither the rating nor an argument chose must be named by it."""
+    """The override cannot be read. But if neither the rating nor an argument chose the source, the override did."""
     current, boot = kernel.current(), _boot_origin(kernel)
     return boot if boot.source == current else Origin(current, current)
 
@@ -97,7 +99,7 @@ def _boot_origin(kernel: Kernel) -> Origin:
 
 def _restore(kernel: Kernel, origin: Origin, settle_s: float, context: str = "") -> None:
     offered = _usable(kernel)
-    # Ratings may have changed since, and clearing the override must not visit some other source.
+    # Ratings may have changed since, and clearing the override must not select some other source.
     kernel.write_override(origin.override if offered[:1] == [origin.source] else origin.source)
     if not kernel.holds(origin.source, settle_s):
         raise TimekeepingError(

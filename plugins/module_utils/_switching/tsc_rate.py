@@ -1,4 +1,4 @@
-"""Would time run at the right rate on tsc? The source that the host is leaving is the second clock."""
+"""Checks that time would run at the right rate on tsc. The source that the host is leaving is the second clock."""
 
 from typing import NamedTuple, Optional
 
@@ -12,21 +12,21 @@ RATE_WRONG = "clock_rate_wrong"
 
 
 class Frequency(NamedTuple):
-    """Of the TSC, by the clocksource that ran during a warp test."""
+    """The TSC's frequency, measured against the clocksource that ran during a warp test."""
 
     khz: float
     error_ppm: float
 
 
 def frequency_from(test: WarpTest, facts: Facts) -> Optional[Frequency]:
-    """Timer ticks get lost, so jiffies cannot judge a rate."""
+    """Timer ticks get lost, so jiffies cannot serve to measure a rate."""
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None or facts.current in JIFFIES:
         return None
     return Frequency(test.tsc_khz, test.tsc_khz_error_ppm)
 
 
 def require_rate_before_move(host: Examiner, facts: Facts, measured: Optional[Frequency]) -> bool:
-    """Whether the rate could be checked. It needs the frequency that the kernel believes, which only its log gives."""
+    """Returns whether the rate could be checked. That needs the kernel's TSC frequency, which only its log gives."""
     if facts.current == "tsc":
         return require_running_rate(host)
     if measured is None or facts.tsc.khz is None:
@@ -35,17 +35,17 @@ def require_rate_before_move(host: Examiner, facts: Facts, measured: Optional[Fr
     if abs(ppm) - measured.error_ppm <= RATE_LIMIT_PPM:
         return True
     # The two disagree. A third clock, where there is one, tells which of them is wrong.
-    judge, error = str(facts.current), measured.error_ppm
+    reference, error = str(facts.current), measured.error_ppm
     running = host.facts(rate=True).correctness
     if running.rate_error_ppm is not None and running.rate_ppm is not None:
         ppm = _ppm((1 + ppm / 1e6) * (1 + running.rate_ppm / 1e6))
-        judge, error = f"{judge} and the {running.rate_source}", error + running.rate_error_ppm
-    _require_within_limit(ppm, error, judge)
+        reference, error = f"{reference} and the {running.rate_source}", error + running.rate_error_ppm
+    _require_within_limit(ppm, error, reference)
     return True
 
 
 def require_rate_after_switch(host: Examiner, before: Frequency, old_source: Optional[str]) -> None:
-    """Once the host is on tsc, the TSC's frequency by the running clock is the one that the kernel believes."""
+    """On tsc, measuring the TSC against the running clock gives the frequency that the kernel assumes."""
     test = host.warp_test("tsc")
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None:
         return
@@ -55,7 +55,7 @@ def require_rate_after_switch(host: Examiner, before: Frequency, old_source: Opt
 
 
 def require_running_rate(host: Examiner) -> bool:
-    """Of the running source, against the host's RTC or PTP clock. Whether it has one."""
+    """Checks the running source against the host's RTC or PTP clock. Returns whether the host has such a clock."""
     running = host.facts(rate=True).correctness
     if running.proved and running.code == RATE_WRONG:
         raise Refusal(running.evidence, RATE_WRONG)
@@ -66,11 +66,11 @@ def _ppm(ratio: float) -> float:
     return (ratio - 1) * 1e6
 
 
-def _require_within_limit(ppm: float, error_ppm: float, judge: str) -> None:
+def _require_within_limit(ppm: float, error_ppm: float, reference: str) -> None:
     if abs(ppm) - error_ppm > RATE_LIMIT_PPM:
         raise Refusal(
             f"On tsc, time runs {abs(ppm):,.0f} ppm too {'fast' if ppm > 0 else 'slowly'}, give or take "
-            f"{error_ppm:,.0f}, as measured against {judge}. The kernel has the TSC's frequency wrong. No variable "
+            f"{error_ppm:,.0f}, as measured against {reference}. The kernel has the TSC's frequency wrong. No variable "
             "overrides that: correct any tsc_early_khz= argument, or update the firmware or the hypervisor.",
             RATE_WRONG,
         )

@@ -13,11 +13,11 @@ HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: abse
 def require_image(root: Root, directory: str) -> Root:
     """`directory` is the option as it was given."""
     if not directory or not root.exists("etc"):
-        raise TimekeepingError(f"root {directory!r} has no etc. Name the image's top directory.", "bad_root")
+        raise TimekeepingError(f"root {directory!r} has no etc directory. Name the image's top directory.", "bad_root")
     return root
 
 
-def enabling(unit_name: str, target: str) -> List[ManagedFile]:
+def files_that_enable(unit_name: str, target: str) -> List[ManagedFile]:
     """On its first boot, systemd disables each unit that no preset names where the last one says `disable *`."""
     stem = unit_name.rpartition(".")[0]
     return [
@@ -26,9 +26,9 @@ def enabling(unit_name: str, target: str) -> List[ManagedFile]:
     ]
 
 
-def require_systemd(root: Root, unit_names: List[str], way_out: str) -> None:
+def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None:
     if not any(root.exists(f"{prefix}/systemd/systemd") for prefix in ("usr/lib", "lib")):
-        raise Refusal(f"systemd is not installed here. {way_out}", "no_systemd")
+        raise Refusal(f"systemd is not installed here. {alternative}", "no_systemd")
     for name in unit_names:
         if os.path.islink(entry(root, f"etc/systemd/system/{name}")):
             raise Refusal(f"{name} is masked or linked. To allow it: systemctl unmask {name}", "unit_masked")

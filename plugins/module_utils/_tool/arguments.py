@@ -1,11 +1,11 @@
-"""The tool's command line."""
+"""Parses the tool's command line."""
 
 import argparse
 from typing import Any, Callable, Dict, List, Tuple
 
 from .._storage.places import BOOT_STATE
 from .._version import VERSION
-from .terminal import UNKNOWN, complain
+from .terminal import UNKNOWN, print_error
 
 Options = argparse.Namespace
 
@@ -31,7 +31,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(formatter_class=_formatter, allow_abbrev=False, **settings)
 
     def error(self, message: str) -> Any:
-        complain(f"{message}. See: {self.prog} --help")
+        print_error(f"{message}. See: {self.prog} --help")
         raise SystemExit(UNKNOWN)  # argparse's own status, 2, would mean wrong time
 
 
@@ -91,7 +91,7 @@ def _guard(parser: Parser) -> None:
     parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
     parser.add_argument(
-        "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where a round leaves its notes for the next"
+        "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where a round keeps its state for the next"
     )
 
 

@@ -6,11 +6,11 @@ from typing import Dict
 
 from .._version import VERSION
 
-# Only so that Ansible ships these, and all that they import, with a module that builds the file.
+# This import makes Ansible ship these two, and all that they import, with a module that builds the file.
 from . import launcher, main
 
 MARK = "# timekeeping, the command-line tool of the Ansible collection timekeeping.linux."
-# Both a shell script and a Python string. EL8 has no python3 unless somebody installed one.
+# This is both a shell script and a Python string. EL8 has no python3 unless somebody installed one.
 HEAD = f"""#!/bin/sh
 {MARK}
 # Version {VERSION}. GNU General Public License v3.0 or later. Generated: do not edit.
@@ -22,18 +22,18 @@ echo "timekeeping: no python3 was found. Install one, or name it: python3.11 $0"
 exit 3
 ":\"\"\"
 """
-_PLACE = "# The sources go here.\n"
+_PLACEHOLDER = "# The sources go here.\n"
 _QUOTES = "'" * 3
 _RELATIVE_IMPORT = re.compile(r"(?m)^ *from (\.+[\w.]+) import ")
 
 
 def build_tool() -> str:
-    """The same bytes wherever it is built."""
+    """Returns the same text wherever it runs."""
     sources: Dict[str, str] = {}
     _collect(main.__name__, sources)
     package = main.__name__.rpartition("._tool.")[0]
     entries = [_entry("timekeeping" + name[len(package) :], source) for name, source in sorted(sources.items())]
-    return HEAD + _source_of(launcher.__name__).replace(_PLACE, "".join(entries))
+    return HEAD + _source_of(launcher.__name__).replace(_PLACEHOLDER, "".join(entries))
 
 
 def is_the_tool(text: str) -> bool:

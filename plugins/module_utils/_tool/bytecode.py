@@ -1,4 +1,4 @@
-"""Keeps the guard's compiled code between its rounds. Compiling would be most of a round's CPU time."""
+"""Caches the guard's compiled code between its rounds. Compiling would be most of a round's CPU time."""
 
 import marshal
 import os
@@ -12,38 +12,38 @@ FILE_NAME = "guard.bytecode"
 
 
 @contextmanager
-def keeping_bytecode(directory: str) -> Iterator[None]:
+def caching_bytecode(directory: str) -> Iterator[None]:
     """It does nothing in a clone, whose files Python imports itself. A file that cannot be used is ignored."""
     importer = globals()["__loader__"]
     if not hasattr(importer, "compiled"):
         yield
         return
     path = os.path.join(directory, FILE_NAME)
-    stamp = f"{sys.version} {importer.checksum()}".encode()
-    kept = _load(path, stamp)
-    importer.compiled.update(kept)
+    version = f"{sys.version} {importer.checksum()}".encode()
+    cached = _load(path, version)
+    importer.compiled.update(cached)
     yield
-    if importer.compiled.keys() != kept.keys():
+    if importer.compiled.keys() != cached.keys():
         from .._storage.atomic import remove_durably, write_atomically
 
         content = marshal.dumps(importer.compiled)
         with suppress(OSError):
             remove_durably(path)  # a file that is replaced would keep its owner and mode
-            write_atomically(path, _seal(stamp, content) + content, 0o600)
+            write_atomically(path, _checksum_line(version, content) + content, 0o600)
 
 
-def _load(path: str, stamp: bytes) -> Dict[str, object]:
-    """Only from a file that nobody else could have written, since its content is run."""
+def _load(path: str, version: bytes) -> Dict[str, object]:
+    """Loads only a file that no other user could have written, since its content is run."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o022:
                 return {}
-            seal, content = file.readline(), file.read()
+            checksums, content = file.readline(), file.read()
     except OSError:
         return {}
-    return marshal.loads(content) if seal == _seal(stamp, content) else {}
+    return marshal.loads(content) if checksums == _checksum_line(version, content) else {}
 
 
-def _seal(stamp: bytes, content: bytes) -> bytes:
-    return b"%08x %08x\n" % (zlib.crc32(stamp), zlib.crc32(content))
+def _checksum_line(version: bytes, content: bytes) -> bytes:
+    return b"%08x %08x\n" % (zlib.crc32(version), zlib.crc32(content))

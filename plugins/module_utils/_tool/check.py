@@ -31,7 +31,7 @@ def check(options: Options) -> int:
 
 
 def _prepare(loader: NativeLoader, rate: bool) -> Callable[[Optional[Dict[str, Any]]], Dict[str, Any]]:
-    """Observes the host. What it returns makes the facts from that and a warp test."""
+    """Observes the host. Returns a function that makes the facts from that observation and a warp test."""
     from .._diagnosis.facts import diagnose
     from .._host.live import observe_live
     from .._measure.checks import run_checks

@@ -32,7 +32,7 @@ def _observe(path: str, kernel_log: Optional[str]) -> Observation:
     if os.path.isdir(path) or _is_archive(path):
         return observe_saved(path, kernel_log)
     if kernel_log:
-        raise TimekeepingError(f"--kernel-log goes with a sosreport, and {path} is none. Leave it out.", "bad_option")
+        raise TimekeepingError(f"--kernel-log needs a sosreport, and {path} is not one. Leave it out.", "bad_option")
     return observe_saved(None, path)
 
 
@@ -48,7 +48,7 @@ def _is_archive(path: str) -> bool:
 
 
 def _observe_input(kernel_log: Optional[str]) -> Observation:
-    """Through a file, since a zip archive cannot be read as a stream. Its name is what the messages show."""
+    """Copies the input to a file, since a zip archive cannot be read as a stream. Messages show the file's name."""
     if kernel_log and os.path.exists(kernel_log):
         kernel_log = os.path.abspath(kernel_log)
     budget = Budget()

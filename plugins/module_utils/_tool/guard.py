@@ -13,7 +13,7 @@ from .._measure.native import NativeLoader
 from .._root import Root
 from .._switching.kernel import Kernel
 from .arguments import Options
-from .terminal import FINE, WRONG, say
+from .terminal import OK, WRONG, print_text
 
 
 def guard(options: Options) -> int:
@@ -30,10 +30,10 @@ def guard(options: Options) -> int:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
     stay_on_one_cpu(Root())
     host = GuardedHost(Kernel(Root()), NativeLoader(settings.native_code))
-    facts = Round(host, settings, options.state_dir, _log).run(repeats=sys.stdout.isatty())
-    return WRONG if facts.correctness.verdict == "wrong" else FINE
+    facts = Round(host, settings, options.state_dir, _log).run(always_log=sys.stdout.isatty())
+    return WRONG if facts.correctness.verdict == "wrong" else OK
 
 
 def _log(line: str) -> None:
-    say(printable(line))
+    print_text(printable(line))
     sys.stdout.flush()

@@ -9,7 +9,7 @@ from .._root import Root
 from .._storage.managed_files import FileChange, ManagedFile, entry
 from .build import build_tool, is_the_tool
 
-USUAL_PLACE = "usr/local/bin/timekeeping"
+TOOL_PATH = "usr/local/bin/timekeeping"
 
 
 def tool_file(root: Root, name: str) -> ManagedFile:
@@ -27,7 +27,7 @@ def checksum(text: str) -> str:
 
 
 def short_diff(change: FileChange) -> Dict[str, str]:
-    """The tool's thousands of lines would bury a plan, so its checksum stands for it."""
+    """The tool's thousands of lines would bury a plan, so the diff shows its checksum instead."""
     diff = change.diff()
     for side in ("before", "after"):
         if is_the_tool(diff[side]):

@@ -1,4 +1,4 @@
-"""The tool's entry: it runs one command, and turns every failure into a line and an exit status."""
+"""The tool's entry point. It runs one command, and turns every failure into a line and an exit status."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from typing import List
 
 from .._errors import TimekeepingError
 from .arguments import Options, parse_arguments
-from .terminal import UNKNOWN, complain
+from .terminal import UNKNOWN, print_error
 
 INTERRUPTED = 130
 
@@ -26,12 +26,12 @@ def main(arguments: List[str]) -> int:
     except OSError as error:
         _fail(options, f"The system refused an operation: {error}", "os_error")
     except Exception as error:  # Python would exit with 1, which means "slow"
-        _fail(options, f"This is a fault of the tool, so please report it: {error!r}", "internal_error")
+        _fail(options, f"This is a bug in the tool, so please report it: {error!r}", "internal_error")
     return UNKNOWN
 
 
 def _run(options: Options) -> int:
-    """Each command is imported only now, since the tool compiles every import on every run."""
+    """Each command is imported late, since the tool compiles every import on every run."""
     if options.command == "explain":
         from .explain import explain
 
@@ -43,9 +43,9 @@ def _run(options: Options) -> int:
 
         return check(options)
     if options.command == "guard":
-        from .bytecode import keeping_bytecode
+        from .bytecode import caching_bytecode
 
-        with keeping_bytecode(options.state_dir):
+        with caching_bytecode(options.state_dir):
             from .guard import guard
 
             return guard(options)
@@ -55,7 +55,7 @@ def _run(options: Options) -> int:
 
 
 def _fail(options: Options, message: str, code: str) -> None:
-    complain(message)
+    print_error(message)
     try:
         if getattr(options, "json", False):
             from .terminal import print_json
@@ -67,5 +67,5 @@ def _fail(options: Options, message: str, code: str) -> None:
 
 
 def _discard_output() -> None:
-    """Or Python would try to write it again as it exits, and print a traceback."""
+    """Otherwise Python would try to write it again as it exits, and print a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -15,24 +15,24 @@ from .._measure.warp.schedule import run_warp_test
 from .._plain import plain
 from .._trace.callers import find_callers
 from .arguments import Options
-from .terminal import FINE, UNKNOWN, WRONG, print_json, progress, say, say_verdict
+from .terminal import OK, UNKNOWN, WRONG, print_json, print_text, print_verdict, progress
 
-_WARP_ENDINGS = {"pass": (FINE, "passed"), "fail": (WRONG, "failed"), "inconclusive": (UNKNOWN, "was inconclusive")}
+_WARP_ENDINGS = {"pass": (OK, "passed"), "fail": (WRONG, "failed"), "inconclusive": (UNKNOWN, "was inconclusive")}
 
 
 def bench(options: Options) -> int:
     require_between("--duration", options.duration, *BENCHMARK_DURATION)
     unknown = [name for name in options.calls if name not in CALL_NAMES]
     if unknown:
-        raise TimekeepingError(f"{unknown[0]} is no clock call. Name some of: {', '.join(CALL_NAMES)}.", "bad_option")
+        raise TimekeepingError(f"{unknown[0]} is not a clock call. Choose from: {', '.join(CALL_NAMES)}.", "bad_option")
     with progress("Timing the calls"):
         native = NativeLoader(options.native_code).load(Libc())
         result = plain(run_benchmark(native, options.calls or CALL_NAMES, options.duration))
     if options.json:
         print_json(result)
     else:
-        say(joined([calls_table(result, list(result["benchmarks"]))]))
-    return FINE
+        print_text(joined([calls_table(result, list(result["benchmarks"]))]))
+    return OK
 
 
 def warp(options: Options) -> int:
@@ -46,7 +46,7 @@ def warp(options: Options) -> int:
         print_json(plain(result))
     else:
         tested = "the TSC" if options.source == "tsc" else "CLOCK_MONOTONIC"
-        say_verdict(joined([[f"The warp test of {tested} {ending}.", *wrap(result.reason)]]), status)
+        print_verdict(joined([[f"The warp test of {tested} {ending}.", *wrap(result.reason)]]), status)
     return status
 
 
@@ -57,8 +57,8 @@ def callers(options: Options) -> int:
         print_json(result)
     else:
         unknown = wrap(f"Their cost is unknown. {result['cost_error']}") if result["cost_error"] else []
-        say(joined([[_total(result), *unknown], callers_table(result, options.top)]))
-    return FINE
+        print_text(joined([[_total(result), *unknown], callers_table(result, options.top)]))
+    return OK
 
 
 def _total(result: Dict[str, Any]) -> str:

@@ -9,30 +9,30 @@ from typing import Any, Iterator, TextIO
 
 from .._display.text import printable
 
-FINE, SLOW, WRONG, UNKNOWN = 0, 1, 2, 3
-_COLOURS = {FINE: "1;32", SLOW: "1;33", WRONG: "1;31", UNKNOWN: "1"}
+OK, SLOW, WRONG, UNKNOWN = 0, 1, 2, 3
+_COLOURS = {OK: "1;32", SLOW: "1;33", WRONG: "1;31", UNKNOWN: "1"}
 _CLEAR_LINE = "\r\033[K"
 
 
-def say(text: str) -> None:
+def print_text(text: str) -> None:
     _write(sys.stdout, text + "\n")
 
 
-def say_verdict(text: str, status: int) -> None:
-    """The first line is in the colour of the status."""
+def print_verdict(text: str, status: int) -> None:
+    """Prints the first line in the colour of the status."""
     first, newline, rest = text.partition("\n")
     if _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"):
         first = f"\033[{_COLOURS[status]}m{first}\033[0m"
-    say(first + newline + rest)
+    print_text(first + newline + rest)
 
 
 def print_json(record: Any) -> None:
     import json
 
-    say(json.dumps(record, indent=2))
+    print_text(json.dumps(record, indent=2))
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     with suppress(OSError):
         _write(sys.stderr, f"timekeeping: {printable(message)}\n")
         sys.stderr.flush()

@@ -5,9 +5,9 @@ from typing import Any, Dict, Mapping, Optional
 from .._display.card import card, state_of
 from .._display.layout import joined
 from .arguments import Options
-from .terminal import FINE, SLOW, UNKNOWN, WRONG, print_json, say, say_verdict
+from .terminal import OK, SLOW, UNKNOWN, WRONG, print_json, print_text, print_verdict
 
-_STATUSES = {"fast": FINE, "slow": SLOW, "wrong": WRONG}
+_STATUSES = {"fast": OK, "slow": SLOW, "wrong": WRONG}
 
 
 def show_diagnosis(
@@ -24,7 +24,7 @@ def show_diagnosis(
     elif options.prometheus:
         from .._display.metrics import host_metrics
 
-        say(host_metrics(facts).rstrip("\n"))
+        print_text(host_metrics(facts).rstrip("\n"))
     else:
-        say_verdict(joined(card(name, facts, benchmark, None, errors or {}, (), [])), status)
+        print_verdict(joined(card(name, facts, benchmark, None, errors or {}, (), [])), status)
     return status

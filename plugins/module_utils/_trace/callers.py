@@ -1,4 +1,4 @@
-"""Who makes clock system calls on this host, and what they cost."""
+"""Finds the processes that make clock system calls on this host, and what those cost."""
 
 from typing import Optional, Tuple
 

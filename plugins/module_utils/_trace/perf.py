@@ -52,7 +52,7 @@ class Event:
         os.close(self.descriptor)
 
     def read(self) -> Tuple[int, int]:
-        """The hits so far, and the id that its samples carry."""
+        """Returns the number of hits so far, and the id that its samples carry."""
         count, identifier = _READING.unpack(os.read(self.descriptor, _READING.size))
         return count, identifier
 

@@ -1,4 +1,4 @@
-"""The Kubernetes pod of a process, from its cgroup and the kubelet's log directories. No API is asked."""
+"""Finds the Kubernetes pod of a process, from its cgroup and the kubelet's log directories. No API is asked."""
 
 import re
 from typing import Dict, Optional
@@ -16,7 +16,7 @@ class Pods:
         self._names: Dict[str, str] = {}
 
     def pod_of(self, cgroups: str) -> Optional[str]:
-        """From /proc/PID/cgroup: `namespace/name`, or the UID of a pod that has no log directory."""
+        """Takes /proc/PID/cgroup. Returns `namespace/name`, or the UID of a pod that has no log directory."""
         found = _POD_UID.search(cgroups)
         if not found:
             return None

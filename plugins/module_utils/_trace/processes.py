@@ -1,4 +1,4 @@
-"""The name, the systemd unit and the pod of each caller, also of one that ends before it can be looked up."""
+"""Finds the name, the systemd unit and the pod of each caller, even one that ends before it is looked up."""
 
 from typing import Dict, Iterable, NamedTuple, Optional
 
@@ -18,7 +18,7 @@ class Identity(NamedTuple):
 
 
 def unit_of(cgroups: str) -> Optional[str]:
-    """From /proc/PID/cgroup. The outermost unit is this host's: those within it are a user's or a container's."""
+    """Takes /proc/PID/cgroup. Returns the outermost unit, since inner ones belong to a user or a container."""
     entries = [line.split(":", 2) for line in cgroups.splitlines()]
     paths = {entry[1]: entry[2] for entry in entries if len(entry) == 3}
     for part in paths.get("name=systemd", paths.get("", "")).split("/"):
@@ -36,7 +36,7 @@ class Processes:
         self._parents: Dict[int, int] = {}
 
     def note(self, callers: Iterable[int], names: Dict[int, str], parents: Dict[int, int]) -> None:
-        """Look the callers up while they may still live, and keep what the kernel said of new processes."""
+        """Looks the callers up while they may still be running, and keeps the kernel's records of new processes."""
         if len(self._names) + len(self._parents) < MAX_REMEMBERED:
             self._names.update(names)
             self._parents.update(parents)
@@ -45,7 +45,7 @@ class Processes:
                 self._look_up(self._parents[pid])
 
     def identify(self, pid: int) -> Identity:
-        """A process that was gone has what it inherited, but for init's children, which move to units of their own."""
+        """A process that has ended gets its parent's unit, unless the parent is init, whose children get their own."""
         name = None
         for __ in range(MAX_GENERATIONS):
             found = self._look_up(pid)

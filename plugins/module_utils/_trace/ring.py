@@ -37,7 +37,7 @@ class Ring:
         return self._words[_HEAD] == self._words[_TAIL]
 
     def take(self) -> bytes:
-        """Whole records, whose room the kernel may then use again."""
+        """Returns whole records, and frees their space for the kernel."""
         with self._fence:
             head, tail = self._words[_HEAD], self._words[_TAIL]
         with self._fence:

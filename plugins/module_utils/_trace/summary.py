@@ -4,10 +4,10 @@ from collections import Counter
 from typing import Callable, List, NamedTuple, Optional, Tuple, TypeVar
 
 from .processes import Identity
-from .watch import Tally
+from .watch import CallCounts
 
 Key = TypeVar("Key")
-Figures = Tuple[float, float, Optional[float]]
+Rates = Tuple[float, float, Optional[float]]
 
 
 class Process(NamedTuple):
@@ -52,23 +52,25 @@ class Callers(NamedTuple):
     cost_error: Optional[str] = None  # why syscall_ns is None
 
 
-def summarize(tally: Tally, identify: Callable[[int], Identity], syscall_ns: Optional[float], top: int) -> Callers:
+def summarize(
+    counts: CallCounts, identify: Callable[[int], Identity], syscall_ns: Optional[float], top: int
+) -> Callers:
     def cores(calls: int) -> Optional[float]:
-        return None if syscall_ns is None else round(calls / tally.seconds * syscall_ns / 1e9, 6)
+        return None if syscall_ns is None else round(calls / counts.seconds * syscall_ns / 1e9, 6)
 
-    def figures(calls: int, cpu_time_calls: int) -> Figures:
-        return round(calls / tally.seconds, 1), round(cpu_time_calls / tally.seconds, 1), cores(calls)
+    def rates(calls: int, cpu_time_calls: int) -> Rates:
+        return round(calls / counts.seconds, 1), round(cpu_time_calls / counts.seconds, 1), cores(calls)
 
-    def busiest(key_of: Callable[[int], Key]) -> List[Tuple[Key, Figures]]:
+    def busiest(key_of: Callable[[int], Key]) -> List[Tuple[Key, Rates]]:
         all_calls: Counter[Key] = Counter()
         cpu_time_calls: Counter[Key] = Counter()
-        for (pid, cpu_time), calls in sorted(tally.calls.items()):  # sorted, so that ties fall the same way each time
+        for (pid, cpu_time), calls in sorted(counts.calls.items()):  # sorted, so that ties fall the same way each time
             key = key_of(pid)
             all_calls[key] += calls
             cpu_time_calls[key] += calls if cpu_time else 0
-        return [(key, figures(calls, cpu_time_calls[key])) for key, calls in all_calls.most_common(top)]
+        return [(key, rates(calls, cpu_time_calls[key])) for key, calls in all_calls.most_common(top)]
 
-    def process(pid: int, counted: Figures) -> Process:
+    def process(pid: int, counted: Rates) -> Process:
         name, unit, pod = identify(pid)
         return Process(pid, name, unit, *counted, pod)
 
@@ -77,13 +79,13 @@ def summarize(tally: Tally, identify: Callable[[int], Identity], syscall_ns: Opt
         return None if pod else unit, pod
 
     return Callers(
-        *figures(sum(tally.total.values()), tally.total[True]),
-        avoidable_cpu_cores=cores(tally.total[False]),
+        *rates(sum(counts.total.values()), counts.total[True]),
+        avoidable_cpu_cores=cores(counts.total[False]),
         processes=[process(pid, counted) for pid, counted in busiest(lambda pid: pid)],
         units=[Unit(unit, *counted) for unit, counted in busiest(lambda pid: identify(pid).unit)],
         services=[Service(unit, pod, *counted) for (unit, pod), counted in busiest(service_of)],
         syscall_ns=syscall_ns,
-        sampled_one_in=tally.stride,
-        lost_events=tally.lost,
-        duration=round(tally.seconds, 3),
+        sampled_one_in=counts.stride,
+        lost_events=counts.lost,
+        duration=round(counts.seconds, 3),
     )

@@ -20,8 +20,8 @@ class Tracepoint(NamedTuple):
 
 def needs_privilege(detail: object) -> TimekeepingError:
     return TimekeepingError(
-        f"Watching system calls needs root ({detail}). Set become: true. If this was root already, then a container, "
-        "a security module or kernel lockdown forbids tracing.",
+        f"Watching system calls needs root ({detail}). Use sudo, or set become: true. If this was root already, then "
+        "a container, a security module or kernel lockdown forbids tracing.",
         "needs_root",
     )
 
@@ -62,7 +62,7 @@ def _read_id(root: Root, path: str) -> Optional[int]:
 
 
 def _read(root: Root, path: str) -> Optional[bytes]:
-    """Unlike Root.text, it tells a file that is forbidden from one that is missing."""
+    """Unlike Root.text, it distinguishes a forbidden file from a missing one."""
     try:
         with root.open(path) as file:
             return file.read().strip()

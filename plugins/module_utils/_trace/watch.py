@@ -21,16 +21,16 @@ from .processes import Processes
 from .ring import DATA_BYTES, Ring, parse
 from .tracepoints import Tracepoint
 
-STRIDES = (1, 13, 61, 251, 1021, 4093, 16381, 65521)  # primes, so as not to fall in step with a program's loop
+STRIDES = (1, 13, 61, 251, 1021, 4093, 16381, 65521)  # primes, so that no stride matches a program's loop
 SAMPLES_PER_SECOND = 10_000  # shared among the CPUs
 LEAST_SAMPLES_PER_SECOND = 500  # for each
 SHORTEST_SPAN_S = 0.02  # a rate is taken over at least this, so that a brief burst does not set the stride
-WARM_UP_S = 0.2  # not counted: lets the strides find their level
-LOOK_EVERY_S = 0.1
+WARM_UP_S = 0.2  # not counted, so that the strides can adapt first
+COLLECT_EVERY_S = 0.1
 OTHER_NAMESPACE = 0  # the id of a process that our PID namespace cannot see
 
 
-class Tally(NamedTuple):
+class CallCounts(NamedTuple):
     seconds: float
     calls: Dict[Tuple[int, bool], int]  # (process, whether of a CPU-time clock): estimated from samples
     total: Dict[bool, int]  # by the same flag: counted
@@ -56,13 +56,13 @@ class CpuWatch:
         self._ring.has_overflowed = False
         self.calls: Dict[Tuple[int, bool], int] = Counter()
         self._first = self._latest = self._counts()
-        self._looked_at = time.monotonic()
+        self._collected_at = time.monotonic()
 
-    def look(self, samples_per_second: float) -> None:
+    def collect(self, samples_per_second: float) -> None:
         if self._ring.is_empty():  # reading a counter interrupts its CPU, so a quiet one is left alone
             return
         now = time.monotonic()
-        seconds, self._looked_at = now - self._looked_at, now
+        seconds, self._collected_at = now - self._collected_at, now
         strides = {key: event.stride for key, event in self.events.items()}
         earlier, self._latest = self._latest, self._counts()
         # Strides change before the ring is emptied, and never shrink: a sample may count too little, never too much.
@@ -88,7 +88,7 @@ class CpuWatch:
         return {key: event.read()[0] for key, event in self.events.items()}
 
 
-def watch(tracepoints: List[Tracepoint], seconds: float, processes: Processes) -> Tally:
+def watch(tracepoints: List[Tracepoint], seconds: float, processes: Processes) -> CallCounts:
     _allow_many_descriptors()
     libc = Libc()
     with ExitStack() as cleanup:
@@ -105,7 +105,7 @@ def watch(tracepoints: List[Tracepoint], seconds: float, processes: Processes) -
         return tally(cpus, elapsed, os.getpid())
 
 
-def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> Tally:
+def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> CallCounts:
     calls: Counter[Tuple[int, bool]] = Counter()
     for cpu in cpus:
         calls.update(cpu.calls)
@@ -118,7 +118,7 @@ def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> Tally:
         # Counters and rings are not read at one instant, and a quiet host must not show fewer calls than its processes.
         seen = sum(number for (__, flag), number in calls.items() if flag == cpu_time) if stride == 1 else 0
         total[cpu_time] = max(counted, seen)
-    return Tally(seconds, calls, total, lost, stride)
+    return CallCounts(seconds, calls, total, lost, stride)
 
 
 def _open_cpu(
@@ -137,7 +137,7 @@ def _open_cpu(
 
 
 def _follow(cpus: List[CpuWatch], seconds: float) -> float:
-    """Empty the rings as they fill. Returns the seconds until the last look at them."""
+    """Empties the rings as they fill. Returns the seconds that had passed when they were last emptied."""
     samples_per_second = max(LEAST_SAMPLES_PER_SECOND, SAMPLES_PER_SECOND / len(cpus))
     filling = select.poll()
     for cpu in cpus:
@@ -145,10 +145,10 @@ def _follow(cpus: List[CpuWatch], seconds: float) -> float:
     start = time.monotonic()
     elapsed = 0.0
     while elapsed < seconds:
-        filling.poll(1000 * max(0, min(LOOK_EVERY_S, start + seconds - time.monotonic())))
+        filling.poll(1000 * max(0, min(COLLECT_EVERY_S, start + seconds - time.monotonic())))
         elapsed = time.monotonic() - start
         for cpu in cpus:
-            cpu.look(samples_per_second)
+            cpu.collect(samples_per_second)
     return elapsed
 
 
@@ -157,7 +157,7 @@ def _cpu_numbers() -> List[int]:
 
 
 def _allow_many_descriptors() -> None:
-    """Four events and a ring for each CPU pass the usual soft limit from about 200 CPUs."""
+    """Four events and a ring for each CPU exceed the usual soft limit from about 200 CPUs."""
     __, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

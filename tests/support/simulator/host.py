@@ -22,9 +22,9 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     NtpStatus,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import looks_wrong
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import rate_looks_wrong
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import no_evidence
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import inconclusive_result
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kernel import Kernel
@@ -179,7 +179,7 @@ class SimulatedHost(Kernel):
 
     def warp_test(self, source, verifies=True, native_code=True):
         if not native_code:
-            return plain(no_evidence(NATIVE_CODE_OFF, []))
+            return plain(inconclusive_result(NATIVE_CODE_OFF, []))
         state, current = self.state, self.current()
         skewed = state["skewed"] and (source == "tsc" or current in ("tsc", *state["derived_from_tsc"]))
         verdict = "fail" if skewed else state[f"{source}_test"]
@@ -189,7 +189,7 @@ class SimulatedHost(Kernel):
             self.update(clock_passed=[state["boots"], current])
         speed = (1e6 + self._ppm("tsc")) / (1e6 + self._ppm(current))
         frequency = {"tsc_khz": TSC_KHZ * speed, "tsc_khz_error_ppm": 20.0} if source == "tsc" else {}
-        return plain(no_evidence(f"Simulated: {verdict}.", [])._replace(verdict=verdict, **frequency))
+        return plain(inconclusive_result(f"Simulated: {verdict}.", [])._replace(verdict=verdict, **frequency))
 
     def check_clock(self, options):
         state, ppm = self.state, self._ppm(self.current())
@@ -198,7 +198,7 @@ class SimulatedHost(Kernel):
             found = found._replace(
                 warp_test=self.warp_test("clock", verifies=False, native_code=options["native_code"])
             )
-        if options["rate"] or (options["checks"] and looks_wrong(found)):
+        if options["rate"] or (options["checks"] and rate_looks_wrong(found)):
             return found._replace(
                 **{"rate": MeasuredRate(ppm, 300.0, "rtc")} if state["rtc"] else {"rate_problem": "No RTC."}
             )

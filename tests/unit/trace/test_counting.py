@@ -11,7 +11,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._root import Roo
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity, Processes
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.ring import DATA_BYTES, Ring, parse
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
-from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CpuWatch, Tally, tally
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts, CpuWatch, tally
 
 SAMPLES_PER_SECOND = 5000
 OWN_PID = 999
@@ -57,9 +57,9 @@ class ModelCpu:
         self.event = ModelEvent(descriptor)
         self.watch = CpuWatch([self.event], ring, Processes(root))
 
-    def look_after(self, seconds):
+    def collect_after(self, seconds):
         self.now += seconds
-        self.watch.look(SAMPLES_PER_SECOND)
+        self.watch.collect(SAMPLES_PER_SECOND)
 
     def tally(self):
         return tally([self.watch], self.now, OWN_PID)
@@ -95,7 +95,7 @@ def test_few_calls_are_exact_however_often_the_ring_wraps(cpu):
     for __ in range(100):
         cpu.event.call(10, 300)
         cpu.event.call(20, 1)
-        cpu.look_after(0.1)
+        cpu.collect_after(0.1)
     counted = cpu.tally()
     assert counted.calls == {(10, False): 30_000, (20, False): 100}
     assert (counted.total[False], counted.lost, counted.stride) == (30_100, 0, 1)
@@ -105,7 +105,7 @@ def test_few_calls_are_exact_however_often_the_ring_wraps(cpu):
 def test_samples_stay_bounded_and_shares_right_at_any_rate(cpu, rate):
     chance = random.Random(rate)
     cpu.event.call(10, rate // 10)
-    cpu.look_after(0.1)
+    cpu.collect_after(0.1)
     cpu.watch.restart()
     cpu.event.samples = 0
     made = {10: 0, 20: 0}
@@ -114,7 +114,7 @@ def test_samples_stay_bounded_and_shares_right_at_any_rate(cpu, rate):
             calls = round(rate / 100 * share * chance.uniform(0.5, 1.5))
             cpu.event.call(pid, calls)
             made[pid] += calls
-        cpu.look_after(0.1)
+        cpu.collect_after(0.1)
 
     counted = cpu.tally()
     assert cpu.event.samples <= 5 * SAMPLES_PER_SECOND
@@ -125,7 +125,7 @@ def test_samples_stay_bounded_and_shares_right_at_any_rate(cpu, rate):
 def test_overrun_is_lost_and_not_blamed_on_a_bystander(cpu):
     cpu.event.call(10, 100)
     cpu.event.call(20, 1_000_000)
-    cpu.look_after(0.1)
+    cpu.collect_after(0.1)
     counted = cpu.tally()
     assert counted.calls[10, False] == 100
     assert counted.calls[20, False] + counted.lost == 1_000_000
@@ -135,12 +135,12 @@ def test_overrun_is_lost_and_not_blamed_on_a_bystander(cpu):
 def test_own_calls_are_left_out_and_unseen_callers_are_lost(cpu):
     for pid, times in [(10, 5), (OWN_PID, 7), (0, 11)]:
         cpu.event.call(pid, times)
-    cpu.look_after(0.1)
+    cpu.collect_after(0.1)
     counted = cpu.tally()
     assert (counted.calls, counted.total[False], counted.lost) == ({(10, False): 5}, 16, 11)
 
 
-TALLY = Tally(
+TALLY = CallCounts(
     seconds=2.0,
     calls={(1, False): 600_000, (2, False): 500_000, (3, False): 100_000, (3, True): 200_000},
     total={False: 1_800_000, True: 200_000},

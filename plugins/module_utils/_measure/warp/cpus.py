@@ -14,7 +14,7 @@ FORBIDDEN = "forbidden"
 TOO_LITTLE_EVIDENCE = "too_little_evidence"
 
 
-class Selection(NamedTuple):
+class CpuSelection(NamedTuple):
     chosen: List[int]
     left_out: Dict[int, str]  # with the reason
 
@@ -30,7 +30,7 @@ def format_cpu_list(cpus: Iterable[int]) -> str:
 
 
 def online_cpus(root: Root) -> Set[int]:
-    """Empty if the host will not say."""
+    """The set is empty if neither /sys nor /proc lists them."""
     online = read_cpu_list(root, "cpu/online")
     return online or set(map(int, re.findall(r"(?m)^cpu(\d+) ", root.text("/proc/stat") or "")))
 
@@ -39,12 +39,12 @@ def isolated_cpus(root: Root) -> Set[int]:
     return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full")
 
 
-def select_cpus(online: Set[int], spared: Set[int], requested: Optional[Sequence[object]]) -> Selection:
+def select_cpus(online: Set[int], isolated: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:
     """`requested` holds numbers and ranges as the user wrote them; None means all."""
     wanted = online if requested is None else _parse_request(requested, online)
     left_out = dict.fromkeys(online - wanted, NOT_CHOSEN)
-    left_out.update(dict.fromkeys(wanted & spared, ISOLATED))
-    return Selection(sorted(wanted - spared), left_out)
+    left_out.update(dict.fromkeys(wanted & isolated, ISOLATED))
+    return CpuSelection(sorted(wanted - isolated), left_out)
 
 
 def _parse_request(requested: Sequence[object], online: Set[int]) -> Set[int]:

@@ -5,14 +5,14 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 from .cpus import FORBIDDEN, ISOLATED, NOT_CHOSEN, TOO_LITTLE_EVIDENCE, format_cpu_list
 from .source import Scale
 
-NEVER = 2**63 - 1  # a least value of nothing
+NEVER = 2**63 - 1  # the initial value of a minimum
 
 # Two threads that merely take turns on one CPU see no warp either. So a visit counts only with this many hand-offs,
 # and only if its fastest was about as fast as a cache line between sockets, plus the reads around it.
 LEAST_HANDOFFS = 1000
 TIGHT_NS = 2000
 TIGHT_READS = 3
-# Between the two visits that a CPU needs. A drift of 2 parts per million outgrows a usual bound in this time.
+# The pause between the two visits that a CPU needs. In this time, a drift of 2 ppm exceeds a typical offset bound.
 DRIFT_GAP_S = 0.05
 
 _WHY_UNTESTED = {
@@ -24,7 +24,7 @@ _WHY_UNTESTED = {
 
 
 class Tally(NamedTuple):
-    """struct tk_tally: what one side saw, in ticks."""
+    """What one side saw, in ticks. It matches struct tk_tally."""
 
     handoffs: int
     warps: int
@@ -94,17 +94,17 @@ class WarpResult(NamedTuple):
     tsc_khz_error_ppm: Optional[float] = None
 
 
-def no_evidence(reason: str, online: Iterable[int]) -> WarpResult:
+def inconclusive_result(reason: str, online: Iterable[int]) -> WarpResult:
     return WarpResult("inconclusive", reason, 0, 0.0, None, 0, [], sorted(online), [])
 
 
-def unsized_failure(warps: int, why: str, online: Iterable[int]) -> WarpResult:
+def failure_of_unknown_size(warps: int, why: str, online: Iterable[int]) -> WarpResult:
     """A warp is a failure even where ticks cannot be turned into nanoseconds."""
-    reason = f"Time did not always run forwards, by an amount that could not be measured. {why}"
+    reason = f"Time stood still or ran backwards, by an amount that could not be measured. {why}"
     return WarpResult("fail", reason, warps, None, None, 0, [], sorted(online), [])
 
 
-def is_close(visit: Visit, scale: Scale) -> bool:
+def is_conclusive(visit: Visit, scale: Scale) -> bool:
     """Whether the visit would have shown an offset that matters."""
     if not visit.stayed or visit.handoffs < LEAST_HANDOFFS:
         return False
@@ -114,12 +114,12 @@ def is_close(visit: Visit, scale: Scale) -> bool:
 
 
 def is_covered(visits: Sequence[Visit], scale: Scale) -> bool:
-    times = [visit.started_s for visit in visits if is_close(visit, scale)]
+    times = [visit.started_s for visit in visits if is_conclusive(visit, scale)]
     return bool(times) and max(times) - min(times) >= DRIFT_GAP_S
 
 
 def judge(hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], scale: Scale) -> WarpResult:
-    """`visits` has an entry for each CPU that was to be visited; `left_out` has every other online CPU but the hub."""
+    """`visits` has an entry for each CPU that was to be visited. `left_out` has all other CPUs except the hub."""
     warped = [
         _describe_warp(hub, cpu, seen, scale)
         for cpu, seen in sorted(visits.items())
@@ -173,13 +173,13 @@ def _offset_bound_ns(hub: int, visits: Dict[int, List[Visit]], tested: Set[int],
     """The most that any two tested CPUs can differ. Two partners of the hub are two hops apart."""
     ranges = [(0, 0)]
     for cpu in tested - {hub}:
-        ends = [end for visit in visits[cpu] if is_close(visit, scale) for end in visit.offsets]
+        ends = [end for visit in visits[cpu] if is_conclusive(visit, scale) for end in visit.offsets]
         if not ends:
             return None
         ranges.append((min(ends), max(ends)))
     if len(ranges) == 1:
         return 0.0 if tested else None
-    # The furthest that one CPU may be ahead of another: each against the lowest of the others.
+    # To find how far one CPU may be ahead of another, each is compared with the lowest of the others.
     ranges.sort()
     widest = max(highest - ranges[1 if index == 0 else 0][0] for index, (__, highest) in enumerate(ranges))
     return max(_in_ns(widest, scale), scale.step_ns)
@@ -189,15 +189,15 @@ def _describe_warp(hub: int, cpu: int, visits: Sequence[Visit], scale: Scale) ->
     tallies = [(owner, tally) for visit in visits for owner, tally in zip((hub, cpu), visit.tallies)]
     worst = -min(min(tally.least_lead, tally.least_own_step) for __, tally in tallies)
     offsets = [visit.offsets for visit in visits if visit.stayed]
-    # No one offset fits every hand-off.
+    # The offset drifts if no single value fits every hand-off.
     drifting = bool(offsets) and max(lowest for lowest, __ in offsets) > min(highest for __, highest in offsets)
-    close = [visit for visit in visits if is_close(visit, scale)]
+    conclusive = [visit for visit in visits if is_conclusive(visit, scale)]
     return Warp(
         cpu=cpu,
         peer=hub,
         warps=sum(visit.warps for visit in visits),
         max_warp_ns=_in_ns(worst, scale),
-        offset_ns=_in_ns(sum(close[-1].offsets) / 2, scale) if close and cpu != hub else None,
+        offset_ns=_in_ns(sum(conclusive[-1].offsets) / 2, scale) if conclusive and cpu != hub else None,
         drifting=drifting,
         runs_backwards=sorted({owner for owner, tally in tallies if tally.own_warps}),
     )

@@ -1,4 +1,4 @@
-"""The warp test: one CPU is the hub, and meets each of the others in turn, at least twice."""
+"""Runs the warp test. One CPU is the hub, which visits each of the others in turn, at least twice."""
 
 import os
 import time
@@ -8,9 +8,18 @@ from ..._root import Root
 from ..bindings import Unmeasurable
 from ..libc import Libc
 from ..native import DEFAULT_LOADER, NativeLoader
-from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, Selection, isolated_cpus, online_cpus, select_cpus
-from .evidence import DRIFT_GAP_S, Visit, WarpResult, is_covered, judge, no_evidence, unsized_failure, why_untested
-from .source import NO_FAULT, Fault, Scale, Source, TscDidNotAdvance
+from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, CpuSelection, isolated_cpus, online_cpus, select_cpus
+from .evidence import (
+    DRIFT_GAP_S,
+    Visit,
+    WarpResult,
+    failure_of_unknown_size,
+    inconclusive_result,
+    is_covered,
+    judge,
+    why_untested,
+)
+from .source import NO_FAULT, InjectedFault, Scale, Source, TscDidNotAdvance
 from .workers import THOROUGH, Pace, Workers
 
 FIRST_VISIT_S = 0.05  # each retry gets twice as long
@@ -33,7 +42,7 @@ def run_warp_test(
     pace: Pace = THOROUGH,
     meanwhile: Optional[Callable[[], object]] = None,
     root: Optional[Root] = None,
-    fault: Fault = NO_FAULT,
+    fault: InjectedFault = NO_FAULT,
 ) -> WarpResult:
     """A host that cannot run the test is inconclusive. Only a bad request raises.
 
@@ -43,11 +52,11 @@ def run_warp_test(
     root = root or Root()
     online = online_cpus(root)
     if not online:
-        return no_evidence("Neither /sys nor /proc says which CPUs are online. Mount one of them.", [])
+        return inconclusive_result("Neither /sys nor /proc says which CPUs are online. Mount one of them.", [])
     selection = select_cpus(online, set() if include_isolated else isolated_cpus(root), requested)
     machine = os.uname().machine
     if source_name == "tsc" and machine not in ("x86_64", "i386", "i486", "i586", "i686"):
-        return no_evidence(f"There is no TSC on {machine}. Use source: clock.", online)
+        return inconclusive_result(f"There is no TSC on {machine}. Use source: clock.", online)
 
     deadline = started + (duration or default_duration(len(selection.chosen)))
     try:
@@ -55,13 +64,13 @@ def run_warp_test(
         with Workers(source, fault, pace) as workers:
             return _test(source, workers, selection, deadline, root, meanwhile)
     except (Unmeasurable, OSError) as error:
-        return no_evidence(f"The test could not run. {error}", online)
+        return inconclusive_result(f"The test could not run. {error}", online)
 
 
 def _test(
     source: Source,
     workers: Workers,
-    selection: Selection,
+    selection: CpuSelection,
     deadline: float,
     root: Root,
     meanwhile: Optional[Callable[[], object]],
@@ -70,29 +79,29 @@ def _test(
     left_out.update({cpu: FORBIDDEN for cpu in selection.chosen if not workers.can_use(cpu)})
     usable = [cpu for cpu in selection.chosen if cpu not in left_out]
     if not usable:
-        return no_evidence(f"No CPU could be tested. {why_untested(left_out)}", left_out)
+        return inconclusive_result(f"No CPU could be tested. {why_untested(left_out)}", left_out)
 
-    # The hub takes part in every visit, so it should be a CPU that has time to give.
+    # The hub takes part in every visit, so it should be a CPU that is not starved. This one evidently runs.
     here = source.native.libc.current_cpu()
     hub = here if here in usable else usable[0]
-    tour = Tour(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline)
+    schedule = VisitSchedule(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline)
     try:
-        scale = tour.run(source, meanwhile)
+        scale = schedule.run(source, meanwhile)
     except Unmeasurable as error:
-        warps = tour.warps + isinstance(error, TscDidNotAdvance)
+        warps = schedule.warps + isinstance(error, TscDidNotAdvance)
         if not warps:
             raise
-        return unsized_failure(warps, str(error), [*usable, *left_out])
+        return failure_of_unknown_size(warps, str(error), [*usable, *left_out])
 
-    left_out.update(dict.fromkeys(tour.lost, FORBIDDEN))
-    left_out.update(dict.fromkeys(online_cpus(root) - {*usable, *left_out}, TOO_LITTLE_EVIDENCE))  # just plugged in
-    result = judge(hub, tour.visits, left_out, scale)
-    if tour.interruption and result.verdict == "inconclusive":
-        return result._replace(reason=f"{tour.interruption} {result.reason}")
+    left_out.update(dict.fromkeys(schedule.lost, FORBIDDEN))
+    left_out.update(dict.fromkeys(online_cpus(root) - {*usable, *left_out}, TOO_LITTLE_EVIDENCE))  # just came online
+    result = judge(hub, schedule.visits, left_out, scale)
+    if schedule.interruption and result.verdict == "inconclusive":
+        return result._replace(reason=f"{schedule.interruption} {result.reason}")
     return result
 
 
-class Tour:
+class VisitSchedule:
     """Visits CPUs until each is covered, a warp has been seen, or time is up."""
 
     def __init__(self, workers: Workers, hub: int, cpus: Sequence[int], deadline: float) -> None:
@@ -116,18 +125,18 @@ class Tour:
             spent_s = max(0.0, time.monotonic() - started)
             self._deadline += spent_s
             pause_s = max(0.0, pause_s - spent_s)
-        scale = source.measure_scale(pause_s)  # its pause is also what lets a drift grow
-        # A warp does not cut this round short: it tells a fixed offset from a drift.
+        scale = source.measure_scale(pause_s)  # this pause also lets a drift grow
+        # The second round runs even after a warp, since it distinguishes a fixed offset from a drift.
         self._visit_each(list(self.visits), FIRST_VISIT_S)
 
         seconds = FIRST_VISIT_S
         while self._may_go_on() and not self.warps:
-            open_cpus = [cpu for cpu in self.visits if cpu not in self.lost and not is_covered(self.visits[cpu], scale)]
-            if not open_cpus:
+            uncovered = [cpu for cpu in self.visits if cpu not in self.lost and not is_covered(self.visits[cpu], scale)]
+            if not uncovered:
                 break
             seconds = min(2 * seconds, LONGEST_VISIT_S)
             time.sleep(DRIFT_GAP_S)
-            self._visit_each(open_cpus, seconds)
+            self._visit_each(uncovered, seconds)
         return scale
 
     def _may_go_on(self) -> bool:

@@ -18,10 +18,10 @@ _MARK = struct.Struct("=qqq")  # struct tk_mark
 
 
 class TscDidNotAdvance(Unmeasurable):
-    """No rate can be measured, and that alone condemns the TSC."""
+    """No rate can be measured, and that alone fails the TSC."""
 
 
-class Fault(NamedTuple):
+class InjectedFault(NamedTuple):
     """What tests add to the readings of one side of every pair. No option of the module leads here."""
 
     offset: int = 0  # ticks
@@ -34,17 +34,17 @@ class Scale(NamedTuple):
     error_ppm: Optional[float] = None  # of ns_per_tick; None for the clock, whose ticks are nanoseconds
 
 
-class Mark(NamedTuple):
+class TscMark(NamedTuple):
     clock_ns: int
     ticks: int
     width: int
 
 
-NO_FAULT = Fault()
+NO_FAULT = InjectedFault()
 
 
 class Source:
-    """`tsc`, or `clock` for CLOCK_MONOTONIC through libc."""
+    """What the test reads. Its name is `tsc`, or `clock` for CLOCK_MONOTONIC through libc."""
 
     def __init__(self, native: Native, name: str) -> None:
         self.native = native
@@ -52,8 +52,8 @@ class Source:
         self._gettime = native.libc.address("clock_gettime")
         self._has_rdtscp = native.call("tk_has_rdtscp")
 
-    def reader(self, fault: Fault = NO_FAULT, budget_s: Optional[float] = None) -> Buffer:
-        """A loop that reads through it ends after `budget_s`."""
+    def reader(self, fault: InjectedFault = NO_FAULT, budget_s: Optional[float] = None) -> Buffer:
+        """Returns a struct tk_reader. A loop that uses it ends after `budget_s`."""
         reader = self.native.libc.buffer(_READER.size)
         how = (self._gettime if self.name == "clock" else 0, self._has_rdtscp)
         _READER.pack_into(reader.memory, 0, *how, 0, 0, 0, 0, 0)
@@ -63,14 +63,14 @@ class Source:
         return reader
 
     def measure_scale(self, seconds: float) -> Scale:
-        """Takes that long, asleep, whichever the source."""
+        """Sleeps for `seconds`, whichever the source is."""
         if self.name == "clock":
             step_ns = smallest_step_ns(self.native, Call(self.native.libc, "CLOCK_MONOTONIC"))
             if step_ns is None:
                 raise Unmeasurable("CLOCK_MONOTONIC stands still.")
             time.sleep(seconds)
             return Scale(1.0, step_ns)
-        with self.native.libc.staying_on_this_cpu():  # the TSC of another CPU is what we do not trust yet
+        with self.native.libc.staying_on_this_cpu():  # the TSC of another CPU may be out of sync
             start = self._mark()
             time.sleep(seconds)
             end = self._mark()
@@ -81,8 +81,8 @@ class Source:
         ticks = end.ticks - start.ticks
         return Scale((end.clock_ns - start.clock_ns) / ticks, 0, (abs(start.width) + abs(end.width)) / ticks * 1e6)
 
-    def _mark(self) -> Mark:
-        """The narrowest of a few, since one may straddle a preemption."""
+    def _mark(self) -> TscMark:
+        """Returns the narrowest of a few marks, since the process may be preempted during one."""
         reader = self.reader()
         output = self.native.libc.buffer(_MARK.size)
         clock = CLOCK_IDS["CLOCK_MONOTONIC_RAW"]
@@ -90,5 +90,5 @@ class Source:
         for __ in range(MARK_TRIES):
             if not self.native.call("tk_mark_step", reader.address, self._gettime, clock, output.address):
                 raise Unmeasurable("CLOCK_MONOTONIC_RAW stands still, so the TSC's rate cannot be measured.")
-            marks.append(Mark(*_MARK.unpack_from(output.memory)))
+            marks.append(TscMark(*_MARK.unpack_from(output.memory)))
         return min(marks, key=lambda mark: abs(mark.width))

@@ -1,4 +1,4 @@
-"""The two threads of the warp test.
+"""The two workers of the warp test.
 
 Each is a process of its own: a starved Python thread could hold the interpreter's lock, and cannot be killed.
 """
@@ -13,10 +13,10 @@ from ..bindings import Unmeasurable
 from ..child import Child
 from ..libc import Buffer
 from .evidence import LEAST_HANDOFFS, Tally, Visit
-from .source import NO_FAULT, Fault, Source
+from .source import NO_FAULT, InjectedFault, Source
 
 STOP_GRACE_S = 0.005  # for a running worker to see the stop flag
-RESCUE_S = 0.3  # for one that had to be moved; longer than a CPU quota's usual period
+MOVED_GRACE_S = 0.3  # for a worker that had to be moved. It is longer than a CPU quota's usual period
 CACHE_LINE = 256  # the widest, on s390x
 
 _TALLY = struct.Struct("=5q")
@@ -29,12 +29,12 @@ class Pace(NamedTuple):
     burst_s: Optional[float] = None  # the longest that it may hold a CPU; a visit then takes several, with pauses
 
 
-THOROUGH = Pace(10_000)  # more hardly narrow the bound
+THOROUGH = Pace(10_000)  # more hand-offs would hardly narrow the bound
 GENTLE = Pace(2 * LEAST_HANDOFFS, 0.003)  # for a test that runs every minute beside a host's real work
 
 
 class _Worker:
-    def __init__(self, source: Source, side: int, fault: Fault, pace: Pace, baton: int, stop: int) -> None:
+    def __init__(self, source: Source, side: int, fault: InjectedFault, pace: Pace, baton: int, stop: int) -> None:
         native = source.native
         reader = source.reader(fault, pace.burst_s)
         commands, self._commands = os.pipe()
@@ -70,7 +70,7 @@ class _Worker:
         return True
 
     def start(self, command: bytes) -> None:
-        with suppress(BrokenPipeError):  # `report` will tell
+        with suppress(BrokenPipeError):  # `report` notices that the worker has died
             os.write(self._commands, command)
 
     def report(self, deadline: float) -> Optional[bytes]:
@@ -85,9 +85,9 @@ class _Worker:
 
 
 class Workers:
-    def __init__(self, source: Source, fault: Fault = NO_FAULT, pace: Pace = THOROUGH) -> None:
+    def __init__(self, source: Source, fault: InjectedFault = NO_FAULT, pace: Pace = THOROUGH) -> None:
         self._libc = source.native.libc
-        self._shared: Buffer = self._libc.buffer(2 * CACHE_LINE)  # the baton, and a line away the stop flag
+        self._shared: Buffer = self._libc.buffer(2 * CACHE_LINE)  # the baton, and in the next cache line the stop flag
         self._workers: List[_Worker] = []
         self._source = source
         self._fault = fault
@@ -106,49 +106,49 @@ class Workers:
     def __exit__(self, *__: object) -> None:
         self._stop()
         for worker in self._workers:
-            self._rescue(worker)
+            self._move_to_this_cpu(worker)
             worker.end()
 
     def can_use(self, cpu: int) -> bool:
-        """Wakes nothing on that CPU."""
+        """Checks without running anything on that CPU."""
         return self._workers[1].pin(cpu)
 
     def visit(self, hub: int, cpu: Optional[int], seconds: float) -> Optional[Visit]:
-        """The hub and a CPU, or with None the hub alone. Returns None if a worker could not be pinned."""
+        """Tests the hub against `cpu`, or against itself if that is None. Returns None if pinning fails."""
         places = [hub] if cpu is None else [hub, cpu]
-        team = self._workers[-len(places) :]
-        if not all(worker.pin(place) for worker, place in zip(team, places)):
+        workers = self._workers[-len(places) :]
+        if not all(worker.pin(place) for worker, place in zip(workers, places)):
             return None
         deadline, burst_s = time.monotonic() + seconds, self._pace.burst_s
-        visit = self._exchange(team, places, deadline)
+        visit = self._exchange(workers, places, deadline)
         while burst_s and _needs_more(visit) and time.monotonic() + 3 * burst_s < deadline:
             time.sleep(2 * burst_s)
-            visit = visit.joined(self._exchange(team, places, deadline))
+            visit = visit.joined(self._exchange(workers, places, deadline))
         return visit
 
-    def _exchange(self, team: List[_Worker], places: List[int], deadline: float) -> Visit:
+    def _exchange(self, workers: List[_Worker], places: List[int], deadline: float) -> Visit:
         self._shared.memory[:] = bytes(2 * CACHE_LINE)
         started = time.monotonic()
-        # A worker woken on our own CPU may push us aside, so it goes last.
+        # A worker woken on our own CPU may preempt this process, so it is started last.
         here = self._libc.current_cpu()
-        for worker, __ in sorted(zip(team, places), key=lambda member: member[1] == here):
-            worker.start(_ALONE if len(team) == 1 else _EXCHANGE)
+        for worker, __ in sorted(zip(workers, places), key=lambda member: member[1] == here):
+            worker.start(_ALONE if len(workers) == 1 else _EXCHANGE)
 
-        reports = [_REPORT.unpack(report) for report in self._collect(team, deadline)]
+        reports = [_REPORT.unpack(report) for report in self._collect(workers, deadline)]
         stayed = all(report[-1] == place for report, place in zip(reports, places))
         return Visit(places[-1], started, [Tally(*report[:-1]) for report in reports], stayed)
 
-    def _collect(self, team: List[_Worker], deadline: float) -> List[bytes]:
-        reports = {worker: worker.report(deadline) for worker in team}
+    def _collect(self, workers: List[_Worker], deadline: float) -> List[bytes]:
+        reports = {worker: worker.report(deadline) for worker in workers}
         self._stop()
         deadline = time.monotonic() + STOP_GRACE_S
         reports = {worker: report or worker.report(deadline) for worker, report in reports.items()}
-        return [reports[worker] or self._report_of_starved(worker) for worker in team]
+        return [reports[worker] or self._report_of_starved(worker) for worker in workers]
 
     def _report_of_starved(self, worker: _Worker) -> bytes:
-        """It can only answer from another CPU, and its report says that it was moved."""
-        self._rescue(worker)
-        report = worker.report(time.monotonic() + RESCUE_S)
+        """A starved worker can answer only from another CPU. Its report then shows that it was moved."""
+        self._move_to_this_cpu(worker)
+        report = worker.report(time.monotonic() + MOVED_GRACE_S)
         if report is None:
             raise Unmeasurable("A process of the test got no CPU time. Try again when the host is less busy.")
         return report
@@ -156,8 +156,8 @@ class Workers:
     def _stop(self) -> None:
         self._shared.memory[CACHE_LINE] = 1
 
-    def _rescue(self, worker: _Worker) -> None:
-        """To this CPU, which evidently has time to give."""
+    def _move_to_this_cpu(self, worker: _Worker) -> None:
+        """This CPU is evidently not starved, since this process runs on it."""
         with suppress(Unmeasurable):
             worker.pin(self._libc.current_cpu())
 
