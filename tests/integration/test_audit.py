@@ -274,11 +274,12 @@ def test_python_3_6_is_audited_under_every_core_and_2_7_is_named(each_ansible):
 @pytest.mark.usefixtures("no_inventory")
 def test_it_runs_installed_outside_the_checkout(ansible, tmp_path, way):
     source = tmp_path / "source"
-    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "clock-report"))
     if way == "tarball":
-        assert ansible.command("ansible-galaxy", "collection", "build", source).code == 0
+        build = [REPOSITORY / "scripts/build", "--repository", "https://example.invalid/clocks", "--output", tmp_path]
+        subprocess.run(build, stdin=subprocess.DEVNULL, check=True)
         [package] = tmp_path.glob("timekeeping-linux-*.tar.gz")
     else:
+        shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "clock-report"))
         git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Snapshot"]):
             subprocess.run([*git, *step], check=True)
@@ -287,7 +288,7 @@ def test_it_runs_installed_outside_the_checkout(ansible, tmp_path, way):
     ansible.environment["ANSIBLE_COLLECTIONS_PATH"] = str(tmp_path / "installed")
     install = ansible.command("ansible-galaxy", "collection", "install", "--offline", package)
     assert install.code == 0, install.output
-    shutil.rmtree(source)
+    shutil.rmtree(source, ignore_errors=True)
 
     run = ansible.playbook(AUDIT)
     assert run.code == 0, run.output

@@ -11,7 +11,7 @@ import pytest
 from tests.support.controller import REPOSITORY, Ansible
 
 MODULES = sorted(path.stem for path in (REPOSITORY / "plugins/modules").glob("*.py"))
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("roles/*/README.md"), *sorted((REPOSITORY / "docs").glob("*.md"))]
 
 
 @pytest.fixture(scope="module")
