@@ -1,5 +1,6 @@
 """The documentation, held against the code."""
 
+import ast
 import importlib
 import json
 import re
@@ -7,11 +8,15 @@ import subprocess
 import sys
 
 import pytest
+import yaml
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.codes import Code
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import OWN_DEFAULTS
 
 from tests.support.controller import REPOSITORY, Ansible
 
 MODULES = sorted(path.stem for path in (REPOSITORY / "plugins/modules").glob("*.py"))
 PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("roles/*/README.md"), *sorted((REPOSITORY / "docs").glob("*.md"))]
+NOT_VARIABLES = {"clocksource_result", "clocksource_summary"}
 
 
 @pytest.fixture(scope="module")
@@ -54,12 +59,52 @@ def test_the_reference_is_up_to_date(tmp_path):
     assert (REPOSITORY / "docs/reference.md").read_text() == expected, "run scripts/write_reference.py"
 
 
-def test_every_finding_has_its_row():
+def test_the_reference_has_every_variable_that_the_product_or_the_docs_name():
+    kinds = (".py", ".yml", ".j2", ".md")
+    files = [p for top in ("plugins", "playbooks", "roles/clocksource/tasks") for p in (REPOSITORY / top).rglob("*")]
+    text = "".join(path.read_text() for path in [*files, *PAGES] if path.suffix in kinds)
+    named = set(re.findall(r"(?<![\w./])clocksource_[a-z_]*[a-z]\b", text)) - NOT_VARIABLES
+    listed = set(re.findall(r"(?m)^\| `(clocksource_\w+)` \|", (REPOSITORY / "docs/reference.md").read_text()))
+    assert listed <= named
+    assert named - listed - set(MODULES) == set()
+
+
+def test_the_documented_defaults_of_the_playbooks_are_the_real_ones():
+    documented = yaml.safe_load((REPOSITORY / "meta/playbook_variables.yml").read_text())
+    defaults = {name: entry.get("default", "") for group in documented.values() for name, entry in group.items()}
+    playbooks = "".join(path.read_text() for path in (REPOSITORY / "playbooks").rglob("*.yml"))
+    used = [(name, yaml.safe_load(value)) for name, value in re.findall(r"(\w+) \| default\(([^)]*)\)", playbooks)]
+    real = [(name, value) for name, value in (*used, *OWN_DEFAULTS.items()) if name in defaults]
+    assert len(real) >= 14
+    assert [(name, value) for name, value in real if defaults[name] != value] == []
+
+
+def codes_in_the_source():
+    """The last argument of each error that is raised, and of each problem in a report."""
+    for path in (REPOSITORY / "plugins").rglob("*.py"):
+        for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
+            if ast.unparse(call.func) in ("Refusal", "TimekeepingError", "Problem", "super().__init__"):
+                for argument in [*call.args[1:][-1:], *(each.value for each in call.keywords if each.arg == "code")]:
+                    choices = (argument.body, argument.orelse) if isinstance(argument, ast.IfExp) else (argument,)
+                    yield from (choice.value for choice in choices if isinstance(choice, ast.Constant))
+        yield from re.findall(r'"code": "(\w+)"', path.read_text())
+
+
+def test_every_code_has_a_meaning_and_a_next_step():
+    rows = re.findall(r"(?m)^\| `(\w+)` \| [^|]{9,} \| [^|]{4,} \|$", (REPOSITORY / "docs/codes.md").read_text())
+    codes = {*codes_in_the_source(), *map(str, Code)}
+    assert len(codes) > 100
+    assert sorted(codes - set(rows)) == []
+    assert len(rows) == len(set(rows))
+
+
+def test_every_finding_has_a_meaning_and_a_next_step():
     source = "".join(path.read_text() for path in (REPOSITORY / "plugins/module_utils/_diagnosis").glob("*.py"))
     codes = set(re.findall(r'(?:Finding\(\s*|Row\(|yield )"(\w+)"', source))
-    page = (REPOSITORY / "docs/findings.md").read_text()
+    tables = re.findall(r"(?m)^.*\| what to do \|\n((?:\|.*\n)+)", (REPOSITORY / "docs/findings.md").read_text())
+    rows = [row for table in tables for row in table.splitlines() if re.fullmatch(r"(\| [^|]+ ){4}\|", row)]
     assert len(codes) > 20
-    assert [code for code in codes if f"| `{code}` |" not in page] == []
+    assert [code for code in codes if not any(f"| `{code}` |" in row for row in rows)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
