@@ -73,7 +73,13 @@ def reference() -> str:
     modules = ansible_doc(*(f"{COLLECTION}.{name}" for name in names))
     role = ansible_doc("-t", "role", f"{COLLECTION}.clocksource")[f"{COLLECTION}.clocksource"]["entry_points"]["main"]
     links = ["[variables](#variables)", *(f"[{name}](#{name})" for name in names)]
-    blocks = [INTRODUCTION.strip(), " · ".join(links), "## Variables", "### Role clocksource", prose(role["description"])]
+    blocks = [
+        INTRODUCTION.strip(),
+        " · ".join(links),
+        "## Variables",
+        "### Role clocksource",
+        prose(role["description"]),
+    ]
     blocks += table("variable", role["options"])
     for playbook, variables in yaml.safe_load((ROOT / "meta/playbook_variables.yml").read_text()).items():
         blocks += [f"### {PLAYBOOK_TITLES[playbook]}", *table("variable", variables)]

@@ -13,6 +13,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
+from ..module_utils._storage.scratch import DISK_FULL
 from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
 from ..plugin_utils._report.baseline import read_baseline
@@ -75,8 +76,15 @@ class ActionModule(ActionBase):
 
 
 def _copy_for_this_run(path: str) -> str:
-    directory = tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP)  # type: ignore[attr-defined]
-    return str(shutil.copy(path, directory))
+    parent = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
+    try:
+        return str(shutil.copy(path, tempfile.mkdtemp(dir=parent)))
+    except OSError as error:
+        raise TimekeepingError(
+            f"Cannot copy the baseline {path} to {parent}: {error.strerror}. Free some space there, or name another "
+            "directory in ANSIBLE_LOCAL_TEMP.",
+            "no_space" if error.errno in DISK_FULL else "os_error",
+        ) from None
 
 
 def _invocation(dest: str, task_vars: Mapping[str, Any], merged: bool) -> Invocation:

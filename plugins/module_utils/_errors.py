@@ -11,3 +11,8 @@ class TimekeepingError(Exception):
 
 class Refusal(TimekeepingError):
     """The request is sound, but this host cannot take it safely. Nothing was changed."""
+
+
+def with_full_stop(text: object) -> str:
+    """Our own messages end a sentence, and those of the system do not."""
+    return str(text) if str(text).endswith((".", "?")) else f"{text}."

@@ -15,30 +15,14 @@ from ..module_utils._display.text import printable, some_names
 
 PREFIX = "clocksource_"
 OPT_OUT = "clocksource_opt_out"
+RESULT = "clocksource_result"
 SPEC_FILE = Path(__file__).parents[2] / "roles" / "clocksource" / "meta" / "argument_specs.yml"
-PLAYBOOK_VARIABLES = (
-    "clocksource_audit_benchmark",
-    "clocksource_audit_callers",
-    "clocksource_audit_checks",
-    "clocksource_audit_fail_on_slow",
-    "clocksource_audit_fail_on_wrong",
-    "clocksource_audit_rate",
-    "clocksource_batches",
-    "clocksource_fail_on_no_change",
-    "clocksource_ignore_findings",
-    "clocksource_plan",
-    "clocksource_report_baseline",
-    "clocksource_report_dir",
-    "clocksource_report_group_by",
-    "clocksource_report_merge",
-    "clocksource_result",
-    "clocksource_soak",
-    "clocksource_spread_by",
-)
+PLAYBOOKS_FILE = Path(__file__).parents[2] / "meta" / "playbook_variables.yml"
 # Read once, as the plugin loads, and not in each of Ansible's forks.
 ROLE_OPTIONS: dict[str, Any] = yaml_load(SPEC_FILE.read_text())["argument_specs"]["main"]["options"]
+PLAYBOOK_VARIABLES = [name for group in yaml_load(PLAYBOOKS_FILE.read_text()).values() for name in group]
 
-_KNOWN = {name.removeprefix(PREFIX).replace("_", ""): name for name in (*ROLE_OPTIONS, *PLAYBOOK_VARIABLES)}
+_KNOWN = {name.removeprefix(PREFIX).replace("_", ""): name for name in (*ROLE_OPTIONS, *PLAYBOOK_VARIABLES, RESULT)}
 _STEM = PREFIX.rstrip("_")
 
 

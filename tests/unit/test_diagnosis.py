@@ -221,3 +221,13 @@ def test_whether_the_watchdog_runs(traits, expected):
 def test_the_advice_against_vdso_0_never_pins_a_slow_source(available, advice):
     summary = facts("hpet", available, args="vdso=0")["advice"]["summary"]
     assert (advice in summary, "hpet" in summary) == (True, False)
+
+
+@pytest.mark.parametrize("error", ["This Python has no ctypes.", "[Errno 12] Cannot allocate memory", "Is it faked?"])
+def test_a_finding_that_quotes_an_error_ends_each_sentence_once(error):
+    failed = ClockProbe(Vdso(None, None, "none", {}), None, None, error, error)
+    record = facts("kvm-clock", "kvm-clock", live=failed, record_error=error)
+    assert set(codes(record)) >= {"unproven", "native_unavailable", "proof_unavailable", "record_unreadable"}
+    ending = f"{error}." if error[-1].isalpha() else error
+    for finding in record["findings"]:
+        assert f"{ending} " in f"{finding['message']} "

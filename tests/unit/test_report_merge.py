@@ -1,6 +1,7 @@
 """Reading earlier reports: in pieces, packed, and as the first release wrote them."""
 
 import csv
+import gzip
 import json
 import re
 import tracemalloc
@@ -111,7 +112,8 @@ def test_an_audit_of_the_first_release_merges_whole_and_keeps_its_columns():
     assert now["hosts"] == {name: host | {"groups": [], "variables": {}} for name, host in earlier["hosts"].items()}
     assert earlier["summary"].items() <= now["summary"].items()
     assert [(total.value, total.cpu_cores) for total in report.breakdowns[0].totals] == [("kafka.service", 1)]
-    rows = list(csv.reader((FIRST_RELEASE / "audit.csv").read_text().splitlines()))
+    # Packed, since ansible-test allows no CRLF in a text file, and the fixture must stay as it was written.
+    rows = list(csv.reader(gzip.decompress((FIRST_RELEASE / "audit.csv.gz").read_bytes()).decode().splitlines()))
     assert [row[: len(rows[0])] for row in csv.reader(csv_file.render(report))] == rows
 
 

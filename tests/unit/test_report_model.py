@@ -92,7 +92,7 @@ def test_each_cause_has_a_harmless_command_for_its_own_hosts(kind, words):
     command = shlex.split(next_step(cause, Invocation("my out", ["my hosts.ini"])).command)
     assert words | {"my hosts.ini", f"@my out/by-cause/{cause.key}.txt"} <= set(command)
     writes_a_report = command[0] == "ansible-playbook"
-    assert (f'clocksource_report_dir="my out/{cause.key}"' in command) == writes_a_report
+    assert (f'{{"clocksource_report_dir": "my out/{cause.key}"}}' in command) == writes_a_report
 
 
 def test_the_plan_gets_the_audit_as_its_baseline_where_cores_were_counted():

@@ -1,9 +1,9 @@
 """Runs grub-mkconfig, away from the menu that boots."""
 
 import os
-import tempfile
 
 from .._errors import Refusal, TimekeepingError
+from .._storage.scratch import scratch_directory
 from . import process
 from .files import decode
 from .system import System
@@ -19,7 +19,7 @@ def find(system: System) -> str:
 
 def generate(program: str) -> str:
     """The new menu. With -o the generator also checks its syntax, but Debian's would copy it over the old one."""
-    with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+    with scratch_directory() as scratch:
         output = os.path.join(scratch, "grub.cfg")
         outcome = process.run([program, "-o", output], "/", process.tool_environment(), process.TOOL_TIMEOUT_S)
         if not outcome.succeeded or not os.path.exists(output):

@@ -10,6 +10,7 @@ from typing import Callable, Dict, Mapping, NamedTuple, Optional, Sequence
 
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES
+from .._storage.scratch import require_temporary_space, using_temporary_files
 from .files import decode, printable
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -31,7 +32,7 @@ def run(
 ) -> Outcome:
     """Raises SubprocessError if `prepare`, which runs in the child, fails."""
     # Files and not pipes, which a child left in the background would hold open.
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    with using_temporary_files(), tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(
             command,
             cwd=directory,
@@ -50,6 +51,8 @@ def run(
             deadline.cancel()
             deadline.join()
             _kill_group(child.pid)
+        if status != 0:
+            require_temporary_space()
         ending = f"was killed, or ran over {timeout_s:.0f} s" if status < 0 else f"exited with {status}"
         output.seek(0)
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 1000))

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
 from typing import AbstractSet, Dict, List, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
 from .._root import Root
+from .._storage.scratch import scratch_directory
 from . import entry_order, in_place, process, regeneration, running
 from .bootloader import Bootloader, Preview
 from .defaults import Defaults
@@ -86,7 +86,7 @@ class Partitions:
             self.files = self._copy()
 
     def _copy(self) -> Files:
-        with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+        with scratch_directory() as scratch:
             os.mkdir(f"{scratch}/partition")
             files = Files(Root(scratch))
             for device in self._devices:

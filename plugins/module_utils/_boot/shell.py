@@ -6,11 +6,11 @@ import re
 import shlex
 import shutil
 import subprocess
-import tempfile
 from typing import Dict, List, Mapping, NamedTuple
 
 from .._errors import Refusal
 from .._root import Root
+from .._storage.scratch import scratch_directory
 from . import confine, overlay, process
 from .files import encode, read_exactly
 from .shell_text import only_assigns
@@ -45,7 +45,7 @@ class Shell(NamedTuple):
         # Only builtins follow the scripts, which may have changed PATH or LD_PRELOAD.
         program = _GENERATOR_LIBRARY + "".join(f". {shlex.quote(f'{_COPIES}/{name}')} >&2\n" for name in scripts)
         program += "".join(f"printf '%s\\000' \"${{{name}+=}}${{{name}-}}\"\n" for name in names)
-        with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+        with scratch_directory() as scratch:
             self._lay_out(scripts, scratch)
             outcome = self._run(program, scratch, scripts)
         values = outcome.output.replace(_COPIES, "").split("\0")[:-1]

@@ -1,14 +1,14 @@
 """Writes a plan's files all or none, and never over what another program has written since they were read."""
 
 import contextlib
-import errno
 import os
 import stat
 from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple, TypeVar
 
 from .._errors import Refusal, TimekeepingError
 from .._root import Root
-from .._storage.atomic import remove_durably, write_atomically
+from .._storage.atomic import make_directories, remove_durably, write_atomically
+from .._storage.scratch import DISK_FULL
 from .files import Files, encode, read_exactly
 from .history import RECORD
 from .packages import PackageManagerBusy, package_manager_idle
@@ -120,7 +120,7 @@ class Transaction:
                 "rollback_failed",
             )
         if isinstance(error, OSError):
-            code = "no_space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "write_failed"
+            code = "no_space" if error.errno in DISK_FULL else "write_failed"
             return TimekeepingError(f"A write failed: {error}. Every file was put back.", code)
         if isinstance(error, TimekeepingError):
             error.args = (f"{error} Every file was put back.",)
@@ -140,7 +140,7 @@ class Transaction:
     def _make_directory(self, directory: str) -> None:
         if not os.path.isdir(directory):
             self._make_directory(os.path.dirname(directory))
-            os.mkdir(directory, 0o755)
+            make_directories(directory)
             self._new_directories.append(directory)
 
     def _roll_back(self) -> None:

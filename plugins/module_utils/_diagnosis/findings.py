@@ -2,6 +2,7 @@
 
 from typing import Iterator, List, NamedTuple
 
+from .._errors import with_full_stop
 from .._host.records import DEMOTIONS
 from .terms import Host
 
@@ -40,11 +41,15 @@ def _blind_spots(host: Host) -> Iterator[Finding]:
             "the running host outside its sandbox.",
         )
     if host.seen.record_error:
-        yield Finding("record_unreadable", "warning", f"The role cannot persist or undo here. {host.seen.record_error}")
+        message = f"The role cannot persist or undo here. {with_full_stop(host.seen.record_error)}"
+        yield Finding("record_unreadable", "warning", message)
+    if host.seen.records_denied:
+        message = f"This user may not read {host.seen.records_denied}, so the role's changes here are unknown."
+        yield Finding("records_need_root", "info", f"{message} Run as root, with sudo or become (-b).")
     if probe and probe.native_error:
-        yield Finding("native_unavailable", "info", f"The cost of a read is unknown: {probe.native_error}.")
+        message = f"The cost of a read is unknown. {with_full_stop(probe.native_error)}"
+        yield Finding("native_unavailable", "info", message)
     if probe and probe.proof_error:
         instead = "inferred from timing" if probe.vdso.method == "timing" else "unknown"
-        yield Finding(
-            "proof_unavailable", "info", f"Which calls enter the kernel is {instead}, not proved: {probe.proof_error}."
-        )
+        message = f"Which calls enter the kernel is {instead}, not proved. {with_full_stop(probe.proof_error)}"
+        yield Finding("proof_unavailable", "info", message)

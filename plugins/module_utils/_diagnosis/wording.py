@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS
 from .advice import Row, is_fixable
@@ -49,7 +50,7 @@ def _unproven(host: Host, row: Row) -> Wording:
     if probe is None:
         return Wording("Saved files cannot prove it.", "Run timekeeping.linux.audit on the host itself.")
     return Wording(
-        f"The proof could not run: {probe.proof_error or 'no reason was given'}.",
+        f"The proof could not run. {with_full_stop(probe.proof_error or 'No reason was given')}",
         "Change nothing yet. Run a program that reads the clock under strace -c, and look for clock_gettime.",
     )
 

@@ -14,6 +14,7 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional
 
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root, open_regular
+from .._storage.scratch import DISK_FULL
 from .log_text import read_chunk, unpacked
 from .saved_log import SavedLogs, role_of, role_of_named
 
@@ -53,6 +54,8 @@ def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) ->
             file.seek(0)
             _keep(_zip_members(file) if is_zip else _tar_members(file), Root(scratch), logs, only_log)
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
+            raise  # the archive is not at fault
         raise TimekeepingError(
             f"root {path!r} is not a directory, and cannot be read as an archive: {error}. Name a sosreport that is "
             "unpacked, or packed with tar (xz, gz, bz2) or zip. Give a log as kernel_log.",

@@ -46,6 +46,8 @@ def _with_role_records(root: Root, seen: Observation) -> Observation:
 
             seen = seen._replace(fallback=read_fallback(root))
             seen = seen._replace(persisted=read_persisted(root))
+    except PermissionError as error:  # the role runs as root, and is not affected
+        return seen._replace(records_denied=error.filename)
     except (TimekeepingError, OSError) as error:
         return seen._replace(record_error=str(error))
     return seen

@@ -168,3 +168,4 @@ class Observation(NamedTuple):
     fallback: Optional[Fallback] = None
     tracking: Optional[Tracking] = None  # only for a saved host
     guard: Optional[Guard] = None
+    records_denied: Optional[str] = None  # the path of a record that this user may not read

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
 from typing import Dict, Optional
 
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root, open_regular
+from .._storage.scratch import scratch_directory
 from .log_prefix import without_formatting
 from .log_text import encoding_of
 from .machine import read_machine
@@ -51,7 +51,7 @@ def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observa
     if not location and not kernel_log:
         raise TimekeepingError("Nothing to read. Name a sosreport with root, or a log with kernel_log.", "bad_option")
     logs = SavedLogs()
-    with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+    with scratch_directory() as scratch:
         root = _open_root(location, scratch, logs, kernel_log)
         if kernel_log and not logs.logs:
             _read_named_log(root, kernel_log, logs)

@@ -1,6 +1,8 @@
 """The next command for each cause, and the host lists that it takes. Only the undo command changes a host."""
 
+import json
 import os
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -35,7 +37,7 @@ class Invocation:
             options = [*options, *self._report_aside(cause.key)]
         if self.inventories and program == REMEDIATE and cause.cores is not None:
             # A rollout counts no callers, so its figures in CPU cores come from this report.
-            options = [*options, "-e", _assignment("clocksource_report_baseline", self._path("report.json"))]
+            options = [*options, *extra_variable("clocksource_report_baseline", self._path("report.json"))]
         return self._join(program, "@" + self._path(CAUSES_DIRECTORY, f"{cause.key}.txt"), options)
 
     def undo(self, host: str) -> str:
@@ -48,7 +50,7 @@ class Invocation:
 
     def _report_aside(self, name: str) -> list[str]:
         """The command's report would otherwise replace this one, and the lists of its groups with it."""
-        return ["-e", _assignment("clocksource_report_dir", self._path(name))]
+        return extra_variable("clocksource_report_dir", self._path(name))
 
     def _path(self, *names: str) -> str:
         return short_path(os.path.join(self.dest, *names))
@@ -98,13 +100,13 @@ def limit_file(names: Iterable[str]) -> str:
 def checkout_launcher() -> list[str]:
     """In a checkout, Ansible and the collection are found only through scripts/env."""
     script = Path(__file__).resolve().parents[3] / "scripts" / "env"
-    return [short_path(str(script))] if script.exists() else []
+    return [short_path(str(script)), "--audit"] if script.exists() else []
 
 
 def short_path(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
-def _assignment(variable: str, value: str) -> str:
-    """Ansible splits `-e` at spaces again, after the shell."""
-    return f'{variable}="{value}"' if " " in value else f"{variable}={value}"
+def extra_variable(name: str, value: str) -> list[str]:
+    """Ansible splits name=value at spaces and quotes again, after the shell."""
+    return ["-e", f"{name}={value}" if re.fullmatch(r"[\w./+@:-]+", value) else json.dumps({name: value})]

@@ -2,13 +2,8 @@
 
 from dataclasses import replace
 
-from .plan import Plan
+from .plan import Plan, left_drained_warning
 from .settings import HOOKS, Settings
-
-LEFT_DRAINED = (
-    "An interrupted run may have drained this host, and clocksource_after_change is not set. "
-    "Bring it back into service yourself."
-)
 
 
 def changes_host(plan: Plan) -> bool:
@@ -29,4 +24,5 @@ def with_hooks(plan: Plan, settings: Settings) -> Plan:
     }
     hooks = {name: getattr(settings, name) for name in HOOKS if runs[name] and getattr(settings, name)}
     left_drained = result.pending and change.drained_for_change and not settings.after_change
-    return replace(plan, result=replace(result, hooks=hooks, warnings=result.warnings + [LEFT_DRAINED] * left_drained))
+    warnings = [left_drained_warning("clocksource_after_change")] * left_drained
+    return replace(plan, result=replace(result, hooks=hooks, warnings=result.warnings + warnings))

@@ -43,6 +43,10 @@ class Plan:
     facts: Facts | None = None  # those that it was made from
 
 
+def left_drained_warning(hook: str) -> str:
+    return f"An interrupted run may have drained this host, and {hook} is not set. Bring it back into service yourself."
+
+
 class Planner:
     """It makes one plan."""
 
@@ -253,10 +257,7 @@ class Planner:
 
     def _predict(self, change: PendingChange, actions: list[str], reboots: bool) -> RoleResult:
         if change.drained and not self._settings.after_reboot:
-            self._warn(
-                "An interrupted run may have drained this host, and clocksource_after_reboot is not set. "
-                "Bring it back into service yourself."
-            )
+            self._warn(left_drained_warning("clocksource_after_reboot"))
         return replace(
             self._result,
             outcome=Outcome.CHANGED,

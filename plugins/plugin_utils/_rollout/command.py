@@ -1,8 +1,6 @@
 """The command that carries a plan out, and the directory in which its report cannot replace the plan."""
 
-import json
 import os
-import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,7 +9,7 @@ from ansible import constants
 
 from ...module_utils._display.text import printable
 from ...module_utils._errors import TimekeepingError
-from .._report.commands import checkout_launcher, short_path
+from .._report.commands import checkout_launcher, extra_variable, short_path
 from .plan_file import BAD_PLAN
 
 REPORT_DIR, DEFAULT_REPORT_DIR = "clocksource_report_dir", "./clock-report"
@@ -47,7 +45,7 @@ def command_for(kind: str, plan: str, report_dir: str, inventories: Sequence[str
     """`report_dir` is the one that the command would have without a word about it. `options` are this run's."""
     words = [*checkout_launcher(), "ansible-playbook", f"timekeeping.linux.{kind}"]
     words += [word for source in inventories for word in ("-i", short_path(str(source)))]
-    words += [*_connection_words(options), *_variable("clocksource_plan", short_path(plan))]
+    words += [*_connection_words(options), *extra_variable("clocksource_plan", short_path(plan))]
     if _same_file(plan, report_in(report_dir)):
         words += _report_beside(plan)
     return printable(shlex.join(words))
@@ -64,12 +62,7 @@ def _connection_words(options: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _report_beside(plan: str) -> list[str]:
-    return _variable(REPORT_DIR, short_path(os.path.join(os.path.dirname(plan), "run")))
-
-
-def _variable(name: str, value: str) -> list[str]:
-    """Ansible splits name=value at spaces and quotes again, after the shell."""
-    return ["-e", f"{name}={value}" if re.fullmatch(r"[\w./+@:-]+", value) else json.dumps({name: value})]
+    return extra_variable(REPORT_DIR, short_path(os.path.join(os.path.dirname(plan), "run")))
 
 
 def _same_file(one: str, other: str) -> bool:
