@@ -1,5 +1,5 @@
 ---
-# Takes back what remediate or the role changed, in the same batches. docs/rollout.md has its variables.
+# Undoes what remediate or the role changed, in the same batches. docs/rollout.md has its variables.
 - name: Revert
   ansible.builtin.import_playbook: rollout/plays.yml
   vars:

@@ -7,7 +7,7 @@
   delegate_to: localhost
 
 # For a run that ends here: the operator interrupts it, or Ansible does when a hook loses the whole batch.
-- name: Keep the report up to date
+- name: Write an interim report
   ansible.builtin.import_tasks: report.yml
   when: __clocksource_step.report | length > 0
 
@@ -26,7 +26,7 @@
     tasks_from: change
   when: __clocksource_run.next | default('') not in ['', 'soak']
 
-- name: Soak
+- name: Wait while the batch soaks
   ansible.builtin.pause:
     seconds: "{{ hostvars.localhost.__clocksource_soak }}"
   when: hostvars.localhost.__clocksource_soak | int > 0
@@ -37,14 +37,14 @@
   register: __clocksource_run
   ignore_errors: true
 
-- name: Decide whether to go on
+- name: Decide whether to continue
   timekeeping.linux.clocksource_rollout:
     phase: end_batch
   register: __clocksource_step
   run_once: true
   delegate_to: localhost
 
-- name: Keep the progress
+- name: Save the rollout's progress
   ansible.builtin.set_fact:
     __clocksource_progress: "{{ __clocksource_step.progress }}"
   run_once: true

@@ -1,10 +1,10 @@
 ---
-# Ansible's own guards carry on after a host becomes unreachable, and a failed batch skips the report. So no task here
-# fails a host: each must be verified, and the rollout's progress, kept on localhost, decides whether to go on.
+# Ansible's own failure limits carry on after a host becomes unreachable, and a failed batch skips the report. So no task here
+# fails a host: each must be verified, and the rollout's progress, kept on localhost, decides whether to continue.
 # Facts go to localhost's own name, which is 127.0.0.1 if the inventory has such a host.
 # No play has `vars` for the user's variables, which would outrank a host's own.
 - name: Plan
-  hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"  # localhost only to refuse
+  hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"  # localhost only shows the error
   gather_facts: false
   strategy: linear
   ignore_unreachable: true
@@ -44,7 +44,7 @@
       run_once: true
       delegate_to: localhost
 
-    - name: Keep the schedule
+    - name: Save the schedule
       ansible.builtin.set_fact:
         __clocksource_schedule: "{{ __clocksource_step.schedule }}"
         __clocksource_progress: "{{ __clocksource_step.progress }}"
@@ -76,7 +76,7 @@
     - name: Set clocksource_result on each host
       ansible.builtin.import_tasks: ../../roles/clocksource/tasks/result.yml
 
-    - name: Conclude the rollout
+    - name: Summarize the rollout
       timekeeping.linux.clocksource_rollout:
         phase: conclude
       register: __clocksource_step

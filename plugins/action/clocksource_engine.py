@@ -1,6 +1,6 @@
-"""Private. The edge between the role's tasks and its engine: it runs modules, and talks to the terminal.
+"""Private. Connects the role's tasks to its engine: it runs the modules, and prints to the terminal.
 
-Each task runs one `phase`. It registers its result as `__clocksource_run`, from which the next phase goes on.
+Each task runs one `phase`. It registers its result as `__clocksource_run`, from which the next phase continues.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ from ..plugin_utils._rollout.request import Request
 from ..plugin_utils._status import connection_refusal
 from ..plugin_utils._variables import warn
 
-GOES_ON_FROM = {
+CONTINUES_FROM = {
     "prepared": {Next.BEFORE_CHANGE},
     "rebooted": {Next.REBOOT},
     "undrained": {Next.UNDRAIN},
@@ -36,7 +36,7 @@ GOES_ON_FROM = {
     "soaked": {Next.SOAK},
 }
 ARGUMENT_SPEC = {
-    "phase": {"choices": ["plan", "change", *GOES_ON_FROM, "lost"], "required": True},
+    "phase": {"choices": ["plan", "change", *CONTINUES_FROM, "lost"], "required": True},
     "rollout": {"type": "bool", "default": False},  # with plan and change; later phases remember it
     "admitted": {"type": "bool", "default": True},
 }
@@ -55,7 +55,7 @@ class ActionModule(ActionBase):
         phase = options["phase"]
         if phase == "lost":  # a task of its own, since Ansible prints the whole result of an unreachable host
             return {"changed": False, "unreachable": True, "msg": task_vars[VARIABLE]["failure"]}
-        follows = phase in GOES_ON_FROM or (phase == "change" and options["rollout"])
+        follows = phase in CONTINUES_FROM or (phase == "change" and options["rollout"])
         self._earlier = plain(task_vars.get(VARIABLE) or {}) if follows else {}
         self._in_rollout = options["rollout"] or self._earlier.get("rollout", False)
         self._warned = set(self._earlier.get("warned", ()))
@@ -64,7 +64,7 @@ class ActionModule(ActionBase):
         if self._request and self._request.plan and not self._approval:  # the plan does not name this host
             return {"changed": False}
         try:
-            return self._go_on(phase) if phase in GOES_ON_FROM else self._begin(phase, options["admitted"])
+            return self._continue(phase) if phase in CONTINUES_FROM else self._begin(phase, options["admitted"])
         except TimekeepingError as error:
             return {"changed": False, "failed": True, "msg": printable(error), "code": str(error.code)}
         finally:
@@ -91,25 +91,25 @@ class ActionModule(ActionBase):
         reader.require_same_hooks(values, self._request.recorded.hooks)  # again, since a rollout can take hours
         return reader.settings(values, self._variables)
 
-    def _go_on(self, phase: str) -> dict[str, Any]:
+    def _continue(self, phase: str) -> dict[str, Any]:
         if "state" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
             return {"failed": True, "msg": self._earlier.get("msg")}
         host = ManagedHost(self._run_module, Settings(**self._earlier["settings"]))
         state = RunState.load(self._earlier["state"])
         engine = Engine(host, False, self._in_rollout, self._announce, self._approval)
-        if state.next not in GOES_ON_FROM[phase]:
+        if state.next not in CONTINUES_FROM[phase]:
             return self._register(host, state, quiet=True)
         if phase == "rebooted":
             return self._register(host, engine.after_reboot(state, self._variables["__clocksource_reboot"]))
         if phase == "failed":
             return self._register(host, engine.after_hook_failed(state, self._variables["ansible_failed_result"]))
-        go_on = {
+        continuations = {
             "prepared": engine.after_preparation,
             "undrained": engine.after_undrain,
             "healthy": engine.after_health_check,
             "soaked": engine.after_soak,
         }
-        return self._register(host, go_on[phase](state))
+        return self._register(host, continuations[phase](state))
 
     def _register(self, host: ManagedHost, state: RunState, quiet: bool = False) -> dict[str, Any]:
         """A rollout prints its plan itself, for all hosts at once, and so a quiet phase says nothing."""
@@ -165,10 +165,10 @@ class ActionModule(ActionBase):
             return {"failed": True, "msg": str(error)}
         finally:
             task.check_mode, task.diff = modes
-        return self._take_in(name, result)
+        return self._split_result(name, result)
 
-    def _take_in(self, name: str, result: Mapping[str, Any]) -> ModuleResult:
-        """Hands on to Ansible what is meant for it: the facts, and what it found out about the interpreter."""
+    def _split_result(self, name: str, result: Mapping[str, Any]) -> ModuleResult:
+        """Passes the facts and the discovered interpreter on to Ansible, and returns the rest of the result."""
         self._for_ansible.setdefault("ansible_facts", {}).update(result.get("ansible_facts") or {})
         if name == "clocksource_facts":
             for key in ("warnings", "deprecations"):

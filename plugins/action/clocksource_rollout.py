@@ -1,4 +1,4 @@
-"""Private. The edge between a rollout's plays and its schedule. Each `phase` runs once, on the controller."""
+"""Private. Connects a rollout's plays to its schedule. Each `phase` runs once, on the controller."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -164,12 +164,12 @@ class ActionModule(ActionBase):
         return {host: result_of(self._raw(host)) or NOT_PLANNED for host in hosts}
 
     def _raw(self, host: str) -> Mapping[str, Any]:
-        """Not templated, which for results would be slow, and for text from a host unsafe."""
+        """A host's variables without templating, which would be slow for results and unsafe for text from a host."""
         variables: Mapping[str, Any] = self._variables["hostvars"].raw_get(host)
         return variables
 
 
 def _plan_warnings(result: RoleResult, variables: Mapping[str, Any]) -> list[str]:
-    """Without those about the variables, which the check has given."""
+    """Leaves out the warnings about variables, which the check phase has already printed."""
     given = variables["__clocksource_run"].get("settings", {}).get("warnings", ())
     return [text for text in result.warnings if text not in given]

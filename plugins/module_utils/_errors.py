@@ -10,7 +10,7 @@ class TimekeepingError(Exception):
 
 
 class Refusal(TimekeepingError):
-    """The request is sound, but this host cannot take it safely. Nothing was changed."""
+    """The request is valid, but this host cannot take it safely. Nothing was changed."""
 
 
 def with_full_stop(text: object) -> str:

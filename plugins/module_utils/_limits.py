@@ -1,4 +1,4 @@
-"""Refuses a number that is out of range, before anything runs."""
+"""The ranges of numeric options, and the check that refuses a value outside them."""
 
 from typing import Optional
 

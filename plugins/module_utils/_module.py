@@ -1,4 +1,4 @@
-"""What every module does at its edge with Ansible."""
+"""How every module reports errors and unsupported systems to Ansible."""
 
 import sys
 from contextlib import contextmanager

@@ -3,7 +3,7 @@
 
 DOCUMENTATION = r"""
 module: clocksource_record
-short_description: Record what is about to be persisted, and the source that ran before
+short_description: Record what is about to be persisted, and the clocksource that ran before
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
@@ -13,7 +13,7 @@ description:
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
   target:
-    description: The source being persisted. Needed with O(state=present).
+    description: The clocksource being persisted. Needed with O(state=present).
     type: str
   method:
     description: How it is persisted.
@@ -44,7 +44,7 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: Write down the running source before editing the boot arguments
+- name: Record the running clocksource before editing the boot arguments
   timekeeping.linux.clocksource_record:
     target: tsc
     add: [clocksource=tsc]

@@ -204,7 +204,7 @@ summary:
     fast: {description: Hosts whose reads are fast., type: int}
     unknown: {description: Hosts that gave facts but no proof either way., type: int}
     unreachable: {description: Hosts that Ansible could not reach., type: int}
-    failed: {description: 'Hosts where the module failed, as for want of Python.', type: int}
+    failed: {description: 'Hosts where the module failed, for example without Python.', type: int}
     skipped: {description: Hosts that are not Linux or were not asked., type: int}
     wrong: {description: 'Hosts whose time is wrong, muted or not. Each also counts above, by its speed.', type: int}
     wrong_unmuted: {description: Hosts whose time is wrong and whose cause is not muted., type: int}

@@ -13,7 +13,7 @@ description:
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
   name:
-    description: The source to select. Needed with O(state=present).
+    description: The clocksource to select. Needed with O(state=present).
     type: str
   state:
     description: Whether the unit is installed and enabled.
@@ -36,11 +36,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 before:
-  description: The source that the unit selected before the task, or V(null).
+  description: The clocksource that the unit selected before the task, or V(null).
   returned: success
   type: str
 after:
-  description: The source that it selects now, or V(null).
+  description: The clocksource that it selects now, or V(null).
   returned: success
   type: str
 would_change:

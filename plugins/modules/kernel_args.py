@@ -20,33 +20,33 @@ extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
   add:
     description:
-      - Arguments that the kernel must get, one an item, made of letters, digits and C(_.,:=/+@-).
-      - C(key=value) displaces the key's other values, unless those add up, as for C(tsc) and C(console).
+      - Arguments that the kernel must get, each as its own item, made of letters, digits and C(_.,:=/+@-).
+      - C(key=value) replaces the key's other values, unless those add up, as for C(tsc) and C(console).
     type: list
     elements: str
     default: []
   remove:
     description:
-      - Arguments that the kernel must not get. C(key=value) removes that word, a bare C(key) the key with any
-        value or none. Words in O(add) are spared.
+      - Arguments that the kernel must not get. C(key=value) removes that argument, and a bare C(key) the key with any
+        value or none. Arguments in O(add) are kept.
     type: list
     elements: str
     default: []
   revert:
     description:
-      - Take back this module's earlier edits, and keep what others have changed since.
+      - Undo this module's earlier edits, and keep what others have changed since.
       - It is refused, and the record is kept, if an edit would stay because its file was renamed or rewritten.
       - With nothing on record it changes nothing, whatever the bootloader, but it is refused if this module's GRUB
         drop-in is still there. It cannot go with O(add) or O(remove).
     type: bool
     default: false
   keys:
-    description: With O(revert), take back only the edits to these keys. An empty list takes back nothing.
+    description: With O(revert), undo only the edits to these keys. An empty list undoes nothing.
     type: list
     elements: str
   last:
     description:
-      - With O(revert), take back only the most recent run that changed something, or with O(keys) the most recent
+      - With O(revert), undo only the most recent run that changed something, or with O(keys) the most recent
         that named one of them. Each such task goes back one run further.
     type: bool
     default: false
@@ -54,7 +54,7 @@ options:
     description:
       - A name for this run, of up to 128 letters, digits and C(_.:@+-). It is recorded only if the run changes
         something, or finishes a run that was killed.
-      - With O(revert), take back only the runs with this name, finished or not. If there is none, nothing changes.
+      - With O(revert), undo only the runs with this name, finished or not. If there is none, nothing changes.
     type: str
   root:
     description:
@@ -64,8 +64,8 @@ options:
 notes:
   - Needs root, unless O(root) names files that the user may write.
   - GRUB's defaults are a shell script, which is sourced in check mode too.
-  - A failure carries C(code) and C(refused). C(docs/bootloaders.md) lists the codes, and says which platforms
-    were booted in tests and which only simulated.
+  - A failure carries C(code) and C(refused). C(docs/codes.md) lists the codes, and C(docs/testing.md) says
+    which platforms were booted in tests.
 """
 
 EXAMPLES = r"""
@@ -81,7 +81,7 @@ EXAMPLES = r"""
   become: true
   when: boot.reboot_required
 
-- name: Take back those edits and no others
+- name: Undo those edits and no others
   timekeeping.linux.kernel_args:
     revert: true
     keys: [clocksource, tsc, notsc]
@@ -121,7 +121,7 @@ after:
   sample: [root=/dev/vda1, ro, clocksource=tsc, quiet]
 reboot_required:
   description:
-    - Whether RV(after) differs from C(/proc/cmdline) in the keys that the task names or takes back.
+    - Whether RV(after) differs from C(/proc/cmdline) in the keys that the task names or undoes.
       It stays true on later runs until the host reboots. False with O(root).
   returned: success
   type: bool
@@ -146,7 +146,7 @@ from typing import Any, Dict, List, Optional
 from ansible.module_utils.basic import AnsibleModule, _load_params
 
 from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
-from ..module_utils._boot.files import FileChange, printable
+from ..module_utils._boot.files import StagedChange, as_valid_text
 from ..module_utils._boot.history import RUN_ID
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.source_names import misspelling_warning
@@ -174,7 +174,7 @@ def refuse_split_text(given: Dict[str, Any]) -> None:
 def run(params: Dict[str, Any], check_mode: bool) -> Result:
     image = params["root"]
     if image is not None and not os.path.isdir(image):
-        raise TimekeepingError(f"root must be an image's directory, and {image!r} is none.", "bad_option")
+        raise TimekeepingError(f"root must be an image's directory, and {image!r} is not a directory.", "bad_option")
     if params["revert"] and (params["add"] or params["remove"]):
         raise TimekeepingError("revert cannot go with add or remove. Use two tasks.", "bad_option")
     if not params["revert"] and (params["keys"] or params["last"]):
@@ -194,14 +194,14 @@ def run(params: Dict[str, Any], check_mode: bool) -> Result:
     return result._replace(notes=[*result.notes, *warnings])
 
 
-def as_diff(change: FileChange) -> Dict[str, str]:
-    header = printable(f"/{change.name}")
-    before, after = printable(change.before or ""), printable(change.after or "")
+def as_diff(change: StagedChange) -> Dict[str, str]:
+    header = as_valid_text(f"/{change.name}")
+    before, after = as_valid_text(change.before or ""), as_valid_text(change.after or "")
     return {"before_header": header, "after_header": header, "before": before, "after": after}
 
 
 def shown(words: Optional[List[str]]) -> Optional[List[str]]:
-    return None if words is None else [printable(word) for word in words]
+    return None if words is None else [as_valid_text(word) for word in words]
 
 
 def main() -> None:
@@ -210,7 +210,7 @@ def main() -> None:
     with reporting_errors(module):
         refuse_split_text(_load_params())
         result = run(module.params, module.check_mode)
-    notes = [printable(note) for note in result.notes]
+    notes = [as_valid_text(note) for note in result.notes]
     for note in notes:
         module.warn(note)
     module.exit_json(

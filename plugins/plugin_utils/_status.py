@@ -56,11 +56,11 @@ def _failure(result: Mapping[str, Any]) -> Problem:
     # Over ssh with a terminal, the module's stderr arrives on stdout.
     output = f"{result.get('module_stdout') or ''}\n{result.get('module_stderr') or ''}"
     lines = [line for line in output.splitlines() if line.strip() and not line.startswith("Shared connection to")]
-    last_words = _one_line(lines[-1]) if lines else ""
+    last_line = _one_line(lines[-1]) if lines else ""
 
     if result.get("rc") in (126, 127) or PYTHON_MISSING.search(f"{message}\n{output}"):
         reason = (
-            f"No usable Python ({last_words or _one_line(message)}). "
+            f"No usable Python ({last_line or _one_line(message)}). "
             "Install python3, or name it in ansible_python_interpreter."
         )
         return Problem("failed", reason, "no_python")
@@ -70,7 +70,7 @@ def _failure(result: Mapping[str, Any]) -> Problem:
             "needs ansible-core 2.16. Install a newer python3 and name it in ansible_python_interpreter."
         )
         return Problem("failed", reason, "no_python")
-    return Problem("failed", _one_line(f"{message} ({last_words})" if last_words else message), "module_failed")
+    return Problem("failed", _one_line(f"{message} ({last_line})" if last_line else message), "module_failed")
 
 
 def _one_line(text: str) -> str:

@@ -100,7 +100,7 @@ def test_every_code_has_a_meaning_and_a_next_step():
 
 def test_every_finding_has_a_meaning_and_a_next_step():
     source = "".join(path.read_text() for path in (REPOSITORY / "plugins/module_utils/_diagnosis").glob("*.py"))
-    codes = set(re.findall(r'(?:Finding\(\s*|Row\(|yield )"(\w+)"', source))
+    codes = set(re.findall(r'(?:Finding\(\s*|AdviceRow\(|yield )"(\w+)"', source))
     tables = re.findall(r"(?m)^.*\| what to do \|\n((?:\|.*\n)+)", (REPOSITORY / "docs/findings.md").read_text())
     rows = [row for table in tables for row in table.splitlines() if re.fullmatch(r"(\| [^|]+ ){4}\|", row)]
     assert len(codes) > 20

@@ -162,7 +162,7 @@ def test_text_from_a_log_cannot_steer_the_terminal(tool):
         (["check", "--json", "--prometheus"], "not allowed"),
         (["explain", "missing.log"], "No such file"),
         (["explain", "/dev/null"], "pipe one in"),
-        (["explain", "."], "no host's root"),
+        (["explain", "."], "not the root of a host"),
         (["bench", "CLOCK_FAST"], "CLOCK_MONOTONIC"),
         (["warp", "--duration", "nan"], "from 0.1 to"),
         (["warp", "--cpus", "60000"], "not online"),

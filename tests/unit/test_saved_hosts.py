@@ -93,7 +93,7 @@ def test_a_wrong_root_is_refused_with_the_way_out(tmp_path):
     with pytest.raises(TimekeepingError, match="not a directory"):
         info(tmp_path / "sosreport.tar.xz")
     write_files(tmp_path / "sosreport-db7", ON_HPET)
-    with pytest.raises(TimekeepingError, match=r"no host's root.*Did you mean .*sosreport-db7"):
+    with pytest.raises(TimekeepingError, match=r"not the root of a host.*Did you mean .*sosreport-db7"):
         info(tmp_path)
 
 

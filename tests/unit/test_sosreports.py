@@ -182,7 +182,10 @@ def test_an_archive_that_is_cut_short_is_refused(form, tmp_path):
 
 @pytest.mark.parametrize(
     ("files", "cause"),
-    [({"a/proc/cmdline": "", "b/proc/cmdline": ""}, r"more than one host \(a, b\)"), ({"a/x": ""}, "no host's root")],
+    [
+        ({"a/proc/cmdline": "", "b/proc/cmdline": ""}, r"more than one host \(a, b\)"),
+        ({"a/x": ""}, "not the root of a host"),
+    ],
 )
 def test_an_archive_holds_one_host(files, cause, tmp_path):
     with pytest.raises(TimekeepingError, match=cause):

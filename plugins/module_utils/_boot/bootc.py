@@ -8,9 +8,9 @@ from .._errors import Refusal
 from .._host.cmdline import split_words
 from .bootloader import Bootloader, Preview
 from .history import Run
-from .leftovers import words_stay
-from .system import MAIN, System
-from .words import Change, Edit
+from .leftovers import incomplete_undo
+from .system import GRUB_DEFAULTS, System
+from .words import Edit, WordChange
 
 DIRECTORY = "usr/lib/bootc/kargs.d"
 OURS = f"{DIRECTORY}/zz-timekeeping.toml"
@@ -38,7 +38,12 @@ def is_container_image(system: System) -> bool:
         or root.exists("boot/grub2/grub.cfg")
     )
     is_ostree = "OSTREE_VERSION" in system.release or root.exists("sysroot")
-    return not system.live and root.exists("usr/lib/bootc") and not deployed and (is_ostree or not root.exists(MAIN))
+    return (
+        not system.live
+        and root.exists("usr/lib/bootc")
+        and not deployed
+        and (is_ostree or not root.exists(GRUB_DEFAULTS))
+    )
 
 
 class BootcImage(Bootloader):
@@ -46,7 +51,7 @@ class BootcImage(Bootloader):
     boot_file = OURS
 
     def default_words(self) -> Optional[List[str]]:
-        """Only the image's share. The installer adds root= and the like."""
+        """Only the arguments that the image sets. The installer adds root= and the like."""
         return [word for file in self._read().values() if file.for_every_architecture for word in file.words]
 
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
@@ -54,15 +59,15 @@ class BootcImage(Bootloader):
 
     def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
         for name, file in self._read().items():
-            if name != OURS and run.edit.surplus(file.words):
+            if name != OURS and run.edit.unwanted(file.words):
                 raise Refusal(
-                    f"/{name} gives {' '.join(run.edit.surplus(file.words))}, and a file in kargs.d can only add "
+                    f"/{name} gives {' '.join(run.edit.unwanted(file.words))}, and a file in kargs.d can only add "
                     "arguments. Remove it there.",
                     "argument_not_editable",
                 )
         before = self._our_words()
         self._stage(run.edit.strip(before) + run.edit.missing(self.default_words() or []))
-        run.places[OURS] = Change(before, self._our_words())
+        run.places[OURS] = WordChange(before, self._our_words())
         return Preview(self.default_words())
 
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
@@ -70,7 +75,7 @@ class BootcImage(Bootloader):
             renamed = name != OURS and (self.files.read(name) or "").startswith(_HEADER)
             staying = [word for word in file.words if any(run.edit.wants(word) for run in undone)]
             if renamed and staying:
-                raise words_stay(f"/{name} still adds {' '.join(staying)}")
+                raise incomplete_undo(f"/{name} still adds {' '.join(staying)}")
         for run in undone:
             if OURS in run.places:
                 self._stage(run.places[OURS].undo(self._our_words(), run.edit.touched_keys()))
@@ -96,7 +101,7 @@ def _parse(name: str, text: str) -> KargsFile:
         strings = [json.loads(item) if item.startswith('"') else item[1:-1] for item in arrays["kargs"]]
     except ValueError:
         raise Refusal(
-            f'/{name} is not of the form kargs = ["a", "b"], with or without match-architectures. Repair it first.',
+            f'/{name} is not of the form kargs = ["a", "b"], with or without match-architectures. Fix it first.',
             "unreadable_file",
         ) from None
     return KargsFile(split_words(" ".join(strings)), "match-architectures" not in arrays)

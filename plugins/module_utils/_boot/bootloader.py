@@ -3,7 +3,7 @@
 import abc
 from typing import AbstractSet, List, NamedTuple, Optional, Sequence
 
-from .files import FileChange
+from .files import StagedChange
 from .history import Run
 from .system import System
 from .transaction import Transaction
@@ -13,7 +13,7 @@ from .words import NO_EDIT, Edit
 class Preview(NamedTuple):
     after: Optional[List[str]]  # the default entry's words; None if unknown
     needs_tool: bool = False  # whether a program, such as GRUB's generator, must run before they boot
-    edit: Edit = NO_EDIT  # what must hold in the end
+    edit: Edit = NO_EDIT  # what the default entry must satisfy afterwards
     ours: Sequence[Edit] = ()  # the edits whose words that program may add or remove
     notes: Sequence[str] = ()
 
@@ -44,7 +44,7 @@ class Bootloader(abc.ABC):
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
         """Stage the inverse of `undone`, which is newest first."""
 
-    def writes(self) -> List[FileChange]:
+    def writes(self) -> List[StagedChange]:
         """What to write, in order."""
         return self.files.changes()
 
@@ -55,12 +55,12 @@ class Bootloader(abc.ABC):
         """After the writes, on a running host whose preview needs a tool. Returns the default entry's words."""
         raise NotImplementedError(f"{self.name} has no tool")
 
-    def diff(self, before: Optional[List[str]], preview: Preview) -> List[FileChange]:
+    def diff(self, before: Optional[List[str]], preview: Preview) -> List[StagedChange]:
         if preview.needs_tool and self.system.live:
             return [self._entry_diff(before, preview.after), *self.files.changes()]
         return self.files.changes()
 
-    def _entry_diff(self, before: Optional[List[str]], after: Optional[List[str]]) -> FileChange:
-        """Stands for the whole menu, which may hold password hashes, and which check mode does not generate."""
+    def _entry_diff(self, before: Optional[List[str]], after: Optional[List[str]]) -> StagedChange:
+        """Shown in place of the whole menu, which may hold password hashes, and which check mode does not generate."""
         old, new = (" ".join(words or []) + "\n" for words in (before, after))
-        return FileChange(f"{self.boot_file} (default entry)", old, new)
+        return StagedChange(f"{self.boot_file} (default entry)", old, new)

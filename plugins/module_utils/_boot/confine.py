@@ -21,15 +21,15 @@ _LANDLOCK_TRUNCATE = 1 << 14
 
 
 def confine() -> None:
-    """Apply every means that the machine has. Raises OSError if neither of the two that stop writes is there."""
+    """Use a read-only mount namespace, Landlock, or both. Raises OSError if the machine has neither."""
     libc = ctypes.CDLL(None, use_errno=True)
     _check(libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
-    held = False
-    for means in (read_only_namespace, landlock):
+    confined = False
+    for confinement in (read_only_namespace, landlock):
         with contextlib.suppress(OSError):
-            means(libc)
-            held = True
-    if not held:
+            confinement(libc)
+            confined = True
+    if not confined:
         raise OSError("neither Landlock nor a mount namespace is available")
     _drop_privileges(libc)
 
@@ -69,7 +69,7 @@ def landlock(libc: ctypes.CDLL) -> None:
 
 
 def _drop_privileges(libc: ctypes.CDLL) -> None:
-    """Neither means stops root from setting the clock, say, or from asking a daemon to act."""
+    """Neither the namespace nor Landlock stops root from setting the clock, or from asking a daemon to act."""
     if os.geteuid() == 0:
         with contextlib.suppress(OSError):  # a rootless container may map no other user
             os.setgroups([])

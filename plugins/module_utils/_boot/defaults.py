@@ -7,17 +7,17 @@ from .._errors import Refusal
 from . import grub_script, in_place, overlay
 from .files import encode
 from .history import Run, new_run
-from .leftovers import words_stay
+from .leftovers import incomplete_undo
 from .shell import CMDLINE_VARIABLES, Shell
-from .system import DROP_INS, MAIN, System
-from .words import Change, Edit
+from .system import DROP_INS, GRUB_DEFAULTS, System
+from .words import Edit, WordChange
 
 LINUX, DEFAULT = CMDLINE_VARIABLES
 # Stands between the words of the two variables, so that they can be edited as the one line that they become.
 BOUNDARY = f"<{DEFAULT}>"
 
 
-class Settings(NamedTuple):
+class GrubSettings(NamedTuple):
     variables: Dict[str, str]
 
     def values(self) -> in_place.Values:
@@ -45,12 +45,12 @@ class Defaults:
         self._files = system.files
         self._family = system.family
         self._shell = Shell(system.root, bash=system.family != "debian", trusted=system.live)
-        self._sourced: Dict[Tuple[Tuple[str, str], ...], Settings] = {}
+        self._sourced: Dict[Tuple[Tuple[str, str], ...], GrubSettings] = {}
         # Debian's generator reads drop-ins. Others have begun to, as Arch's has.
         generator = "".join(system.root.text(f"usr/{each}/{system.grub}-mkconfig") or "" for each in ("bin", "sbin"))
         self._reads_drop_ins = system.family == "debian" or "default/grub.d/" in generator
 
-    def settings(self) -> Settings:
+    def settings(self) -> GrubSettings:
         """As they will be with the staged edits."""
         scripts = self._scripts()
         try:
@@ -64,8 +64,8 @@ class Defaults:
         """Stage `run.edit`, and note in `run` what that changed."""
         before = self.settings()
         if before.fault():
-            sound = [not self._source(each).fault() for each in _prefixes(self._scripts())]
-            name = list(self._scripts())[max((i + 1 for i, is_sound in enumerate(sound) if is_sound), default=0)]
+            valid = [not self._source(each).fault() for each in _prefixes(self._scripts())]
+            name = list(self._scripts())[max((i + 1 for i, is_valid in enumerate(valid) if is_valid), default=0)]
             raise Refusal(
                 f"GRUB would reject the {before.fault()} in the arguments that /{name} gives it: {before.line()}\n"
                 "Close the quote, remove a backslash at the end, or put a backslash that survives the shell before "
@@ -81,10 +81,10 @@ class Defaults:
                     f"By hand, {run.edit.by_hand()}.",
                     "defaults_not_editable",
                 )
-        run.places[MAIN] = Change(before.words(), self.settings().words())
+        run.places[GRUB_DEFAULTS] = WordChange(before.words(), self.settings().words())
 
     def adopt(self, words: List[str]) -> None:
-        """Make words that only the menu has the defaults' own. No undo removes them, so the kernel keeps them."""
+        """Copy arguments that only the menu has into the defaults. An undo leaves them, so the kernel keeps them."""
         if words and self._uses_drop_in():
             name = self._last_drop_in()
             lines = (form.format(add=" ".join(words)) for form in (overlay.APPEND, overlay.PREPEND))
@@ -97,13 +97,13 @@ class Defaults:
 
     def undo(self, undone: Sequence[Run]) -> None:
         """Stage the inverse of the runs, newest first. Refuse if a word that they added would stay."""
-        runs = [run for run in undone if MAIN in run.places]
+        runs = [run for run in undone if GRUB_DEFAULTS in run.places]
         if not runs:
             return
         expected = self.settings().words()
         in_blocks = [word for script in self._scripts().values() for word in overlay.read(script).add]
         for run in runs:
-            expected = run.places[MAIN].undo(expected, run.edit.touched_keys())
+            expected = run.places[GRUB_DEFAULTS].undo(expected, run.edit.touched_keys())
             self._undo_overlay(run)
             self._undo_in_place(run)
         # A word that was in one of our blocks and is still in effect is another script's too.
@@ -111,36 +111,38 @@ class Defaults:
         staying = [word for word in unexpected if not Edit([word], []).missing(self.settings().words())]
         if staying:
             names = [name for name, text in self._scripts().items() if any(word in text for word in staying)]
-            where = " or ".join(f"/{name}" for name in names) or f"a file that /{MAIN} reads"
-            raise words_stay(f"{where} still adds {' '.join(dict.fromkeys(staying))}")
+            where = " or ".join(f"/{name}" for name in names) or f"a file that /{GRUB_DEFAULTS} reads"
+            raise incomplete_undo(f"{where} still adds {' '.join(dict.fromkeys(staying))}")
 
     def _uses_drop_in(self) -> bool:
         """Debian's defaults belong to a package. Elsewhere they are edited, unless a drop-in could override them."""
-        return self._family == "debian" or bool(self._scripts().keys() - {MAIN})
+        return self._family == "debian" or bool(self._scripts().keys() - {GRUB_DEFAULTS})
 
     def _undo_in_place(self, run: Run) -> None:
-        script = self._files.read(MAIN)
+        script = self._files.read(GRUB_DEFAULTS)
         if not run.lines or script is None:
             return
-        current = self._source({MAIN: overlay.removed(script)})
-        wanted = _values(run.places[MAIN].undo(current.words(), run.edit.touched_keys()))
+        current = self._source({GRUB_DEFAULTS: overlay.removed(script)})
+        wanted = _values(run.places[GRUB_DEFAULTS].undo(current.words(), run.edit.touched_keys()))
         if wanted == current.values():
             return
-        judge = self._judge(current)
+        is_correct = self._checker(current)
         restored = in_place.restore_lines(script, run.lines)
-        edited = restored if judge(restored, wanted) else in_place.rewrite(script, current.values(), wanted, judge)
+        edited = (
+            restored if is_correct(restored, wanted) else in_place.rewrite(script, current.values(), wanted, is_correct)
+        )
         if edited is None:
             raise Refusal(
-                f"/{MAIN} has been rewritten in a way that hides the earlier edit ({run.edit.by_hand()}). "
-                "Take that back there by hand, then revert again for the rest.",
+                f"/{GRUB_DEFAULTS} has been rewritten in a way that hides the earlier edit ({run.edit.by_hand()}). "
+                "Undo that edit there by hand, then revert again for the rest.",
                 "defaults_not_editable",
             )
-        self._files.stage(MAIN, edited if edited or MAIN not in run.created else None)
+        self._files.stage(GRUB_DEFAULTS, edited if edited or GRUB_DEFAULTS not in run.created else None)
 
     def _undo_overlay(self, run: Run) -> None:
         keys = run.edit.touched_keys()
         for name in [place[: -len(":add")] for place in run.places if place.endswith(":add")]:
-            added, dropped = run.places[f"{name}:add"], run.places.get(f"{name}:drop", Change([], []))
+            added, dropped = run.places[f"{name}:add"], run.places.get(f"{name}:drop", WordChange([], []))
             script = self._files.read(name) or ""
             found = overlay.read(script)
             if not any(found) and (added.after or dropped.after):
@@ -152,86 +154,86 @@ class Defaults:
 
     def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
         def gives(script: str) -> bool:
-            after = self._try(self._scripts_with(name, script))
+            after = self._source_or_none(self._scripts_with(name, script))
             return after is not None and not Edit(words, []).missing(after.words())
 
         self._stage(name, next(filter(gives, scripts[:-1]), scripts[-1]))
 
     def _stage(self, name: str, script: str) -> None:
         """A drop-in with nothing left is deleted."""
-        self._files.stage(name, script if script or name == MAIN else None)
+        self._files.stage(name, script if script or name == GRUB_DEFAULTS else None)
 
-    def _edit_in_place(self, run: Run, before: Settings) -> bool:
-        script = self._files.read(MAIN) or ""
+    def _edit_in_place(self, run: Run, before: GrubSettings) -> bool:
+        script = self._files.read(GRUB_DEFAULTS) or ""
         if overlay.removed(script) != script:
             return False  # the block would override it
         # SUSE's tools and Amazon's images keep the arguments in _DEFAULT.
         prefers_default = DEFAULT in before.variables and (self._family == "suse" or LINUX not in before.variables)
         for insert_before in (None, BOUNDARY) if prefers_default else (BOUNDARY, None):
             wanted = _values(run.edit.apply(before.words(), insert_before))
-            edited = in_place.rewrite(script, before.values(), wanted, self._judge(before))
+            edited = in_place.rewrite(script, before.values(), wanted, self._checker(before))
             if edited is not None:
-                if self._files.read(MAIN) is None:
-                    run.created.append(MAIN)
-                self._files.stage(MAIN, edited)
+                if self._files.read(GRUB_DEFAULTS) is None:
+                    run.created.append(GRUB_DEFAULTS)
+                self._files.stage(GRUB_DEFAULTS, edited)
                 run.lines.extend(in_place.changed_lines(script, edited))
                 return True
         return False
 
-    def _edit_overlay(self, run: Run, before: Settings) -> bool:
-        last = self._last_drop_in() if self._uses_drop_in() else MAIN
+    def _edit_overlay(self, run: Run, before: GrubSettings) -> bool:
+        last = self._last_drop_in() if self._uses_drop_in() else GRUB_DEFAULTS
         # A word that an earlier block of ours added is best taken out there.
-        earlier = [name for name, script in self._scripts().items() if run.edit.surplus(overlay.read(script).add)]
+        earlier = [name for name, script in self._scripts().items() if run.edit.unwanted(overlay.read(script).add)]
         return any(self._edit_block(name, run, before) for name in ([last] if run.edit.add else [*earlier, last]))
 
-    def _edit_block(self, name: str, run: Run, before: Settings) -> bool:
+    def _edit_block(self, name: str, run: Run, before: GrubSettings) -> bool:
         script = self._files.read(name) or ""
         old = overlay.read(script)
-        theirs = self._try(self._scripts_with(name, overlay.removed(script)))
+        theirs = self._source_or_none(self._scripts_with(name, overlay.removed(script)))
         new = old.extended(run.edit, (theirs or before).words())
         for form, base in itertools.product(new.forms(), (script, overlay.removed(script))):
             text = overlay.write(base, new, form)
-            after = self._try(self._scripts_with(name, text))
+            after = self._source_or_none(self._scripts_with(name, text))
             if (
                 after is not None
                 and run.edit.holds(after.words())
-                and run.edit.bystanders(after.words()) == run.edit.bystanders(before.words())
+                and run.edit.other_words(after.words()) == run.edit.other_words(before.words())
                 and after.others() == before.others()
             ):
                 self._stage(name, text)
-                run.places[f"{name}:add"] = Change(old.add, new.add)
-                run.places[f"{name}:drop"] = Change(old.drop, new.drop)
+                run.places[f"{name}:add"] = WordChange(old.add, new.add)
+                run.places[f"{name}:drop"] = WordChange(old.drop, new.drop)
                 return True
         return False
 
     def _last_drop_in(self) -> str:
-        """Ours, if it is read last; else a new name that will be."""
+        """The name of our drop-in, chosen so that the generator reads it last."""
         usual = f"{DROP_INS}/zz-timekeeping.cfg"
         last = max([usual, *self._files.names(DROP_INS, ".cfg")], key=encode)
         return last if last.endswith("timekeeping.cfg") else f"{last[: -len('.cfg')]}_timekeeping.cfg"
 
-    def _judge(self, before: Settings) -> in_place.Judge:
-        def judge(script: str, wanted: in_place.Values) -> bool:
-            after = self._try({MAIN: overlay.removed(script)})
+    def _checker(self, before: GrubSettings) -> in_place.Checker:
+        def is_correct(script: str, wanted: in_place.Values) -> bool:
+            after = self._source_or_none({GRUB_DEFAULTS: overlay.removed(script)})
             return after is not None and after.values() == wanted and after.others() == before.others()
 
-        return judge
+        return is_correct
 
     def _scripts(self) -> Dict[str, str]:
-        names = [MAIN, *(self._files.names(DROP_INS, ".cfg") if self._reads_drop_ins else [])]
+        names = [GRUB_DEFAULTS, *(self._files.names(DROP_INS, ".cfg") if self._reads_drop_ins else [])]
         return {name: text for name, text in zip(names, map(self._files.read, names)) if text is not None}
 
     def _scripts_with(self, name: str, script: str) -> Dict[str, str]:
         scripts = {**self._scripts(), name: script}
         return {each: scripts[each] for each in sorted(scripts, key=encode)}
 
-    def _source(self, scripts: Mapping[str, str]) -> Settings:
+    def _source(self, scripts: Mapping[str, str]) -> GrubSettings:
         identity = tuple(scripts.items())
         if identity not in self._sourced:
-            self._sourced[identity] = Settings(self._shell.source(scripts))
+            self._sourced[identity] = GrubSettings(self._shell.source(scripts))
         return self._sourced[identity]
 
-    def _try(self, scripts: Mapping[str, str]) -> Optional[Settings]:
+    def _source_or_none(self, scripts: Mapping[str, str]) -> Optional[GrubSettings]:
         try:
             return self._source(scripts)
         except Refusal:

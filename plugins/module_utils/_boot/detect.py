@@ -12,7 +12,7 @@ from .grub_in_place import EditedMenu
 from .menu_files import MenuFile
 from .ostree import Ostree
 from .platforms import DEPLOYED_OSTREE, UNIFIED, Unsupported, refuse_managed_elsewhere, refuse_other_loader
-from .system import MAIN, System, systemd_boot_variable
+from .system import GRUB_DEFAULTS, System, systemd_boot_variable
 
 _BOOT_PARTITIONS = ("efi", "boot", "boot/efi")
 
@@ -27,8 +27,8 @@ def detect(system: System) -> Bootloader:
     if not system.live and root.exists(proxmox.PARTITION_LIST):
         raise Unsupported(
             "proxmox-boot-tool",
-            f"kernel_args without `root` on the running host; or /etc/kernel/cmdline (systemd-boot) or /{MAIN} (GRUB), "
-            "then `proxmox-boot-tool refresh`",
+            "kernel_args without `root` on the running host; or /etc/kernel/cmdline (systemd-boot) or "
+            f"/{GRUB_DEFAULTS} (GRUB), then `proxmox-boot-tool refresh`",
         )
     if bootc.is_container_image(system):
         return bootc.BootcImage(system)
@@ -65,8 +65,8 @@ def _conventional(system: System) -> Bootloader:
         )
     if not found_menu:
         refuse_other_loader(system)
-    _check_boot_is_mounted(system, in_sight=bool(found_menu or partitions))
-    if found_menu or (not live and root.exists(MAIN)):
+    _check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
+    if found_menu or (not live and root.exists(GRUB_DEFAULTS)):
         _check_grub_is_the_distributions(system, menus[0], found_menu or menus[0].name)
         return _grub(system, menus)
     if unified:
@@ -80,10 +80,10 @@ def _conventional(system: System) -> Bootloader:
     )
 
 
-def _check_boot_is_mounted(system: System, in_sight: bool) -> None:
-    """On a running host, files that lie under the mount point do not boot."""
+def _check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
+    """Files in an unmounted /boot directory are not the ones that boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
-    if mounts.in_fstab(system.root, "/boot") and not ("/boot" in points if points else in_sight):
+    if mounts.in_fstab(system.root, "/boot") and not ("/boot" in points if points else has_boot_files):
         raise Refusal(
             "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
             "unsupported_bootloader",
@@ -95,11 +95,11 @@ def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str)
         grub = "grub2" if system.root.exists("boot/grub2") else "grub"
         raise Unsupported(
             f"GRUB as {system.id or 'an unknown distribution'} sets it up",
-            f"/{MAIN}, then `{grub}-mkconfig -o /boot/{grub}/grub.cfg`",
+            f"/{GRUB_DEFAULTS}, then `{grub}-mkconfig -o /boot/{grub}/grub.cfg`",
         )
-    has_no_source = menu.is_written_by_hand() and not system.root.exists(MAIN) and not menu.reads_entry_files()
+    has_no_source = menu.is_written_by_hand() and not system.root.exists(GRUB_DEFAULTS) and not menu.reads_entry_files()
     if found != menu.name or has_no_source:
-        raise Unsupported(f"/{found}, a menu that is not generated from /{MAIN}", "its `linux` lines")
+        raise Unsupported(f"/{found}, a menu that is not generated from /{GRUB_DEFAULTS}", "its `linux` lines")
 
 
 def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
@@ -125,7 +125,7 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
     if turned_on:
         raise Refusal(
             f"/{first.name} reads no boot entry files, but it will once it is regenerated, which changes how the "
-            f"host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false in /{MAIN}.",
+            f"host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false in /{GRUB_DEFAULTS}.",
             "ambiguous_bootloader",
         )
     # The generator would not reproduce what grubby or the image builder KIWI wrote into these menus.
@@ -135,6 +135,6 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
 
 
 def _entry_files_are_the_default(system: System) -> bool:
-    """From EL9 on they are, unless the old grubby is installed."""
+    """Entry files are the default from EL9 on, unless the old grubby is installed."""
     has_default = 'GRUB_ENABLE_BLSCFG="true"' in (system.root.text("etc/grub.d/10_linux") or "")
     return has_default and not system.root.exists("usr/sbin/new-kernel-pkg")

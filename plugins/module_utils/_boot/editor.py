@@ -1,4 +1,4 @@
-"""Changes a host's kernel arguments, or takes changes back: plan in memory, record, write, run the tool, read back."""
+"""Changes a host's kernel arguments, or undoes changes: plan in memory, record, write, run the tool, read back."""
 
 import contextlib
 import os
@@ -12,9 +12,9 @@ from .._storage.lock import locked
 from . import history, journal, leftovers, protection
 from .bootloader import Bootloader, Preview
 from .detect import detect
-from .files import FileChange, Files, check_writable, needs_root
+from .files import Files, StagedChange, check_writable, needs_root
 from .history import RECORD, Run
-from .selection import Selection, split_for_undo
+from .selection import UndoSelection, split_for_undo
 from .system import System
 from .transaction import Transaction, all_or_nothing
 from .words import NO_EDIT, Edit, check_length, check_word, checked_edit, key, with_keys
@@ -37,7 +37,7 @@ class Result(NamedTuple):
     after: Optional[List[str]] = None
     reboot_required: bool = False
     regenerate_required: bool = False
-    files: Sequence[FileChange] = ()
+    files: Sequence[StagedChange] = ()
     notes: Sequence[str] = ()
 
 
@@ -55,7 +55,7 @@ class _Plan(NamedTuple):
 def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None) -> Result:
     edit = checked_edit(add, remove)
     if edit == NO_EDIT:
-        return _look(target, set())
+        return _inspect(target, set())
     return _change(target, lambda system: _plan_edit(system, edit, run_id))
 
 
@@ -64,13 +64,13 @@ def revert_arguments(
 ) -> Result:
     for name in keys or []:
         check_word(name)
-    selection = Selection(None if keys is None else {key(name) for name in keys}, last, run_id)
+    selection = UndoSelection(None if keys is None else {key(name) for name in keys}, last, run_id)
     if run_id is not None:
         with locked(target.root.directory):  # that run may have lost only its connection, and still be at work
             pass
     if split_for_undo(history.load(target.root), selection)[0]:
         return _change(target, lambda system: _plan_undo(system, selection))
-    result = _look(target, selection.keys or set())
+    result = _inspect(target, selection.keys or set())
     if run_id is None and result.bootloader is not None:
         leftovers.check_no_block(Files(target.root), selection.keys)
     return result
@@ -79,7 +79,7 @@ def revert_arguments(
 def _plan_edit(system: System, edit: Edit, run_id: Optional[str]) -> _Plan:
     runs = history.load(system.root)
     run = history.new_run(edit, run_id)
-    with _with_way_out(f"The change to make by hand: {edit.by_hand()}.", _SERVICE_HINT):
+    with _with_next_step(f"The change to make by hand: {edit.by_hand()}.", _SERVICE_HINT):
         loader = detect(system)
         if system.live:
             loader.check_in_use(history.keys_of([*runs, run]))
@@ -94,9 +94,9 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str]) -> _Plan:
     return plan._replace(started=started, finished=[*started[:-1], started[-1]._replace(finished=True)])
 
 
-def _plan_undo(system: System, selection: Selection) -> _Plan:
+def _plan_undo(system: System, selection: UndoSelection) -> _Plan:
     undone, kept = split_for_undo(history.load(system.root), selection)
-    with _with_way_out(f"The edits to take back by hand are in /{RECORD}."):
+    with _with_next_step(f"The edits to undo by hand are in /{RECORD}."):
         loader = detect(system)
     before = loader.default_words()
     preview = loader.plan_undo(undone, kept)
@@ -106,7 +106,7 @@ def _plan_undo(system: System, selection: Selection) -> _Plan:
 
 
 @contextlib.contextmanager
-def _with_way_out(by_hand: str, hint: str = "") -> Iterator[None]:
+def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -114,8 +114,8 @@ def _with_way_out(by_hand: str, hint: str = "") -> Iterator[None]:
         raise Refusal(" ".join(filter(None, parts)), refusal.code) from None
 
 
-def _look(target: Target, keys: AbstractSet[str]) -> Result:
-    """With nothing to do, tell what can be told and refuse nothing."""
+def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
+    """For a task with nothing to change: report the current arguments if they can be read, and never refuse."""
     if target.live and detect_container(target.root):
         return Result()
     try:

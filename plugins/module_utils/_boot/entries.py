@@ -10,8 +10,8 @@ from .files import Files
 from .history import Run
 from .lines import KERNELOPTS, OPTIONS, UNCOMMENTED, Line
 from .platforms import DEPLOYED_OSTREE, Unsupported
-from .system import MAIN
-from .words import Change, Edit
+from .system import GRUB_DEFAULTS
+from .words import Edit, WordChange
 
 CMDLINE = "etc/kernel/cmdline"
 VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
@@ -57,7 +57,7 @@ class Entries:
             text, before = self._line(name).text, self._words(name)
             after = edit.strip(before) if _uses_kernelopts(before) else edit.apply(before, self._line_end(before))
             self._stage(name, after)
-            run.places[name] = Change(before, after)
+            run.places[name] = WordChange(before, after)
             run.note_spelling(name, in_place.changed_lines(text, self._line(name).text))
         for name in self._names:
             self._verify(name, edit)
@@ -71,7 +71,7 @@ class Entries:
                 words = change.undo(words, keys)
             # A kernel installed since, or an entry in which grubby has written $kernelopts out.
             copied_since = change is None or _uses_kernelopts(change.after)
-            origins = (origin for origin in (self._environment, CMDLINE, MAIN) if origin in run.places)
+            origins = (origin for origin in (self._environment, CMDLINE, GRUB_DEFAULTS) if origin in run.places)
             origin = next(origins, None)
             if copied_since and origin is not None and not _uses_kernelopts(words):
                 words = run.places[origin].undo(words, keys)
@@ -95,7 +95,7 @@ class Entries:
         return cmdline + kernelopts + self._names
 
     def _create_cmdline(self, run: Run, needed: bool) -> None:
-        """Without this file the next kernel would inherit the running one's arguments. It must be whole."""
+        """Without this file the next kernel would inherit the running one's arguments. It must hold all of them."""
         text = self._files.read(VENDOR_CMDLINE)
         if text is None:
             text = " ".join(self._words(self.default)) + "\n"
@@ -109,7 +109,7 @@ class Entries:
         if self._environment and needed and not self._has_kernelopts():
             raise Refusal(
                 f"This system's boot entries take their arguments from $kernelopts, which /{self._environment} does "
-                "not set. Run grub2-mkconfig to repair that first.",
+                "not set. Run grub2-mkconfig to fix that first.",
                 "grubenv_broken",
             )
         for name in self._names:
@@ -128,8 +128,8 @@ class Entries:
     def _verify(self, name: str, edit: Edit) -> None:
         if not edit.holds(self._expanded(name)):
             raise Refusal(
-                f"/{name} would {edit.shortfall(self._expanded(name))}, through a quote left open or a GRUB variable "
-                "such as $tuned_params. Change it where that is set: for tuned, in the active profile.",
+                f"/{name} would {edit.describe_unmet(self._expanded(name))}, through a quote left open or a GRUB "
+                "variable such as $tuned_params. Change it where that is set: for tuned, in the active profile.",
                 "argument_not_editable",
             )
 
@@ -161,7 +161,7 @@ class Entries:
         line = self._line(name)
         text = line.restored(words, changed_lines)
         if line._replace(text=text).words() != words:
-            raise Refusal(f"/{name} has a quote that is not closed. Repair it first.", "entry_not_editable")
+            raise Refusal(f"/{name} has a quote that is not closed. Fix it first.", "entry_not_editable")
         self._files.stage(name, grubenv.refit(text, line.text, name) if name == self._environment else text)
 
 

@@ -7,10 +7,10 @@ from . import entry_order, running
 from .bootloader import Bootloader, Preview
 from .defaults import Defaults
 from .entries import CMDLINE, Entries, read_entries
-from .files import FileChange
+from .files import StagedChange
 from .history import Run
 from .menu_files import MenuFile
-from .system import MAIN, System, systemd_boot_variable
+from .system import GRUB_DEFAULTS, System, systemd_boot_variable
 from .words import Edit
 
 
@@ -79,7 +79,7 @@ class GrubEntries(EntryLoader):
         running.check_started_by_grub(self.system.root, self.boot_file, self.entries.all_words(), edited_keys)
 
     def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
-        if self.files.read(MAIN) is not None:
+        if self.files.read(GRUB_DEFAULTS) is not None:
             self._defaults.apply(run)
         return super().plan_edit(run, earlier)
 
@@ -87,11 +87,11 @@ class GrubEntries(EntryLoader):
         self._defaults.undo(undone)
         return super().plan_undo(undone, kept)
 
-    def writes(self) -> List[FileChange]:
+    def writes(self) -> List[StagedChange]:
         """Keep the cmdline file newer than the defaults, or Red Hat's generator overwrites it from them."""
         changes = self.files.changes()
         names = {change.name for change in changes}
         cmdline = self.files.read(CMDLINE)
-        if MAIN in names and CMDLINE not in names and cmdline is not None:
-            changes.append(FileChange(CMDLINE, cmdline, cmdline))
+        if GRUB_DEFAULTS in names and CMDLINE not in names and cmdline is not None:
+            changes.append(StagedChange(CMDLINE, cmdline, cmdline))
         return changes

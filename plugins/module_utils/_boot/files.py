@@ -16,11 +16,11 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def printable(text: str) -> str:
+def as_valid_text(text: str) -> str:
     return encode(text).decode("utf-8", "replace")
 
 
-class FileChange(NamedTuple):
+class StagedChange(NamedTuple):
     name: str
     before: Optional[str]  # None: no such file
     after: Optional[str]
@@ -61,9 +61,9 @@ class Files:
     def stage(self, name: str, text: Optional[str]) -> None:
         self._staged[name] = text
 
-    def changes(self) -> List[FileChange]:
+    def changes(self) -> List[StagedChange]:
         """In the order in which they were first staged."""
-        staged = (FileChange(name, self.original(name), text) for name, text in self._staged.items())
+        staged = (StagedChange(name, self.original(name), text) for name, text in self._staged.items())
         return [change for change in staged if change.before != change.after]
 
 
@@ -78,9 +78,9 @@ def read_exactly(root: Root, name: str) -> Optional[str]:
     except PermissionError:
         raise needs_root(f"read {root.path(name)}") from None
     except OSError as error:
-        raise Refusal(f"/{name} cannot be read: {error.strerror}. Repair it first.", "unreadable_file") from None
+        raise Refusal(f"/{name} cannot be read: {error.strerror}. Fix it first.", "unreadable_file") from None
     if len(content) > MAX_TEXT_BYTES or b"\0" in content:
-        raise Refusal(f"/{name} is not a text file of a likely size. Repair it first.", "unreadable_file")
+        raise Refusal(f"/{name} is too large, or is not text. Fix it first.", "unreadable_file")
     return decode(content)
 
 
@@ -89,7 +89,7 @@ def needs_root(action: str) -> TimekeepingError:
 
 
 def check_writable(root: Root, name: str, size: int) -> None:
-    """Refuse a write that is bound to fail."""
+    """Refuse a write that is certain to fail."""
     path = root.path(name)
     if path == root.path(os.devnull):
         raise Refusal(f"/{name} is a link to {os.devnull}. Remove the link first.", "read_only")

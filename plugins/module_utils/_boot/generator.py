@@ -1,4 +1,4 @@
-"""Runs grub-mkconfig, away from the menu that boots."""
+"""Runs grub-mkconfig into a temporary file, never into the menu that boots."""
 
 import os
 
@@ -24,8 +24,8 @@ def generate(program: str) -> str:
         outcome = process.run([program, "-o", output], "/", process.tool_environment(), process.TOOL_TIMEOUT_S)
         if not outcome.succeeded or not os.path.exists(output):
             raise TimekeepingError(
-                f"{program} wrote no menu. It {outcome.complaint}\n"
-                "Repair that, most likely a script in /etc/grub.d, and try again.",
+                f"{program} wrote no menu. It {outcome.ending}\n"
+                "Fix that, most likely a script in /etc/grub.d, and try again.",
                 "generator_failed",
             )
         with open(output, "rb") as file:

@@ -9,13 +9,13 @@ from .defaults import Defaults
 from .files import check_writable
 from .history import Run, keys_of
 from .menu_files import MenuFile
-from .system import MAIN, System
+from .system import GRUB_DEFAULTS, System
 from .transaction import Transaction
 from .words import NO_EDIT, Edit, with_keys
 
 
 class GrubWithMenu(Bootloader):
-    """What GRUB's two ways of keeping its entries in the menu share."""
+    """The base of the two kinds of GRUB whose entries are in grub.cfg: a generated menu, and an edited one."""
 
     name = "grub"
 
@@ -62,7 +62,7 @@ class GeneratedMenu(GrubWithMenu):
         return self._preview(old, NO_EDIT, [run.edit for run in (*undone, *kept)])
 
     def check_tool(self) -> None:
-        """Refuse if `run_tool` is bound to fail."""
+        """Refuse if `run_tool` is certain to fail."""
         generator.find(self.system)
         for file in self.menu_files:
             check_writable(self.system.root, file.name, len(file.text()))
@@ -72,7 +72,7 @@ class GeneratedMenu(GrubWithMenu):
         with transaction.exclusive():
             for file, old in zip(self.menu_files, self.menus):
                 new = file.parse(text)
-                transaction.check_still_there(file.name, new.boot_images)
+                transaction.require_images_exist(file.name, new.boot_images)
                 regeneration.check(file.name, old, new, preview.edit, preview.ours)
                 transaction.write(file.name, text)
         return self.menu_files[0].parse(text).words
@@ -86,19 +86,20 @@ class GeneratedMenu(GrubWithMenu):
         new = self._words_from_defaults()
         if not edit.holds(new):
             raise Refusal(
-                f"The default entry of /{self.boot_file} would {edit.shortfall(new)}, through a `;` or a GRUB variable "
-                f"in /{MAIN}, such as $tuned_params. Change it where that is set: for tuned, in the active profile.",
+                f"The default entry of /{self.boot_file} would {edit.describe_unmet(new)}, through a `;` or a GRUB "
+                f"variable in /{GRUB_DEFAULTS}, such as $tuned_params. Change it where that is set: for tuned, in the "
+                "active profile.",
                 "argument_not_editable",
             )
         for file, menu in zip(self.menu_files, self.menus):
             if "/EFI/" in file.name and file.is_written_by_hand():
                 raise Refusal(
-                    f"/{file.name} is a whole menu that was written by hand, so it ignores /{MAIN}. Edit its `linux` "
-                    "lines, or run grub-install to put the redirect back.",
+                    f"/{file.name} is a whole menu that was written by hand, so it ignores /{GRUB_DEFAULTS}. Edit its "
+                    "`linux` lines, or run grub-install to put the redirect back.",
                     "default_entry_custom",
                 )
             if menu is not None and menu.words is not None:
-                regeneration.foresee(self.system, file.name, menu, [*old, *new], edit, ours)
+                regeneration.check_before_generating(self.system, file.name, menu, [*old, *new], edit, ours)
             elif self.system.live:
                 raise regeneration.no_default_entry(file.name)
         before = self.default_words()

@@ -6,15 +6,15 @@ from typing import Dict, List, Optional, Sequence
 from .._errors import Refusal
 from . import in_place, regeneration
 from .bootloader import Preview
-from .files import FileChange
+from .files import StagedChange
 from .grub_generated import GrubWithMenu
 from .grub_menu import KernelLine
 from .history import Run
 from .lines import rewritten
 from .menu_files import MenuFile
-from .system import MAIN
+from .system import GRUB_DEFAULTS
 from .transaction import Transaction
-from .words import Change, Edit
+from .words import Edit, WordChange
 
 
 class EditedMenu(GrubWithMenu):
@@ -33,9 +33,9 @@ class EditedMenu(GrubWithMenu):
 
     def check_writes(self, transaction: Transaction) -> None:
         for file in self.menu_files:
-            transaction.check_still_there(file.name, file.parse(file.text()).boot_images)
+            transaction.require_images_exist(file.name, file.parse(file.text()).boot_images)
 
-    def diff(self, before: Optional[List[str]], preview: Preview) -> List[FileChange]:
+    def diff(self, before: Optional[List[str]], preview: Preview) -> List[StagedChange]:
         menus = {file.name for file in self.menu_files}
         others = [change for change in self.files.changes() if change.name not in menus]
         return others if others == self.files.changes() else [self._entry_diff(before, preview.after), *others]
@@ -48,7 +48,7 @@ class EditedMenu(GrubWithMenu):
         regeneration.check_not_custom(file.name, menu, edit)
         lines = _places(file, text)
         for place, line in lines.items():
-            run.places[place] = Change(line.words, edit.apply(line.words))
+            run.places[place] = WordChange(line.words, edit.apply(line.words))
             if line == menu.default_line:
                 run.places[file.name] = run.places[place]
         edited = _with_words(text, lines, {place: run.places[place].after for place in lines})
@@ -59,7 +59,7 @@ class EditedMenu(GrubWithMenu):
         for words in (menu.words or [], *map(menu.expanded, menu.own_lines())):
             if not edit.holds(words):
                 raise Refusal(
-                    f"An entry of /{file.name} would {edit.shortfall(words)}, through a GRUB variable such as "
+                    f"An entry of /{file.name} would {edit.describe_unmet(words)}, through a GRUB variable such as "
                     "$tuned_params. Change it where that is set: for tuned, in the active profile.",
                     "argument_not_editable",
                 )
@@ -73,9 +73,9 @@ class EditedMenu(GrubWithMenu):
             change = run.places.get(place) or run.places.get(file.name)
             if change is not None:
                 wanted[place] = change.undo(line.words, keys)
-            elif MAIN in run.places:  # that run generated the menu
+            elif GRUB_DEFAULTS in run.places:  # that run generated the menu
                 head, tail = regeneration.split_generated(line.words)
-                wanted[place] = head + run.places[MAIN].undo(tail, keys)
+                wanted[place] = head + run.places[GRUB_DEFAULTS].undo(tail, keys)
             else:
                 wanted[place] = line.words
         restored = in_place.restore_lines(text, run.spellings.get(file.name, []))
@@ -84,7 +84,7 @@ class EditedMenu(GrubWithMenu):
 
 
 def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
-    """This system's lines, under names that last when another kernel's entry is added or removed."""
+    """This system's kernel lines, under names that stay the same when another kernel's entry is added or removed."""
     seen: Dict[str, int] = Counter()
     places = {}
     for line in file.parse(text).own_lines():

@@ -1,4 +1,4 @@
-"""Reads a grub.cfg: its kernel lines, and the entry that it boots when nobody touches the keyboard."""
+"""Reads a grub.cfg: its kernel lines, and its default entry."""
 
 import os
 import re

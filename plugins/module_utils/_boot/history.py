@@ -11,7 +11,7 @@ from .._storage.atomic import remove_durably
 from .._storage.places import LASTING_STATE
 from .._storage.record import load_record, save_record
 from .files import needs_root
-from .words import PLAIN_WORD, Change, Edit
+from .words import PLAIN_WORD, Edit, WordChange
 
 RECORD = f"{LASTING_STATE}/kernel_args.json"
 VERSION = 2
@@ -20,7 +20,7 @@ RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@+-]{0,127}\Z")
 
 class Run(NamedTuple):
     edit: Edit
-    places: Dict[str, Change]
+    places: Dict[str, WordChange]
     lines: List[List[str]]  # [old, new] for each piece of /etc/default/grub that was edited in place
     created: List[str]  # places that did not exist; their `before` is what they were copied from
     spellings: Dict[str, List[List[str]]]  # the same as `lines`, for each other file
@@ -28,7 +28,7 @@ class Run(NamedTuple):
     ids: Sequence[str] = ()  # of each task that worked on it: a killed run has its retries' too
 
     def completed_by(self, retry: "Run") -> "Run":
-        """One run out of a killed one and its second attempt, so that they are undone together."""
+        """Merges a killed run with its second attempt, so that they are undone together."""
         # A place that is new and already right was copied from one that the killed run had edited.
         places = {name: change for name, change in retry.places.items() if change.before != change.after}
         for name, change in self.places.items():
@@ -87,7 +87,7 @@ def _run(fields: Dict[str, Any]) -> Run:
     if not all(PLAIN_WORD.match(word) for word in edit.add + edit.remove):
         raise ValueError("an argument is malformed")
     places = {
-        name: Change(_strings(change["before"]), _strings(change["after"]))
+        name: WordChange(_strings(change["before"]), _strings(change["after"]))
         for name, change in dict(fields["places"]).items()
     }
     lines = _pairs(fields["lines"])

@@ -1,4 +1,4 @@
-"""Edits words inside a script's own assignments: proposes small changes, and lets a real shell judge each."""
+"""Edits words inside a script's own assignments: proposes small changes, and checks each in a real shell."""
 
 import re
 from difflib import SequenceMatcher
@@ -8,39 +8,39 @@ from .shell_text import Piece, escaped, pieces
 
 Values = Dict[str, List[str]]
 # Whether a script gives the variables exactly these words, and leaves all else equal.
-Judge = Callable[[str, Values], bool]
+Checker = Callable[[str, Values], bool]
 
 # Stands in for new words until their place is proved. Outside quotes it is an assignment, so it cannot run.
 _PROBE = "timekeeping_probe=1"
 
 
-def rewrite(script: str, current: Values, wanted: Values, judge: Judge) -> Optional[str]:
+def rewrite(script: str, current: Values, wanted: Values, is_correct: Checker) -> Optional[str]:
     """The script with the wanted words, or None if no proposal holds."""
     values = dict(current)
     for variable, target in wanted.items():
         steps = SequenceMatcher(None, current[variable], target, autojunk=False).get_opcodes()
         for __, start, end, new_start, new_end in reversed([step for step in steps if step[0] != "equal"]):
             new = target[new_start:new_end]
-            edited = _insert(script, values, variable, end, new, judge) if new else script
+            edited = _insert(script, values, variable, end, new, is_correct) if new else script
             values[variable] = values[variable][:end] + new + values[variable][end:]
             for index in reversed(range(start, end)):
                 word = values[variable].pop(index)
                 proposals = _deletions(edited, word) if edited is not None else iter(())
-                edited = next((proposal for proposal in proposals if judge(proposal, values)), None)
+                edited = next((proposal for proposal in proposals if is_correct(proposal, values)), None)
             if edited is None:
                 return None
             script = edited
     return script
 
 
-def _insert(script: str, values: Values, variable: str, at: int, new: List[str], judge: Judge) -> Optional[str]:
+def _insert(script: str, values: Values, variable: str, at: int, new: List[str], is_correct: Checker) -> Optional[str]:
     def with_words(words: List[str]) -> Values:
         return {**values, variable: values[variable][:at] + words + values[variable][at:]}
 
     previous = values[variable][at - 1] if at else ""
     probes = _insertions(script, variable, previous, _PROBE)
     for probe, proposal in zip(probes, _insertions(script, variable, previous, " ".join(new))):
-        if judge(probe, with_words([_PROBE])) and judge(proposal, with_words(new)):
+        if is_correct(probe, with_words([_PROBE])) and is_correct(proposal, with_words(new)):
             return proposal
     return None
 

@@ -7,14 +7,14 @@ from .._errors import Refusal
 from . import overlay
 from .files import Files
 from .history import RECORD, Run, keys_of
-from .system import DROP_INS, MAIN
+from .system import DROP_INS, GRUB_DEFAULTS
 from .words import canonical, key
 
 
-def words_stay(what: str) -> Refusal:
+def incomplete_undo(what: str) -> Refusal:
     return Refusal(
         f"The undo would not be complete: {what}. That file is not as this module left it, so nothing was changed and "
-        f"the record was kept. Take it out there and revert again. If it is meant to stay, delete /{RECORD}.",
+        f"the record was kept. Remove the argument there, and revert again. If it is meant to stay, delete /{RECORD}.",
         "undo_incomplete",
     )
 
@@ -36,11 +36,11 @@ def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> No
             add, drop = unknown(f"{name}:add", block.add, keys), unknown(f"{name}:drop", block.drop, filtered_keys)
             stray = overlay.Overlay(add, drop)
             if stray.add or stray.drop:
-                raise words_stay(f"/{name} still {stray.describe()}")
+                raise incomplete_undo(f"/{name} still {stray.describe()}")
 
 
 def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
-    """For keys of which the record says nothing; None stands for all."""
+    """Refuse if a block of ours edits keys that the record does not mention. None stands for all keys."""
     for name in _scripts(files):
         block = overlay.read(files.read(name) or "")
         stray = overlay.Overlay(*([word for word in words if keys is None or key(word) in keys] for words in block))
@@ -54,12 +54,12 @@ def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
 
 
 def notes(files: Files, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
-    """What stays and is no reason to refuse."""
+    """Warnings about arguments that stay after an undo, but are no reason to refuse it."""
     return [*_set_by_others(undone, after), *_in_unused_files(files, undone)]
 
 
 def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
-    """The host has another bootloader now, which does not read them."""
+    """Edits that stay in the files of a bootloader that the host no longer uses."""
     found = []
     for run in undone:
         for name, change in run.places.items():
@@ -85,4 +85,4 @@ def _set_by_others(undone: Sequence[Run], after: Optional[List[str]]) -> List[st
 
 
 def _scripts(files: Files) -> List[str]:
-    return [MAIN, *files.names(DROP_INS, ".cfg")]
+    return [GRUB_DEFAULTS, *files.names(DROP_INS, ".cfg")]

@@ -1,4 +1,4 @@
-"""Command lines that stand as plain words in a file: a boot entry, kernelopts and /etc/kernel/cmdline."""
+"""Command lines that a file holds without shell quoting: a boot entry, kernelopts and /etc/kernel/cmdline."""
 
 import re
 from difflib import SequenceMatcher

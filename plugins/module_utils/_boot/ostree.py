@@ -15,7 +15,7 @@ from .packages import package_manager_idle
 from .platforms import Unsupported
 from .system import System
 from .transaction import Transaction
-from .words import Change, Edit, key, with_keys
+from .words import Edit, WordChange, key, with_keys
 
 PLACE = "ostree"  # in the record: the next deployment, whatever its entry file is called by then
 _STAGED = "run/ostree/staged-deployment"
@@ -40,7 +40,7 @@ class Ostree(Bootloader):
     def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
         if "ostree" in run.edit.touched_keys():
             raise Refusal("ostree= decides which deployment boots, so it is not edited here.", "bad_argument")
-        run.places[PLACE] = Change(self._words, run.edit.apply(self._words))
+        run.places[PLACE] = WordChange(self._words, run.edit.apply(self._words))
         return self._preview(run.places[PLACE].after)
 
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
@@ -57,7 +57,7 @@ class Ostree(Bootloader):
 
     def run_tool(self, transaction: Transaction, preview: Preview) -> Optional[List[str]]:
         with transaction.exclusive():  # only to wait and to compare, since the tool takes ostree's lock itself
-            transaction.hand_over(lambda: self._set(self._words))
+            transaction.delegate_to_tool(lambda: self._set(self._words))
         return self._set(preview.after or [])
 
     def _preview(self, after: List[str]) -> Preview:

@@ -67,12 +67,12 @@ class Overlay(NamedTuple):
         """Take on only the part of `edit` that `theirs`, the words without this block, does not meet."""
 
         def matches(pattern: str, words: Sequence[str]) -> bool:
-            return bool(Edit([], [pattern]).surplus(words))
+            return bool(Edit([], [pattern]).unwanted(words))
 
-        surplus = edit.surplus(Edit([], self.drop).strip(theirs))
-        contested = {key(word) for word in surplus} - REPEATING
+        unwanted = edit.unwanted(Edit([], self.drop).strip(theirs))
+        contested = {key(word) for word in unwanted} - REPEATING
         drop = [word for word in self.drop if key(word) not in edit.touched_keys() or matches(word, theirs)]
-        drop += [canonical(word) for word in edit.remove if matches(word, surplus)]
+        drop += [canonical(word) for word in edit.remove if matches(word, unwanted)]
         drop += [key(word) for word in edit.add if "=" in word and key(word) in contested]
         drop = list(dict.fromkeys(drop))
         missing = edit.missing(Edit([], drop).strip(theirs))

@@ -45,7 +45,7 @@ def package_manager_idle(root: Root) -> Iterator[None]:
 
 
 def _take_locks(root: Root, locks: contextlib.ExitStack) -> Optional[str]:
-    """The first that somebody else holds."""
+    """Returns the first lock file that another process holds, or None."""
     for name in _LOCK_FILES:
         try:
             file = locks.enter_context(root.open(name))

@@ -15,7 +15,7 @@ _BY_ID = {
     "nixos": ("NixOS's generations", "boot.kernelParams, then `nixos-rebuild boot`"),
     "xenenterprise": ("XCP-ng's or XenServer's own menu", "`/opt/xensource/libexec/xen-cmdline --set-dom0`"),
 }
-# A file that gives the system away, its name, and what edits its arguments.
+# A file that identifies the system, the system's name, and the tool that edits its arguments.
 _BY_FILE = (
     ("etc/machine-config-daemon", "OpenShift's machine config operator", "kernelArguments in a MachineConfig"),
     ("etc/kernelstub/configuration", "kernelstub", "`kernelstub --add-options`"),

@@ -11,16 +11,16 @@ from typing import Callable, Dict, Mapping, NamedTuple, Optional, Sequence
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES
 from .._storage.scratch import require_temporary_space, using_temporary_files
-from .files import decode, printable
+from .files import as_valid_text, decode
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 TOOL_TIMEOUT_S = 900.0  # os-prober can take minutes on a host with many disks
 
 
-class Outcome(NamedTuple):
+class ProcessResult(NamedTuple):
     succeeded: bool
     output: str
-    complaint: str  # how it ended, and the last that it wrote to stderr
+    ending: str  # how it ended, and the last that it wrote to stderr
 
 
 def run(
@@ -29,7 +29,7 @@ def run(
     environment: Mapping[str, str],
     timeout_s: float,
     prepare: Optional[Callable[[], None]] = None,
-) -> Outcome:
+) -> ProcessResult:
     """Raises SubprocessError if `prepare`, which runs in the child, fails."""
     # Files and not pipes, which a child left in the background would hold open.
     with using_temporary_files(), tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -56,8 +56,10 @@ def run(
         ending = f"was killed, or ran over {timeout_s:.0f} s" if status < 0 else f"exited with {status}"
         output.seek(0)
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 1000))
-        said = printable(decode(errors.read())).strip()
-        return Outcome(status == 0, decode(output.read(MAX_TEXT_BYTES)), f"{ending}: {said}" if said else ending)
+        stderr = as_valid_text(decode(errors.read())).strip()
+        return ProcessResult(
+            status == 0, decode(output.read(MAX_TEXT_BYTES)), f"{ending}: {stderr}" if stderr else ending
+        )
 
 
 def tool_environment() -> Dict[str, str]:
@@ -68,7 +70,7 @@ def tool_environment() -> Dict[str, str]:
 def run_tool(command: Sequence[str], title: str, directory: str = "/") -> None:
     outcome = run(command, directory, tool_environment(), TOOL_TIMEOUT_S)
     if not outcome.succeeded:
-        raise TimekeepingError(f"{title} failed. It {outcome.complaint}\nRepair that, and try again.", "tool_failed")
+        raise TimekeepingError(f"{title} failed. It {outcome.ending}\nFix that, and try again.", "tool_failed")
 
 
 def _kill_group(leader: int) -> None:

@@ -4,7 +4,7 @@ import re
 from typing import List, Optional, Sequence
 
 from .._root import Root
-from .system import MAIN
+from .system import GRUB_DEFAULTS
 
 _CLEVIS_TPM = "usr/bin/clevis-decrypt-tpm2"
 # A file, and the text in it that shows a disk key sealed to the TPM.
@@ -12,7 +12,7 @@ _TPM_SIGNS = (
     ("etc/crypttab", r"\btpm2"),
     ("etc/crypttab.initramfs", r"\btpm2"),
     ("proc/cmdline", r"\btpm2-device="),
-    (MAIN, r"""\bGRUB_TPM2_SEALED_KEY=["']?[^"'\s]"""),
+    (GRUB_DEFAULTS, r"""\bGRUB_TPM2_SEALED_KEY=["']?[^"'\s]"""),
     ("var/lib/systemd/pcrlock.json", r"\S"),
 )
 

@@ -1,4 +1,4 @@
-"""A running host whose EFI partitions proxmox-boot-tool fills. They are not mounted, and /boot is only their source."""
+"""A running host whose EFI partitions proxmox-boot-tool fills. They are not mounted, and are copied from /boot."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from .lines import FIRST_LINE, OPTIONS, Line
 from .menu_files import MenuFile
 from .system import System, systemd_boot_variable
 from .transaction import Transaction
-from .words import NO_EDIT, Change, Edit, with_keys
+from .words import NO_EDIT, Edit, WordChange, with_keys
 
 PARTITION_LIST = "etc/kernel/proxmox-boot-uuids"
 NAME = "proxmox-boot-tool"
@@ -81,7 +81,7 @@ class Partitions:
         """A package manager is kept out meanwhile, since its kernel hook writes the same partitions."""
         command = [self.program(), "refresh"]
         with transaction.exclusive():
-            transaction.hand_over(lambda: process.run_tool(command, f"`{NAME} refresh`"))
+            transaction.delegate_to_tool(lambda: process.run_tool(command, f"`{NAME} refresh`"))
             process.run_tool(command, f"`{NAME} refresh`")
             self.files = self._copy()
 
@@ -141,7 +141,7 @@ class ProxmoxSystemdBoot(Bootloader):
 
     def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
         line = self._cmdline()
-        run.places[CMDLINE] = Change(line.words(), run.edit.apply(line.words()))
+        run.places[CMDLINE] = WordChange(line.words(), run.edit.apply(line.words()))
         self.files.stage(CMDLINE, line.rewritten(run.places[CMDLINE].after))
         run.note_spelling(CMDLINE, in_place.changed_lines(line.text, self._cmdline().text))
         return self._preview(run.edit, run.edit.touched_keys(), [run.edit, *earlier])
@@ -173,7 +173,7 @@ class ProxmoxSystemdBoot(Bootloader):
         if not with_keys(line.words(), {"root"}) or line.text.partition("\n")[0].count('"') % 2:
             raise Refusal(
                 f"The first line of /{CMDLINE} must be the whole command line, with root= and with no open quote. "
-                "Repair it first.",
+                "Fix it first.",
                 "entry_not_editable",
             )
         return line

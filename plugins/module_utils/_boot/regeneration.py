@@ -6,7 +6,7 @@ from typing import List, Optional, Sequence, Tuple
 from .._errors import Refusal
 from .._host.cmdline import split_at_init
 from .grub_menu import Menu, is_custom
-from .system import MAIN, System
+from .system import GRUB_DEFAULTS, System
 from .words import PLAIN_WORD, REPEATING, Edit, canonical, key, with_keys
 
 # The generator works these out by itself. They may change their value, but only `ro`, the kernel's default, may go.
@@ -15,7 +15,8 @@ _GENERATED_KEYS = ("root", "ro", "rw", "rootflags", "boot", "bootfs", "rpool")
 
 def no_default_entry(name: str) -> Refusal:
     return Refusal(
-        f"The default entry of /{name} is missing or loads no Linux kernel. Check GRUB_DEFAULT, and generate the menu.",
+        f"The default entry of /{name} is missing or loads no Linux kernel. Check GRUB_DEFAULT, and regenerate the "
+        "menu.",
         "default_entry_unknown",
     )
 
@@ -23,16 +24,16 @@ def no_default_entry(name: str) -> Refusal:
 def check_not_custom(name: str, menu: Menu, edit: Edit) -> None:
     if is_custom(menu.written_by) and not edit.holds(menu.words or []):
         raise Refusal(
-            f"The default entry of /{name} comes from {menu.written_by}, which ignores /{MAIN}. "
+            f"The default entry of /{name} comes from {menu.written_by}, which ignores /{GRUB_DEFAULTS}. "
             f"There, {edit.by_hand()}.",
             "default_entry_custom",
         )
 
 
-def foresee(
+def check_before_generating(
     system: System, name: str, menu: Menu, from_defaults: Sequence[str], edit: Edit, ours: Sequence[Edit]
 ) -> None:
-    """Refuse where generating cannot bring `edit` about, or would cost the default entry other words."""
+    """Refuse if regenerating cannot apply `edit`, or would drop other arguments from the default entry."""
     check_not_custom(name, menu, edit)
     if is_custom(menu.written_by):
         return
@@ -51,18 +52,18 @@ def foresee(
         return key(word) in _GENERATED_KEYS
 
     extra = _without(menu.words or [], from_defaults)
-    fixed = edit.surplus([word for word in extra if is_generated(word)])
+    fixed = edit.unwanted([word for word in extra if is_generated(word)])
     if fixed:
         raise Refusal(
             f"GRUB's generator itself writes {' '.join(fixed)} into /{name}, so it stays.", "argument_not_editable"
         )
     given = {key(word) for word in from_defaults}.intersection(_GENERATED_KEYS)  # another value is no loss
     lost = [word for word in _not_ours(extra, ours) if not is_generated(word) and key(word) not in given]
-    _refuse_loss(name, MAIN, [word for word in lost if word not in written_by_scripts])
+    _refuse_loss(name, GRUB_DEFAULTS, [word for word in lost if word not in written_by_scripts])
 
 
 def only_in_menu(menu: Menu, from_defaults: Sequence[str], edit: Edit, earlier: Sequence[Edit]) -> List[str]:
-    """The words of `edit`'s concern that somebody put into the menu alone, as EL7's grubby does."""
+    """The arguments that `edit` names and that somebody put only into the menu, as EL7's grubby does."""
     if is_custom(menu.written_by):
         return []
     settled = {key(word) for word in from_defaults} - REPEATING
@@ -80,7 +81,7 @@ def check(name: str, old: Optional[Menu], new: Menu, edit: Edit, ours: Sequence[
     if old.kernel != new.kernel:
         raise Refusal(
             f"Regenerated, /{name} would boot {new.kernel} by default and no longer {old.kernel}. "
-            "Generate the menu yourself, and choose its default, first.",
+            "Regenerate the menu yourself, and choose its default, first.",
             "menu_would_change_kernel",
         )
     unloaded = [
@@ -94,7 +95,7 @@ def check(name: str, old: Optional[Menu], new: Menu, edit: Edit, ours: Sequence[
         )
     if not edit.holds(new.words):
         raise Refusal(
-            f"Regenerated, the default entry of /{name} would {edit.shortfall(new.words)}. "
+            f"Regenerated, the default entry of /{name} would {edit.describe_unmet(new.words)}. "
             f"Look at {new.written_by or '/etc/grub.d'}, which writes that entry.",
             "argument_not_editable",
         )
@@ -104,7 +105,7 @@ def check(name: str, old: Optional[Menu], new: Menu, edit: Edit, ours: Sequence[
             "Check that grub-probe works on this host.",
             "menu_would_lose_arguments",
         )
-    check_nothing_lost(name, MAIN, old.words or [], new.words, ours)
+    check_nothing_lost(name, GRUB_DEFAULTS, old.words or [], new.words, ours)
 
 
 def check_nothing_lost(name: str, source: str, old: Sequence[str], new: Sequence[str], ours: Sequence[Edit]) -> None:

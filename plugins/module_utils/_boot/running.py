@@ -42,7 +42,7 @@ def check_started_by_grub(
 
 
 def check_same_root(root: Root, name: str, entries: Sequence[List[str]]) -> None:
-    """For a bootloader that leaves no word of its own."""
+    """For a bootloader that adds no BOOT_IMAGE=, only root= shows whether it started this kernel."""
     running = _running_words(root)
     booted = set(with_keys(running, {"root"}))
     offered = {word for words in entries for word in with_keys(words, {"root"})}

@@ -1,21 +1,21 @@
-"""Chooses the recorded runs to take back, and keeps the rest of the record true."""
+"""Chooses the recorded runs to undo, and updates the record of the others to match."""
 
 from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .history import Run
-from .words import REPEATING, Change, canonical, with_keys
+from .words import REPEATING, WordChange, canonical, with_keys
 
 
-class Selection(NamedTuple):
-    """Which edits to take back. Each field that is set narrows the choice."""
+class UndoSelection(NamedTuple):
+    """Which edits to undo. Each field that is set narrows the choice."""
 
     keys: Optional[AbstractSet[str]] = None
     last: bool = False
     run_id: Optional[str] = None
 
 
-def split_for_undo(runs: List[Run], selection: Selection) -> Tuple[List[Run], List[Run]]:
-    """The runs to take back, newest first and cut down to the selected keys, and the runs that stay on record."""
+def split_for_undo(runs: List[Run], selection: UndoSelection) -> Tuple[List[Run], List[Run]]:
+    """The runs to undo, newest first and cut down to the selected keys, and the runs that stay on record."""
     undone: List[Run] = []
     kept: List[Run] = []
     for run in reversed(runs):
@@ -26,11 +26,13 @@ def split_for_undo(runs: List[Run], selection: Selection) -> Tuple[List[Run], Li
         if touched - chosen:
             kept.insert(0, run._replace(edit=run.edit.without(chosen), places=dict(run.places)))
         if chosen:
-            undone.append(run._replace(edit=run.edit.without((touched - chosen) | _take_out(run, chosen, kept))))
+            undone.append(
+                run._replace(edit=run.edit.without((touched - chosen) | _remove_from_later_runs(run, chosen, kept)))
+            )
     return [_without_repaired(run, undone[:index][::-1]) for index, run in enumerate(undone)], kept
 
 
-def _take_out(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str]:
+def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str]:
     """Rewrite the later runs as if `run` had not touched `keys`. Returns the keys whose value one of them replaced.
 
     Those stay as they are in the files, and undoing that later run then restores what `run` found.
@@ -41,7 +43,7 @@ def _take_out(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str
             replaces = name not in REPEATING and _changes(each, name)
             for place in each.places.keys() & run.places.keys():
                 before, after = (run.places[place].undo(words, {name}) for words in each.places[place])
-                each.places[place] = Change(before, each.places[place].after if replaces else after)
+                each.places[place] = WordChange(before, each.places[place].after if replaces else after)
             if replaces:
                 replaced.add(name)
                 break
@@ -64,7 +66,7 @@ def _without_repaired(run: Run, later: Sequence[Run]) -> Run:
         return False
 
     places = {
-        place: Change(before, [word for word in after if word in before or not repaired(place, word)])
+        place: WordChange(before, [word for word in after if word in before or not repaired(place, word)])
         for place, (before, after) in run.places.items()
     }
     return run._replace(places=places)

@@ -21,7 +21,7 @@ CMDLINE_VARIABLES = ("GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT")
 # Where an image's script names one of these, it means the image's file and not the builder's.
 _DATA_PATH = re.compile(r"(?<![\w./])/((?:etc|boot|var/lib|usr/(?:lib|share|etc|local/etc))/[\w./+@-]*)", re.ASCII)
 _COPIES = "./timekeeping-copies"
-_MOST_COPIES = 500
+_MAX_COPIES = 500
 # What the generator defines before it reads the defaults, as far as they call it.
 _GENERATOR_LIBRARY = """
 gettext() { printf %s "$*"; }
@@ -51,13 +51,13 @@ class Shell(NamedTuple):
         values = outcome.output.replace(_COPIES, "").split("\0")[:-1]
         if not outcome.succeeded or len(values) != len(names):
             raise Refusal(
-                f"GRUB's generator would stop at its defaults, since the shell {outcome.complaint.replace(_COPIES, '')}"
-                f"\nRepair /{list(scripts)[-1]} first.{_hints(scripts)}",
+                f"GRUB's generator would stop at its defaults, since the shell {outcome.ending.replace(_COPIES, '')}"
+                f"\nFix /{list(scripts)[-1]} first.{_hints(scripts)}",
                 "defaults_broken",
             )
         return {name: value[1:] for name, value in zip(names, values) if value}
 
-    def _run(self, program: str, scratch: str, scripts: Mapping[str, str]) -> process.Outcome:
+    def _run(self, program: str, scratch: str, scripts: Mapping[str, str]) -> process.ProcessResult:
         command = [*self._interpreter(), "-ec", program]
         environment = {"PATH": process.SYSTEM_PATH, "LC_ALL": "C", "sysconfdir": "/etc"}
         if self.root.directory != "/":
@@ -99,7 +99,7 @@ class Shell(NamedTuple):
     def _with_named(self, scripts: Mapping[str, str]) -> Dict[str, str]:
         texts = dict(scripts)
         pending = list(scripts.values())
-        while pending and len(texts) < _MOST_COPIES:
+        while pending and len(texts) < _MAX_COPIES:
             for named in _DATA_PATH.findall(re.sub(r"(?m)^[ \t]*#.*", "", pending.pop())):
                 listed = [named + name for name in self.root.names(named)] if named.endswith("/") else [named]
                 for name in (os.path.normpath(f"/{each}").lstrip("/") for each in listed):

@@ -1,4 +1,4 @@
-"""Finds the literal text of a shell script's assignments. A real shell judges whatever is done with it."""
+"""Finds the literal text of a shell script's assignments. Every edit that is based on it is checked in a real shell."""
 
 import re
 from typing import List, NamedTuple

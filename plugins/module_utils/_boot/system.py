@@ -1,4 +1,4 @@
-"""The system whose boot is edited: its files, and the habits of its distribution."""
+"""The system whose boot is edited: its files, and its distribution's conventions."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from .._root import Root
 from .files import Files
 from .process import SYSTEM_PATH
 
-MAIN = "etc/default/grub"  # GRUB's defaults
+GRUB_DEFAULTS = "etc/default/grub"  # GRUB's defaults
 DROP_INS = "etc/default/grub.d"
 
 _FAMILIES = {

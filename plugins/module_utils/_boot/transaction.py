@@ -14,7 +14,7 @@ from .history import RECORD
 from .packages import PackageManagerBusy, package_manager_idle
 
 ATTEMPTS = 5
-Outcome = TypeVar("Outcome")
+AttemptResult = TypeVar("AttemptResult")
 
 
 class _StalePlan(Exception):
@@ -38,7 +38,7 @@ class Transaction:
         self.files = Files(self._root)
         self._images = _boot_images(self._root)
         self._written: Dict[str, Optional[str]] = {}  # by path
-        self._handed_over = False
+        self._tool_writes = False
 
     @property
     def has_written(self) -> bool:
@@ -46,14 +46,14 @@ class Transaction:
 
     @contextlib.contextmanager
     def exclusive(self) -> Iterator[None]:
-        """While no package manager runs, and only if all that the plan read is still so."""
+        """Waits until no package manager runs, and checks that the files that the plan read are unchanged."""
         with package_manager_idle(self._root):
             self.check_unchanged()
             yield
 
     def check_unchanged(self) -> None:
         """Also reads back what was written."""
-        if self._handed_over:
+        if self._tool_writes:
             return
         for name in {**self.files.found, **self._originals}.keys() - {RECORD}:
             self._compare(name)
@@ -64,7 +64,7 @@ class Transaction:
         for name, __ in sorted(images.items() ^ self._images.items()):
             raise _StalePlan(f"boot/{name}")
 
-    def check_still_there(self, menu: str, images: Sequence[str]) -> None:
+    def require_images_exist(self, menu: str, images: Sequence[str]) -> None:
         """`images` are the file names of the kernel and the initramfs that a menu's default entry loads."""
         gone = [name for name in images if name in self._first_images and not self._root.exists(f"boot/{name}")]
         if gone:
@@ -96,12 +96,12 @@ class Transaction:
     def after_roll_back(self, action: Callable[[], object]) -> None:
         self._after_roll_back.append(action)
 
-    def hand_over(self, put_back: Callable[[], object]) -> None:
+    def delegate_to_tool(self, put_back: Callable[[], object]) -> None:
         """A tool writes the boot files from here on, so a change is no longer a sign of another program."""
-        self._handed_over = True
+        self._tool_writes = True
         self.after_roll_back(put_back)
 
-    def give_up(self, error: Exception) -> Exception:
+    def abort(self, error: Exception) -> Exception:
         """Put every file back if that is safe, and return the error to raise."""
         if not self.has_written:
             return error
@@ -159,8 +159,8 @@ class Transaction:
                 _put(self._root.path(name), self._originals[name])
 
 
-def all_or_nothing(root: Root, attempt: Callable[[Transaction], Outcome]) -> Outcome:
-    """Call `attempt`, which plans and writes, until no other program has come between."""
+def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) -> AttemptResult:
+    """Call `attempt`, which plans and writes, until no other program changes a file meanwhile."""
     transaction = Transaction(root)
     changed = ""
     for __ in range(ATTEMPTS):
@@ -169,9 +169,9 @@ def all_or_nothing(root: Root, attempt: Callable[[Transaction], Outcome]) -> Out
         except _StalePlan as stale:
             changed = str(stale)
         except Exception as error:
-            raise transaction.give_up(error) from None
+            raise transaction.abort(error) from None
         transaction.begin()
-    raise transaction.give_up(
+    raise transaction.abort(
         TimekeepingError(
             f"The boot files changed during each of {ATTEMPTS} attempts, the last time /{changed}. "
             "Wait for the program that writes them to end, then try again.",
@@ -180,13 +180,13 @@ def all_or_nothing(root: Root, attempt: Callable[[Transaction], Outcome]) -> Out
     )
 
 
-def _attempt_once(transaction: Transaction, attempt: Callable[[Transaction], Outcome]) -> Outcome:
+def _attempt_once(transaction: Transaction, attempt: Callable[[Transaction], AttemptResult]) -> AttemptResult:
     try:
         return attempt(transaction)
     except PackageManagerBusy:
         raise
     except (TimekeepingError, OSError):
-        # An upgrade in progress explains many a failure, such as a menu that is half written.
+        # A package upgrade may have caused the failure, as with a half-written menu. Wait for it, and check again.
         with transaction.exclusive():
             raise
 

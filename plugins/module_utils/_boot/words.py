@@ -19,10 +19,10 @@ REPEATING = frozenset(
     systemd.setenv systemd.wants tsc video vlan
     """.split()  # noqa: SIM905
 )
-# What neither a shell nor GRUB gives a meaning.
+# The characters that have no special meaning for a shell or for GRUB.
 PLAIN_WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.,:=/+@-]*\Z")
 _LONGEST_LINE = 1950  # x86, arm64 and POWER take 2,048 bytes, of which GRUB needs some for BOOT_IMAGE=
-_MOST_WORDS = _LONGEST_LINE // 2
+_MAX_WORDS = _LONGEST_LINE // 2
 
 
 @functools.lru_cache(maxsize=8192)
@@ -65,18 +65,18 @@ class Edit(NamedTuple):
         present = {canonical(word) for word in split_at_init(words)[0]}
         return [word for word in self.add if canonical(word) not in present]
 
-    def surplus(self, words: Sequence[str]) -> List[str]:
+    def unwanted(self, words: Sequence[str]) -> List[str]:
         return [word for word in split_at_init(words)[0] if self.rejects(word)]
 
     def holds(self, words: Sequence[str]) -> bool:
-        return not self.missing(words) and not self.surplus(words)
+        return not self.missing(words) and not self.unwanted(words)
 
-    def shortfall(self, words: Sequence[str]) -> str:
-        """Why the edit does not hold, to end a sentence."""
-        faults = [f"lack {word}" for word in self.missing(words)] + [f"keep {word}" for word in self.surplus(words)]
+    def describe_unmet(self, words: Sequence[str]) -> str:
+        """Why the arguments do not satisfy the edit, as the end of a sentence."""
+        faults = [f"lack {word}" for word in self.missing(words)] + [f"keep {word}" for word in self.unwanted(words)]
         return " and ".join(faults)
 
-    def bystanders(self, words: Sequence[str]) -> List[str]:
+    def other_words(self, words: Sequence[str]) -> List[str]:
         """The words that this edit must leave as they are."""
         kernel, init = split_at_init(words)
         return [word for word in kernel if not self.wants(word) and not self.rejects(word)] + init
@@ -114,9 +114,9 @@ def checked_edit(add: Sequence[str], remove: Sequence[str]) -> Edit:
             raise Refusal(f"{word} decides which file system boots, so it is not edited here.", "bad_argument")
     edit = Edit(_unique(add), _unique(remove))
     check_length([], edit.add)
-    if len(edit.remove) > _MOST_WORDS:
+    if len(edit.remove) > _MAX_WORDS:
         raise Refusal(
-            f"remove has {len(edit.remove)} arguments, and a command line holds at most {_MOST_WORDS}. Name fewer.",
+            f"remove has {len(edit.remove)} arguments, and a command line holds at most {_MAX_WORDS}. Name fewer.",
             "bad_argument",
         )
     for word in edit.remove:
@@ -140,8 +140,8 @@ def check_length(before: Sequence[str], after: Sequence[str]) -> None:
 def check_word(word: str) -> None:
     if not PLAIN_WORD.match(word):
         raise Refusal(
-            f"{word!r} cannot be written safely as a kernel argument. Give one argument an item, starting with "
-            "a letter or digit, and made of letters, digits and _ . , : = / + @ -",
+            f"{word!r} cannot be written safely as a kernel argument. Give each argument as its own item, starting "
+            "with a letter or digit, and made of letters, digits and _ . , : = / + @ -",
             "bad_argument",
         )
 
@@ -150,14 +150,14 @@ def _unique(words: Sequence[str]) -> List[str]:
     return list({canonical(word): word for word in words}.values())
 
 
-class Change(NamedTuple):
+class WordChange(NamedTuple):
     """What one run found in one place, and what it left there."""
 
     before: List[str]
     after: List[str]
 
     def undo(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
-        """Take the change to `keys` out of `words`, which others may have edited since. Twice does no more."""
+        """Take the change to `keys` out of `words`, which others may have edited since. It is idempotent."""
         kernel, init = split_at_init(words)
         before = split_at_init(self.before)[0]
         lost: List[int] = []
@@ -165,8 +165,8 @@ class Change(NamedTuple):
             was, left, now = (set(with_keys(each, {name})) for each in (before, self.after, kernel))
             added = left - was
             removed = [i for i, word in enumerate(before) if canonical(word) in was - left - now]
-            decided_anew = now - was - left or (added and not added & now)
-            if name not in REPEATING and decided_anew:
+            changed_by_others = now - was - left or (added and not added & now)
+            if name not in REPEATING and changed_by_others:
                 removed = []
             for word in sorted(added & now):
                 at = [canonical(each) for each in kernel].index(word)

@@ -4,7 +4,7 @@ from typing import Any, Dict, Iterator, NamedTuple, Optional
 
 from .._host.records import DEMOTIONS, ClockChecks
 from .._limits import RATE_LIMIT_PPM
-from .terms import TSC_SOURCES, Host, first_logged, usable
+from .terms import TSC_SOURCES, ObservedHost, first_logged, usable
 
 SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume
 
@@ -25,7 +25,7 @@ class Correctness(NamedTuple):
 class TimeEvidence:
     """What the checks, the logs and the saved files say about a host's time."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: ObservedHost) -> None:
         self.host = host
         self.checks = checks = host.seen.checks or ClockChecks()
         self.warp = checks.warp_test["verdict"] if checks.warp_test else None
@@ -53,7 +53,7 @@ class TimeEvidence:
         return next(filter(None, lines), None)
 
     def rate_in_doubt(self) -> bool:
-        """Whether a figure is beyond the limit, and nothing has settled it."""
+        """Whether a rate is beyond the limit, and no exact measurement has confirmed or refuted that."""
         if abs(self.ppm or 0) > max(RATE_LIMIT_PPM, self.error_ppm or 0):
             return True
         ntp, rate = self.checks.ntp, self.checks.rate
@@ -91,17 +91,17 @@ def judge_time(evidence: TimeEvidence) -> Correctness:
     if code or checks.warp_test or checks.rate or checks.rate_problem or evidence.rate_in_doubt():
         from .time_wording import explain  # only now: a target compiles every import on every run
 
-        grounds = explain(evidence)
+        explanation = explain(evidence)
     elif evidence.host.seen.probe is None:
-        grounds = "Saved files cannot prove that the time is right: that needs a warp test on the running host."
+        explanation = "Saved files cannot prove that the time is right: that needs a warp test on the running host."
     else:
-        grounds = "No warp test was run. Run timekeeping.linux.audit, or gather the facts with checks=true."
+        explanation = "No warp test was run. Run timekeeping.linux.audit, or gather the facts with checks=true."
     passed = evidence.warp == "pass" and not evidence.rate_in_doubt()
     return Correctness(
         verdict="wrong" if code else "ok" if passed else "unknown",
         code=code,
         proved=evidence.proves(code),
-        evidence=grounds,
+        evidence=explanation,
         warp_test=checks.warp_test,
         rate_ppm=evidence.ppm,
         rate_error_ppm=evidence.error_ppm,

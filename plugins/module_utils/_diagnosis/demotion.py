@@ -6,8 +6,8 @@ from typing import NamedTuple, Optional
 from .._host.records import DEMOTIONS
 from .._limits import RATE_LIMIT_PPM
 from .phrases import fix_platform, remediate
-from .terms import JIFFIES, Host, first_logged
-from .watchdog import Comparison, read_comparison
+from .terms import JIFFIES, ObservedHost, first_logged
+from .watchdog import WatchdogComparison, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s
 
@@ -17,7 +17,7 @@ class Remedy(NamedTuple):
     fix: str
 
 
-def earlier_demotion(host: Host) -> Optional[str]:
+def earlier_demotion(host: ObservedHost) -> Optional[str]:
     """The latest line of an earlier boot that had the same demotion as this one."""
     kind = next((kind for kind in DEMOTIONS if host.logged(kind)), None)
     if kind is None:
@@ -27,14 +27,14 @@ def earlier_demotion(host: Host) -> Optional[str]:
     return next((line for line in lines if line and cause in line), None)
 
 
-def judged_by_jiffies_without_acpi(host: Host) -> bool:
+def judged_by_jiffies_without_acpi(host: ObservedHost) -> bool:
     reference = read_comparison(host.seen.log).reference or host.current
     by_jiffies = bool(host.logged("watchdog")) and reference in JIFFIES
     return by_jiffies and "acpi=off" in host.args.words and host.tsc.invariant is not False
 
 
-def miscalibration(host: Host) -> Optional[Remedy]:
-    """Where this boot's frequency of the TSC is one that no earlier boot found. A guest may just have moved."""
+def miscalibration(host: ObservedHost) -> Optional[Remedy]:
+    """For a TSC frequency that no earlier boot found. Guests are left out, since one may have changed hardware."""
     khz = host.seen.log.tsc_khz
     others = [boot.tsc_khz for boot in host.seen.log.earlier if boot.tsc_khz]
     if (
@@ -50,7 +50,7 @@ def miscalibration(host: Host) -> Optional[Remedy]:
     )
 
 
-def watchdog_remedy(host: Host) -> Remedy:
+def watchdog_remedy(host: ObservedHost) -> Remedy:
     """The table "The real fix" of docs/findings.md, row for row."""
     seen = read_comparison(host.seen.log)
     nowatchdog = "boot with tsc=nowatchdog, which keeps the check at boot"
@@ -102,7 +102,7 @@ def watchdog_remedy(host: Host) -> Remedy:
     )
 
 
-def _figures(seen: Comparison) -> str:
+def _figures(seen: WatchdogComparison) -> str:
     if seen.reference is None:
         return ""
     if seen.tsc_ns is None:

@@ -7,12 +7,12 @@ from .._plain import plain
 from .advice import advise, is_fixable
 from .correctness import TimeEvidence, judge_time
 from .findings import added_findings
-from .terms import Host
+from .terms import ObservedHost
 from .verdict import judge
 
 
 def diagnose(seen: Observation) -> Dict[str, Any]:
-    host = Host(seen)
+    host = ObservedHost(seen)
     verdict = judge(host)
     time = TimeEvidence(host)
     row = advise(host, verdict.value)

@@ -1,4 +1,4 @@
-"""The added findings that most hosts lack: what the log, the arguments and the role's records show."""
+"""The findings that only some hosts have, from the log, the boot arguments and the role's records."""
 
 from typing import Iterator, List
 
@@ -16,17 +16,17 @@ from .phrases import (
     fix_unusable,
     retest_tsc,
 )
-from .terms import JIFFIES, Host
+from .terms import JIFFIES, ObservedHost
 from .tsc_checks import unpreventable_demotion
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 
 
-def fault_findings(host: Host, verdict: str) -> List[Finding]:
-    return [*_demotions(host, verdict), *_other_faults(host), *_ignored_arguments(host), *_caveats(host)]
+def fault_findings(host: ObservedHost, verdict: str) -> List[Finding]:
+    return [*_demotions(host, verdict), *_other_faults(host), *_ignored_arguments(host), *_risks(host)]
 
 
-def _demotions(host: Host, verdict: str) -> Iterator[Finding]:
+def _demotions(host: ObservedHost, verdict: str) -> Iterator[Finding]:
     severity = "info" if verdict == "fast" else "warning"
     if host.tsc.state == "demoted":
         line = host.logged(*DEMOTIONS)
@@ -39,8 +39,8 @@ def _demotions(host: Host, verdict: str) -> Iterator[Finding]:
         yield Finding("tsc_demoted", severity, f"{evidence} {consequence}")
         earlier = earlier_demotion(host)
         if earlier:
-            message = f"An earlier boot lost the TSC in the same way: '{earlier}'. Another reboot will not fix it."
-            yield Finding("demotion_recurs", severity, message)
+            message = f"An earlier boot marked the TSC unstable for the same reason: '{earlier}'."
+            yield Finding("demotion_recurs", severity, f"{message} Another reboot will not fix it.")
     unusable = unpreventable_demotion(host.seen.log.events)
     if unusable:
         message = f"The kernel cannot use this TSC: '{unusable}'. {fix_unusable(host, unusable)}"
@@ -54,7 +54,7 @@ def _demotions(host: Host, verdict: str) -> Iterator[Finding]:
         )
 
 
-def _other_faults(host: Host) -> Iterator[Finding]:
+def _other_faults(host: ObservedHost) -> Iterator[Finding]:
     if host.slow_counter:
         yield Finding("slow_counter", "warning", f"{describe_slow_counter(host)} {FIX_SLOW_COUNTER[host.is_guest]}")
     if host.seen.fallback:
@@ -71,7 +71,7 @@ def _other_faults(host: Host) -> Iterator[Finding]:
         )
 
 
-def _ignored_arguments(host: Host) -> Iterator[Finding]:
+def _ignored_arguments(host: ObservedHost) -> Iterator[Finding]:
     if host.args.source and host.available and host.args.source not in host.available:
         yield Finding(
             "boot_arg_ignored",
@@ -89,7 +89,7 @@ def _ignored_arguments(host: Host) -> Iterator[Finding]:
             )
 
 
-def _caveats(host: Host) -> Iterator[Finding]:
+def _risks(host: ObservedHost) -> Iterator[Finding]:
     if host.logged("skipped_check"):
         yield Finding(
             "watchdog_skipped",
@@ -117,6 +117,6 @@ def _caveats(host: Host) -> Iterator[Finding]:
         yield Finding(
             "tsc_unguarded",
             "info",
-            f"{argument} turns the watchdog off, and the CPU does not promise an invariant TSC, so the kernel would "
+            f"{argument} turns the watchdog off, and the CPU does not guarantee an invariant TSC, so the kernel would "
             "not notice it drift. Watch NTP's frequency error, or remove the argument.",
         )

@@ -4,7 +4,7 @@ from typing import Iterator, List, NamedTuple
 
 from .._errors import with_full_stop
 from .._host.records import DEMOTIONS
-from .terms import Host
+from .terms import ObservedHost
 
 
 class Finding(NamedTuple):
@@ -13,17 +13,17 @@ class Finding(NamedTuple):
     message: str
 
 
-def added_findings(host: Host, verdict: str) -> List[Finding]:
+def added_findings(host: ObservedHost, verdict: str) -> List[Finding]:
     seen = host.seen
     suspect = host.slow_counter or host.on_slow_source or host.tsc.state == "demoted"
     if not (suspect or seen.log.events or host.args.words or seen.pending or seen.fallback):
-        return list(_blind_spots(host))
+        return list(_missing_evidence(host))
     from .faults import fault_findings  # only now: a target compiles every import on every run
 
-    return [*fault_findings(host, verdict), *_blind_spots(host)]
+    return [*fault_findings(host, verdict), *_missing_evidence(host)]
 
 
-def _blind_spots(host: Host) -> Iterator[Finding]:
+def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:
     log, probe = host.seen.log, host.seen.probe
     if not log.complete:
         extent = "is incomplete" if log.readable else "could not be read"
@@ -37,8 +37,8 @@ def _blind_spots(host: Host) -> Iterator[Finding]:
         yield Finding(
             "no_clocksource",
             "info",
-            "There is no readable /sys/devices/system/clocksource, so the source is unknown. Mount sysfs, or audit "
-            "the running host outside its sandbox.",
+            "There is no readable /sys/devices/system/clocksource, so the clocksource is unknown. Mount sysfs, or "
+            "audit the running host outside its sandbox.",
         )
     if host.seen.record_error:
         message = f"The role cannot persist or undo here. {with_full_stop(host.seen.record_error)}"

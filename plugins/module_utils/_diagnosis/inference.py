@@ -1,11 +1,11 @@
 """The verdict where nothing proves the path of a read, as for a saved host."""
 
 from .._host.boot_args import has_switch
-from .terms import TSC_SOURCES, Host
+from .terms import TSC_SOURCES, ObservedHost
 from .verdict import Verdict
 
 
-def infer_verdict(host: Host) -> Verdict:
+def infer_verdict(host: ObservedHost) -> Verdict:
     current, log, machine = host.current, host.seen.log, host.seen.machine
 
     def slow(why: str) -> Verdict:

@@ -2,7 +2,7 @@
 
 from typing import Optional
 
-from .terms import Host
+from .terms import ObservedHost
 
 UNVERIFIED = "The role began a change here and has not verified it: its run was interrupted, or is still going."
 FINISH_CHANGE = "Run timekeeping.linux.remediate, or revert, again with the same variables to verify or roll it back."
@@ -13,7 +13,7 @@ FIX_SLOW_COUNTER = {  # by whether the host is a guest
 
 
 def remediate(**variables: object) -> str:
-    """Prose and no command line: pasted with an inventory, these variables would reach the whole fleet."""
+    """A sentence and not a command, since a pasted command would apply these variables to the whole fleet."""
     settings = " and ".join(f"clocksource_{name}={value}" for name, value in variables.items())
     return f"run timekeeping.linux.remediate on this host{' with ' if settings else ''}{settings}"
 
@@ -27,11 +27,11 @@ def fix_platform(hypervisor: Optional[str]) -> str:
     return "Move the guest to another hypervisor host, or have the hypervisor's owner check that host's clock."
 
 
-def fix_out_of_sync(host: Host) -> str:
+def fix_out_of_sync(host: ObservedHost) -> str:
     return f"{fix_platform(host.hypervisor)} Do not force tsc here."
 
 
-def fix_unusable(host: Host, line: str) -> str:
+def fix_unusable(host: ObservedHost, line: str) -> str:
     if "halts in idle" in line:
         fix = "Boot with processor.max_cstate=1, at a cost in power, or use a machine with an invariant TSC."
     elif "calculate TSC khz" in line:
@@ -41,7 +41,7 @@ def fix_unusable(host: Host, line: str) -> str:
     return f"No tsc= argument prevents that. {fix}"
 
 
-def describe_slow_counter(host: Host) -> str:
+def describe_slow_counter(host: ObservedHost) -> str:
     probe = host.seen.probe
     if probe is None:
         return ""
@@ -50,11 +50,11 @@ def describe_slow_counter(host: Host) -> str:
     return f"A read stays in the vDSO, yet costs {probe.read_ns:,.0f} ns{syscall}. The counter itself is slow{example}."
 
 
-def on_host(host: Host, step: str) -> str:
+def on_host(host: ObservedHost, step: str) -> str:
     return f"This is a container, so act on its host. {step}" if host.seen.machine.container else step
 
 
-def describe_fallback(host: Host) -> str:
+def describe_fallback(host: ObservedHost) -> str:
     fallback = host.seen.fallback
     if fallback is None:
         return ""
@@ -65,7 +65,7 @@ def describe_fallback(host: Host) -> str:
     )
 
 
-def retest_tsc(host: Host) -> str:
+def retest_tsc(host: ObservedHost) -> str:
     return (
         f"{fix_platform(host.hypervisor)} Then {remediate(name='tsc')}: it tests the TSC again, and clears the "
         "record of the fallback if the TSC passes."

@@ -29,7 +29,7 @@ class Tsc(NamedTuple):
     khz: Optional[int] = None
 
 
-class Host:
+class ObservedHost:
     """An observation, with the terms worked out."""
 
     def __init__(self, seen: Observation) -> None:
@@ -61,7 +61,7 @@ class Host:
         return source in (self.seen.boot_service, self._choice_of_guard(), *map(self._choice_of, self.seen.managers))
 
     def _choice_of_guard(self) -> Optional[str]:
-        """It does what `auto` would, and that overrides no boot argument."""
+        """The guard chooses as `auto` does, and so never overrides a boot argument."""
         if not (self.seen.guard and self.seen.guard.switch) or self.args.source == self.at_boot:
             return None
         if "tsc" in usable(self.available) and self.tsc.trusted and not self.seen.fallback:
@@ -104,7 +104,7 @@ class Host:
         return None
 
     def _is_xen_hvm(self) -> bool:
-        # The kernel's own word comes first: a PV guest of a nested Xen sees the outer guest's DMI.
+        # What the kernel reports comes first: a PV guest of a nested Xen sees the outer guest's DMI.
         if self.seen.machine.xen_guest_type:
             return self.seen.machine.xen_guest_type in ("HVM", "PVH")
         if (self.seen.log.hypervisor or "").startswith("Xen "):
@@ -116,8 +116,8 @@ class Host:
             return Tsc(None if self.x86 is None else "not_applicable", None, None, None, False)
         invariant = "constant_tsc" in self.flags and "nonstop_tsc" in self.flags
         xen_hvm = self._is_xen_hvm()
-        vouched_for = self.hypervisor != "xen" and (invariant or "tsc_reliable" in self.flags)
-        trusted = self.first_listed in TSC_SOURCES or xen_hvm or vouched_for
+        guaranteed = self.hypervisor != "xen" and (invariant or "tsc_reliable" in self.flags)
+        trusted = self.first_listed in TSC_SOURCES or xen_hvm or guaranteed
         watchdog = has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
         if not self.flags:
             return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog, self.seen.log.tsc_khz)
@@ -130,14 +130,14 @@ class Host:
         if "tsc" in usable(self.available) and not self.logged(*DEMOTIONS):
             return "available"
         no_flag = bool(self.flags) and "tsc" not in self.flags
-        withheld = self.hypervisor == "hyperv" and "tsc_reliable" not in self.flags
-        if no_flag or withheld or tsc_disabled_by(self.args):
+        not_offered = self.hypervisor == "hyperv" and "tsc_reliable" not in self.flags
+        if no_flag or not_offered or tsc_disabled_by(self.args):
             return "absent"
         if self.logged(*DEMOTIONS) or "tsc" in self.available:
             return "demoted"
         if not (self.available and self.flags):
             return None
-        # Only a log of the whole boot, up to now, can show that the kernel never had a TSC to lose.
+        # Only a log of the whole boot, up to now, can show that the kernel never registered a TSC.
         log = self.seen.log
         whole = log.complete and not log.ends_early and log.current in (None, self.current)
         return "absent" if whole and not log.used_tsc else "demoted"
@@ -160,7 +160,7 @@ def kernel_series(release: Optional[str]) -> Optional[Tuple[int, int]]:
 
 
 def usable(available: Sequence[str]) -> List[str]:
-    """A source that the kernel gave up is rated 0: if it is listed at all, it comes after jiffies."""
+    """A clocksource that the kernel marked unstable is rated 0: if it is listed at all, it comes after jiffies."""
     names = list(available)
     return names[: names.index("jiffies") + 1] if "jiffies" in names else names
 

@@ -1,4 +1,4 @@
-"""The grounds of the correctness verdict, in words."""
+"""The evidence for the correctness verdict, as text."""
 
 from .._limits import RATE_LIMIT_PPM
 from .correctness import TimeEvidence

@@ -52,4 +52,4 @@ def why_tsc_is_missing(facts: Facts) -> Refusal:
         return Refusal("This kernel never registered the TSC as a clocksource.", "tsc_missing")
     if state == "absent":
         return Refusal("The CPU has no tsc flag.", "tsc_missing")
-    return Refusal("The reason could not be learned.", "tsc_missing")
+    return Refusal("The reason is unknown.", "tsc_missing")

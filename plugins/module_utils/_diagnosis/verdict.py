@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Optional
 
-from .terms import Host
+from .terms import ObservedHost
 
 
 class Verdict(NamedTuple):
@@ -10,7 +10,7 @@ class Verdict(NamedTuple):
     evidence: str  # a sentence
 
 
-def judge(host: Host) -> Verdict:
+def judge(host: ObservedHost) -> Verdict:
     proved = _by_proof(host)
     if proved:
         return proved
@@ -19,7 +19,7 @@ def judge(host: Host) -> Verdict:
     return infer_verdict(host)
 
 
-def _by_proof(host: Host) -> Optional[Verdict]:
+def _by_proof(host: ObservedHost) -> Optional[Verdict]:
     probe = host.seen.probe
     path = probe.vdso.paths.get("CLOCK_MONOTONIC") if probe else None
     source = f"The clocksource is {host.current or 'unknown'}"

@@ -8,14 +8,14 @@ from .._host.records import KernelLog
 _TSC = r"tsc(?:-early)?"
 
 
-class Comparison(NamedTuple):
+class WatchdogComparison(NamedTuple):
     reference: Optional[str]  # the clock that the TSC was compared with
     reference_ns: Optional[float]  # how much time passed by that clock
     tsc_ns: Optional[float]
     read_back: bool  # it compared nothing: reading the clocks took too long
 
 
-def read_comparison(log: KernelLog) -> Comparison:
+def read_comparison(log: KernelLog) -> WatchdogComparison:
     reference, reference_ns, tsc_ns, read_back = None, None, None, False
     for line in log.watchdog_details:
         read_back |= "read-back delay" in line
@@ -31,5 +31,5 @@ def read_comparison(log: KernelLog) -> Comparison:
         elif cycles and log.tsc_khz:  # older kernels log only the counter
             tsc_ns = (int(cycles.group(1), 16) - int(cycles.group(2), 16)) * 1e6 / log.tsc_khz
         if ours or cycles:  # later lines are about another clocksource
-            return Comparison(reference, reference_ns, tsc_ns, False)
-    return Comparison(reference, reference_ns, None, read_back)
+            return WatchdogComparison(reference, reference_ns, tsc_ns, False)
+    return WatchdogComparison(reference, reference_ns, None, read_back)

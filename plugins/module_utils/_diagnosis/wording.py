@@ -1,11 +1,11 @@
-"""The words for each row of the advice table: the cause, and the next step."""
+"""The text for each row of the advice table: the cause, and the next step."""
 
 from typing import NamedTuple
 
 from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS
-from .advice import Row, is_fixable
+from .advice import AdviceRow, is_fixable
 from .demotion import earlier_demotion, watchdog_remedy
 from .phrases import (
     FINISH_CHANGE,
@@ -20,7 +20,7 @@ from .phrases import (
     remediate,
     retest_tsc,
 )
-from .terms import Host, paravirt_owner
+from .terms import ObservedHost, paravirt_owner
 from .tsc_checks import unpreventable_demotion
 
 
@@ -29,14 +29,14 @@ class Wording(NamedTuple):
     step: str  # also the advice's summary
 
 
-def cost(host: Host) -> str:
+def cost(host: ObservedHost) -> str:
     probe = host.seen.probe
     if probe and probe.read_ns is not None:
-        return f"A read costs {probe.read_ns:,.0f} ns here; on a healthy host it costs some tens."
+        return f"A read costs {probe.read_ns:,.0f} ns here; on a healthy host it costs about 25 ns."
     return "Such a read typically costs 4 to 20 times as much as one in the vDSO."
 
 
-def word(host: Host, row: Row) -> Wording:
+def describe_advice(host: ObservedHost, row: AdviceRow) -> Wording:
     wording = _WORDINGS[str(row.code)](host, row)
     return wording if row.action == "none" else wording._replace(step=on_host(host, wording.step))
 
@@ -45,7 +45,7 @@ def _persist(source: object) -> str:
     return remediate(name=source, persist="true")
 
 
-def _unproven(host: Host, row: Row) -> Wording:
+def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
     probe = host.seen.probe
     if probe is None:
         return Wording("Saved files cannot prove it.", "Run timekeeping.linux.audit on the host itself.")
@@ -55,7 +55,7 @@ def _unproven(host: Host, row: Row) -> Wording:
     )
 
 
-def _not_persistent(host: Host, row: Row) -> Wording:
+def _not_persistent(host: ObservedHost, row: AdviceRow) -> Wording:
     cause = f"It was switched after boot, and this boot's command line would choose {host.at_boot} again."
     if row.action == "none" and host.seen.fallback:
         return Wording(f"{cause} The role once found this TSC wrong.", "Do not persist tsc before it is tested again.")
@@ -74,7 +74,7 @@ def _not_persistent(host: Host, row: Row) -> Wording:
     return Wording(cause, f"To keep it, {command}.")
 
 
-def _vdso_disabled(host: Host, row: Row) -> Wording:
+def _vdso_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     fast_source = host.best or (None if host.on_slow_source else host.current)
     argument = host.args.vdso_word
     if row.action == "boot_args" and fast_source and not (host.on_tsc and host.seen.fallback):
@@ -86,11 +86,11 @@ def _vdso_disabled(host: Host, row: Row) -> Wording:
         )
     return Wording(
         "This process has no vDSO, so no clocksource can help.",
-        "Find what withholds the vDSO: a sandbox, an emulator, or a kernel built without it.",
+        "Find out what hides the vDSO: a sandbox, an emulator, or a kernel built without it.",
     )
 
 
-def _forced(host: Host, row: Row) -> Wording:
+def _forced(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.target is None:
         return Wording(
             f"A boot argument selects {host.current}.",
@@ -102,35 +102,35 @@ def _forced(host: Host, row: Row) -> Wording:
     )
 
 
-def _faster_source(host: Host, row: Row) -> Wording:
+def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
     how = "tests the TSC across CPUs and switches only if that passes" if row.target == "tsc" else "switches"
     return Wording(f"The kernel also offers {row.target}.", f"Run timekeeping.linux.remediate: it {how}.")
 
 
-def _kvmclock_disabled(host: Host, row: Row) -> Wording:
+def _kvmclock_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = kvmclock_disabled_by(host.args)
     return Wording(f"This KVM guest booted with {argument}.", f"To remove it, {_persist('kvm-clock')}. Then reboot.")
 
 
-def _tsc_disabled(host: Host, row: Row) -> Wording:
+def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = tsc_disabled_by(host.args)
     if row.action == "boot_args":
         return Wording(
-            f"The boot argument {argument} withholds a TSC that looks stable.",
+            f"The boot argument {argument} disables a TSC that looks stable.",
             f"Find out why somebody added it. To test the TSC and remove it, {_persist('tsc')}.",
         )
     return Wording(
-        f"The boot argument {argument} withholds the TSC, and nothing guarantees that it is stable.",
+        f"The boot argument {argument} disables the TSC, and nothing guarantees that it is stable.",
         f"Keep {argument}, and move clock-heavy work to a machine with an invariant TSC.",
     )
 
 
-def _out_of_sync(host: Host, row: Row) -> Wording:
+def _out_of_sync(host: ObservedHost, row: AdviceRow) -> Wording:
     cause = f"The kernel measured the CPUs' TSCs out of sync: '{host.logged('out_of_sync')}'."
     return Wording(cause, fix_out_of_sync(host))
 
 
-def _demoted_by_watchdog(host: Host, row: Row) -> Wording:
+def _demoted_by_watchdog(host: ObservedHost, row: AdviceRow) -> Wording:
     remedy = watchdog_remedy(host)
     cause = f"The watchdog marked the TSC unstable: '{host.logged('watchdog')}'. {remedy.cause}"
     if row.action == "reboot":
@@ -138,26 +138,26 @@ def _demoted_by_watchdog(host: Host, row: Row) -> Wording:
     return Wording(f"{cause} It also happened in an earlier boot." if earlier_demotion(host) else cause, remedy.fix)
 
 
-def _libc_skips_vdso(host: Host, row: Row) -> Wording:
+def _libc_skips_vdso(host: ObservedHost, row: AdviceRow) -> Wording:
     return Wording(
         f"This musl makes no vDSO call on {host.seen.machine.architecture}, whatever the clocksource.",
         "Run clock-heavy programs on glibc, or on a musl that uses the vDSO here.",
     )
 
 
-def _paravirt(host: Host, row: Row) -> Wording:
+def _paravirt(host: ObservedHost, row: AdviceRow) -> Wording:
     step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
     if host.current == "hyperv_clocksource_tsc_page":
         step = f"Update this guest's kernel, since some cannot read the page in the vDSO. If it stays slow: {step}"
     if host.tsc.state == "available":
         guard = ", with the watchdog on" if host.tsc.watchdog else ""
-        step += f" To take tsc at your own risk{guard}, {remediate(name='tsc')}."
+        step += f" To use tsc at your own risk{guard}, {remediate(name='tsc')}."
     return Wording(
         f"The {paravirt_owner(host.current)} hypervisor offers no clock that can be trusted in user space.", step
     )
 
 
-def _demoted(host: Host, row: Row) -> Wording:
+def _demoted(host: ObservedHost, row: AdviceRow) -> Wording:
     if host.logged("watchdog"):
         return _demoted_by_watchdog(host, row)
     if row.action == "measure":
@@ -176,22 +176,24 @@ def _demoted(host: Host, row: Row) -> Wording:
     )
 
 
-def _erratum(host: Host, row: Row) -> Wording:
+def _erratum(host: ObservedHost, row: AdviceRow) -> Wording:
     return Wording(
         f"The CPU's counter has a defect: '{host.logged('erratum')}'.",
         "Keep the workaround. Use a COARSE clock where a tick is precise enough, or other hardware.",
     )
 
 
-def _no_fast_source(host: Host, row: Row) -> Wording:
+def _no_fast_source(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "measure":
         return Wording(
-            "The saved files show neither why, nor which other sources the kernel offers.",
+            "The saved files show neither why, nor which other clocksources the kernel offers.",
             "Run timekeeping.linux.audit on the host itself.",
         )
-    cause = f"The kernel offers no trusted source that is faster (it lists: {' '.join(host.available) or 'nothing'})."
+    cause = (
+        f"The kernel offers no trusted clocksource that is faster (it lists: {' '.join(host.available) or 'nothing'})."
+    )
     if host.tsc.state == "available":
-        return Wording(cause, f"To take tsc although nothing guarantees that it is stable, {remediate(name='tsc')}.")
+        return Wording(cause, f"To use tsc although nothing guarantees that it is stable, {remediate(name='tsc')}.")
     return Wording(cause, "Use a COARSE clock where a tick is precise enough, or a newer kernel or machine.")
 
 

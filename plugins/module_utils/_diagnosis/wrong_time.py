@@ -12,46 +12,46 @@ from .time_wording import describe_rate
 
 _FALL_BACK = (
     "Run timekeeping.linux.remediate: it confirms the fault and moves the host off tsc. With clocksource_persist=true "
-    "it also takes back the boot arguments that the role wrote."
+    "it also removes the boot arguments that the role wrote."
 )
 _REMOVE_RELIABLE = "Remove tsc=reliable from the kernel's command line and reboot, so that the kernel checks the TSC."
 
 
-class Fault(NamedTuple):
+class TimeFault(NamedTuple):
     cause: str
     action: str
     step: str
 
 
-def describe_fault(evidence: TimeEvidence, code: str) -> Fault:
+def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
     fault = _FAULTS[code](evidence)
     if evidence.host.on_tsc and evidence.proves(code):
-        return Fault(fault.cause, "fall_back", _FALL_BACK)
+        return TimeFault(fault.cause, "fall_back", _FALL_BACK)
     return fault
 
 
-def _runs_backwards(evidence: TimeEvidence) -> Fault:
+def _runs_backwards(evidence: TimeEvidence) -> TimeFault:
     host, largest = evidence.host, (evidence.checks.warp_test or {}).get("max_warp_ns")
     size = f" by up to {largest:,.0f} ns" if largest else ""
     cause = f"In the warp test, CLOCK_MONOTONIC ran backwards{size} on {host.current or 'this clocksource'}."
-    return Fault(cause, "platform", fix_platform(host.hypervisor))
+    return TimeFault(cause, "platform", fix_platform(host.hypervisor))
 
 
-def _rate_wrong(evidence: TimeEvidence) -> Fault:
+def _rate_wrong(evidence: TimeEvidence) -> TimeFault:
     cause = f"{describe_rate(evidence)}. That is more than the {RATE_LIMIT_PPM} ppm that ntpd can correct."
     calibration = miscalibration(evidence.host) if evidence.host.on_tsc else None
     if calibration:
-        return Fault(f"{cause} {calibration.cause}", "boot_args", calibration.fix)
+        return TimeFault(f"{cause} {calibration.cause}", "boot_args", calibration.fix)
     if evidence.checks.rate:
-        return Fault(cause, "platform", fix_platform(evidence.host.hypervisor))
+        return TimeFault(cause, "platform", fix_platform(evidence.host.hypervisor))
     step = (
         "Run timekeeping.linux.audit on the host with clocksource_audit_rate=true, to confirm it with a second clock."
     )
-    return Fault(cause, "measure", step)
+    return TimeFault(cause, "measure", step)
 
 
-def _vdso_disagrees(evidence: TimeEvidence) -> Fault:
-    return Fault(
+def _vdso_disagrees(evidence: TimeEvidence) -> TimeFault:
+    return TimeFault(
         f"A reading from the vDSO lay {evidence.checks.vdso_error_ns:,} ns outside the system calls before and after "
         "it, so programs and the kernel disagree about the time.",
         "platform",
@@ -60,7 +60,7 @@ def _vdso_disagrees(evidence: TimeEvidence) -> Fault:
     )
 
 
-def _on_unstable_tsc(evidence: TimeEvidence) -> Fault:
+def _on_unstable_tsc(evidence: TimeEvidence) -> TimeFault:
     host = evidence.host
     line = host.logged(*DEMOTIONS)
     shown = f"'{line}'" if line else "it is listed after jiffies"
@@ -68,14 +68,14 @@ def _on_unstable_tsc(evidence: TimeEvidence) -> Fault:
     other = next((name for name in usable(host.available) if name not in TSC_SOURCES), None)
     leave = f" To leave tsc now, {remediate(name=other)}." if other and "jiffies" not in other else ""
     if host.args.source in TSC_SOURCES:
-        return Fault(
+        return TimeFault(
             cause, "boot_args", f"Remove clocksource={host.args.source} from the kernel's command line.{leave}"
         )
-    return Fault(cause, "platform", f"{fix_platform(host.hypervisor)}{leave}")
+    return TimeFault(cause, "platform", f"{fix_platform(host.hypervisor)}{leave}")
 
 
-def _warp_hidden(evidence: TimeEvidence) -> Fault:
-    return Fault(
+def _warp_hidden(evidence: TimeEvidence) -> TimeFault:
+    return TimeFault(
         f"An earlier boot found the CPUs' TSCs out of sync: '{evidence.hidden_warp()}'. This boot uses tsc with "
         "tsc=reliable, which skips that check.",
         "boot_args",
@@ -83,17 +83,17 @@ def _warp_hidden(evidence: TimeEvidence) -> Fault:
     )
 
 
-def _jumped_backwards(evidence: TimeEvidence) -> Fault:
+def _jumped_backwards(evidence: TimeEvidence) -> TimeFault:
     host = evidence.host
     line = host.logged("time_jumped")
     cause = f"journald saw time jump backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{line}'."
     steps_clock = "a second time daemon, a cron job, or the hypervisor's time synchronization"
     if evidence.warp == "pass":
-        return Fault(cause, "platform", f"The warp test passed, so find what sets the clock back: {steps_clock}.")
+        return TimeFault(cause, "platform", f"The warp test passed, so find what sets the clock back: {steps_clock}.")
     if host.on_tsc and "reliable" in host.args.tsc_options:
-        return Fault(cause, "boot_args", _REMOVE_RELIABLE)
+        return TimeFault(cause, "boot_args", _REMOVE_RELIABLE)
     step = f"Run timekeeping.linux.time_warp_test with source=clock. If it passes, look for {steps_clock}."
-    return Fault(cause, "measure", step)
+    return TimeFault(cause, "measure", step)
 
 
 _FAULTS = {

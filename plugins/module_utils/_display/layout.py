@@ -19,7 +19,7 @@ def joined(sections: Sequence[Lines]) -> str:
 
 
 def listed(items: List[Item]) -> List[Item]:
-    """A short list whole. Of a long one the first few, which leaves the room to what they have in common."""
+    """All of a short list. Only the start of a long one, which leaves room for the summary by cause."""
     return items if len(items) <= MOST_ROWS else items[: MOST_ROWS // 2]
 
 

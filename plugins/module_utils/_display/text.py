@@ -27,7 +27,7 @@ def cores(value: float) -> str:
 
 
 def cores_figure(value: float) -> str:
-    """Never 0.000, which reads as a fault of the count."""
+    """Never 0.000, which would look like an error in the count."""
     return "less than 0.001" if value < 0.001 else f"{value:,.{1 if value >= 10 else 3 if value < 0.1 else 2}f}"
 
 
@@ -37,7 +37,7 @@ def some_names(names: Sequence[str], most: int = 3) -> str:
 
 
 def typical_text(texts: Mapping[str, Optional[str]]) -> str:
-    """One text for a group of hosts, from each host's. Where they differ, it says whose it is."""
+    """One text for a group of hosts, from each host's. Where they differ, it names the host whose text it is."""
     counted = Counter(filter(None, texts.values())).most_common(2)
     if not counted:
         return ""

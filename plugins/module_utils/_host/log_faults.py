@@ -1,4 +1,4 @@
-"""The log lines that most hosts lack: demotions, the watchdog's figures, errata and lost messages."""
+"""The log lines that only some hosts have: demotions, the watchdog's figures, errata and lost messages."""
 
 import re
 from typing import List, Optional, Sequence

@@ -4,7 +4,10 @@ from .records import KernelLog
 
 
 def merge(main: KernelLog, other: KernelLog) -> KernelLog:
-    """`main` wins where both speak. The logs may overlap, so each kind of event comes from the one with more of it."""
+    """`main` wins where both have a value.
+
+    The logs may overlap, so each kind of event comes from the one with more of it.
+    """
     kinds = [event.kind for event in main.events]
     other_kinds = [event.kind for event in other.events]
     from_other = {kind for kind in other_kinds if other_kinds.count(kind) > kinds.count(kind)}

@@ -76,8 +76,8 @@ def _with_sure_starts(entries: List[Entry]) -> Tuple[List[Entry], Optional[str]]
     if "release" not in kinds and "odd_release" in kinds:
         starts = [entry._replace(kind="release") if entry.kind == "odd_release" else entry for entry in entries]
         return _with_sure_starts(starts)[0], "something unknown stands before 'Linux version' on its line"
-    said = [entry for entry in entries if entry.kind not in ("edge", "odd_release")]
-    last = said[-1] if len(said) > 1 and said[-2].kind != "marker" else None
+    events = [entry for entry in entries if entry.kind not in ("edge", "odd_release")]
+    last = events[-1] if len(events) > 1 and events[-2].kind != "marker" else None
     if last and last.kind == "release" and (last is entries[-1] or not last.has_time):
         return [entry for entry in entries if entry is not last], "nothing of a boot follows its last 'Linux version'"
     return entries, None

@@ -1,4 +1,4 @@
-"""What the readers return. None always means "could not be learned"."""
+"""What the readers return. None always means unknown."""
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 

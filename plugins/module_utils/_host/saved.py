@@ -119,7 +119,7 @@ def _require_host(root: Root, location: str) -> None:
     inner = [path for path in (os.path.join(location, name) for name in root.names("")[:50]) if _is_host(Root(path))]
     hint = f" Did you mean {inner[0]}?" if inner else ""
     raise TimekeepingError(
-        f"root {location!r} is no host's root: it holds none of {', '.join(_SIGNS_OF_A_HOST)}.{hint}", "bad_root"
+        f"root {location!r} is not the root of a host: it has none of {', '.join(_SIGNS_OF_A_HOST)}.{hint}", "bad_root"
     )
 
 

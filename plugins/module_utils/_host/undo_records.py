@@ -54,7 +54,7 @@ def read_fallback(root: Root) -> Optional[Fallback]:
 
 def require_source_name(name: Optional[str]) -> str:
     if not SOURCE_NAME.match(name or ""):
-        raise TimekeepingError(f"{name!r} is no clocksource name. Give one such as tsc or kvm-clock.", "bad_name")
+        raise TimekeepingError(f"{name!r} is not a clocksource name. Give one such as tsc or kvm-clock.", "bad_name")
     return str(name)
 
 
@@ -82,11 +82,11 @@ def _fallback(fields: Dict[str, Any]) -> Fallback:
 
 def _source_name(value: Any) -> str:
     if not SOURCE_NAME.match(value):
-        raise ValueError(f"{value!r} is no clocksource name")
+        raise ValueError(f"{value!r} is not a clocksource name")
     return str(value)
 
 
 def _words(value: Any) -> List[str]:
     if not isinstance(value, list) or not all(isinstance(word, str) for word in value):
-        raise TypeError(f"{value!r} is no list of arguments")
+        raise TypeError(f"{value!r} is not a list of arguments")
     return value

@@ -1,4 +1,4 @@
-"""Writes that a crash leaves either undone or whole."""
+"""File writes that a crash leaves either complete or not made at all."""
 
 import contextlib
 import errno
@@ -9,7 +9,7 @@ from typing import Dict, Iterator, Union
 
 _PREFIX = ".timekeeping-"
 _TEMPORARY = re.compile(re.escape(_PREFIX) + r"([0-9]{1,7})-\w+\Z")
-# These vouch for the old content.
+# These sign the old content, so they must not be copied.
 _CONTENT_SIGNATURES = ("security.ima", "security.evm")
 
 

@@ -16,7 +16,7 @@ TITLES = {
     "time_jumped_backwards": "Time has jumped backwards repeatedly",
     "tsc_warp_hidden": "tsc=reliable hides a TSC that was out of sync",
     "faster_source_available": "A faster clocksource is available",
-    "forced_by_boot_arg": "A boot argument forces a slow source",
+    "forced_by_boot_arg": "A boot argument forces a slow clocksource",
     "kvmclock_disabled": "A boot argument disables kvm-clock",
     "tsc_disabled": "A boot argument disables the TSC",
     "vdso_disabled": "The vDSO is off",
@@ -29,8 +29,8 @@ TITLES = {
     "tsc_unusable": "The kernel cannot use the TSC",
     "libc_skips_vdso": "The C library does not use the vDSO",
     "boot_repair_disabled": "tsc=reliable skips the kernel's repair of the TSC",
-    "no_fast_source": "No fast source is offered",
-    "not_persistent": "Fast now, but the next boot will undo it",
+    "no_fast_source": "The kernel offers no fast clocksource",
+    "not_persistent": "Reads are fast, but the next boot will change the clocksource",
     "change_unverified": "A change was begun and never verified",
     "unproven": "The path of a read could not be proved",
     "slow_counter": "The counter itself is slow",
@@ -39,7 +39,7 @@ TITLES = {
     "unreachable": "Unreachable",
     "no_python": "No usable Python",
     "module_failed": "The audit failed",
-    "left_play": "Lost earlier in the play",
+    "left_play": "Failed or became unreachable earlier in the play",
     "saved_unreadable": "The saved files could not be read",
     "not_linux": "Not Linux",
     "not_audited": "Not audited",
@@ -64,7 +64,7 @@ class Cause:
 
     @property
     def title(self) -> str:
-        return "A test of the clock refused the change" if self.sample.is_refused else title_of(self.code)
+        return "The change was refused after a test of the clock" if self.sample.is_refused else title_of(self.code)
 
     @property
     def names(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from .._status import Problem, problem_of
 from .host import Host, Record
 from .refusal import corrected
-from .shape import CALLERS, FACTS, RESULT, misfit
+from .shape import CALLERS, FACTS, RESULT, find_mismatch
 
 NOT_GATHERED = Problem("skipped", "clocksource_facts did not run on this host.", "not_audited")
 DROPPED_OUT = Problem("failed", "The host failed or became unreachable earlier in the play.", "left_play")
@@ -16,11 +16,11 @@ TASK_KEYS = {"changed", "failed", "invocation", "ansible_facts", "warnings", "de
 def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) -> Host:
     host = Host(name)
     facts, problem = _facts(variables, in_play)
-    if facts is not None and (where := misfit(facts, FACTS, "clocksource")):
+    if facts is not None and (where := find_mismatch(facts, FACTS, "clocksource")):
         facts, problem = None, Problem("failed", f"Not the facts of clocksource_facts: see {where}.", "module_failed")
 
     result = variables.get("clocksource_result")
-    if result is not None and (where := misfit(result, RESULT, "clocksource_result")):
+    if result is not None and (where := find_mismatch(result, RESULT, "clocksource_result")):
         host.errors["result"] = f"Not a result of the clocksource role: see {where}."
     elif result is not None:
         host.result = result
@@ -31,7 +31,7 @@ def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) 
         host.status, host.reason, host.code = problem
     host.facts = corrected(facts, host.result)
     callers = _measurement(host, "callers", variables.get("__clocksource_callers"))
-    if callers is not None and (where := misfit(callers, CALLERS, "__clocksource_callers")):
+    if callers is not None and (where := find_mismatch(callers, CALLERS, "__clocksource_callers")):
         callers, host.errors["callers"] = None, f"Not a result of clock_callers_info: see {where}."
     # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
     if host.outcome != "changed":
@@ -55,7 +55,7 @@ def _facts(variables: Mapping[str, Any], in_play: bool) -> tuple[Record | None, 
 
 
 def _take_benchmark(host: Host, registered: Mapping[str, Any]) -> None:
-    """One that clocksource_facts ran itself."""
+    """Takes the benchmark that clocksource_facts ran itself."""
     host.benchmark = registered.get("benchmark") or host.benchmark
     if registered.get("benchmark_error"):
         host.errors["benchmark"] = str(registered["benchmark_error"])

@@ -66,7 +66,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     if host.status == "skipped" or host.code == "saved_unreadable" or host.platform.get("container") or host.is_saved:
         return None
     if host.status != "ok":
-        return step("See why", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
+        return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
     if host.is_refused:
         return step("Test the TSC again", ["ansible", "all"], "--become", "-m", "timekeeping.linux.time_warp_test")
     if action == "fall_back":
@@ -86,7 +86,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     if action == "reboot":
         return step("Test the TSC first", ["ansible", "all"], "-m", "timekeeping.linux.time_warp_test")
     if action == "measure":
-        return step("Look again as root", AUDIT, "--become")
+        return step("Audit again as root", AUDIT, "--become")
     if action == "platform" and cause.cores is None:
         return step("See who pays", AUDIT, "--become", "-e", "clocksource_audit_callers=true")
     return None

@@ -60,7 +60,7 @@ def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concen
         found = Concentration(
             state, *key, len(inside), len(names), len(affected) - len(inside), len(hosts) - len(names)
         )
-        if _stands_out(found) and (chance := _log_chance(found)) < math.log(FALSE_ALARM_RATE / len(members)):
+        if _is_disproportionate(found) and (chance := _log_chance(found)) < math.log(FALSE_ALARM_RATE / len(members)):
             candidates.append((chance, found, inside))
 
     reported: list[tuple[Concentration, set[str]]] = []
@@ -81,7 +81,7 @@ def _keys(host: Host) -> Iterator[Key]:
         yield "kernel", None, host.platform["kernel"]
 
 
-def _stands_out(found: Concentration) -> bool:
+def _is_disproportionate(found: Concentration) -> bool:
     if found.affected < LEAST_HOSTS or not found.other_hosts:
         return False
     return found.affected * found.other_hosts >= LEAST_RATIO * found.other_affected * found.hosts

@@ -13,7 +13,7 @@ def parse_names(given: Iterable[str]) -> list[str]:
     for name in names:
         if not re.fullmatch(r"[^\W\d]\w*(\.[\w/-]+)*", name):
             raise TimekeepingError(
-                f"clocksource_report_group_by (group_by) takes names of host variables, and {name} is none. "
+                f"clocksource_report_group_by (group_by) takes names of host variables, and {name} is not one. "
                 "Write them as in -e clocksource_report_group_by=rack,placement.zone.",
                 "bad_option",
             )

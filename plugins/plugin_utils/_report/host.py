@@ -123,7 +123,7 @@ class Host:
 
     @property
     def slow_cores(self) -> float | None:
-        """What counts in a total. A fast host's system calls are not its clocksource's fault."""
+        """The cores that count in a total. A fast host's system calls are not its clocksource's fault."""
         return self.cores if self.speed == "slow" else None
 
     @property

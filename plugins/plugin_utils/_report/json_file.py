@@ -10,7 +10,7 @@ from .host import Host, Record
 from .json_stream import JsonStream, NonFiniteNumber
 from .model import Baseline, Report
 from .packing import unpacked
-from .shape import HOST, misfit
+from .shape import HOST, find_mismatch
 
 SCHEMA = 1
 
@@ -51,7 +51,7 @@ def load(path: str, role: str, keep: Callable[[Host], Host] = lambda host: host)
     except OSError as error:
         raise _bad_report(role, path, f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError):
-        raise _bad_report(role, path, "is no report: it is not JSON, or it is cut short") from None
+        raise _bad_report(role, path, "is not a report: it is not JSON, or it is cut short") from None
     except UnusableReport as error:
         raise _bad_report(role, path, str(error)) from None
 
@@ -73,7 +73,7 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
     try:
         if stream.peek() != "{":
             stream.value()
-            raise UnusableReport("is no report: it names no schema")
+            raise UnusableReport("is not a report: it names no schema")
         for key in stream.members():
             place = key
             if key != "hosts" or stream.peek() != "{":
@@ -93,11 +93,11 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
         raise ValueError("Text follows the report.")
 
     if "schema" not in head:
-        raise UnusableReport("is no report: it names no schema")
+        raise UnusableReport("is not a report: it names no schema")
     if head["schema"] != SCHEMA:
         raise UnusableReport(f"has schema {head['schema']!r}, and this version reads only schema {SCHEMA}")
     if hosts is None:
-        raise UnusableReport("is no report: it has no hosts")
+        raise UnusableReport("is not a report: it has no hosts")
     if damage:
         raise UnusableReport(f"is damaged at {damage}")
     generated_at = head.get("generated_at") if isinstance(head.get("generated_at"), str) else None
@@ -107,5 +107,5 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
 
 
 def _damage(entry: Record, place: str) -> str | None:
-    where = misfit(entry, HOST, place)
+    where = find_mismatch(entry, HOST, place)
     return f"{place}.facts" if not where and entry["status"] == "ok" and not entry.get("facts") else where

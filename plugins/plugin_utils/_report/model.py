@@ -72,17 +72,17 @@ class Report:
     def summary(self) -> Record:
         """Counts and codes only, so that it stays small at any size of fleet."""
         speeds = Counter(host.speed for host in self.hosts)
-        heeded = [host for host in self.hosts if not host.is_muted]
-        causes = Counter(host.cause for host in heeded if host.cause and host.status == "ok")
+        unmuted = [host for host in self.hosts if not host.is_muted]
+        causes = Counter(host.cause for host in unmuted if host.cause and host.status == "ok")
         kinds = Counter(change["kind"] for change in self.changes or ())
         return {
             "hosts": len(self.hosts),
             **{state: speeds[state] for state in STATES},
             "wrong": self.states.get("wrong", 0),
-            "wrong_unmuted": sum(host.state == "wrong" for host in heeded),
+            "wrong_unmuted": sum(host.state == "wrong" for host in unmuted),
             "right": sum(host.correctness.get("verdict") == "ok" for host in self.hosts),
-            "muted": len(self.hosts) - len(heeded),
-            "slow_unmuted": sum(host.speed == "slow" for host in heeded),
+            "muted": len(self.hosts) - len(unmuted),
+            "slow_unmuted": sum(host.speed == "slow" for host in unmuted),
             "fixable": sum(host.fixable for host in self.hosts),
             "cpu_cores": total_cores(self.hosts),
             "callers_counted": sum(host.slow_cores is not None for host in self.hosts),

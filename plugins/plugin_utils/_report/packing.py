@@ -1,4 +1,4 @@
-"""Keeps the hosts of an earlier report small: what every total needs stays at hand, and the rest is compressed."""
+"""Keeps the hosts of an earlier report small: what the totals need stays uncompressed, and the rest is compressed."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from typing import Any
 from .host import Host, Record
 
 # The parts that are read from a host without `unpacked`. None stands for a whole value.
-_AT_HAND = {
+_UNCOMPRESSED = {
     **dict.fromkeys(("gathered_at", "current", "read_ns", "verdict", "boot_args", "persisted", "advice")),
     "platform": dict.fromkeys(("hypervisor", "kernel", "container")),
     "correctness": {"verdict": None},
@@ -29,7 +29,7 @@ def packed(host: Host) -> Host:
     services = "services" if (host.callers or {}).get("services") else "units"
     return replace(
         host,
-        facts=_parts(host.facts, _AT_HAND),
+        facts=_parts(host.facts, _UNCOMPRESSED),
         benchmark=None,
         callers=_parts(host.callers, {**_FIGURES, services: _SERVICE}),
         result=_parts(host.result, None),
@@ -44,7 +44,7 @@ def unpacked(host: Host) -> Host:
 
 
 def for_comparison(host: Host) -> Host:
-    """All that a baseline needs of it."""
+    """Only the parts of a host that a comparison needs."""
     return Host(
         host.name, host.status, host.code, facts=_parts(host.facts, _COMPARED), callers=_parts(host.callers, _FIGURES)
     )

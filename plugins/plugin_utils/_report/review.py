@@ -8,7 +8,7 @@ CHANGES = ("changed", "would_change")
 
 
 def review_terms(host: Host) -> dict[str, str]:
-    """The same for many hosts. Empty where the rollout has nothing to do."""
+    """Terms that many hosts can share. Empty where the rollout has nothing to do."""
     result, terms = host.result or {}, {}
     if host.outcome in CHANGES and result.get("reboots"):
         terms["Reboot"] = f"The rollout {'reboots' if host.outcome == 'would_change' else 'rebooted'} the host."

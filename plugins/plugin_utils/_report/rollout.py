@@ -23,8 +23,8 @@ OUTCOMES = (
     "unchanged",
 )
 UNFINISHED = {
-    "not_started": "Untouched so far.",
-    "interrupted": "Lost before it gave a result. It may or may not have been changed.",
+    "not_started": "The run has not changed it.",
+    "interrupted": "The run lost the host before it gave a result. It may or may not have been changed.",
 }
 
 
@@ -40,7 +40,7 @@ class OutcomeGroup:
 
     @property
     def result(self) -> Record:
-        return _carried_out(self.sample)
+        return _actual_result(self.sample)
 
     @property
     def names(self) -> list[str]:
@@ -50,20 +50,20 @@ class OutcomeGroup:
     def reason(self) -> str:
         if self.sample.unfinished:
             return UNFINISHED[self.sample.unfinished]
-        return typical_text({host.name: _carried_out(host).get("reason") or host.reason for host in self.hosts})
+        return typical_text({host.name: _actual_result(host).get("reason") or host.reason for host in self.hosts})
 
     @property
     def undo(self) -> str:
-        return typical_text({host.name: _carried_out(host).get("undo") for host in self.hosts})
+        return typical_text({host.name: _actual_result(host).get("undo") for host in self.hosts})
 
     @property
     def diff(self) -> str:
-        """The sample's. Each host's own is in its row."""
+        """The diff of the first host. Each host's own is in its row."""
         return unified_diff(self.result.get("diff") or ())
 
     def state(self, moment: str) -> str:
         """The hosts `before` or `after`, with the median cost of a read."""
-        states = [state for host in self.hosts if (state := _carried_out(host).get(moment))]
+        states = [state for host in self.hosts if (state := _actual_result(host).get(moment))]
         if not states:
             return ""
         reads = [state["read_ns"] for state in states if state.get("read_ns")]
@@ -77,11 +77,11 @@ def is_plan(rollout: Record) -> bool:
 
 def place_in_batches(hosts: Iterable[Host], rollout: Record) -> None:
     batches = {name: number for number, names in enumerate(rollout["batches"], 1) for name in names}
-    culprits = {stop["host"] for stop in rollout["stopped_by"]}
+    stopped_by = {stop["host"] for stop in rollout["stopped_by"]}
     for host in hosts:
         host.batch = batches.get(host.name)
         if not is_plan(rollout) and (host.outcome == "would_change" or (host.batch and not host.result)):
-            untouched = host.status == "ok" and host.name not in culprits
+            untouched = host.status == "ok" and host.name not in stopped_by
             host.unfinished = "not_started" if untouched else "interrupted"
 
 
@@ -93,13 +93,13 @@ def outcome_rank(host: Host) -> int:
 def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
     groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
     for host in hosts:
-        result = _carried_out(host)
+        result = _actual_result(host)
         treatment = (host.outcome_label, host.outcome_code, result.get("reboots"), *(result.get("actions") or ()))
         groups[treatment].append(host)
     return sorted(map(OutcomeGroup, groups.values()), key=lambda group: (outcome_rank(group.sample), -len(group.hosts)))
 
 
-def _carried_out(host: Host) -> Record:
+def _actual_result(host: Host) -> Record:
     """The result, unless it is a prediction that the rollout never got to."""
     return host.result if host.result and not host.unfinished else {}
 
@@ -115,7 +115,7 @@ def headline(hosts: list[Host], rollout: Record) -> str:
             text += f", in {count(len(rollout['batches']), 'batch', 'batches')}, with {count(reboots, 'reboot')}"
         return text
     text = f"{name} {rollout['state']}: {outcomes['changed']:,} of {count(len(hosts))} changed"
-    waiting = sum(1 for host in hosts if _carried_out(host).get("reboot_required"))
+    waiting = sum(1 for host in hosts if _actual_result(host).get("reboot_required"))
     return f"{text}, {waiting:,} still to be rebooted" if waiting else text
 
 

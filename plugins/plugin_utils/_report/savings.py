@@ -17,7 +17,7 @@ UNKNOWN = CoresChange(None, None)
 
 
 def cores_change(earlier: Host, host: Host) -> CoresChange:
-    """A read in the vDSO cannot be counted. So a host that is fast at one time is given its rate of the other."""
+    """Reads in the vDSO cannot be counted. So for the time when a host was fast, its rate while slow is used."""
     before, after = earlier.slow_cores, host.slow_cores
     if before is not None and host.speed == "fast":
         return CoresChange(before, _at_cost_of_read(earlier.callers or {}, host), True)

@@ -67,20 +67,20 @@ HOST = {
 }
 
 
-def misfit(value: Any, shape: Any, path: str) -> str | None:
+def find_mismatch(value: Any, shape: Any, path: str) -> str | None:
     """The path of the first part of `value` that does not fit: a dict has keys, a list items, a set choices."""
     if isinstance(shape, Nullable):
-        return None if value is None else misfit(value, shape.shape, path)
+        return None if value is None else find_mismatch(value, shape.shape, path)
     if shape is NUMBER:
         return None if isinstance(value, NUMBER) and abs(value) < LARGEST else path  # false for NaN too
     if isinstance(shape, set):
         return None if isinstance(value, str) and value in shape else path
     if isinstance(shape, Each):
-        return misfit(value, dict.fromkeys(value, shape.shape), path) if isinstance(value, dict) else path
+        return find_mismatch(value, dict.fromkeys(value, shape.shape), path) if isinstance(value, dict) else path
     if isinstance(shape, dict) and isinstance(value, dict):
-        parts = (misfit(value.get(key), part, f"{path}.{key}") for key, part in shape.items())
+        parts = (find_mismatch(value.get(key), part, f"{path}.{key}") for key, part in shape.items())
     elif isinstance(shape, list) and isinstance(value, list):
-        parts = (misfit(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value))
+        parts = (find_mismatch(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value))
     else:
         return None if isinstance(shape, type) and isinstance(value, shape) else path
     return next(filter(None, parts), None)

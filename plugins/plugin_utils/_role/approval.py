@@ -1,4 +1,4 @@
-"""Holds a host to what an approved plan lists for it."""
+"""Restricts a host's change to what an approved plan lists for it."""
 
 import hashlib
 import json
@@ -47,7 +47,7 @@ class Approval:
         return _digest(asdict(self))
 
 
-def hold_to(approval: Approval, plan: Plan, host: ManagedHost, is_first: bool) -> Plan:
+def enforce_approval(approval: Approval, plan: Plan, host: ManagedHost, is_first: bool) -> Plan:
     """`plan` if it is the approved one, or finishes that. Otherwise a plan that does nothing, and says why.
 
     A run makes a second plan after it has verified another request's change.

@@ -31,7 +31,7 @@ class Arguments(NamedTuple):
     reason: str | None = None  # why tsc=reliable is written or is not; None for another source or method
 
 
-def obstacles_to(target: str, facts: Facts) -> list[str]:
+def blocking_arguments(target: str, facts: Facts) -> list[str]:
     """This boot's arguments that keep the target away, or slow."""
     switches = {"tsc": ["notsc"], "kvm-clock": ["no-kvmclock", "no-kvmclock-vsyscall"]}.get(target, [])
     words = [switch for switch in switches if has_switch(facts.args, switch)]
@@ -62,7 +62,7 @@ def awaits_reboot(facts: Facts) -> bool:
 
 
 def arguments_on_record(target: str, settings: Settings, facts: Facts) -> Arguments | None:
-    """An earlier run's decision. It stands for as long as the boot files still hold it."""
+    """The arguments that an earlier run chose. They are kept for as long as the boot files still have them."""
     earlier = _earlier(target, settings, facts)
     if earlier is None or earlier.method != "bootloader" or settings.tsc_reliable is not None:
         return None
@@ -73,16 +73,16 @@ def arguments_on_record(target: str, settings: Settings, facts: Facts) -> Argume
 
 
 def arguments_for(target: str, settings: Settings, facts: Facts, warp_verdict: str | None) -> Arguments:
-    """Until the warp test has run, they are those that a pass would allow."""
+    """Before the warp test has run, these are the arguments that a passed test would allow."""
     remove = _removals(target, settings, facts)
     if settings.persist_method == "service":
         return Arguments(BootLine([], remove))
-    earlier, obstacles = _earlier(target, settings, facts), obstacles_to(target, facts)
-    removal_is_the_fix = bool(obstacles) or bool(earlier and not earlier.add and not settings.tsc_reliable)
+    earlier, blockers = _earlier(target, settings, facts), blocking_arguments(target, facts)
+    removal_is_the_fix = bool(blockers) or bool(earlier and not earlier.add and not settings.tsc_reliable)
     add = [] if removal_is_the_fix and _boots_on(target, facts) else [f"clocksource={target}"]
     if target != "tsc":
         return Arguments(BootLine(add, remove))
-    if not add or {"notsc", "tsc=unstable"} & set(obstacles):
+    if not add or {"notsc", "tsc=unstable"} & set(blockers):
         option = TscOption(None, "Removing the argument is the fix, and the kernel has not yet checked this TSC.")
     elif facts.tsc.state == "demoted" or (settings.trust_demoted_tsc and _tsc_word(earlier)):
         option = _option_against_demotion(settings, facts, _tsc_word(earlier))
@@ -104,8 +104,8 @@ def superseded_words(line: BootLine, facts: Facts) -> list[str]:
     ]
 
 
-def rival_in(words: Sequence[str] | None, target: str, facts: Facts) -> str | None:
-    """Somebody's argument for another source. On a host with no record, this boot's own were judged already."""
+def conflicting_argument(words: Sequence[str] | None, target: str, facts: Facts) -> str | None:
+    """Somebody's argument for another clocksource. Without a record, this boot's own were checked already."""
     known = facts.persisted.add if facts.persisted else facts.args.words
     sources = {word: parse_boot_args([word]).source for word in parse_boot_args(words or []).words}
     return next((word for word, source in sources.items() if source not in (None, target) and word not in known), None)
@@ -146,16 +146,16 @@ def _tsc_word(earlier: Persisted | None) -> str | None:
 
 
 def _removals(target: str, settings: Settings, facts: Facts) -> list[str]:
-    """An obstacle stays removed. A word of our own was removed once, and counts only until the reboot."""
+    """An argument that blocks the target stays removed. One that the role added is listed only until the reboot."""
     earlier = _earlier(target, settings, facts)
     words = [word for word in earlier.remove if earlier.this_boot or not is_role_word(word)] if earlier else []
     if settings.persist_method == "bootloader":
-        words += obstacles_to(target, facts) + ["clock"] * has_switch(facts.args, "clock")
+        words += blocking_arguments(target, facts) + ["clock"] * has_switch(facts.args, "clock")
     return list(dict.fromkeys(words))
 
 
 def _boots_on(target: str, facts: Facts) -> bool:
-    """Whether the kernel would choose the target by itself once nothing withholds it."""
+    """Whether the kernel would choose the target by itself once no argument disables it."""
     if facts.args.source not in (None, target) or (target == "tsc" and facts.tsc.state == "demoted"):
         return False
     if target in facts.available:

@@ -84,7 +84,7 @@ class PendingChange:
 
     @property
     def outlasts_boot(self) -> bool:
-        """A live switch alone does not, and must work where only /run can be written."""
+        """Whether the record must survive a reboot. For a live switch alone, only /run needs to be writable."""
         return self.reboot_required or self.may_be_drained or not all(step.LIVE for step in self.steps)
 
     def has_rebooted(self, facts: Facts) -> bool:

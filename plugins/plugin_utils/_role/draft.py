@@ -11,15 +11,15 @@ from . import arguments
 from .change import BootLine
 from .codes import Code
 from .host import ManagedHost
-from .intent import IN_CONTAINER, Intent, refuse_rival
+from .intent import IN_CONTAINER, Intent, refuse_conflict
 from .steps import (
     FULL_UNDO,
     EditArguments,
     Effect,
-    Remember,
     RevertArguments,
     SetFallback,
     SetGuard,
+    SetPersistRecord,
     SetService,
     Step,
     Switch,
@@ -40,7 +40,7 @@ class Draft:
 
     def add(self, step: Step, preview: Effect) -> None:
         if preview.changed:
-            self.steps.append(step.knowing(preview))
+            self.steps.append(step.with_preview(preview))
             self.effects.append(preview)
             self.warnings += preview.notes
 
@@ -78,7 +78,7 @@ class Drafter:
         draft = Draft(switch.after, bootloader=edit.bootloader)
         for step, preview in zip(FULL_UNDO, previews, strict=True):
             draft.add(step, preview)
-        self._try(draft, SetGuard(None))
+        self._add_step(draft, SetGuard(None))
         # Somebody else's pending edit is no reason to reboot a host.
         draft.reboot_required = edit.reboot_required and (edit.changed or switch.undone_this_boot)
         if edit.after is not None:
@@ -89,29 +89,29 @@ class Drafter:
     def move(self, intent: Intent, warp_verdict: str | None = None) -> Draft:
         draft = Draft(intent.target)
         if intent.switches:
-            self._try(draft, Switch(intent.target))
+            self._add_step(draft, Switch(intent.target))
         if self._settings.persist:
             self._persist(draft, str(intent.target), warp_verdict)
         if intent.target == "tsc" and self._facts.fallback:  # only a named tsc comes here, and it is tested
-            self._try(draft, SetFallback(None))
+            self._add_step(draft, SetFallback(None))
         return draft
 
     def add_guard(self, draft: Draft) -> None:
         """It comes last, so that it starts on a source that is verified."""
         if self._facts.platform.container:
             raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
-        self._try(draft, SetGuard(self._settings.wanted_guard._asdict()))
+        self._add_step(draft, SetGuard(self._settings.wanted_guard._asdict()))
 
     def _persist(self, draft: Draft, target: str, warp_verdict: str | None) -> None:
         """What the other method installed goes last, so that the next boot is never left with neither."""
         facts, method, live_steps = self._facts, self._settings.persist_method, len(draft.steps)
         line, reason = self._arguments(target, warp_verdict)
         if method == "service":
-            self._try(draft, SetService(target))
+            self._add_step(draft, SetService(target))
         if method == "bootloader" or line.remove:
             self._edit(draft, target, line, reason)
         if method == "bootloader" and (facts.boot_service or (facts.persisted and facts.persisted.method != method)):
-            self._try(draft, SetService(None))
+            self._add_step(draft, SetService(None))
 
         # The command line may hold the arguments already, as it does after a rollback.
         takes_effect_later = method == "service" or len(draft.steps) > live_steps or arguments.awaits_reboot(facts)
@@ -119,8 +119,8 @@ class Drafter:
 
         outdated = facts.persisted and (facts.persisted.target, facts.persisted.method) != (target, method)
         if len(draft.steps) > live_steps or outdated:
-            remember = Remember({"target": target, "method": method, **asdict(line)})
-            draft.steps.insert(live_steps, remember.knowing(preview := self._preview(remember)))
+            record_step = SetPersistRecord({"target": target, "method": method, **asdict(line)})
+            draft.steps.insert(live_steps, record_step.with_preview(preview := self._preview(record_step)))
             draft.effects.insert(live_steps, preview)
 
     def _arguments(self, target: str, warp_verdict: str | None) -> arguments.Arguments:
@@ -133,13 +133,15 @@ class Drafter:
         return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
 
     def _edit(self, draft: Draft, target: str, line: BootLine, reason: str | None) -> None:
-        facts, edit = self._facts, self._try(draft, self._edit_step(line))
+        facts, edit = self._facts, self._add_step(draft, self._edit_step(line))
         before, after = edit.before or [], edit.after or []
         if self._settings.name == "auto" and edit.changed and line.add:
             # An edit that leaves the menu's words as they are displaces a word that has not reached the menu yet.
-            rival = arguments.rival_in(self._words_without_us() if before == after else before, target, facts)
-            if rival:
-                raise refuse_rival(rival, target)
+            conflict = arguments.conflicting_argument(
+                self._words_without_us() if before == after else before, target, facts
+            )
+            if conflict:
+                raise refuse_conflict(conflict, target)
         draft.boot_line = None if edit.after is None else line
         draft.bootloader = edit.bootloader
         draft.reboot_required |= edit.reboot_required
@@ -157,7 +159,7 @@ class Drafter:
     def _edit_step(self, line: BootLine) -> Step:
         return EditArguments(self._id, line.add, line.remove)
 
-    def _try(self, draft: Draft, step: Step) -> Effect:
+    def _add_step(self, draft: Draft, step: Step) -> Effect:
         draft.add(step, preview := self._preview(step))
         return preview
 

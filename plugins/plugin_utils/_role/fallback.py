@@ -1,4 +1,4 @@
-"""Takes a host off a TSC that is proved wrong. Reporting is cheap, but acting needs a live measurement."""
+"""Takes a host off a TSC that is proved wrong. It acts only on a live measurement, never on a log line."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +16,7 @@ from .host import ManagedHost
 from .result import RUN_AGAIN, RoleResult, state_of
 from .rollback import unknown_state
 from .settings import Settings
-from .steps import Remember, RevertArguments, SetFallback, SetService, Switch
+from .steps import RevertArguments, SetFallback, SetPersistRecord, SetService, Switch
 from .verify import require_native_code
 
 # These say that the new source is no better. Any other failure is no reason to leave it.
@@ -27,24 +27,24 @@ def needs_fallback(settings: Settings, facts: Facts) -> bool:
     """Also where an earlier run left tsc, and the role's arguments would still bring it back."""
     if tsc_is_proved_wrong(facts):
         return settings.name in ("auto", "tsc")
-    return bool(facts.fallback) and settings.name == "auto" and _withdraws(settings, facts)
+    return bool(facts.fallback) and settings.name == "auto" and _unpersists_tsc(settings, facts)
 
 
 def draft_fallback(host: ManagedHost, facts: Facts) -> Draft:
     settings, draft = host.settings, Draft(facts.current)
     if tsc_is_proved_wrong(facts):
         _leave_tsc(host, facts, draft)
-    if _withdraws(settings, facts):
-        _withdraw_arguments(host, draft)
+    if _unpersists_tsc(settings, facts):
+        _unpersist_tsc(host, draft)
     elif facts.at_boot in TSC_SOURCES or facts.boot_service == "tsc":
         draft.warnings.append(
-            "The next boot returns to tsc. To prevent that, run again with clocksource_persist=true and a source "
+            "The next boot returns to tsc. To prevent that, run again with clocksource_persist=true and a clocksource "
             "named in clocksource_name."
         )
     return draft
 
 
-def _withdraws(settings: Settings, facts: Facts) -> bool:
+def _unpersists_tsc(settings: Settings, facts: Facts) -> bool:
     return settings.persist and facts.persisted is not None and facts.persisted.target == "tsc"
 
 
@@ -54,9 +54,9 @@ def _leave_tsc(host: ManagedHost, facts: Facts, draft: Draft) -> None:
     candidates = fallback_candidates(facts.available)
     if facts.platform.container:
         raise Refusal(f"{wrong} This is a container, so run this on its host.", Code.IN_CONTAINER)
-    if not (settings.runtime or _withdraws(settings, facts)):
+    if not (settings.runtime or _unpersists_tsc(settings, facts)):
         raise Refusal(f"{wrong} To take the host off tsc, set clocksource_runtime=true.", Code.NEEDS_RUNTIME)
-    if settings.runtime and not candidates and not _withdraws(settings, facts):
+    if settings.runtime and not candidates and not _unpersists_tsc(settings, facts):
         raise Refusal(f"{wrong} {NONE_OFFERED}", Code.NO_HEALTHY_SOURCE)
     if found.code != Code.CLOCK_RATE_WRONG and (second := host.warp_test("clock")).verdict != "fail":
         raise Refusal(
@@ -76,13 +76,15 @@ def _leave_tsc(host: ManagedHost, facts: Facts, draft: Draft) -> None:
     draft.add(record, record.preview(host))
 
 
-def _withdraw_arguments(host: ManagedHost, draft: Draft) -> None:
+def _unpersist_tsc(host: ManagedHost, draft: Draft) -> None:
     try:
-        previews = [(step, step.preview(host)) for step in (RevertArguments(), SetService(None), Remember(None))]
+        previews = [
+            (step, step.preview(host)) for step in (RevertArguments(), SetService(None), SetPersistRecord(None))
+        ]
     except Refusal as refusal:
         if not draft.steps:
             raise
-        draft.warnings.append(f"What the role persisted could not be taken back. {refusal}")  # the switch is urgent
+        draft.warnings.append(f"What the role persisted could not be undone. {refusal}")  # the switch is urgent
         return
     for step, preview in previews:
         draft.add(step, preview)
@@ -99,12 +101,14 @@ def with_next_candidate(change: PendingChange, cause: RollbackCause) -> PendingC
 
 
 def after_reboot(change: PendingChange, facts: Facts) -> PendingChange:
-    """A reboot has ended its switch. The rest is still owed, and the new boot is then assessed like any other."""
+    """The reboot has ended the switch. The other steps still run, and the new boot is then assessed as usual."""
     steps = [step for step in change.steps if not step.LIVE]
     return replace(change, steps=steps, target=facts.current, boot_id=facts.boot_id, before=StartingPoint.of(facts))
 
 
-def give_up(host: ManagedHost, change: PendingChange, planned: RoleResult, cause: RollbackCause) -> RoleResult:
+def end_failed_fallback(
+    host: ManagedHost, change: PendingChange, planned: RoleResult, cause: RollbackCause
+) -> RoleResult:
     """With no source that passes, the host stays as it was. After any other failure it stays off tsc."""
     if cause.code not in SOURCE_FAILURES or not change.switches:
         with suppress(TimekeepingError):

@@ -12,7 +12,7 @@ def changes_host(plan: Plan) -> bool:
 
 
 def with_hooks(plan: Plan, settings: Settings) -> Plan:
-    """Names them in the plan's result. A rollback runs none, since it cannot wait."""
+    """Lists the hooks in the plan's result. A rollback runs none, since it is urgent."""
     change, result = plan.change, plan.result
     if change is None or change.cause:
         return plan

@@ -25,7 +25,7 @@ class ManagedHost(Examiner):
         return _checked(self._run_module(module, given, check_mode))
 
     def facts(self, ignore_pending: bool = True, checks: bool = False, rate: bool = False) -> Facts:
-        """Unless it looks for an earlier run's change, the engine's own is no finding."""
+        """By default the pending change is ignored, since it is this run's own."""
         options = {
             "ignore_pending": ignore_pending,
             "checks": checks,

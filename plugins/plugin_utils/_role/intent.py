@@ -8,7 +8,7 @@ from ...module_utils._diagnosis.terms import SLOW_SOURCES, first_logged, usable
 from ...module_utils._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from ...module_utils._errors import Refusal
 from ...module_utils._guard.settings import ONLY_REPORTS
-from .arguments import obstacles_to
+from .arguments import blocking_arguments
 from .codes import Code
 from .settings import Settings
 
@@ -24,14 +24,14 @@ class Intent(NamedTuple):
     switches: bool = False
 
 
-def intend(settings: Settings, facts: Facts) -> Intent:
+def choose_target(settings: Settings, facts: Facts) -> Intent:
     advice = facts.advice
     if settings.opt_out:
         return Intent(Code.OPTED_OUT, "The host's variables opt it out.")
     if not settings.wants_change:
         unverified = facts.message_of(Code.CHANGE_UNVERIFIED)
         code = Code.CHANGE_UNVERIFIED if unverified else Code.ONLY_LOOKED
-        return Intent(code, f"The role only looked. Reads are {facts.verdict}. {unverified or advice.summary}")
+        return Intent(code, f"No variable asks for a change. Reads are {facts.verdict}. {unverified or advice.summary}")
     if not settings.chooses_source:
         return Intent(
             Code.ALREADY_GUARDED, f"The guard is installed as asked. Reads are {facts.verdict}. {advice.summary}"
@@ -57,7 +57,7 @@ def intend(settings: Settings, facts: Facts) -> Intent:
     return Intent(Code.ALREADY_SELECTED, f"The host is already set to {target}.", target, switches)
 
 
-def refuse_rival(word: str, target: str) -> Refusal:
+def refuse_conflict(word: str, target: str) -> Refusal:
     return Refusal(
         f"Somebody added the boot argument {word}, and clocksource_name=auto never changes an existing one. "
         f"Find out why. To replace it, set clocksource_name={target}.",
@@ -99,9 +99,9 @@ def _refuse_auto(settings: Settings, facts: Facts) -> Refusal:
 def _require_reachable(target: str, settings: Settings, facts: Facts, offered: bool, demoted: bool) -> None:
     if target == "tsc" and (first_logged(facts.events, "out_of_sync") or facts.message_of(Code.TSC_UNUSABLE)):
         raise why_tsc_is_missing(facts)
-    obstacles = obstacles_to(target, facts)
-    withheld = any(not word.startswith("vdso") for word in obstacles)
-    if (demoted and not settings.trust_demoted_tsc) or not (offered or withheld or demoted):
+    blockers = blocking_arguments(target, facts)
+    disabled = any(not word.startswith("vdso") for word in blockers)
+    if (demoted and not settings.trust_demoted_tsc) or not (offered or disabled or demoted):
         raise refuse_unavailable(target, facts)
     if demoted and "reliable" in facts.args.tsc_options:
         raise Refusal(
@@ -109,9 +109,9 @@ def _require_reachable(target: str, settings: Settings, facts: Facts, offered: b
             "back. Search this boot's log (journalctl -k -b) for 'TSC'.",
             Code.TSC_UNUSABLE,
         )
-    if not (obstacles or demoted):
+    if not (blockers or demoted):
         return
-    cause = f"it booted with {' '.join(obstacles)}" if obstacles else "the kernel marked its TSC unstable"
+    cause = f"it booted with {' '.join(blockers)}" if blockers else "the kernel marked its TSC unstable"
     if not settings.persist:
         raise Refusal(
             f"Only a boot change can fix this host, since {cause}. Set clocksource_persist=true.", Code.NEEDS_PERSIST
@@ -130,7 +130,7 @@ def _require_persistable(target: str, settings: Settings, facts: Facts) -> None:
     # An earlier run, with the source named, may have overridden this boot's argument already.
     overridden = persisted and persisted.target == target and (persisted.this_boot or facts.boot_service == target)
     if settings.name == "auto" and named == facts.at_boot and named not in (None, target) and not overridden:
-        raise refuse_rival(f"clocksource={named}", target)
+        raise refuse_conflict(f"clocksource={named}", target)
 
 
 def guard_advice(source: str | None, turns_watchdog_off: bool, settings: Settings, facts: Facts) -> str | None:
@@ -152,7 +152,7 @@ def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[st
     for tool in facts.managed_by:
         yield f"{tool} also sets the clocksource here, and may undo this. Make its configuration agree."
     if target in SLOW_SOURCES:
-        yield f"{target} is a slow source."
+        yield f"{target} is a slow clocksource."
     if target == "tsc" and not facts.tsc.trusted:
         yield (
             "Neither the CPU nor the hypervisor guarantees a stable TSC. Time may jump after a migration, a suspend "

@@ -13,7 +13,7 @@ from .codes import Code, Outcome
 from .draft import Draft, Drafter
 from .fallback import after_reboot, draft_fallback, needs_fallback
 from .host import ManagedHost
-from .intent import Intent, guard_advice, intend, warnings_about
+from .intent import Intent, choose_target, guard_advice, warnings_about
 from .result import HOW_TO_UNDO, RoleResult, cohort_of, state_of
 from .steps import SetGuard, Step
 
@@ -48,7 +48,7 @@ def left_drained_warning(hook: str) -> str:
 
 
 class Planner:
-    """It makes one plan."""
+    """Each instance makes one plan."""
 
     def __init__(self, host: ManagedHost, check_mode: bool, soaks: bool) -> None:
         self._host, self._settings, self._soaks = host, host.settings, soaks
@@ -86,7 +86,7 @@ class Planner:
             self._warn(f"Time is wrong on {facts.current}. {facts.correctness.evidence}")
         if not self._settings.wants_change:
             self._warn(facts.message_of(Code.CHANGE_UNVERIFIED), facts.message_of(Code.RECORD_UNREADABLE))
-            return self._nothing_to_do(intend(self._settings, facts))
+            return self._nothing_to_do(choose_target(self._settings, facts))
         if facts.message_of(Code.RECORD_UNREADABLE) and not facts.pending:
             # Refuses if the unreadable record is that of an unverified change.
             self._host.run("clocksource_pending", check_mode=True, state="absent")
@@ -101,7 +101,7 @@ class Planner:
         settings, change_id = self._settings, uuid.uuid4().hex
         drafter = Drafter(self._host, facts, change_id)
         falls_back = not settings.undoes and settings.chooses_source and needs_fallback(settings, facts)
-        intent = UNDO if settings.undoes else FALL_BACK if falls_back else intend(settings, facts)
+        intent = UNDO if settings.undoes else FALL_BACK if falls_back else choose_target(settings, facts)
         if falls_back:
             self._may_reboot = False  # the reboot would return to tsc
             draft = draft_fallback(self._host, facts)
@@ -139,7 +139,7 @@ class Planner:
             candidates=draft.candidates,
             tsc_frequency=list(self._unchecked_frequency) if self._unchecked_frequency else None,
         )
-        return self._approve(change, draft, facts, earlier.id if earlier else None)
+        return self._plan_change(change, draft, facts, earlier.id if earlier else None)
 
     def _code_of(self, draft: Draft, falls_back: bool) -> Code:
         steps = [step for step in draft.steps if not isinstance(step, SetGuard)]
@@ -154,7 +154,7 @@ class Planner:
         added = draft.boot_line.add if draft.boot_line else []
         unwatched = RELIABLE in added or NOWATCHDOG in added
         self._warn(guard_advice(draft.target or facts.current, unwatched, self._settings, facts))
-        if self._settings.guard and falls_back and draft.steps:  # nothing may hold a fallback up
+        if self._settings.guard and falls_back and draft.steps:  # nothing may delay a fallback
             self._warn("This run only takes the host off tsc. Run it again to set up the guard.")
         elif self._settings.guard:
             drafter.add_guard(draft)
@@ -197,7 +197,7 @@ class Planner:
         self._warn(*warnings_about(str(intent.target), self._settings, facts))
         return draft
 
-    def _approve(self, change: PendingChange, draft: Draft, facts: Facts, replaces: str | None) -> Plan:
+    def _plan_change(self, change: PendingChange, draft: Draft, facts: Facts, replaces: str | None) -> Plan:
         if self._result.check_mode or self._soaks:  # a run that goes straight on finds out at its first write
             change.save(self._host, replaces, check_mode=True)
         reboots = self._reboots(draft)
@@ -287,8 +287,8 @@ class Planner:
         if not require_rate_before_move(self._host, facts, measured) and facts.current != "tsc":
             self._unchecked_frequency = measured
             self._warn(
-                "The TSC's rate cannot be checked before the change, for want of the kernel's figure in its log or of "
-                "a clock to compare with. It is checked after a switch or a reboot, as far as it can be."
+                "The TSC's rate cannot be checked before the change, since the kernel's log lacks its frequency or "
+                "there is no clock to compare with. It is checked after a switch or a reboot, as far as it can be."
             )
         return test.verdict
 

@@ -52,7 +52,7 @@ class RoleResult:
         return replace(self, outcome=Outcome.FAILED, code=code, reason=reason, pending=True)
 
     def interrupted(self) -> "RoleResult":
-        """A host counts as failed until it is verified, so that no way of losing it goes unseen."""
+        """A host counts as failed until it is verified, so that every interruption shows in the report."""
         return self.failed(Code.INTERRUPTED, f"The change was started, and the host was never verified. {RUN_AGAIN}")
 
     def not_started(self) -> "RoleResult":

@@ -1,4 +1,4 @@
-"""Takes a change back after a step or a verification failed, and says truly how the host was left."""
+"""Rolls a change back after a step or a verification failed, and reports the state that it left."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,8 +17,8 @@ from .steps import FULL_UNDO, Effect, RevertArguments, SetGuard, Step, Switch, S
 STILL_DRAINED = "If a hook drained the host, it is still drained."
 
 
-def steps_back(change: PendingChange, cause: RollbackCause) -> list[Step]:
-    """The running source comes first, since it is what hurts now. The bookkeeping comes last."""
+def rollback_steps(change: PendingChange, cause: RollbackCause) -> list[Step]:
+    """The running clocksource comes first, since it affects the host now. The records come last."""
     live = [undo for step in change.steps if step.LIVE and (undo := step.undo())]
     boot = [undo for step in reversed(change.steps) if not step.LIVE and (undo := step.undo())]
     if not (cause.after_reboot and change.outlasts_boot):
@@ -38,11 +38,11 @@ class Rollback:
         self._effects: list[tuple[Step, Effect]] = []
 
     def run(self, planned: RoleResult) -> RoleResult:
-        """No step's failure keeps the next from trying. The record stays until all have succeeded."""
+        """Every step is tried, even after one has failed. The record stays until all have succeeded."""
         host, change = self._host, self._change
         with suppress(TimekeepingError):  # without the cause on record, the next run verifies and finds it again
             change.save(host)
-        for step in steps_back(change, self._cause):
+        for step in rollback_steps(change, self._cause):
             if not (step.BOOKKEEPING and self._errors):  # an undo by hand still needs it
                 self._attempt(lambda step=step: self._apply(step))  # type: ignore[misc]
         try:
@@ -91,7 +91,7 @@ class Rollback:
         touched = planned.resumed or cause.after_reboot or cause.code == Code.NOT_HELD
         touched = touched or any(effect.changed and not step.BOOKKEEPING for step, effect in self._effects)
         ending = (
-            f"The change was taken back, and the host is on {facts.current}." if touched else "Nothing was changed."
+            f"The change was rolled back, and the host is on {facts.current}." if touched else "Nothing was changed."
         )
         return replace(
             result,

@@ -1,6 +1,6 @@
 """The role from start to end: assess, record, change, verify, and roll back if the host is not healthy.
 
-Ansible itself must run the reboot, the hooks and the soak. So a run can stop at one of these, and go on from its
+Ansible itself must run the reboot, the hooks and the soak. So a run can stop at one of these, and continue from its
 `RunState` in a later task. The host keeps the change on record until the end, for a run that never gets there.
 """
 
@@ -12,10 +12,10 @@ from ...module_utils._diagnosis.record import Facts
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._switching.tsc_rate import Frequency, require_rate_after_switch, require_running_rate
 from . import verify
-from .approval import Approval, hold_to
+from .approval import Approval, enforce_approval
 from .change import PendingChange, RollbackCause
 from .codes import Code, Outcome, Text
-from .fallback import give_up, with_next_candidate
+from .fallback import end_failed_fallback, with_next_candidate
 from .hook_order import changes_host, with_hooks
 from .host import ManagedHost, ModuleResult, error_of
 from .plan import Plan, Planner
@@ -25,7 +25,7 @@ from .steps import Step
 
 
 class Next(Text):
-    """What Ansible must do before the run can go on."""
+    """What Ansible must do before the run can continue."""
 
     BEFORE_CHANGE = "before_change"
     REBOOT = "reboot"  # after the drain hook
@@ -86,11 +86,11 @@ class Engine:
     def plan(self, verified: PendingChange | None = None) -> Plan:
         plan = Planner(self._host, self._check_mode, self._soaks).plan(verified)
         if self._approval:
-            plan = hold_to(self._approval, plan, self._host, is_first=verified is None)
+            plan = enforce_approval(self._approval, plan, self._host, is_first=verified is None)
         return with_hooks(plan, self._settings)
 
     def carry_out(self, plan: Plan, prepared: bool = False) -> RunState:
-        """`prepared` says that this run has no more use for clocksource_before_change."""
+        """`prepared` says that clocksource_before_change has already run."""
         change, result = plan.change, plan.result
         if change is None or self._check_mode:
             return RunState(result)
@@ -136,7 +136,7 @@ class Engine:
     def after_hook_failed(self, state: RunState, failure: ModuleResult) -> RunState:
         change, error = _change_of(state), error_of({**failure, "failed": True})
         if state.next == Next.BEFORE_CHANGE:
-            return self._call_off(change, state.result, f"clocksource_before_change failed: {error}")
+            return self._cancel(change, state.result, f"clocksource_before_change failed: {error}")
         if state.next == Next.AFTER_CHANGE:
             return self._after_failed_health_check(change, state.result, f"clocksource_after_change failed: {error}")
         reason = f"A reboot hook failed: {error}"
@@ -209,7 +209,7 @@ class Engine:
             require_rate_after_switch(self._host, Frequency(*change.tsc_frequency), change.before.current)
 
     def _plan_again(self, verified: PendingChange, result: RoleResult, prepared: bool) -> RunState:
-        """An earlier run's change is verified. Now for what this run's own variables ask."""
+        """After an earlier run's change is verified, plan what this run's own variables ask."""
         plan = self.plan(verified)
         if plan.change:
             return self.carry_out(replace(plan, result=replace(plan.result, resumed=True, pending=True)), prepared)
@@ -235,7 +235,9 @@ class Engine:
             if was_drained:
                 change.save(self._host)
         except TimekeepingError as error:
-            return RunState(result.failed(error.code, f"The host was lost before its soak: {error} {RUN_AGAIN}"))
+            return RunState(
+                result.failed(error.code, f"The host stopped answering before its soak: {error} {RUN_AGAIN}")
+            )
         return RunState(result, change, Next.SOAK)
 
     def _close(self, change: PendingChange, result: RoleResult) -> RunState:
@@ -246,7 +248,7 @@ class Engine:
             return RunState(result.failed(error.code, reason))
         return RunState(replace(result, pending=False))
 
-    def _call_off(self, change: PendingChange, result: RoleResult, reason: str) -> RunState:
+    def _cancel(self, change: PendingChange, result: RoleResult, reason: str) -> RunState:
         """This run has applied no step. The record stays if an earlier run's change depends on it."""
         untouched = replace(result, after=None if result.resumed else result.before, reboot_required=False)
         failed = untouched.failed(Code.HOOK_FAILED, f"{reason} This run changed nothing. {STILL_DRAINED}")
@@ -279,9 +281,9 @@ class Engine:
     def _try_next_source(self, change: PendingChange, result: RoleResult, cause: RollbackCause) -> RunState:
         other = with_next_candidate(change, cause)
         if other is None:
-            return RunState(give_up(self._host, change, result, cause))
+            return RunState(end_failed_fallback(self._host, change, result, cause))
         actions = [action for step in other.steps for action in step.describe()]
-        warnings = [*result.warnings, f"{change.target} is no better than tsc. {cause.reason}"]
+        warnings = [*result.warnings, f"{change.target} failed its checks too. {cause.reason}"]
         result = replace(result, target=other.target, actions=actions, reason=" ".join(actions), warnings=warnings)
         return self.carry_out(Plan(replace(result, pending=True), other, other.steps), prepared=True)
 

@@ -131,7 +131,7 @@ def _warp_test(value: Any) -> dict[str, Any]:
 
 def _problems(settings: Settings) -> Iterator[str]:
     if not SOURCE_NAME.match(settings.name):
-        yield f"clocksource_name must be auto or a source's name, such as tsc, not {settings.name!r}."
+        yield f"clocksource_name must be auto or a clocksource's name, such as tsc, not {settings.name!r}."
     try:
         require_between("clocksource_settle", settings.settle, *SETTLE)
         require_between("clocksource_warp_test.duration", settings.warp_test.get("duration"), *WARP_DURATION)
@@ -145,8 +145,11 @@ def _problems(settings: Settings) -> Iterator[str]:
         yield f"clocksource_reboot_timeout must be at least 1 second, not {settings.reboot_timeout}."
     if settings.undoes:  # undo must work with whatever variables the change was made with
         return
-    for wish, wanted in (("tsc_reliable", settings.tsc_reliable), ("trust_demoted_tsc", settings.trust_demoted_tsc)):
+    for variable, wanted in (
+        ("tsc_reliable", settings.tsc_reliable),
+        ("trust_demoted_tsc", settings.trust_demoted_tsc),
+    ):
         if wanted and settings.name not in ("auto", "tsc"):
-            yield f"{PREFIX}{wish} is about tsc, but clocksource_name is {settings.name}. Drop one of them."
+            yield f"{PREFIX}{variable} is about tsc, but clocksource_name is {settings.name}. Drop one of them."
         if wanted and settings.persist_method == "service":
-            yield f"{PREFIX}{wish} needs a boot argument, which clocksource_persist_method=service cannot write."
+            yield f"{PREFIX}{variable} needs a boot argument, which clocksource_persist_method=service cannot write."

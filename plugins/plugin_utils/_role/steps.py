@@ -1,6 +1,6 @@
-"""The steps of a change. Each knows its module, how to describe itself, and the step that takes it back.
+"""The steps of a change. Each knows its module, how to describe itself, and the step that undoes it.
 
-Applying a step twice is harmless, and so is taking back one that was never applied.
+Applying a step twice is harmless, and so is undoing one that was never applied.
 """
 
 from abc import ABC, abstractmethod
@@ -66,7 +66,7 @@ class Step(ABC):
         settle = host.settings.settle if self.LIVE else None
         return Effect.of(host.run(self.MODULE, settle=settle, **self.options()))
 
-    def knowing(self, preview: Effect) -> "Step":
+    def with_preview(self, preview: Effect) -> "Step":
         """This step, with what its undo and its description need to know of the host."""
         return self
 
@@ -97,7 +97,7 @@ class Switch(Step):
     def options(self) -> dict[str, Any]:
         return {"name": self.name}
 
-    def knowing(self, preview: Effect) -> Step:
+    def with_preview(self, preview: Effect) -> Step:
         return replace(self, name=preview.after, previous=preview.before)
 
     def undo(self) -> Step | None:
@@ -122,7 +122,7 @@ class SwitchBack(Switch):
 
 
 @dataclass(frozen=True)
-class Remember(Step):
+class SetPersistRecord(Step):
     """Writes clocksource.json, or with no record deletes it."""
 
     KIND, MODULE, BOOKKEEPING = "remember", "clocksource_record", True
@@ -133,12 +133,12 @@ class Remember(Step):
     def options(self) -> dict[str, Any]:
         return self.record or {"state": "absent"}
 
-    def knowing(self, preview: Effect) -> Step:
+    def with_preview(self, preview: Effect) -> Step:
         previous = preview.before and {name: value for name, value in preview.before.items() if name != "origin"}
         return replace(self, previous=previous)
 
     def undo(self) -> Step | None:
-        return Remember(self.previous)
+        return SetPersistRecord(self.previous)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class SetFallback(Step):
     def options(self) -> dict[str, Any]:
         return self.record or {"state": "absent"}
 
-    def knowing(self, preview: Effect) -> Step:
+    def with_preview(self, preview: Effect) -> Step:
         return replace(self, previous=preview.before)
 
     def undo(self) -> Step | None:
@@ -184,7 +184,7 @@ class EditArguments(Step):
 
 @dataclass(frozen=True)
 class RevertArguments(Step):
-    """Takes back one edit, or all. The keys spare the user's own kernel_args edits to other arguments."""
+    """Undoes one edit, or all. Naming the keys keeps the user's own kernel_args edits to other arguments."""
 
     KIND, MODULE = "revert_arguments", "kernel_args"
 
@@ -194,7 +194,7 @@ class RevertArguments(Step):
         return {"revert": True, "id": self.id} if self.id else {"revert": True, "keys": list(KEYS)}
 
     def describe(self) -> list[str]:
-        return ["Take back the role's boot arguments."]
+        return ["Undo the role's edits to the boot arguments."]
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ class SetService(Step):
     def options(self) -> dict[str, Any]:
         return {"name": self.name, "state": "present" if self.name else "absent"}
 
-    def knowing(self, preview: Effect) -> Step:
+    def with_preview(self, preview: Effect) -> Step:
         return replace(self, previous=preview.before)
 
     def undo(self) -> Step | None:
@@ -239,7 +239,7 @@ class SetGuard(Step):
     def options(self) -> dict[str, Any]:
         return self.guard or {"state": "absent"}
 
-    def knowing(self, preview: Effect) -> Step:
+    def with_preview(self, preview: Effect) -> Step:
         return replace(self, previous=preview.before)
 
     def undo(self) -> Step | None:
@@ -261,5 +261,5 @@ class SetGuard(Step):
             )
 
 
-# The guard is not among them: it stays when a source that failed is taken back.
+# The guard is not among them: it stays when a clocksource that failed is rolled back.
 FULL_UNDO: tuple[Step, ...] = (SwitchBack(), RevertArguments(), SetService(None))

@@ -1,4 +1,4 @@
-"""Is a host healthy after a change, and can that be shown at all? Missing evidence counts against it."""
+"""Is a host healthy after a change, and can that be shown at all? Missing evidence counts as a failure."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from .codes import Code
 from .settings import Settings
 
 WITHOUT_PROOF = (
-    "Its options go in clocksource_warp_test; clocksource_accept_inconclusive=true goes on without the proof."
+    "Its options go in clocksource_warp_test; clocksource_accept_inconclusive=true continues without the proof."
 )
 
 Problems = Iterator[TimekeepingError]
@@ -40,7 +40,7 @@ def require_tsc_passed(test: WarpTest, settings: Settings) -> None:
 
 
 def require_clock_testable(test: WarpTest) -> None:
-    """From a test of the old source. Its failure is no reason to stay on it."""
+    """`test` ran on the old clocksource. Only an inconclusive result refuses: a failure is a reason to leave."""
     if test.verdict == "inconclusive":
         raise Refusal(
             f"The warp test is inconclusive here, so the change could not be verified. {test.reason} {WITHOUT_PROOF}",
@@ -53,7 +53,7 @@ def require_provable(target: str | None, facts: Facts) -> None:
         raise Refusal(
             f"Nothing could show that reads on {target} stay in the vDSO, so the change could not be verified. "
             f"{facts.message_of('proof_unavailable') or facts.evidence} Name a 64-bit Python with ctypes in "
-            "ansible_python_interpreter, or persist the source with no switch and no reboot.",
+            "ansible_python_interpreter, or persist the clocksource with no switch and no reboot.",
             Code.NO_PROOF,
         )
 
@@ -128,9 +128,9 @@ def _source_problems(change: PendingChange, after: Facts, rebooted: bool) -> Pro
         return
     # An argument that keeps reads slow goes only with the reboot.
     removed = change.boot_line.remove if change.boot_line and not rebooted else []
-    held_back = any(word != "clock" and not is_role_word(word) for word in removed)
-    unproved = moved and not held_back and after.read_path != "vdso"
-    if unproved or (after.verdict != "fast" and (before.verdict == "fast" or (moved and not held_back))):
+    still_blocked = any(word != "clock" and not is_role_word(word) for word in removed)
+    unproved = moved and not still_blocked and after.read_path != "vdso"
+    if unproved or (after.verdict != "fast" and (before.verdict == "fast" or (moved and not still_blocked))):
         yield TimekeepingError(f"Reads were not shown to stay in the vDSO. {after.evidence}", Code.NOT_FAST)
     if slower := slower_reads(before.current, before.read_ns, after):
         yield TimekeepingError(slower, Code.DEARER)

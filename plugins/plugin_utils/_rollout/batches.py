@@ -1,4 +1,4 @@
-"""Who goes when: a canary for each cohort, then growing batches."""
+"""The order of the hosts: a canary for each cohort, then growing batches."""
 
 import math
 import re

@@ -42,7 +42,7 @@ def require_plan_kept(plan: str, report_dir: str) -> None:
 
 
 def command_for(kind: str, plan: str, report_dir: str, inventories: Sequence[str], options: Mapping[str, Any]) -> str:
-    """`report_dir` is the one that the command would have without a word about it. `options` are this run's."""
+    """`report_dir` is the directory that the command would use by default. `options` are this run's."""
     words = [*checkout_launcher(), "ansible-playbook", f"timekeeping.linux.{kind}"]
     words += [word for source in inventories for word in ("-i", short_path(str(source)))]
     words += [*_connection_words(options), *extra_variable("clocksource_plan", short_path(plan))]

@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._display.text import count, some_names
 from ...module_utils._errors import TimekeepingError
 from .._report.json_file import SCHEMA
-from .._report.shape import RESULT, Each, Nullable, misfit
+from .._report.shape import RESULT, Each, Nullable, find_mismatch
 from .._role.approval import Approval
 from .._role.codes import Outcome
 from .._role.variables import HOOK_VARIABLES
@@ -37,7 +37,7 @@ class PlanFile:
     hosts: dict[str, Approval]
 
     def stored(self) -> dict[str, Any]:
-        """What the rest of the run needs of it."""
+        """The parts that the rest of the run needs."""
         hosts = {name: vars(approval) for name, approval in self.hosts.items()}
         return {"path": self.path, "batches": self.batches, "hosts": hosts}
 
@@ -73,15 +73,15 @@ def _read_json(path: str) -> Any:
 
 
 def _problems(document: Any, kind: str) -> Iterator[str]:
-    """Only the first counts, so each check relies on those before it."""
+    """Only the first problem is reported, so each check can rely on those before it."""
     if not isinstance(document, dict) or "schema" not in document:
-        yield "is no report: it names no schema"
+        yield "is not a report: it names no schema"
     if document["schema"] != SCHEMA:
         yield f"has schema {document['schema']!r}, and this version of the collection reads only schema {SCHEMA}"
     rollout = document.get("rollout")
     if rollout is None:
         yield "is the report of an audit, which lists no changes"
-    if where := misfit(rollout, {"kind": {"remediate", "revert"}, "state": str}, "rollout"):
+    if where := find_mismatch(rollout, {"kind": {"remediate", "revert"}, "state": str}, "rollout"):
         yield f"is damaged at {where}"
     if rollout["state"] != "planned":
         yield "is the report of a real run, and not of one with --check"
@@ -89,7 +89,7 @@ def _problems(document: Any, kind: str) -> Iterator[str]:
         yield f"was made by timekeeping.linux.{rollout['kind']}, and only that playbook can carry it out"
     if rollout.get("variables") is None:
         yield "records no variables, as plans did not before version 1.1.0"
-    if where := misfit(rollout, ROLLOUT, "rollout") or misfit(document.get("hosts"), HOSTS, "hosts"):
+    if where := find_mismatch(rollout, ROLLOUT, "rollout") or find_mismatch(document.get("hosts"), HOSTS, "hosts"):
         yield f"is damaged at {where}"
 
 

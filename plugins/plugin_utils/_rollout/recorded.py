@@ -93,7 +93,7 @@ def replay(planned: Values, given: Values) -> Values:
 
 
 def _meaning(values: Values) -> Values:
-    """So that two spellings of one value, such as yes and true, are equal."""
+    """The converted values, so that two spellings such as yes and true compare equal."""
     settings = read_settings(without_unset({name: values[name] for name in ROLE_OPTIONS}), (), _as_named)
     return {**values, **{name: getattr(settings, name.removeprefix(PREFIX)) for name in ROLE_OPTIONS}}
 

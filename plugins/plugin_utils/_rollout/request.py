@@ -57,7 +57,7 @@ class Request:
 
 
 class RequestReader:
-    """It reads one request."""
+    """Each instance reads one request."""
 
     def __init__(
         self, reader: SettingsReader, variables_of: Callable[[str], Mapping[str, Any]], overrides: Collection[str]
@@ -100,7 +100,7 @@ class RequestReader:
         return Request(kind, fleet, recorded, spread, plan.stored() if plan else None)
 
     def _plan_path(self, variables: Mapping[str, Mapping[str, Any]]) -> str | None:
-        """A plan that was meant and is not used would let the run change hosts that nobody approved."""
+        """Strict, since ignoring a plan would let the run change hosts that nobody approved."""
         paths = [self._reader.evaluate([PLAN], own).get(PLAN) if PLAN in own else None for own in variables.values()]
         path = paths[0]
         if any(other != path for other in paths):

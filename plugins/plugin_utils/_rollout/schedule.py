@@ -84,7 +84,10 @@ def schedule(
 
 
 def admit(progress: Progress, results: Results) -> list[str]:
-    """Who of this batch may go. If a cohort's canary was refused after all, one more goes in its place, alone."""
+    """The hosts of this batch that may change.
+
+    If a cohort's canary was refused after all, one more goes in its place, alone.
+    """
     admitted, trying = [], set()
     for host, result in results.items():
         if _was_interrupted(result) or result.cohort in progress.proven or result.cohort not in trying:
@@ -107,18 +110,18 @@ def next_to_report(progress: Progress, batches: Batches) -> Batches:
 
 def advance(progress: Progress, results: Results, newly_reported: int = 0) -> Progress:
     """After a batch."""
-    harmful = (Outcome.FAILED, Outcome.ROLLED_BACK)
-    harmed = [_cause(host, result) for host, result in results.items() if result.outcome in harmful]
+    stopping_outcomes = (Outcome.FAILED, Outcome.ROLLED_BACK)
+    failures = [_cause(host, result) for host, result in results.items() if result.outcome in stopping_outcomes]
     proven = {result.cohort for result in results.values() if result.outcome == Outcome.CHANGED and result.cohort}
     done = progress.done + 1
     return replace(
         progress,
-        state="stopped" if harmed else "finished" if done == progress.batch_count else "running",
+        state="stopped" if failures else "finished" if done == progress.batch_count else "running",
         hosts_left=progress.hosts_left - len(results),
         done=done,
         reported=progress.reported + newly_reported,
         proven=sorted(proven.union(progress.proven)),
-        stopped_by=harmed,
+        stopped_by=failures,
     )
 
 

@@ -1,5 +1,5 @@
 ---
-# With these the role only looks. meta/argument_specs.yml describes each.
+# With these the role changes nothing. meta/argument_specs.yml describes each.
 clocksource_state: present
 clocksource_name: auto
 clocksource_runtime: false

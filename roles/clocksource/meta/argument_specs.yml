@@ -5,19 +5,19 @@ argument_specs:
     version_added: 1.0.0
     author: [The timekeeping.linux maintainers]
     description:
-      - Diagnoses the host, tests the TSC across CPUs, switches or persists the source, verifies the result, and rolls
-        back if the host is not healthy. With its defaults it only looks.
+      - Diagnoses the host, tests the TSC across CPUs, switches or persists the clocksource, verifies the result, and rolls
+        back if the host is not healthy. With its defaults it changes nothing.
       - It finishes a change that an interrupted run began, by verifying it or rolling it back.
       - It leaves the variable C(clocksource_result). Every change needs root.
     options:
       clocksource_state:
-        description: V(absent) puts back what the role changed, running source and boot files alike, and removes the guard.
+        description: V(absent) undoes the role's changes to the running clocksource and the boot files, and removes the guard.
         type: str
         choices: [present, absent]
         default: present
       clocksource_name:
         description:
-          - The source wanted. V(auto) follows the advice, so a fast host is left alone.
+          - The clocksource to use. V(auto) follows the advice, so a fast host is left alone.
           - V(auto) never changes an existing boot argument, and takes no TSC whose stability is not guaranteed.
         type: str
         default: auto
@@ -26,7 +26,7 @@ argument_specs:
         type: bool
         default: false
       clocksource_persist:
-        description: Keep the source across reboots, and restore what was persisted if somebody removed it.
+        description: Keep the clocksource across reboots, and restore what was persisted if somebody removed it.
         type: bool
         default: false
       clocksource_persist_method:
@@ -44,12 +44,12 @@ argument_specs:
         default: auto
       clocksource_warp_test:
         description:
-          - A dictionary of options for M(timekeeping.linux.time_warp_test), which guards every move to tsc and verifies each switch.
+          - A dictionary of options for M(timekeeping.linux.time_warp_test), which runs before every move to tsc and verifies each switch.
           - It takes C(duration), C(cpus) and C(include_isolated). Leaving a CPU out makes the test inconclusive.
         type: raw  # the role checks it, since Ansible's own check crashes on a value that is no dictionary
         default: {}
       clocksource_accept_inconclusive:
-        description: Go on after an inconclusive test. Nothing overrides a failed one.
+        description: Continue after an inconclusive warp test. Nothing overrides a failed one.
         type: bool
         default: false
       clocksource_trust_demoted_tsc:
@@ -101,7 +101,7 @@ argument_specs:
         default: 60
         version_added: 1.1.0
       clocksource_guard_action:
-        description: On a TSC that is proved wrong, V(fall_back) moves to the best source that passes. V(report) only logs.
+        description: On a TSC that is proved wrong, V(fall_back) moves to the best clocksource that passes. V(report) only logs.
         type: str
         choices: [fall_back, report]
         default: fall_back

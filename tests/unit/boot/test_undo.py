@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot import editor
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
-from ansible_collections.timekeeping.linux.plugins.module_utils._boot.words import Change
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.words import WordChange
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
 from tests.support.boot import DEFAULTS, DROP_IN, RECORD, TSC, Host, image, live, replace, unpack, with_defaults, write
@@ -31,7 +31,7 @@ from tests.support.grub_oracle import observe, snapshot
     ],
 )
 def test_inverse(before, after, now, expected):
-    assert Change(before.split(), after.split()).undo(now.split(), {"c", "tsc"}) == expected.split()
+    assert WordChange(before.split(), after.split()).undo(now.split(), {"c", "tsc"}) == expected.split()
 
 
 @pytest.fixture(params=["debian", "redhat", "suse"])

@@ -61,14 +61,14 @@ function drawPlot() {
     const { source, state } = row[0];
     return [
       svg("line", { x1: 8, x2: width - layout.right, y1: base, y2: base }),
-      svg("text", { x: 8, y: top }, `${source ?? "unknown source"}, ${state}`),
+      svg("text", { x: 8, y: top }, `${source ?? "unknown clocksource"}, ${state}`),
       svg("text", { class: "quiet", x: 8, y: top + 16 }, `${hostCount(row.length)}, median ${nanoseconds(median(row))}`),
       barsOf(row, base, x),
     ];
   });
 
   const viewBox = `0 0 ${width} ${bottom + AXIS_HEIGHT}`;
-  const picture = svg("svg", { viewBox, role: "group", "aria-label": "Cost of a read, by source" }, axis, histograms);
+  const picture = svg("svg", { viewBox, role: "group", "aria-label": "Cost of a read, by clocksource" }, axis, histograms);
   byId("plot").replaceChildren(picture);
 }
 
