@@ -97,14 +97,20 @@ releases:
         - >-
           Add the modules ``clocksource_pending`` and ``clocksource_fallback``, and the keys ``pending``, ``resumed``
           and ``hooks`` of ``clocksource_result``.
+        - >-
+          Add ``clocksource_native_code``, the option ``native_code`` and ``--no-native-code``, which load `none of the
+          collection's compiled code <docs/security.md#no-native-code>`__.
       bugfixes:
+        - >-
+          A full temporary directory was blamed on ``/etc/default/grub``, and "No space left" named no path.
         - >-
           A first boot with ``disable *`` presets disabled ``timekeeping-clocksource.service``. The next run of the role
           adds a preset, and reports that as a change. A misspelt source in an image now gives a warning.
         - >-
           A host that the warp test refused was listed as ``fixable``. A merge of 50,000 hosts ran out of memory.
         - >-
-          Under umask 077, an audit without root could not read the role's records.
+          Under umask 077, an audit without root could not read the role's records. Where it still cannot, the finding is
+          ``records_need_root``, and no longer ``record_unreadable``.
         - >-
           A kernel upgrade during ``kernel_args`` could leave a host unbootable, and ``boot=`` or ``rootflags=`` could
           vanish unnoticed.

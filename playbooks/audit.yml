@@ -1,5 +1,5 @@
 ---
-# Read-only. Its variables are in docs/fleet.md. They have no play `vars`, which would outrank the inventory's.
+# Read-only. Its variables are in docs/reference.md. They have no play `vars`, which would outrank the inventory's.
 - name: Audit clock reads
   hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"
   gather_facts: false
@@ -14,7 +14,7 @@
       group_by: "{{ clocksource_report_group_by | default([]) }}"
   tasks:
     # Delegated, since even a task that never connects loads its host's connection plugin, which may be missing.
-    - name: Check the switches
+    - name: Check the audit's variables
       ansible.builtin.validate_argument_spec:
         argument_spec:
           clocksource_audit_benchmark: {type: bool}
@@ -27,13 +27,13 @@
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
 
-    - name: Check the destination and the baseline
+    - name: Check the report's destination and baseline
       timekeeping.linux.clocksource_report:
         validate_only: true
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
 
-    - name: Read the clock's state, time its calls and check its time
+    - name: Gather the clocksource facts
       timekeeping.linux.clocksource_facts:
         benchmark: "{{ clocksource_audit_benchmark | default(clocksource_native_code | default(true)) }}"
         checks: "{{ clocksource_audit_checks | default(true) }}"
@@ -43,7 +43,7 @@
       ignore_errors: true
       when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
 
-    - name: Ask slow hosts who pays
+    - name: Count clock system calls by process on slow hosts
       timekeeping.linux.clock_callers_info:
         native_code: "{{ clocksource_native_code | default(true) }}"
       register: __clocksource_callers
@@ -52,7 +52,7 @@
         - clocksource_audit_callers | default(false) | bool
         - __clocksource_facts.ansible_facts.ansible_clocksource.verdict | default('') == 'slow'
 
-    - name: Report
+    - name: Write the report
       timekeeping.linux.clocksource_report:
       register: __clocksource_report
       run_once: true  # noqa: run-once[task]

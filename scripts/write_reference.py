@@ -81,7 +81,7 @@ def reference() -> str:
         prose(role["description"]),
     ]
     blocks += table("variable", role["options"])
-    for playbook, variables in yaml.safe_load((ROOT / "meta/playbook_variables.yml").read_text()).items():
+    for playbook, variables in yaml.safe_load((ROOT / "meta/variables.yml").read_text()).items():
         blocks += [f"### {PLAYBOOK_TITLES[playbook]}", *table("variable", variables)]
     for name in names:
         blocks += module_section(name, modules[f"{COLLECTION}.{name}"])

@@ -17,7 +17,7 @@ PREFIX = "clocksource_"
 OPT_OUT = "clocksource_opt_out"
 RESULT = "clocksource_result"
 SPEC_FILE = Path(__file__).parents[2] / "roles" / "clocksource" / "meta" / "argument_specs.yml"
-PLAYBOOKS_FILE = Path(__file__).parents[2] / "meta" / "playbook_variables.yml"
+PLAYBOOKS_FILE = Path(__file__).parents[2] / "meta" / "variables.yml"
 # Read once, as the plugin loads, and not in each of Ansible's forks.
 ROLE_OPTIONS: dict[str, Any] = yaml_load(SPEC_FILE.read_text())["argument_specs"]["main"]["options"]
 PLAYBOOK_VARIABLES = [name for group in yaml_load(PLAYBOOKS_FILE.read_text()).values() for name in group]

@@ -163,7 +163,7 @@ def test_a_bad_setting_fails_before_any_host_is_asked(ansible, setting, words):
     run = ansible.playbook(AUDIT, "-i", ansible.inventory({"a": local(), "b": local()}), "-e", setting)
     assert run.code != 0
     assert words in run.output
-    assert "Read the clock's state" not in run.output
+    assert "Gather the clocksource facts" not in run.output
 
 
 def test_a_slow_host_fails_the_run_after_the_report_unless_it_is_muted(each_ansible, tmp_path):

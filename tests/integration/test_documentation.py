@@ -70,7 +70,7 @@ def test_the_reference_has_every_variable_that_the_product_or_the_docs_name():
 
 
 def test_the_documented_defaults_of_the_playbooks_are_the_real_ones():
-    documented = yaml.safe_load((REPOSITORY / "meta/playbook_variables.yml").read_text())
+    documented = yaml.safe_load((REPOSITORY / "meta/variables.yml").read_text())
     defaults = {name: entry.get("default", "") for group in documented.values() for name, entry in group.items()}
     playbooks = "".join(path.read_text() for path in (REPOSITORY / "playbooks").rglob("*.yml"))
     used = [(name, yaml.safe_load(value)) for name, value in re.findall(r"(\w+) \| default\(([^)]*)\)", playbooks)]

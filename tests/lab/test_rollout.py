@@ -110,7 +110,7 @@ def test_a_canary_demoted_during_the_soak_stops_the_rollout(lab, ansible):
     canary.sabotage(after_s=30)
     done, report = run(ansible, lab.hosts, "remediate", soak=40)
     assert done.code != 0
-    assert "rolled_back" in done.output.partition("TASK [Soak]")[2].partition("PLAY [Report]")[0]
+    assert "rolled_back" in done.output.partition("TASK [Wait while the batch soaks]")[2].partition("PLAY [Report]")[0]
     assert outcomes(report) == {"canary": "rolled_back tsc_demoted", "later": "unchanged not_started"}
     assert "Marking clocksource 'tsc' as unstable" in report["rollout"]["stopped_by"][0]["reason"]
     assert (canary.clocksource, later.clocksource) == ("acpi_pm", "acpi_pm")

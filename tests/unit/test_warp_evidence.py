@@ -4,7 +4,7 @@ import itertools
 import random
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import NEVER, Tally, Visit, judge
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import Tally, Visit, judge
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.source import Scale
 
 NANOSECONDS = Scale(1.0, 0)
@@ -20,6 +20,7 @@ def twice(**how):
     return [visit(0, **how), visit(1, **how)]
 
 
+NEVER = 2**63 - 1  # the C loops start each minimum at this
 STARVED = Visit(1, 0, [Tally(0, 0, NEVER, 0, 20), Tally(0, 0, NEVER, 0, NEVER)], False)
 
 

@@ -45,9 +45,7 @@ def fall_back(host: GuardedHost, facts: Facts, suspects: Sequence[int], log: Cal
                 returns = " The next boot returns to tsc." * (
                     facts.at_boot in TSC_SOURCES or facts.boot_service == "tsc"
                 )
-                log(
-                    f"A second measurement confirmed that. Switched from tsc to {name}, which passed.{returns}"
-                )
+                log(f"A second measurement confirmed that. Switched from tsc to {name}, which passed.{returns}")
                 return FallbackAttempt(True)
             log(f"{name} was tried in place of tsc, and rejected. {problem}")
             retry_s = RETRY_S if isinstance(problem, Inconclusive) else retry_s

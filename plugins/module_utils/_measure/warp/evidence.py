@@ -5,8 +5,6 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 from .cpus import FORBIDDEN, ISOLATED, NOT_CHOSEN, TOO_LITTLE_EVIDENCE, format_cpu_list
 from .source import Scale
 
-NEVER = 2**63 - 1  # the initial value of a minimum
-
 # Two threads that merely take turns on one CPU see no warp either. So a visit counts only with this many hand-offs,
 # and only if its fastest was about as fast as a cache line between sockets, plus the reads around it.
 LEAST_HANDOFFS = 1000

@@ -7,7 +7,7 @@
     clocksource_persist: true
     wanted: [clocksource=tsc, tsc=reliable]
   tasks:
-    - name: Add a drop-in that sets both variables anew
+    - name: Add a drop-in that overwrites both variables
       ansible.builtin.copy:
         dest: /etc/default/grub.d/50-cloudimg-settings.cfg
         mode: "0644"

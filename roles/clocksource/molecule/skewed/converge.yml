@@ -1,5 +1,5 @@
 ---
-- name: Refuse a TSC that is out of step
+- name: Refuse a TSC that is out of sync
   hosts: all
   serial: 1
   gather_facts: false
