@@ -13,7 +13,9 @@ audit:
     type: bool
     default: false
   clocksource_audit_benchmark:
-    description: Time every clock call. The verdicts do not depend on it. It may differ by host.
+    description:
+      - Time every clock call. The verdicts do not depend on it. It may differ by host.
+      - Without native code, the default is V(false).
     type: bool
     default: true
   clocksource_audit_callers:

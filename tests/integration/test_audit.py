@@ -154,8 +154,8 @@ def test_a_mistyped_inventory_in_the_configuration_audits_nothing(ansible):
     ("setting", "words"),
     [
         ("clocksource_report_dir=inventory.yml/out", "Cannot write the report"),
-        ("clocksource_report_baseline=inventory.yml", "inventory.yml is no report"),
-        ("clocksource_report_group_by=rack;zone", "rack;zone is none"),
+        ("clocksource_report_baseline=inventory.yml", "inventory.yml is not a report"),
+        ("clocksource_report_group_by=rack;zone", "rack;zone is not one"),
         ("clocksource_audit_fail_on_slow=ture", "not a valid boolean"),
     ],
 )

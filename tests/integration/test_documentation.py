@@ -73,6 +73,7 @@ def test_the_documented_defaults_of_the_playbooks_are_the_real_ones():
     documented = yaml.safe_load((REPOSITORY / "meta/variables.yml").read_text())
     defaults = {name: entry.get("default", "") for group in documented.values() for name, entry in group.items()}
     playbooks = "".join(path.read_text() for path in (REPOSITORY / "playbooks").rglob("*.yml"))
+    playbooks = playbooks.replace("clocksource_native_code | default(true)", "true")  # another default follows it
     used = [(name, yaml.safe_load(value)) for name, value in re.findall(r"(\w+) \| default\(([^)]*)\)", playbooks)]
     real = [(name, value) for name, value in (*used, *OWN_DEFAULTS.items()) if name in defaults]
     assert len(real) >= 14
@@ -87,7 +88,7 @@ def codes_in_the_source():
                 for argument in [*call.args[1:][-1:], *(each.value for each in call.keywords if each.arg == "code")]:
                     choices = (argument.body, argument.orelse) if isinstance(argument, ast.IfExp) else (argument,)
                     yield from (choice.value for choice in choices if isinstance(choice, ast.Constant))
-        yield from re.findall(r'"code": "(\w+)"', path.read_text())
+        yield from re.findall(r'(?:"code": |_fail\(options, .*, )"(\w+)"', path.read_text())
 
 
 def test_every_code_has_a_meaning_and_a_next_step():

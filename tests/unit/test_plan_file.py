@@ -145,6 +145,7 @@ def test_the_command_keeps_the_connection_and_drops_other_variables(plan):
     options = {"become": True, "become_method": "sudo", "remote_user": "sre", "extra_vars": ["token=secret"]}
     *words, value = shlex.split(command_for("revert", plan, "clock-report", ["/a b/hosts"], options))
     assert words[1:] == [
+        "--audit",
         "ansible-playbook",
         "timekeeping.linux.revert",
         "-i",

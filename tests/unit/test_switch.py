@@ -138,7 +138,7 @@ def test_the_service_comes_and_goes_whole(tmp_path):
 
 def test_the_service_refuses_what_could_not_work(tmp_path):
     host = SimulatedHost.create(tmp_path)
-    with pytest.raises(TimekeepingError, match="no clocksource name"):
+    with pytest.raises(TimekeepingError, match="not a clocksource name"):
         set_service(host.root, "tsc\nExecStart=/bin/false", False)
     os.unlink(tmp_path / "usr/lib/systemd/systemd")
     with pytest.raises(Refusal, match="systemd is not installed"):
