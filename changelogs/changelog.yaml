@@ -21,7 +21,7 @@ releases:
 
         It takes effect at the next reboot. With your old variables, the role warns and leaves these hosts as they are.
 
-        1.0.0 also left its ``tsc=reliable`` behind when you moved a host to another source or to the service.
+        1.0.0 also left its ``tsc=reliable`` behind when you moved a host to another clocksource or to the service.
         ``revert`` removes that.
       major_changes:
         - >-
@@ -29,7 +29,7 @@ releases:
           module ``clocksource_tool``.
         - >-
           Add the `guard <docs/guard.md>`__, a systemd timer that keeps checking, leaves a TSC that is proved wrong, and
-          can pick the source in each boot of an image: ``clocksource_guard`` and its four settings, the module
+          can pick the clocksource in each boot of an image: ``clocksource_guard`` and its four settings, the module
           ``clocksource_guard``, and the fact ``guard``.
         - >-
           ``clocksource_plan`` carries out exactly a `reviewed plan <docs/rollout.md#an-approved-plan>`__, and ends with
@@ -48,7 +48,7 @@ releases:
           its host.
         - >-
           With ``clocksource_persist``, the role restores what somebody removed and reports a rival ``clocksource=``, so
-          it needs root on a host that it has fixed. A change of source or method removes what the old one installed.
+          it needs root on a host that it has fixed. A change of clocksource or method removes what the old one installed.
         - >-
           ``clocksource_tsc_reliable: auto`` writes no ``tsc=reliable`` for a CPU with ``tsc_adjust``, or while a CPU is
           offline. ``clocksource_trust_demoted_tsc`` writes ``tsc=nowatchdog`` where that is enough.
@@ -105,7 +105,7 @@ releases:
           A full temporary directory was blamed on ``/etc/default/grub``, and "No space left" named no path.
         - >-
           A first boot with ``disable *`` presets disabled ``timekeeping-clocksource.service``. The next run of the role
-          adds a preset, and reports that as a change. A misspelt source in an image now gives a warning.
+          adds a preset, and reports that as a change. A misspelt clocksource in an image now gives a warning.
         - >-
           A host that the warp test refused was listed as ``fixable``. A merge of 50,000 hosts ran out of memory.
         - >-
@@ -124,7 +124,7 @@ releases:
           ``vdso=off`` did not count as off, and a TSC that was never registered was called demoted. tuned's removals
           and variables, EKS's unit and ``hostPID`` pods were not recognized.
         - >-
-          On a slow source with ``vdso=0``, the advice pinned that source.
+          On a slow clocksource with ``vdso=0``, the advice pinned that clocksource.
         - >-
           Under Mitogen, the facts left the garbage collector off, and each task leaked a descriptor.
     modules:

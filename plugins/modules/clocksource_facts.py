@@ -96,7 +96,7 @@ ansible_facts:
           description: The running clocksource.
           type: str
         available:
-          description: The sources that the kernel lists, best rating first.
+          description: The clocksources that the kernel lists, best rating first.
           type: list
           elements: str
         at_boot:
@@ -107,7 +107,7 @@ ansible_facts:
           type: list
           elements: str
         boot_service:
-          description: The source that this collection's systemd unit selects, if it is enabled.
+          description: The clocksource that this collection's systemd unit selects, if it is enabled.
           type: str
         guard:
           description:
@@ -162,7 +162,7 @@ ansible_facts:
               V(watchdog), V(other_cause), V(erratum), V(skipped_check), V(repaired) and V(time_jumped).
           type: dict
         managed_by:
-          description: Other tools that set the source here, of V(tuned), V(rpk), V(perftune) and V(eks).
+          description: Other tools that set the clocksource here, of V(tuned), V(rpk), V(perftune) and V(eks).
           type: list
           elements: str
         verdict:
@@ -181,7 +181,7 @@ ansible_facts:
           description:
             - C(action) is V(none), V(switch), V(persist), V(reboot), V(boot_args), V(platform), V(measure),
               V(verify), or V(fall_back) to leave a TSC that is wrong.
-            - C(target) is the source to move to, C(code) the finding behind it, and C(summary) the next step.
+            - C(target) is the clocksource to move to, C(code) the finding behind it, and C(summary) the next step.
             - C(fixable) says whether the role would act with C(clocksource_name=auto).
           type: dict
 """

@@ -18,7 +18,8 @@ options:
     type: int
     default: 60
   action:
-    description: On a TSC that is proved wrong, V(fall_back) moves to the best source that passes. V(report) only logs.
+    description:
+      - On a TSC that is proved wrong, V(fall_back) moves to the best clocksource that passes. V(report) only logs.
     type: str
     choices: [fall_back, report]
     default: fall_back

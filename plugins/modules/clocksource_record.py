@@ -7,9 +7,9 @@ short_description: Record what is about to be persisted, and the clocksource tha
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
-  - Keeps C(/var/lib/timekeeping/clocksource.json). The role writes it before it persists a source, so that undo can
-    return to the old source after a reboot, and so that later runs know that a reboot is due.
-  - The source that ran before the first change is kept when the rest is updated. It changes nothing else.
+  - Keeps C(/var/lib/timekeeping/clocksource.json). The role writes it before it persists a clocksource, so that undo
+    can return to the old clocksource after a reboot, and so that later runs know that a reboot is due.
+  - The clocksource that ran before the first change is kept when the rest is updated. It changes nothing else.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
   target:

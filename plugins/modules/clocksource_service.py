@@ -7,8 +7,8 @@ short_description: Select a clocksource early in each boot, with a systemd unit
 version_added: 1.0.0
 author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
-  - Installs and enables C(timekeeping-clocksource.service). At boot it switches only if the kernel offers the source,
-    and logs what it did. It does not run now, and it does not test the TSC.
+  - Installs and enables C(timekeeping-clocksource.service). At boot it switches only if the kernel offers the
+    clocksource, and logs what it did. It does not run now, and it does not test the TSC.
   - For hosts with no bootloader to edit, and for one image that boots on several platforms.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:

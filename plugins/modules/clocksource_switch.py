@@ -15,22 +15,23 @@ description:
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
   name:
-    description: The source to switch to. Give this or O(revert).
+    description: The clocksource to switch to. Give this or O(revert).
     type: str
   settle:
-    description: The seconds for which the source must hold, from 0 to 600. The kernel's watchdog checks every 0.5 s.
+    description: The seconds for which the switch must hold, from 0 to 600. The kernel's watchdog checks every 0.5 s.
     type: float
     default: 1.5
   revert:
     description:
-      - Return to the source that ran before this boot's first switch, leaving no override that was not there before.
+      - Return to the clocksource that ran before this boot's first switch, leaving no override that was not
+        there before.
       - With no record, nothing changes.
     type: bool
     default: false
   across_reboots:
     description:
-      - With O(revert), return to the source in the record of M(timekeeping.linux.clocksource_record) if there is one,
-        and delete that record.
+      - With O(revert), return to the clocksource in the record of M(timekeeping.linux.clocksource_record) if there
+        is one, and delete that record.
     type: bool
     default: false
 """
@@ -49,12 +50,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 before:
-  description: The source that ran before the task.
+  description: The clocksource that ran before the task.
   returned: success
   type: str
   sample: hpet
 after:
-  description: The source that runs now, or in check mode would.
+  description: The clocksource that runs now, or in check mode would.
   returned: success
   type: str
   sample: tsc
@@ -63,11 +64,11 @@ would_change:
   returned: success
   type: bool
 note:
-  description: Why RV(after) is not the source on record, or V(null).
+  description: Why RV(after) is not the clocksource on record, or V(null).
   returned: success
   type: str
 undone_this_boot:
-  description: Whether O(across_reboots) has undone a persisted source since the last reboot.
+  description: Whether O(across_reboots) has undone a persisted clocksource since the last reboot.
   returned: success
   type: bool
 code:
@@ -107,7 +108,7 @@ def run(params: Dict[str, Any], dry_run: bool) -> SwitchResult:
     if params["revert"] == (params["name"] is not None):
         raise TimekeepingError("Give either name or revert: true.", "bad_option")
     if params["across_reboots"] and not params["revert"]:
-        raise TimekeepingError("across_reboots needs revert: true. To persist a source, use the role.", "bad_option")
+        raise TimekeepingError("across_reboots needs revert: true. To persist a switch, use the role.", "bad_option")
     require_between("settle", params["settle"], *SETTLE)
     kernel = Kernel(Root())
     with locked("/run"):

@@ -10,8 +10,8 @@ SLOWER_FACTOR = 1.5
 SLOWER_MARGIN_NS = 20.0
 
 _STAYS_ON_TSC = "so the host stays on tsc, where its time is wrong. Take it out of service."
-NONE_OFFERED = f"The kernel offers no other high-resolution source, {_STAYS_ON_TSC}"
-NONE_PASSES = f"No other high-resolution source passes, {_STAYS_ON_TSC}"
+NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_STAYS_ON_TSC}"
+NONE_PASSES = f"No other high-resolution clocksource passes, {_STAYS_ON_TSC}"
 
 
 class WarpTest(NamedTuple):
