@@ -47,7 +47,10 @@ def card(
     findings: Lines = []
     for finding in facts.get("findings") or []:
         severity = "muted" if finding["code"] in muted else finding["severity"]
-        findings += [printable(f"{severity}: {finding['code']}"), *wrap(finding["message"], "  ")]
+        message = finding["message"]
+        if finding["code"] == cause and cause not in muted:
+            message = _without_ending(message, advice.get("summary"))  # "What to do" says it below
+        findings += [printable(f"{severity}: {finding['code']}"), *wrap(message, "  ")]
     for module, reason in errors.items():
         findings += wrap(f"No {module}: {reason}", most=3)
     what_to_do = wrap(f"What to do: {advice.get('summary') or 'Nothing.'}")
@@ -66,6 +69,13 @@ def card(
         findings,
         what_to_do + commands,
     ]
+
+
+def _without_ending(message: Any, ending: Any) -> Any:
+    """The values may come from a merged report, and so be of any type."""
+    if isinstance(message, str) and ending and message.endswith(f" {ending}"):
+        return message[: -len(f" {ending}")]
+    return message
 
 
 def host_table(hosts: Sequence[HostRow]) -> Lines:
