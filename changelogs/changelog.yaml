@@ -28,7 +28,7 @@ releases:
           Add ``timekeeping``, `one file <docs/tool.md>`__ that diagnoses a host or a log without Ansible, and the
           module ``clocksource_tool``.
         - >-
-          Add the `guard <docs/guard.md>`__, a systemd timer that keeps checking, leaves a TSC that is proved wrong, and
+          Add the `guard <docs/guard.md>`__, a systemd timer that keeps checking, switches away from a wrong TSC, and
           can pick the clocksource in each boot of an image: ``clocksource_guard`` and its four settings, the module
           ``clocksource_guard``, and the fact ``guard``.
         - >-

@@ -180,7 +180,7 @@ ansible_facts:
         advice:
           description:
             - C(action) is V(none), V(switch), V(persist), V(reboot), V(boot_args), V(platform), V(measure),
-              V(verify), or V(fall_back) to leave a TSC that is wrong.
+              V(verify), or V(fall_back) to switch away from a TSC that is wrong.
             - C(target) is the clocksource to move to, C(code) the finding behind it, and C(summary) the next step.
             - C(fixable) says whether the role would act with C(clocksource_name=auto).
           type: dict

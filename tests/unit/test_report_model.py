@@ -193,7 +193,7 @@ def test_wrong_time_comes_first_has_its_own_command_and_keeps_the_counts_by_spee
     report = report_of(fleet, baseline=Baseline("old.json", NOW, before.hosts))
     assert [report.summary[key] for key in ("hosts", "slow", "fast", "wrong", "right")] == [3, 2, 1, 1, 2]
     assert (report.hosts[0].name, report.causes[0].code) == ("broke", "clock_rate_wrong")
-    assert next_step(report.causes[0], report.invocation).purpose == "Plan to leave tsc"
+    assert next_step(report.causes[0], report.invocation).purpose == "Plan to switch away from tsc"
     assert [(change["host"], change["kind"]) for change in report.changes] == [
         ("broke", "became_wrong"),
         ("slow", "regressed"),

@@ -66,7 +66,7 @@ def _on_unstable_tsc(evidence: TimeEvidence) -> TimeFault:
     shown = f"'{line}'" if line else "it is listed after jiffies"
     cause = f"The kernel marked the TSC unstable ({shown}), and the host still uses it."
     other = next((name for name in usable(host.available) if name not in TSC_SOURCES), None)
-    leave = f" To leave tsc now, {remediate(name=other)}." if other and "jiffies" not in other else ""
+    leave = f" To switch away from tsc, {remediate(name=other)}." if other and "jiffies" not in other else ""
     if host.args.source in TSC_SOURCES:
         return TimeFault(
             cause, "boot_args", f"Remove clocksource={host.args.source} from the kernel's command line.{leave}"

@@ -72,9 +72,7 @@ def revert(kernel: Kernel, settle_s: float, dry_run: bool, across_reboots: bool)
     warning = None
     if origin.source not in _usable(kernel):
         gone, origin = origin.source, _boot_origin(kernel)
-        warning = (
-            f"The kernel no longer offers {gone}, so the host gets its boot's own choice, {origin.source}."
-        )
+        warning = f"The kernel no longer offers {gone}, so the host gets its boot's own choice, {origin.source}."
     if not dry_run:
         _restore(kernel, origin, settle_s if origin.source != before else 0.0)
         remove_durably(kernel.root.path(SWITCH_RECORD))

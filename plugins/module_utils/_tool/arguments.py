@@ -86,7 +86,7 @@ def _guard(parser: Parser) -> None:
         "--action",
         choices=("report", "fall_back"),
         default="report",
-        help="on a TSC that is proved wrong, only report it (default) or leave tsc",
+        help="on a TSC that is proved wrong, only report it (default) or switch away from it",
     )
     parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")

@@ -70,7 +70,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     if host.is_refused:
         return step("Test the TSC again", ["ansible", "all"], "--become", "-m", "timekeeping.linux.time_warp_test")
     if action == "fall_back":
-        return step("Plan to leave tsc", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
+        return step("Plan to switch away from tsc", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
     if host.state == "wrong" and action != "boot_args":
         return step("Measure it again", AUDIT, "--become", "-e", "clocksource_audit_rate=true")
     if action in ("switch", "verify"):

@@ -249,7 +249,7 @@ class SetGuard(Step):
         if not self.guard:
             return ["Remove the guard."]
         guard = Guard(**self.guard)
-        acts = "leaves" if guard.action == "fall_back" else "reports"
+        acts = "switches away from" if guard.action == "fall_back" else "reports"
         duties = f"checks every {guard.interval} s{', switches at boot,' * guard.switch} and {acts} a wrong TSC"
         duties += "" if guard.native_code else ", without native code"
         return [f"{'Update' if self.previous else 'Install'} the guard, which {duties}."]
