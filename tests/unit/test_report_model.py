@@ -172,6 +172,7 @@ def test_one_host_is_told_whether_why_and_what_to_do():
     text = " ".join(terminal.render(report_of({"a": registered("xen", __clocksource_callers=callers(0.3))})).split())
     for words in ("slow on a.", "enter the kernel", "596 ns", "kafka.service", "What to do:", "remediate -i hosts.ini"):
         assert words in text
+    assert text.count("it tests the TSC across CPUs") == 1
 
 
 def test_the_terminal_stays_a_screenful():
