@@ -26,6 +26,8 @@ LIBRARIES = r"/usr/lib/python3|(/usr)?/lib/x86_64-linux-gnu/"
 INTERPRETER_FILES = re.compile(
     rf"{LIBRARIES}|/etc/(ld\.so|localtime)|/dev/null$|/proc/self/fd\b|/tmp/ansible_|/var/tmp/bytecode-"
 )
+# Python writes such a file to find out whether a temporary directory is usable.
+TEMPFILE_PROBE = re.compile(r"^/tmp/\w{8}$")
 LINE = re.compile(r"(?P<call>\w+)\((?P<arguments>.*)\) += (?P<result>.*)")
 PATH = re.compile(r'(?:<([^>]*)>, )?"([^"]*)"')  # after the directory that it is relative to, if there is one
 
@@ -38,7 +40,7 @@ class Footprint:
 
     def add(self, other, without=None):
         for kind, items in other.seen.items():
-            self.seen[kind] |= items - (without.seen[kind] if without else set())
+            self.seen[kind] |= items - (without.seen[kind] if without and kind != "looks" else set())
 
     def follow(self, traces, pid, is_python):
         """A process counts until it runs another program. Only the network is watched beyond that."""
@@ -69,13 +71,14 @@ class Footprint:
         elif call == "prctl":
             self.seen["calls"].add(arguments.partition(",")[0])
         elif call == "ioctl":
-            self.seen["calls"].add(re.sub(r"(?<=PERF_EVENT_IOC_).*", "*", arguments.split(", ")[1]))
+            request = re.sub(r"(?<=PERF_EVENT_IOC_).*", "*", arguments.split(", ")[1])
+            self.seen["calls"] |= {request} - {"FIOCLEX"}  # Python's way to set close-on-exec
         else:
             self.seen["calls"].add(call)
 
     def _note_file(self, kind, path):
         if not INTERPRETER_FILES.match(path):
-            self.seen[kind].add(path)
+            self.seen[kind].add(TEMPFILE_PROBE.sub("/tmp/probe", path))
 
 
 class Tracer:

@@ -23,6 +23,7 @@ PLACES = {
     "<input>": "/var/tmp/saved.tar",
     "$TMPDIR": "/tmp",
 }
+CALLER = "import time\nwhile True: time.process_time(), time.sleep(0.2)"  # a process for the callers to look up
 ABSENT = {"state": "absent"}
 # In order, since later runs read and remove what earlier ones wrote. A module's first run is also tried without root.
 RUNS = [
@@ -110,11 +111,13 @@ def differences(text, footprints):
 def trace_modules(ansible, guest, tracer, footprints):
     """Returns the privilege that each turned out to need."""
     host = guest.variables | {"ansible_python_interpreter": PYTHON}
-    assert ansible.command("ansible", "all", "-i", ansible.inventory({"target": host}), "-m", "ping").code == 0
+    unprivileged = host | {"ansible_user": UNPRIVILEGED_USER}
+    for user in (host, unprivileged):
+        assert ansible.command("ansible", "all", "-i", ansible.inventory({"target": user}), "-m", "ping").code == 0
     ping, privileges = tracer.take(), {}
     for name, options in RUNS:
         if name not in privileges:
-            failed = ansible.module(name, options, host=host | {"ansible_user": UNPRIVILEGED_USER})["failed"]
+            failed = ansible.module(name, options, host=unprivileged)["failed"]
             privileges[name] = "root" if failed else "none"
         result = ansible.module(name, options, host=host)
         assert result["failed"] == (options.get("name") == "missing"), result
@@ -157,6 +160,7 @@ def test_the_page_agrees_with_strace(lab, ansible):
         f"cp /proc/cpuinfo /var/tmp/saved/proc; tar -C /var/tmp -cf {PLACES['<input>']} saved; "
         f"install -o visitor -m 644 /dev/null {PLACES['<metrics>']}"
     )
+    guest.ssh(f"systemd-run /usr/bin/python3 -c '{CALLER}'")
     tracer, footprints, text = Tracer(guest), defaultdict(Footprint), PAGE.read_text()
     privileges = trace_modules(ansible, guest, tracer, footprints)
     trace_tool_and_guard(ansible, guest, tracer, footprints)
