@@ -6,7 +6,7 @@ releases:
     changes:
       release_summary: The first release.
   1.1.0:
-    release_date: "2026-12-25"
+    release_date: "2026-12-26"
     changes:
       release_summary: |
         **Check this if you persisted tsc with 1.0.0.**
