@@ -7,18 +7,26 @@ from contextlib import contextmanager
 from typing import Iterator
 
 from .._errors import TimekeepingError
+from .atomic import make_directories
 
 
 @contextmanager
-def locked(directory: str, patience_s: float = 300.0) -> Iterator[None]:
-    """Lock a directory that exists. That leaves no file behind, and ends with a killed process."""
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+def locked(path: str, patience_s: float = 300.0) -> Iterator[None]:
+    """Locks a directory that exists, or else a file that only its owner can open. It ends with a killed process.
+
+    Whoever can read a directory can hold its lock, so a running host is locked through a file.
+    """
+    if os.path.isdir(path):
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    else:
+        make_directories(os.path.dirname(path))
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         deadline = time.monotonic() + patience_s
         while not _try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise TimekeepingError(
-                    f"Another run has held the lock on {directory} for {patience_s:.0f} s. "
+                    f"Another run has held the lock on {path} for {patience_s:.0f} s. "
                     "Wait for it to end, then try again.",
                     "busy",
                 )

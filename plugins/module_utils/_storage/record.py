@@ -2,8 +2,7 @@
 
 import json
 import os
-import re
-from typing import Any, Callable, Dict, Optional, TypeVar
+from typing import Any, Callable, Dict, Optional, Type, TypeVar, Union
 
 from .._errors import Refusal
 from .._root import open_regular
@@ -12,7 +11,6 @@ from .atomic import make_directories, write_atomically
 Parsed = TypeVar("Parsed")
 
 MAX_RECORD_BYTES = 16 << 20  # a record of boot files holds whole menus, of up to some hundred KiB
-MAX_NESTING = 32  # ours nest less than 10 deep
 
 
 def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
@@ -26,8 +24,9 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
     except FileNotFoundError:
         return None
     try:
-        _require_within_limits(content)
-        fields = json.loads(content.decode("utf-8"))
+        if len(content) > MAX_RECORD_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB")
+        fields = json.loads(content)
         if fields["version"] > version:
             raise Refusal(
                 f"The undo record {path} has format {fields['version']}, and this release knows up to {version}. "
@@ -37,7 +36,7 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
         if fields["version"] not in range(1, version + 1):
             raise ValueError(f"no release wrote format {fields['version']}")
         return parse(fields)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise Refusal(
             f"The undo record {path} is damaged ({type(error).__name__}: {error}). Restore it from a backup, "
             "or delete it and undo the earlier change by hand.",
@@ -45,16 +44,31 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
         ) from None
 
 
-def _require_within_limits(content: bytes) -> None:
-    if len(content) > MAX_RECORD_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB")
-    # Brackets in strings do not count. With the escapes gone, every second piece between quotes is a string.
-    outside_strings = b"".join(re.sub(rb"\\.", b"", content).split(b'"')[::2])
-    depth = 0
-    for bracket in re.sub(rb"[^\[\]{}]+", b"", outside_strings):
-        depth += 1 if bracket in b"[{" else -1
-        if depth > MAX_NESTING:
-            raise ValueError(f"it nests deeper than the limit of {MAX_NESTING}")
+def typed(kind: Type[Parsed], value: Any) -> Parsed:
+    """JSON's `value` as the record, list or mapping that `kind` describes. Raises TypeError if it has another shape.
+
+    A field that is missing gets its default, and one that the record does not have is ignored.
+    """
+    parsed: Parsed = _typed(kind, value)
+    return parsed
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    parts = getattr(kind, "__args__", None)
+    if kind is Any:
+        return value
+    if getattr(kind, "__origin__", None) is Union:  # only ever Optional
+        return None if value is None else _typed(kind.__args__[0], value)
+    if hasattr(kind, "_fields") and isinstance(value, dict):
+        types = kind.__annotations__
+        return kind(**{name: _typed(types[name], item) for name, item in value.items() if name in types})
+    if parts and len(parts) == 1 and isinstance(value, list):
+        return [_typed(parts[0], item) for item in value]
+    if parts and len(parts) == 2 and isinstance(value, dict):
+        return {name: _typed(parts[1], item) for name, item in value.items()}
+    if kind in (bool, int, float, str) and type(value) in ((int, float) if kind is float else (kind,)):
+        return value
+    raise TypeError(f"{value!r:.60} is not of type {getattr(kind, '__name__', kind)}")
 
 
 def save_record(path: str, version: int, fields: Dict[str, Any], mode: int = 0o644) -> None:
