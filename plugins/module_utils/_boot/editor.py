@@ -28,6 +28,7 @@ class Target(NamedTuple):
     root: Root
     live: bool  # the running system, whose generator runs; else an image
     check_mode: bool = False
+    allow_sealed: bool = False  # edit although a signature or a TPM covers the result
 
 
 class Result(NamedTuple):
@@ -39,6 +40,7 @@ class Result(NamedTuple):
     regenerate_required: bool = False
     files: Sequence[StagedChange] = ()
     notes: Sequence[str] = ()
+    sealed: Optional[str] = None  # the signature or TPM binding that covers the edit, as a sentence
 
 
 class _Plan(NamedTuple):
