@@ -15,7 +15,9 @@ class ActionModule(ModuleOrTool):
     def through_tool(self, options: dict[str, Any]) -> Result:
         if options["ignore_pending"]:  # that is for a change, which needs the modules anyway
             raise ToolCannotRun
-        facts = self.run_tool("check", *["--no-checks"] * (not options["checks"]), *["--rate"] * options["rate"])
+        facts = self.run_tool(
+            "check", "--for-ansible", *["--no-checks"] * (not options["checks"]), *["--rate"] * options["rate"]
+        )
         result = {"check_mode": bool(self._task.check_mode), "ansible_facts": {"ansible_clocksource": facts}}
         try:
             return {**result, "benchmark": self.run_tool("bench")} if options["benchmark"] else result

@@ -9,10 +9,31 @@ class FrontEnd:
     undo = "timekeeping.linux.revert"
     again = "Run the playbook again with the same variables"
     as_root = "Run with become (-b)."
+    audit = "timekeeping.linux.audit"
+    audit_rate = "timekeeping.linux.audit on the host with clocksource_audit_rate=true"
+    warp_tsc = "timekeeping.linux.time_warp_test"
+    warp_clock = "timekeeping.linux.time_warp_test with source=clock"
+    run_checks = "Run timekeeping.linux.audit, or gather the facts with checks=true."
+    finish_change = (
+        "Run timekeeping.linux.remediate, or revert, again with the same variables to verify or roll it back."
+    )
+    from_boot_line = "with timekeeping.linux.kernel_args"  # to follow "remove an argument"
+    choose_python = "in ansible_python_interpreter"  # to follow "use another Python"
 
     def fix(self, **settings: str) -> str:
         """The command that changes a host, to follow the word "run"."""
         return "timekeeping.linux.remediate" + (f" with {self.settings(**settings)}" if settings else "")
+
+    def fix_here(self, **settings: str) -> str:
+        """As `fix`, for settings that suit only this host, and would harm a whole fleet."""
+        return f"timekeeping.linux.remediate on this host with {self.settings(**settings)}"
+
+    def trust_tsc(self, argument: str) -> str:
+        """How to get back a TSC that the kernel marked unstable, which takes the boot argument `argument`."""
+        return f"run {self.fix_here(persist='true', trust_demoted_tsc='true')}"
+
+    def verify_reboot(self, **settings: str) -> str:
+        return f"Reboot, or to have the reboot verified, run {self.fix_here(**settings, reboot='true')}."
 
     def settings(self, **settings: str) -> str:
         """To follow the word "use" or "with"."""
@@ -25,17 +46,36 @@ class Tool(FrontEnd):
     undo = "timekeeping undo"
     again = "Run the same command again"
     as_root = "Run it with sudo."
+    audit = "timekeeping check"
+    audit_rate = "timekeeping check --rate on the host"
+    warp_tsc = "timekeeping warp"
+    warp_clock = "timekeeping warp --source clock"
+    run_checks = "Run timekeeping check without --no-checks."
+    finish_change = "Run the same timekeeping fix again to verify it, or timekeeping undo to take it back."
+    from_boot_line = "from the bootloader's configuration"
+    choose_python = "to run this tool"
 
     def fix(self, **settings: str) -> str:
         options = self._options(**settings)
         return super().fix(**settings) if options is None else f"timekeeping fix {options}".strip()
+
+    def fix_here(self, **settings: str) -> str:
+        return self.fix(**settings)
+
+    def trust_tsc(self, argument: str) -> str:
+        return f"run {self.warp_tsc}, and if that passes, boot with {argument}"
+
+    def verify_reboot(self, **settings: str) -> str:
+        return f"Reboot, and then run {self.audit}."
 
     def settings(self, **settings: str) -> str:
         return self._options(**settings) or f"the role's {super().settings(**settings)}"
 
     def _options(self, **settings: str) -> Optional[str]:
         switches = {("persist", "true"): "--persist", ("accept_inconclusive", "true"): "--accept-inconclusive"}
-        words = [f"--name {value}" if name == "name" else switches.get((name, value)) for name, value in settings.items()]
+        words = [
+            f"--name {value}" if name == "name" else switches.get((name, value)) for name, value in settings.items()
+        ]
         return " ".join(map(str, words)) if all(words) else None
 
 

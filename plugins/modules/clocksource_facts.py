@@ -197,7 +197,7 @@ PAUSES_COLLECTOR = __name__ == "__main__" and gc.isenabled()
 if PAUSES_COLLECTOR:
     gc.disable()
 
-from ..module_utils._diagnosis.facts import diagnose
+from ..module_utils._diagnosis.facts import diagnose, published
 from ..module_utils._host.live import observe_live
 from ..module_utils._host.records import ClockChecks, Observation
 from ..module_utils._measure.calls import CALL_NAMES
@@ -205,7 +205,6 @@ from ..module_utils._measure.discipline import read_discipline
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._measure.probe import probe_clock
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
-from ..module_utils._plain import plain
 from ..module_utils._root import Root
 
 ARGUMENT_SPEC: ArgumentSpec = {
@@ -222,7 +221,7 @@ def check_clock(options: Dict[str, Any], seen: Observation, loader: NativeLoader
     from ..module_utils._measure.checks import run_checks
     from ..module_utils._measure.warp.schedule import run_warp_test
 
-    warp_test = plain(run_warp_test("clock", loader=loader)) if options["checks"] else None
+    warp_test = run_warp_test("clock", loader=loader) if options["checks"] else None
     return run_checks(found, seen.probe, warp_test, options["rate"])
 
 
@@ -243,7 +242,7 @@ def main() -> None:
         seen = seen._replace(checks=check_clock(options, seen, loader))
         facts = diagnose(seen._replace(pending=None) if options["ignore_pending"] else seen)
     module.exit_json(
-        changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": facts}, **timings
+        changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": published(facts)}, **timings
     )
 
 

@@ -51,7 +51,7 @@ clocksource:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._diagnosis.facts import diagnose
+from ..module_utils._diagnosis.facts import diagnose, published
 from ..module_utils._host.saved import observe_saved
 from ..module_utils._module import ArgumentSpec, reporting_errors
 
@@ -66,8 +66,8 @@ def main() -> None:
         argument_spec=ARGUMENT_SPEC, required_one_of=[("root", "kernel_log")], supports_check_mode=True
     )
     with reporting_errors(module):
-        record = diagnose(observe_saved(module.params["root"], module.params["kernel_log"]))
-    module.exit_json(changed=False, clocksource=record)
+        facts = diagnose(observe_saved(module.params["root"], module.params["kernel_log"]))
+    module.exit_json(changed=False, clocksource=published(facts))
 
 
 if __name__ == "__main__":

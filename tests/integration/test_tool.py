@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import TOOL
 
 from tests.support.controller import REPOSITORY, matrix_bin
 from tests.support.hosts import BANNER, ON_HPET, WATCHDOG, info, write_files
@@ -54,13 +55,21 @@ def test_the_clone_and_the_file_answer_alike_and_write_nothing(tool, tmp_path):
 
 
 def test_its_facts_are_the_modules(tool, ansible):
-    facts = json.loads(run_tool(tool, "check", "--json")[1])
+    facts = json.loads(run_tool(tool, "check", "--json", "--for-ansible")[1])
     expected = ansible.module("clocksource_facts", {"checks": True})["ansible_facts"]["ansible_clocksource"]
     measured = {"gathered_at", "read_ns", "correctness"}
     assert {key: facts[key] for key in facts.keys() - measured} == {
         key: expected[key] for key in expected.keys() - measured
     }
     assert facts["correctness"]["warp_test"].keys() == expected["correctness"]["warp_test"].keys()
+
+
+@pytest.mark.parametrize(
+    ("options", "command"), [([], "timekeeping check"), (["--for-ansible"], "timekeeping.linux.audit")]
+)
+def test_its_advice_names_a_playbook_only_where_it_stands_in_for_the_module(tool, options, command):
+    facts = json.loads(run_tool(tool, "check", "--json", "--no-checks", *options)[1])
+    assert f"Run {command}" in facts["correctness"]["evidence"]
 
 
 def test_every_core_writes_the_same_bytes(each_ansible, tmp_path):
@@ -130,7 +139,7 @@ def test_explain_reads_a_sosreport_by_name_and_from_a_pipe(tool, tmp_path, packi
     answers = [run_tool(tool, "explain", path, "--json")]
     answers += [run_tool(tool, "explain", "-", "--json", stdin=Path(path).read_bytes())] if packing else []
     for status, said, __ in answers:
-        assert (status, json.loads(said)) == (1, info(root))
+        assert (status, json.loads(said)) == (1, info(root, front_end=TOOL))
 
 
 @pytest.mark.parametrize(

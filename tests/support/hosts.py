@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import yaml
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
+from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import ANSIBLE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
@@ -12,6 +13,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     Observation,
     Sources,
     Vdso,
+    WarpResult,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
@@ -41,9 +43,9 @@ def write_files(root, files):
     return root
 
 
-def info(root, kernel_log=None):
+def info(root, kernel_log=None, front_end=ANSIBLE):
     """What clocksource_info returns."""
-    return diagnose(observe_saved(root and str(root), kernel_log and str(kernel_log)))
+    return published(diagnose(observe_saved(root and str(root), kernel_log and str(kernel_log)), front_end))
 
 
 def event_kinds(record):
@@ -55,8 +57,8 @@ def probe(path, read_ns=None, mapped=True):
     return ClockProbe(Vdso(mapped, [], "seccomp", {"CLOCK_MONOTONIC": path}), read_ns, read_ns + 180, None, None, 180.0)
 
 
-def facts(current, available, *, args="", flags=INVARIANT, log=(), complete=True, live=None, **changes):
-    """The real diagnosis of a made-up host. `live` is a path or a probe; `changes` set the records' fields."""
+def observed(current, available, *, args="", flags=INVARIANT, log=(), complete=True, live=None, **changes):
+    """A made-up host. `live` is a path or a probe; `changes` set the records' fields."""
     machine = Machine("x86_64", "6.1.0", 2, flags.split() or None, None, "", "", "", None, None, False, 1, 1, 0)
     lines = [BANNER if complete else "[ 9.0] eth0: link up", *log]
     seen = Observation(
@@ -70,7 +72,16 @@ def facts(current, available, *, args="", flags=INVARIANT, log=(), complete=True
         record_error=None,
         probe=probe(live) if isinstance(live, str) else live,
     )
-    return diagnose(seen._replace(**changes))
+    return seen._replace(**changes)
+
+
+def facts(current, available, **traits):
+    """What clocksource_facts returns on a made-up host."""
+    return published(diagnose(observed(current, available, **traits)))
+
+
+def warp_test(verdict, reason="No warp on CPUs 0-1.", max_warp_ns=0.0):
+    return WarpResult(verdict, reason, int(verdict == "fail"), max_warp_ns, 90.0, 100_000, [0, 1], [], [])
 
 
 def lookup(record, dotted):

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
     ClockProbe,
@@ -28,7 +28,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.group_by
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 
 from tests.support.controller import REPOSITORY
-from tests.support.hosts import load_case, write_files
+from tests.support.hosts import load_case, warp_test, write_files
 
 CASES = REPOSITORY / "tests" / "cases" / "hosts"
 PLUGINS = Path(__file__).with_name("plugins")
@@ -66,13 +66,13 @@ def _observation(case):
 def facts(kind, read_ns=None):
     case, path, usual_ns, __ = KINDS[kind]
     if path is None:
-        return diagnose(_observation(case)._replace(gathered_at=NOW))
+        return published(diagnose(_observation(case)._replace(gathered_at=NOW)))
     symbols = ["__vdso_clock_getres", "__vdso_clock_gettime", "__vdso_getcpu", "__vdso_gettimeofday", "__vdso_time"]
     vdso = Vdso(True, symbols, "seccomp", {call: _path(call, path) for call in CALL_NAMES})
     probe = ClockProbe(**{**dict.fromkeys(ClockProbe._fields), "vdso": vdso, "read_ns": read_ns or usual_ns})
     rate = MeasuredRate(62_000.0, 400.0, "rtc") if kind == "wrong" else None
-    checks = ClockChecks(NtpStatus(True, 12.4), 0.02, {"verdict": "pass", "reason": "No warp on CPUs 0-1."}, 0, rate)
-    return diagnose(_observation(case)._replace(probe=probe, checks=checks, gathered_at=NOW))
+    checks = ClockChecks(NtpStatus(True, 12.4), 0.02, warp_test("pass"), 0, rate)
+    return published(diagnose(_observation(case)._replace(probe=probe, checks=checks, gathered_at=NOW)))
 
 
 def _path(call, precise_path):

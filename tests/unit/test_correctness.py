@@ -1,7 +1,7 @@
 """The correctness table of docs/findings.md, row for row."""
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.record import parse_facts
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
     Fallback,
@@ -9,11 +9,11 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     NtpStatus,
 )
 
-from tests.support.hosts import WATCHDOG, codes, facts
+from tests.support.hosts import WATCHDOG, codes, facts, warp_test
 
-PASS = {"verdict": "pass", "reason": "No warp.", "max_warp_ns": 0.0}
-FAIL = {"verdict": "fail", "reason": "Time stepped backwards.", "max_warp_ns": 2e6}
-INCONCLUSIVE = {"verdict": "inconclusive", "reason": "CPU 1 is isolated.", "max_warp_ns": 0.0}
+PASS = warp_test("pass")
+FAIL = warp_test("fail", "Time stepped backwards.", 2e6)
+INCONCLUSIVE = warp_test("inconclusive", "CPU 1 is isolated.")
 SLEWING = NtpStatus(True, 83333.0)
 FALLBACK = Fallback("time_runs_backwards", "Time ran backwards by 2 ms.", "2026-01-15T09:30:00Z")
 

@@ -1,17 +1,17 @@
 """The advice names the fix that fits the evidence, and earlier boots count only where they should."""
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.record import parse_facts
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.unavailable import why_tsc_is_missing
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import ClockChecks
 
-from tests.support.hosts import BANNER, GUESS, HALTS, REPAIR, VARIABLE, WARP, WATCHDOG, codes, facts, probe
+from tests.support.hosts import BANNER, GUESS, HALTS, REPAIR, VARIABLE, WARP, WATCHDOG, codes, facts, probe, warp_test
 
 KVM = "Hypervisor detected: KVM"
 LAPTOP = {"cpu_model": "Intel(R) Core(TM) i7-8750H", "kernel": "5.3.0"}
 READ_BACK = "timekeeping watchdog on CPU9: hpet read-back delay of 263750ns, attempt 4, marking unstable"
 JUMP = "systemd-journald[412]: Time jumped backwards, rotating."
-PASSED = ClockChecks(warp_test={"verdict": "pass"})
+PASSED = ClockChecks(warp_test=warp_test("pass"))
 
 
 def compared(reference, reference_ns, tsc_ns):

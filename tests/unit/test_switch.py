@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal, TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_service import (
     SCRIPT,
@@ -23,7 +24,7 @@ XEN = ["xen", "tsc", "hpet"]
 
 
 def go(host, name, dry_run=False):
-    return switch(host, name, 0, dry_run, host.facts)
+    return switch(host, name, 0, dry_run, lambda: diagnose(host.observe()))
 
 
 def back(host, across_reboots=False):

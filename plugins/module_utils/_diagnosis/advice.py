@@ -1,8 +1,12 @@
-"""What to do. The advice table of docs/findings.md, row for row: the first match wins."""
+"""What to do about speed. The advice table of docs/findings.md, row for row: the first match wins."""
 
 from typing import NamedTuple, Optional
 
-from .terms import ObservedHost
+from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
+from .._host.records import DEMOTIONS, Manager
+from .demotion import earlier_demotion, judged_by_jiffies_without_acpi
+from .speed import judge_speed
+from .terms import ObservedHost, is_provable, paravirt_owner
 
 
 class AdviceRow(NamedTuple):
@@ -12,14 +16,30 @@ class AdviceRow(NamedTuple):
 
 
 def advise(host: ObservedHost, verdict: str) -> AdviceRow:
-    """The advice about speed. Any advice about wrong time outranks it."""
+    """Any advice about wrong time outranks this."""
     if verdict == "unknown":
         return AdviceRow("unproven", "measure")
-    if verdict == "slow":
-        from .slow_advice import advise_slow  # only now: a target compiles every import on every run
+    return _advise_slow(host) if verdict == "slow" else _advise_fast(host)
 
-        return advise_slow(host)
-    if host.current and host.at_boot not in (None, host.current) and not host.selected_at_boot(host.current):
+
+def is_fixable(host: ObservedHost, row: AdviceRow) -> bool:
+    """Whether a run that names no source would act. It overrides no boot argument."""
+    if host.seen.machine.container:
+        return False
+    if row.action == "switch":
+        return not lacks_proof(host, row.target)
+    if row.action == "persist":
+        return host.args.source != host.at_boot
+    return row.action in ("verify", "fall_back")
+
+
+def lacks_proof(host: ObservedHost, target: Optional[str]) -> bool:
+    """Saved files do not show whether the running host could verify a switch."""
+    return host.seen.probe is not None and not is_provable(target, host.read_path)
+
+
+def _advise_fast(host: ObservedHost) -> AdviceRow:
+    if host.current and host.at_boot not in (None, host.current) and not _is_selected_at_boot(host):
         if host.on_tsc and (host.seen.fallback or not host.tsc.trusted):
             return AdviceRow("not_persistent", "none")
         return AdviceRow("not_persistent", "persist", host.current)
@@ -28,8 +48,71 @@ def advise(host: ObservedHost, verdict: str) -> AdviceRow:
     return AdviceRow("slow_counter", "platform") if host.slow_counter else AdviceRow(None, "none")
 
 
-def is_fixable(host: ObservedHost, row: AdviceRow) -> bool:
-    """Whether the role would act with `clocksource_name: auto`, which overrides no boot argument."""
-    blocked_by_argument = row.action == "persist" and host.args.source == host.at_boot
-    acts = row.action in ("switch", "persist", "verify", "fall_back") and not blocked_by_argument
-    return acts and not host.seen.machine.container
+def _is_selected_at_boot(host: ObservedHost) -> bool:
+    """Whether our unit, the guard or another tool moves each boot to the running source."""
+    others = [_choice_of_manager(host, manager) for manager in host.seen.managers]
+    return host.current in (host.seen.boot_service, _choice_of_guard(host), *others)
+
+
+def _choice_of_guard(host: ObservedHost) -> Optional[str]:
+    """The guard follows the advice for the boot's own source, unless somebody has chosen a source."""
+    seen = host.seen
+    if not (seen.guard and seen.guard.switch) or seen.boot_service or seen.persisted or host.args.source:
+        return None
+    # What was measured on the running source says nothing about that one.
+    booted = ObservedHost(
+        seen._replace(sources=seen.sources._replace(current=host.at_boot), probe=None), host.front_end
+    )
+    row = advise(booted, judge_speed(booted).value)
+    return row.target if row.action == "switch" and is_fixable(host, row) else None
+
+
+def _choice_of_manager(host: ObservedHost, manager: Manager) -> str:
+    if manager.source:
+        return manager.source
+    if manager.name in ("perftune", "eks") and host.hypervisor == "kvm":
+        return "kvm-clock"
+    return "tsc" if host.x86 else "arch_sys_counter"
+
+
+def _advise_slow(host: ObservedHost) -> AdviceRow:
+    args, probe = host.args, host.seen.probe
+    if host.x86 and args.vdso_off:
+        return AdviceRow("vdso_disabled", "boot_args")
+    if probe and probe.vdso.mapped is False:
+        return AdviceRow("vdso_disabled", "platform")
+    if host.seen.machine.musl and not host.on_slow_source:
+        return AdviceRow("libc_skips_vdso", "platform")
+    if host.best and args.source is not None and args.source == host.current:
+        return AdviceRow("forced_by_boot_arg", "boot_args", host.best)
+    if host.best:
+        return AdviceRow("faster_source_available", "switch", host.best)
+    if host.hypervisor == "kvm" and kvmclock_disabled_by(args):
+        return AdviceRow("kvmclock_disabled", "boot_args", "kvm-clock")
+    if host.seen.fallback and not host.on_tsc:
+        return AdviceRow("tsc_fallback", "platform")
+    if tsc_disabled_by(args) and host.tsc.trusted:
+        return AdviceRow("tsc_disabled", "boot_args", "tsc")
+    if tsc_disabled_by(args):
+        return AdviceRow("tsc_disabled", "platform")
+    if host.logged("out_of_sync"):
+        return AdviceRow("tsc_out_of_sync", "platform")
+    if judged_by_jiffies_without_acpi(host):
+        return AdviceRow("tsc_demoted", "boot_args")
+    if host.logged("watchdog") and host.tsc.trusted is not False and not watchdog_disabled_by(args):
+        return (
+            AdviceRow("tsc_demoted", "platform")
+            if earlier_demotion(host)
+            else AdviceRow("tsc_demoted", "reboot", "tsc")
+        )
+    if paravirt_owner(host.current):
+        return AdviceRow("paravirt_clock_slow", "platform")
+    if host.tsc.state == "demoted":
+        return AdviceRow("tsc_demoted", "platform" if host.logged(*DEMOTIONS) else "measure")
+    if host.logged("erratum"):
+        return AdviceRow("counter_erratum", "platform")
+    if host.available or probe:
+        return AdviceRow("no_fast_source", "platform")
+    if args.source is not None and args.source == host.current:
+        return AdviceRow("forced_by_boot_arg", "boot_args")
+    return AdviceRow("no_fast_source", "measure")

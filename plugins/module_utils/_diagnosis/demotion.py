@@ -3,18 +3,75 @@
 import re
 from typing import NamedTuple, Optional
 
-from .._host.records import DEMOTIONS
+from .._host.records import DEMOTIONS, KernelLog
 from .._limits import RATE_LIMIT_PPM
-from .phrases import fix_platform, remediate
 from .terms import JIFFIES, ObservedHost, first_logged
-from .watchdog import WatchdogComparison, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s
+# tsc=reliable spares only the watchdog, the sync check at boot and the guess "TSCs unsynchronized".
+_UNPREVENTABLE = ("TSC halts in idle", "TSC halt in AMD C1E", "cpufreq changes", "calculate TSC khz", "UV BIOS")
+_TSC = r"tsc(?:-early)?"
 
 
 class Remedy(NamedTuple):
     cause: str
     fix: str
+
+
+class WatchdogComparison(NamedTuple):
+    reference: Optional[str]  # the clock that the TSC was compared with
+    reference_ns: Optional[float]  # how much time passed by that clock
+    tsc_ns: Optional[float]
+    read_back: bool  # it compared nothing: reading the clocks took too long
+
+
+def _read_comparison(log: KernelLog) -> WatchdogComparison:
+    reference, reference_ns, tsc_ns, read_back = None, None, None, False
+    for line in log.watchdog_details:
+        read_back |= "read-back delay" in line
+        theirs = re.search(r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line)
+        if theirs:
+            reference = theirs.group(1) or theirs.group(3)
+            figure = theirs.group(2) or theirs.group(4)
+            reference_ns = float(figure) if figure else None
+        ours = re.search(rf"'{_TSC}' cs_nsec: (-?\d{{1,20}})|Clocksource +{_TSC} interval: +(\d{{1,20}})", line)
+        cycles = re.search(rf"'{_TSC}' cs_now: ([0-9a-f]{{1,16}}) cs_last: ([0-9a-f]{{1,16}})", line)
+        if ours:
+            tsc_ns = float(ours.group(1) or ours.group(2))
+        elif cycles and log.tsc_khz:  # older kernels log only the counter
+            tsc_ns = (int(cycles.group(1), 16) - int(cycles.group(2), 16)) * 1e6 / log.tsc_khz
+        if ours or cycles:  # later lines are about another clocksource
+            return WatchdogComparison(reference, reference_ns, tsc_ns, False)
+    return WatchdogComparison(reference, reference_ns, None, read_back)
+
+
+def fix_platform(hypervisor: Optional[str]) -> str:
+    """A guest has no firmware that its owner could update."""
+    if hypervisor == "none":
+        return "Update the firmware, or replace the machine."
+    if hypervisor is None:
+        return "On a physical machine, update the firmware; move a guest to another hypervisor host."
+    return "Move the guest to another hypervisor host, or have the hypervisor's owner check that host's clock."
+
+
+def fix_out_of_sync(host: ObservedHost) -> str:
+    return f"{fix_platform(host.hypervisor)} Do not force tsc here."
+
+
+def unpreventable_demotion(host: ObservedHost) -> Optional[str]:
+    """The line that marked the TSC unstable for a cause that no tsc= argument prevents."""
+    lines = (event.line for event in host.seen.log.events if event.kind == "other_cause")
+    return next((line for line in lines if any(cause in line for cause in _UNPREVENTABLE)), None)
+
+
+def fix_unusable(host: ObservedHost, line: str) -> str:
+    if "halts in idle" in line:
+        fix = "Boot with processor.max_cstate=1, at a cost in power, or use a machine with an invariant TSC."
+    elif "calculate TSC khz" in line:
+        fix = "Find the TSC's frequency, and boot with it in tsc_early_khz=."
+    else:
+        fix = fix_platform(host.hypervisor)
+    return f"No tsc= argument prevents that. {fix}"
 
 
 def earlier_demotion(host: ObservedHost) -> Optional[str]:
@@ -28,7 +85,7 @@ def earlier_demotion(host: ObservedHost) -> Optional[str]:
 
 
 def judged_by_jiffies_without_acpi(host: ObservedHost) -> bool:
-    reference = read_comparison(host.seen.log).reference or host.current
+    reference = _read_comparison(host.seen.log).reference or host.current
     by_jiffies = bool(host.logged("watchdog")) and reference in JIFFIES
     return by_jiffies and "acpi=off" in host.args.words and host.tsc.invariant is not False
 
@@ -52,13 +109,13 @@ def miscalibration(host: ObservedHost) -> Optional[Remedy]:
 
 def watchdog_remedy(host: ObservedHost) -> Remedy:
     """The table "The real fix" of docs/findings.md, row for row."""
-    seen = read_comparison(host.seen.log)
+    seen = _read_comparison(host.seen.log)
     nowatchdog = "boot with tsc=nowatchdog, which keeps the check at boot"
     if judged_by_jiffies_without_acpi(host):
         return Remedy(
             "With acpi=off there is no hpet or acpi_pm, so the watchdog compared the TSC with jiffies, which lose "
             "ticks. That is probably a false alarm.",
-            "Remove the boot argument acpi=off, for example with timekeeping.linux.kernel_args, and reboot.",
+            f"Remove the boot argument acpi=off {host.front_end.from_boot_line}, and reboot.",
         )
     if seen.read_back:
         return Remedy(
@@ -98,7 +155,7 @@ def watchdog_remedy(host: ObservedHost) -> Remedy:
         return Remedy(f"{figures} No stall explains that, so one of the two clocks was really wrong.", fix)
     return Remedy(
         f"{figures} The log does not show whether that was a false alarm or a real fault.".strip(),
-        f"{fix} If you know that the TSC is stable, {remediate(persist='true', trust_demoted_tsc='true')}.",
+        f"{fix} If you know that the TSC is stable, {host.front_end.trust_tsc('tsc=nowatchdog')}.",
     )
 
 

@@ -1,70 +1,173 @@
-"""The public record of one host: what was seen, and what it means."""
+"""The record of one host: what was seen, and what it means."""
 
-from typing import Any, Dict
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
-from .._host.records import Observation, Vdso
+from .._front_end import ANSIBLE, FrontEnd
+from .._host.boot_args import parse_boot_args
+from .._host.records import BootArgs, Fallback, Guard, LogEvent, Observation, Persisted, Vdso
 from .._plain import plain
-from .advice import advise, is_fixable
-from .correctness import TimeEvidence, judge_time
-from .findings import added_findings
-from .terms import ObservedHost
-from .verdict import judge
+from .._storage.record import typed
+from .advice import AdviceRow, advise, is_fixable
+from .advice_text import describe_advice, describe_cost
+from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
+from .findings import Finding, added_findings
+from .speed import Verdict, judge_speed
+from .terms import ObservedHost, Tsc
+
+_NOT_PROBED = Vdso(None, None, "none", {})
 
 
-def diagnose(seen: Observation) -> Dict[str, Any]:
-    host = ObservedHost(seen)
-    verdict = judge(host)
-    time = TimeEvidence(host)
-    row = advise(host, verdict.value)
-    step = f"Change nothing: reads on {host.current or 'this clocksource'} are fast."
-    findings = added_findings(host, verdict.value)
-    if row.code or time.faults:
-        from .conclusion import conclude  # only now: a target compiles every import on every run
+class Platform(NamedTuple):
+    architecture: Optional[str] = None
+    kernel: Optional[str] = None
+    hypervisor: Optional[str] = None
+    container: bool = False
+    cpus: Optional[int] = None
+    cpus_offline: Optional[int] = None
 
-        conclusions = conclude(time, verdict, row)
-        row, step, __ = conclusions[0]
-        leading = {finding.code: finding for _row, _step, finding in conclusions}
-        findings = [*leading.values(), *(finding for finding in findings if finding.code not in leading)]
+
+class LogSummary(NamedTuple):
+    source: Optional[str]
+    readable: bool
+    complete: bool
+    events: List[LogEvent]
+
+
+class Advice(NamedTuple):
+    code: Optional[str]
+    action: str
+    target: Optional[str]
+    fixable: bool
+    summary: str  # the next step, in the front end's words
+    reason: Optional[str] = None  # the leading finding up to that step; not published
+
+
+class Facts(NamedTuple):
+    """The module clocksource_facts documents each field. Those with a default are missing from older reports."""
+
+    current: Optional[str]
+    available: List[str]
+    at_boot: Optional[str]
+    boot_args: Optional[List[str]]
+    boot_service: Optional[str]
+    persisted: Optional[Persisted]
+    read_ns: Optional[float]
+    platform: Platform
+    tsc: Tsc
+    vdso: Vdso
+    kernel_log: LogSummary
+    managed_by: List[str]
+    verdict: str
+    findings: List[Finding]
+    advice: Advice
+    evidence: str = ""
+    correctness: Correctness = Correctness("unknown")
+    gathered_at: Optional[str] = ""  # None for a saved host
+    boot_id: Optional[str] = None
+    pending: Optional[Dict[str, Any]] = None
+    fallback: Optional[Fallback] = None
+    guard: Optional[Guard] = None
+
+    @property
+    def state(self) -> str:
+        """Wrong time outranks any speed."""
+        return "wrong" if self.correctness.verdict == "wrong" else self.verdict
+
+    @property
+    def args(self) -> BootArgs:
+        return parse_boot_args(self.boot_args or [])
+
+    @property
+    def read_path(self) -> Optional[str]:
+        """Of CLOCK_MONOTONIC, where it was seen."""
+        return self.vdso.paths.get("CLOCK_MONOTONIC")
+
+    @property
+    def log_readable(self) -> bool:
+        return self.kernel_log.readable
+
+    @property
+    def log_complete(self) -> bool:
+        return self.kernel_log.complete
+
+    @property
+    def events(self) -> List[LogEvent]:
+        return self.kernel_log.events
+
+    def message_of(self, code: str) -> Optional[str]:
+        return next((finding.message for finding in self.findings if finding.code == code), None)
+
+
+def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
+    host = ObservedHost(seen, front_end)
+    speed, time = judge_speed(host), TimeEvidence(host)
+    conclusions = list(_conclusions(time, speed))
+    leading = {finding.code: finding for __, finding in conclusions}
+    added = [finding for finding in added_findings(host, speed.value) if finding.code not in leading]
+    nothing = f"Change nothing: reads on {host.current or 'this clocksource'} are fast."
     machine, log, probe = seen.machine, seen.log, seen.probe
-    return {
-        "gathered_at": seen.gathered_at,
-        "boot_id": seen.boot_id,
-        "current": host.current,
-        "available": seen.sources.available,
-        "at_boot": host.at_boot,
-        "boot_args": seen.boot_args.words if seen.boot_args else None,
-        "boot_service": seen.boot_service,
-        "guard": plain(seen.guard),
-        "persisted": plain(seen.persisted),
-        "pending": seen.pending,
-        "read_ns": probe.read_ns if probe else None,
-        "platform": {
-            "architecture": machine.architecture,
-            "kernel": machine.kernel,
-            "hypervisor": host.hypervisor,
-            "container": machine.container,
-            "cpus": machine.cpus,
-            "cpus_offline": machine.cpus_offline,
-        },
-        "tsc": plain(host.tsc),
-        "vdso": plain(probe.vdso if probe else Vdso(None, None, "none", {})),
-        "kernel_log": {
-            "source": log.source,
-            "readable": log.readable,
-            "complete": log.complete,
-            "events": plain(log.events),
-        },
-        "managed_by": [manager.name for manager in seen.managers],
-        "verdict": verdict.value,
-        "evidence": verdict.evidence,
-        "correctness": plain(judge_time(time)),
-        "fallback": plain(seen.fallback),
-        "findings": plain(findings),
-        "advice": {
-            "code": row.code,
-            "action": row.action,
-            "target": row.target,
-            "fixable": is_fixable(host, row),
-            "summary": step,
-        },
-    }
+    return Facts(
+        current=host.current,
+        available=host.available,
+        at_boot=host.at_boot,
+        boot_args=seen.boot_args.words if seen.boot_args else None,
+        boot_service=seen.boot_service,
+        persisted=seen.persisted,
+        read_ns=probe.read_ns if probe else None,
+        platform=Platform(
+            machine.architecture, machine.kernel, host.hypervisor, machine.container, machine.cpus, machine.cpus_offline
+        ),
+        tsc=host.tsc,
+        vdso=probe.vdso if probe else _NOT_PROBED,
+        kernel_log=LogSummary(log.source, log.readable, log.complete, log.events),
+        managed_by=[manager.name for manager in seen.managers],
+        verdict=speed.value,
+        findings=[*leading.values(), *added],
+        advice=conclusions[0][0] if conclusions else Advice(None, "none", None, False, nothing),
+        evidence=speed.evidence,
+        correctness=judge_time(time),
+        gathered_at=seen.gathered_at,
+        boot_id=seen.boot_id,
+        pending=seen.pending,
+        fallback=seen.fallback,
+        guard=seen.guard,
+    )
+
+
+def published(facts: Facts) -> Dict[str, Any]:
+    """As users read it, in `ansible_clocksource` and in the tool's JSON."""
+    record: Dict[str, Any] = plain(facts)
+    del record["advice"]["reason"]
+    return {**record, "available": record["available"] or None}
+
+
+def parse_facts(record: Mapping[str, Any]) -> Facts:
+    """Reads what any release published. Raises WrongShape if it has another shape."""
+    return typed(Facts, {**record, "available": record.get("available") or []})
+
+
+def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, Finding]]:
+    """Each row of the tables that applies. Wrong time outranks slow reads, and so comes first."""
+    host = time.host
+    for code in time.faults:
+        fault = describe_fault(time, code)
+        yield _conclusion(host, AdviceRow(code, fault.action), "critical", [fault.cause], fault.step)
+    row = advise(host, speed.value)
+    if row.code is None or row.code in time.faults:
+        return
+    cause, step = describe_advice(host, row)
+    if speed.value == "slow":
+        severity = "critical" if host.on_slow_source else "warning"
+        yield _conclusion(host, row, severity, [speed.evidence, describe_cost(host), cause], step)
+    else:
+        yield _conclusion(host, row, "info" if speed.value == "unknown" else "warning", [speed.evidence, cause], step)
+
+
+def _conclusion(
+    host: ObservedHost, row: AdviceRow, severity: str, sentences: List[str], step: str
+) -> Tuple[Advice, Finding]:
+    if host.seen.machine.container and row.action != "none":
+        step = f"This is a container, so act on its host. {step}"
+    reason = " ".join(filter(None, sentences))
+    advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason)
+    return advice, Finding(str(row.code), severity, f"{reason} {step}")

@@ -1,10 +1,15 @@
-"""The findings that are added whatever the advice."""
+"""The findings that are added whatever the advice. Each comes from the log, the boot arguments or our records."""
 
 from typing import Iterator, List, NamedTuple
 
 from .._errors import with_full_stop
+from .._host.boot_args import watchdog_disabled_by
 from .._host.records import DEMOTIONS
-from .terms import ObservedHost
+from .advice_text import earlier_fallback, slow_counter, unverified_change
+from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion
+from .terms import JIFFIES, ObservedHost
+
+VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 
 
 class Finding(NamedTuple):
@@ -14,13 +19,109 @@ class Finding(NamedTuple):
 
 
 def added_findings(host: ObservedHost, verdict: str) -> List[Finding]:
-    seen = host.seen
-    suspect = host.slow_counter or host.on_slow_source or host.tsc.state == "demoted"
-    if not (suspect or seen.log.events or host.args.words or seen.pending or seen.fallback):
-        return list(_missing_evidence(host))
-    from .faults import fault_findings  # only now: a target compiles every import on every run
+    return [
+        *_demotions(host, verdict),
+        *_other_faults(host),
+        *_ignored_arguments(host),
+        *_risks(host),
+        *_missing_evidence(host),
+    ]
 
-    return [*fault_findings(host, verdict), *_missing_evidence(host)]
+
+def _demotions(host: ObservedHost, verdict: str) -> Iterator[Finding]:
+    severity = "info" if verdict == "fast" else "warning"
+    if host.tsc.state == "demoted":
+        line = host.logged(*DEMOTIONS)
+        evidence = f"The kernel marked the TSC unstable: '{line}'." if line else "The kernel no longer offers tsc."
+        consequence = (
+            f"That costs nothing while {host.current} stays fast."
+            if verdict == "fast"
+            else "It cannot be chosen again during this boot."
+        )
+        yield Finding("tsc_demoted", severity, f"{evidence} {consequence}")
+        earlier = earlier_demotion(host)
+        if earlier:
+            message = f"An earlier boot marked the TSC unstable for the same reason: '{earlier}'."
+            yield Finding("demotion_recurs", severity, f"{message} Another reboot will not fix it.")
+    unusable = unpreventable_demotion(host)
+    if unusable:
+        message = f"The kernel cannot use this TSC: '{unusable}'. {fix_unusable(host, unusable)}"
+        yield Finding("tsc_unusable", severity, message)
+    if host.logged("out_of_sync"):
+        yield Finding(
+            "tsc_out_of_sync",
+            "warning",
+            f"The kernel measured the CPUs' TSCs out of sync: '{host.logged('out_of_sync')}'. "
+            f"On tsc, time would run backwards between CPUs. {fix_out_of_sync(host)}",
+        )
+
+
+def _other_faults(host: ObservedHost) -> Iterator[Finding]:
+    if host.slow_counter:
+        yield Finding("slow_counter", "warning", " ".join(slow_counter(host)))
+    if host.seen.fallback:
+        yield Finding("tsc_fallback", "warning", " ".join(earlier_fallback(host)))
+    if host.seen.pending:
+        yield Finding("change_unverified", "warning", " ".join(unverified_change(host)))
+    if host.current in JIFFIES:
+        yield Finding(
+            "coarse_clock",
+            "warning",
+            f"On {host.current} every clock moves only once a tick (1 to 10 ms), so shorter intervals measure as zero. "
+            f"Enable HPET or ACPI in the {'virtual machine' if host.is_guest else 'firmware'} and on the kernel's "
+            "command line.",
+        )
+
+
+def _ignored_arguments(host: ObservedHost) -> Iterator[Finding]:
+    if host.args.source and host.available and host.args.source not in host.available:
+        yield Finding(
+            "boot_arg_ignored",
+            "warning",
+            f"The command line asks for the clocksource {host.args.source}, which the kernel does not offer "
+            f"(it lists: {' '.join(host.available)}), so it has no effect. Correct or remove it.",
+        )
+    for option in host.args.tsc_options:
+        if option not in VALID_TSC_OPTIONS:
+            yield Finding(
+                "boot_arg_ignored",
+                "warning",
+                f"The kernel ignores tsc={option}. Write one tsc= for each option, without commas; "
+                f"the options are {', '.join(VALID_TSC_OPTIONS)}.",
+            )
+
+
+def _risks(host: ObservedHost) -> Iterator[Finding]:
+    if host.logged("skipped_check"):
+        yield Finding(
+            "watchdog_skipped",
+            "info",
+            f"The clocksource watchdog skipped a check: '{host.logged('skipped_check')}'. That is a stall, and no "
+            "evidence against the TSC. If it is frequent, look for overload or stolen CPU time.",
+        )
+    if host.logged("repaired"):
+        yield Finding(
+            "tsc_repaired_at_boot",
+            "info",
+            f"The kernel brought a CPU's TSC into sync during this boot: '{host.logged('repaired')}'. Never boot this "
+            "host with tsc=reliable, which skips that repair.",
+        )
+    if "reliable" in host.args.tsc_options and "tsc_adjust" in host.flags:
+        yield Finding(
+            "boot_repair_disabled",
+            "warning" if (host.seen.machine.sockets or 1) > 1 else "info",
+            "tsc=reliable skips the check at boot that would bring this CPU's TSCs into sync, so time can jump between "
+            "sockets after a reboot. Remove it. If this collection wrote it, run "
+            f"{host.front_end.fix_here(persist='true')}, and reboot.",
+        )
+    argument = watchdog_disabled_by(host.args)
+    if host.tsc.state == "in_use" and argument and not host.tsc.invariant and "tsc_reliable" not in host.flags:
+        yield Finding(
+            "tsc_unguarded",
+            "info",
+            f"{argument} turns the watchdog off, and the CPU does not guarantee an invariant TSC, so the kernel would "
+            "not notice it drift. Watch NTP's frequency error, or remove the argument.",
+        )
 
 
 def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:
@@ -41,11 +142,11 @@ def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:
             "audit the running host outside its sandbox.",
         )
     if host.seen.record_error:
-        message = f"The role cannot persist or undo here. {with_full_stop(host.seen.record_error)}"
+        message = f"Nothing can be persisted or undone here. {with_full_stop(host.seen.record_error)}"
         yield Finding("record_unreadable", "warning", message)
     if host.seen.records_denied:
-        message = f"This user may not read {host.seen.records_denied}, so the role's changes here are unknown."
-        yield Finding("records_need_root", "info", f"{message} Run as root, with sudo or become (-b).")
+        message = f"This user may not read {host.seen.records_denied}, so earlier changes here are unknown."
+        yield Finding("records_need_root", "info", f"{message} {host.front_end.as_root}")
     if probe and probe.native_error:
         message = f"The cost of a read is unknown. {with_full_stop(probe.native_error)}"
         yield Finding("native_unavailable", "info", message)

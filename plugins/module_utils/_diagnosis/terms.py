@@ -3,9 +3,9 @@
 import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
+from .._front_end import FrontEnd
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
-from .._host.records import DEMOTIONS, BootArgs, LogEvent, Manager, Observation
-from .tsc_checks import has_watchdog
+from .._host.records import DEMOTIONS, BootArgs, LogEvent, Machine, Observation
 
 JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
@@ -13,27 +13,31 @@ TSC_SOURCES = ("tsc", "tsc-early")
 LOW_RESOLUTION = (*JIFFIES, "pit")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
+NOWATCHDOG_SINCE = (5, 2)
 
+_EXEMPTING_FLAGS = {"constant_tsc", "nonstop_tsc", "tsc_adjust"}
 _X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
 _HYPERVISORS = (("KVM", "kvm"), ("Xen", "xen"), ("Microsoft Hyper", "hyperv"), ("VMware", "vmware"))
 _PARAVIRT_SOURCES = (("kvm-clock", "kvm"), ("xen", "xen"), ("hyperv", "hyperv"))
 
 
 class Tsc(NamedTuple):
-    state: Optional[str]
-    invariant: Optional[bool]
-    trusted: Optional[bool]
-    flags: Optional[List[str]]
-    xen_hvm: bool
+    state: Optional[str] = None
+    invariant: Optional[bool] = None
+    trusted: Optional[bool] = None
+    flags: Optional[List[str]] = None
+    xen_hvm: bool = False
     watchdog: Optional[bool] = None
     khz: Optional[int] = None
 
 
 class ObservedHost:
-    """An observation, with the terms worked out."""
+    """An observation, with the terms worked out. `front_end` words the commands that the advice names."""
 
-    def __init__(self, seen: Observation) -> None:
+    def __init__(self, seen: Observation, front_end: FrontEnd) -> None:
         self.seen = seen
+        self.front_end = front_end
+        self.read_path = seen.probe.vdso.paths.get("CLOCK_MONOTONIC") if seen.probe else None
         self.current = seen.sources.current
         self.available = seen.sources.available or []
         self.first_listed = self.available[0] if self.available else None
@@ -56,28 +60,9 @@ class ObservedHost:
         series = kernel_series(self.seen.machine.kernel)
         return series < version if series else None
 
-    def selected_at_boot(self, source: Optional[str]) -> bool:
-        """Whether our unit, the guard or another tool moves each boot to this source."""
-        return source in (self.seen.boot_service, self._choice_of_guard(), *map(self._choice_of, self.seen.managers))
-
-    def _choice_of_guard(self) -> Optional[str]:
-        """The guard chooses as `auto` does, and so never overrides a boot argument."""
-        if not (self.seen.guard and self.seen.guard.switch) or self.args.source == self.at_boot:
-            return None
-        if "tsc" in usable(self.available) and self.tsc.trusted and not self.seen.fallback:
-            return "tsc"
-        return next((name for name in self.available if name not in TSC_SOURCES), None)
-
-    def _choice_of(self, manager: Manager) -> str:
-        if manager.source:
-            return manager.source
-        if manager.name in ("perftune", "eks") and self.hypervisor == "kvm":
-            return "kvm-clock"
-        return "tsc" if self.x86 else "arch_sys_counter"
-
     def _has_slow_counter(self) -> bool:
         probe = self.seen.probe
-        if probe is None or not probe.read_ns or probe.vdso.paths.get("CLOCK_MONOTONIC") != "vdso":
+        if probe is None or not probe.read_ns or self.read_path != "vdso":
             return False
         return probe.read_ns > min(probe.bare_syscall_ns or SLOW_COUNTER_NS, SLOW_COUNTER_NS)
 
@@ -113,12 +98,12 @@ class ObservedHost:
 
     def _tsc(self) -> Tsc:
         if not self.x86:
-            return Tsc(None if self.x86 is None else "not_applicable", None, None, None, False)
+            return Tsc(None if self.x86 is None else "not_applicable")
         invariant = "constant_tsc" in self.flags and "nonstop_tsc" in self.flags
         xen_hvm = self._is_xen_hvm()
         guaranteed = self.hypervisor != "xen" and (invariant or "tsc_reliable" in self.flags)
         trusted = self.first_listed in TSC_SOURCES or xen_hvm or guaranteed
-        watchdog = has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
+        watchdog = _has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
         if not self.flags:
             return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog, self.seen.log.tsc_khz)
         flags = [flag for flag in TSC_FLAGS if flag in self.flags]
@@ -170,5 +155,30 @@ def fallback_candidates(available: Sequence[str]) -> List[str]:
     return [name for name in usable(available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]
 
 
+def is_provable(target: Optional[str], read_path: Optional[str]) -> bool:
+    """Whether a switch to `target` could be verified. A fast source must be seen to keep reads in the vDSO."""
+    return target in SLOW_SOURCES or read_path is not None
+
+
 def paravirt_owner(source: Optional[str]) -> Optional[str]:
     return next((owner for prefix, owner in _PARAVIRT_SOURCES if (source or "").startswith(prefix)), None)
+
+
+def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, int]]) -> Optional[bool]:
+    """None where the answer depends on a fact that is missing, or on a distribution's backports."""
+    flags = set(machine.cpu_flags or [])
+    if "reliable" in args.tsc_options or "tsc_reliable" in flags:
+        return False
+    if "nowatchdog" in args.tsc_options:
+        return False if kernel and kernel >= NOWATCHDOG_SINCE else None
+    if not flags:
+        return None
+    if not flags >= _EXEMPTING_FLAGS or (kernel and kernel >= (7, 2) and "watchdog" in args.tsc_options):
+        return True
+    if kernel is None:
+        return None
+    # Older kernels count NUMA nodes in place of sockets, and exempt only two.
+    size = (machine.sockets if kernel >= (6, 11) else machine.numa_nodes or machine.sockets) or 1
+    if size > 4:
+        return True
+    return False if kernel >= (6, 5) or (kernel >= (5, 16) and size <= 2) else None

@@ -1,36 +1,37 @@
-"""Why a host cannot switch to a source, from its facts. The switch and the role say the same."""
+"""Why a host cannot switch to a source, from its facts."""
 
 from .._errors import Refusal
+from .._front_end import ANSIBLE, FrontEnd
 from .._host.boot_args import tsc_disabled_by
 from .._host.records import DEMOTIONS
-from .phrases import fix_platform
-from .record import Facts
+from .demotion import fix_platform
+from .facts import Facts
 from .terms import first_logged, usable
 
 
-def refuse_unavailable(name: str, facts: Facts) -> Refusal:
+def refuse_unavailable(name: str, facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
     offered = f"Available: {', '.join(usable(facts.available)) or 'none that can be read'}."
     if name != "tsc":
         return Refusal(f"The kernel offers no clocksource named {name!r}. {offered}", "unavailable")
-    why = why_tsc_is_missing(facts)
+    why = why_tsc_is_missing(facts, front_end)
     return Refusal(f"The kernel does not offer tsc. {why} {offered}", why.code)
 
 
-def why_tsc_is_missing(facts: Facts) -> Refusal:
+def why_tsc_is_missing(facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
     state, argument = facts.tsc.state, tsc_disabled_by(facts.args)
     out_of_sync, unusable = first_logged(facts.events, "out_of_sync"), facts.message_of("tsc_unusable")
     if state == "not_applicable":
         return Refusal(f"Only x86 has a TSC, and this is {facts.platform.architecture}.", "tsc_missing")
     if out_of_sync:
         return Refusal(
-            f"The kernel measured the CPUs' TSCs out of sync: '{out_of_sync}'. No variable "
+            f"The kernel measured the CPUs' TSCs out of sync: '{out_of_sync}'. Nothing "
             f"overrides that. {fix_platform(facts.platform.hypervisor)}",
             "tsc_out_of_sync",
         )
     if argument:
         return Refusal(
-            f"The host booted with {argument}. The role removes it with clocksource_name=tsc, "
-            "clocksource_persist=true and a reboot.",
+            f"The host booted with {argument}. To remove it, use {front_end.settings(name='tsc', persist='true')}, "
+            "and reboot.",
             "tsc_disabled",
         )
     if unusable:
@@ -41,9 +42,10 @@ def why_tsc_is_missing(facts: Facts) -> Refusal:
         outlook = facts.message_of("demotion_recurs") or "After a false alarm a reboot brings it back."
         if facts.advice.code == "tsc_demoted" and facts.advice.action == "boot_args":
             outlook = facts.advice.summary
+        argument = "tsc=nowatchdog" if first_logged(facts.events, "watchdog") else "tsc=reliable"
         return Refusal(
-            f"It marked the TSC unstable during this boot{evidence}. {outlook} If you know that it is stable, set "
-            "clocksource_persist=true and clocksource_trust_demoted_tsc=true, and reboot.",
+            f"It marked the TSC unstable during this boot{evidence}. {outlook} If you know that it is stable, "
+            f"{front_end.trust_tsc(argument)}. That takes effect at the next boot.",
             "tsc_demoted",
         )
     if state == "absent" and facts.platform.hypervisor == "hyperv":

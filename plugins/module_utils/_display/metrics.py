@@ -1,25 +1,28 @@
 """A host's facts in Prometheus's text format. docs/alerts.md lists the metrics. What is unknown is left out."""
 
+import calendar
 import time
-from typing import Any, Dict, Iterable, Mapping, Optional, Sequence, Tuple
+from typing import Any, Iterable, Mapping, Optional, Sequence, Tuple
 
+from .._diagnosis.facts import Facts
 from .text import TIME_FORMAT, printable
 
 Sample = Tuple[Mapping[str, Any], Optional[float]]
 
 
-def host_metrics(facts: Dict[str, Any]) -> str:
-    time_facts, test = facts["correctness"], facts["correctness"]["warp_test"] or {}
-    findings = sorted({(finding["code"], finding["severity"]) for finding in facts["findings"]})
-    path = facts["vdso"]["paths"].get("CLOCK_MONOTONIC")
-    rate = ({"reference": time_facts["rate_source"]}, _scaled(time_facts["rate_ppm"], 1e-6))
+def host_metrics(facts: Facts) -> str:
+    correctness, test = facts.correctness, facts.correctness.warp_test
+    findings = sorted({(finding.code, finding.severity) for finding in facts.findings})
+    rate = ({"reference": correctness.rate_source}, _scaled(correctness.rate_ppm, 1e-6))
     return "".join(
         [
-            _family("clocksource_info", "The running clocksource.", _info("clocksource", facts["current"])),
-            _family("read_path_info", "Whether a read stays in the vdso, or is a syscall.", _info("path", path)),
-            _one("read_duration_seconds", "The cost of one CLOCK_MONOTONIC read.", _scaled(facts["read_ns"], 1e-9)),
-            _family("speed_verdict", "Whether reads are fast.", _verdicts(facts["verdict"], ("fast", "slow"))),
-            _family("time_verdict", "Whether the time is right.", _verdicts(time_facts["verdict"], ("ok", "wrong"))),
+            _family("clocksource_info", "The running clocksource.", _info("clocksource", facts.current)),
+            _family(
+                "read_path_info", "Whether a read stays in the vdso, or is a syscall.", _info("path", facts.read_path)
+            ),
+            _one("read_duration_seconds", "The cost of one CLOCK_MONOTONIC read.", _scaled(facts.read_ns, 1e-9)),
+            _family("speed_verdict", "Whether reads are fast.", _verdicts(facts.verdict, ("fast", "slow"))),
+            _family("time_verdict", "Whether the time is right.", _verdicts(correctness.verdict, ("ok", "wrong"))),
             _family(
                 "finding_info",
                 "A finding of the diagnosis.",
@@ -28,26 +31,26 @@ def host_metrics(facts: Dict[str, Any]) -> str:
             _one(
                 "warp_bound_seconds",
                 "The most that any two CPUs of the last warp test can differ.",
-                _scaled(test.get("offset_bound_ns"), 1e-9),
+                _scaled(test.offset_bound_ns if test else None, 1e-9),
             ),
             _one(
                 "warp_step_seconds",
                 "The largest step backwards in the last warp test.",
-                _scaled(test.get("max_warp_ns"), 1e-9),
+                _scaled(test.max_warp_ns if test else None, 1e-9),
             ),
             _family("rate_offset_ratio", "How much too fast the counter runs; 1e-6 is 1 ppm.", [rate]),
-            _one("tsc_watchdog", "Whether the kernel's watchdog checks the TSC.", facts["tsc"]["watchdog"]),
+            _one("tsc_watchdog", "Whether the kernel's watchdog checks the TSC.", facts.tsc.watchdog),
             _one(
                 "fallback_timestamp_seconds",
                 "When the host was taken off a TSC that was proved wrong.",
-                facts["fallback"] and _unix_time(facts["fallback"]["at"]),
+                _unix_time(facts.fallback.at) if facts.fallback else None,
             ),
         ]
     )
 
 
-def guard_metrics(facts: Dict[str, Any], fallbacks: int) -> str:
-    interval = facts["guard"] and facts["guard"]["interval"]
+def guard_metrics(facts: Facts, fallbacks: int) -> str:
+    interval = facts.guard.interval if facts.guard else None
     return "".join(
         [
             _family(
@@ -87,9 +90,7 @@ def _scaled(value: Optional[float], factor: float) -> Optional[float]:
 
 
 def _unix_time(text: str) -> Optional[int]:
-    import calendar  # only now: it is slow to import, and hardly any host needs it
-
     try:
         return calendar.timegm(time.strptime(text, TIME_FORMAT))
-    except ValueError:  # the module clocksource_fallback takes any text
+    except ValueError:  # a stored record may hold any text
         return None

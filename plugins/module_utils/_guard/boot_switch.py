@@ -2,7 +2,7 @@
 
 from typing import Callable, Optional
 
-from .._diagnosis.record import Facts
+from .._diagnosis.facts import Facts
 from .._errors import TimekeepingError
 from .._switching.examiner import slower_reads
 from .._switching.tsc_rate import Frequency, frequency_from, require_rate_after_switch, require_rate_before_move

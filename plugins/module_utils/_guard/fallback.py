@@ -3,7 +3,7 @@
 import time
 from typing import Callable, NamedTuple, Optional, Sequence
 
-from .._diagnosis.record import Facts
+from .._diagnosis.facts import Facts
 from .._diagnosis.terms import TSC_SOURCES, fallback_candidates
 from .._display.text import TIME_FORMAT
 from .._errors import TimekeepingError

@@ -5,10 +5,9 @@ import time
 from contextlib import suppress
 from typing import Any, ContextManager, Dict, Optional, Sequence
 
-from .._diagnosis.facts import diagnose
-from .._diagnosis.record import Facts, parse_facts
+from .._diagnosis.facts import Facts, diagnose
 from .._host.live import observe_live
-from .._host.records import ClockChecks, KernelLog, Observation
+from .._host.records import ClockChecks, KernelLog, Observation, WarpResult
 from .._measure.bindings import Unmeasurable
 from .._measure.checks import with_rate, with_warp_test
 from .._measure.discipline import read_discipline
@@ -42,7 +41,7 @@ class GuardedHost(Examiner):
     def with_rate(self, checks: ClockChecks) -> ClockChecks:
         return with_rate(checks)
 
-    def with_warp_test(self, seen: Observation, warp_test: Dict[str, Any]) -> ClockChecks:
+    def with_warp_test(self, seen: Observation, warp_test: WarpResult) -> ClockChecks:
         return with_warp_test(seen.checks or ClockChecks(), seen.probe, warp_test)
 
     def run_warp_test(self, source: str, cpus: Optional[Sequence[int]], seconds: float) -> Dict[str, Any]:
@@ -60,7 +59,7 @@ class GuardedHost(Examiner):
         seen = self.observe()
         if rate:
             seen = seen._replace(checks=self.with_rate(seen.checks or ClockChecks()))
-        return parse_facts(diagnose(seen))
+        return diagnose(seen)
 
     def warp_test(self, source: str, cpus: Optional[Sequence[int]] = None) -> WarpTest:
         seconds = DECIDING_TEST_S + default_duration(len(cpus) if cpus else os.cpu_count() or 1)

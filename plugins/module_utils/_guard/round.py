@@ -3,17 +3,17 @@
 import os
 from typing import Callable, Optional
 
-from .._diagnosis.facts import diagnose
-from .._diagnosis.record import Facts, parse_facts
+from .._diagnosis.facts import Facts, diagnose
 from .._display.metrics import guard_metrics, host_metrics
 from .._errors import Refusal
 from .._host.machine import read_boot_id
-from .._host.records import ClockChecks, Guard, Observation
+from .._host.records import ClockChecks, Guard, Observation, WarpResult
 from .._measure.checks import rate_looks_wrong
 from .._measure.warp.cpus import isolated_cpus, online_cpus
 from .._storage.atomic import make_directories, write_atomically
 from .._storage.lock import locked
 from .._storage.places import BOOT_PENDING, GUARD_INSTALLED, LASTING_PENDING
+from .._storage.record import typed
 from .._switching.examiner import tsc_is_proved_wrong
 from .coverage import after_test, next_cpus, over_rounds
 from .host import LOCK_TIMEOUT_S, ROUTINE_TEST_S, GuardedHost
@@ -53,12 +53,11 @@ class Round:
         seen = self._observe()
         if not self._role_change_is_pending():
             seen = seen._replace(checks=self._with_rate(self._with_warp_test(seen)))
-        record = diagnose(seen)
-        facts = parse_facts(record)
+        facts = diagnose(seen)
         self._summarize(facts, always_log)
         save_state(self._directory, self._state)
         if self._settings.metrics:
-            _write_metrics(self._settings.metrics, host_metrics(record) + guard_metrics(record, self._state.fallbacks))
+            _write_metrics(self._settings.metrics, host_metrics(facts) + guard_metrics(facts, self._state.fallbacks))
         return facts
 
     def _observe(self) -> Observation:
@@ -78,7 +77,7 @@ class Round:
         cpus = next_cpus(self._state.coverage, online - isolated_cpus(self._host.root))
         test = self._host.run_warp_test("clock", cpus or None, ROUTINE_TEST_S)
         self._state = self._state._replace(coverage=after_test(self._state.coverage, cpus, test))
-        return self._host.with_warp_test(seen, over_rounds(self._state.coverage, online, test))
+        return self._host.with_warp_test(seen, typed(WarpResult, over_rounds(self._state.coverage, online, test)))
 
     def _with_rate(self, checks: ClockChecks) -> ClockChecks:
         """Uses the time daemon's figure. If there is none, or it looks wrong, it measures against a second clock."""

@@ -34,12 +34,38 @@ class MeasuredRate(NamedTuple):
     reference: str  # rtc, ptp, or the name of a clocksource
 
 
+class Warp(NamedTuple):
+    cpu: int
+    peer: int
+    warps: int
+    max_warp_ns: float
+    offset_ns: Optional[float]
+    drifting: bool
+    runs_backwards: List[int]
+
+
+class WarpResult(NamedTuple):
+    """The module time_warp_test documents each field."""
+
+    verdict: str
+    reason: str
+    warps: int
+    max_warp_ns: Optional[float]
+    offset_bound_ns: Optional[float]
+    handoffs: int
+    cpus_tested: List[int]
+    cpus_untested: List[int]
+    warped_pairs: List[Warp]
+    tsc_khz: Optional[float] = None
+    tsc_khz_error_ppm: Optional[float] = None
+
+
 class ClockChecks(NamedTuple):
     """What a running host can show of whether its time is right. Only ntp and steal_percent cost nothing."""
 
     ntp: Optional[NtpStatus] = None
     steal_percent: Optional[float] = None  # of all CPU time since the boot
-    warp_test: Optional[Dict[str, Any]] = None  # on CLOCK_MONOTONIC, as time_warp_test returns it
+    warp_test: Optional[WarpResult] = None  # on CLOCK_MONOTONIC
     vdso_error_ns: Optional[int] = None  # how far a vDSO reading lay outside two system calls'; 0 if none did
     rate: Optional[MeasuredRate] = None  # of the running clocksource, before any daemon's correction
     rate_problem: Optional[str] = None  # why it could not be measured, where that was tried

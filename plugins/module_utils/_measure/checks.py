@@ -2,9 +2,9 @@
 
 import os
 import struct
-from typing import Any, Dict, Mapping, Optional
+from typing import Mapping, Optional
 
-from .._host.records import ClockChecks, ClockProbe
+from .._host.records import ClockChecks, ClockProbe, WarpResult
 from .._limits import RATE_LIMIT_PPM
 from .._root import Root
 from .bindings import Unmeasurable
@@ -19,7 +19,7 @@ _TIMESPEC = struct.Struct("=qq")
 
 
 def run_checks(
-    seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Optional[Dict[str, Any]], rate: bool
+    seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Optional[WarpResult], rate: bool
 ) -> ClockChecks:
     """After a warp test, also compares the vDSO. Measures the rate on request, or if it then looks wrong."""
     if warp_test:
@@ -27,7 +27,7 @@ def run_checks(
     return with_rate(seen) if rate or (warp_test and rate_looks_wrong(seen)) else seen
 
 
-def with_warp_test(seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Dict[str, Any]) -> ClockChecks:
+def with_warp_test(seen: ClockChecks, probe: Optional[ClockProbe], warp_test: WarpResult) -> ClockChecks:
     return seen._replace(warp_test=warp_test, vdso_error_ns=compare_vdso(probe.vdso.paths if probe else {}))
 
 

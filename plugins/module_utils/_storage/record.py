@@ -1,8 +1,9 @@
 """Undo records: small, versioned JSON files."""
 
+import functools
 import json
 import os
-from typing import Any, Callable, Dict, Optional, Type, TypeVar, Union
+from typing import Any, Callable, Dict, List, Optional, Type, TypeVar
 
 from .._errors import Refusal
 from .._root import open_regular
@@ -11,6 +12,7 @@ from .atomic import make_directories, write_atomically
 Parsed = TypeVar("Parsed")
 
 MAX_RECORD_BYTES = 16 << 20  # a record of boot files holds whole menus, of up to some hundred KiB
+LARGEST_FIGURE = 1e18  # no measurement comes near it, and no sum of such figures overflows
 
 
 def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
@@ -44,31 +46,85 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
         ) from None
 
 
+class WrongShape(TypeError):
+    """`where` leads to the part that does not fit, as in .findings[0].code."""
+
+    where = ""
+
+
 def typed(kind: Type[Parsed], value: Any) -> Parsed:
-    """JSON's `value` as the record, list or mapping that `kind` describes. Raises TypeError if it has another shape.
+    """JSON's `value` as the record, list or mapping that `kind` describes. Raises WrongShape if it has another shape.
 
     A field that is missing gets its default, and one that the record does not have is ignored.
     """
-    parsed: Parsed = _typed(kind, value)
+    parsed: Parsed = _reader(kind)(value)  # type: ignore[arg-type]
     return parsed
 
 
-def _typed(kind: Any, value: Any) -> Any:
-    parts = getattr(kind, "__args__", None)
+@functools.lru_cache(None)
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    """Looks at each type only once, since a fleet's report has millions of values."""
+    parts = list(getattr(kind, "__args__", None) or ())
     if kind is Any:
+        return lambda value: value
+    if type(None) in parts:  # only ever Optional
+        read = _reader(parts[0])
+        return lambda value: None if value is None else read(value)
+    if hasattr(kind, "_fields"):
+        return functools.partial(_record, kind, {name: _reader(part) for name, part in kind.__annotations__.items()})
+    if parts:
+        return functools.partial(_list if len(parts) == 1 else _mapping, _reader(parts[-1]))
+    return _number if kind is float else functools.partial(_instance, kind)
+
+
+def _record(kind: Any, readers: Dict[str, Callable[[Any], Any]], value: Any) -> Any:
+    given, fields = _instance(dict, value), []
+    try:
+        for name, read in readers.items():
+            fields.append(read(given[name]) if name in given else kind._field_defaults[name])
+    except KeyError:
+        raise _inside(f".{name}", WrongShape(f"{name} is missing")) from None
+    except WrongShape as error:
+        raise _inside(f".{name}", error) from None
+    return kind._make(fields)
+
+
+def _list(read: Callable[[Any], Any], value: Any) -> List[Any]:
+    given, items = _instance(list, value), []
+    try:
+        for item in given:
+            items.append(read(item))
+    except WrongShape as error:
+        raise _inside(f"[{len(items)}]", error) from None
+    return items
+
+
+def _mapping(read: Callable[[Any], Any], value: Any) -> Dict[str, Any]:
+    given, items = _instance(dict, value), {}
+    try:
+        for name, item in given.items():
+            items[name] = read(item)
+    except WrongShape as error:
+        raise _inside(f".{name}", error) from None
+    return items
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < LARGEST_FIGURE:  # not NaN
         return value
-    if getattr(kind, "__origin__", None) is Union:  # only ever Optional
-        return None if value is None else _typed(kind.__args__[0], value)
-    if hasattr(kind, "_fields") and isinstance(value, dict):
-        types = kind.__annotations__
-        return kind(**{name: _typed(types[name], item) for name, item in value.items() if name in types})
-    if parts and len(parts) == 1 and isinstance(value, list):
-        return [_typed(parts[0], item) for item in value]
-    if parts and len(parts) == 2 and isinstance(value, dict):
-        return {name: _typed(parts[1], item) for name, item in value.items()}
-    if kind in (bool, int, float, str) and type(value) in ((int, float) if kind is float else (kind,)):
+    raise WrongShape(f"{value!r:.60} is not a usable number")
+
+
+def _instance(kind: Any, value: Any) -> Any:
+    """A subclass will do, since Ansible marks a host's values with types of its own."""
+    if isinstance(value, kind) and (kind is bool or not isinstance(value, bool)):
         return value
-    raise TypeError(f"{value!r:.60} is not of type {getattr(kind, '__name__', kind)}")
+    raise WrongShape(f"{value!r:.60} is not of type {kind.__name__}")
+
+
+def _inside(step: str, error: WrongShape) -> WrongShape:
+    error.where = step + error.where
+    return error
 
 
 def save_record(path: str, version: int, fields: Dict[str, Any], mode: int = 0o644) -> None:

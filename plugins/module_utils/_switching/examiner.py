@@ -2,7 +2,7 @@
 
 from typing import Any, List, Mapping, NamedTuple, Optional
 
-from .._diagnosis.record import Facts
+from .._diagnosis.facts import Facts
 from .._diagnosis.terms import TSC_SOURCES
 
 # Two timings of 5 ms on a busy host differ by tens of percent; an emulated TSC costs several times more.

@@ -1,8 +1,8 @@
 """Switches the running clocksource, and undoes such a switch."""
 
-from typing import Any, Callable, List, Mapping, NamedTuple, Optional
+from typing import Callable, List, NamedTuple, Optional
 
-from .._diagnosis.record import parse_facts
+from .._diagnosis.facts import Facts
 from .._diagnosis.terms import usable
 from .._diagnosis.unavailable import refuse_unavailable
 from .._errors import TimekeepingError
@@ -29,12 +29,12 @@ class SwitchResult(NamedTuple):
 
 
 def switch(
-    kernel: Kernel, name: str, settle_s: float, dry_run: bool, gather_facts: Callable[[], Mapping[str, Any]]
+    kernel: Kernel, name: str, settle_s: float, dry_run: bool, gather_facts: Callable[[], Facts]
 ) -> SwitchResult:
     before = kernel.current()
     # The kernel takes any name, and answers a bad one by moving to its best-rated source.
     if name != before and name not in _usable(kernel):
-        raise refuse_unavailable(name, parse_facts(gather_facts()))
+        raise refuse_unavailable(name, gather_facts())
     first_origin = load_switch_record(kernel.root)
     if first_origin and first_origin.source == name:
         return revert(kernel, settle_s, dry_run, across_reboots=False)
@@ -53,7 +53,7 @@ def switch(
         return SwitchResult(before, name, True)
 
     fell_to = kernel.current()
-    why = "" if name in _usable(kernel) else f" {refuse_unavailable(name, parse_facts(gather_facts()))}"
+    why = "" if name in _usable(kernel) else f" {refuse_unavailable(name, gather_facts())}"
     _restore(kernel, origin, 0.0, f"The kernel did not keep {name} and moved to {fell_to}.{why} ")
     if first_origin is None:
         remove_durably(record)

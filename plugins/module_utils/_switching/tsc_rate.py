@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Optional
 
-from .._diagnosis.record import Facts
+from .._diagnosis.facts import Facts
 from .._diagnosis.terms import JIFFIES
 from .._errors import Refusal
 from .._limits import RATE_LIMIT_PPM

@@ -51,6 +51,7 @@ def _check(parser: Parser) -> None:
     parser.add_argument("--rate", action="store_true", help="also measure the rate against a second clock (2 to 5 s)")
     parser.add_argument("--benchmark", action="store_true", help="also show the cost of the common calls")
     parser.add_argument("--no-checks", action="store_true", help="skip the warp test and the other time checks")
+    parser.add_argument("--for-ansible", action="store_true", help=argparse.SUPPRESS)  # the advice names playbooks
 
 
 def _explain(parser: Parser) -> None:

@@ -2,14 +2,21 @@
 
 import functools
 import os
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Dict
 
+from .._diagnosis.facts import diagnose
 from .._errors import TimekeepingError
+from .._front_end import ANSIBLE, TOOL
+from .._host.live import observe_live
+from .._measure.checks import run_checks
+from .._measure.discipline import read_discipline
 from .._measure.native import NativeLoader
+from .._measure.probe import probe_clock
 from .._measure.warp.schedule import run_warp_test
-from .._plain import plain
+from .._root import Root
 from .arguments import Options
 from .terminal import progress
+from .verdict import show_diagnosis
 
 
 def check(options: Options) -> int:
@@ -18,33 +25,16 @@ def check(options: Options) -> int:
             "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option"
         )
     loader = NativeLoader(options.native_code)
-    # The warp test must pause between its rounds, which is time enough to compile and run most of the rest.
-    prepare = functools.lru_cache(1)(lambda: _prepare(loader, options.rate))
+    # The warp test must pause between its rounds, which is time enough to observe the host.
+    observe = functools.lru_cache(1)(lambda: observe_live(probe_clock(loader)))
     with progress("Checking the clock"):
-        warp_test = None if options.no_checks else plain(run_warp_test("clock", loader=loader, meanwhile=prepare))
-        facts = prepare()(warp_test)
+        warp_test = None if options.no_checks else run_warp_test("clock", loader=loader, meanwhile=observe)
+        seen = observe()
+        seen = seen._replace(checks=run_checks(read_discipline(Root()), seen.probe, warp_test, options.rate))
         timings = _benchmark(loader) if options.benchmark else {}
-    from .verdict import show_diagnosis
-
+    facts = diagnose(seen, ANSIBLE if options.for_ansible else TOOL)
     errors = {"benchmark": timings["benchmark_error"]} if "benchmark_error" in timings else {}
     return show_diagnosis(options, os.uname().nodename, facts, timings.get("benchmark"), errors)
-
-
-def _prepare(loader: NativeLoader, rate: bool) -> Callable[[Optional[Dict[str, Any]]], Dict[str, Any]]:
-    """Observes the host. Returns a function that makes the facts from that observation and a warp test."""
-    from .._diagnosis.facts import diagnose
-    from .._host.live import observe_live
-    from .._measure.checks import run_checks
-    from .._measure.discipline import read_discipline
-    from .._measure.probe import probe_clock
-    from .._root import Root
-
-    seen, found = observe_live(probe_clock(loader)), read_discipline(Root())
-
-    def facts_with(warp_test: Optional[Dict[str, Any]]) -> Dict[str, Any]:
-        return diagnose(seen._replace(checks=run_checks(found, seen.probe, warp_test, rate)))
-
-    return facts_with
 
 
 def _benchmark(loader: NativeLoader) -> Dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Optional
 
 from .._diagnosis.facts import diagnose
 from .._errors import TimekeepingError
+from .._front_end import TOOL
 from .._host.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
 from .._host.records import Observation
 from .._host.saved import observe_saved
@@ -25,7 +26,7 @@ def explain(options: Options) -> int:
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", "bad_option")
     with progress(f"Reading {name}"):
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
-    return show_diagnosis(options, name, diagnose(seen))
+    return show_diagnosis(options, name, diagnose(seen, TOOL))
 
 
 def _observe(path: str, kernel_log: Optional[str]) -> Observation:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...module_utils._diagnosis.facts import diagnose
+from ...module_utils._diagnosis.facts import diagnose, published
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._host.saved import observe_saved
 from .commands import short_path
@@ -17,6 +17,6 @@ def _row(root: str | None, log: str | None, now: str) -> Host:
     """It is named by its path, so that it never replaces the live host. One that cannot be read is a row too."""
     name = short_path(str(root or log))
     try:
-        return Host(name, audited_at=now, facts=diagnose(observe_saved(root, log)))
+        return Host(name, audited_at=now, facts=published(diagnose(observe_saved(root, log))))
     except (TimekeepingError, OSError) as error:
         return Host(name, "failed", "saved_unreadable", str(error), now)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._diagnosis.terms import TSC_SOURCES
 from ...module_utils._errors import TimekeepingError
 from .arguments import awaits_reboot

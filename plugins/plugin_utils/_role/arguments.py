@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...module_utils._diagnosis.record import Facts
-from ...module_utils._diagnosis.terms import SLOW_SOURCES, first_logged, kernel_series
-from ...module_utils._diagnosis.tsc_checks import NOWATCHDOG_SINCE
+from ...module_utils._diagnosis.facts import Facts
+from ...module_utils._diagnosis.terms import NOWATCHDOG_SINCE, SLOW_SOURCES, first_logged, kernel_series
 from ...module_utils._errors import Refusal
 from ...module_utils._host.boot_args import has_switch, parse_boot_args
 from ...module_utils._host.records import Persisted

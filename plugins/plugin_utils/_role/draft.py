@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._errors import Refusal
 from ...module_utils._host.boot_args import parse_boot_args
 from ...module_utils._storage.places import LASTING_STATE

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._diagnosis.terms import TSC_SOURCES, fallback_candidates
 from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import Refusal, TimekeepingError

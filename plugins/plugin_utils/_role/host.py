@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...module_utils._diagnosis.record import Facts, parse_facts
+from ...module_utils._diagnosis.facts import Facts, parse_facts
 from ...module_utils._errors import Refusal, TimekeepingError
 from ...module_utils._switching.examiner import Examiner, WarpTest
 from .._status import problem_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._diagnosis.terms import SLOW_SOURCES, first_logged, usable
 from ...module_utils._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from ...module_utils._errors import Refusal

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass, field, replace
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._errors import Refusal, TimekeepingError
 from ...module_utils._switching.tsc_rate import Frequency, frequency_from, require_rate_before_move
 from . import verify

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._errors import TimekeepingError
 from .change import StartingPoint
 from .codes import Code, Outcome, outcome_of

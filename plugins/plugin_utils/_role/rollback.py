@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._host.boot_args import parse_boot_args
 from .arguments import awaits_reboot

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._switching.tsc_rate import Frequency, require_rate_after_switch, require_running_rate
 from . import verify

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...module_utils._diagnosis.record import Facts
+from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._diagnosis.terms import SLOW_SOURCES
 from ...module_utils._errors import Refusal, TimekeepingError
 from ...module_utils._switching.examiner import WarpTest, slower_reads

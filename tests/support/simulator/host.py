@@ -10,7 +10,7 @@ import subprocess
 import uuid
 from pathlib import Path
 
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args, tsc_disabled_by
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_service import read_boot_service
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
@@ -20,6 +20,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     ClockChecks,
     MeasuredRate,
     NtpStatus,
+    WarpResult,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import rate_looks_wrong
@@ -195,9 +196,8 @@ class SimulatedHost(Kernel):
         state, ppm = self.state, self._ppm(self.current())
         found = ClockChecks(NtpStatus(True, ppm + state["slewing_ppm"]) if state["daemon"] else NtpStatus(False, 0.0))
         if options["checks"]:
-            found = found._replace(
-                warp_test=self.warp_test("clock", verifies=False, native_code=options["native_code"])
-            )
+            test = self.warp_test("clock", verifies=False, native_code=options["native_code"])
+            found = found._replace(warp_test=WarpResult(**test))
         if options["rate"] or (options["checks"] and rate_looks_wrong(found)):
             return found._replace(
                 **{"rate": MeasuredRate(ppm, 300.0, "rtc")} if state["rtc"] else {"rate_problem": "No RTC."}
@@ -208,4 +208,4 @@ class SimulatedHost(Kernel):
         return self.state["ppm"].get(source, 0.0)
 
     def facts(self):
-        return diagnose(self.observe())
+        return published(diagnose(self.observe()))

@@ -120,7 +120,7 @@ def test_a_plan_recommends_it_for_a_tsc_with_no_watchdog(new_host, traits, setti
 
 
 def test_a_switch_that_the_guard_repeats_at_each_boot_is_persistent(new_host):
-    host = new_host(sources=["kvm-clock", "tsc"])
+    host = new_host(sources=["kvm-clock", "tsc"], log=["Unstable clock detected"])
     run_role(host, runtime=True)
     assert "not_persistent" in codes(host.facts())
     run_role(host, guard=True, guard_switch=True)

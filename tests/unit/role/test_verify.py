@@ -1,7 +1,7 @@
 """Whether a host is healthy after a change."""
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.record import parse_facts
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._switching.examiner import WarpTest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role import verify
@@ -17,7 +17,7 @@ from tests.support.hosts import GUESS, WATCHDOG, facts, probe
 
 SLOW = facts("hpet", "tsc hpet", live="syscall")
 FAST = facts("tsc", "tsc hpet", live="vdso")
-UNREADABLE = {"readable": False, "complete": False, "events": []}
+UNREADABLE = {"source": None, "readable": False, "complete": False, "events": []}
 SWITCH = {"target": "tsc", "steps": [Switch("tsc")]}
 PERSIST = {"target": "tsc", "boot_line": BootLine(["clocksource=tsc"], ["notsc"])}
 UNDO = {"request": {"state": "absent"}, "target": "hpet"}

@@ -2,6 +2,7 @@
 
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ..._host.records import Warp, WarpResult
 from .cpus import FORBIDDEN, ISOLATED, NOT_CHOSEN, TOO_LITTLE_EVIDENCE, format_cpu_list
 from .source import Scale
 
@@ -66,30 +67,6 @@ class Visit(NamedTuple):
     def joined(self, later: "Visit") -> "Visit":
         tallies = [mine.joined(other) for mine, other in zip(self.tallies, later.tallies)]
         return self._replace(tallies=tallies, stayed=self.stayed and later.stayed)
-
-
-class Warp(NamedTuple):
-    cpu: int
-    peer: int
-    warps: int
-    max_warp_ns: float
-    offset_ns: Optional[float]
-    drifting: bool
-    runs_backwards: List[int]
-
-
-class WarpResult(NamedTuple):
-    verdict: str
-    reason: str
-    warps: int
-    max_warp_ns: Optional[float]
-    offset_bound_ns: Optional[float]
-    handoffs: int
-    cpus_tested: List[int]
-    cpus_untested: List[int]
-    warped_pairs: List[Warp]
-    tsc_khz: Optional[float] = None
-    tsc_khz_error_ppm: Optional[float] = None
 
 
 def inconclusive_result(reason: str, online: Iterable[int]) -> WarpResult:

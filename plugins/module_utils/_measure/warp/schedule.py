@@ -4,6 +4,7 @@ import os
 import time
 from typing import Callable, Dict, List, Optional, Sequence, Set
 
+from ..._host.records import WarpResult
 from ..._root import Root
 from ..bindings import Unmeasurable
 from ..libc import Libc
@@ -12,7 +13,6 @@ from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, CpuSelection, isolated_cpus, o
 from .evidence import (
     DRIFT_GAP_S,
     Visit,
-    WarpResult,
     failure_of_unknown_size,
     inconclusive_result,
     is_covered,

@@ -5,23 +5,16 @@ from typing import NamedTuple
 from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS
-from .advice import AdviceRow, is_fixable
-from .demotion import earlier_demotion, watchdog_remedy
-from .phrases import (
-    FINISH_CHANGE,
-    FIX_SLOW_COUNTER,
-    UNVERIFIED,
-    describe_fallback,
-    describe_slow_counter,
+from .advice import AdviceRow, is_fixable, lacks_proof
+from .demotion import (
+    earlier_demotion,
     fix_out_of_sync,
     fix_platform,
     fix_unusable,
-    on_host,
-    remediate,
-    retest_tsc,
+    unpreventable_demotion,
+    watchdog_remedy,
 )
-from .terms import ObservedHost, paravirt_owner
-from .tsc_checks import unpreventable_demotion
+from .terms import TSC_SOURCES, ObservedHost, paravirt_owner
 
 
 class Wording(NamedTuple):
@@ -29,26 +22,65 @@ class Wording(NamedTuple):
     step: str  # also the advice's summary
 
 
-def cost(host: ObservedHost) -> str:
+def describe_advice(host: ObservedHost, row: AdviceRow) -> Wording:
+    return _WORDINGS[str(row.code)](host, row)
+
+
+def describe_cost(host: ObservedHost) -> str:
     probe = host.seen.probe
     if probe and probe.read_ns is not None:
         return f"A read costs {probe.read_ns:,.0f} ns here; on a healthy host it costs about 25 ns."
     return "Such a read typically costs 4 to 20 times as much as one in the vDSO."
 
 
-def describe_advice(host: ObservedHost, row: AdviceRow) -> Wording:
-    wording = _WORDINGS[str(row.code)](host, row)
-    return wording if row.action == "none" else wording._replace(step=on_host(host, wording.step))
+def unverified_change(host: ObservedHost) -> Wording:
+    return Wording(
+        "A change was begun here and has not been verified: its run was interrupted, or is still going.",
+        host.front_end.finish_change,
+    )
 
 
-def _persist(source: object) -> str:
-    return remediate(name=source, persist="true")
+def slow_counter(host: ObservedHost) -> Wording:
+    probe = host.seen.probe
+    assert probe is not None
+    syscall = f", where a system call costs {probe.bare_syscall_ns:,.0f} ns" if probe.bare_syscall_ns else ""
+    cause = f"A read stays in the vDSO, yet costs {probe.read_ns:,.0f} ns{syscall}. The counter itself is slow"
+    if host.is_guest:
+        return Wording(
+            f"{cause}, as when a hypervisor emulates the TSC after a migration.",
+            "Stop and start the guest, or ask the hypervisor's owner for a native TSC.",
+        )
+    return Wording(f"{cause}.", "Use a COARSE clock where a tick is precise enough, or other hardware.")
+
+
+def earlier_fallback(host: ObservedHost) -> Wording:
+    fallback, next_boot = host.seen.fallback, host.seen.boot_service or host.at_boot
+    assert fallback is not None
+    sentences = [
+        f"This host was taken off tsc at {fallback.at}: {fallback.reason.rstrip('.')}.",
+        "So tsc is not chosen again unless it is named.",
+    ]
+    if host.on_tsc:
+        sentences.append("The host is on tsc again.")
+    if next_boot in TSC_SOURCES:
+        sentences.append("The next boot may use tsc.")
+    elif host.seen.boot_service:
+        sentences.append(f"The boot service selects {next_boot} early in each boot.")
+    return Wording(
+        " ".join(sentences),
+        f"{fix_platform(host.hypervisor)} Then run {host.front_end.fix_here(name='tsc')}: it tests the TSC again, "
+        "and clears the record of the fallback if the TSC passes.",
+    )
+
+
+def _persist(host: ObservedHost, source: object) -> str:
+    return f"run {host.front_end.fix_here(name=str(source), persist='true')}"
 
 
 def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
     probe = host.seen.probe
     if probe is None:
-        return Wording("Saved files cannot prove it.", "Run timekeeping.linux.audit on the host itself.")
+        return Wording("Saved files cannot prove it.", f"Run {host.front_end.audit} on the host itself.")
     return Wording(
         f"The proof could not run. {with_full_stop(probe.proof_error or 'No reason was given')}",
         "Change nothing yet. Run a program that reads the clock under strace -c, and look for clock_gettime.",
@@ -57,32 +89,34 @@ def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
 
 def _not_persistent(host: ObservedHost, row: AdviceRow) -> Wording:
     cause = f"It was switched after boot, and this boot's command line would choose {host.at_boot} again."
+    if host.seen.boot_service:
+        cause = f"It was switched after boot, and the boot service would select {host.seen.boot_service}."
     if row.action == "none" and host.seen.fallback:
-        return Wording(f"{cause} The role once found this TSC wrong.", "Do not persist tsc before it is tested again.")
+        return Wording(f"{cause} This TSC was once proved wrong.", "Do not persist tsc before it is tested again.")
     if row.action == "none":
         return Wording(
             f"{cause} Neither the CPU nor the hypervisor guarantees a stable TSC across a migration or suspend.",
-            f"If you know that it is stable, {_persist('tsc')}.",
+            f"If you know that it is stable, {_persist(host, 'tsc')}.",
         )
-    command = remediate(persist="true") if is_fixable(host, row) else _persist(row.target)
+    settings = {"persist": "true"} if is_fixable(host, row) else {"name": str(row.target), "persist": "true"}
     persisted = host.seen.persisted
     if persisted and persisted.this_boot and persisted.target == row.target:
         return Wording(
-            f"{cause} The role has persisted {row.target} since, which only a reboot can prove.",
-            f"Reboot, or to have the reboot verified, {command} and clocksource_reboot=true.",
+            f"{cause} {row.target} has been persisted since, which only a reboot can prove.",
+            host.front_end.verify_reboot(**settings),
         )
-    return Wording(cause, f"To keep it, {command}.")
+    return Wording(cause, f"To keep it, run {host.front_end.fix_here(**settings)}.")
 
 
 def _vdso_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     fast_source = host.best or (None if host.on_slow_source else host.current)
     argument = host.args.vdso_word
     if row.action == "boot_args" and fast_source and not (host.on_tsc and host.seen.fallback):
-        return Wording("", f"To remove {argument}, {_persist(fast_source)}. Then reboot.")
+        return Wording("", f"To remove {argument}, {_persist(host, fast_source)}. Then reboot.")
     if row.action == "boot_args":
         return Wording(
             f"Reads on {host.current or 'this clocksource'} may stay slow even with the vDSO.",
-            f"Remove {argument} with timekeeping.linux.kernel_args, reboot, and audit the host again.",
+            f"Remove {argument} {host.front_end.from_boot_line}, reboot, and audit the host again.",
         )
     return Wording(
         "This process has no vDSO, so no clocksource can help.",
@@ -94,22 +128,31 @@ def _forced(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.target is None:
         return Wording(
             f"A boot argument selects {host.current}.",
-            "Find out why somebody chose it, and run timekeeping.linux.audit on the host to see what else it offers.",
+            f"Find out why somebody chose it, and run {host.front_end.audit} on the host to see what else it offers.",
         )
     return Wording(
         f"A boot argument selects {host.current}, although the kernel offers {row.target}.",
-        f"Find out why somebody chose it. To replace it, {_persist(row.target)}.",
+        f"Find out why somebody chose it. To replace it, {_persist(host, row.target)}.",
     )
 
 
 def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
     how = "tests the TSC across CPUs and switches only if that passes" if row.target == "tsc" else "switches"
-    return Wording(f"The kernel also offers {row.target}.", f"Run timekeeping.linux.remediate: it {how}.")
+    cause = f"The kernel also offers {row.target}."
+    if lacks_proof(host, row.target):
+        return Wording(
+            f"{cause} A switch could not be verified, since nothing here shows where a read goes.",
+            f"Use a 64-bit Python with ctypes {host.front_end.choose_python}, outside any sandbox. Then run "
+            f"{host.front_end.fix()}.",
+        )
+    return Wording(cause, f"Run {host.front_end.fix()}: it {how}.")
 
 
 def _kvmclock_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = kvmclock_disabled_by(host.args)
-    return Wording(f"This KVM guest booted with {argument}.", f"To remove it, {_persist('kvm-clock')}. Then reboot.")
+    return Wording(
+        f"This KVM guest booted with {argument}.", f"To remove it, {_persist(host, 'kvm-clock')}. Then reboot."
+    )
 
 
 def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
@@ -117,7 +160,7 @@ def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "boot_args":
         return Wording(
             f"The boot argument {argument} disables a TSC that looks stable.",
-            f"Find out why somebody added it. To test the TSC and remove it, {_persist('tsc')}.",
+            f"Find out why somebody added it. To test the TSC and remove it, {_persist(host, 'tsc')}.",
         )
     return Wording(
         f"The boot argument {argument} disables the TSC, and nothing guarantees that it is stable.",
@@ -151,7 +194,7 @@ def _paravirt(host: ObservedHost, row: AdviceRow) -> Wording:
         step = f"Update this guest's kernel, since some cannot read the page in the vDSO. If it stays slow: {step}"
     if host.tsc.state == "available":
         guard = ", with the watchdog on" if host.tsc.watchdog else ""
-        step += f" To use tsc at your own risk{guard}, {remediate(name='tsc')}."
+        step += f" To use tsc at your own risk{guard}, run {host.front_end.fix_here(name='tsc')}."
     return Wording(
         f"The {paravirt_owner(host.current)} hypervisor offers no clock that can be trusted in user space.", step
     )
@@ -163,16 +206,16 @@ def _demoted(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "measure":
         return Wording(
             "The kernel no longer offers tsc, and the log that could be read does not say why.",
-            "Search this boot's whole log (journalctl -k -b) for 'TSC', and run timekeeping.linux.time_warp_test.",
+            f"Search this boot's whole log (journalctl -k -b) for 'TSC', and run {host.front_end.warp_tsc}.",
         )
     cause = f"The kernel marked the TSC unstable: '{host.logged(*DEMOTIONS)}'."
-    unusable = unpreventable_demotion(host.seen.log.events)
+    unusable = unpreventable_demotion(host)
     if unusable:
         return Wording(cause, fix_unusable(host, unusable))
     fix = "Have the hypervisor give the guest an invariant TSC." if host.is_guest else fix_platform(host.hypervisor)
     return Wording(
         cause,
-        f"{fix} If you know that the TSC is stable, {remediate(persist='true', trust_demoted_tsc='true')}.",
+        f"{fix} If you know that the TSC is stable, {host.front_end.trust_tsc('tsc=reliable')}.",
     )
 
 
@@ -187,27 +230,30 @@ def _no_fast_source(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "measure":
         return Wording(
             "The saved files show neither why, nor which other clocksources the kernel offers.",
-            "Run timekeeping.linux.audit on the host itself.",
+            f"Run {host.front_end.audit} on the host itself.",
         )
     cause = (
         f"The kernel offers no trusted clocksource that is faster (it lists: {' '.join(host.available) or 'nothing'})."
     )
     if host.tsc.state == "available":
-        return Wording(cause, f"To use tsc although nothing guarantees that it is stable, {remediate(name='tsc')}.")
+        return Wording(
+            cause,
+            f"To use tsc although nothing guarantees that it is stable, run {host.front_end.fix_here(name='tsc')}.",
+        )
     return Wording(cause, "Use a COARSE clock where a tick is precise enough, or a newer kernel or machine.")
 
 
 _WORDINGS = {
     "unproven": _unproven,
     "not_persistent": _not_persistent,
-    "change_unverified": lambda host, row: Wording(UNVERIFIED, FINISH_CHANGE),
-    "slow_counter": lambda host, row: Wording(describe_slow_counter(host), FIX_SLOW_COUNTER[host.is_guest]),
+    "change_unverified": lambda host, row: unverified_change(host),
+    "slow_counter": lambda host, row: slow_counter(host),
     "libc_skips_vdso": _libc_skips_vdso,
     "vdso_disabled": _vdso_disabled,
     "forced_by_boot_arg": _forced,
     "faster_source_available": _faster_source,
     "kvmclock_disabled": _kvmclock_disabled,
-    "tsc_fallback": lambda host, row: Wording(describe_fallback(host), retest_tsc(host)),
+    "tsc_fallback": lambda host, row: earlier_fallback(host),
     "tsc_disabled": _tsc_disabled,
     "tsc_out_of_sync": _out_of_sync,
     "paravirt_clock_slow": _paravirt,

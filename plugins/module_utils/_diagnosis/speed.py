@@ -1,11 +1,41 @@
-"""The verdict where nothing proves the path of a read, as for a saved host."""
+"""Are clock reads fast? The verdict table of docs/findings.md, row for row: the first match wins."""
+
+from typing import NamedTuple, Optional
 
 from .._host.boot_args import has_switch
 from .terms import TSC_SOURCES, ObservedHost
-from .verdict import Verdict
 
 
-def infer_verdict(host: ObservedHost) -> Verdict:
+class Verdict(NamedTuple):
+    value: str  # fast, slow or unknown
+    evidence: str  # a sentence
+
+
+def judge_speed(host: ObservedHost) -> Verdict:
+    return _by_proof(host) or _by_inference(host)
+
+
+def _by_proof(host: ObservedHost) -> Optional[Verdict]:
+    probe, path = host.seen.probe, host.read_path
+    source = f"The clocksource is {host.current or 'unknown'}"
+    if host.on_slow_source:
+        how = "reads a slow device" if path == "vdso" else "enters the kernel"
+        return Verdict("slow", f"{source}, on which every precise clock read {how}.")
+    if host.x86 and host.args.vdso_off:
+        return Verdict(
+            "slow", f"{source}, but the host booted with {host.args.vdso_word}, so every read is a system call."
+        )
+    if path == "vdso":
+        return Verdict("fast", f"{source}, and CLOCK_MONOTONIC was seen to stay in the vDSO.")
+    if path == "syscall":
+        return Verdict("slow", f"{source}, and CLOCK_MONOTONIC was seen to enter the kernel.")
+    if probe and probe.vdso.mapped is False:
+        return Verdict("slow", f"{source}, but no vDSO is mapped, so every clock read is a system call.")
+    return None
+
+
+def _by_inference(host: ObservedHost) -> Verdict:
+    """For a host on which nothing proves the path of a read, such as a saved one."""
     current, log, machine = host.current, host.seen.log, host.seen.machine
 
     def slow(why: str) -> Verdict:
