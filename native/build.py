@@ -21,7 +21,7 @@ from typing import Any
 import cffi
 
 NATIVE = Path(__file__).resolve().parent
-GENERATED = NATIVE.parent / "plugins" / "module_utils" / "_measure"
+GENERATED = NATIVE.parent / "plugins/module_utils/_measure/builds.py"
 SOURCES = ["cost.c", "warp.c"]
 HEADERS = ["timekeeping.h", "libc.h"]
 
@@ -85,7 +85,7 @@ def cffi_tables() -> str:
         ffi.emit_python_code(code)
     [call] = [node for node in ast.walk(ast.parse(code.getvalue())) if isinstance(node, ast.Call)]
     tables = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-    return f"{BANNER}\n# The keyword arguments of _cffi_backend.FFI.\n# fmt: off\nTABLES = {literal(tables)}\n"
+    return f"# The keyword arguments of _cffi_backend.FFI.\n# fmt: off\nCFFI_TABLES = {literal(tables)}\n"
 
 
 def signatures() -> dict[str, tuple[str, int]]:
@@ -106,13 +106,13 @@ def builds(libraries: dict[str, bytes]) -> str:
     for architecture, library in libraries.items():
         text = base64.b64encode(zlib.compress(library, 9)).decode()
         lines += [f'    "{architecture}": """', *textwrap.wrap(text, 116), '""",']
-    return "\n".join([*lines, "}", ""])
+    return "\n".join([*lines, "}", "", cffi_tables()])
 
 
-def generate() -> dict[str, str]:
+def generate() -> str:
     with tempfile.TemporaryDirectory() as directory:
         libraries = {architecture: compile_library(architecture, Path(directory)) for architecture in TARGETS}
-    return {"builds.py": builds(libraries), "cffi_tables.py": cffi_tables()}
+    return builds(libraries)
 
 
 def unpacked(text: str) -> list[bytes]:
@@ -132,14 +132,15 @@ def is_current(path: Path, text: str) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a generated file differs")
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if the generated file differs")
     check = parser.parse_args().check
-    stale = {name: text for name, text in generate().items() if not is_current(GENERATED / name, text)}
-    if check and stale:
-        sys.exit(f"Not what native/ builds: {', '.join(stale)}. Run: scripts/env python native/build.py")
-    for name, text in stale.items():
-        (GENERATED / name).write_text(text)
-        print(f"Wrote {GENERATED / name}")
+    text = generate()
+    if is_current(GENERATED, text):
+        return
+    if check:
+        sys.exit(f"Not what native/ builds: {GENERATED.name}. Run: scripts/env python native/build.py")
+    GENERATED.write_text(text)
+    print(f"Wrote {GENERATED}")
 
 
 if __name__ == "__main__":

@@ -2,15 +2,12 @@
 
 from typing import Any
 
+from ..modules.clock_callers_info import ARGUMENT_SPEC
 from ..plugin_utils._old_python import ModuleOrTool, Result
 
 
 class ActionModule(ModuleOrTool):
-    OPTIONS = {  # noqa: RUF012
-        "duration": {"type": "float", "default": 5},
-        "top": {"type": "int", "default": 10},
-        "native_code": {"type": "bool", "default": True},
-    }
+    OPTIONS = ARGUMENT_SPEC
 
     def through_tool(self, options: dict[str, Any]) -> Result:
         return self.run_tool("callers", f"--duration={options['duration']}", f"--top={options['top']}")

@@ -3,21 +3,18 @@
 from typing import Any
 
 from ..module_utils._errors import TimekeepingError
+from ..modules.clocksource_facts import ARGUMENT_SPEC
 from ..plugin_utils._old_python import ModuleOrTool, Result, ToolCannotRun
 
 
 class ActionModule(ModuleOrTool):
-    OPTIONS = {  # noqa: RUF012
-        **{name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")},
-        "native_code": {"type": "bool", "default": True},
-    }
+    OPTIONS = ARGUMENT_SPEC
 
     def through_tool(self, options: dict[str, Any]) -> Result:
         if options["ignore_pending"]:  # that is for a change, which needs the modules anyway
             raise ToolCannotRun
-        facts = self.run_tool(
-            "check", "--for-ansible", *["--no-checks"] * (not options["checks"]), *["--rate"] * options["rate"]
-        )
+        flags = {"--no-checks": not options["checks"], "--rate": options["rate"]}
+        facts = self.run_tool("check", "--for-ansible", *(flag for flag, wanted in flags.items() if wanted))
         result = {"check_mode": bool(self._task.check_mode), "ansible_facts": {"ansible_clocksource": facts}}
         try:
             return {**result, "benchmark": self.run_tool("bench")} if options["benchmark"] else result

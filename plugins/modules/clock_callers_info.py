@@ -178,11 +178,11 @@ code:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._measure.native import NativeLoader
-from ..module_utils._module import reporting_errors, skip_unless_linux
+from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
 from ..module_utils._trace.callers import find_callers
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: ArgumentSpec = {
     "duration": {"type": "float", "default": 5},
     "top": {"type": "int", "default": 10},
     "native_code": {"type": "bool", "default": True},

@@ -201,9 +201,11 @@ from ..module_utils._diagnosis.facts import diagnose, published
 from ..module_utils._host.live import observe_live
 from ..module_utils._host.records import ClockChecks, Observation
 from ..module_utils._measure.calls import CALL_NAMES
+from ..module_utils._measure.checks import run_checks
 from ..module_utils._measure.discipline import read_discipline
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._measure.probe import probe_clock
+from ..module_utils._measure.warp.schedule import run_warp_test
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
 from ..module_utils._root import Root
 
@@ -213,14 +215,8 @@ ARGUMENT_SPEC: ArgumentSpec = {
 }
 
 
-# What only an option needs is imported only then: a target compiles every import on every run.
 def check_clock(options: Dict[str, Any], seen: Observation, loader: NativeLoader) -> ClockChecks:
     found = read_discipline(Root())
-    if not (options["checks"] or options["rate"]):
-        return found
-    from ..module_utils._measure.checks import run_checks
-    from ..module_utils._measure.warp.schedule import run_warp_test
-
     warp_test = run_warp_test("clock", loader=loader) if options["checks"] else None
     return run_checks(found, seen.probe, warp_test, options["rate"])
 

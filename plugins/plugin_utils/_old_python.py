@@ -8,6 +8,7 @@ from ansible.plugins.action.normal import ActionModule as ModuleAction
 from ansible.release import __version__ as core_version
 
 from ..module_utils._errors import TimekeepingError
+from ._status import problem_of
 
 Result = dict[str, Any]
 
@@ -24,15 +25,15 @@ class ModuleOrTool(ModuleAction):
         result: Result = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         if not (result.get("failed") or result.get("rc")) or self._task.async_val:
             return result
-        from ._status import problem_of
-
         problem = problem_of({**result, "failed": True})
         if problem is None or problem.code != "no_python":
             return result
         self._task.args = given
         __, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         try:
-            self._command = self._send_tool(task_vars) + " --no-native-code" * (not options["native_code"])
+            self._command = self._send_tool(task_vars)
+            if not options["native_code"]:
+                self._command += " --no-native-code"
             return {"changed": False, **self.through_tool(options)}
         except ToolCannotRun:
             return result
@@ -57,7 +58,7 @@ class ModuleOrTool(ModuleAction):
 
     def _send_tool(self, task_vars: dict[str, Any]) -> str:
         """Returns the command that runs it. With no interpreter named, the tool finds one, also EL8's own."""
-        from ..module_utils._tool.build import build_tool
+        from ..module_utils._tool.build import build_tool  # late, since it imports every command of the tool
 
         directory = self._make_tmp_path()
         path = self._connection._shell.join_path(directory, "timekeeping")

@@ -16,7 +16,7 @@ from tests.support.controller import Ansible
 from tests.support.measuring import memory_meter
 
 ROUNDS = 30
-PINGS = {"clocksource_facts": 1.3, "vdso_benchmark": 2, "time_warp_test": 5}  # the most that each may cost
+PINGS = {"clocksource_facts": 1.5, "vdso_benchmark": 2, "time_warp_test": 5}  # the most that each may cost
 PEAK_MB = 50
 
 

@@ -6,8 +6,8 @@ import sys
 import time
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.libc import NUMBERS
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import unpack
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.syscalls import NUMBERS
 
 from tests.support.controller import REPOSITORY
 from tests.support.measuring import C_SOURCES, require

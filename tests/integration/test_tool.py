@@ -249,13 +249,6 @@ def test_a_3_6_host_is_audited_whole_and_its_text_stays_text(each_ansible, tmp_p
     assert host["benchmark"]["benchmarks"]["CLOCK_MONOTONIC"]["path"] == "vdso"
 
 
-@pytest.mark.parametrize("name", ["clocksource_facts", "clock_callers_info"])
-def test_an_action_checks_the_options_of_its_module(name):
-    plugins = "ansible_collections.timekeeping.linux.plugins"
-    action, module = (__import__(f"{plugins}.{kind}.{name}", fromlist=["*"]) for kind in ("action", "modules"))
-    assert action.ActionModule.OPTIONS == module.ARGUMENT_SPEC
-
-
 @pytest.mark.parametrize(("name", "warns"), [("tcs", True), ("tsc", False)])
 def test_a_source_that_no_kernel_has_gets_a_warning_in_an_image(ansible, tmp_path, name, warns):
     image = write_files(tmp_path / "image", {"etc/os-release": "ID=debian\n", "usr/lib/systemd/systemd": ""})

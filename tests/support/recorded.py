@@ -19,8 +19,8 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls import CALL_NAMES
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
-from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation

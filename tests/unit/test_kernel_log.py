@@ -4,7 +4,7 @@ import random
 import tracemalloc
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.journal import combine, read_journal
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.live_log import combine, read_journal
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 

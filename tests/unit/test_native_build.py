@@ -30,17 +30,17 @@ def test_a_rebuild_in_another_directory_gives_the_same_bytes(copy):
 
 
 @pytest.mark.parametrize(
-    ("name", "old", "new", "stale"),
+    ("name", "old", "new"),
     [
-        ("native/warp.c", "(1 << 28)", "(1 << 27)", "builds.py"),
-        (f"{GENERATED}/builds.py", '"s390x": """\ne', '"s390x": """\nf', "builds.py"),
-        (f"{GENERATED}/cffi_tables.py", "getauxval", "getauxvax", "cffi_tables.py"),
+        ("native/warp.c", "(1 << 28)", "(1 << 27)"),
+        (f"{GENERATED}/builds.py", '"s390x": """\ne', '"s390x": """\nf'),
+        (f"{GENERATED}/builds.py", "getauxval", "getauxvax"),
     ],
 )
-def test_any_difference_fails_the_check(copy, name, old, new, stale):
+def test_any_difference_fails_the_check(copy, name, old, new):
     edited = (copy / name).read_text().replace(old, new)
     (copy / name).write_text(edited)
     done = check(copy)
     assert done.returncode == 1
-    assert f"Not what native/ builds: {stale}." in done.stderr
+    assert "Not what native/ builds: builds.py." in done.stderr
     assert (copy / name).read_text() == edited

@@ -5,8 +5,8 @@ import random
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
-from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import csv_file, page, terminal
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.concentrations import find_concentrations

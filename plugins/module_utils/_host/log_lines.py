@@ -1,7 +1,7 @@
-"""What the lines of one boot say about timekeeping. All that a live host's ring buffer needs."""
+"""What the lines of one boot say about timekeeping."""
 
 import re
-from typing import Dict, Iterable, Iterator, List, Optional, Set, Tuple
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from .records import DEMOTIONS, KernelLog, LogEvent
 
@@ -28,6 +28,35 @@ KEYWORDS = [keyword.encode() for keyword in (*(field[0] for field in _FIELDS), *
 
 Meaning = Tuple[str, str]  # a field and its value, or a kind of fault and its line
 
+_TSC = r"tsc(?:-early)?(?![\w-])"
+# First match wins.
+_EVENTS = (
+    (
+        "out_of_sync",
+        r"cycles TSC warp between CPUs|due to check_tsc_sync_source failed|due to KVM discovered backwards TSC"
+        rf"|(?:ahead of|behind) CPU \d+ for clocksource {_TSC}|\b{_TSC} unstable due to inter CPU skew",
+    ),
+    (
+        "watchdog",
+        rf"Clocksource {_TSC} unstable \(delta|Marking clocksource '{_TSC}' as unstable"
+        rf"|TSC unstable due to clocksource watchdog|\b{_TSC} unstable due to frequency skew",
+    ),
+    ("other_cause", r"Marking TSC unstable"),
+    ("erratum", r"arch_timer: Enabling (?:local|global) workaround for (?!.*1418040)"),  # that one hits 32-bit tasks
+    ("skipped_check", r"clock-skew test skipped|skipping watchdog check|Watchdog .*read timed out"),
+    ("repaired", r"TSC ADJUST compensate"),
+    ("time_jumped", r"systemd-journald?(?:\[\d+\])?: Time jumped backwards"),
+)
+_OTHER_LINES = (
+    ("unstable_sched_clock", r"Unstable clock detected"),
+    ("no_pvclock", r"PVCLOCK not supported"),
+    ("lost", r"Missed \d+ kernel messages|\d+ printk messages dropped"),
+    (
+        "watchdog_detail",
+        r"(?:wd|cs)_now: |(?:Watchdog|Clocksource) +\S+ interval: |read-back delay.* marking .*unstable",
+    ),
+)
+
 
 def meaning_of(line: str) -> Optional[Meaning]:
     for keyword, field, pattern in _FIELDS:
@@ -36,9 +65,7 @@ def meaning_of(line: str) -> Optional[Meaning]:
             return field, match.group(1).strip()
     if not any(keyword in line for keyword in _FAULT_KEYWORDS):
         return None
-    from .log_faults import fault_kind  # only now: a target compiles every import on every run
-
-    kind = fault_kind(line)
+    kind = next((kind for kind, pattern in (*_EVENTS, *_OTHER_LINES) if re.search(pattern, line)), None)
     return (kind, line) if kind else None
 
 
@@ -72,11 +99,7 @@ def summarize_boot(meanings: Iterable[Meaning], source: str) -> KernelLog:
         cpu_model=fields.get("cpu_model"),
         used_tsc=used_tsc,
     )
-    if not faults:
-        return log
-    from .log_faults import with_faults
-
-    return with_faults(log, faults)
+    return _with_faults(log, faults)
 
 
 def lines_with_keywords(text: bytes, keywords: Iterable[bytes]) -> Iterator[bytes]:
@@ -90,3 +113,55 @@ def lines_with_keywords(text: bytes, keywords: Iterable[bytes]) -> Iterator[byte
             position = text.find(keyword, end)
     for end in sorted(ends):
         yield text[text.rfind(b"\n", 0, end) + 1 : end]
+
+
+def _with_faults(log: KernelLog, faults: Sequence[LogEvent]) -> KernelLog:
+    kinds = {fault.kind for fault in faults}
+    events: List[LogEvent] = []
+    for fault in _without_repeated_jumps(faults):
+        if fault.kind in dict(_EVENTS) and sum(event.kind == fault.kind for event in events) < EVENTS_PER_KIND:
+            events.append(fault)
+    return log._replace(
+        events=events,
+        unstable_sched_clock="unstable_sched_clock" in kinds,
+        no_pvclock="no_pvclock" in kinds,
+        complete=log.complete and "lost" not in kinds,
+        problem="some of the kernel's messages were lost before they were saved" if "lost" in kinds else None,
+        watchdog_details=[fault.line for fault in faults if fault.kind == "watchdog_detail"],
+    )
+
+
+def _without_repeated_jumps(faults: Sequence[LogEvent]) -> List[LogEvent]:
+    """Syslog can hold each of journald's lines twice: as its own, and as read from the kernel's ring buffer."""
+    jumps = [fault for fault in faults if fault.kind == "time_jumped"]
+    relayed = [jump for jump in jumps if "kernel: " in jump.line]
+    direct = [jump for jump in jumps if "kernel: " not in jump.line]
+    repeated = relayed if len(relayed) <= len(direct) else direct
+    return [fault for fault in faults if fault not in repeated]
+
+
+def merge(main: KernelLog, other: KernelLog) -> KernelLog:
+    """Joins two logs of one boot. `main` wins where both have a value.
+
+    The logs may overlap, so each kind of event comes from the one with more of it.
+    """
+    kinds = [event.kind for event in main.events]
+    other_kinds = [event.kind for event in other.events]
+    from_other = {kind for kind in other_kinds if other_kinds.count(kind) > kinds.count(kind)}
+    return main._replace(
+        events=[
+            *(event for event in main.events if event.kind not in from_other),
+            *(event for event in other.events if event.kind in from_other),
+        ],
+        release=main.release or other.release,
+        hypervisor=main.hypervisor or other.hypervisor,
+        unstable_sched_clock=main.unstable_sched_clock or other.unstable_sched_clock,
+        no_pvclock=main.no_pvclock or other.no_pvclock,
+        tsc_khz=main.tsc_khz or other.tsc_khz,
+        current=main.current or (None if main.events and (other.current or "").startswith("tsc") else other.current),
+        cmdline=main.cmdline or other.cmdline,
+        cpu_model=main.cpu_model or other.cpu_model,
+        used_tsc=main.used_tsc or other.used_tsc,
+        watchdog_details=main.watchdog_details or other.watchdog_details,
+        earlier=[*other.earlier, *main.earlier],
+    )

@@ -1,11 +1,10 @@
-"""The CPU, the firmware's identity and the kernel's release."""
+"""The CPUs, the firmware's identity and the kernel's release."""
 
 import re
-from typing import Optional
+from typing import Optional, Set
 
 from .._root import Root
 from .container import detect_container
-from .cpu_lists import read_cpu_list
 from .records import Machine
 
 _ARCHITECTURE = re.compile(r"\b(x86_64|i[3-6]86|aarch64|armv\w+|ppc64le|ppc64|s390x|riscv64|loongarch64)\b")
@@ -18,6 +17,8 @@ _ARCHITECTURE_BY_CPUINFO = (
     (r"^isa\s*: rv64", "riscv64"),
     (r"^cpu\s*: POWER", "ppc64"),
 )
+
+MAX_CPUS = 1 << 16  # far above any kernel's limit
 
 
 def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optional[str] = None) -> Machine:
@@ -67,3 +68,25 @@ def _field(cpuinfo: str, name: str) -> Optional[str]:
 
 def _dmi(root: Root, name: str) -> str:
     return root.text(f"sys/class/dmi/id/{name}") or root.text(f"sys/devices/virtual/dmi/id/{name}") or ""
+
+
+def parse_cpu_list(text: str) -> Set[int]:
+    """The kernel's notation, as in `0-3,8`. Raises ValueError."""
+    cpus: Set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,6})(?:-([0-9]{1,6}))?\s*", part)
+        if not match:
+            raise ValueError(part)
+        first, last = int(match.group(1)), int(match.group(2) or match.group(1))
+        if not first <= last < MAX_CPUS:
+            raise ValueError(part)
+        cpus.update(range(first, last + 1))
+    return cpus
+
+
+def read_cpu_list(root: Root, name: str) -> Set[int]:
+    """`name` is below /sys/devices/system."""
+    try:
+        return parse_cpu_list(root.text(f"sys/devices/system/{name}") or "")
+    except ValueError:  # missing, empty or "(null)"
+        return set()

@@ -9,7 +9,7 @@ from .._errors import TimekeepingError
 from .._root import Root
 from .boot_args import parse_boot_args
 from .cmdline import split_words
-from .log_merge import merge
+from .log_lines import merge
 from .log_scan import scan_log
 from .log_text import Budget, is_quoted_in_json, text_chunks, unquoted
 from .records import DEMOTIONS, KernelLog

@@ -1,5 +1,6 @@
 """The names of clocksources, for an image, whose kernel cannot be asked."""
 
+import difflib
 from typing import Optional
 
 from .._root import Root
@@ -16,8 +17,6 @@ def misspelling_warning(root: Root, name: str) -> Optional[str]:
     """Only a warning, since many boards have a source of their own."""
     if name in KNOWN_SOURCES or name in (read_sources(root).available or []):
         return None
-    import difflib
-
     similar = difflib.get_close_matches(name.lower(), KNOWN_SOURCES, n=1)
     guess = f" Did you mean {similar[0]}?" if similar else ""
     return f"{name} is not a clocksource of any common kernel, and a kernel that lacks it ignores it.{guess}"

@@ -10,6 +10,7 @@ from .calls import CLOCK_IDS, Call
 from .libc import Libc
 from .native import Native, NativeLoader
 from .paths import find_paths
+from .results import Benchmark, CallCost
 from .timing import Cost, Loop, Stopwatch, smallest_step_ns
 
 SECONDS_PER_CALL = 0.01  # by default, shared between the call and its system call
@@ -17,29 +18,11 @@ EMPTY_LOOP_SECONDS = 0.001
 SLICE_S = 0.1  # a fixed count runs in slices, since Python handles signals only between them
 
 
-class Figures(NamedTuple):
-    path: Optional[str]
-    median_ns: Optional[float] = None
-    min_ns: Optional[float] = None
-    max_ns: Optional[float] = None
-    syscall_ns: Optional[float] = None
-    speedup: Optional[float] = None
-    resolution_ns: Optional[int] = None
-    step_ns: Optional[int] = None
-
-
 class FixedCount(NamedTuple):
     iterations: Optional[int] = None
     real_s: Optional[float] = None
     user_s: Optional[float] = None
     sys_s: Optional[float] = None
-
-
-class Benchmark(NamedTuple):
-    benchmarks: Dict[str, Figures]
-    loop_ns: float
-    method: str
-    binding: str
 
 
 def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float] = None) -> Benchmark:
@@ -53,7 +36,7 @@ def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float
             loops[call.name, True] = Loop(native, call, raw=True)
     seconds_each = duration / max(len(loops), 1) if duration else SECONDS_PER_CALL / 2
 
-    figures = {call.name: Figures("unsupported") for call in calls}
+    figures = {call.name: CallCost("unsupported") for call in calls}
     with native.libc.staying_on_this_cpu():
         stopwatch = Stopwatch(native)
         costs = dict(zip(loops, stopwatch.costs(list(loops.values()), seconds_each)))
@@ -72,9 +55,9 @@ def try_benchmark(loader: NativeLoader, names: Sequence[str]) -> Dict[str, Any]:
         return {"benchmark_error": str(error)}
 
 
-def _figures(native: Native, call: Call, path: Optional[str], cost: Cost, raw: Optional[Cost]) -> Figures:
+def _figures(native: Native, call: Call, path: Optional[str], cost: Cost, raw: Optional[Cost]) -> CallCost:
     has_steps = call.name not in ("time", "getcpu")  # a step of time() takes a second to come
-    return Figures(
+    return CallCost(
         path=path,
         median_ns=cost.median_ns,
         min_ns=cost.min_ns,
@@ -96,7 +79,7 @@ def _resolution_ns(name: str) -> Optional[int]:
 
 
 def run_fixed_counts(
-    native: Native, figures: Dict[str, Figures], iterations: int, time_limit: float
+    native: Native, figures: Dict[str, CallCost], iterations: int, time_limit: float
 ) -> Dict[str, FixedCount]:
     """Makes each call that many times, unless the measured costs show that this would exceed the time limit."""
     costs_ns = {name: found.median_ns for name, found in figures.items() if found.median_ns is not None}

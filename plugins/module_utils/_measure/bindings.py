@@ -4,9 +4,11 @@ import mmap
 from typing import Any, Callable, Optional
 
 from .._errors import TimekeepingError
-from .builds import SIGNATURES
+from .builds import CFFI_TABLES, SIGNATURES
 
 Function = Callable[..., int]
+
+CHOOSE_PYTHON = "Ansible takes it from ansible_python_interpreter."
 
 
 class Unmeasurable(TimekeepingError):
@@ -44,10 +46,7 @@ class CffiBinding(Binding):
     name = "cffi"
 
     def __init__(self) -> None:
-        backend = __import__("_cffi_backend")  # first, so that a host without cffi never compiles the tables
-        from .cffi_tables import TABLES
-
-        self._ffi: Any = backend.FFI("timekeeping", **TABLES)
+        self._ffi: Any = __import__("_cffi_backend").FFI("timekeeping", **CFFI_TABLES)
 
     def open(self, path: Optional[str]) -> Any:
         return self._ffi.dlopen(path)
@@ -85,7 +84,7 @@ class CtypesBinding(Binding):
     name = "ctypes"
 
     def __init__(self) -> None:
-        import ctypes
+        import ctypes  # here, since some Pythons lack it
 
         self._ctypes = ctypes
 
@@ -125,6 +124,4 @@ def choose_binding() -> Binding:
             return binding
         except Exception as error:  # a broken install can raise anything, such as MemoryError under SELinux
             problems.append(f"{candidate.name}: {str(error) or type(error).__name__}")
-    raise Unmeasurable(
-        f"This Python cannot call C ({'; '.join(problems)}). Set ansible_python_interpreter to one that has ctypes."
-    )
+    raise Unmeasurable(f"This Python cannot call C ({'; '.join(problems)}). Use one that has ctypes. {CHOOSE_PYTHON}")

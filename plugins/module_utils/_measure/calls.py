@@ -2,8 +2,7 @@
 
 from typing import Optional
 
-from .libc import Libc
-from .syscalls import NUMBERS, architecture
+from .libc import NUMBERS, Libc, architecture
 
 CLOCK_IDS = {
     "CLOCK_REALTIME": 0,

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from statistics import median
 from typing import Mapping, Optional
 
 from .._host.records import ClockChecks, ClockProbe, WarpResult
@@ -10,7 +11,7 @@ from .._root import Root
 from .bindings import Unmeasurable
 from .calls import Call
 from .libc import Libc
-from .timing import median
+from .rate import measure_rate
 
 COMPARED_CLOCKS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW")
 COMPARISONS = 15
@@ -37,8 +38,6 @@ def rate_looks_wrong(seen: ClockChecks) -> bool:
 
 
 def with_rate(seen: ClockChecks) -> ClockChecks:
-    from .rate import measure_rate
-
     try:
         return seen._replace(rate=measure_rate(Root()))
     except Unmeasurable as error:

@@ -1,12 +1,36 @@
-"""The libc of this process, and memory that C can be pointed at."""
+"""The libc of this process, its system calls, and memory that C can be pointed at."""
 
 import mmap
 import os
+import sys
 from contextlib import contextmanager, suppress
 from typing import Iterator, Optional
 
-from .bindings import Binding, Function, Unmeasurable, choose_binding
-from .syscalls import NUMBERS, architecture
+from .bindings import CHOOSE_PYTHON, Binding, Function, Unmeasurable, choose_binding
+
+# Some architectures have no time(), so it comes last.
+_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "time")
+_GENERIC = dict(zip(_NAMES, (113, 169, 168, 167, 279, 171)))
+NUMBERS = {
+    "aarch64": _GENERIC,
+    "ppc64le": dict(zip(_NAMES, (246, 78, 302, 171, 360, 124, 13))),
+    "riscv64": _GENERIC,
+    "s390x": dict(zip(_NAMES, (260, 78, 311, 172, 350, 124))),
+    "x86_64": dict(zip(_NAMES, (228, 96, 309, 157, 319, 159, 201))),
+}
+
+
+def is_64_bit() -> bool:
+    return sys.maxsize > 2**32
+
+
+def architecture() -> str:
+    machine = os.uname().machine
+    if machine not in NUMBERS:
+        raise Unmeasurable(f"Clock reads cannot be measured on {machine}, only on {', '.join(NUMBERS)}.")
+    if not is_64_bit():
+        raise Unmeasurable(f"This is a 32-bit Python on {machine}. Use a 64-bit one to measure. {CHOOSE_PYTHON}")
+    return machine
 
 
 class Buffer:
@@ -41,7 +65,7 @@ class Libc:
 
     def _require(self, name: str) -> None:
         if not self.has(name):
-            raise Unmeasurable(f"The libc of this Python has no {name}. Set ansible_python_interpreter to another.")
+            raise Unmeasurable(f"The libc of this Python has no {name}. Use another Python. {CHOOSE_PYTHON}")
 
     def buffer(self, size: int) -> Buffer:
         return Buffer(self.binding, size)

@@ -1,13 +1,13 @@
 """Loads the loops that native/ builds. native/timekeeping.h describes them."""
 
 import binascii
+import tempfile
 import zlib
 from typing import Any, Callable, Dict, NamedTuple
 
 from .bindings import Unmeasurable
 from .builds import LIBRARIES
-from .libc import Libc
-from .syscalls import architecture
+from .libc import Libc, architecture
 
 MFD_CLOEXEC = 1
 NATIVE_CODE_OFF = (
@@ -21,14 +21,8 @@ Directory = Callable[[], str]  # called only when needed, since Ansible makes a 
 _LOADED: Dict[type, Any] = {}
 
 
-def temporary_directory() -> str:
-    import tempfile  # imported late, since it is slow to import and few hosts need it
-
-    return tempfile.gettempdir()
-
-
 class Native:
-    def __init__(self, libc: Libc, directory: Directory = temporary_directory) -> None:
+    def __init__(self, libc: Libc, directory: Directory = tempfile.gettempdir) -> None:
         self.libc = libc
         binding = type(libc.binding)
         if binding not in _LOADED:
@@ -43,7 +37,7 @@ class NativeLoader(NamedTuple):
     """Whether this run may load native code, and the directory to use on a host that has no memfd."""
 
     allowed: bool = True
-    directory: Directory = temporary_directory
+    directory: Directory = tempfile.gettempdir
 
     def load(self, libc: Libc) -> Native:
         if not self.allowed:
@@ -85,8 +79,6 @@ def _load_from_memory(libc: Libc, image: bytes) -> Any:
 
 
 def _load_from_file(libc: Libc, image: bytes, directory: str) -> Any:
-    import tempfile
-
     with tempfile.NamedTemporaryFile(prefix="timekeeping-", suffix=".so", dir=directory) as file:
         file.write(image)
         file.flush()

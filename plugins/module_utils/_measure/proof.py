@@ -12,8 +12,7 @@ from typing import Dict, List, Sequence
 from .bindings import Unmeasurable
 from .calls import CLOCK_SYSCALLS, Call
 from .child import Child
-from .libc import Libc
-from .syscalls import NUMBERS, architecture
+from .libc import NUMBERS, Libc, architecture
 
 PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 22, 2
 PR_SET_NO_NEW_PRIVS = 38

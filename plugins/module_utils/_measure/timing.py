@@ -1,6 +1,7 @@
 """Measures the cost of a call as the median of short batches. The stopwatch may itself be slow or coarse."""
 
 import struct
+from statistics import median
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .bindings import Unmeasurable
@@ -36,12 +37,6 @@ class Loop:
         if call:
             syscall = native.libc.address("syscall") if raw else 0
             self._description.memory.write(_LOOP.pack(syscall, call.address, call.number or 0, *call.arguments))
-
-
-def median(values: Sequence[float]) -> float:
-    """Importing `statistics` would take longer than the measurement."""
-    ordered = sorted(values)
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def smallest_step_ns(native: Native, call: Call) -> Optional[int]:

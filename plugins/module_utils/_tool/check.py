@@ -2,9 +2,12 @@
 
 import functools
 import os
-from typing import Any, Dict
+from typing import Any, Dict, Mapping, Optional
 
-from .._diagnosis.facts import diagnose
+from .._diagnosis.facts import Facts, diagnose, published
+from .._display.card import card
+from .._display.layout import joined
+from .._display.metrics import host_metrics
 from .._errors import TimekeepingError
 from .._front_end import ANSIBLE, TOOL
 from .._host.live import observe_live
@@ -15,8 +18,9 @@ from .._measure.probe import probe_clock
 from .._measure.warp.schedule import run_warp_test
 from .._root import Root
 from .arguments import Options
-from .terminal import progress
-from .verdict import show_diagnosis
+from .terminal import OK, SLOW, UNKNOWN, WRONG, print_json, print_text, print_verdict, progress
+
+_STATUSES = {"fast": OK, "slow": SLOW, "wrong": WRONG}
 
 
 def check(options: Options) -> int:
@@ -42,3 +46,21 @@ def _benchmark(loader: NativeLoader) -> Dict[str, Any]:
     from .._measure.benchmark import try_benchmark
 
     return try_benchmark(loader, CALLS)
+
+
+def show_diagnosis(
+    options: Options,
+    name: str,
+    facts: Facts,
+    benchmark: Optional[Dict[str, Any]] = None,
+    errors: Optional[Mapping[str, str]] = None,
+) -> int:
+    """Returns the exit status."""
+    status = _STATUSES.get(facts.state, UNKNOWN)
+    if options.json:
+        print_json(published(facts))
+    elif options.prometheus:
+        print_text(host_metrics(facts).rstrip("\n"))
+    else:
+        print_verdict(joined(card(name, published(facts), benchmark, None, errors or {}, (), [])), status)
+    return status

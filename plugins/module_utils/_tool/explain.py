@@ -13,8 +13,8 @@ from .._host.records import Observation
 from .._host.saved import observe_saved
 from .._root import open_regular
 from .arguments import Options
+from .check import show_diagnosis
 from .terminal import progress
-from .verdict import show_diagnosis
 
 STANDARD_INPUT = "standard input"
 

@@ -1,5 +1,6 @@
 """What the tool writes, and the statuses with which it exits."""
 
+import json
 import os
 import signal
 import sys
@@ -27,8 +28,6 @@ def print_verdict(text: str, status: int) -> None:
 
 
 def print_json(record: Any) -> None:
-    import json
-
     print_text(json.dumps(record, indent=2))
 
 

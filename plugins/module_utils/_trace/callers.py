@@ -1,17 +1,21 @@
 """Finds the processes that make clock system calls on this host, and what those cost."""
 
-from typing import Optional, Tuple
+from collections import Counter
+from typing import Callable, List, Optional, Tuple, TypeVar
 
 from .._limits import CALLERS_DURATION, CALLERS_TOP, require_between
 from .._measure.bindings import Unmeasurable
 from .._measure.libc import Libc
 from .._measure.native import NativeLoader
 from .._measure.probe import time_a_read
+from .._measure.results import Callers, Process, Service, Unit
 from .._root import Root
-from .processes import Processes
-from .summary import Callers, summarize
+from .processes import Identity, Processes
 from .tracepoints import clock_tracepoints
-from .watch import watch
+from .watch import CallCounts, watch
+
+Key = TypeVar("Key")
+Rates = Tuple[float, float, Optional[float]]
 
 
 def find_callers(duration: float, top: int, loader: NativeLoader) -> Callers:
@@ -31,3 +35,42 @@ def _time_a_system_call(loader: NativeLoader) -> Tuple[Optional[float], Optional
     except (Unmeasurable, OSError) as error:
         return None, str(error)
     return syscall_ns, "A sandbox refuses the clock_gettime system call." if syscall_ns is None else None
+
+
+def summarize(
+    counts: CallCounts, identify: Callable[[int], Identity], syscall_ns: Optional[float], top: int
+) -> Callers:
+    def cores(calls: int) -> Optional[float]:
+        return None if syscall_ns is None else round(calls / counts.seconds * syscall_ns / 1e9, 6)
+
+    def rates(calls: int, cpu_time_calls: int) -> Rates:
+        return round(calls / counts.seconds, 1), round(cpu_time_calls / counts.seconds, 1), cores(calls)
+
+    def busiest(key_of: Callable[[int], Key]) -> List[Tuple[Key, Rates]]:
+        all_calls: Counter[Key] = Counter()
+        cpu_time_calls: Counter[Key] = Counter()
+        for (pid, cpu_time), calls in sorted(counts.calls.items()):  # sorted, so that ties fall the same way each time
+            key = key_of(pid)
+            all_calls[key] += calls
+            cpu_time_calls[key] += calls if cpu_time else 0
+        return [(key, rates(calls, cpu_time_calls[key])) for key, calls in all_calls.most_common(top)]
+
+    def process(pid: int, counted: Rates) -> Process:
+        name, unit, pod = identify(pid)
+        return Process(pid, name, unit, *counted, pod)
+
+    def service_of(pid: int) -> Tuple[Optional[str], Optional[str]]:
+        __, unit, pod = identify(pid)
+        return None if pod else unit, pod
+
+    return Callers(
+        *rates(sum(counts.total.values()), counts.total[True]),
+        avoidable_cpu_cores=cores(counts.total[False]),
+        processes=[process(pid, counted) for pid, counted in busiest(lambda pid: pid)],
+        units=[Unit(unit, *counted) for unit, counted in busiest(lambda pid: identify(pid).unit)],
+        services=[Service(unit, pod, *counted) for (unit, pod), counted in busiest(service_of)],
+        syscall_ns=syscall_ns,
+        sampled_one_in=counts.stride,
+        lost_events=counts.lost,
+        duration=round(counts.seconds, 3),
+    )

@@ -11,8 +11,7 @@ import sys
 from typing import Tuple
 
 from .._errors import TimekeepingError
-from .._measure.libc import Libc
-from .._measure.syscalls import architecture
+from .._measure.libc import Libc, architecture
 from .tracepoints import Tracepoint, needs_privilege
 
 SYSCALL_NUMBERS = {"aarch64": 241, "ppc64le": 319, "riscv64": 241, "s390x": 331, "x86_64": 298}

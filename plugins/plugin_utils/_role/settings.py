@@ -10,7 +10,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._guard.settings import effective_settings, require_valid
-from ...module_utils._host.cpu_lists import parse_cpu_list
+from ...module_utils._host.machine import parse_cpu_list
 from ...module_utils._host.records import Guard
 from ...module_utils._host.undo_records import SOURCE_NAME
 from ...module_utils._limits import SETTLE, WARP_DURATION, require_between

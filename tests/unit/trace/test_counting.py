@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity, Processes
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.ring import DATA_BYTES, Ring, parse
-from ansible_collections.timekeeping.linux.plugins.module_utils._trace.summary import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts, CpuWatch, tally
 
 SAMPLES_PER_SECOND = 5000

@@ -2,7 +2,7 @@ import errno
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.syscalls import NUMBERS
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.libc import NUMBERS
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.perf import SYSCALL_NUMBERS, open_failure
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.tracepoints import clock_tracepoints

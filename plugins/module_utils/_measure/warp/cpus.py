@@ -4,7 +4,7 @@ import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
 from ..._errors import TimekeepingError
-from ..._host.cpu_lists import parse_cpu_list, read_cpu_list
+from ..._host.machine import parse_cpu_list, read_cpu_list
 from ..._root import Root
 
 # Why a CPU was not tested.

@@ -2,6 +2,7 @@
 
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ..._display.text import count
 from ..._host.records import Warp, WarpResult
 from .cpus import FORBIDDEN, ISOLATED, NOT_CHOSEN, TOO_LITTLE_EVIDENCE, format_cpu_list
 from .source import Scale
@@ -136,7 +137,7 @@ def why_untested(untested: Dict[int, str]) -> str:
     for cause, explanation in _WHY_UNTESTED.items():
         cpus = [cpu for cpu in untested if untested[cpu] == cause]
         if cpus:
-            sentences.append(f"CPU{'s' * (len(cpus) > 1)} {format_cpu_list(cpus)}: {explanation}.")
+            sentences.append(f"{'CPUs' if len(cpus) > 1 else 'CPU'} {format_cpu_list(cpus)}: {explanation}.")
     return " ".join(sentences)
 
 
@@ -180,8 +181,8 @@ def _describe_warp(hub: int, cpu: int, visits: Sequence[Visit], scale: Scale) ->
 
 def _why_failed(warped: Sequence[Warp]) -> str:
     worst = max(warped, key=lambda warp: warp.max_warp_ns)
-    count = sum(warp.warps for warp in warped)
-    sentences = [f"Time stepped backwards {count:,} time{'s' * (count > 1)}, by up to {worst.max_warp_ns:,.0f} ns."]
+    times = count(sum(warp.warps for warp in warped), "time")
+    sentences = [f"Time stepped backwards {times}, by up to {worst.max_warp_ns:,.0f} ns."]
     if worst.runs_backwards:
         sentences.append(f"CPU {format_cpu_list(worst.runs_backwards)} ran backwards against itself.")
     elif worst.drifting:
