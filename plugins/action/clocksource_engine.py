@@ -1,47 +1,34 @@
-"""Private. Connects the role's tasks to its engine: it runs the modules, and prints to the terminal.
+"""Private. Connects the role's tasks to the engine on the host: it reads the variables, and prints to the terminal.
 
-Each task runs one `phase`. It registers its result as `__clocksource_run`, from which the next phase continues.
+Each task runs one `phase`, with at most one module run. It registers its result as `__clocksource_run`, from which the
+next phase continues.
 """
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._change.codes import Code, Next, Outcome
+from ..module_utils._change.phases import ARGUMENT_SPEC, CONTINUES_FROM
+from ..module_utils._change.result import Result, summary
+from ..module_utils._change.settings import Settings
 from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
-from ..plugin_utils._role.codes import Code, Outcome
-from ..plugin_utils._role.host import ManagedHost, ModuleResult
-from ..plugin_utils._role.plan import Plan
-from ..plugin_utils._role.registered import VARIABLE
-from ..plugin_utils._role.result import RoleResult, summary
-from ..plugin_utils._role.run import Engine, Next, RunState
-from ..plugin_utils._role.settings import Settings
+from ..plugin_utils._role.registered import VARIABLE, error_of
 from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._rollout.request import Request
 from ..plugin_utils._status import connection_refusal
-from ..plugin_utils._variables import warn
+from ..plugin_utils._variables import misspelling_warnings, warn
 
-CONTINUES_FROM = {
-    "prepared": {Next.BEFORE_CHANGE},
-    "rebooted": {Next.REBOOT},
-    "undrained": {Next.UNDRAIN},
-    "healthy": {Next.AFTER_CHANGE},
-    "failed": {Next.BEFORE_CHANGE, Next.REBOOT, Next.UNDRAIN, Next.AFTER_CHANGE},
-    "soaked": {Next.SOAK},
-}
-ARGUMENT_SPEC = {
-    "phase": {"choices": ["plan", "change", *CONTINUES_FROM, "lost"], "required": True},
-    "rollout": {"type": "bool", "default": False},  # with plan and change; later phases remember it
-    "admitted": {"type": "bool", "default": True},
-}
-ANSIBLES_KEYS = ("invocation", "warnings", "deprecations", "exception")
+FOR_ANSIBLE = ("changed", "diff", "ansible_facts", "warnings", "deprecations")
 CONNECTION_VARIABLES = ("ansible_connection", "ansible_shell_type", "ansible_network_os")
+
+Progress = dict[str, Any]  # the engine's, of which the controller reads only the result and the next stop
 
 
 class ActionModule(ActionBase):
@@ -50,38 +37,45 @@ class ActionModule(ActionBase):
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         __, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
-        self._variables = task_vars
+        self._variables, self._phase = task_vars, options["phase"]
         self._for_ansible: dict[str, Any] = {"changed": False}
-        phase = options["phase"]
-        if phase == "lost":  # a task of its own, since Ansible prints the whole result of an unreachable host
+        if self._phase == "lost":  # a task of its own, since Ansible prints the whole result of an unreachable host
             return {"changed": False, "unreachable": True, "msg": task_vars[VARIABLE]["failure"]}
-        follows = phase in CONTINUES_FROM or (phase == "change" and options["rollout"])
+        follows = self._phase in CONTINUES_FROM or (self._phase == "change" and options["rollout"])
         self._earlier = plain(task_vars.get(VARIABLE) or {}) if follows else {}
+        self._gathered = self._earlier.get("gathered")
         self._in_rollout = options["rollout"] or self._earlier.get("rollout", False)
-        self._warned = set(self._earlier.get("warned", ()))
         self._request = Request.load(task_vars) if self._in_rollout else None
         self._approval = self._request.approval(task_vars["inventory_hostname"]) if self._request else None
         if self._request and self._request.plan and not self._approval:  # the plan does not name this host
             return {"changed": False}
         try:
-            return self._continue(phase) if phase in CONTINUES_FROM else self._begin(phase, options["admitted"])
+            return self._continue() if self._phase in CONTINUES_FROM else self._begin(options["admitted"])
         except TimekeepingError as error:
-            return {"changed": False, "failed": True, "msg": printable(error), "code": str(error.code)}
+            return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
         finally:
             self._remove_remote_files()
 
-    def _begin(self, phase: str, admitted: bool) -> dict[str, Any]:
-        host = ManagedHost(self._run_module, self._read_settings())
-        if not admitted:
-            planned = RoleResult.load(self._earlier["result"])
-            return self._register(host, RunState(planned.without_canary()))
-        engine = Engine(host, self._task.check_mode, self._in_rollout, self._announce, self._approval)
-        plan = engine.plan()
-        if plan.change and self._task.check_mode:
-            self._for_ansible.update(changed=True, diff=plan.diff)
-        elif plan.change and phase == "plan":
-            return self._register(host, RunState(plan.result.not_started()), quiet=True)
-        return self._register(host, engine.carry_out(plan), quiet=phase == "plan")
+    def _begin(self, admitted: bool) -> dict[str, Any]:
+        settings, check_mode = self._read_settings(), bool(self._task.check_mode)
+        planned = Result(**self._earlier["result"]) if "result" in self._earlier else None
+        if planned and not admitted:
+            return self._register(settings, planned.without_canary())
+        only_plans = self._phase == "plan"
+        try:
+            result, progress = self._on_host({"settings": settings}, check_mode or only_plans)
+        except TimekeepingError as error:
+            result, progress = Result(Outcome.FAILED, "", "", check_mode).stopped_by(error), None
+            if settings.wants_change and error.code == Code.UNREACHABLE and not (check_mode or only_plans):
+                result = (planned or result).lost(error, str(error))
+        if only_plans and not check_mode:
+            waits, self._for_ansible["changed"] = self._for_ansible["changed"], False
+            self._for_ansible.pop("diff", None)
+            result = (result.not_started() if waits else result)._replace(check_mode=False)
+        result = result._replace(warnings=[*misspelling_warnings(self._variables), *result.warnings])
+        if progress:
+            self._say([f"plan: {result.reason}"])
+        return self._register(settings, result, progress, quiet=only_plans)
 
     def _read_settings(self) -> Settings:
         reader = SettingsReader(self._templar, self._loader, self._variables["playbook_dir"], self._in_rollout)
@@ -91,72 +85,54 @@ class ActionModule(ActionBase):
         reader.require_same_hooks(values, self._request.recorded.hooks)  # again, since a rollout can take hours
         return reader.settings(values, self._variables)
 
-    def _continue(self, phase: str) -> dict[str, Any]:
-        if "state" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
+    def _continue(self) -> dict[str, Any]:
+        if "settings" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
             return {"failed": True, "msg": self._earlier.get("msg")}
-        host = ManagedHost(self._run_module, Settings(**self._earlier["settings"]))
-        state = RunState.load(self._earlier["state"])
-        engine = Engine(host, False, self._in_rollout, self._announce, self._approval)
-        if state.next not in CONTINUES_FROM[phase]:
-            return self._register(host, state, quiet=True)
-        if phase == "rebooted":
-            return self._register(host, engine.after_reboot(state, self._variables["__clocksource_reboot"]))
-        if phase == "failed":
-            return self._register(host, engine.after_hook_failed(state, self._variables["ansible_failed_result"]))
-        continuations = {
-            "prepared": engine.after_preparation,
-            "undrained": engine.after_undrain,
-            "healthy": engine.after_health_check,
-            "soaked": engine.after_soak,
-        }
-        return self._register(host, continuations[phase](state))
+        settings, progress = Settings(**self._earlier["settings"]), self._earlier["progress"]
+        planned = Result(**(progress["plan"]["result"] if progress else self._earlier["result"]))
+        if not progress or progress["next"] not in CONTINUES_FROM[self._phase]:
+            return self._register(settings, planned, progress, quiet=True)
+        failure = self._failure()
+        # A host logs a module's options, and a boot file's diff can hold a password.
+        plan = {**progress["plan"], "result": planned._replace(diff=[]), "diff": []}
+        stage = Next.VERIFY_REBOOT if self._phase == "rebooted" else progress["next"]
+        try:
+            run = {"settings": settings, "progress": {"plan": plan, "next": stage}, "failure": failure}
+            result, progress = self._on_host(run, check_mode=False)
+        except TimekeepingError as error:
+            result, progress = planned.lost(error, failure or "The change was begun."), None
+        return self._register(settings, result._replace(diff=result.diff or planned.diff), progress)
 
-    def _register(self, host: ManagedHost, state: RunState, quiet: bool = False) -> dict[str, Any]:
-        """A rollout prints its plan itself, for all hosts at once, and so a quiet phase says nothing."""
-        result = state.result_so_far
-        if not quiet:
-            self._for_ansible["changed"] |= result.outcome == Outcome.ROLLED_BACK
-            self._warn(result)
-            if state.next is None:
-                self._say(summary(result))
-        failing = [Outcome.FAILED, Outcome.ROLLED_BACK, *[Outcome.REFUSED] * host.settings.fail_on_refusal]
-        fails = result.outcome in failing and state.next is None
-        return {
-            **self._for_ansible,
-            "result": result.published(),
-            "gathered": host.gathered or self._earlier.get("gathered"),
-            "next": str(state.next or ""),
-            "failure": printable(f"{result.outcome} ({result.code}): {result.reason}") if fails else "",
-            "state": state.stored(),
-            "settings": asdict(host.settings),
-            "rollout": self._in_rollout,
-            "warned": sorted(self._warned.union(result.warnings)),
-        }
+    def _failure(self) -> str | None:
+        """Of the hook or the reboot that this phase follows."""
+        if self._phase == "failed":
+            return str(error_of({**self._variables["ansible_failed_result"], "failed": True}))
+        reboot = self._variables["__clocksource_reboot"] if self._phase == "rebooted" else {}
+        what = "did not come back from its reboot" if reboot.get("rebooted") else "could not be rebooted"
+        return f"The host {what}: {error}" if (error := error_of(reboot)) else None
 
-    def _announce(self, plan: Plan) -> None:
-        self._say([f"plan: {plan.result.reason}"])
-        self._warn(plan.result)
-        self._for_ansible.update(changed=True, diff=plan.diff)
+    def _on_host(self, run: dict[str, Any], check_mode: bool) -> tuple[Result, Progress | None]:
+        """Returns no progress once the run has ended."""
+        options = {"phase": self._phase, "rollout": self._in_rollout, "run": {**run, "approval": self._approval}}
+        answer = self._run_module(plain(options), check_mode)
+        self._for_ansible.update({key: answer[key] for key in FOR_ANSIBLE if answer.get(key)})
+        if error := error_of(answer):
+            self._gathered = {key: answer[key] for key in answer if key not in FOR_ANSIBLE and key[0] != "_"}
+            self._gathered.pop("exception", None)
+            raise error
+        progress = plain(answer["progress"])
+        if facts := (answer.get("ansible_facts") or {}).get("ansible_clocksource"):
+            self._gathered = {"ansible_facts": {"ansible_clocksource": facts}}
+        return Result(**progress["plan"]["result"]), progress if progress["next"] else None
 
-    def _say(self, lines: list[str]) -> None:
-        if not self._task.no_log:
-            Display().display(
-                f"{printable(self._variables['inventory_hostname'])}: " + "\n  ".join(map(printable, lines))
-            )
-
-    def _warn(self, result: RoleResult) -> None:
-        warn({self._variables["inventory_hostname"]: [text for text in result.warnings if text not in self._warned]})
-        self._warned.update(result.warnings)
-
-    def _run_module(self, name: str, options: dict[str, Any], check_mode: bool) -> ModuleResult:
+    def _run_module(self, options: dict[str, Any], check_mode: bool) -> Mapping[str, Any]:
         connection = {key: self._templar.template(self._variables.get(key)) for key in CONNECTION_VARIABLES}
         if reason := connection_refusal(connection):
-            return {"failed": True, "msg": reason, "code": Code.NOT_LINUX.value}
-        task, modes = self._task, (self._task.check_mode, self._task.diff)
-        task.check_mode, task.diff = check_mode or task.check_mode, True
+            return {"failed": True, "msg": reason, "code": Code.NOT_LINUX}
+        task_mode, self._task.check_mode = self._task.check_mode, check_mode
         try:
-            result = self._execute_module(
-                module_name=f"timekeeping.linux.{name}", module_args=dict(options), task_vars=self._variables
+            answer = self._execute_module(
+                module_name="timekeeping.linux.clocksource_engine", module_args=options, task_vars=self._variables
             )
         except AnsibleConnectionFailure as error:
             self._connection._shell.tmpdir = None  # it may be gone, and removing it would fail the same way
@@ -164,18 +140,38 @@ class ActionModule(ActionBase):
         except AnsibleError as error:  # such as a missing password for become
             return {"failed": True, "msg": str(error)}
         finally:
-            task.check_mode, task.diff = modes
-        return self._split_result(name, result)
+            self._task.check_mode = task_mode
+        return {**answer, "failed": bool(answer.get("failed") or answer.get("rc"))}
 
-    def _split_result(self, name: str, result: Mapping[str, Any]) -> ModuleResult:
-        """Passes the facts and the discovered interpreter on to Ansible, and returns the rest of the result."""
-        self._for_ansible.setdefault("ansible_facts", {}).update(result.get("ansible_facts") or {})
-        if name == "clocksource_facts":
-            for key in ("warnings", "deprecations"):
-                if result.get(key):
-                    self._for_ansible[key] = result[key]
-        own = {key: value for key, value in result.items() if key not in ANSIBLES_KEYS and not key.startswith("_")}
-        return {**plain(own), "failed": bool(result.get("failed") or result.get("rc"))}
+    def _register(
+        self, settings: Settings, result: Result, progress: Progress | None = None, quiet: bool = False
+    ) -> dict[str, Any]:
+        """A rollout prints its plan itself, for all hosts at once, and so a quiet phase says nothing."""
+        warned = self._earlier.get("warned", [])
+        if not quiet:
+            self._for_ansible["changed"] |= result.outcome == Outcome.ROLLED_BACK
+            warn({self._variables["inventory_hostname"]: [text for text in result.warnings if text not in warned]})
+            if not progress:
+                self._say(summary(result))
+        failing = [Outcome.FAILED, Outcome.ROLLED_BACK, *([Outcome.REFUSED] if settings.fail_on_refusal else [])]
+        fails = result.outcome in failing and not progress
+        return {
+            **self._for_ansible,
+            "result": (result.interrupted() if progress else result)._asdict(),
+            "gathered": self._gathered,
+            "next": progress["next"] if progress else "",
+            "failure": printable(f"{result.outcome} ({result.code}): {result.reason}") if fails else "",
+            "progress": progress and {**progress, "plan": {**progress["plan"], "result": result._asdict()}},
+            "settings": settings._asdict(),
+            "rollout": self._in_rollout,
+            "warned": sorted({*warned, *result.warnings}),
+        }
+
+    def _say(self, lines: list[str]) -> None:
+        if not self._task.no_log:
+            Display().display(
+                f"{printable(self._variables['inventory_hostname'])}: " + "\n  ".join(map(printable, lines))
+            )
 
     def _remove_remote_files(self) -> None:
         """Ansible would do it after this task, and if that lost the connection it would drop the task's result."""

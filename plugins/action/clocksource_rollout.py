@@ -8,28 +8,28 @@ from ansible import context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._change.codes import Code, Outcome
+from ..module_utils._change.result import Result
 from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..module_utils._version import VERSION
 from ..plugin_utils._patterns import pattern_of
-from ..plugin_utils._role.codes import Code, Outcome
 from ..plugin_utils._role.registered import result_of, time_is_wrong
-from ..plugin_utils._role.result import RoleResult
 from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._rollout import announce, conclusion, schedule
 from ..plugin_utils._rollout.command import DEFAULT_REPORT_DIR, REPORT_DIR, command_for, report_in, require_plan_kept
 from ..plugin_utils._rollout.recorded import BATCHES, FAIL_ON_NO_CHANGE, SOAK
 from ..plugin_utils._rollout.request import Request, RequestReader
 from ..plugin_utils._rollout.schedule import Progress
-from ..plugin_utils._variables import warn
+from ..plugin_utils._variables import misspelling_warnings, warn
 
 ARGUMENT_SPEC = {
     "phase": {"choices": ["check", "schedule", "start_batch", "end_batch", "conclude"], "required": True},
     "kind": {"choices": ["remediate", "revert"]},
 }
 NO_INVENTORY = "No inventory with hosts was given, and this playbook never defaults to the local machine. Check -i."
-NOT_PLANNED = RoleResult(Outcome.FAILED, Code.INTERRUPTED, "The host gave no result.")
+NOT_PLANNED = Result(Outcome.FAILED, Code.INTERRUPTED, "The host gave no result.")
 
 
 class ActionModule(ActionBase):
@@ -169,7 +169,7 @@ class ActionModule(ActionBase):
         return variables
 
 
-def _plan_warnings(result: RoleResult, variables: Mapping[str, Any]) -> list[str]:
+def _plan_warnings(result: Result, variables: Mapping[str, Any]) -> list[str]:
     """Leaves out the warnings about variables, which the check phase has already printed."""
-    given = variables["__clocksource_run"].get("settings", {}).get("warnings", ())
+    given = misspelling_warnings(variables)
     return [text for text in result.warnings if text not in given]

@@ -1,5 +1,8 @@
 """The errors that utilities raise. Only a module's `main` turns them into a failed task."""
 
+from contextlib import contextmanager
+from typing import Iterator
+
 
 class TimekeepingError(Exception):
     """A failure whose message names the cause and the way out. `code` is for programs."""
@@ -11,6 +14,15 @@ class TimekeepingError(Exception):
 
 class Refusal(TimekeepingError):
     """The request is valid, but this host cannot take it safely. Nothing was changed."""
+
+
+@contextmanager
+def system_errors() -> Iterator[None]:
+    """Makes an error of the system one of ours. It also decorates a function."""
+    try:
+        yield
+    except OSError as error:
+        raise TimekeepingError(f"The system refused an operation: {error}", "os_error") from None
 
 
 def with_full_stop(text: object) -> str:

@@ -2,11 +2,18 @@
 
 from typing import Optional
 
+_TOOL_OPTIONS = {
+    ("persist", "true"): "--persist",
+    ("accept_inconclusive", "true"): "--accept-inconclusive",
+    ("native_code", "false"): "--no-native-code",
+}
+
 
 class FrontEnd:
     """Ansible's words. A setting has the name of the role's variable, without its prefix."""
 
     undo = "timekeeping.linux.revert"
+    how_to_undo = "Run timekeeping.linux.revert, or the role with clocksource_state=absent."
     again = "Run the playbook again with the same variables"
     as_root = "Run with become (-b)."
     audit = "timekeeping.linux.audit"
@@ -44,6 +51,7 @@ class Tool(FrontEnd):
     """The command line's words. What it has no option for is named as the role's."""
 
     undo = "timekeeping undo"
+    how_to_undo = "Run timekeeping undo."
     again = "Run the same command again"
     as_root = "Run it with sudo."
     audit = "timekeeping check"
@@ -72,9 +80,9 @@ class Tool(FrontEnd):
         return self._options(**settings) or f"the role's {super().settings(**settings)}"
 
     def _options(self, **settings: str) -> Optional[str]:
-        switches = {("persist", "true"): "--persist", ("accept_inconclusive", "true"): "--accept-inconclusive"}
         words = [
-            f"--name {value}" if name == "name" else switches.get((name, value)) for name, value in settings.items()
+            f"--name {value}" if name == "name" else _TOOL_OPTIONS.get((name, value))
+            for name, value in settings.items()
         ]
         return " ".join(map(str, words)) if all(words) else None
 

@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._errors import Refusal, TimekeepingError
+from ._errors import Refusal, TimekeepingError, system_errors
 
 ArgumentSpec = Dict[str, Dict[str, Any]]
 
@@ -16,12 +16,11 @@ def reporting_errors(module: AnsibleModule) -> Iterator[None]:
     """Fail the task with a message, a `code` and `refused`, and never with a traceback."""
     failure: Dict[str, Any]
     try:
-        yield
+        with system_errors():
+            yield
         return
     except TimekeepingError as error:
         failure = {"msg": str(error), "code": error.code, "refused": isinstance(error, Refusal)}
-    except OSError as error:
-        failure = {"msg": f"The system refused an operation: {error}", "code": "os_error", "refused": False}
     # Outside the handler, or fail_json would attach the traceback.
     module.fail_json(**failure)
 

@@ -1,6 +1,6 @@
 #!/usr/bin/python
 # GNU General Public License v3.0 or later (see COPYING)
-"""The documentation of the action plugin of the same name."""
+"""Runs the engine on the host, for the action plugin of the same name."""
 
 DOCUMENTATION = r"""
 module: clocksource_engine
@@ -25,6 +25,9 @@ options:
     description: Whether the rollout allows this host to be changed.
     type: bool
     default: true
+  run:
+    description: The settings, the approval and the progress so far. The action plugin fills it in.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -34,3 +37,37 @@ EXAMPLES = r"""
 """
 
 RETURN = ""
+
+import signal
+from contextlib import suppress
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._change.engine import Engine
+from ..module_utils._change.host import Host
+from ..module_utils._change.phases import ARGUMENT_SPEC, Run
+from ..module_utils._diagnosis.facts import published
+from ..module_utils._measure.native import NativeLoader
+from ..module_utils._module import reporting_errors, skip_unless_linux
+from ..module_utils._plain import plain
+from ..module_utils._root import Root
+from ..module_utils._storage.record import typed
+from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disable=unused-import
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    skip_unless_linux(module)
+    with suppress(ValueError):  # Mitogen runs a module in a thread
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a lost connection must not end the change halfway
+    run = typed(Run, module.params["run"])
+    host = Host(Root(), NativeLoader(run.settings.native_code, lambda: module.tmpdir))
+    engine = Engine(host, run.settings, module.check_mode, module.params["rollout"], run.approval)
+    with reporting_errors(module):
+        progress = engine.proceed(run.progress, run.failure) if run.progress else engine.run()
+    facts = {"ansible_facts": {"ansible_clocksource": published(host.latest_facts)}} if host.latest_facts else {}
+    module.exit_json(changed=engine.began, diff=engine.diff, progress=plain(progress), **facts)
+
+
+if __name__ == "__main__":
+    main()

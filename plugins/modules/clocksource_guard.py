@@ -9,6 +9,7 @@ author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Installs C(/usr/local/bin/timekeeping) and C(timekeeping-guard.timer), which runs the correctness checks at boot
     and then at each interval.
+  - Installs C(timekeeping-clocksource.service) too, which keeps each boot off a TSC that the guard has proved wrong.
   - On a running host it starts the timer, and fails unless a first round succeeds.
   - The guard never edits boot files, never acts on an inconclusive test, and never returns to tsc by itself.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
@@ -72,14 +73,17 @@ after:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._guard.install import install_guard, remove_guard
-from ..module_utils._guard.settings import ONLY_REPORTS, effective_settings
+from ..module_utils._change.boot_unit import set_boot_unit, unit_for, unit_setting
+from ..module_utils._change.guard_setup import set_guard
+from ..module_utils._change.settings import ONLY_REPORTS, effective_guard
+from ..module_utils._change.systemd import require_image
 from ..module_utils._host.records import Guard
+from ..module_utils._host.units import read_guard
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._plain import plain
 from ..module_utils._root import Root
-from ..module_utils._switching.units import require_image
-from ..module_utils._tool.install import short_diff
+from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils._tool.build import short_diff
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "interval": {"type": "int", "default": 60},
@@ -97,16 +101,18 @@ def main() -> None:
     params = module.params
     with reporting_errors(module):
         root = require_image(Root(params["root"]), params["root"])
-        if params["state"] == "absent":
-            change = remove_guard(root, module.check_mode)
-        else:
+        before, guard = read_guard(root), None
+        if params["state"] == "present":
             asked = Guard._make(params[name] for name in Guard._fields)._replace(metrics=params["metrics"] or None)
-            guard = effective_settings(asked)
+            guard = effective_guard(asked)
             if guard != asked:
                 module.warn(ONLY_REPORTS)
-            change = install_guard(root, guard, module.check_mode)
-    diff = [short_diff(file) for file in change.files]
-    module.exit_json(changed=change.changed, before=plain(change.before), after=plain(change.after), diff=diff)
+        change = set_guard(root, guard, dry_run=True)  # it refuses before any file is written
+        files = set_boot_unit(root, unit_for(root, unit_setting(root), bool(guard)), module.check_mode)
+        if not module.check_mode:
+            change = set_guard(root, guard, dry_run=False)
+    diff = [short_diff(file) for file in (*files, *change.files)]
+    module.exit_json(changed=change.changed or bool(files), before=plain(before), after=plain(guard), diff=diff)
 
 
 if __name__ == "__main__":

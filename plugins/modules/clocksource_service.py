@@ -9,6 +9,8 @@ author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Installs and enables C(timekeeping-clocksource.service). At boot it switches only if the kernel offers the
     clocksource, and logs what it did. It does not run now, and it does not test the TSC.
+  - After a fallback from wrong time it selects the fallback's clocksource instead. So with O(state=absent) the unit
+    stays, with no clocksource of its own, while the host has a guard or such a record.
   - For hosts with no bootloader to edit, and for one image that boots on several platforms.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
@@ -51,11 +53,12 @@ would_change:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._change.boot_unit import require_source_name, set_boot_unit, unit_for, unit_setting
+from ..module_utils._change.systemd import require_image
 from ..module_utils._host.source_names import misspelling_warning
+from ..module_utils._host.units import read_guard
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
-from ..module_utils._switching.service import set_service
-from ..module_utils._switching.units import require_image
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "name": {"type": "str"},
@@ -72,12 +75,15 @@ def main() -> None:
     with reporting_errors(module):
         root = require_image(Root(params["root"]), params["root"])
         name = (params["name"] or "") if params["state"] == "present" else None
-        change = set_service(root, name, module.check_mode)
+        if name is not None:
+            require_source_name(name)
+        before = unit_setting(root) or None
+        files = set_boot_unit(root, unit_for(root, name, bool(read_guard(root))), module.check_mode)
     warning = name and misspelling_warning(root, name)
     if warning:
         module.warn(warning)
-    diff = [file.diff() for file in change.files]
-    module.exit_json(changed=bool(diff), would_change=bool(diff), before=change.before, after=change.after, diff=diff)
+    diff = [file.diff() for file in files]
+    module.exit_json(changed=bool(diff), would_change=bool(diff), before=before, after=name, diff=diff)
 
 
 if __name__ == "__main__":

@@ -25,13 +25,13 @@ options:
     description:
       - Return to the clocksource that ran before this boot's first switch, leaving no override that was not
         there before.
-      - With no record, nothing changes.
+      - With no record, nothing changes. It refuses a clocksource on which the time was proved wrong.
     type: bool
     default: false
   across_reboots:
     description:
-      - With O(revert), return to the clocksource in the record of M(timekeeping.linux.clocksource_record) if there
-        is one, and delete that record.
+      - With O(revert), return to the clocksource that ran before the role first persisted one, and forget what it
+        persisted. The boot files stay as they are.
     type: bool
     default: false
 """
@@ -81,20 +81,26 @@ refused:
   type: bool
 """
 
-from typing import Any, Dict
+from typing import Any, Dict, Optional, Tuple
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._diagnosis.facts import diagnose
+from ..module_utils._change import recording
+from ..module_utils._change.host import Host
+from ..module_utils._change.source import (
+    gone_warning,
+    require_not_wrong,
+    select_or_restore,
+    selection_of,
+    still_offered,
+    switch_diff,
+)
 from ..module_utils._errors import TimekeepingError
-from ..module_utils._host.live import observe_live
-from ..module_utils._host.undo_records import UNDONE_MARK
+from ..module_utils._host.change_record import Selection
 from ..module_utils._limits import SETTLE, require_between
+from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
-from ..module_utils._storage.lock import locked
-from ..module_utils._switching.kernel import Kernel
-from ..module_utils._switching.switch import SwitchResult, revert, switch
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "name": {"type": "str"},
@@ -104,39 +110,53 @@ ARGUMENT_SPEC: ArgumentSpec = {
 }
 
 
-def run(params: Dict[str, Any], dry_run: bool) -> SwitchResult:
-    if params["revert"] == (params["name"] is not None):
-        raise TimekeepingError("Give either name or revert: true.", "bad_option")
-    if params["across_reboots"] and not params["revert"]:
-        raise TimekeepingError("across_reboots needs revert: true. To persist a switch, use the role.", "bad_option")
-    require_between("settle", params["settle"], *SETTLE)
-    kernel = Kernel(Root())
-    with locked("/run"):
-        if params["revert"]:
-            return revert(kernel, params["settle"], dry_run, params["across_reboots"])
-        return switch(kernel, params["name"], params["settle"], dry_run, lambda: diagnose(observe_live(None)))
+def switch(host: Host, params: Dict[str, Any], dry_run: bool) -> Tuple[bool, str, Optional[str]]:
+    """Returns whether it changes anything, the source that it ends on, and a warning."""
+    record, warning = host.record(), None
+    persisted = record.persisted if params["across_reboots"] else None
+    origin = persisted.origin if persisted else record.switched_from
+    if not params["revert"]:
+        named = params["name"] if record.named else None
+        selection = selection_of(host, record, params["name"], named)
+    elif origin is None:
+        return False, host.current(), None
+    else:
+        selection = still_offered(host, Selection(origin))
+        warning = gone_warning(Selection(origin), selection)
+        require_not_wrong(record, selection.choice.source)
+    changed = select_or_restore(host, selection, params["settle"], dry_run)
+    if persisted and not dry_run:
+        recording.update(host.root, persisted=None, undone=True)
+    return changed or bool(persisted), selection.choice.source, warning
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    params, host = module.params, Host(Root(), NativeLoader(allowed=False))
     with reporting_errors(module):
-        change = run(module.params, module.check_mode)
-    if change.warning:
-        module.warn(change.warning)
-    diff = {
-        "before_header": "current_clocksource",
-        "after_header": "current_clocksource",
-        "before": f"{change.before}\n",
-        "after": f"{change.after}\n",
-    }
+        if params["revert"] == (params["name"] is not None):
+            raise TimekeepingError("Give either name or revert: true.", "bad_option")
+        if params["across_reboots"] and not params["revert"]:
+            raise TimekeepingError(
+                "across_reboots needs revert: true. To persist a switch, use the role.", "bad_option"
+            )
+        require_between("settle", params["settle"], *SETTLE)
+        before = host.current()
+        changed, after, warning = switch(host, params, dry_run=True)
+        if changed and not module.check_mode:
+            with host.exclusively():
+                changed, after, warning = switch(host, params, dry_run=False)
+        undone = host.record().undone
+    if warning:
+        module.warn(warning)
     module.exit_json(
-        changed=change.changed,
-        would_change=change.changed,
-        note=change.warning,
-        undone_this_boot=Root().exists(UNDONE_MARK),
-        before=change.before,
-        after=change.after,
-        diff=[diff] if change.changed else [],
+        changed=changed,
+        would_change=changed,
+        note=warning,
+        undone_this_boot=undone,
+        before=before,
+        after=after,
+        diff=[switch_diff(before, after)] if changed else [],
     )
 
 

@@ -49,7 +49,8 @@ from ..module_utils._errors import TimekeepingError
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
 from ..module_utils._storage.managed_files import apply_change, changes_to
-from ..module_utils._tool.install import checksum, short_diff, tool_file
+from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils._tool.build import checksum, short_diff, tool_file
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "dest": {"type": "path", "default": "/usr/local/bin/timekeeping"},

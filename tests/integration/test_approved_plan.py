@@ -80,10 +80,10 @@ def test_a_half_done_plan_is_finished_with_its_hooks(fleet):
     rollout = make_plan(fleet, directory="clock-report", batches="100%", spread_by="cluster", **hooks)
     assert (rollout["batches"], fleet.hooks_run) == ([["first"], ["second"], ["third"]], [])
 
-    second.update(lost_after="clocksource_switch")
+    second.update(lost_after="switch")
     run, report = carry_out(fleet, rollout, directory="clock-report/run")
     assert (run.code, done(report)) == (2, {"first": "changed", "second": "failed", "third": "not started"}), run.output
-    second.update(lost=False, lost_after=None)
+    second.reconnect()
     run, report = carry_out(fleet, rollout, directory="clock-report/run")
     assert (run.code, done(report)) == (0, {"first": "already done", "second": "changed", "third": "changed"}), (
         run.output

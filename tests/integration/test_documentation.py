@@ -9,7 +9,7 @@ import sys
 
 import pytest
 import yaml
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.codes import Code
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.codes import Code
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import OWN_DEFAULTS
 
 from tests.support.controller import REPOSITORY, Ansible

@@ -15,10 +15,10 @@ def fleet(each_ansible):
 
 
 def test_a_rerun_verifies_an_interrupted_switch(fleet):
-    sound, skewed = (fleet.add(name, current="hpet", lost_after="clocksource_switch") for name in ("sound", "skewed"))
+    sound, skewed = (fleet.add(name, current="hpet", lost_after="switch") for name in ("sound", "skewed"))
     fleet.role(runtime="true")
-    sound.update(lost=False, lost_after=None)
-    skewed.update(lost=False, lost_after=None, skewed=True)
+    sound.reconnect()
+    skewed.reconnect(skewed=True)
     assert (sound.current(), skewed.current()) == ("tsc", "tsc")
 
     run, results = fleet.role()
@@ -34,7 +34,7 @@ def test_a_rerun_undrains_only_the_host_that_it_verifies(fleet):
     hooks = {"before_reboot": fleet.hook("drain"), "after_reboot": fleet.hook("undrain")}
     fleet.role(name="tsc", persist="true", reboot="true", **hooks)
     for host in hosts:
-        host.update(lost=False, lost_after=None, skewed=host is hosts[1])
+        host.reconnect(skewed=host is hosts[1])
     run, results = fleet.role(name="tsc", persist="true", reboot="true", **hooks)
     assert outcomes(results) == {"sound": "changed persisted", "skewed": "rolled_back time_ran_backwards"}, run.output
     assert sorted(fleet.hooks_run) == ["drain skewed", "drain sound", "undrain sound"]

@@ -4,7 +4,7 @@ import hashlib
 import re
 import subprocess
 
-from ansible_collections.timekeeping.linux.plugins.module_utils._guard.units import service_text
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.guard_units import service_text
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import Guard
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.builds import LIBRARIES
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import unpack

@@ -22,7 +22,7 @@ HOOKS = {"before_change": "/srv/ansible/hooks/drain.yml", "after_change": "/srv/
 def planned_host(directory, traits, settings):
     """A host's variables after a rollout's plan."""
     host = SimulatedHost.create(directory, **traits)
-    result = plan(host, check_mode=True, **settings).result.published()
+    result = plan(host, check_mode=True, **settings).result._asdict()
     return {"__clocksource_facts": {"clocksource": host.facts() | {"gathered_at": NOW}}, "clocksource_result": result}
 
 

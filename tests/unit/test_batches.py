@@ -2,9 +2,9 @@ import random
 from dataclasses import replace
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.codes import Outcome
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.codes import Outcome
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.result import RoleResult
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout import schedule
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.batches import (
     keep_batches,
@@ -16,7 +16,7 @@ DEFAULT = ["5%", "25%"]
 
 
 def result(outcome, cohort=None, code="x", resumed=False):
-    return RoleResult(Outcome(outcome), code, "Because.", cohort=cohort, before={}, resumed=resumed)
+    return Result(Outcome(outcome), code, "Because.", cohort=cohort, before={}, resumed=resumed)
 
 
 @pytest.mark.parametrize(

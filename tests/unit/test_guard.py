@@ -1,19 +1,17 @@
 """The guard's rounds, on simulated hosts. tests/lab/test_guard.py has the real kernel and the real timer."""
 
-import errno
 import json
-import os
 import random
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._guard.coverage import CPUS_PER_ROUND
 
-from tests.support.hosts import VARIABLE, codes, write_files
+from tests.support.hosts import VARIABLE, codes
 from tests.support.simulator.engine import outcome, run_role
 from tests.support.simulator.guard import SimulatedGuard
+from tests.support.simulator.writes import refusing
 
-PENDING = "run/timekeeping/pending.json"
 XEN_HVM = {
     "sources": ["xen", "tsc", "hpet"],
     "files": {"sys/hypervisor/type": "xen", "sys/hypervisor/guest_type": "HVM"},
@@ -24,7 +22,7 @@ def test_a_healthy_host_is_logged_once_and_left_alone(new_host):
     guard = SimulatedGuard(new_host())
     for __ in range(3):
         assert guard.round().correctness.verdict == "ok"
-    assert (guard.host.current(), len(guard.lines), guard.logs_read, guard.rates_measured) == ("tsc", 1, 1, 0)
+    assert (guard.host.current(), len(guard.lines), guard.host.logs_read, guard.host.rates_measured) == ("tsc", 1, 1, 0)
     assert (guard.metric('time_verdict{verdict="ok"}'), guard.metric("guard_fallbacks_total")) == (1, 0)
     assert (guard.metric("read_duration_seconds"), guard.metric("warp_bound_seconds")) == (25e-9, 50e-9)
 
@@ -44,8 +42,9 @@ def test_a_confirmed_warp_moves_the_host_for_good_and_the_audit_says_why(new_hos
     host.update(skewed=False)
     for __ in range(3):
         guard.round()
+    run_role(host, runtime=True)  # it installs the boot unit, which this guard came without
     assert (outcome(run_role(host, runtime=True)), host.current()) == ("refused tsc_fallback", "hpet")
-    assert (outcome(run_role(host, state="absent")), host.current()) == ("changed reverted", "tsc")
+    assert (outcome(run_role(host, runtime=True, name="tsc")), host.state["override"]) == ("changed switched", "")
 
 
 @pytest.mark.parametrize(
@@ -59,7 +58,7 @@ def test_a_confirmed_warp_moves_the_host_for_good_and_the_audit_says_why(new_hos
 )
 def test_nothing_less_than_two_failed_tests_moves_it(new_host, settings, verdicts):
     guard = SimulatedGuard(host := new_host(), **settings)
-    guard.verdicts = verdicts
+    host.update(verdicts=verdicts)
     guard.round()
     assert (host.state["override"], host.facts()["fallback"]) == ("", None)
 
@@ -72,22 +71,17 @@ def test_it_takes_the_best_source_that_passes(new_host):
 def test_with_no_source_that_passes_it_stays_says_so_and_tries_again_later(new_host):
     guard = SimulatedGuard(host := new_host(skewed=True, derived_from_tsc=["hpet", "acpi_pm"]))
     assert guard.round().correctness.verdict == "wrong"
-    assert (host.current(), host.facts()["fallback"]) == ("tsc", None)
+    assert (host.current(), host.record().wrong) == ("tsc", ["acpi_pm", "hpet", "tsc"])
     assert "Take it out of service" in guard.lines[-1]
     host.update(derived_from_tsc=[])
     assert guard.round().current == "tsc"
-    guard.now += 3600
+    host.now += 3600
     assert guard.round().current == "hpet"
 
 
-def test_it_never_moves_to_a_coarse_or_unproved_source(new_host):
+def test_it_never_moves_to_a_coarse_source(new_host):
     coarse = SimulatedGuard(new_host(sources=["tsc", "refined-jiffies", "jiffies"], skewed=True))
     assert coarse.round().current == "tsc"
-    unproved = SimulatedGuard(new_host(skewed=True))
-    unproved.verdicts = ["fail", "fail", "inconclusive", "inconclusive"]
-    assert unproved.round().current == "tsc"
-    unproved.now += 300
-    assert unproved.round().current == "hpet"
 
 
 @pytest.mark.parametrize(
@@ -103,23 +97,7 @@ def test_it_never_moves_to_a_coarse_or_unproved_source(new_host):
 def test_a_rate_moves_it_only_against_a_second_clock_and_is_measured_seldom(new_host, traits, source, measured):
     guard = SimulatedGuard(new_host(**traits))
     assert [guard.round().current for __ in range(3)] == [source] * 3
-    assert measured in (None, guard.rates_measured)
-
-
-@pytest.mark.parametrize("record", ['{"version": 1, "id": "a"}', "{"], ids=["whole", "damaged"])
-def test_it_waits_while_the_role_is_at_work(new_host, record):
-    guard = SimulatedGuard(host := new_host(skewed=True))
-    write_files(host.directory, {PENDING: record})
-    assert (guard.round().current, guard.tested) == ("tsc", [])
-    (host.directory / PENDING).unlink()
-    assert guard.round().current == "hpet"
-
-
-def test_a_change_that_begins_during_a_round_stops_it_too(new_host):
-    guard = SimulatedGuard(host := new_host(skewed=True))
-    lock = guard.exclusively
-    guard.exclusively = lambda: write_files(host.directory, {PENDING: "{}"}) and lock()
-    assert guard.round().current == host.current() == "tsc"
+    assert measured in (None, guard.host.rates_measured)
 
 
 @pytest.mark.parametrize("count", [2, 17, 64, 255])
@@ -128,14 +106,14 @@ def test_a_large_host_is_covered_over_several_rounds(new_host, count):
     rounds = -(-count // CPUS_PER_ROUND)
     verdicts = [guard.round().correctness.verdict for __ in range(rounds + 1)]
     assert verdicts == ["unknown"] * (rounds - 1) + ["ok", "ok"]
-    assert max(map(len, guard.tested)) <= CPUS_PER_ROUND + 1
+    assert max(map(len, guard.host.tested)) <= CPUS_PER_ROUND + 1
 
 
 def test_any_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(new_host):
     chance = random.Random(12)
     for skewed in ({chance.randrange(64)}, {0}, set(range(1, 64, 2)), set(range(32, 64))):
         guard = SimulatedGuard(new_host(online="0-63", skewed=True), action="report")
-        guard.skewed_cpus = skewed
+        guard.host.update(skewed_cpus=sorted(skewed))
         verdicts = [guard.round().correctness.verdict for __ in range(8)]
         assert verdicts[3:] == ["wrong"] * 5, skewed
         assert "ok" not in verdicts
@@ -146,7 +124,7 @@ def test_isolated_cpus_are_left_alone_and_do_not_prevent_a_fallback(new_host):
     assert guard.round().correctness.verdict == "unknown"
     host.update(skewed=True)
     assert guard.round().current == "hpet"
-    assert {cpu for cpus in guard.tested for cpu in cpus} == {0, 1}
+    assert {cpu for cpus in guard.host.tested for cpu in cpus} == {0, 1}
 
 
 def test_a_demotion_is_read_from_the_log_at_once(new_host):
@@ -193,7 +171,7 @@ def test_the_switch_is_for_the_start_of_a_boot_and_only_on_request(new_host):
     assert late.round().current == "xen"
 
     host.boot()
-    late.verdicts = ["pass", "inconclusive"]
+    host.update(verdicts=["pass", "pass", "inconclusive"])
     assert [late.round().current for __ in range(2)] == ["xen", "tsc"]
     host.write_override("")
     assert late.round().current == "xen"
@@ -218,32 +196,21 @@ def damaged_states(text):
     yield json.dumps({**fields, "log": {"at": 1.0, "log": {**fields["log"]["log"], "events": [{"kind": 1}]}}})
 
 
-def test_a_damaged_state_is_named_and_replaced_and_that_round_does_not_switch(new_host):
-    guard = SimulatedGuard(host := new_host())
-    guard.round()
-    host.update(skewed=True)
-    for text in damaged_states(guard.state.read_text()):
-        guard.state.write_text(text)
+def test_a_damaged_state_is_named_and_replaced_and_stops_no_fallback(new_host):
+    (healthy := SimulatedGuard(new_host())).round()
+    for text in damaged_states(healthy.state.read_text()):
+        guard = SimulatedGuard(host := new_host(skewed=True, files={"run/timekeeping/guard.json": text}))
         with pytest.raises(TimekeepingError, match=r"guard\.json was damaged"):
             guard.round()
-        assert (host.current(), guard.metric('time_verdict{verdict="wrong"}')) == ("tsc", 1)
-    assert guard.round().current == "hpet"
+        assert (host.current(), guard.metric("guard_fallbacks_total"), guard.round().current) == ("hpet", 1, "hpet")
 
 
-@pytest.mark.parametrize("name", ["guard.json", "timekeeping.prom", "fallback.json", "switch.json"])
-def test_a_full_disk_is_named_and_changes_no_source(new_host, monkeypatch, name):
-    guard, replace = SimulatedGuard(host := new_host(skewed=True)), os.replace
-
-    def fail_for_one(source, destination):
-        if destination.endswith(name):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        replace(source, destination)
-
-    monkeypatch.setattr(os, "replace", fail_for_one)
-    with pytest.raises((TimekeepingError, OSError), match="No space left") as raised:
+@pytest.mark.parametrize("name", ["guard.json", "timekeeping.prom", "lib/timekeeping/record.json"])
+def test_a_full_disk_is_named_after_the_fallback(new_host, name):
+    guard = SimulatedGuard(host := new_host(skewed=True))
+    with refusing(name), pytest.raises(TimekeepingError, match="No space left") as raised:
         guard.round()
-    assert name in str(raised.value)
-    assert (host.current(), host.facts()["fallback"]) == ("tsc", None)
+    assert (name in str(raised.value), host.current(), host.record().wrong) == (True, "hpet", ["tsc"])
     assert list(host.directory.rglob(".timekeeping-*")) == []
 
 

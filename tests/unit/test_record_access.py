@@ -6,10 +6,10 @@ import stat
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.recording import update
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import Fallback
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage import record
-from ansible_collections.timekeeping.linux.plugins.module_utils._switching.persist_record import set_fallback
 
 from tests.support import boot, hosts
 
@@ -23,7 +23,7 @@ def strict_umask():
 
 WRITERS = {
     "kernel_args.json": lambda root: edit_arguments(boot.live(root), boot.TSC, []),
-    "fallback.json": lambda root: set_fallback(Root(str(root)), Fallback("code", "reason", "at"), False),
+    "record.json": lambda root: update(Root(str(root)), fallback=Fallback("code", "reason", "at")),
 }
 
 

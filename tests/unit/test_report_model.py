@@ -152,8 +152,8 @@ def test_a_stopped_rollout_calls_untouched_only_what_it_never_reached(tmp_path):
     results = {
         "done": run_role(done, runtime=True),
         "undone": run_role(undone, runtime=True),
-        "lost": planned.interrupted().published(),
-        "later": planned.not_started().published(),
+        "lost": planned.interrupted()._asdict(),
+        "later": planned.not_started()._asdict(),
     }
     fleet = {name: registered("xen", clocksource_result=each) for name, each in results.items()}
     report = report_of(fleet, rollout=rollout("stopped", [["done"], ["undone", "lost"], ["later"]], ["undone"]))

@@ -23,8 +23,8 @@ def advise(host: ObservedHost, verdict: str) -> AdviceRow:
 
 
 def is_fixable(host: ObservedHost, row: AdviceRow) -> bool:
-    """Whether a run that names no source would act. It overrides no boot argument."""
-    if host.seen.machine.container:
+    """Whether a run that names no source would act. It overrides no boot argument, and nobody's choice."""
+    if host.seen.machine.container or (row.target and host.seen.chosen not in (None, row.target)):
         return False
     if row.action == "switch":
         return not lacks_proof(host, row.target)

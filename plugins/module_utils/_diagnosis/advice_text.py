@@ -57,11 +57,11 @@ def earlier_fallback(host: ObservedHost) -> Wording:
     fallback, next_boot = host.seen.fallback, host.seen.boot_service or host.at_boot
     assert fallback is not None
     sentences = [
-        f"This host was taken off tsc at {fallback.at}: {fallback.reason.rstrip('.')}.",
+        f"The time was proved wrong on tsc at {fallback.at}: {fallback.reason.rstrip('.')}.",
         "So tsc is not chosen again unless it is named.",
     ]
     if host.on_tsc:
-        sentences.append("The host is on tsc again.")
+        sentences.append("The host is on tsc all the same.")
     if next_boot in TSC_SOURCES:
         sentences.append("The next boot may use tsc.")
     elif host.seen.boot_service:
@@ -144,6 +144,11 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
             f"{cause} A switch could not be verified, since nothing here shows where a read goes.",
             f"Use a 64-bit Python with ctypes {host.front_end.choose_python}, outside any sandbox. Then run "
             f"{host.front_end.fix()}.",
+        )
+    if host.seen.chosen not in (None, row.target):
+        return Wording(
+            f"{cause} But somebody named or persisted {host.seen.chosen} here.",
+            f"Find out why. To override that, run {host.front_end.fix_here(name=str(row.target))}: it {how}.",
         )
     return Wording(cause, f"Run {host.front_end.fix()}: it {how}.")
 

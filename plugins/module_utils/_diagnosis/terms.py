@@ -130,7 +130,8 @@ class ObservedHost:
     def _best(self) -> Optional[str]:
         if self.tsc.state == "available" and self.tsc.trusted and not self.seen.fallback:
             return "tsc"
-        first = next((name for name in self.available if name not in TSC_SOURCES), None)
+        avoided = (*TSC_SOURCES, *(self.seen.fallback.wrong if self.seen.fallback else ()))
+        first = next((name for name in self.available if name not in avoided), None)
         return first if self.on_slow_source and first not in SLOW_SOURCES else None
 
 

@@ -1,159 +1,174 @@
-"""One round of the guard. It checks the host, saves what it found, and only then acts."""
+"""One round of the guard. It checks the host and acts. Only then does it write its log, its state and its metrics."""
 
 import os
-from typing import Callable, Optional
+from typing import Any, Callable, List, Optional
 
+from .._change import fallback
+from .._change.codes import Code, Outcome
+from .._change.engine import Engine
+from .._change.host import Host
+from .._change.settings import Settings
 from .._diagnosis.facts import Facts, diagnose
 from .._display.metrics import guard_metrics, host_metrics
-from .._errors import Refusal
+from .._errors import Refusal, TimekeepingError
 from .._host.machine import read_boot_id
-from .._host.records import ClockChecks, Guard, Observation, WarpResult
+from .._host.records import ClockChecks, Fallback, Guard, Observation
+from .._host.sources import read_sources
 from .._measure.checks import rate_looks_wrong
 from .._measure.warp.cpus import isolated_cpus, online_cpus
-from .._storage.atomic import make_directories, write_atomically
-from .._storage.lock import locked
-from .._storage.places import BOOT_PENDING, GUARD_INSTALLED, LASTING_PENDING
-from .._storage.record import typed
-from .._switching.examiner import tsc_is_proved_wrong
+from .._measure.warp.schedule import default_duration
+from .._storage.atomic import write_atomically
+from .._storage.places import GUARD_INSTALLED
 from .coverage import after_test, next_cpus, over_rounds
-from .host import LOCK_TIMEOUT_S, ROUTINE_TEST_S, GuardedHost
 from .state import CachedLog, CachedRate, State, load_state, save_state, unwritable
 
 CACHE_S = 3600  # for the kernel's log and the measured rate
+ROUTINE_TEST_S = 1.0  # a host that is too busy for this is tried again in the next round
+DECIDING_TEST_S = 15.0  # on top of the usual time, for a test on which a switch depends
+RETRY_S = 3600  # where every source is wrong, each try moves the host through all of them
+# After these, a later round of the same boot may succeed.
+_PASSING_OBSTACLES = (Code.TSC_UNPROVEN, Code.CLOCK_UNPROVEN, Code.BUSY)
 
 
 class Round:
-    def __init__(self, host: GuardedHost, settings: Guard, state_directory: str, log: Callable[[str], None]) -> None:
+    def __init__(self, host: Host, settings: Guard, state_directory: str, log: Callable[[str], None]) -> None:
         self._host, self._settings, self._directory, self._log = host, settings, state_directory, log
         self._state = State(read_boot_id(host.root))
+        self._lines: List[str] = []
+        self._problems: List[TimekeepingError] = []
 
     def run(self, always_log: bool = False) -> Facts:
-        """With `always_log` it logs its summary even if that has not changed."""
+        """With `always_log` it logs its summary even if that has not changed. Raises if it could not do all its job."""
+        self._attempt(self._load)
         try:
-            make_directories(self._directory)
-            os.listdir(self._directory)
-        except OSError as error:
-            raise unwritable(self._directory, error, "--state-dir") from None
-        with locked(self._directory, LOCK_TIMEOUT_S):
-            damage = self._load()
             facts = self._check(always_log)
-            if damage:
-                raise damage
-            return self._act(facts)
+            if self._attempt(lambda: self._act(facts)):
+                facts = self._check()
+        finally:
+            for line in self._lines:
+                self._log(line)
+        self._attempt(lambda: save_state(self._directory, self._state))
+        if self._settings.metrics:
+            text = host_metrics(facts) + guard_metrics(facts, self._state.fallbacks)
+            self._attempt(lambda: _write_metrics(str(self._settings.metrics), text))
+        if self._settings.action == "fall_back" and facts.fallback:
+            self._problems += (TimekeepingError(text, "unwritable") for text in fallback.make_lasting(self._host))
+        for problem in self._problems:
+            raise problem
+        return facts
 
-    def _load(self) -> Optional[Refusal]:
+    def _attempt(self, action: Callable[[], Any]) -> Any:
         try:
-            self._state = load_state(self._directory, self._state.boot_id)
-        except Refusal as damage:
-            self._state = self._state._replace(switch_rounds=0)  # the host may have booted long ago
-            return damage
-        return None
+            return action()
+        except TimekeepingError as problem:
+            self._problems.append(problem)
+            return None
+
+    def _load(self) -> None:
+        self._update(switch_rounds=0)  # with no state to say so, the host may have booted long ago
+        self._state = load_state(self._directory, self._state.boot_id)
 
     def _check(self, always_log: bool = False) -> Facts:
-        seen = self._observe()
-        if not self._role_change_is_pending():
-            seen = seen._replace(checks=self._with_rate(self._with_warp_test(seen)))
-        facts = diagnose(seen)
-        self._summarize(facts, always_log)
-        save_state(self._directory, self._state)
-        if self._settings.metrics:
-            _write_metrics(self._settings.metrics, host_metrics(facts) + guard_metrics(facts, self._state.fallbacks))
+        seen = self._with_warp_test(self._observe())
+        facts = diagnose(self._with_rate(seen), self._host.front)
+        found = facts.correctness
+        summary = f"Reads on {facts.current} are {facts.verdict}."
+        if found.verdict == "wrong":
+            summary = f"Time is wrong on {facts.current} ({found.code})."
+        if always_log or summary != self._state.logged:
+            self._lines.append(f"{summary} {found.evidence}")
+        self._update(logged=summary)
         return facts
 
     def _observe(self) -> Observation:
-        sources = str(tuple(self._host.kernel.sources()))
+        sources = str(tuple(read_sources(self._host.root)))
         if sources != self._state.sources:
-            coverage = self._state.coverage._replace(passed=[])
-            self._state = self._state._replace(sources=sources, coverage=coverage, log=None, rate=None)
+            self._update(sources=sources, coverage=self._state.coverage._replace(passed=[]), log=None, rate=None)
         cached = self._state.log
         if cached and self._is_recent(cached.at):
             return self._host.observe(cached.log)
         seen = self._host.observe()
-        self._state = self._state._replace(log=CachedLog(self._host.uptime(), seen.log))
+        self._update(log=CachedLog(self._host.uptime(), seen.log))
         return seen
 
-    def _with_warp_test(self, seen: Observation) -> ClockChecks:
+    def _with_warp_test(self, seen: Observation) -> Observation:
         online = online_cpus(self._host.root)
         cpus = next_cpus(self._state.coverage, online - isolated_cpus(self._host.root))
-        test = self._host.run_warp_test("clock", cpus or None, ROUTINE_TEST_S)
-        self._state = self._state._replace(coverage=after_test(self._state.coverage, cpus, test))
-        return self._host.with_warp_test(seen, typed(WarpResult, over_rounds(self._state.coverage, online, test)))
+        test = self._host.warp_test("clock", cpus=cpus or None, duration=ROUTINE_TEST_S)
+        self._update(coverage=after_test(self._state.coverage, cpus, test))
+        return self._host.with_warp_test(seen, over_rounds(self._state.coverage, online, test))
 
-    def _with_rate(self, checks: ClockChecks) -> ClockChecks:
+    def _with_rate(self, seen: Observation) -> Observation:
         """Uses the time daemon's figure. If there is none, or it looks wrong, it measures against a second clock."""
-        suspicious, cached = rate_looks_wrong(checks), self._state.rate
-        if checks.ntp and checks.ntp.synchronized and not suspicious:
-            return checks
+        checks, cached = seen.checks or ClockChecks(), self._state.rate
+        suspicious, warped = rate_looks_wrong(checks), checks.warp_test and checks.warp_test.verdict == "fail"
+        if warped or (checks.ntp and checks.ntp.synchronized and not suspicious):  # a measurement takes seconds
+            return seen
         if cached and self._is_recent(cached.at) and (cached.looked_wrong or not suspicious):
-            return checks._replace(rate=cached.rate, rate_problem=cached.problem)
+            return seen._replace(checks=checks._replace(rate=cached.rate, rate_problem=cached.problem))
         checks = self._host.with_rate(checks)
-        self._state = self._state._replace(
-            rate=CachedRate(self._host.uptime(), suspicious, checks.rate, checks.rate_problem)
-        )
-        return checks
+        self._update(rate=CachedRate(self._host.uptime(), suspicious, checks.rate, checks.rate_problem))
+        return seen._replace(checks=checks)
 
     def _is_recent(self, uptime: float) -> bool:
         return 0 <= self._host.uptime() - uptime < CACHE_S
 
-    def _role_change_is_pending(self) -> bool:
-        """Checks only that a record exists, so that a damaged one counts too."""
-        return self._host.root.exists(BOOT_PENDING) or self._host.root.exists(LASTING_PENDING)
-
-    def _summarize(self, facts: Facts, always_log: bool) -> None:
-        summary = details = f"Reads on {facts.current} are {facts.verdict}."
-        if self._role_change_is_pending():
-            summary = details = f"{summary} The guard waits, since a change of the role is not yet verified."
-        elif facts.correctness.verdict == "wrong":
-            summary = f"Time is wrong on {facts.current} ({facts.correctness.code})."
-            details = f"{summary} {facts.correctness.evidence}"
-        else:
-            details = f"{summary} {facts.correctness.evidence}"
-        if always_log or summary != self._state.logged:
-            self._log(details)
-        self._state = self._state._replace(logged=summary)
-
-    def _act(self, facts: Facts) -> Facts:
-        falls_back = self._settings.action == "fall_back" and tsc_is_proved_wrong(facts)
-        falls_back = falls_back and self._host.uptime() >= self._state.retry_at
-        if not (falls_back or self._switches_at_boot(facts)):
-            return facts
-        with self._host.exclusively():
-            if self._role_change_is_pending() or self._host.kernel.current() != facts.current:
-                return facts
-            self._host.kernel.require_writable()
-            if falls_back:
-                self._fall_back(facts)
-            else:
-                self._switch(facts)
-        return self._check()
-
-    def _switches_at_boot(self, facts: Facts) -> bool:
+    def _act(self, facts: Facts) -> bool:
+        """Returns whether it may have moved the host. A change that somebody has yet to verify stops no fallback."""
+        record = fallback.readable_record(self._host)
+        due = fallback.must_leave(facts) and self._host.uptime() >= self._state.retry_at
+        if self._settings.action == "fall_back" and (due or record.leaving):
+            return self._fall_back(facts, record.fallback if record.leaving else None)
+        if record.pending:
+            return bool(record.pending.request.get("by_guard")) and self._switch()
         if not (self._settings.switch and self._state.switch_rounds > 0):
             return False
         self._update(switch_rounds=self._state.switch_rounds - 1)
-        # A source that somebody chose during this boot stays.
-        untouched = facts.current == facts.at_boot and not self._host.root.exists(GUARD_INSTALLED)
-        return untouched and facts.advice.action == "switch" and facts.advice.fixable
+        # A source that somebody persisted, or chose during this boot, stays.
+        chosen = facts.boot_service or facts.persisted or self._host.root.exists(GUARD_INSTALLED)
+        if chosen or facts.current != facts.at_boot or facts.advice.action != "switch" or not facts.advice.fixable:
+            return False
+        return self._switch()
 
-    def _fall_back(self, facts: Facts) -> None:
-        from .fallback import RETRY_S, fall_back  # imported late: the tool compiles every import on every run
+    def _fall_back(self, facts: Facts, begun: Optional[Fallback]) -> bool:
+        """The new source must pass on the CPUs that warped, or on all if none did."""
+        settings = self._deciding(list(self._state.coverage.suspects))
+        try:
+            fault = begun or fallback.confirmed_fault(self._host, facts, settings)
+        except Refusal as refusal:
+            self._lines.append(str(refusal))
+            self._update(rate=None)
+            return False
+        landing = fallback.fall_back(self._host, fault, settings)
+        self._lines += landing.notes
+        if landing.source:
+            passed = ", which passed" if landing.tested else ""
+            self._lines.append(f"Two measurements agree. Switched from {facts.current} to {landing.source}{passed}.")
+            self._update(fallbacks=self._state.fallbacks + 1)
+        else:
+            stays = fallback.NONE_PASSES.format(self._host.current())
+            self._lines.append(f"{stays} The guard tries again in {RETRY_S // 60} minutes.")
+            self._update(retry_at=self._host.uptime() + RETRY_S)
+        self._update(rate=None, switch_rounds=0)
+        return True
 
-        self._update(retry_at=self._host.uptime() + RETRY_S)  # in case it ends in an error
-        attempt = fall_back(self._host, facts, self._state.coverage.suspects, self._log)
-        retry_at = self._host.uptime() + attempt.retry_s
-        self._update(fallbacks=self._state.fallbacks + attempt.moved, retry_at=retry_at, rate=None, switch_rounds=0)
+    def _switch(self) -> bool:
+        """What `timekeeping fix` would do. It also finishes a switch that an earlier round began."""
+        result = Engine(self._host, self._deciding([])).run(patience_s=0).plan.result
+        if result.outcome == Outcome.CHANGED:
+            self._lines.append(f"Switched to {self._host.current()}, which passed its tests.")
+        else:
+            self._lines.append(f"The guard did not switch, and the host is on {self._host.current()}. {result.reason}")
+        if result.code not in _PASSING_OBSTACLES:
+            self._update(switch_rounds=0)
+        return True
 
-    def _switch(self, facts: Facts) -> None:
-        from .boot_switch import switch_at_boot
+    def _deciding(self, cpus: List[int]) -> Settings:
+        seconds = DECIDING_TEST_S + default_duration(len(cpus) or os.cpu_count() or 1)
+        return Settings(runtime=True, warp_test={"duration": seconds, "cpus": cpus or None}, by_guard=True)
 
-        rounds = self._state.switch_rounds
-        self._update(switch_rounds=0)
-        if not switch_at_boot(self._host, facts, self._log):
-            self._update(switch_rounds=rounds)
-
-    def _update(self, **changes: object) -> None:
-        self._state = self._state._replace(**changes)  # type: ignore[arg-type]
-        save_state(self._directory, self._state)
+    def _update(self, **changes: Any) -> None:
+        self._state = self._state._replace(**changes)
 
 
 def _write_metrics(path: str, text: str) -> None:

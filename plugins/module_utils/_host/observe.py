@@ -4,50 +4,40 @@ from typing import Optional
 
 from .._errors import TimekeepingError
 from .._root import Root
-from .._storage.places import BOOT_PENDING, GUARD_LINK, LASTING_PENDING, LASTING_STATE
 from .boot_args import read_boot_args
-from .boot_service import read_boot_service
+from .change_record import Record
 from .machine import read_boot_id
 from .managers import read_managers
-from .records import ClockProbe, KernelLog, Machine, Observation
+from .record_files import read_record
+from .records import ClockProbe, KernelLog, Machine, Observation, Persisted
 from .sources import read_sources
+from .units import read_boot_unit, read_guard
 
 
 def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockProbe]) -> Observation:
-    seen = Observation(
+    record, error, denied = Record(), None, None
+    try:
+        record = read_record(root)
+    except PermissionError as problem:  # a change runs as root, and is not affected
+        denied = problem.filename
+    except (TimekeepingError, OSError) as problem:
+        error = str(problem)
+    unit, boot_id, kept, change = read_boot_unit(root), read_boot_id(root), record.persisted, record.pending
+    this_boot = bool(kept and kept.boot_id and kept.boot_id == boot_id)
+    return Observation(
         sources=read_sources(root),
         machine=machine,
         boot_args=read_boot_args(root),
         log=log,
         managers=read_managers(root),
-        boot_service=read_boot_service(root),
-        persisted=None,
-        record_error=None,
+        boot_service=unit.selects(record.fallback) if unit else None,
+        persisted=Persisted(kept.target, kept.method, kept.add, kept.remove, this_boot) if kept else None,
+        record_error=error,
         probe=probe,
-        boot_id=read_boot_id(root),
+        boot_id=boot_id,
+        pending={"id": change.id, "target": change.target, "drained": change.drained} if change else None,
+        fallback=record.fallback,
+        guard=read_guard(root),
+        chosen=record.chosen_source(unit.source if unit else None),
+        records_denied=denied,
     )
-    if root.exists(GUARD_LINK):
-        from .guard_units import read_guard  # only now: a target compiles every import on every run
-
-        seen = seen._replace(guard=read_guard(root))
-    return _with_role_records(root, seen)
-
-
-def _with_role_records(root: Root, seen: Observation) -> Observation:
-    """What the role has not yet verified and what it persisted, or why a record cannot be read."""
-    # Imported only where a record can exist: a target compiles every import on every run.
-    try:
-        if root.exists(BOOT_PENDING) or root.exists(LASTING_PENDING):
-            from .pending import load_pending
-
-            seen = seen._replace(pending=load_pending(root))
-        if root.exists(LASTING_STATE):
-            from .undo_records import read_fallback, read_persisted
-
-            seen = seen._replace(fallback=read_fallback(root))
-            seen = seen._replace(persisted=read_persisted(root))
-    except PermissionError as error:  # the role runs as root, and is not affected
-        return seen._replace(records_denied=error.filename)
-    except (TimekeepingError, OSError) as error:
-        return seen._replace(record_error=str(error))
-    return seen

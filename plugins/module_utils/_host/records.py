@@ -72,11 +72,14 @@ class ClockChecks(NamedTuple):
 
 
 class Fallback(NamedTuple):
-    """The role or the guard took the host off a TSC that was proved wrong."""
+    """The time was proved wrong on tsc, so the host keeps off it."""
 
     code: str  # time_runs_backwards or clock_rate_wrong
     reason: str
     at: str  # UTC
+    wrong: List[str] = ["tsc"]  # with each other source that then failed
+    source: Optional[str] = None  # the one that each boot selects in their place
+    machine: Optional[str] = None  # where it was proved
 
 
 class Guard(NamedTuple):
@@ -194,4 +197,5 @@ class Observation(NamedTuple):
     fallback: Optional[Fallback] = None
     tracking: Optional[Tracking] = None  # only for a saved host
     guard: Optional[Guard] = None
+    chosen: Optional[str] = None  # the source that somebody named or persisted
     records_denied: Optional[str] = None  # the path of a record that this user may not read

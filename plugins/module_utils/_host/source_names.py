@@ -1,11 +1,13 @@
-"""The names of clocksources, for an image, whose kernel cannot be asked."""
+"""The names of clocksources, also for an image, whose kernel cannot be asked."""
 
 import difflib
+import re
 from typing import Optional
 
 from .._root import Root
 from .sources import read_sources
 
+SOURCE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@,+-]{0,30}\Z")  # the kernel holds 31 bytes
 KNOWN_SOURCES = (
     *("tsc", "tsc-early", "hpet", "acpi_pm", "pit", "jiffies", "refined-jiffies", "kvm-clock", "xen"),
     *("hyperv_clocksource_tsc_page", "hyperv_clocksource_msr", "hyperv_clocksource", "sgi_rtc"),

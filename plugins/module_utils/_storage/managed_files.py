@@ -63,7 +63,7 @@ def require_writable(directory: str) -> None:
     if os.statvfs(directory).f_flag & os.ST_RDONLY:
         raise Refusal(f"{directory} is read-only. Remount it, or make the change when the image is built.", "read_only")
     if not os.access(directory, os.W_OK):
-        raise TimekeepingError(f"Writing to {directory} needs root. Run with become (-b).", "needs_root")
+        raise TimekeepingError(f"Writing to {directory} needs root. Run with sudo, or with become (-b).", "needs_root")
 
 
 def _present(root: Root, file: ManagedFile) -> str:

@@ -2,8 +2,10 @@
 
 BOOT_STATE = "run/timekeeping"
 LASTING_STATE = "var/lib/timekeeping"
-# A change that is not yet verified. The record of a live switch ends with the boot, as the switch does.
-BOOT_PENDING = f"{BOOT_STATE}/pending.json"
-LASTING_PENDING = f"{LASTING_STATE}/pending.json"
-GUARD_LINK = "etc/systemd/system/timers.target.wants/timekeeping-guard.timer"
+RECORD = f"{LASTING_STATE}/record.json"
+BOOT_RECORD = f"{BOOT_STATE}/record.json"  # it exists only while it says more than the lasting one
+RUN_LOCK = f"{BOOT_STATE}/run.lock"  # held while a run changes the host. A fallback never waits for it
+RECORD_LOCK = f"{BOOT_STATE}/record.lock"  # held for one write of the record
 GUARD_INSTALLED = f"{BOOT_STATE}/guard-installed"  # during this boot, so its switch at boot waits for the next
+GUARD_STATE_NAME = "guard.json"
+GUARD_BYTECODE_NAME = "guard.bytecode"

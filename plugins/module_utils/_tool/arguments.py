@@ -17,13 +17,17 @@ EXAMPLES = """examples:
   timekeeping explain sosreport.tar.xz  diagnose a saved host
   dmesg | timekeeping explain -         diagnose a kernel log
   timekeeping warp --source tsc         test the TSC across CPUs before you switch to it
+  sudo timekeeping fix --persist        test, switch and verify, and keep that across reboots
+  sudo timekeeping undo                 take back all that fix or the role changed
   sudo timekeeping callers              see which processes pay for slow reads
 
 exit status of check and explain:
   0 fast and not wrong, 1 slow, 2 wrong, 3 unknown or unusable input
+exit status of fix and undo:
+  0 done or nothing to do, 1 refused, 2 failed or rolled back, 3 unusable input
 
 Every command takes --no-native-code.
-Only the command guard changes anything. For a command's options: timekeeping COMMAND --help"""
+Only fix, undo and guard change anything. For a command's options: timekeeping COMMAND --help"""
 
 
 class Parser(argparse.ArgumentParser):
@@ -82,6 +86,22 @@ def _callers(parser: Parser) -> None:
     parser.add_argument("--top", type=int, default=10, metavar="N", help="how many processes to list (default 10)")
 
 
+def _undo(parser: Parser) -> None:
+    _outputs(parser)
+    parser.add_argument("--check", action="store_true", help="test, and say what would change, but change nothing")
+    parser.add_argument(
+        "--accept-inconclusive", action="store_true", help="continue if a warp test can show neither pass nor fail"
+    )
+
+
+def _fix(parser: Parser) -> None:
+    _undo(parser)
+    parser.add_argument("--persist", action="store_true", help="keep the clocksource across reboots; it never reboots")
+    parser.add_argument(
+        "--name", default="auto", metavar="SOURCE", help="the clocksource to use; by default it follows the advice"
+    )
+
+
 def _guard(parser: Parser) -> None:
     parser.add_argument(
         "--action",
@@ -102,6 +122,8 @@ COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
     "bench": (_bench, "time each clock call, beside its system call"),
     "warp": (_warp, "test whether time runs backwards between CPUs: 0 pass, 2 fail, 3 inconclusive"),
     "callers": (_callers, "count clock system calls by process; needs root"),
+    "fix": (_fix, "switch to a fast clocksource after testing it, or away from a wrong one; needs root"),
+    "undo": (_undo, "take back every change of fix, the role and the guard; needs root"),
     "guard": (_guard, "run one round of the guard: 0 done, 2 time is still wrong, 3 it could not do its job"),
 }
 

@@ -1,14 +1,22 @@
-"""Makes `timekeeping`, one readable Python file, from the sources that this process would import."""
+"""Makes `timekeeping`, one readable Python file, from the sources that this process would import.
 
+Ansible ships only what a module imports, so a module that builds the file must import `main` too.
+"""
+
+import functools
+import hashlib
 import importlib.util
+import os
 import re
 from typing import Dict
 
+from .._errors import Refusal
+from .._root import Root
+from .._storage.managed_files import FileChange, ManagedFile, entry
 from .._version import VERSION
+from .launcher import Importer
 
-# This import makes Ansible ship these two, and all that they import, with a module that builds the file.
-from . import launcher, main
-
+TOOL_PATH = "usr/local/bin/timekeeping"
 MARK = "# timekeeping, the command-line tool of the Ansible collection timekeeping.linux."
 # This is both a shell script and a Python string. EL8 has no python3 unless somebody installed one.
 HEAD = f"""#!/bin/sh
@@ -27,17 +35,41 @@ _QUOTES = "'" * 3
 _RELATIVE_IMPORT = re.compile(r"(?m)^ *from (\.+[\w.]+) import ")
 
 
+@functools.lru_cache(1)
 def build_tool() -> str:
     """Returns the same text wherever it runs."""
     sources: Dict[str, str] = {}
-    _collect(main.__name__, sources)
-    package = main.__name__.rpartition("._tool.")[0]
+    package = __name__.rpartition("._tool.")[0]
+    _collect(f"{package}._tool.main", sources)
     entries = [_entry("timekeeping" + name[len(package) :], source) for name, source in sorted(sources.items())]
-    return HEAD + _source_of(launcher.__name__).replace(_PLACEHOLDER, "".join(entries))
+    return HEAD + _source_of(Importer.__module__).replace(_PLACEHOLDER, "".join(entries))
 
 
 def is_the_tool(text: str) -> bool:
     return MARK in text[:200]
+
+
+def tool_file(root: Root, name: str) -> ManagedFile:
+    if os.path.lexists(entry(root, name)) and not holds_the_tool(root, name):
+        raise Refusal(f"/{name} exists, and is not this collection's tool. Move it away first.", "foreign_file")
+    return ManagedFile(name, build_tool(), mode=0o755)
+
+
+def holds_the_tool(root: Root, name: str) -> bool:
+    return not os.path.islink(entry(root, name)) and is_the_tool(root.text(name) or "")
+
+
+def checksum(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8")).hexdigest()
+
+
+def short_diff(change: FileChange) -> Dict[str, str]:
+    """The tool's thousands of lines would bury a plan, so the diff shows its checksum instead."""
+    diff = change.diff()
+    for side in ("before", "after"):
+        if is_the_tool(diff[side]):
+            diff[side] = f"(the timekeeping tool, SHA-256 {checksum(diff[side])})\n"
+    return diff
 
 
 def _collect(name: str, sources: Dict[str, str]) -> None:

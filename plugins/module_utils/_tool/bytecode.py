@@ -8,7 +8,8 @@ import zlib
 from contextlib import contextmanager, suppress
 from typing import Dict, Iterator
 
-FILE_NAME = "guard.bytecode"
+from .._storage.atomic import remove_durably, write_atomically
+from .._storage.places import GUARD_BYTECODE_NAME
 
 
 @contextmanager
@@ -18,14 +19,12 @@ def caching_bytecode(directory: str) -> Iterator[None]:
     if not hasattr(importer, "compiled"):
         yield
         return
-    path = os.path.join(directory, FILE_NAME)
+    path = os.path.join(directory, GUARD_BYTECODE_NAME)
     version = f"{sys.version} {importer.checksum()}".encode()
     cached = _load(path, version)
     importer.compiled.update(cached)
     yield
     if importer.compiled.keys() != cached.keys():
-        from .._storage.atomic import remove_durably, write_atomically
-
         content = marshal.dumps(importer.compiled)
         with suppress(OSError):
             remove_durably(path)  # a file that is replaced would keep its owner and mode

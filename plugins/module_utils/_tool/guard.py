@@ -2,16 +2,21 @@
 
 import os
 import sys
+from contextlib import suppress
 
+from .._change.host import Host
+from .._change.settings import effective_guard
 from .._display.text import printable
 from .._errors import TimekeepingError
-from .._guard.host import GuardedHost, stay_on_one_cpu
+from .._front_end import TOOL
 from .._guard.round import Round
-from .._guard.settings import effective_settings
 from .._host.records import Guard
+from .._measure.bindings import Unmeasurable
+from .._measure.libc import Libc
 from .._measure.native import NativeLoader
+from .._measure.warp.cpus import isolated_cpus
+from .._measure.warp.workers import GENTLE
 from .._root import Root
-from .._switching.kernel import Kernel
 from .arguments import Options
 from .terminal import OK, WRONG, print_text
 
@@ -20,7 +25,7 @@ def guard(options: Options) -> int:
     settings = Guard(
         action=options.action, switch=options.switch, metrics=options.metrics, native_code=options.native_code
     )
-    if settings != effective_settings(settings):
+    if settings != effective_guard(settings):
         raise TimekeepingError(
             "--action=fall_back and --switch need the warp test, which cannot run with --no-native-code. Leave out "
             "one or the other.",
@@ -28,10 +33,18 @@ def guard(options: Options) -> int:
         )
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
-    stay_on_one_cpu(Root())
-    host = GuardedHost(Kernel(Root()), NativeLoader(settings.native_code))
+    _stay_on_one_cpu(Root())
+    host = Host(Root(), NativeLoader(settings.native_code), TOOL, GENTLE)
     facts = Round(host, settings, options.state_dir, _log).run(always_log=sys.stdout.isatty())
     return WRONG if facts.correctness.verdict == "wrong" else OK
+
+
+def _stay_on_one_cpu(root: Root) -> None:
+    """Picks a CPU that is not isolated. Children inherit it, so only the warp test's visits use another CPU."""
+    with suppress(Unmeasurable, OSError, ValueError):
+        allowed = os.sched_getaffinity(0) - isolated_cpus(root)
+        here = Libc().current_cpu()
+        os.sched_setaffinity(0, {here if here in allowed else min(allowed)})
 
 
 def _log(line: str) -> None:

@@ -29,6 +29,9 @@ class Importer:
     def exec_module(self, module: ModuleType) -> None:
         exec(self._code_of(module.__name__), module.__dict__)
 
+    def get_source(self, name: str) -> str:
+        return SOURCES[name]
+
     def checksum(self) -> int:
         return zlib.crc32("".join(SOURCES.values()).encode("utf-8"))
 

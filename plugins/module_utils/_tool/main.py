@@ -49,6 +49,10 @@ def _run(options: Options) -> int:
             from .guard import guard
 
             return guard(options)
+    if options.command in ("fix", "undo"):
+        from .change import change
+
+        return change(options)
     from .measure import COMMANDS
 
     return COMMANDS[options.command](options)

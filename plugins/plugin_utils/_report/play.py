@@ -80,7 +80,7 @@ def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str
         return {}
     run = variables[registered.VARIABLE]
     result = result.interrupted() if in_progress else result
-    return {"clocksource_result": result.published(), "__clocksource_facts": run.get("gathered") or run}
+    return {"clocksource_result": result._asdict(), "__clocksource_facts": run.get("gathered") or run}
 
 
 def _audited_at(host: Host, variables: Mapping[str, Any], now: str) -> str | None:

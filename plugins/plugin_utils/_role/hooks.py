@@ -11,7 +11,7 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.mod_args import ModuleArgsParser
 from ansible.plugins.loader import action_loader, module_loader
 
-from .codes import bad_variables
+from .settings import bad_variables
 
 COLLECTIONS = ["timekeeping.linux", "ansible.legacy"]  # where a task inside the role looks for a short name
 INCLUDES = ("include_tasks", "import_tasks")

@@ -3,21 +3,32 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .codes import Outcome
-from .host import error_of
-from .result import RoleResult
+from ...module_utils._change.codes import Outcome
+from ...module_utils._change.result import Result
+from ...module_utils._errors import Refusal, TimekeepingError
+from .._status import problem_of
 
 VARIABLE = "__clocksource_run"
 
 
-def result_of(variables: Mapping[str, Any]) -> RoleResult | None:
+def error_of(result: Mapping[str, Any]) -> TimekeepingError | None:
+    """Why a module or a task did not succeed."""
+    problem = problem_of(result)
+    if problem is None:
+        return None
+    if result.get("code") and result.get("msg"):
+        return (Refusal if result.get("refused") else TimekeepingError)(result["msg"], result["code"])
+    return TimekeepingError(problem.reason, problem.code)
+
+
+def result_of(variables: Mapping[str, Any]) -> Result | None:
     """A host's result so far. None if the task was skipped."""
     registered = variables.get(VARIABLE) or {}
     if "result" in registered:
-        return RoleResult.load(registered["result"])
+        return Result(**registered["result"])
     # Ansible failed the task before the engine could run, as it does for a connection plugin that is missing.
     error = None if registered.get("skipped") else error_of(registered)
-    return RoleResult(Outcome.FAILED, error.code, str(error)) if error else None
+    return Result(Outcome.FAILED, error.code, str(error)) if error else None
 
 
 def time_is_wrong(variables: Mapping[str, Any]) -> bool:

@@ -1,25 +1,22 @@
 """The role's variables, converted and checked. Ansible's own validation converts nothing and sees no contradiction."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from ...module_utils._change.codes import Code
+from ...module_utils._change.settings import HOOKS, Settings, require_valid_guard
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._guard.settings import effective_settings, require_valid
 from ...module_utils._host.machine import parse_cpu_list
-from ...module_utils._host.records import Guard
-from ...module_utils._host.undo_records import SOURCE_NAME
+from ...module_utils._host.source_names import SOURCE_NAME
 from ...module_utils._limits import SETTLE, WARP_DURATION, require_between
-from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS, misspelling_warnings, near_misses
-from .codes import bad_variables
+from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS, near_misses
 
 FindHook = Callable[[str, str], str]  # from a variable's name and value to the path of a task file that loads
 
-HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
 MAY_BE_EMPTY = (*HOOKS, "warp_test", "guard_metrics")
 WARP_TEST_OPTIONS = {
     "duration": {"type": "float"},
@@ -27,65 +24,14 @@ WARP_TEST_OPTIONS = {
     "include_isolated": {"type": "bool"},
     "source": {"type": "str", "choices": ["tsc"]},
 }
-# The variables that decide what a change is. The others say how it is tested and carried out.
-REQUEST = ("state", "name", "runtime", "persist", "persist_method", "tsc_reliable", "trust_demoted_tsc")
 
 
-@dataclass(frozen=True)
-class Settings:
-    state: str = "present"
-    name: str = "auto"
-    runtime: bool = False
-    persist: bool = False
-    persist_method: str = "bootloader"
-    tsc_reliable: bool | None = None  # None is auto
-    warp_test: dict[str, Any] = field(default_factory=dict)
-    accept_inconclusive: bool = False
-    trust_demoted_tsc: bool = False
-    settle: float = 1.5
-    reboot: bool = False
-    reboot_timeout: int = 600
-    before_reboot: str = ""
-    after_reboot: str = ""
-    before_change: str = ""
-    after_change: str = ""
-    guard: bool = False
-    guard_interval: int = 60
-    guard_action: str = "fall_back"
-    guard_switch: bool = False
-    guard_metrics: str = ""
-    native_code: bool = True
-    fail_on_refusal: bool = True
-    opt_out: bool = False
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def undoes(self) -> bool:
-        return self.state == "absent"
-
-    @property
-    def wants_change(self) -> bool:
-        return not self.opt_out and (self.undoes or self.chooses_source or self.guard)
-
-    @property
-    def chooses_source(self) -> bool:
-        return self.runtime or self.persist
-
-    @property
-    def wanted_guard(self) -> Guard:
-        metrics = self.guard_metrics or None
-        return effective_settings(
-            Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code)
-        )
-
-    @property
-    def request(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (REQUEST[:1] if self.undoes else REQUEST)}
+def bad_variables(message: str) -> TimekeepingError:
+    return TimekeepingError(f"Bad variables, and nothing was changed: {message}", Code.BAD_VARIABLES)
 
 
 def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: FindHook) -> Settings:
     """`given` holds those of the role's variables that are set. `defined` names all that the host has."""
-    defined = list(defined)
     empty = [name for name, value in given.items() if value is None and name.removeprefix(PREFIX) not in MAY_BE_EMPTY]
     if empty:
         raise bad_variables(f"{', '.join(empty)} has no value. Give it one, or leave it out.")
@@ -96,7 +42,7 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
     values["opt_out"] |= OPT_OUT in near_misses(defined).values()
     for hook in HOOKS:
         values[hook] = find_hook(PREFIX + hook, values[hook]) if values[hook] else ""
-    settings = Settings(**values, warnings=misspelling_warnings(defined))
+    settings = Settings(**values)
     problem = next(_problems(settings), None)
     if problem:
         raise bad_variables(problem)
@@ -135,7 +81,7 @@ def _problems(settings: Settings) -> Iterator[str]:
     try:
         require_between("clocksource_settle", settings.settle, *SETTLE)
         require_between("clocksource_warp_test.duration", settings.warp_test.get("duration"), *WARP_DURATION)
-        require_valid(settings.wanted_guard, f"{PREFIX}guard_")
+        require_valid_guard(settings.wanted_guard, f"{PREFIX}guard_")
         parse_cpu_list(",".join(map(str, settings.warp_test.get("cpus", [0]))))
     except TimekeepingError as error:
         yield str(error)

@@ -7,11 +7,11 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
+from ...module_utils._change.settings import HOOKS, Settings
 from ...module_utils._plain import plain
 from .._variables import PREFIX, ROLE_OPTIONS
-from .codes import bad_variables
 from .hooks import find_hook
-from .settings import HOOKS, Settings, read_settings
+from .settings import bad_variables, read_settings
 
 ROLLOUT_DEFAULTS = {"clocksource_runtime": True}
 HOOK_VARIABLES = tuple(PREFIX + hook for hook in HOOKS)

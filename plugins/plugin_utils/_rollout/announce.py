@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ...module_utils._change.codes import Outcome
 from ...module_utils._display.text import count, printable, some_names
-from .._role.codes import Outcome
 from .plan_file import PlanFile
 from .schedule import Progress, Results
 

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from ...module_utils._change.approval import Approval
+from ...module_utils._change.codes import Code, Outcome
+from ...module_utils._change.result import Result
 from ...module_utils._display.text import count, some_names
-from .._role.approval import Approval
-from .._role.codes import Code, Outcome
-from .._role.result import RoleResult
 from .schedule import Results
 
 OUTSIDE_LIMIT = "outside the limit"
 KEPT_OUT = (Code.OPTED_OUT, Code.ONLY_LOOKED)
 AS_ASKED = (Code.AWAITS_REBOOT, Code.ALREADY_DONE, Code.ALREADY_SELECTED)
-NO_RESULT = RoleResult(Outcome.UNCHANGED, "", "No module can be sent over the host's connection.")
+NO_RESULT = Result(Outcome.UNCHANGED, "", "No module can be sent over the host's connection.")
 
 
 class Comparison(NamedTuple):
@@ -41,7 +41,7 @@ def planned_against_done(
     return sorted(rows, key=lambda row: (row.reason is None, row.done in ("not started", OUTSIDE_LIMIT)))
 
 
-def _done(result: RoleResult) -> tuple[str, str | None]:
+def _done(result: Result) -> tuple[str, str | None]:
     if result.outcome == Outcome.CHANGED:
         return "would change" if result.check_mode else "changed", None
     if result.code == Code.ALREADY_DONE:
@@ -67,7 +67,7 @@ def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
     return f"clocksource_fail_on_no_change: {count(len(hosts))} left slow or wrong: {some_names(hosts, 10)}."
 
 
-def _is_unfixed(result: RoleResult, is_wrong: bool) -> bool:
+def _is_unfixed(result: Result, is_wrong: bool) -> bool:
     fixes = result.outcome == Outcome.CHANGED and result.code != Code.GUARDED
     if result.code in KEPT_OUT or (result.check_mode and fixes):
         return False

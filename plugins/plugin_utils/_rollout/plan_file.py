@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._change.approval import Approval
+from ...module_utils._change.codes import Outcome
 from ...module_utils._display.text import count, some_names
 from ...module_utils._errors import TimekeepingError
 from .._report.json_file import SCHEMA
 from .._report.shape import RESULT, Each, Nullable, find_mismatch
-from .._role.approval import Approval
-from .._role.codes import Outcome
 from .._role.variables import HOOK_VARIABLES
 from .recorded import RECORDED, RecordedVariables, complete, without_unset
 
@@ -23,7 +23,7 @@ ROLLOUT = {
     "overrides": [str],
     "hooks": Each(str),
 }
-PREDICTION = {**RESULT, "outcome": {str(outcome) for outcome in Outcome}, "code": str, "target": Nullable(str)}
+PREDICTION = {**RESULT, "outcome": set(Outcome.ALL), "code": str, "target": Nullable(str)}
 HOSTS = Each({"result": Nullable(PREDICTION)})
 LEFT_OUT = {"outcome": str(Outcome.FAILED), "code": "left_out"}  # a host to which no module could be sent
 

@@ -9,8 +9,7 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from .._role.codes import bad_variables
-from .._role.settings import read_settings
+from .._role.settings import bad_variables, read_settings
 from .._role.variables import HOOK_VARIABLES
 from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS
 from .batches import parse_sizes

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._change.approval import Approval
+from ...module_utils._change.settings import Settings
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._plain import plain
-from .._role.approval import Approval
-from .._role.codes import bad_variables
-from .._role.settings import Settings
+from .._role.settings import bad_variables
 from .._role.variables import HOOK_VARIABLES, SettingsReader
-from .._variables import OPT_OUT
+from .._variables import OPT_OUT, misspelling_warnings
 from .plan_file import BAD_PLAN, PlanFile, load_plan
 from .recorded import (
     FOR_EACH_HOST,
@@ -90,7 +90,7 @@ class RequestReader:
                 }
                 spread[host] = self._spread_values(own[SPREAD_BY], variables[host])
             values[host] = {**own, OPT_OUT: settings[-1].opt_out}
-            self.warnings[host] = list(settings[-1].warnings)
+            self.warnings[host] = misspelling_warnings(variables[host])
         require_purpose(kind, settings)
         self._check_spread(values, spread, inventory)
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...module_utils._change.codes import Code, Outcome
+from ...module_utils._change.result import Result
+from ...module_utils._change.settings import Settings
 from ...module_utils._errors import TimekeepingError
-from .._role.codes import Code, Outcome
-from .._role.result import RoleResult
-from .._role.settings import Settings
 from .batches import Spread, keep_batches, make_batches, parse_sizes
 
-Results = Mapping[str, RoleResult]
+Results = Mapping[str, Result]
 Batches = Sequence[Sequence[str]]
 
 LONGEST_SOAK_S = 7 * 24 * 3600
@@ -134,7 +134,7 @@ def failure(progress: Progress) -> str:
     return progress.planning_failure
 
 
-def _was_interrupted(result: RoleResult) -> bool:
+def _was_interrupted(result: Result) -> bool:
     """An interrupted undo is not resumed but planned again, and its host may be drained all the same."""
     return result.resumed or result.pending
 
@@ -151,7 +151,7 @@ def _planning_failure(results: Results) -> str:
     return "" if reached else "No host could be assessed. The report says why."
 
 
-def _cause(host: str, result: RoleResult) -> dict[str, str]:
+def _cause(host: str, result: Result) -> dict[str, str]:
     return {"host": host, "code": str(result.code), "reason": result.reason}
 
 

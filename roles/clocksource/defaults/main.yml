@@ -9,6 +9,7 @@ clocksource_tsc_reliable: auto
 clocksource_warp_test: {}
 clocksource_accept_inconclusive: false
 clocksource_trust_demoted_tsc: false
+clocksource_allow_sealed_boot: false
 clocksource_settle: 1.5
 clocksource_reboot: false
 clocksource_reboot_timeout: 600

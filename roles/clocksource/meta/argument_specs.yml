@@ -58,6 +58,13 @@ argument_specs:
           - It is refused where the kernel logged CPUs out of sync, or a cause that neither argument prevents.
         type: bool
         default: false
+      clocksource_allow_sealed_boot:
+        description:
+          - Edit the boot files although a signature covers them, or a TPM has sealed a disk key to the command line.
+          - You must then sign or seal again before the next boot. So the role never reboots such a host.
+        type: bool
+        default: false
+        version_added: 2.0.0
       clocksource_settle:
         description: The seconds for which a switch must hold before it is verified.
         type: float

@@ -1,5 +1,5 @@
 ---
-# The role's logic is in plugins/plugin_utils/_role. These files hold what only Ansible can do.
+# The role's logic is in plugins/module_utils/_change, and runs on the host. These files hold what only Ansible can do.
 - name: Assess, change and verify the host
   timekeeping.linux.clocksource_engine:
     phase: change

@@ -1,62 +1,72 @@
-"""Drives the role's engine on a simulated host as the role's tasks do, without Ansible."""
+"""Drives the engine on a simulated host as the role's tasks do, or as the tool does, without Ansible."""
 
+import contextlib
 import functools
+import io
 import json
+from unittest import mock
 
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.host import ManagedHost
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.run import Engine, Next, RunState
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings import Settings
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.codes import Next
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.engine import Engine
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.phases import CONTINUES_FROM
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.settings import Settings
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NativeLoader
+from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._tool import change, main
 
-from tests.support.simulator.modules import run_module
+from tests.support.simulator.modules import noting_boot_edits, run_module
 
 HOOKS = {"before_reboot": "drain.yml", "after_reboot": "undrain.yml"}
 CHANGE_HOOKS = {"before_change": "drain.yml", "after_change": "undrain.yml"}
+# At each stop: the hook that runs, and whether it drains the host or brings it back.
+STOPS = {
+    Next.BEFORE_CHANGE: ("before_change", True),
+    Next.REBOOT: ("before_reboot", True),
+    Next.UNDRAIN: ("after_reboot", False),
+    Next.AFTER_CHANGE: ("after_change", False),
+    Next.SOAK: (None, None),
+}
 
 
-def engine_for(host, call=None, check_mode=False, soaks=False, approval=None, **settings):
+def plan(host, check_mode=False, **settings):
+    loader = NativeLoader(settings.get("native_code", True))
+    return Engine(host.for_engine(loader=loader), Settings(**settings), check_mode).plan()
+
+
+def run_role(host, call=None, check_mode=False, soaks=False, approval=None, **settings):
+    """`clocksource_result`. `call` stands between the controller and the host, for the reboot and the hooks too."""
     call = call or functools.partial(run_module, host)
+    phase, run, result = "change", {}, Result("failed", "", "", check_mode)
+    while True:
+        run |= {"settings": Settings(**settings), "approval": approval}
+        answer = call("clocksource_engine", plain({"phase": phase, "rollout": soaks, "run": run}), check_mode)
+        if "progress" not in answer:
+            error = TimekeepingError(answer["msg"], answer.get("code", "unreachable"))
+            return (result.stopped_by(error) if check_mode else result.lost(error, ""))._asdict()
+        progress = answer["progress"]
+        result, stop = Result(**progress["plan"]["result"]), progress["next"]
+        if not stop:
+            return result._asdict()
+        hook, drains = STOPS[stop]
+        failure = call("simulated_hook", {"drained": drains}, False).get("msg") if settings.get(hook) else None
+        phase = "failed" if failure else next(name for name, stops in CONTINUES_FROM.items() if stops == [stop])
+        if phase == "rebooted":
+            failure, progress["next"] = call("simulated_reboot", {}, False).get("msg"), Next.VERIFY_REBOOT
+        run = {"progress": progress, "failure": failure}
 
-    def run(name, options, previews):
-        return json.loads(json.dumps(call(name, options, previews or check_mode)))
 
-    return Engine(ManagedHost(run, Settings(**settings)), check_mode, soaks, approval=approval)
-
-
-def plan(host, **settings):
-    return engine_for(host, **settings).plan()
-
-
-def run_role(host, call=None, **settings):
-    """`clocksource_result`. `call` stands between the engine and the host, for the reboot and the hooks too."""
-    call = call or functools.partial(run_module, host)
-    engine = engine_for(host, call, **settings)
-
-    def between_tasks(state):
-        return RunState.load(json.loads(json.dumps(state.stored())))
-
-    def hook_fails(name, drained):
-        return call("simulated_hook", {"drained": drained}, False).get("unreachable") if settings.get(name) else False
-
-    state = between_tasks(engine.carry_out(engine.plan()))
-    if state.next == Next.BEFORE_CHANGE and hook_fails("before_change", True):
-        state = engine.after_hook_failed(state, {"msg": "No route to the cluster."})
-    if state.next == Next.BEFORE_CHANGE:
-        state = between_tasks(engine.after_preparation(state))
-    if state.next == Next.REBOOT and hook_fails("before_reboot", True):
-        state = engine.after_hook_failed(state, {"msg": "No route to the cluster."})
-    if state.next == Next.REBOOT:
-        state = between_tasks(engine.after_reboot(state, call("simulated_reboot", {}, False)))
-    if state.next == Next.UNDRAIN and hook_fails("after_reboot", False):
-        state = engine.after_hook_failed(state, {"msg": "No route to the cluster."})
-    if state.next == Next.UNDRAIN:
-        state = between_tasks(engine.after_undrain(state))
-    if state.next == Next.AFTER_CHANGE and hook_fails("after_change", False):
-        state = engine.after_hook_failed(state, {"msg": "The service does not answer."})
-    if state.next == Next.AFTER_CHANGE:
-        state = between_tasks(engine.after_health_check(state))
-    if state.next == Next.SOAK:
-        state = engine.after_soak(state)
-    return state.result_so_far.published()
+def run_tool(host, *arguments):
+    """The exit status of `timekeeping fix` or `undo`, and what it prints."""
+    seams = {"Host": host.for_engine, "Root": lambda: host.root, "signal": mock.Mock()}
+    with (
+        mock.patch.multiple(change, **seams),
+        noting_boot_edits(host),
+        contextlib.redirect_stdout(io.StringIO()) as out,
+    ):
+        status = main.main(list(arguments))
+    return status, json.loads(out.getvalue()) if "--json" in arguments else out.getvalue()
 
 
 def outcome(result):

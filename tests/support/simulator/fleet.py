@@ -7,7 +7,6 @@ import shutil
 
 from tests.support.controller import REPOSITORY
 from tests.support.simulator.host import SimulatedHost
-from tests.support.simulator.modules import MODULES
 
 SIMULATED_ENGINE = """
 from tests.support.simulator.action import SimulatedConnection
@@ -83,7 +82,7 @@ def _copy_collection(tree):
     for part in ("meta", "playbooks", "plugins", "roles"):
         shutil.copytree(REPOSITORY / part, tree / part, ignore=shutil.ignore_patterns("__pycache__", "molecule"))
     shutil.copy(REPOSITORY / "galaxy.yml", tree)
-    for name in (*MODULES, "time_warp_test", "simulated_reboot", "ping"):
+    for name in ("clocksource_facts", "simulated_reboot", "ping"):
         (tree / f"plugins/action/{name}.py").write_text("from tests.support.simulator.action import ActionModule\n")
     engine = tree / "plugins/action/clocksource_engine.py"
     engine.write_text(engine.read_text() + SIMULATED_ENGINE)

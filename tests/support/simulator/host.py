@@ -3,32 +3,46 @@
 It reaches faults that no guest can be made to have, in a fraction of a guest's time. tests/lab has the real kernel.
 """
 
+import contextlib
+import errno
 import json
+import os
 import re
 import shutil
 import subprocess
 import uuid
 from pathlib import Path
 
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.host import Host
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
+from ansible_collections.timekeeping.linux.plugins.module_utils._errors import system_errors
+from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import ANSIBLE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args, tsc_disabled_by
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_service import read_boot_service
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import read_machine
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.observe import observe
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.record_files import read_record
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
     MeasuredRate,
     NtpStatus,
-    WarpResult,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import rate_looks_wrong
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import inconclusive_result
-from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT, DIRECTORY
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.units import BOOT_SCRIPT, read_boot_unit
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF, NativeLoader
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import (
+    isolated_cpus,
+    online_cpus,
+    select_cpus,
+)
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import (
+    Tally,
+    Visit,
+    inconclusive_result,
+    judge,
+)
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.source import Scale
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
-from ansible_collections.timekeeping.linux.plugins.module_utils._switching.kernel import Kernel
 
 from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, probe, write_files
 
@@ -36,6 +50,7 @@ ENTRY = "boot/loader/entries/linux.conf"
 MENU = "boot/grub/grub.cfg"
 JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
 TSC_KHZ = 2_500_000
+SKEW_NS = 40_000
 CALIBRATION = "tsc: Refined TSC clocksource calibration: 2500.000 MHz"
 DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],
@@ -43,6 +58,9 @@ DEFAULTS = {
     "tsc_test": "pass",
     "clock_test": "pass",  # it fails only on tsc
     "skewed": False,  # the TSC fails its test, and so does the clock while it is on tsc
+    "skewed_cpus": [1],
+    "starved_on": [],  # the sources on which the clock's test is inconclusive, as on a busy host
+    "verdicts": [],  # of the next warp tests, in place of the host's own
     "derived_from_tsc": [],  # the sources that a skew reaches too
     "ppm": {},  # how much too fast each source runs
     "daemon": True,  # one that disciplines the clock
@@ -53,9 +71,9 @@ DEFAULTS = {
     "log": [],  # lines of every boot
     "demoted_by": None,  # the line with which every boot marks the TSC unstable, unless an argument prevents it
     "demote_on": None,  # "switch", or the number of looks at a host on tsc after which the watchdog strikes
-    "lost_at": None,  # the call from which on it is unreachable
-    "lost_after": None,  # the same, but that call still takes effect
-    "dropped_at": None,  # the call that fails to connect, once
+    "lost_at": None,  # the event that never comes, since the run is killed and the host is unreachable from then on
+    "lost_after": None,  # the same, but that event still takes effect
+    "fails_at": None,  # the event that the system refuses, once
     "ignores_boot_files": False,
     "never_returns": False,
     "lost": False,
@@ -64,14 +82,20 @@ DEFAULTS = {
     "drained": False,
     "cpu_s": 0.0,  # what its modules have spent inside the controller's processes
     "boots": 0,
-    "calls": [],
+    "calls": [],  # of modules, hooks and reboots
+    "events": [],  # the same, and the engine's warp tests, switches and boot edits
 }
 
 
-class SimulatedHost(Kernel):
+class Killed(BaseException):
+    pass
+
+
+class SimulatedHost:
     def __init__(self, directory):
-        self.directory = Path(directory)
-        super().__init__(Root(str(directory)))
+        self.directory, self.root = Path(directory), Root(str(directory))
+        self.on_event = lambda name: None
+        self.now, self.tested, self.logs_read, self.rates_measured = 10.0, [], 0, 0
 
     @classmethod
     def create(
@@ -82,6 +106,7 @@ class SimulatedHost(Kernel):
         tree = {
             "usr/lib/systemd/systemd": "",
             "usr/bin/python3": "",
+            "sys/class/dmi/id/product_uuid": f"{uuid.uuid4()}\n".upper(),
             "proc/cpuinfo": f"processor : 0\nflags : lm {flags}\n",
             "proc/sys/kernel/osrelease": kernel,
             "sys/devices/system/cpu/present": "0-1\n",
@@ -129,7 +154,7 @@ class SimulatedHost(Kernel):
     def files(self):
         """All that a change could touch."""
         tops = (self.directory / top for top in ("boot", "etc", "run", "sys", "usr/local", "var"))
-        paths = (path for top in tops for path in top.rglob("*") if not path.is_dir())
+        paths = (path for top in tops for path in top.rglob("*") if not path.is_dir() and path.suffix != ".lock")
         return {path: path.readlink() if path.is_symlink() else path.read_text() for path in paths}
 
     def boot(self):
@@ -144,7 +169,43 @@ class SimulatedHost(Kernel):
         self.update(
             listed=listed, logged=[BANNER, *state["calibration"], *state["log"], *demotion], boots=state["boots"] + 1
         )
-        self.write_override(read_boot_service(self.root) or args.source or "")
+        self.write_override(args.source or "")
+        if unit := read_boot_unit(self.root):
+            self._run_boot_unit(unit)
+
+    def _run_boot_unit(self, unit):
+        """The real script. The sysfs file's time shows whether it wrote there."""
+        place = self.directory if unit.follows_fallback else self.directory / DIRECTORY
+        os.utime(self.directory / CURRENT, (0, 0))
+        subprocess.run(["sh", self.directory / BOOT_SCRIPT, unit.source, place], capture_output=True, check=True)
+        if (self.directory / CURRENT).stat().st_mtime:
+            self.write_override(self.current())
+
+    def current(self):
+        return self.root.text(CURRENT)
+
+    def record(self):
+        return read_record(self.root)
+
+    @contextlib.contextmanager
+    def event(self, name):
+        self.on_event(name)
+        state = self.state
+        self.update(events=[*state["events"], name])
+        if state["fails_at"] == name:
+            self.update(fails_at=None)
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        self._lose_if(state["lost_at"] == name)
+        yield
+        self._lose_if(state["lost_after"] == name)
+
+    def _lose_if(self, now):
+        if now:
+            self.update(lost=True)
+            raise Killed
+
+    def reconnect(self, **changes):
+        self.update(lost=False, lost_at=None, lost_after=None, **changes)
 
     def write_override(self, name):
         self.update(override=name)
@@ -164,9 +225,6 @@ class SimulatedHost(Kernel):
         current = override if override in listed else listed[0]
         write_files(self.directory, {CURRENT: f"{current}\n", AVAILABLE: " ".join(listed) + " \n"})
 
-    def holds(self, name, settle_s):
-        return super().holds(name, 0)
-
     def observe(self):
         if self.current() == "tsc":
             self.update(looks_on_tsc=self.state["looks_on_tsc"] + 1)
@@ -176,36 +234,83 @@ class SimulatedHost(Kernel):
         log = scan_log(["\n".join(self.state["logged"]).encode()], "simulated")
         path = "vdso" if read_ns and "vdso=0" not in self.root.text("proc/cmdline") else "syscall"
         seen = probe(path, read_ns) if self.state["provable"] else NO_PROOF
-        return observe(self.root, read_machine(self.root), log, seen)
+        ppm = self._ppm(self.current()) + self.state["slewing_ppm"]
+        ntp = NtpStatus(True, ppm) if self.state["daemon"] else NtpStatus(False, 0.0)
+        return observe(self.root, read_machine(self.root), log, seen)._replace(checks=ClockChecks(ntp))
 
-    def warp_test(self, source, verifies=True, native_code=True):
-        if not native_code:
-            return plain(inconclusive_result(NATIVE_CODE_OFF, []))
+    def warp_test(self, source, cpus=None, include_isolated=False):
+        """Made-up hand-offs between the CPUs that the real test would use, and the real verdict on them."""
         state, current = self.state, self.current()
         skewed = state["skewed"] and (source == "tsc" or current in ("tsc", *state["derived_from_tsc"]))
         verdict = "fail" if skewed else state[f"{source}_test"]
         if (source, verdict, skewed) == ("clock", "fail", False) and current != "tsc":
             verdict = "pass"
-        if verifies and (source, verdict) == ("clock", "pass"):
+        if source == "clock" and current in state["starved_on"]:
+            verdict = "inconclusive"
+        if state["verdicts"]:
+            verdict = state["verdicts"][0]
+            self.update(verdicts=state["verdicts"][1:])
+        selection = select_cpus(online_cpus(self.root), set() if include_isolated else isolated_cpus(self.root), cpus)
+        hub, *others = selection.chosen
+        self.tested.append(selection.chosen)
+        offset = {cpu: SKEW_NS * (verdict == "fail" and cpu in state["skewed_cpus"]) for cpu in selection.chosen}
+        handoffs = 1 if verdict == "inconclusive" else 1000
+
+        def visit(cpu, started):
+            leads = (50 + offset[hub] - offset[cpu], 50 + offset[cpu] - offset[hub])
+            return Visit(cpu, started, [Tally(handoffs, handoffs * (lead < 0), lead, 0, 20) for lead in leads], True)
+
+        visits = {cpu: [visit(cpu, 0.0), visit(cpu, 1.0)] for cpu in others or [hub]}
+        result = judge(hub, visits, selection.left_out, Scale(1.0, 1.0))
+        if (source, result.verdict) == ("clock", "pass"):
             self.update(clock_passed=[state["boots"], current])
         speed = (1e6 + self._ppm("tsc")) / (1e6 + self._ppm(current))
-        frequency = {"tsc_khz": TSC_KHZ * speed, "tsc_khz_error_ppm": 20.0} if source == "tsc" else {}
-        return plain(inconclusive_result(f"Simulated: {verdict}.", [])._replace(verdict=verdict, **frequency))
+        return result._replace(tsc_khz=TSC_KHZ * speed, tsc_khz_error_ppm=20.0) if source == "tsc" else result
 
-    def check_clock(self, options):
-        state, ppm = self.state, self._ppm(self.current())
-        found = ClockChecks(NtpStatus(True, ppm + state["slewing_ppm"]) if state["daemon"] else NtpStatus(False, 0.0))
-        if options["checks"]:
-            test = self.warp_test("clock", verifies=False, native_code=options["native_code"])
-            found = found._replace(warp_test=WarpResult(**test))
-        if options["rate"] or (options["checks"] and rate_looks_wrong(found)):
-            return found._replace(
-                **{"rate": MeasuredRate(ppm, 300.0, "rtc")} if state["rtc"] else {"rate_problem": "No RTC."}
-            )
-        return found
+    def with_rate(self, checks):
+        self.rates_measured += 1
+        if not self.state["rtc"]:
+            return checks._replace(rate_problem="No RTC.")
+        return checks._replace(rate=MeasuredRate(self._ppm(self.current()), 300.0, "rtc"))
 
     def _ppm(self, source):
         return self.state["ppm"].get(source, 0.0)
 
     def facts(self):
         return published(diagnose(self.observe()))
+
+    def for_engine(self, root=None, loader=None, front=ANSIBLE, pace=None):
+        """It has the signature of the class that it stands in for."""
+        return EngineHost(self, loader or NativeLoader(), front)
+
+
+class EngineHost(Host):
+    """The engine's host with a simulated kernel. Its files and its locks are real."""
+
+    def __init__(self, simulated, loader, front):
+        super().__init__(simulated.root, loader, front)
+        self._simulated, self.with_rate = simulated, simulated.with_rate
+
+    def observe(self, log=None):
+        self._simulated.logs_read += log is None
+        seen = self._simulated.observe()
+        return seen._replace(log=log or seen.log)
+
+    def with_warp_test(self, seen, warp_test):
+        return seen._replace(checks=seen.checks._replace(warp_test=warp_test))
+
+    def warp_test(self, source, duration=None, **options):
+        if not self.loader.allowed:
+            return inconclusive_result(NATIVE_CODE_OFF, [])
+        with self._simulated.event("warp_test"):
+            return self._simulated.warp_test(source, **options)
+
+    def write_override(self, name):
+        with system_errors(), self._simulated.event("switch"):
+            self._simulated.write_override(name)
+
+    def holds(self, name, settle_s):
+        return super().holds(name, 0)
+
+    def uptime(self):
+        return self._simulated.now

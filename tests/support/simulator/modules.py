@@ -2,22 +2,17 @@
 
 import contextlib
 import importlib
+import json
 from unittest import mock
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot import editor
 
-CHANGING = (
-    "clocksource_switch",
-    "clocksource_record",
-    "clocksource_service",
-    "clocksource_pending",
-    "clocksource_fallback",
-    "clocksource_guard",
-    "kernel_args",
-)
+from tests.support.simulator.host import Killed
+
 MODULES = {
-    name: importlib.import_module(f"ansible_collections.timekeeping.linux.plugins.modules.{name}")
-    for name in ("clocksource_facts", *CHANGING)
+    name: importlib.import_module(f"ansible_collections.timekeeping.linux.plugins.modules.clocksource_{name}")
+    for name in ("facts", "engine", "switch", "service", "guard")
 }
 UNREACHABLE = {"unreachable": True, "changed": False, "msg": "Failed to connect to the host."}
 
@@ -46,32 +41,40 @@ class Module:
 
 
 def run_module(host, name, arguments, check_mode=False):
-    """A call is noted by the module's name, with a question mark if it only previews a change."""
     name = name.rpartition(".")[2]
-    call = f"{name}?" if check_mode and name in CHANGING else name
-    state = host.state
-    lost = state["lost"] or state["lost_at"] == call
-    host.update(calls=[*state["calls"], call], lost=lost or state["lost_after"] == call)
-    if state["dropped_at"] == call:
-        host.update(dropped_at=None)
+    host.update(calls=[*host.state["calls"], name])
+    if host.state["lost"]:
         return dict(UNREACHABLE)
-    if lost:
+    try:
+        with host.event(name):
+            return json.loads(json.dumps(_carry_out(host, name, json.loads(json.dumps(arguments)), check_mode)))
+    except Killed:
+        if not host.state["lost"]:  # the test has killed the controller too
+            raise
         return dict(UNREACHABLE)
-    result = _carry_out(host, name, dict(arguments), check_mode)
-    return dict(UNREACHABLE) if state["lost_after"] == call else result
+
+
+@contextlib.contextmanager
+def noting_boot_edits(host):
+    edit = editor.edit_arguments
+
+    def noted(target, *arguments):
+        with contextlib.nullcontext() if target.check_mode else host.event("boot_edit"):
+            return edit(target, *arguments)
+
+    with mock.patch.object(editor, "edit_arguments", noted):
+        yield
 
 
 def _carry_out(host, name, arguments, check_mode):
     if name == "ping":
         return {"changed": False, "ping": "pong"}
-    if name == "time_warp_test":
-        return {"changed": False, **host.warp_test(arguments["source"], native_code=arguments["native_code"])}
     if name == "simulated_hook":
         host.update(**arguments)
         return {"changed": True}
     if name == "simulated_reboot":
         return _reboot(host)
-    return _run_main(host, name, arguments, check_mode)
+    return _run_main(host, MODULES[name.removeprefix("clocksource_")], arguments, check_mode)
 
 
 def _reboot(host):
@@ -82,22 +85,25 @@ def _reboot(host):
     return {"changed": True, "rebooted": True}
 
 
-def _run_main(host, name, arguments, check_mode):
-    module = MODULES[name]
+def _run_main(host, module, arguments, check_mode):
+    def check_clock(options, seen, loader):
+        on_host = host.for_engine(loader=loader)
+        return on_host.checked(seen, options["checks"], options["rate"]).checks
+
     # Every way from a module to the machine that it runs on.
     seams = {
         "AnsibleModule": lambda **options: Module(arguments, check_mode, **options),
-        "_load_params": lambda: arguments,
         "Root": lambda directory="/": host.root,
-        "Kernel": lambda root: host,
-        "locked": lambda directory: contextlib.nullcontext(),
+        "Host": host.for_engine,
+        "signal": mock.Mock(),
         "probe_clock": lambda *arguments: None,
-        "check_clock": lambda options, seen, loader: host.check_clock(options),
+        "check_clock": check_clock,
         "benchmark": lambda loader: {"benchmark_error": "A simulated host has no costs."},
         "observe_live": lambda probe: host.observe(),
     }
-    assert hasattr(module, "Root") or name == "clocksource_facts", f"{name} would run on this machine"
-    with mock.patch.multiple(module, **{seam: value for seam, value in seams.items() if hasattr(module, seam)}):
+    assert hasattr(module, "Root") or module is MODULES["facts"], f"{module} would run on this machine"
+    present = {seam: value for seam, value in seams.items() if hasattr(module, seam)}
+    with mock.patch.multiple(module, **present), noting_boot_edits(host):
         try:
             module.main()
         except Exited as exited:

@@ -1,0 +1,127 @@
+"""Restricts a host's change to what an approved plan lists for it."""
+
+import hashlib
+import json
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
+
+from .._diagnosis.facts import Facts
+from .._diagnosis.terms import TSC_SOURCES
+from .._host.change_record import Record
+from .arguments import awaits_reboot
+from .codes import Code, Outcome
+from .result import Plan, Result, state_of
+from .settings import Settings
+
+
+class Approval(NamedTuple):
+    """One host's entry in a plan."""
+
+    outcome: str
+    code: str
+    source: Optional[str]
+    target: Optional[str]
+    actions: List[str]
+    files: Dict[str, str]  # a digest of each file's diff, by path
+
+    @classmethod
+    def of(cls, result: Mapping[str, Any]) -> "Approval":
+        """From a published result."""
+        files = {file["path"]: _digest([file.get("before"), file.get("after")]) for file in result.get("diff") or ()}
+        source = (result.get("before") or {}).get("current")
+        actions = list(result.get("actions") or ())
+        return cls(result["outcome"], result["code"], source, result.get("target"), actions, files)
+
+    @property
+    def changes(self) -> bool:
+        return self.outcome == Outcome.CHANGED
+
+    @property
+    def fingerprint(self) -> str:
+        return _digest(self._asdict())
+
+
+def enforce_approval(
+    approval: Approval, plan: Plan, settings: Settings, facts: Facts, record: Record, is_first: bool
+) -> Plan:
+    """`plan` if it is the approved one, or finishes that. Otherwise a plan that does nothing, and says why.
+
+    A run makes a second plan after it has verified another request's change.
+    """
+    if plan.result.outcome == Outcome.FAILED:
+        return plan
+    if plan.change is None:
+        return _with_nothing_to_do(approval, plan, settings, facts, record) if approval.changes and is_first else plan
+    if not approval.changes:
+        return _left_alone(plan, facts, *_why_not_approved(approval, plan.result))
+    begun = is_first and record.pending is not None and record.pending.approval == approval.fingerprint
+    difference = None if begun else next(_differences(approval, Approval.of(plan.result._asdict())), None)
+    if difference:
+        return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, difference)
+    return plan._replace(change=plan.change._replace(approval=approval.fingerprint))
+
+
+def _differences(approved: Approval, now: Approval) -> Iterator[str]:
+    if now.source != approved.source:
+        yield _other_source(approved, now.source)
+    if now.actions != approved.actions:
+        yield f"The host now needs other actions than the plan lists: {' '.join(now.actions)}"
+    paths = sorted(path for path in {*now.files, *approved.files} if now.files.get(path) != approved.files.get(path))
+    if paths:
+        yield f"The diff of {', '.join(paths)} is no longer the one in the plan."
+
+
+def _other_source(approved: Approval, source: Optional[str]) -> str:
+    return f"The host was on {approved.source} when the plan was made, and is now on {source}."
+
+
+def _why_not_approved(approval: Approval, now: Result) -> Tuple[str, str]:
+    if approval.outcome == Outcome.UNCHANGED:
+        return Code.CHANGED_SINCE_PLAN, f"The plan lists no change here, and the host now needs one: {now.reason}"
+    what = "refused" if approval.outcome == Outcome.REFUSED else "could not assess"
+    return Code.NOT_APPROVED, f"The plan {what} this host ({approval.code}), so no change to it was approved."
+
+
+def _with_nothing_to_do(approval: Approval, plan: Plan, settings: Settings, facts: Facts, record: Record) -> Plan:
+    result = plan.result
+    if result.code == Code.OPTED_OUT:
+        return plan
+    if not facts.pending and _is_done(approval, result, settings, facts, record):
+        reason = "The host is already as the plan would leave it."
+        return Plan(result._replace(outcome=Outcome.UNCHANGED, code=Code.ALREADY_DONE, reason=reason))
+    if result.outcome == Outcome.REFUSED:  # its own code says more
+        return plan
+    if facts.current != approval.source:
+        return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, _other_source(approval, facts.current))
+    return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, f"The host no longer needs it. {result.reason}")
+
+
+def _is_done(approval: Approval, result: Result, settings: Settings, facts: Facts, record: Record) -> bool:
+    if approval.code == Code.FELL_BACK:  # `auto` refuses such a host from then on, as slow and not fixable
+        return facts.fallback is not None and (facts.current not in TSC_SOURCES or approval.target in TSC_SOURCES)
+    if result.outcome != Outcome.UNCHANGED:
+        return False
+    if settings.undoes or result.code == Code.AWAITS_REBOOT:
+        return True
+    if facts.current != (approval.target or approval.source):
+        return False
+    # A switch by hand was neither tested nor verified, and is not on record.
+    return facts.current == approval.source or bool(record.switched_from or record.named or record.persisted)
+
+
+def _left_alone(plan: Plan, facts: Facts, code: str, reason: str) -> Plan:
+    result = Result(
+        Outcome.REFUSED,
+        code,
+        f"{reason} To change it, make a new plan.",
+        check_mode=plan.result.check_mode,
+        reboot_required=awaits_reboot(facts),
+        warp_test=plan.result.warp_test,
+        before=state_of(facts),
+        after=state_of(facts),
+        pending=bool(facts.pending),
+    )
+    return Plan(result)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

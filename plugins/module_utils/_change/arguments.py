@@ -1,0 +1,213 @@
+"""Which boot arguments persist a source, and when they may turn off a check of the kernel's. Pure."""
+
+from typing import Iterator, List, NamedTuple, Optional, Sequence, Union
+
+from .._diagnosis.facts import Facts
+from .._diagnosis.terms import NOWATCHDOG_SINCE, SLOW_SOURCES, first_logged, kernel_series
+from .._errors import Refusal
+from .._host.boot_args import has_switch, parse_boot_args
+from .._host.change_record import BootLine
+from .._host.records import Persisted
+from .codes import Code
+from .settings import Settings
+
+RELIABLE = "tsc=reliable"
+NOWATCHDOG = "tsc=nowatchdog"
+CHECKS_TURNED_OFF = {
+    RELIABLE: "the kernel's TSC watchdog, and its check at boot that the CPUs are in sync",
+    NOWATCHDOG: "the kernel's TSC watchdog",
+}
+
+
+class TscOption(NamedTuple):
+    word: Optional[str]
+    reason: str
+
+
+class Arguments(NamedTuple):
+    line: BootLine
+    reason: Optional[str] = None  # why tsc=reliable is written or is not; None for another source or method
+
+
+def blocking_arguments(target: str, facts: Facts) -> List[str]:
+    """This boot's arguments that keep the target away, or slow."""
+    switches = {"tsc": ["notsc"], "kvm-clock": ["no-kvmclock", "no-kvmclock-vsyscall"]}.get(target, [])
+    words = [switch for switch in switches if has_switch(facts.args, switch)]
+    if target == "tsc" and "unstable" in facts.args.tsc_options:
+        words.append("tsc=unstable")
+    if facts.args.vdso_off and target not in SLOW_SOURCES and facts.tsc.state != "not_applicable":
+        words.append(str(facts.args.vdso_word).rstrip("="))
+    return words
+
+
+def is_our_word(word: str) -> bool:
+    """Whether a change can add this word."""
+    return word in CHECKS_TURNED_OFF or word.startswith("clocksource=")
+
+
+def unmet_arguments(line: Union[BootLine, Persisted], facts: Facts) -> List[str]:
+    running = facts.args.words
+    lacking = [f"lacks {word}" for word in line.add if word not in running]
+    return lacking + [f"still has {word}" for word in line.remove if word in running or has_switch(facts.args, word)]
+
+
+def awaits_reboot(facts: Facts) -> bool:
+    """Whether the role has persisted something during this boot that only the next will show."""
+    persisted = facts.persisted
+    if not persisted or not persisted.this_boot:
+        return False
+    return bool(unmet_arguments(persisted, facts)) or facts.current != persisted.target
+
+
+def arguments_on_record(target: str, settings: Settings, facts: Facts) -> Optional[Arguments]:
+    """The arguments that an earlier run chose. They are kept for as long as the boot files still have them."""
+    earlier = _earlier(target, settings, facts)
+    if earlier is None or earlier.method != "bootloader" or settings.tsc_reliable is not None:
+        return None
+    if target == "tsc" and facts.tsc.state == "demoted" and not (earlier.this_boot and _tsc_word(earlier)):
+        return None
+    if RELIABLE in earlier.add and "tsc_adjust" in (facts.tsc.flags or []):  # release 1.0.0 wrote it there
+        return None
+    reason = "It was decided when tsc was first persisted." if target == "tsc" else None
+    return Arguments(BootLine(earlier.add, _removals(target, settings, facts)), reason)
+
+
+def arguments_for(target: str, settings: Settings, facts: Facts, warp_verdict: Optional[str]) -> Arguments:
+    """Before the warp test has run, these are the arguments that a passed test would allow."""
+    remove = _removals(target, settings, facts)
+    if settings.persist_method == "service":
+        return Arguments(BootLine([], remove))
+    earlier, blockers = _earlier(target, settings, facts), blocking_arguments(target, facts)
+    removal_is_the_fix = bool(blockers) or bool(earlier and not earlier.add and not settings.tsc_reliable)
+    add = [] if removal_is_the_fix and _boots_on(target, facts) else [f"clocksource={target}"]
+    if target != "tsc":
+        return Arguments(BootLine(add, remove))
+    if not add or {"notsc", "tsc=unstable"} & set(blockers):
+        option = TscOption(None, "Removing the argument is the fix, and the kernel has not yet checked this TSC.")
+    elif facts.tsc.state == "demoted" or (settings.trust_demoted_tsc and _tsc_word(earlier)):
+        option = _option_against_demotion(settings, facts, _tsc_word(earlier))
+    else:
+        option = _option_by_policy(settings, facts, warp_verdict)
+    add += filter(None, [option.word])
+    return Arguments(BootLine(add, [word for word in remove if word not in add]), option.reason)
+
+
+def superseded_words(line: BootLine, facts: Facts) -> List[str]:
+    """What an earlier run added and `line` neither keeps nor displaces."""
+    displaces_source = any(word.startswith("clocksource=") for word in line.add)
+    return [
+        word
+        for word in (facts.persisted.add if facts.persisted else [])
+        if is_our_word(word)
+        and word not in (*line.add, *line.remove)
+        and not (displaces_source and word.startswith("clocksource="))
+    ]
+
+
+def conflicting_argument(words: Optional[Sequence[str]], target: str, facts: Facts) -> Optional[str]:
+    """Somebody's argument for another clocksource. Without a record, this boot's own were checked already."""
+    known = facts.persisted.add if facts.persisted else facts.args.words
+    sources = {word: parse_boot_args([word]).source for word in parse_boot_args(words or []).words}
+    return next((word for word, source in sources.items() if source not in (None, target) and word not in known), None)
+
+
+def require_repair_kept(next_boot: Sequence[str], facts: Facts) -> None:
+    repair = first_logged(facts.events, "repaired")
+    if repair and RELIABLE in next_boot:
+        raise Refusal(
+            f"The kernel had to bring this host's TSCs into sync at boot: '{repair}'. The next boot would get "
+            "tsc=reliable, which skips that repair, so time would jump between CPUs. Set "
+            "clocksource_tsc_reliable=false, and remove any tsc=reliable that the role did not write.",
+            Code.TSC_NEEDS_REPAIR,
+        )
+
+
+def check_warnings(before: Sequence[str], after: Sequence[str], facts: Facts) -> Iterator[str]:
+    """`before` and `after` are the next boot's arguments."""
+    for word, checks in CHECKS_TURNED_OFF.items():
+        if word in after and not (word in before and word in facts.args.words):
+            yield f"{word} turns off {checks}. If the TSC goes wrong later, nothing falls back or logs it."
+    if RELIABLE in after and "tsc_adjust" in (facts.tsc.flags or []):
+        yield (
+            "On this CPU, tsc=reliable also skips the kernel's repair of a TSC that is out of sync, so time may jump "
+            "after a reboot."
+        )
+
+
+def _earlier(target: str, settings: Settings, facts: Facts) -> Optional[Persisted]:
+    persisted = facts.persisted
+    return (
+        persisted if persisted and (persisted.target, persisted.method) == (target, settings.persist_method) else None
+    )
+
+
+def _tsc_word(earlier: Optional[Persisted]) -> Optional[str]:
+    return next((word for word in CHECKS_TURNED_OFF if earlier and word in earlier.add), None)
+
+
+def _removals(target: str, settings: Settings, facts: Facts) -> List[str]:
+    """An argument that blocks the target stays removed. One that the role added is listed only until the reboot."""
+    earlier = _earlier(target, settings, facts)
+    words = [word for word in earlier.remove if earlier.this_boot or not is_our_word(word)] if earlier else []
+    if settings.persist_method == "bootloader":
+        words += blocking_arguments(target, facts) + (["clock"] if has_switch(facts.args, "clock") else [])
+    return list(dict.fromkeys(words))
+
+
+def _boots_on(target: str, facts: Facts) -> bool:
+    """Whether the kernel would choose the target by itself once no argument disables it."""
+    if facts.args.source not in (None, target) or (target == "tsc" and facts.tsc.state == "demoted"):
+        return False
+    if target in facts.available:
+        return facts.at_boot == target
+    return all(name in SLOW_SOURCES for name in facts.available)
+
+
+def _why_not_reliable(settings: Settings, facts: Facts) -> Optional[str]:
+    if settings.tsc_reliable is not None:
+        return None if settings.tsc_reliable else "clocksource_tsc_reliable is false."
+    if facts.tsc.flags is None or facts.platform.cpus_offline is None:
+        return "The CPU's flags, or which CPUs are online, could not be read."
+    if "tsc_adjust" in facts.tsc.flags:
+        return "On a CPU with tsc_adjust it would skip the kernel's repair of a TSC that is out of sync at boot."
+    if facts.platform.cpus_offline:
+        return "Some CPUs are offline, so the warp test could not test them."
+    return None
+
+
+def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[str]) -> TscOption:
+    objection = _why_not_reliable(settings, facts)
+    if objection:
+        return TscOption(None, objection)
+    if settings.tsc_reliable:
+        return TscOption(RELIABLE, "clocksource_tsc_reliable is true.")
+    if warp_verdict not in (None, "pass"):
+        return TscOption(None, "The warp test did not pass.")
+    # After a switch nothing shows how kvm-clock fared, so it counts as slow.
+    on_fast_kvm_clock = facts.current == "kvm-clock" and facts.verdict == "fast"
+    if "kvm-clock" in (facts.current, facts.at_boot, *facts.available[:1]) and not on_fast_kvm_clock:
+        return TscOption(None, "A slow kvm-clock means that the hypervisor distrusts the TSC.")
+    if facts.tsc.xen_hvm:
+        return TscOption(RELIABLE, "The warp test passed, and Xen keeps an HVM guest's TSC right.")
+    if facts.tsc.invariant and facts.platform.hypervisor != "xen":
+        return TscOption(RELIABLE, "The warp test passed, and the TSC is invariant.")
+    return TscOption(None, "Neither the CPU nor the hypervisor guarantees a stable TSC.")
+
+
+def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Optional[str]) -> TscOption:
+    """The weaker tsc=nowatchdog is enough where only the watchdog objects, and it keeps the check at boot."""
+    objection = _why_not_reliable(settings, facts)
+    by_watchdog = bool(first_logged(facts.events, "watchdog")) or earlier_word == NOWATCHDOG
+    # The kernel guesses that the CPUs are out of sync only if the TSC is not invariant.
+    may_be_watchdog = by_watchdog or bool(facts.tsc.invariant)
+    known_to_kernel = (kernel_series(facts.platform.kernel) or (0, 0)) >= NOWATCHDOG_SINCE
+    enough = known_to_kernel and may_be_watchdog and not first_logged(facts.events, "other_cause")
+    if enough and not settings.tsc_reliable and (by_watchdog or objection):
+        return TscOption(NOWATCHDOG, "tsc=nowatchdog is written in its place, which keeps the check at boot.")
+    if objection is None:
+        return TscOption(RELIABLE, "The kernel marked this TSC unstable, and would again without it.")
+    raise Refusal(
+        f"Only tsc=reliable can keep this kernel from marking the TSC unstable, and the role will not write it. "
+        f"{objection} If you accept the risk, set clocksource_tsc_reliable=true.",
+        Code.NEEDS_TSC_RELIABLE,
+    )

@@ -1,0 +1,246 @@
+"""The parts that must change to bring a host to what its settings ask, each previewed on that host."""
+
+from typing import Any, Dict, List, Optional, Sequence
+
+from .._boot import editor
+from .._diagnosis.facts import Facts
+from .._errors import Refusal, TimekeepingError
+from .._host.boot_args import parse_boot_args
+from .._host.change_record import (
+    ARGUMENTS,
+    FALLBACK,
+    GUARD,
+    PERSISTED,
+    SOURCE,
+    UNIT,
+    ArgumentEdit,
+    BootLine,
+    PersistedSource,
+    Record,
+    Selection,
+    Setup,
+)
+from .._host.records import Fallback
+from .._host.units import read_guard
+from .._storage.places import LASTING_STATE
+from . import arguments, fallback
+from .boot_unit import needed_unit, unit_setting
+from .codes import Code
+from .host import Host
+from .parts import Effect, set_part, switch_effect
+from .settings import Settings
+from .source import gone_warning, present_origin, present_selection, selection_of, still_offered
+from .target import IN_CONTAINER, Intent, refuse_conflict
+
+NEXT_BOOT_MAY_USE_TSC = "Nothing of ours keeps the next boot off tsc, where the time was proved wrong."
+
+
+class Draft:
+    def __init__(self, old: Setup, target: Optional[str]) -> None:
+        self.old = self.new = old
+        self.target = target
+        self.effects: Dict[str, Effect] = {}  # of the parts that change, in their order
+        self.fault: Optional[Fallback] = None
+        self.boot_line: Optional[BootLine] = None
+        self.boot = editor.Result()
+        self.reboot_required = False
+        self.tsc_reliable: Optional[Dict[str, Any]] = None
+        self.warnings: List[str] = []
+
+    @property
+    def acts(self) -> bool:
+        return bool(self.effects or self.fault)
+
+    def add(self, part: str, value: Any, effect: Effect) -> None:
+        self.new = self.new._replace(**{part: value})
+        if effect.changed:
+            self.effects[part] = effect
+            self.warnings += effect.boot.notes
+        else:  # it may have been wanted otherwise before
+            self.effects.pop(part, None)
+        if part == ARGUMENTS:
+            self.boot = effect.boot
+
+
+class Drafter:
+    def __init__(self, host: Host, settings: Settings, facts: Facts, record: Record, change_id: str) -> None:
+        self._host, self._settings, self._facts, self._record = host, settings, facts, record
+        unit, guard = unit_setting(host.root), read_guard(host.root)
+        self._present = Setup(None, record.persisted, unit, self._edit_of(change_id), record.fallback, guard)
+        self._id = change_id
+        self._previews: Dict[str, Effect] = {}
+
+    def nothing(self) -> Draft:
+        return Draft(self._present, None)
+
+    def move(self, intent: Intent, warp_verdict: Optional[str] = None) -> Draft:
+        draft, target = Draft(self._present, intent.target), str(intent.target)
+        if intent.switches:
+            named = None if self._settings.name == "auto" else target
+            self._select(draft, selection_of(self._host, self._record, target, named))
+        if self._settings.persist:
+            self._persist(draft, target, warp_verdict)
+        left = self._record.fallback
+        if left and (target in left.wrong or self._settings.persist):  # only a source that was named comes here
+            # It is tested before this part is set.
+            wrong, source = [name for name in left.wrong if name != target], left.source
+            kept = left._replace(wrong=wrong, source=target if self._settings.persist else source)
+            self._want(draft, FALLBACK, None if target == "tsc" else kept)
+            self._want_unit(draft, draft.new.unit)
+        return draft
+
+    def undo(self) -> Draft:
+        record, draft = self._record, Draft(self._present, self._facts.current)
+        origin = record.persisted.origin if record.persisted else record.switched_from
+        if record.fallback:
+            if record.switched_from or record.named:
+                self._select(draft, Selection(present_origin(self._host)))
+        elif origin or record.named:
+            wanted = Selection(origin or present_origin(self._host))
+            offered = still_offered(self._host, wanted)
+            self._select(draft, offered)
+            draft.warnings += filter(None, [gone_warning(wanted, offered)])
+        edit = self._want(draft, ARGUMENTS, self._edit_of(None)).boot
+        if not (record.pending and record.pending.undoes):
+            self._require_words_undone(edit)
+        for part in (GUARD, UNIT, PERSISTED):  # the record goes last, since an undo that is cut short needs it
+            self._want(draft, part, None)
+        # Somebody else's pending edit is no reason to reboot a host.
+        draft.reboot_required = edit.reboot_required and bool(edit.changed or record.undone or record.persisted)
+        if edit.after is not None:
+            restored = parse_boot_args(edit.after).words
+            draft.boot_line = BootLine(restored, [word for word in self._facts.args.words if word not in restored])
+        if record.fallback and (draft.acts or draft.reboot_required):
+            draft.warnings.append(f"The host stays on {draft.target}, and the record of its fallback stays too.")
+            draft.warnings.append(NEXT_BOOT_MAY_USE_TSC)
+        return draft
+
+    def fall_back(self, fault: Optional[Fallback]) -> Draft:
+        """With no new `fault`, the host has left tsc already, and only its next boot is still to be put right."""
+        host, draft = self._host, Draft(self._present, self._facts.current)
+        if fault:
+            source = next(iter(fallback.candidates(host, fault)), None)
+            draft.fault = fault._replace(source=source)
+            if source and self._settings.runtime:
+                host.require_switchable()
+                draft.target, draft.effects[SOURCE] = source, switch_effect(host.current(), source)
+        elif self._record.fallback and self._record.fallback.source is None:  # release 1.1.0 recorded none
+            self._want(draft, FALLBACK, self._record.fallback._replace(source=self._facts.current))
+        try:
+            self._keep_boots_off_tsc(draft, draft.fault or draft.new.fallback)
+        except TimekeepingError as error:
+            if not fault:
+                raise
+            draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} {error}")  # the switch is urgent
+        return draft
+
+    def unpersists_tsc(self) -> bool:
+        persisted = self._record.persisted
+        return self._settings.persist and persisted is not None and persisted.target == "tsc"
+
+    def add_guard(self, draft: Draft) -> None:
+        """It comes last, so that it starts on a source that is verified."""
+        if self._facts.platform.container:
+            raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
+        guard = self._settings.wanted_guard if self._settings.guard else self._present.guard
+        effect = self._preview(GUARD, guard)
+        draft.new = draft.new._replace(guard=guard)
+        self._want_unit(draft, draft.new.unit)
+        draft.add(GUARD, guard, effect)
+
+    def _keep_boots_off_tsc(self, draft: Draft, left: Optional[Fallback]) -> None:
+        unpersists = self.unpersists_tsc()
+        source = None if unpersists and draft.new.unit == "tsc" else draft.new.unit
+        unit = needed_unit(self._host.root, source, bool(draft.new.guard), left)
+        self._want(draft, UNIT, unit)
+        if unit is None and "tsc" in (self._facts.at_boot, self._facts.available[0]):
+            draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} Persist another clocksource by its name.")
+        if unpersists:
+            draft.reboot_required = self._want(draft, ARGUMENTS, self._edit_of(None)).boot.reboot_required
+            self._want(draft, PERSISTED, None)
+
+    def _persist(self, draft: Draft, target: str, warp_verdict: Optional[str]) -> None:
+        """What the other method installed goes last, so that the next boot is never left with neither."""
+        facts, method, earlier = self._facts, self._settings.persist_method, self._record.persisted
+        line, reason = self._arguments(target, warp_verdict)
+        live, draft.effects = draft.effects, {}
+        if method == "service":
+            self._want(draft, UNIT, target)
+        if method == "bootloader" or line.remove:
+            self._edit(draft, target, line, reason)
+        if method == "bootloader" and (self._present.unit or (earlier and earlier.method != method)):
+            self._want_unit(draft, None)
+        lasting, draft.effects = draft.effects, live
+
+        # The command line may hold the arguments already, as it does after a rollback.
+        takes_effect_later = method == "service" or bool(lasting) or arguments.awaits_reboot(facts)
+        draft.reboot_required |= takes_effect_later and facts.current != target and not live
+        if lasting or (earlier and (earlier.target, earlier.method) != (target, method)):
+            origin = earlier.origin if earlier else self._record.switched_from or present_origin(self._host)
+            self._want(draft, PERSISTED, PersistedSource(origin, target, method, *line, facts.boot_id))
+        draft.effects.update(lasting)
+
+    def _arguments(self, target: str, warp_verdict: Optional[str]) -> arguments.Arguments:
+        kept = arguments.arguments_on_record(target, self._settings, self._facts)
+        if kept and not self._preview(ARGUMENTS, self._edit_of(self._id, kept.line)).changed:
+            return kept
+        line, reason = arguments.arguments_for(target, self._settings, self._facts, warp_verdict)
+        # A word that the host would have without our edits is somebody else's, and stays.
+        ours = [word for word in arguments.superseded_words(line, self._facts) if word not in self._words_without_us()]
+        return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
+
+    def _edit(self, draft: Draft, target: str, line: BootLine, reason: Optional[str]) -> None:
+        facts, edit = self._facts, self._want(draft, ARGUMENTS, self._edit_of(self._id, line)).boot
+        before, after = edit.before or [], edit.after or []
+        if self._settings.name == "auto" and edit.changed and line.add:
+            # An edit that leaves the menu's words as they are displaces a word that has not reached the menu yet.
+            words = self._words_without_us() if before == after else before
+            conflict = arguments.conflicting_argument(words, target, facts)
+            if conflict:
+                raise refuse_conflict(conflict, target, self._host.front)
+        draft.boot_line = None if edit.after is None else line
+        draft.reboot_required |= edit.reboot_required
+        if target == "tsc":
+            arguments.require_repair_kept(after, facts)
+            draft.warnings += arguments.check_warnings(before, after, facts)
+        if reason:
+            written = arguments.RELIABLE in line.add
+            if arguments.RELIABLE in after and not written:
+                reason += " A tsc=reliable that the role did not write stays."
+            draft.tsc_reliable = {"written": written, "reason": reason}
+
+    def _require_words_undone(self, revert: editor.Result) -> None:
+        """Without its own record, the editor cannot tell our words in an entry file from anybody else's."""
+        added = self._record.persisted.add if self._record.persisted else []
+        if added and not revert.changed and set(added) <= set(revert.after or []):
+            raise Refusal(
+                f"The role persisted {' '.join(added)}, and the default entry still has that, but "
+                f"/{LASTING_STATE}/kernel_args.json has no record of the edit. Restore that file, or remove the "
+                "arguments by hand, and undo again.",
+                Code.UNDO_INCOMPLETE,
+            )
+
+    def _words_without_us(self) -> Sequence[str]:
+        return self._preview(ARGUMENTS, self._edit_of(None)._replace(allow_sealed=True)).boot.after or []
+
+    def _edit_of(self, edit_id: Optional[str], line: Optional[BootLine] = None) -> ArgumentEdit:
+        return ArgumentEdit(edit_id, line, self._settings.allow_sealed_boot)
+
+    def _select(self, draft: Draft, selection: Selection) -> None:
+        draft.old = draft.old._replace(source=present_selection(self._host, self._record))
+        draft.target = selection.choice.source
+        self._want(draft, SOURCE, selection)
+
+    def _want_unit(self, draft: Draft, source: Optional[str]) -> None:
+        self._want(draft, UNIT, needed_unit(self._host.root, source, bool(draft.new.guard), draft.new.fallback))
+
+    def _want(self, draft: Draft, part: str, value: Any) -> Effect:
+        effect = self._preview(part, value)
+        draft.add(part, value, effect)
+        return effect
+
+    def _preview(self, part: str, value: Any) -> Effect:
+        key = f"{part} {value!r}"
+        if key not in self._previews:
+            self._previews[key] = set_part(self._host, part, Setup()._replace(**{part: value}), dry_run=True)
+        return self._previews[key]

@@ -1,0 +1,136 @@
+"""Sets one part of a host to what a `Setup` says. A preview, a change and a rollback all come through here.
+
+Setting a part twice is harmless, and so is restoring one that was never changed.
+"""
+
+from typing import Callable, Dict, List, NamedTuple
+
+from .._boot import editor
+from .._boot.files import StagedChange, as_valid_text
+from .._errors import system_errors
+from .._host.boot_args import KEYS
+from .._host.change_record import (
+    ARGUMENTS,
+    FALLBACK,
+    GUARD,
+    PERSISTED,
+    SOURCE,
+    UNIT,
+    Setup,
+)
+from .._host.machine import read_boot_id
+from .._host.records import Guard
+from .._host.units import read_guard
+from .._tool.build import short_diff
+from . import recording
+from .boot_unit import set_boot_unit, unit_setting
+from .guard_setup import set_guard
+from .host import Host
+from .source import select, switch_diff
+
+
+class Effect(NamedTuple):
+    """What setting a part did, or in a preview would do."""
+
+    changed: bool
+    actions: List[str] = []
+    diff: List[Dict[str, str]] = []  # in Ansible's form
+    boot: editor.Result = editor.Result()
+
+
+@system_errors()
+def set_part(host: Host, part: str, setup: Setup, dry_run: bool, settle_s: float = 0.0) -> Effect:
+    if part == SOURCE:
+        return _set_source(host, setup, dry_run, settle_s)
+    return _SETTERS[part](host, setup, dry_run)
+
+
+def _set_source(host: Host, setup: Setup, dry_run: bool, settle_s: float) -> Effect:
+    before = host.current()
+    if not (setup.source and select(host, setup.source, settle_s, dry_run)):
+        return Effect(False)
+    return switch_effect(before, setup.source.choice.source)
+
+
+def switch_effect(before: str, after: str) -> Effect:
+    action = f"Stay on {after}." if after == before else f"Switch from {before} to {after}."
+    return Effect(True, [action], [switch_diff(before, after)])
+
+
+def _set_persisted(host: Host, setup: Setup, dry_run: bool) -> Effect:
+    record = host.record()
+    if record.persisted == setup.persisted:
+        return Effect(False)
+    recording.require_lasting_writable(host.root)
+    if not dry_run:
+        # The running kernel may still have the words, and a later undo must know that the reboot is due to us.
+        booted = record.persisted and record.persisted.boot_id != read_boot_id(host.root)
+        undone = setup.persisted is None and bool(booted or setup.arguments.id is None)
+        recording.update(host.root, persisted=setup.persisted, undone=record.undone or undone)
+    return Effect(True)
+
+
+def _set_unit(host: Host, setup: Setup, dry_run: bool) -> Effect:
+    before, files = unit_setting(host.root), set_boot_unit(host.root, setup.unit, dry_run)
+    if setup.unit:
+        action = f"Install a service that selects {setup.unit} at boot."
+    elif setup.unit is None:
+        action = "Remove the boot service."
+    elif before:
+        action = f"Stop the boot service from selecting {before}."
+    else:
+        action = "Install a service that keeps each boot off a TSC that was proved wrong."
+    return Effect(bool(files), [action], [file.diff() for file in files])
+
+
+def _set_arguments(host: Host, setup: Setup, dry_run: bool) -> Effect:
+    edit = setup.arguments
+    target = editor.Target(host.root, live=True, check_mode=dry_run, allow_sealed=edit.allow_sealed)
+    if edit.line:
+        done = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
+        verbs = {"Add": edit.line.add, "Remove": edit.line.remove}
+        actions = [f"{verb} at boot: {' '.join(words)}." for verb, words in verbs.items() if words]
+    else:  # naming the keys keeps the user's own kernel_args edits to other arguments
+        done = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
+        actions = ["Undo the role's edits to the boot arguments."]
+    notes = [as_valid_text(note) for note in done.notes]
+    return Effect(done.changed, actions, [_boot_diff(file) for file in done.files], done._replace(notes=notes))
+
+
+def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
+    fallback = setup.fallback
+    if host.record().fallback == fallback:
+        return Effect(False)
+    recording.require_lasting_writable(host.root)
+    if not dry_run:
+        recording.update(host.root, fallback=fallback)
+    if fallback is None:
+        return Effect(True, ["Delete the record that the TSC was wrong."])
+    return Effect(True, [f"Record {fallback.source} as the clocksource to boot on in place of tsc."])
+
+
+def _set_guard(host: Host, setup: Setup, dry_run: bool) -> Effect:
+    before, change = read_guard(host.root), set_guard(host.root, setup.guard, dry_run)
+    action = f"{'Update' if before else 'Install'} the guard, which {_duties(setup.guard)}." if setup.guard else None
+    return Effect(change.changed, [action or "Remove the guard."], [short_diff(file) for file in change.files])
+
+
+def _duties(guard: Guard) -> str:
+    at_boot = ", switches at boot," if guard.switch else ""
+    acts = "switches away from" if guard.action == "fall_back" else "reports"
+    limit = "" if guard.native_code else ", without native code"
+    return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}"
+
+
+def _boot_diff(file: StagedChange) -> Dict[str, str]:
+    header, before, after = map(as_valid_text, (f"/{file.name}", file.before or "", file.after or ""))
+    return {"before_header": header, "after_header": header, "before": before, "after": after}
+
+
+_SETTERS: Dict[str, Callable[[Host, Setup, bool], Effect]] = {
+    PERSISTED: _set_persisted,
+    UNIT: _set_unit,
+    ARGUMENTS: _set_arguments,
+    FALLBACK: _set_fallback,
+    GUARD: _set_guard,
+}

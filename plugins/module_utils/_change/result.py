@@ -1,0 +1,122 @@
+"""`clocksource_result`, the plan that predicts it, and how it reads on a terminal. docs/role.md describes its keys."""
+
+from typing import Any, Dict, List, NamedTuple, Optional, Union
+
+from .._diagnosis.facts import Facts
+from .._errors import Refusal, TimekeepingError
+from .._front_end import ANSIBLE, FrontEnd
+from .._host.change_record import Change, StartingPoint
+from .codes import Code, Outcome
+
+STILL_DRAINED = "If a hook drained the host, it is still drained."
+
+
+class Result(NamedTuple):
+    outcome: str
+    code: str
+    reason: str
+    check_mode: bool = False
+    target: Optional[str] = None
+    actions: List[str] = []
+    reboots: bool = False
+    reboot_required: bool = False
+    warp_test: Optional[Dict[str, Any]] = None
+    tsc_reliable: Optional[Dict[str, Any]] = None
+    diff: List[Dict[str, str]] = []
+    undo: Optional[str] = None
+    warnings: List[str] = []
+    cohort: Optional[str] = None
+    before: Optional[Dict[str, Any]] = None
+    after: Optional[Dict[str, Any]] = None
+    pending: bool = False
+    resumed: bool = False
+    hooks: Dict[str, str] = {}  # the path of each that the change runs, in their order
+
+    def warned(self, *warnings: Optional[str]) -> "Result":
+        return self._replace(warnings=list(dict.fromkeys([*self.warnings, *filter(None, warnings)])))
+
+    def stopped_by(self, error: TimekeepingError) -> "Result":
+        """For an error that came before any change."""
+        outcome = Outcome.REFUSED if isinstance(error, Refusal) else Outcome.FAILED
+        outcome = Outcome.UNCHANGED if error.code == Code.NOT_LINUX else outcome
+        return self._replace(outcome=outcome, code=error.code, reason=str(error), after=self.before)
+
+    def failed(self, code: str, *sentences: Optional[str]) -> "Result":
+        """The host still has its record, so the next run takes the change up."""
+        return self._replace(outcome=Outcome.FAILED, code=code, reason=" ".join(filter(None, sentences)), pending=True)
+
+    def interrupted(self) -> "Result":
+        """A host counts as failed until it is verified, so that every interruption shows in the report."""
+        return self.failed(Code.INTERRUPTED, "The change was started, and the host was never verified.", run_again())
+
+    def lost(self, error: TimekeepingError, reason: str, front: FrontEnd = ANSIBLE) -> "Result":
+        """For a host that gives no answer after its change may have begun."""
+        what = "cannot be reached" if error.code == Code.UNREACHABLE else f"gives no facts ({error})"
+        unknown = f"The host {what}, so its state is unknown. Look at its console, and wait until it answers."
+        return self._replace(after=None).failed(error.code, reason, unknown, run_again(front))
+
+    def not_started(self) -> "Result":
+        return self._waiting(Code.NOT_STARTED, "The change is planned, and this run has not touched the host.")
+
+    def without_canary(self) -> "Result":
+        reason = "No canary of its platform and cause has been verified yet. Run the playbook again."
+        return self._waiting(Code.NO_CANARY, reason)
+
+    def _waiting(self, code: str, reason: str) -> "Result":
+        return self._replace(outcome=Outcome.UNCHANGED, code=code, reason=reason, reboot_required=False)
+
+
+class Plan(NamedTuple):
+    result: Result  # as predicted
+    change: Optional[Change] = None  # None: nothing to do
+    left: List[str] = []  # the parts of the change that are still to be set
+    rebooted: bool = False  # since the change began
+    plan_again: bool = False  # the change is another request's, so this run's own comes after it
+    diff: List[Dict[str, str]] = []  # in Ansible's form
+
+    @property
+    def changes_host(self) -> bool:
+        """False for a plan that only verifies an interrupted run's change."""
+        return bool(self.left) or self.result.reboots
+
+
+class Progress(NamedTuple):
+    plan: Plan  # its result is as it will be if all that is left succeeds
+    next: str = ""  # what Ansible must do before the run can continue
+
+
+def run_again(front: FrontEnd = ANSIBLE) -> str:
+    return f"{front.again}: it verifies the change, or rolls it back."
+
+
+def state_of(host: Union[Facts, StartingPoint]) -> Dict[str, Any]:
+    return {"current": host.current, "verdict": host.verdict, "read_ns": host.read_ns}
+
+
+def cohort_of(facts: Facts, target: Optional[str], bootloader: Optional[str], reboots: bool) -> str:
+    """The platform and the cause: hosts that share this can stand in for each other as canaries."""
+    platform = facts.platform
+    series = ".".join(str(platform.kernel).split(".")[:2])
+    parts = [platform.architecture, platform.hypervisor, f"kernel {series}", bootloader]
+    parts += [facts.advice.code, f"{facts.current} to {target}", "reboots" if reboots else None]
+    return ", ".join(filter(None, parts))
+
+
+def summary(result: Result) -> List[str]:
+    """A few lines for the terminal."""
+    predicted = result.check_mode and result.outcome == Outcome.CHANGED
+    lines = [f"{'would change' if predicted else result.outcome} ({result.code}): {result.reason}"]
+    differs = result.after not in (None, result.before)
+    moments = {"before": result.before, "after": result.after} if differs else {"now": result.before}
+    for moment, seen in moments.items():
+        if seen:
+            cost = "" if seen["read_ns"] is None else f", {seen['read_ns']:,.0f} ns a read"
+            lines.append(f"{moment}: {seen['current']}, {seen['verdict']}{cost}")
+    if result.warp_test:
+        lines.append(f"warp test: {result.warp_test['verdict']}. {result.warp_test['reason']}")
+    if result.tsc_reliable:
+        written = "written" if result.tsc_reliable["written"] else "not written"
+        lines.append(f"tsc=reliable: {written}. {result.tsc_reliable['reason']}")
+    if result.reboot_required:
+        lines.append("A reboot is required.")
+    return lines

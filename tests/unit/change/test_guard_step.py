@@ -1,0 +1,147 @@
+"""The role installs, recommends and removes the guard."""
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.conclusion import unfixed_failure
+
+from tests.support.hosts import ADJUSTABLE, codes, write_files
+from tests.support.simulator.engine import outcome, run_role
+from tests.support.simulator.guard import SimulatedGuard
+from tests.support.simulator.modules import run_module
+
+METRICS = "/var/lib/prometheus/timekeeping.prom"
+
+
+def recommends(result):
+    return any("clocksource_guard=true" in warning for warning in result["warnings"])
+
+
+def test_it_is_a_change_by_itself_that_only_absent_takes_back(new_host):
+    host = new_host(current="hpet", files={"var/lib/prometheus/other.prom": ""})
+    before, settings = host.files(), {"guard": True, "guard_interval": 30, "guard_metrics": METRICS}
+    planned = run_role(host, check_mode=True, **settings)
+    assert (outcome(planned), host.files()) == ("changed guarded", before)
+    assert max(len(file["after"]) for file in planned["diff"]) < 3000
+
+    assert (outcome(run_role(host, **settings)), host.current()) == ("changed guarded", "hpet")
+    assert host.facts()["guard"] == {
+        "interval": 30,
+        "action": "fall_back",
+        "switch": False,
+        "metrics": METRICS,
+        "native_code": True,
+    }
+    assert outcome(run_role(host, **settings)) == "unchanged already_guarded"
+    assert outcome(run_role(host, runtime=True)) == "changed switched"
+    assert host.facts()["guard"]["interval"] == 30
+
+    SimulatedGuard(host, metrics=str(host.directory / METRICS[1:])).round()
+    assert (outcome(run_role(host, state="absent")), host.files()) == ("changed reverted", before)
+
+
+def test_it_comes_after_a_switch_and_goes_with_its_rollback(new_host):
+    host = new_host(current="hpet")
+    assert outcome(run_role(host, runtime=True, guard=True)) == "changed switched"
+    assert host.facts()["guard"]
+    demoted = new_host(current="hpet", demote_on=2)
+    result = run_role(demoted, runtime=True, guard=True, soaks=True)
+    assert (outcome(result), demoted.facts()["guard"]) == ("rolled_back tsc_demoted", None)
+
+
+def test_it_goes_with_a_persisted_source_that_fails_after_its_reboot(new_host):
+    host = new_host(args="clocksource=hpet")
+    run_role(host, name="tsc", persist=True)
+    host.update(clock_test="fail")
+    result = run_role(host, name="tsc", persist=True, reboot=True, guard=True)
+    assert (outcome(result), host.facts()["guard"]) == ("rolled_back time_ran_backwards", None)
+
+
+def test_it_does_not_count_as_the_fix_of_a_slow_host(new_host):
+    result = Result(**run_role(new_host(current="hpet"), guard=True))
+    assert "1 host left slow" in unfixed_failure({"web1": result}, ())
+
+
+@pytest.mark.parametrize("traits", [{}, {"skewed": True}, {"args": "clocksource=hpet"}, {"provable": False}])
+def test_alone_it_installs_on_any_host_and_changes_no_source(new_host, traits):
+    host = new_host(**traits)
+    source = host.current()
+    assert (outcome(run_role(host, guard=True, soaks=True)), host.current()) == ("changed guarded", source)
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "expected"),
+    [
+        ({"usr/local/bin/timekeeping": "#!/bin/sh\n"}, {}, "refused foreign_file"),
+        ({}, {"guard_metrics": METRICS}, "refused no_metrics_directory"),
+        ({"run/systemd/container": "docker"}, {}, "refused in_container"),
+    ],
+)
+def test_what_could_not_work_is_refused_before_any_change(new_host, files, settings, expected):
+    host = new_host(current="hpet", files=files)
+    before = host.files()
+    assert (outcome(run_role(host, runtime=True, guard=True, **settings)), host.files()) == (expected, before)
+
+
+def test_a_refused_host_says_that_the_guard_is_missing(new_host):
+    host = new_host(current="hpet", skewed=True)
+    assert "install it alone" in " ".join(run_role(host, runtime=True, guard=True)["warnings"])
+    assert host.facts()["guard"] is None
+
+
+@pytest.mark.parametrize("files", [{}, {"usr/local/bin/timekeeping": "#!/bin/sh\n"}], ids=["installed", "refused"])
+def test_it_follows_a_fallback_and_never_stops_one(new_host, files):
+    result = run_role(host := new_host(skewed=True, files=files), runtime=True, guard=True)
+    assert (outcome(result), host.current(), bool(host.facts()["guard"])) == ("changed fell_back", "hpet", not files)
+
+
+def test_a_tsc_that_the_guard_left_does_not_keep_it_from_being_removed(new_host):
+    run_role(host := new_host(), guard=True)
+    host.update(skewed=True)
+    SimulatedGuard(host).round()
+    result = run_role(host, state="absent")
+    assert (outcome(result), host.current(), host.facts()["guard"]) == ("changed reverted", "hpet", None)
+    assert "stays on hpet" in result["warnings"][-2]
+
+
+def test_a_tool_that_came_without_the_guard_stays(new_host):
+    run_role(host := new_host(), guard=True)
+    tool = (host.directory / "usr/local/bin/timekeeping").read_text()
+    write_files((other := new_host()).directory, {"usr/local/bin/timekeeping": tool})
+    assert outcome(run_role(other, state="absent")) == "unchanged nothing_to_undo"
+
+
+@pytest.mark.parametrize(
+    ("traits", "settings", "expected"),
+    [
+        ({"flags": ADJUSTABLE}, {}, True),
+        ({"flags": ADJUSTABLE, "current": "hpet"}, {}, True),
+        ({"current": "hpet"}, {"persist": True}, True),  # it writes tsc=reliable
+        ({"current": "hpet"}, {}, False),
+        ({"flags": ADJUSTABLE}, {"name": "hpet"}, False),
+        ({"flags": ADJUSTABLE}, {"guard": True}, False),
+    ],
+)
+def test_a_plan_recommends_it_for_a_tsc_with_no_watchdog(new_host, traits, settings, expected):
+    assert recommends(run_role(new_host(**traits), check_mode=True, runtime=True, **settings)) == expected
+
+
+def test_a_switch_that_the_guard_repeats_at_each_boot_is_persistent(new_host):
+    host = new_host(sources=["kvm-clock", "tsc"], log=["Unstable clock detected"])
+    run_role(host, runtime=True)
+    assert "not_persistent" in codes(host.facts())
+    run_role(host, guard=True, guard_switch=True)
+    assert "not_persistent" not in codes(host.facts())
+
+
+@pytest.mark.parametrize(
+    "metrics", ["a.prom", "/a.prom", "/var/a.txt", "/var/a b.prom", "/var/%h.prom", "/v/../a.prom"]
+)
+def test_a_metrics_file_that_a_unit_would_misread_is_refused(new_host, metrics):
+    result = run_module(new_host(), "clocksource_guard", {"metrics": metrics})
+    assert (result["code"], "ends in .prom" in result["msg"]) == ("bad_option", True)
+
+
+def test_a_refused_host_that_has_its_guard_is_not_told_that_it_lacks_one(new_host):
+    run_role(host := new_host(current="hpet", skewed=True), guard=True)
+    result = run_role(host, runtime=True, guard=True)
+    assert (outcome(result), result["warnings"]) == ("refused tsc_out_of_sync", [])

@@ -1,0 +1,116 @@
+"""The role takes a host off a TSC that is proved wrong, and never moves one onto it."""
+
+import pytest
+
+from tests.support.simulator.engine import outcome, run_role
+from tests.support.simulator.modules import run_module
+
+NOW = {"runtime": True}
+FIX = {"runtime": True, "persist": True}
+FAST_TSC = {"ppm": {"tsc": 220_000.0}}
+KVM = {"sources": ["tsc", "kvm-clock", "hpet"], "derived_from_tsc": ["kvm-clock"]}
+
+
+@pytest.mark.parametrize(
+    ("traits", "settings", "expected", "source"),
+    [
+        ({"skewed": True}, NOW, "changed fell_back", "hpet"),
+        ({"skewed": True}, NOW | {"name": "tsc"}, "changed fell_back", "hpet"),
+        ({"skewed": True}, NOW | {"name": "acpi_pm"}, "changed switched", "acpi_pm"),
+        ({"skewed": True}, NOW | {"soaks": True}, "changed fell_back", "hpet"),
+        ({"skewed": True}, NOW | {"check_mode": True}, "changed fell_back", "tsc"),
+        ({"skewed": True}, {}, "unchanged only_looked", "tsc"),
+        ({"skewed": True}, {"persist": True}, "refused needs_runtime", "tsc"),
+        ({"skewed": True, **KVM}, NOW, "changed fell_back", "hpet"),
+        ({"skewed": True, **KVM, "sources": ["tsc", "kvm-clock"]}, NOW, "failed no_healthy_source", "tsc"),
+        ({"skewed": True, "sources": ["tsc", "refined-jiffies", "jiffies"]}, NOW, "failed no_healthy_source", "tsc"),
+        (FAST_TSC, NOW, "changed fell_back", "hpet"),
+        (FAST_TSC | {"daemon": False}, NOW, "changed fell_back", "hpet"),
+        (KVM | {"ppm": {"tsc": 60_000.0, "kvm-clock": 60_000.0}}, NOW, "changed fell_back", "hpet"),
+        (FAST_TSC | {"rtc": False}, NOW, "unchanged already_fast", "tsc"),
+        ({"slewing_ppm": 83_333.0}, NOW, "unchanged already_fast", "tsc"),
+    ],
+)
+def test_a_host_on_tsc(new_host, traits, settings, expected, source):
+    host = new_host(**traits)
+    result = run_role(host, **settings)
+    assert (outcome(result), host.current()) == (expected, source), result["reason"]
+    assert host.facts()["pending"] is None
+    assert bool(host.facts()["fallback"]) == (host.state["skewed"] or "ppm" in traits) * (
+        result["outcome"] in ("changed", "failed") and not result["check_mode"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("traits", "expected"),
+    [
+        (FAST_TSC, "refused clock_rate_wrong"),
+        (FAST_TSC | {"rtc": False}, "refused clock_rate_wrong"),
+        ({"ppm": {"tsc": -6000.0}}, "refused clock_rate_wrong"),
+        (FAST_TSC | {"calibration": []}, "rolled_back clock_rate_wrong"),
+        (FAST_TSC | {"calibration": [], "rtc": False}, "rolled_back clock_rate_wrong"),
+        ({"ppm": {"tsc": 300.0}}, "changed switched"),
+        ({"calibration": []}, "changed switched"),
+        ({"ppm": {"hpet": 9000.0}, "daemon": False}, "changed switched"),
+        ({"ppm": {"hpet": 9000.0}, "daemon": False, "calibration": []}, "changed switched"),
+    ],
+)
+def test_a_move_to_tsc_needs_the_right_rate(new_host, traits, expected):
+    host = new_host(current="hpet", **traits)
+    result = run_role(host, **NOW)
+    assert (outcome(result), host.current() == "tsc") == (expected, expected.startswith("changed")), result["reason"]
+
+
+def test_a_rate_that_a_new_boot_gets_wrong_is_rolled_back(new_host):
+    host = new_host(args="clocksource=hpet")
+
+    def call(name, *arguments):
+        host.update(**FAST_TSC if name == "simulated_reboot" else {})
+        return run_module(host, name, *arguments)
+
+    result = run_role(host, call, name="tsc", persist=True, reboot=True)
+    assert (outcome(result), host.current()) == ("rolled_back clock_rate_wrong", "hpet")
+
+
+def test_one_failed_test_is_no_proof(new_host):
+    host = new_host(verdicts=["fail", "pass"])
+    assert (outcome(run_role(host, **NOW)), host.current()) == ("refused warp_unconfirmed", "tsc")
+
+
+def test_one_wrong_rate_is_no_proof(new_host):
+    host = new_host(**FAST_TSC)
+    measure = host.with_rate
+    host.with_rate = lambda checks: (measure(checks), host.update(ppm={}))[0]
+    assert (outcome(run_role(host, **NOW)), host.current()) == ("refused warp_unconfirmed", "tsc")
+
+
+def test_a_skew_during_the_soak_is_rolled_back(new_host):
+    host = new_host(current="hpet")
+
+    def call(name, *arguments):
+        host.update(skewed=host.current() == "tsc")
+        return run_module(host, name, *arguments)
+
+    assert (outcome(run_role(host, call, soaks=True, **NOW)), host.current()) == (
+        "rolled_back time_ran_backwards",
+        "hpet",
+    )
+
+
+@pytest.mark.parametrize("in_one_run", [True, False])
+def test_a_fallback_takes_back_the_arguments_and_lasts_until_tsc_is_named_and_passes(new_host, in_one_run):
+    host = new_host(sources=["xen", "tsc"], log=["Hypervisor detected: Xen HVM"])
+    original = host.boot_line
+    run_role(host, reboot=True, **FIX)
+    host.update(skewed=True)
+    if not in_one_run:
+        assert outcome(run_role(host, **NOW)) == "changed fell_back"
+    assert outcome(run_role(host, reboot=True, **FIX)) == "changed fell_back"
+    assert (host.current(), host.boot_line, host.state["boots"]) == ("xen", original, 2)
+    assert outcome(run_role(host, name="tsc", **FIX)) == "refused tsc_out_of_sync"
+
+    host.update(skewed=False)
+    host.boot()
+    assert (run_role(host, **FIX)["outcome"], host.current()) == ("refused", "xen")
+    assert outcome(run_role(host, name="tsc", **NOW)) == "changed switched"
+    assert (host.current(), host.facts()["fallback"]) == ("tsc", None)
