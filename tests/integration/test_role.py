@@ -36,12 +36,12 @@ def test_switch_refuse_and_roll_back(fleet):
     }, run.output
     assert run.code != 0
     assert {name: host.current() for name, host in hosts.items()} == {**before, "slow": "tsc"}
-    assert [name for name, host in hosts.items() if host.root.exists("run/timekeeping/switch.json")] == ["slow"]
+    assert [name for name, host in hosts.items() if host.root.exists("run/timekeeping/record.json")] == ["slow"]
     assert (results["slow"]["before"], results["slow"]["after"]) == (
         {"current": "hpet", "verdict": "slow", "read_ns": 600.0},
         {"current": "tsc", "verdict": "fast", "read_ns": 25.0},
     )
-    assert "clocksource_switch" not in hosts["warped"].state["calls"]
+    assert "switch" not in hosts["warped"].state["events"]
 
 
 def test_persist_then_reboot_then_undo(fleet):
@@ -118,7 +118,7 @@ def test_the_string_false_means_false(fleet):
     host = fleet.add("slow", current="hpet")
     run, results = fleet.role(runtime="false", persist="no")
     assert (run.code, outcomes(results)) == (0, {"slow": "unchanged only_looked"}), run.output
-    assert host.state["calls"] == ["clocksource_facts"]
+    assert host.state["calls"] == ["clocksource_engine"]
 
 
 def test_contradictory_variables_fail_before_the_host_is_asked_anything(fleet):

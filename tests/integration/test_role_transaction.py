@@ -46,7 +46,7 @@ def test_a_rollback_spares_an_earlier_runs_edit(fleet):
     host = fleet.add("web1", current="hpet")
     fleet.role(**FIX)
     fixed = host.files()
-    host.update(dropped_at="kernel_args")
+    host.update(fails_at="boot_edit")
     run, results = fleet.role(**FIX, name="hpet")
     assert host.files() == fixed, run.output
     assert (results["web1"]["outcome"], results["web1"]["after"]["current"]) == ("rolled_back", "tsc")
@@ -98,9 +98,7 @@ def test_what_can_be_foreseen_is_refused_first(fleet):
         "32-bit": "refused no_proof",
         "halts": "refused tsc_unusable",
     }, run.output
-    assert [
-        call for host in hosts for call in host.state["calls"] if call in ("clocksource_switch", "kernel_args")
-    ] == []
+    assert [event for host in hosts for event in host.state["events"] if event in ("switch", "boot_edit")] == []
 
 
 def test_somebodys_tsc_reliable_in_a_stale_menu_is_a_warning(fleet):

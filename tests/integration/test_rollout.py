@@ -62,7 +62,7 @@ def test_plan_remediate_and_revert(fleet):
     [
         ({"never_returns": True}, REBOOTING, "failed unreachable", "unreachable"),
         ({"demote_on": 1}, {}, "rolled_back tsc_demoted", "ok"),
-        ({"lost_at": "clocksource_record"}, REBOOTING, "failed unreachable", "unreachable"),
+        ({"lost_at": "boot_edit"}, REBOOTING, "failed unreachable", "unreachable"),
     ],
     ids=["never returns", "demoted in the soak", "lost before its edit"],
 )

@@ -2,7 +2,6 @@ import random
 from dataclasses import replace
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._change.codes import Outcome
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout import schedule
@@ -16,7 +15,7 @@ DEFAULT = ["5%", "25%"]
 
 
 def result(outcome, cohort=None, code="x", resumed=False):
-    return Result(Outcome(outcome), code, "Because.", cohort=cohort, before={}, resumed=resumed)
+    return Result(outcome, code, "Because.", cohort=cohort, before={}, resumed=resumed)
 
 
 @pytest.mark.parametrize(

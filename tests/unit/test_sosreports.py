@@ -226,6 +226,6 @@ def test_too_many_members_are_refused(tmp_path, monkeypatch):
     ids=["deep", "deep and valid", "large", "brackets in a string"],
 )
 def test_the_limits_of_our_own_records(content, cause, tmp_path):
-    record = info(write_files(tmp_path, {**ON_HPET, "run/timekeeping/pending.json": content}))
+    record = info(write_files(tmp_path, {**ON_HPET, "run/timekeeping/record.json": content}))
     problems = [finding["message"] for finding in record["findings"] if finding["code"] == "record_unreadable"]
     assert [cause in problem for problem in problems] == ([True] if cause else [])

@@ -121,7 +121,7 @@ class Drafter:
         if fault:
             source = next(iter(fallback.candidates(host, fault)), None)
             draft.fault = fault._replace(source=source)
-            if source and self._settings.runtime:
+            if source and self._settings.may_leave_now:
                 host.require_switchable()
                 draft.target, draft.effects[SOURCE] = source, switch_effect(host.current(), source)
         elif self._record.fallback and self._record.fallback.source is None:  # release 1.1.0 recorded none

@@ -158,7 +158,9 @@ class Engine:
         """It is never rolled back. What cannot be set after the switch stays undone, and the result says so."""
         host, result, stays = self._host, plan.result, None
         if change.fault and change.switches:
-            landing = fallback.fall_back(host, change.fault, self._settings)
+            recorded = fallback.readable_record(host).fallback  # it knows more, if this fallback was begun before
+            fault = recorded if recorded and recorded != change.old.fallback else change.fault
+            landing = fallback.fall_back(host, fault, self._settings)
             result = result.warned(*landing.notes)
             stays = None if landing.source else fallback.NONE_PASSES.format(host.current())
             if landing.source not in (None, change.target):

@@ -83,10 +83,17 @@ def candidates(host: Host, fault: Fallback) -> List[str]:
 
 def record_fault(host: Host, fault: Fallback) -> List[str]:
     """Returns what could not be written."""
+
+    def noted(record: Record) -> Record:
+        return record._replace(fallback=fault)
+
     try:
-        recording.rewrite_for_boot(host.root, lambda record: record._replace(fallback=fault))
+        recording.rewrite_for_boot(host.root, noted)
     except TimekeepingError as error:
-        return [f"The fault could not be recorded, so the next boot may use tsc. {error}"]
+        with suppress(TimekeepingError):  # if /run is full, the disk may still take it
+            recording.rewrite(host.root, noted, NOTE_PATIENCE_S)
+        if readable_record(host).fallback != fault:
+            return [f"The fault could not be recorded, so the next boot may use tsc. {error}"]
     return make_lasting(host)
 
 

@@ -197,7 +197,7 @@ class Planner:
         wrong = f"Time is wrong on {facts.current}. {facts.correctness.evidence}"
         if facts.platform.container:
             raise Refusal(f"{wrong} {IN_CONTAINER}", Code.IN_CONTAINER)
-        if not (self._settings.runtime or drafter.unpersists_tsc()):
+        if not (self._settings.may_leave_now or drafter.unpersists_tsc()):
             runtime = self._host.front.settings(runtime="true")
             raise Refusal(f"{wrong} To take the host off it, use {runtime}.", Code.NEEDS_RUNTIME)
         return fallback.confirmed_fault(self._host, facts, self._settings)

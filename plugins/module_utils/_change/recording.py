@@ -23,9 +23,9 @@ def update(root: Root, **fields: Any) -> None:
 
 
 @system_errors()
-def rewrite(root: Root, change: Callable[[Record], Record]) -> None:
+def rewrite(root: Root, change: Callable[[Record], Record], patience_s: float = PATIENCE_S) -> None:
     """If what must outlast the boot cannot be written, it raises, and the record is as it was."""
-    with locked(root.path(RECORD_LOCK), PATIENCE_S):
+    with locked(root.path(RECORD_LOCK), patience_s):
         old = read_record(root)
         new = change(old)
         if new.lasting() != old.lasting():

@@ -55,6 +55,11 @@ class Settings(NamedTuple):
         return not self.opt_out and (self.undoes or self.chooses_source or self.guard)
 
     @property
+    def may_leave_now(self) -> bool:
+        """A fallback never reboots, so where a reboot may change the source, a live switch takes its place."""
+        return self.runtime or (self.persist and self.reboot)
+
+    @property
     def chooses_source(self) -> bool:
         return self.runtime or self.persist
 

@@ -161,8 +161,9 @@ class SimulatedHost:
         line = self.root.text("proc/cmdline") if self.state["ignores_boot_files"] else self.boot_line
         args = parse_boot_args(line.split())
         write_files(self.directory, {"proc/cmdline": line, "proc/sys/kernel/random/boot_id": str(uuid.uuid4())})
-        shutil.rmtree(self.directory / "run/timekeeping", ignore_errors=True)
         state = self.state
+        if state["boots"]:
+            shutil.rmtree(self.directory / "run/timekeeping", ignore_errors=True)
         spared = {WATCHDOG: {"reliable", "nowatchdog"}, GUESS: {"reliable"}}.get(state["demoted_by"], set())
         demotion = [state["demoted_by"]] if state["demoted_by"] and not spared & set(args.tsc_options) else []
         listed = [name for name in state["sources"] if name != "tsc" or not (demotion or tsc_disabled_by(args))]

@@ -5,9 +5,9 @@ import errno
 import fcntl
 import os
 import stat
+import time
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._change import recording
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage.lock import locked
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage.places import RECORD, RECORD_LOCK, RUN_LOCK
@@ -127,11 +127,12 @@ def test_a_user_can_open_no_lock_and_delay_nothing(new_host):
 
 @pytest.mark.parametrize("lock", [RUN_LOCK, RECORD_LOCK])
 def test_the_guard_switches_while_another_run_holds_a_lock(new_host, monkeypatch, lock):
-    monkeypatch.setattr(recording, "PATIENCE_S", 0)
     host = fixed(new_host)
-    with locked(str(host.directory / lock)):
+    with contextlib.ExitStack() as other_run:
+        other_run.enter_context(locked(str(host.directory / lock)))
+        monkeypatch.setattr(time, "sleep", lambda seconds: host.current() == "hpet" and other_run.close())
         guard_round(host)
-    assert host.current() == "hpet"
+    assert (host.current(), host.record().wrong) == ("hpet", ["tsc"])
 
 
 def test_the_role_switches_before_it_waits_for_another_run(new_host):

@@ -101,8 +101,8 @@ def test_one_rerun_leaves_the_host_verified_or_as_it_was(new_host, tmp_path, sce
         story = (moment, f"{skewed=}", result)
         require_true(result, host, story)
         assert host.record().pending is None, story
-        assert not (skewed and host.current() == "tsc") or result["code"] == "needs_runtime", story
-        if result["code"] in ("fell_back", "needs_runtime"):  # the change was verified before the skew came
+        assert not (skewed and host.current() == "tsc"), story
+        if result["code"] == "fell_back":  # the change was verified before the skew came
             assert (skewed, unverified) == (True, False), story
         elif result["outcome"] in ("changed", "unchanged"):
             assert (configuration(host), host.state["drained"]) == (wanted, False), story

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.record_files import MACHINE_UUID
 
 from tests.support.boot import DROP_IN, RECORD, replace
 from tests.support.controller import REPOSITORY
@@ -55,7 +56,7 @@ def test_the_first_releases_change_is_left_alone_and_undone_whole(new_host, name
     assert outcome(run_role(host, **UNDO)) == "changed reverted"
     assert (host.current(), words(host)) == ("hpet", line)
     host.boot()
-    untouched = new_host(args=" ".join(line))
+    untouched = new_host(args=" ".join(line), files={MACHINE_UUID: (host.directory / MACHINE_UUID).read_text()})
     assert {path.relative_to(host.directory): text for path, text in host.files().items()} == {
         path.relative_to(untouched.directory): text for path, text in untouched.files().items()
     }

@@ -7,7 +7,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._change.settings
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.hooks import find_hook
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._role.settings import read_settings
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._variables import near_misses
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._variables import misspelling_warnings, near_misses
 
 from tests.support.controller import REPOSITORY
 
@@ -84,7 +84,7 @@ def test_a_hook_must_be_a_list_of_tasks(text, tmp_path):
 )
 def test_near_misses(name, meant):
     given = settings([name, "inventory_hostname"])
-    assert [meant in warning for warning in given.warnings] == [True] * bool(meant)
+    assert [meant in warning for warning in misspelling_warnings({name: True})] == [True] * bool(meant)
     assert given.opt_out == (meant == "clocksource_opt_out")
 
 

@@ -125,7 +125,8 @@ def test_the_service_and_the_guard_share_the_unit(new_host, guard_goes_first):
 
 
 def test_the_service_refuses_what_could_not_work(new_host):
-    assert service(host := new_host(), "tsc\nExecStart=/bin/false")["code"] == "bad_name"
+    host = new_host()
+    assert service(host, "tsc\nExecStart=/bin/false")["code"] == "bad_name"
     os.unlink(host.directory / "usr/lib/systemd/systemd")
     assert service(host, "tsc")["code"] == "no_systemd"
 
