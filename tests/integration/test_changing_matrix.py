@@ -21,6 +21,6 @@ def test_each_module_runs(tmp_path, core, version):
     saved = ansible.module("clocksource_info", {"root": str(root)}, python=python)["clocksource"]
     assert (saved["boot_service"], saved["verdict"]) == ("tsc", case["expect"]["verdict"])
 
-    record = ansible.module("clocksource_record", {"target": "tsc"}, "--check", python=python)
-    assert record["after"]["origin"]["source"] == CURRENT.read_text().strip()
+    result = ansible.module("clocksource_engine", {"phase": "change"}, "--check", python=python)["result"]
+    assert (result["code"], result["before"]["current"]) == ("only_looked", CURRENT.read_text().strip())
     assert ansible.module("clocksource_switch", {"name": "nonsense"}, "--check", python=python)["code"] == "unavailable"

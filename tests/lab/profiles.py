@@ -107,6 +107,7 @@ PROFILES = {
     "kernel-newest": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.newest_kernel),
     "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),
     "no-watchdog": Profile(INVARIANT_CPU, boots_on="tsc", setup=NO_WATCHDOG),
+    "isolated": Profile(INVARIANT_CPU, boots_on="tsc", cpus=3, setup=NO_WATCHDOG.replace("&", "&isolcpus=2 ", 1)),
     "wrong-rate": Profile(INVARIANT_CPU, boots_on="tsc", setup=MISSTATE_TSC_RATE),
     "arm64": Profile(
         "neoverse-n1",

@@ -31,9 +31,8 @@ def wait_for_log(guest, text):
 
 
 def wait_for_fallback(guest):
-    """The source that it took. On a busy machine the test of hpet can be inconclusive, and it then takes the next."""
-    wait_for_log(guest, "Switched from tsc to")
-    assert guest.clocksource in ("hpet", "acpi_pm")
+    wait_for_log(guest, "Switched from tsc to hpet")
+    assert guest.clocksource == "hpet"
     return guest.clocksource
 
 
@@ -64,7 +63,7 @@ def test_its_first_round_leaves_a_tsc_whose_rate_is_wrong(lab, ansible):
     guest = lab.start("web1", "wrong-rate")
     install(ansible, guest, interval=10)
     wait_for_fallback(guest)
-    assert "clock_rate_wrong" in guest.ssh("cat /var/lib/timekeeping/fallback.json")
+    assert "clock_rate_wrong" in guest.ssh("cat /var/lib/timekeeping/record.json")
     assert "log_incomplete" not in guest.ssh(f"cat {METRICS}"), "the unit must let it read the kernel's log"
 
 
@@ -113,20 +112,6 @@ def test_a_healthy_guest_stays_on_tsc_through_200_rounds(lab, ansible):
         print("loaded" if load else "idle", {name: verdicts.count(name) for name in set(verdicts)})
         assert (len(verdicts), "wrong" in verdicts, "ok" in verdicts, guest.clocksource) == (100, False, True, "tsc")
     assert guest.ssh("ls /var/lib/timekeeping") == ""
-
-
-@pytest.mark.slow
-def test_a_full_disk_changes_no_source_until_there_is_room(lab, ansible):
-    guest = lab.start("web1", "no-watchdog")
-    install(ansible, guest, interval=86400)
-    guest.ssh("systemctl stop timekeeping-guard.timer; mount -t tmpfs -o size=4k tmpfs /var/tmp/textfile")
-    guest.ssh("head -c 4096 /dev/zero >/var/tmp/textfile/full")
-    guest.skew(1, SKEW_CYCLES)
-    guest.ssh(f"systemctl start {SERVICE}", check=False)
-    wait_for_log(guest, f"Cannot write {METRICS}: No space left on device")
-    assert (guest.ssh(f"systemctl show --value -p ExecMainStatus {SERVICE}"), guest.clocksource) == ("3", "tsc")
-    guest.ssh(f"umount /var/tmp/textfile; systemctl start {SERVICE}")
-    wait_for_fallback(guest)
 
 
 @pytest.mark.slow

@@ -9,7 +9,8 @@ from tests.support.controller import Ansible
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
 
-RECORDS = "find /run/timekeeping /var/lib/timekeeping -type f ! -name undone.json"
+# An undo leaves a mark for the rest of its boot.
+RECORDS = """find /run/timekeeping /var/lib/timekeeping -name '*.json' -exec grep -L '"undone": true' {} +"""
 BOOT_FILES = "find /etc/default/grub* /boot/grub/grub.cfg -type f -exec cksum {} + | sort"
 
 
@@ -40,7 +41,7 @@ def test_a_run_killed_during_the_reboot_is_finished_and_undrained(lab, ansible):
 
     assert operator.outcome("remediate", "--become", **variables) == "0 changed persisted"
     assert (guest.clocksource, guest.boot_id, guest.ssh("ls /drained", check=False)) == ("tsc", second_boot, "")
-    assert "pending.json" not in guest.ssh(RECORDS, check=False)
+    assert '"pending": null' in guest.ssh("cat /var/lib/timekeeping/record.json")
 
 
 @pytest.mark.slow

@@ -37,15 +37,9 @@ RUNS = [
     ("kernel_args", {"add": ["clocksource=tsc"]}),
     ("clocksource_switch", {"name": "hpet"}),
     ("clocksource_switch", {"name": "missing"}),
-    ("clocksource_record", {"target": "tsc"}),
-    ("clocksource_fallback", {"code": "time_runs_backwards", "reason": "A test.", "at": "2026-01-15T09:30:00Z"}),
-    ("clocksource_pending", {"change": {"id": "a"}}),
-    ("clocksource_pending", {"change": {"id": "a", "target": "tsc"}, "lasting": True}),
     ("clocksource_guard", {"metrics": PLACES["<metrics>"], "interval": 86400}),
     ("clocksource_facts", {"checks": True, "rate": True, "benchmark": True}),
     ("clocksource_guard", ABSENT),
-    ("clocksource_pending", {**ABSENT, "replaces": "a"}),
-    ("clocksource_fallback", ABSENT),
     ("clocksource_switch", {"revert": True, "across_reboots": True}),
     ("kernel_args", {"revert": True}),
     ("clocksource_service", ABSENT),
@@ -170,7 +164,7 @@ def test_the_page_agrees_with_strace(lab, ansible):
     # The comparison must notice a false page, in each column and in both directions.
     for true, false in [
         ("/dev/kmsg", "/dev/mem"),
-        ("/fallback.json", "/other"),
+        ("/record.json", "/other"),
         ("`systemctl", "`curl"),
         ("`adjt", "`t"),
     ]:

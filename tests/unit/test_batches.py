@@ -1,5 +1,4 @@
 import random
-from dataclasses import replace
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
@@ -152,7 +151,7 @@ def test_interrupted_hosts_go_first_since_they_may_be_drained():
 
 
 def test_hosts_of_an_interrupted_undo_go_first_and_wait_for_no_canary():
-    planned = {name: replace(result("unchanged", "xen"), pending=name in "bc") for name in "abc"}
+    planned = {name: result("unchanged", "xen")._replace(pending=name in "bc") for name in "abc"}
     batches, progress = schedule.schedule("revert", False, planned, 3, [2])
     assert (batches, schedule.admit(progress, {name: planned[name] for name in "bc"})) == (
         [["b", "c"], ["a"]],

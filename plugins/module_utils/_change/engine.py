@@ -178,7 +178,10 @@ class Engine:
         result = result._replace(after=state_of(host.facts()))
         if stays:
             drained = STILL_DRAINED if change.may_be_drained else None
-            return self._close(change, result.failed(Code.NO_HEALTHY_SOURCE, stays, drained))
+            ended = result.failed(Code.NO_HEALTHY_SOURCE, stays, drained)
+            if not (change.switches or drained or result.outcome == Outcome.FAILED):  # no reason to stop a rollout
+                ended = ended._replace(outcome=Outcome.REFUSED)
+            return self._close(change, ended)
         if result.outcome == Outcome.FAILED:
             return _ended(result)
         return self._plan_again(change, result, prepared) if plan.plan_again else self._undrain(change, result)

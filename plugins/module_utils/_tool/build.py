@@ -32,7 +32,7 @@ exit 3
 """
 _PLACEHOLDER = "# The sources go here.\n"
 _QUOTES = "'" * 3
-_RELATIVE_IMPORT = re.compile(r"(?m)^ *from (\.+[\w.]+) import ")
+_RELATIVE_IMPORT = re.compile(r"(?m)^ *from (\.[\w.]*) import (.*)")
 
 
 @functools.lru_cache(1)
@@ -75,8 +75,11 @@ def short_diff(change: FileChange) -> Dict[str, str]:
 def _collect(name: str, sources: Dict[str, str]) -> None:
     if name not in sources:
         sources[name] = _source_of(name)
-        for relative in _RELATIVE_IMPORT.findall(sources[name]):
-            _collect(importlib.util.resolve_name(relative, name.rpartition(".")[0]), sources)
+        for relative, imported in _RELATIVE_IMPORT.findall(sources[name]):
+            origin = importlib.util.resolve_name(relative, name.rpartition(".")[0])
+            is_package = importlib.util.find_spec(origin).submodule_search_locations is not None  # type: ignore[union-attr]
+            for module in [f"{origin}.{part}" for part in imported.split(", ")] if is_package else [origin]:
+                _collect(module, sources)
 
 
 def _source_of(name: str) -> str:

@@ -38,7 +38,7 @@ class PlanFile:
 
     def stored(self) -> dict[str, Any]:
         """The parts that the rest of the run needs."""
-        hosts = {name: vars(approval) for name, approval in self.hosts.items()}
+        hosts = {name: approval._asdict() for name, approval in self.hosts.items()}
         return {"path": self.path, "batches": self.batches, "hosts": hosts}
 
 

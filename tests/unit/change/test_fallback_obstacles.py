@@ -79,7 +79,8 @@ def test_with_no_other_source_the_fault_is_recorded_and_our_arguments_go(new_hos
     run_role(host, name="tsc", reboot=True, **FIX)
     host.update(skewed=True)
     result = run_role(host, **FIX)
-    assert (outcome(result), result["pending"], host.current()) == ("failed no_healthy_source", False, "tsc")
+    expected = f"{'failed' if 'hpet' in sources else 'refused'} no_healthy_source"
+    assert (outcome(result), result["pending"], host.current()) == (expected, False, "tsc")
     assert (host.boot_line, host.facts()["fallback"]["code"]) == (line, "time_runs_backwards")
 
 

@@ -14,6 +14,5 @@ running_arguments: $(sed 's/^BOOT_IMAGE=[^ ]*//' /proc/cmdline | as_list)
 menu_arguments: $(sed -n 's/^[[:space:]]*linux[[:space:]]*[^ ]*//p' /boot/grub/grub.cfg | head -n 1 | as_list)
 boot_files: $(find /etc/default/grub* /boot/grub/grub.cfg* -type f -exec cksum {} + | tr ' ' : | sort | as_list)
 units: $(find /etc/systemd/system ! -type d ! -lname /dev/null ! -lname '/lib/*' ! -name '*lab-*' | sort | as_list)
-records: $(find /run/timekeeping /var/lib/timekeeping -type f ! -name undone.json 2>/dev/null | sort | as_list)
-marked_undone: $([ -e /run/timekeeping/undone.json ] && echo true || echo false)
+records: $(find /run/timekeeping /var/lib/timekeeping -type f -name '*.json' -exec grep -L '"undone": true' {} + 2>/dev/null | sort | as_list)
 END

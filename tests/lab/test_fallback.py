@@ -1,0 +1,103 @@
+"""In real guests, nothing keeps a host on a skewed TSC, and its next boot does not return there."""
+
+import re
+
+import pytest
+
+from tests.lab.image import UNPRIVILEGED_USER
+from tests.lab.playbooks import Operator
+from tests.lab.waiting import wait_until
+from tests.support.tool import tool_bytes
+
+pytestmark = [pytest.mark.system, pytest.mark.alone]
+
+SKEW_CYCLES = 5_000_000
+RECORD = "/var/lib/timekeeping/record.json"
+GUARD = {"guard": True, "guard_interval": 10, "guard_metrics": "/var/tmp/timekeeping.prom"}
+PERSIST = {"name": "tsc", "persist": True, "tsc_reliable": True, **GUARD}
+LOCKABLE = "/ /run /run/timekeeping /var/lib/timekeeping /run/timekeeping/* /var/lib/timekeeping/*"
+# What sets each obstacle up, and what takes it away. The disk is filled by root, so the reserved blocks go too.
+OBSTACLES = {
+    "full disk": (
+        "fallocate -l 100G /full; for n in 1M 1k; do dd if=/dev/zero of=/full$n bs=$n; sync; done",
+        "rm /full*",
+    ),
+    "read-only var": ("mount --bind /var /var && mount -o remount,bind,ro /var", "mount -o remount,bind,rw /var"),
+    "locks": (f"for f in {LOCKABLE}; do systemd-run -q --uid {UNPRIVILEGED_USER} flock $f sleep 1d; done", "true"),
+    "starved": (
+        "for cpu in 0 0 0 1 1 1; do systemd-run -q taskset -c $cpu sh -c 'while :; do :; done'; done",
+        "systemctl stop 'run-*'",
+    ),
+}
+
+
+def skew_and_wait_for_fallback(guest):
+    guest.skew(1, SKEW_CYCLES)
+    try:
+        wait_until(lambda: guest.clocksource != "tsc", "the fallback", 300, 2)
+    finally:
+        print(guest.ssh("journalctl --boot --identifier=timekeeping-guard"))
+
+
+def require_next_boot_off_tsc(guest):
+    """By the kernel's own log, although the command line asks for tsc."""
+    wait_until(lambda: '"source": "hpet"' in guest.ssh(f"cat {RECORD}", check=False), "the record", 300, 2)
+    guest.reboot()
+    assert ("clocksource=tsc" in guest.ssh("cat /proc/cmdline"), guest.clocksource) == (True, "hpet")
+    unit, target = (
+        int(guest.ssh(f"systemctl show --value -p ActiveEnterTimestampMonotonic {name}"))
+        for name in ("timekeeping-clocksource.service", "sysinit.target")
+    )
+    assert 0 < unit < target
+    assert "switched from tsc to hpet" in guest.ssh("journalctl --boot --identifier=timekeeping-clocksource")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("obstacle", OBSTACLES)
+def test_the_guard_falls_back_in_spite_of(lab, ansible, obstacle):
+    guest = lab.start("web1", "no-watchdog")
+    operator, (set_up, take_away) = Operator(ansible, guest), OBSTACLES[obstacle]
+    assert operator.outcome("remediate", "--become", **PERSIST) == "0 changed persisted"
+    guest.ssh(set_up, check=obstacle != "full disk")
+    skew_and_wait_for_fallback(guest)
+    if obstacle in ("full disk", "read-only var"):
+        assert '"fallback": null' in guest.ssh(f"cat {RECORD}"), "the obstacle must be real"
+    guest.ssh(take_away)
+    require_next_boot_off_tsc(guest)
+    assert (operator.outcome("revert", "--become"), guest.clocksource) == ("0 changed reverted", "hpet")
+    assert "clocksource=" not in guest.ssh("cat /boot/grub/grub.cfg")
+
+
+@pytest.mark.slow
+def test_the_guard_falls_back_after_the_controller_is_killed(lab, ansible):
+    guest = lab.start("web1", "no-watchdog")
+    Operator(ansible, guest).kill_when(
+        lambda: guest.ssh("systemctl is-active timekeeping-guard.timer", check=False) == "active", soak=600, **PERSIST
+    )
+    skew_and_wait_for_fallback(guest)
+    assert '"pending": {' in guest.ssh(f"cat {RECORD}")
+    require_next_boot_off_tsc(guest)
+
+
+@pytest.mark.slow
+def test_the_guard_falls_back_on_a_host_with_isolated_cpus(lab, ansible):
+    guest = lab.start("web1", "isolated")
+    assert guest.ssh("cat /sys/devices/system/cpu/isolated") == "2"
+    everywhere = {"warp_test": {"duration": 60, "include_isolated": True}}
+    assert Operator(ansible, guest).outcome("remediate", "--become", **PERSIST, **everywhere) == "0 changed persisted"
+    skew_and_wait_for_fallback(guest)
+    require_next_boot_off_tsc(guest)
+
+
+def test_the_piped_tool_fixes_falls_back_and_undoes(lab):
+    guest = lab.start("web1", "no-watchdog", clocksource="hpet")
+
+    def tool(arguments):
+        print(output := guest.ssh(f"python3 - {arguments}; echo $?", stdin=tool_bytes()))
+        return re.match(r"\w+ \((\w+)\)", output)[1], int(output.split()[-1]), guest.clocksource
+
+    assert tool("fix --accept-inconclusive") == ("switched", 0, "tsc")
+    guest.skew(1, SKEW_CYCLES)
+    assert tool("fix") == ("fell_back", 0, "hpet")
+    assert tool("undo") == ("reverted", 0, "hpet")
+    assert guest.ssh("find /etc /var/lib -path '*timekeeping*' ! -type d") == RECORD
