@@ -1,7 +1,7 @@
 ---
 namespace: timekeeping
 name: linux
-version: 1.1.0
+version: 2.0.0
 readme: README.md
 authors:
   - The timekeeping.linux maintainers

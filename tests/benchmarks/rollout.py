@@ -78,7 +78,7 @@ def cost(core):
     ping, plan, whole_plan, rollout, whole = map(median, zip(*rounds, strict=True))
     tasks = tasks_by_host(output)
     print(f"{HOSTS} hosts: ping {ping:.1f} CPU s")
-    print(f"plan {plan:.2f} x ({whole_plan:.2f}; at most 3); rollout {rollout:.2f} x ({whole:.2f}; at most 6)")
+    print(f"plan {plan:.2f} x ({whole_plan:.2f}; at most 2.5); rollout {rollout:.2f} x ({whole:.2f}; at most 6)")
     print(f"tasks: {tasks['host1']} for a fast host (at most 3), {tasks[f'host{HOSTS - 1}']} for a slow one (15)")
 
 

@@ -93,7 +93,7 @@ def codes_in_the_source():
 
 def test_every_code_has_a_meaning_and_a_next_step():
     rows = re.findall(r"(?m)^\| `(\w+)` \| [^|]{9,} \| [^|]{4,} \|$", (REPOSITORY / "docs/codes.md").read_text())
-    codes = {*codes_in_the_source(), *map(str, Code)}
+    codes = {*codes_in_the_source(), *(code for name, code in vars(Code).items() if name.isupper())}
     assert len(codes) > 100
     assert sorted(codes - set(rows)) == []
     assert len(rows) == len(set(rows))

@@ -24,7 +24,7 @@ def test_every_module_that_loads_native_code_has_the_option():
     page = entries(TEXT)
     loading = {name for name in page if any(claim.pattern == "memfd_create" for claim in page[name].claims["calls"])}
     assert len(loading) > 2
-    for name in loading - {TOOL, GUARD}:
+    for name in loading - {TOOL, GUARD, "clocksource_engine"}:  # which has the role's variable
         assert '"native_code": {' in (REPOSITORY / f"plugins/modules/{name}.py").read_text()
 
 

@@ -118,6 +118,12 @@ def trace_modules(ansible, guest, tracer, footprints):
         footprints[name].add(traced := tracer.take(), without=ping)
         footprints[name].seen["sockets"] |= traced.seen["sockets"]
 
+    operator = Operator(ansible, guest, ansible_python_interpreter=PYTHON, ansible_user="root")
+    everything = {"persist": True, "guard": True, "guard_metrics": PLACES["<metrics>"], "guard_interval": 86400}
+    assert operator.outcome("remediate", name="hpet", **everything) == "0 changed persisted"
+    assert operator.outcome("revert") == "0 changed reverted"
+    footprints["clocksource_engine"].add(tracer.take(), without=ping)
+
     report = ansible.directory / "report"
     assert not ansible.module("clocksource_report", {"dest": str(report)}, host=host)["failed"]
     assert (tracer.take(), (report / "report.json").exists()) == (None, True)
