@@ -175,7 +175,7 @@ class Engine:
                 set_part(host, part, change.new, dry_run=False)
             except TimekeepingError as error:
                 result = result.failed(error.code, f"The fallback is made, but not all that follows it: {error}")
-        result = result._replace(after=state_of(host.facts()))
+        result = result._replace(after=state_of(host.facts(checks=bool(stays))))  # its last facts must show the fault
         if stays:
             drained = STILL_DRAINED if change.may_be_drained else None
             ended = result.failed(Code.NO_HEALTHY_SOURCE, stays, drained)

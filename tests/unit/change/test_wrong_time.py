@@ -23,7 +23,7 @@ KVM = {"sources": ["tsc", "kvm-clock", "hpet"], "derived_from_tsc": ["kvm-clock"
         ({"skewed": True}, {"persist": True}, "refused needs_runtime", "tsc"),
         ({"skewed": True, **KVM}, NOW, "changed fell_back", "hpet"),
         ({"skewed": True, **KVM, "sources": ["tsc", "kvm-clock"]}, NOW, "failed no_healthy_source", "tsc"),
-        ({"skewed": True, "sources": ["tsc", "refined-jiffies", "jiffies"]}, NOW, "failed no_healthy_source", "tsc"),
+        ({"skewed": True, "sources": ["tsc", "refined-jiffies", "jiffies"]}, NOW, "refused no_healthy_source", "tsc"),
         (FAST_TSC, NOW, "changed fell_back", "hpet"),
         (FAST_TSC | {"daemon": False}, NOW, "changed fell_back", "hpet"),
         (KVM | {"ppm": {"tsc": 60_000.0, "kvm-clock": 60_000.0}}, NOW, "changed fell_back", "hpet"),
