@@ -37,7 +37,7 @@ def test_a_host_on_tsc(new_host, traits, settings, expected, source):
     assert (outcome(result), host.current()) == (expected, source), result["reason"]
     assert host.facts()["pending"] is None
     assert bool(host.facts()["fallback"]) == (host.state["skewed"] or "ppm" in traits) * (
-        result["outcome"] in ("changed", "failed") and not result["check_mode"]
+        result["code"] in ("fell_back", "switched", "no_healthy_source") and not result["check_mode"]
     )
 
 
