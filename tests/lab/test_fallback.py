@@ -22,7 +22,7 @@ OBSTACLES = {
         "fallocate -l 100G /full; for n in 1M 1k; do dd if=/dev/zero of=/full$n bs=$n; sync; done",
         "rm /full*",
     ),
-    "read-only var": ("mount --bind /var /var && mount -o remount,bind,ro /var", "mount -o remount,bind,rw /var"),
+    "read-only var": ("sync; echo u >/proc/sysrq-trigger; sleep 3", "mount -o remount,rw /"),
     "locks": (f"for f in {LOCKABLE}; do systemd-run -q --uid {UNPRIVILEGED_USER} flock $f sleep 1d; done", "true"),
     "starved": (
         "for cpu in 0 0 0 1 1 1; do systemd-run -q taskset -c $cpu sh -c 'while :; do :; done'; done",
