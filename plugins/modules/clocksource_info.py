@@ -52,7 +52,7 @@ clocksource:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._diagnosis.facts import diagnose, published
-from ..module_utils._host.saved import observe_saved
+from ..module_utils._logs.saved import observe_saved
 from ..module_utils._module import ArgumentSpec, reporting_errors
 
 ARGUMENT_SPEC: ArgumentSpec = {

@@ -6,7 +6,6 @@ import yaml
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
 from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import ANSIBLE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockProbe,
     Machine,
@@ -15,8 +14,9 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     Vdso,
     WarpResult,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
 
 CASES = sorted((Path(__file__).parents[1] / "cases" / "hosts").glob("*.yml"))
 INVARIANT = "fpu tsc constant_tsc nonstop_tsc"

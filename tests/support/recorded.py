@@ -16,7 +16,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     NtpStatus,
     Vdso,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls import CALL_NAMES
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize

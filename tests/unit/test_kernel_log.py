@@ -4,9 +4,9 @@ import random
 import tracemalloc
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.live_log import combine, read_journal
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.live_log import combine, read_journal
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
 
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG
 

@@ -4,8 +4,8 @@ import os
 import time
 from typing import Optional
 
+from .._logs.live_log import read_live_log
 from .._root import Root
-from .live_log import read_live_log
 from .machine import read_machine
 from .observe import observe
 from .records import ClockProbe, KernelLog, Observation

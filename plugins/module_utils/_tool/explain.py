@@ -8,9 +8,9 @@ from typing import Optional
 from .._diagnosis.facts import diagnose
 from .._errors import TimekeepingError
 from .._front_end import TOOL
-from .._host.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
 from .._host.records import Observation
-from .._host.saved import observe_saved
+from .._logs.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
+from .._logs.saved import observe_saved
 from .._root import open_regular
 from .arguments import Options
 from .check import show_diagnosis

@@ -18,7 +18,6 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import system_errors
 from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import ANSIBLE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args, tsc_disabled_by
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import read_machine
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.observe import observe
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.record_files import read_record
@@ -29,6 +28,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT, DIRECTORY
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.units import BOOT_SCRIPT, read_boot_unit
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF, NativeLoader
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import (
     isolated_cpus,

@@ -6,13 +6,13 @@ import re
 from typing import Any, Dict, List, Optional, Tuple
 
 from .._errors import TimekeepingError
+from .._host.boot_args import parse_boot_args
+from .._host.cmdline import split_words
+from .._host.records import DEMOTIONS, KernelLog
 from .._root import Root
-from .boot_args import parse_boot_args
-from .cmdline import split_words
 from .log_lines import merge
 from .log_scan import scan_log
 from .log_text import Budget, is_quoted_in_json, text_chunks, unquoted
-from .records import DEMOTIONS, KernelLog
 from .supportconfig import is_supportconfig, sections
 
 SOS_DMESG = "sos_commands/kernel/dmesg"

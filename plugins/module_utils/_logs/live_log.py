@@ -7,11 +7,11 @@ import subprocess
 import time
 from typing import IO, Iterator, List, Optional
 
+from .._host.boot_args import read_boot_args
+from .._host.records import DEMOTIONS, KernelLog, LogEvent
 from .._root import Root
-from .boot_args import read_boot_args
 from .log_lines import KEYWORDS, lines_with_keywords, meaning_of, merge, summarize_boot
 from .log_scan import scan_log
-from .records import DEMOTIONS, KernelLog, LogEvent
 
 PATIENCE_S = 10.0  # a firewall that logs every packet makes either source endless
 _KMSG_DEVICE = os.makedev(1, 11)

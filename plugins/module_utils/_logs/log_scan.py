@@ -2,10 +2,10 @@
 
 from typing import Iterable, List, Optional, Tuple
 
+from .._host.records import KernelLog
 from .log_entries import BOOTS_AT_EACH_END, MAX_LINES, Entry, Excerpt
 from .log_lines import summarize_boot
 from .log_prefix import seconds_between
-from .records import KernelLog
 
 _SAVE_AGAIN = "save it again with dmesg or journalctl -k"
 

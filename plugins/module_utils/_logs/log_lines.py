@@ -3,7 +3,7 @@
 import re
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
-from .records import DEMOTIONS, KernelLog, LogEvent
+from .._host.records import DEMOTIONS, KernelLog, LogEvent
 
 EVENTS_PER_KIND = 5  # a stalling guest skips thousands of watchdog checks
 LONGEST_LINE = 2048  # a kernel record holds at most 1,024 bytes

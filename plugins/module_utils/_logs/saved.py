@@ -5,15 +5,15 @@ import re
 from typing import Dict, Optional
 
 from .._errors import TimekeepingError
+from .._host.machine import read_machine
+from .._host.observe import observe
+from .._host.records import KernelLog, Observation, Tracking
+from .._host.sources import CURRENT, read_sources
 from .._root import MAX_TEXT_BYTES, Root, open_regular
 from .._storage.scratch import scratch_directory
 from .log_prefix import without_formatting
 from .log_text import encoding_of
-from .machine import read_machine
-from .observe import observe
-from .records import KernelLog, Observation, Tracking
 from .saved_log import SOS_DMESG, SUPPORTCONFIG, SavedLogs, role_of_named
-from .sources import CURRENT, read_sources
 
 _SIGNS_OF_A_HOST = (
     CURRENT,
