@@ -13,6 +13,7 @@ CALLERS_DURATION = (0.1, 300, "seconds")
 CALLERS_TOP = (1, 10_000, "processes")
 
 RATE_LIMIT_PPM = 500  # the most that ntpd can correct
+OFFSET_LIMIT_S = 1.0
 
 
 def require_between(option: str, value: Optional[float], least: float, most: float, unit: str) -> None:

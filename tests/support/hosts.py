@@ -65,7 +65,7 @@ def observed(current, available, *, args="", flags=INVARIANT, log=(), complete=T
         sources=Sources(current, available.split() or None),
         machine=machine._replace(**{name: changes.pop(name) for name in Machine._fields if name in changes}),
         boot_args=parse_boot_args(args.split()),
-        log=scan_log(["\n".join(lines).encode()], "test"),
+        log=scan_log(["\n".join(lines)], "test"),
         managers=[],
         boot_service=None,
         persisted=None,

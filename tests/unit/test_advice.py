@@ -11,7 +11,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     Fallback,
     Guard,
     Persisted,
-    Tracking,
+    Statement,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
 
@@ -85,7 +85,10 @@ def test_a_fallback_says_what_the_next_boot_selects(service, outlook):
         (observed("tsc", "tsc", flags=ADJUSTABLE, args="tsc=reliable"), "run timekeeping fix --persist, and reboot."),
         (observed("tsc", "tsc", pending={"id": "a"}), "timekeeping undo"),
         (observed("tsc", "tsc", records_denied="/var/lib/timekeeping"), "sudo"),
-        (observed("tsc", "tsc", tracking=Tracking(True, 9000.0, 1.0)), "Run timekeeping check --rate"),
+        (
+            observed("tsc", "tsc", statements=[Statement("rate", 9000.0, 1.0, "chronyc", "")]),
+            "Run timekeeping check --rate",
+        ),
         (observed("tsc", "tsc hpet", checks=ClockChecks(warp_test=warp_test("fail"))), "With --persist it"),
         (observed("hpet", "tsc hpet", fallback=FALLBACK), "run timekeeping fix --name tsc:"),
         (observed("hpet", "hpet", complete=False), "run timekeeping warp."),

@@ -14,7 +14,7 @@ VERSION = "Linux version 6.1.0 (builder@build.example) (gcc) #1 SMP"
 
 
 def scan(*lines):
-    return scan_log(["\n".join(lines).encode()], "test")
+    return scan_log(["\n".join(lines)], "test")
 
 
 def kinds(log):
@@ -110,7 +110,7 @@ def test_a_flood_of_one_kind_hides_no_other():
 
 
 def test_chunks_may_be_cut_anywhere():
-    text = "\r\n".join([BANNER, WARP, BANNER, "noise", WATCHDOG, GUESS]).encode()
+    text = "\n".join([BANNER, WARP, BANNER, "noise", WATCHDOG, GUESS])
     generator = random.Random(1)
     for __ in range(200):
         cuts = [0, *sorted(generator.sample(range(len(text)), 8)), len(text)]

@@ -5,7 +5,6 @@ import gzip
 import json
 import lzma
 import os
-import random
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
@@ -143,21 +142,11 @@ def test_a_log_in_doubt_is_never_complete(content, alone):
     assert record["verdict"] != "fast"
 
 
-def test_json_may_be_cut_anywhere():
-    text = json.dumps({"a": 'x\\n\\\\"y"\n\x1b[0m\\' * 5}).encode()
-    whole = b"".join(log_text.unquoted([text]))
-    assert b'x\\n\\\\"y"\n\x1b[0m\\' * 5 in whole
-    generator = random.Random(1)
-    for __ in range(200):
-        size = generator.randint(1, 20)
-        assert b"".join(log_text.unquoted(text[at : at + size] for at in range(0, len(text), size))) == whole
-
-
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [
         (DMESG[:3], ("tsc", "fast", None, "none")),
-        (DMESG[:4], (None, "unknown", "unproven", "measure")),
+        (DMESG[:4], (None, "unknown", "tsc_demoted", "reboot")),
         ([BANNER, "Switched to clocksource tsc-early"], (None, "unknown", "unproven", "measure")),
         ([BANNER, "Switching to clocksource acpi_pm"], ("acpi_pm", "slow", "no_fast_source", "measure")),
         (
@@ -221,5 +210,5 @@ def test_a_live_host_reads_earlier_boots_only_for_a_reason(line, reliable, boots
     (tmp_path / "journalctl").write_text(script)
     (tmp_path / "journalctl").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    log = with_journal(scan_log([f"{BANNER}\n{line}".encode()], "ring buffer"), reliable, patience_s=30)
+    log = with_journal(scan_log([f"{BANNER}\n{line}"], "ring buffer"), reliable, patience_s=30)
     assert [boot.events[0].line[-2:] for boot in log.earlier] == ["-2", "-1"][:boots]

@@ -3,7 +3,7 @@
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Union
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import NOWATCHDOG_SINCE, SLOW_SOURCES, first_logged, kernel_series
+from .._diagnosis.terms import MINIMUM_KERNELS, SLOW_SOURCES, first_logged, kernel_series
 from .._errors import Refusal
 from .._host.boot_args import has_switch, parse_boot_args
 from .._host.change_record import BootLine
@@ -200,7 +200,7 @@ def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Opt
     by_watchdog = bool(first_logged(facts.events, "watchdog")) or earlier_word == NOWATCHDOG
     # The kernel guesses that the CPUs are out of sync only if the TSC is not invariant.
     may_be_watchdog = by_watchdog or bool(facts.tsc.invariant)
-    known_to_kernel = (kernel_series(facts.platform.kernel) or (0, 0)) >= NOWATCHDOG_SINCE
+    known_to_kernel = (kernel_series(facts.platform.kernel) or (0, 0)) >= MINIMUM_KERNELS[NOWATCHDOG]
     enough = known_to_kernel and may_be_watchdog and not first_logged(facts.events, "other_cause")
     if enough and not settings.tsc_reliable and (by_watchdog or objection):
         return TscOption(NOWATCHDOG, "tsc=nowatchdog is written in its place, which keeps the check at boot.")

@@ -18,7 +18,7 @@ class AdviceRow(NamedTuple):
 def advise(host: ObservedHost, verdict: str) -> AdviceRow:
     """Any advice about wrong time outranks this."""
     if verdict == "unknown":
-        return AdviceRow("unproven", "measure")
+        return _advise_unknown(host)
     return _advise_slow(host) if verdict == "slow" else _advise_fast(host)
 
 
@@ -36,6 +36,32 @@ def is_fixable(host: ObservedHost, row: AdviceRow) -> bool:
 def lacks_proof(host: ObservedHost, target: Optional[str]) -> bool:
     """Saved files do not show whether the running host could verify a switch."""
     return host.seen.probe is not None and not is_provable(target, host.read_path)
+
+
+def _advise_unknown(host: ObservedHost) -> AdviceRow:
+    """A demotion has its cause and its fix, whatever it has cost."""
+    if host.tsc.state != "demoted" or not host.logged(*DEMOTIONS):
+        return AdviceRow("unproven", "measure")
+    row = _advise_demoted(host) or AdviceRow("tsc_demoted", "platform")
+    # A guest on its hypervisor's clock may gain nothing from a reboot.
+    return AdviceRow("tsc_demoted", "platform") if row.action == "reboot" and paravirt_owner(host.current) else row
+
+
+def _advise_demoted(host: ObservedHost) -> Optional[AdviceRow]:
+    if host.logged("out_of_sync"):
+        return AdviceRow("tsc_out_of_sync", "platform")
+    if judged_by_jiffies_without_acpi(host):
+        return AdviceRow("tsc_demoted", "boot_args")
+    if not host.logged("watchdog") or host.tsc.trusted is False or watchdog_disabled_by(host.args):
+        return None
+    return AdviceRow("tsc_demoted", "platform") if earlier_demotion(host) else AdviceRow("tsc_demoted", "reboot", "tsc")
+
+
+def _knows_the_choice(host: ObservedHost) -> bool:
+    """Whether the evidence shows that no other source would do. Saved files may lack the list or the CPU's flags."""
+    if host.seen.probe or host.tsc.state in ("demoted", "absent"):
+        return True
+    return bool(host.available) and not (host.tsc.state == "available" and host.tsc.trusted is None)
 
 
 def _advise_fast(host: ObservedHost) -> AdviceRow:
@@ -95,23 +121,16 @@ def _advise_slow(host: ObservedHost) -> AdviceRow:
         return AdviceRow("tsc_disabled", "boot_args", "tsc")
     if tsc_disabled_by(args):
         return AdviceRow("tsc_disabled", "platform")
-    if host.logged("out_of_sync"):
-        return AdviceRow("tsc_out_of_sync", "platform")
-    if judged_by_jiffies_without_acpi(host):
-        return AdviceRow("tsc_demoted", "boot_args")
-    if host.logged("watchdog") and host.tsc.trusted is not False and not watchdog_disabled_by(args):
-        return (
-            AdviceRow("tsc_demoted", "platform")
-            if earlier_demotion(host)
-            else AdviceRow("tsc_demoted", "reboot", "tsc")
-        )
-    if paravirt_owner(host.current):
+    demoted = _advise_demoted(host)
+    if demoted:
+        return demoted
+    if paravirt_owner(host.current) and _knows_the_choice(host):
         return AdviceRow("paravirt_clock_slow", "platform")
     if host.tsc.state == "demoted":
         return AdviceRow("tsc_demoted", "platform" if host.logged(*DEMOTIONS) else "measure")
     if host.logged("erratum"):
         return AdviceRow("counter_erratum", "platform")
-    if host.available or probe:
+    if _knows_the_choice(host) and (host.available or probe):
         return AdviceRow("no_fast_source", "platform")
     if args.source is not None and args.source == host.current:
         return AdviceRow("forced_by_boot_arg", "boot_args")

@@ -7,6 +7,7 @@ from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS
 from .advice import AdviceRow, is_fixable, lacks_proof
 from .demotion import (
+    describe_trigger,
     earlier_demotion,
     fix_out_of_sync,
     fix_platform,
@@ -80,11 +81,20 @@ def _persist(host: ObservedHost, source: object) -> str:
 def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
     probe = host.seen.probe
     if probe is None:
-        return Wording("Saved files cannot prove it.", f"Run {host.front_end.audit} on the host itself.")
+        return Wording(_why_unproven(host), f"Run {host.front_end.audit} on the host itself.")
     return Wording(
         f"The proof could not run. {with_full_stop(probe.proof_error or 'No reason was given')}",
         "Change nothing yet. Run a program that reads the clock under strace -c, and look for clock_gettime.",
     )
+
+
+def _why_unproven(host: ObservedHost) -> str:
+    log = host.seen.log
+    if host.current is None and log.current:
+        return f"The log shows a switch to {log.current} and no fault, but not that the host stayed on it."
+    if host.current is None and log.problem:
+        return f"The log does not settle it: {log.problem}."
+    return "Saved files cannot prove it."
 
 
 def _not_persistent(host: ObservedHost, row: AdviceRow) -> Wording:
@@ -175,7 +185,7 @@ def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
 
 def _out_of_sync(host: ObservedHost, row: AdviceRow) -> Wording:
     cause = f"The kernel measured the CPUs' TSCs out of sync: '{host.logged('out_of_sync')}'."
-    return Wording(cause, fix_out_of_sync(host))
+    return Wording(f"{cause} {describe_trigger(host)}".strip(), fix_out_of_sync(host))
 
 
 def _demoted_by_watchdog(host: ObservedHost, row: AdviceRow) -> Wording:
@@ -218,6 +228,8 @@ def _demoted(host: ObservedHost, row: AdviceRow) -> Wording:
     if unusable:
         return Wording(cause, fix_unusable(host, unusable))
     fix = "Have the hypervisor give the guest an invariant TSC." if host.is_guest else fix_platform(host.hypervisor)
+    if host.hypervisor == "kvm":
+        fix += " In QEMU that is the CPU flag +invtsc."
     return Wording(
         cause,
         f"{fix} If you know that the TSC is stable, {host.front_end.trust_tsc('tsc=reliable')}.",
@@ -234,7 +246,9 @@ def _erratum(host: ObservedHost, row: AdviceRow) -> Wording:
 def _no_fast_source(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "measure":
         return Wording(
-            "The saved files show neither why, nor which other clocksources the kernel offers.",
+            "The saved files do not show whether the TSC can be trusted."
+            if host.tsc.state == "available"
+            else "The saved files show neither why, nor which other clocksources the kernel offers.",
             f"Run {host.front_end.audit} on the host itself.",
         )
     cause = (

@@ -5,6 +5,7 @@ from typing import Iterator, NamedTuple, Optional
 from .._host.records import DEMOTIONS, ClockChecks, WarpResult
 from .._limits import RATE_LIMIT_PPM
 from .demotion import fix_platform, miscalibration
+from .stated import describe_offset, fix_offset, stated_offset, stated_rate
 from .terms import TSC_SOURCES, ObservedHost, first_logged, usable
 
 SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume
@@ -21,9 +22,13 @@ class Correctness(NamedTuple):
     warp_test: Optional[WarpResult] = None
     rate_ppm: Optional[float] = None
     rate_error_ppm: Optional[float] = None
-    rate_source: Optional[str] = None  # adjtimex, chronyc, or the second clock
+    rate_source: Optional[str] = None  # adjtimex, whoever stated it, or the second clock
     synchronized: Optional[bool] = None
     steal_percent: Optional[float] = None
+    offset: str = "unknown"
+    offset_s: Optional[float] = None  # how far the clock is ahead
+    offset_error_s: Optional[float] = None
+    offset_source: Optional[str] = None
 
 
 class TimeFault(NamedTuple):
@@ -42,16 +47,14 @@ class TimeEvidence:
         self.ppm: Optional[float] = None
         self.error_ppm: Optional[float] = None
         self.rate_source: Optional[str] = None
-        self.synchronized = checks.ntp.synchronized if checks.ntp else None
-        tracking = host.seen.tracking
+        self.synchronized = checks.ntp.synchronized if checks.ntp else host.seen.synchronized
+        stated, self.offset = stated_rate(host), stated_offset(host)
         if checks.rate:
             self.ppm, self.error_ppm, self.rate_source = checks.rate
         elif checks.ntp and (checks.ntp.synchronized or checks.ntp.rate_ppm):
             self.ppm, self.rate_source = checks.ntp.rate_ppm, "adjtimex"
-        elif tracking:
-            self.synchronized = tracking.synchronized
-            if tracking.synchronized:  # else the frequency is only what the drift file remembers
-                self.ppm, self.error_ppm, self.rate_source = tracking.rate_ppm, tracking.skew_ppm, "chronyc"
+        elif stated:
+            self.ppm, self.error_ppm, self.rate_source = stated.value, stated.error, stated.source
         self.faults = list(self._faults())
 
     def proves(self, code: Optional[str]) -> bool:
@@ -86,18 +89,21 @@ class TimeEvidence:
             yield "tsc_warp_hidden"
         if sum(event.kind == "time_jumped" for event in host.seen.log.events) >= SUSPICIOUS_JUMPS:
             yield "time_jumped_backwards"
+        if self.offset.verdict == "wrong":
+            yield "clock_offset_wrong"
 
     def _tsc_is_unstable(self) -> bool:
         host = self.host
         if host.current in host.available and host.current not in usable(host.available):
             return True
         # A kernel that left tsc cannot rate it first again, so such a log is from another boot.
-        another_boot = host.first_listed in TSC_SOURCES and host.seen.log.current not in (None, *TSC_SOURCES)
+        another_boot = host.first_listed in (None, *TSC_SOURCES) and host.seen.log.current not in (None, *TSC_SOURCES)
         return bool(host.logged(*DEMOTIONS)) and not another_boot
 
 
 def judge_time(evidence: TimeEvidence) -> Correctness:
     checks, code = evidence.checks, next(iter(evidence.faults), None)
+    offset = evidence.offset.statement
     passed = evidence.warp == "pass" and not evidence.rate_in_doubt()
     return Correctness(
         verdict="wrong" if code else "ok" if passed else "unknown",
@@ -110,6 +116,10 @@ def judge_time(evidence: TimeEvidence) -> Correctness:
         rate_source=evidence.rate_source,
         synchronized=evidence.synchronized,
         steal_percent=checks.steal_percent,
+        offset=evidence.offset.verdict,
+        offset_s=offset.value if offset else None,
+        offset_error_s=offset.error if offset else None,
+        offset_source=offset.source if offset else None,
     )
 
 
@@ -117,7 +127,9 @@ def _describe_checks(evidence: TimeEvidence) -> str:
     test, problem = evidence.checks.warp_test, evidence.checks.rate_problem
     if not (test or evidence.checks.rate or problem or evidence.rate_in_doubt()):
         if evidence.host.seen.probe is None:
-            return "Saved files cannot prove that the time is right: that needs a warp test on the running host."
+            offset = evidence.offset.statement
+            unproved = "Saved files cannot prove that the time is right: that needs a warp test on the running host."
+            return f"{describe_offset(offset)} {unproved}" if offset else unproved
         return f"No warp test was run. {evidence.host.front_end.run_checks}"
     if test is None:
         warp = "No warp test was run."
@@ -145,7 +157,7 @@ def _describe_rate(evidence: TimeEvidence) -> str:
     exactness = "" if evidence.error_ppm is None else f", to within {max(evidence.error_ppm, 1):,.0f} ppm"
     if evidence.checks.rate:
         return f"Measured against {_REFERENCES.get(source, source)}, {runs}{exactness}"
-    return f"According to {source}, {runs}{exactness}"
+    return f"According to {'the kernel' if source == 'kernel' else source}, {runs}{exactness}"
 
 
 def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
@@ -218,7 +230,7 @@ def _warp_hidden(evidence: TimeEvidence) -> TimeFault:
 def _jumped_backwards(evidence: TimeEvidence) -> TimeFault:
     host = evidence.host
     line = host.logged("time_jumped")
-    cause = f"journald saw time jump backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{line}'."
+    cause = f"Time jumped backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{line}'."
     steps_clock = "a second time daemon, a cron job, or the hypervisor's time synchronization"
     if evidence.warp == "pass":
         return TimeFault(cause, "platform", f"The warp test passed, so find what sets the clock back: {steps_clock}.")
@@ -228,6 +240,12 @@ def _jumped_backwards(evidence: TimeEvidence) -> TimeFault:
     return TimeFault(cause, "measure", step)
 
 
+def _offset_wrong(evidence: TimeEvidence) -> TimeFault:
+    offset = evidence.offset.statement
+    assert offset is not None
+    return TimeFault(describe_offset(offset), "synchronize", fix_offset(offset))
+
+
 _FAULTS = {
     "time_runs_backwards": _runs_backwards,
     "clock_rate_wrong": _rate_wrong,
@@ -235,4 +253,5 @@ _FAULTS = {
     "tsc_demoted": _on_unstable_tsc,
     "tsc_warp_hidden": _warp_hidden,
     "time_jumped_backwards": _jumped_backwards,
+    "clock_offset_wrong": _offset_wrong,
 }

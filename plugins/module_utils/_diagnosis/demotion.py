@@ -3,46 +3,21 @@
 import re
 from typing import NamedTuple, Optional
 
-from .._host.records import DEMOTIONS, KernelLog
+from .._host.records import DEMOTIONS
 from .._limits import RATE_LIMIT_PPM
-from .terms import JIFFIES, ObservedHost, first_logged
+from .terms import JIFFIES, MINIMUM_KERNELS, ObservedHost, first_logged, kernel_series
+from .watchdog import WatchdogComparison, missed_turn_ns, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s
 # tsc=reliable spares only the watchdog, the sync check at boot and the guess "TSCs unsynchronized".
 _UNPREVENTABLE = ("TSC halts in idle", "TSC halt in AMD C1E", "cpufreq changes", "calculate TSC khz", "UV BIOS")
-_TSC = r"tsc(?:-early)?"
+_TRIGGERS = {"resume": "as the machine resumed from sleep", "lockup": "while a CPU was stalled"}
 
 
 class Remedy(NamedTuple):
+    kind: str  # stall, false_alarm, wrong_frequency, fault or unknown
     cause: str
     fix: str
-
-
-class WatchdogComparison(NamedTuple):
-    reference: Optional[str]  # the clock that the TSC was compared with
-    reference_ns: Optional[float]  # how much time passed by that clock
-    tsc_ns: Optional[float]
-    read_back: bool  # it compared nothing: reading the clocks took too long
-
-
-def _read_comparison(log: KernelLog) -> WatchdogComparison:
-    reference, reference_ns, tsc_ns, read_back = None, None, None, False
-    for line in log.watchdog_details:
-        read_back |= "read-back delay" in line
-        theirs = re.search(r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line)
-        if theirs:
-            reference = theirs.group(1) or theirs.group(3)
-            figure = theirs.group(2) or theirs.group(4)
-            reference_ns = float(figure) if figure else None
-        ours = re.search(rf"'{_TSC}' cs_nsec: (-?\d{{1,20}})|Clocksource +{_TSC} interval: +(\d{{1,20}})", line)
-        cycles = re.search(rf"'{_TSC}' cs_now: ([0-9a-f]{{1,16}}) cs_last: ([0-9a-f]{{1,16}})", line)
-        if ours:
-            tsc_ns = float(ours.group(1) or ours.group(2))
-        elif cycles and log.tsc_khz:  # older kernels log only the counter
-            tsc_ns = (int(cycles.group(1), 16) - int(cycles.group(2), 16)) * 1e6 / log.tsc_khz
-        if ours or cycles:  # later lines are about another clocksource
-            return WatchdogComparison(reference, reference_ns, tsc_ns, False)
-    return WatchdogComparison(reference, reference_ns, None, read_back)
 
 
 def fix_platform(hypervisor: Optional[str]) -> str:
@@ -55,7 +30,41 @@ def fix_platform(hypervisor: Optional[str]) -> str:
 
 
 def fix_out_of_sync(host: ObservedHost) -> str:
-    return f"{fix_platform(host.hypervisor)} Do not force tsc here."
+    fix = f"{fix_platform(host.hypervisor)} Do not force tsc here."
+    was_healthy = any(boot.complete and boot.current == "tsc" for boot in host.seen.log.earlier)
+    if was_healthy and not host.is_guest:  # some firmware leaves the TSCs apart only in a warm reboot
+        return f"An earlier boot kept tsc, so power the machine off and on. If it happens again: {fix}"
+    return fix
+
+
+def boot_with(host: ObservedHost, argument: str) -> str:
+    """Names an argument of MINIMUM_KERNELS so that the advice can work on this kernel."""
+    kernel, lacks = "kernel {}.{} or newer".format(*MINIMUM_KERNELS[argument]), host.kernel_lacks(argument)
+    if lacks:
+        return f"update to {kernel} and boot with {argument}"
+    return f"boot with {argument}" if lacks is False else f"boot with {argument} (it needs {kernel})"
+
+
+def trusting_argument(kernel: Optional[str]) -> str:
+    """What keeps the watchdog from a TSC that somebody trusts. Every kernel knows tsc=reliable."""
+    series = kernel_series(kernel)
+    return "tsc=reliable" if series and series < MINIMUM_KERNELS["tsc=nowatchdog"] else "tsc=nowatchdog"
+
+
+def describe_trigger(host: ObservedHost) -> str:
+    trigger = host.seen.log.trigger
+    return f"That happened {_TRIGGERS[trigger.kind]}: '{trigger.line}'." if trigger else ""
+
+
+def demotion_cause(host: ObservedHost) -> Optional[str]:
+    unusable = unpreventable_demotion(host)
+    if host.logged("out_of_sync"):
+        return "fault"
+    if host.logged("watchdog"):
+        return watchdog_remedy(host).kind
+    if unusable:
+        return "wrong_frequency" if "calculate TSC khz" in unusable else "fault"
+    return "unknown" if host.tsc.state == "demoted" else None
 
 
 def unpreventable_demotion(host: ObservedHost) -> Optional[str]:
@@ -68,10 +77,14 @@ def fix_unusable(host: ObservedHost, line: str) -> str:
     if "halts in idle" in line:
         fix = "Boot with processor.max_cstate=1, at a cost in power, or use a machine with an invariant TSC."
     elif "calculate TSC khz" in line:
-        fix = "Find the TSC's frequency, and boot with it in tsc_early_khz=."
+        fix = _state_frequency(host)
     else:
         fix = fix_platform(host.hypervisor)
     return f"No tsc= argument prevents that. {fix}"
+
+
+def _state_frequency(host: ObservedHost) -> str:
+    return f"Find the TSC's true frequency in kHz. Then {boot_with(host, 'tsc_early_khz=')} and that figure."
 
 
 def earlier_demotion(host: ObservedHost) -> Optional[str]:
@@ -85,7 +98,7 @@ def earlier_demotion(host: ObservedHost) -> Optional[str]:
 
 
 def judged_by_jiffies_without_acpi(host: ObservedHost) -> bool:
-    reference = _read_comparison(host.seen.log).reference or host.current
+    reference = read_comparison(host.seen.log).reference or host.current
     by_jiffies = bool(host.logged("watchdog")) and reference in JIFFIES
     return by_jiffies and "acpi=off" in host.args.words and host.tsc.invariant is not False
 
@@ -102,70 +115,106 @@ def miscalibration(host: ObservedHost) -> Optional[Remedy]:
     ):
         return None
     return Remedy(
+        "wrong_frequency",
         f"The kernel calibrated the TSC to {khz:,} kHz in this boot, but to {others[-1]:,} kHz in an earlier one.",
-        "Find the TSC's true frequency, and boot with it in tsc_early_khz=.",
+        _state_frequency(host),
     )
 
 
 def watchdog_remedy(host: ObservedHost) -> Remedy:
     """The table "The real fix" of docs/findings.md, row for row."""
-    seen = _read_comparison(host.seen.log)
-    nowatchdog = "boot with tsc=nowatchdog, which keeps the check at boot"
+    seen = read_comparison(host.seen.log)
+    remedy = _false_alarm(host, seen) or _stall(host, seen) or _other_remedy(host, seen)
+    cause = " ".join(filter(None, (describe_trigger(host), _figures(seen), remedy.cause)))
+    return Remedy(remedy.kind, cause, f"{_avoid_sleep(host)}{remedy.fix}")
+
+
+def _avoid_sleep(host: ObservedHost) -> str:
+    trigger = host.seen.log.trigger
+    return "Until it is fixed, do not suspend this machine. " if trigger and trigger.kind == "resume" else ""
+
+
+def _without_watchdog(host: ObservedHost) -> str:
+    return f"{boot_with(host, 'tsc=nowatchdog')}, which keeps the check at boot"
+
+
+def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
     if judged_by_jiffies_without_acpi(host):
         return Remedy(
+            "false_alarm",
             "With acpi=off there is no hpet or acpi_pm, so the watchdog compared the TSC with jiffies, which lose "
             "ticks. That is probably a false alarm.",
             f"Remove the boot argument acpi=off {host.front_end.from_boot_line}, and reboot.",
         )
     if seen.read_back:
         return Remedy(
+            "false_alarm",
             "It measured no skew: reading the clocks took too long, as it can on many sockets or under load. That is "
             "probably a false alarm.",
-            f"Use a newer kernel, or {nowatchdog}.",
+            f"Use a newer kernel, or {_without_watchdog(host)}.",
         )
-    figures = _figures(seen)
     intel_client = re.search(r"Intel.*\b(?:Core|Celeron|Pentium|Atom)\b", host.seen.machine.cpu_model or "")
     if seen.reference == "hpet" and intel_client and host.kernel_before((5, 4)) and not host.is_guest:
         return Remedy(
-            f"{figures} On Intel's client CPUs the HPET can stop in deep idle, so that is probably a false alarm.",
+            "false_alarm",
+            "On Intel's client CPUs the HPET can stop in deep idle, so that is probably a false alarm.",
             "Boot with nohpet, or use a newer kernel.",
         )
-    longest = max(seen.reference_ns or 0, seen.tsc_ns or 0)
-    if host.is_guest and longest > STALL_NS:
-        return Remedy(
-            f"{figures} The check is due every 0.5 s, so the hypervisor stalled or suspended this guest. That is "
-            "probably a false alarm.",
-            f"Have the hypervisor's owner stop the stalls, or {nowatchdog}.",
-        )
+    return None
+
+
+def _stall(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
+    turn_ns = missed_turn_ns(host.seen.log, host.current)
+    by_tsc = (seen.tsc_ns or 0) > STALL_NS
     # acpi_pm wraps after 4.7 s, so in a long stall it shows too little time.
-    if (seen.reference_ns or 0) > STALL_NS or (seen.reference == "acpi_pm" and longest > STALL_NS):
+    may_have_wrapped = seen.reference == "acpi_pm" and seen.wraps is None
+    if not (turn_ns or (seen.reference_ns or 0) > STALL_NS or (by_tsc and (host.is_guest or may_have_wrapped))):
+        return None
+    why = "The check is due every 0.5 s"
+    if turn_ns:
+        why = f"The clocks differed by {turn_ns / 1e9:.1f} s, which is one turn of {host.current}'s counter"
+    if host.is_guest:
         return Remedy(
-            f"{figures} The check is due every 0.5 s, so the machine stalled. That is probably a false alarm.",
-            f"Find the cause of the stall, use a newer kernel, or {nowatchdog}.",
+            "stall",
+            f"{why}, so the hypervisor stalled or suspended this guest. That is probably a false alarm.",
+            f"Have the hypervisor's owner stop the stalls, or {_without_watchdog(host)}.",
         )
+    return Remedy(
+        "stall",
+        f"{why}, so the machine stalled. That is probably a false alarm.",
+        f"Find the cause of the stall, use a newer kernel, or {_without_watchdog(host)}.",
+    )
+
+
+def _other_remedy(host: ObservedHost, seen: WatchdogComparison) -> Remedy:
     calibration = miscalibration(host)
     if calibration:
-        return Remedy(f"{figures} {calibration.cause}".strip(), calibration.fix)
+        return calibration
     fix = fix_platform(host.hypervisor)
     if seen.reference in JIFFIES:
         return Remedy(
-            f"{figures} Jiffies lose ticks, so that may be a false alarm.", f"Enable an HPET, or {nowatchdog}."
+            "false_alarm",
+            "Jiffies lose ticks, so that may be a false alarm.",
+            f"Enable an HPET, or {_without_watchdog(host)}.",
         )
     if seen.reference_ns and seen.tsc_ns is not None:
-        return Remedy(f"{figures} No stall explains that, so one of the two clocks was really wrong.", fix)
+        return Remedy("fault", "No stall explains that, so one of the two clocks was really wrong.", fix)
+    argument = trusting_argument(host.seen.machine.kernel)
     return Remedy(
-        f"{figures} The log does not show whether that was a false alarm or a real fault.".strip(),
-        f"{fix} If you know that the TSC is stable, {host.front_end.trust_tsc('tsc=nowatchdog')}.",
+        "unknown",
+        "The log does not show whether that was a false alarm or a real fault.",
+        f"{fix} If you know that the TSC is stable, {host.front_end.trust_tsc(argument)}.",
     )
 
 
 def _figures(seen: WatchdogComparison) -> str:
-    if seen.reference is None:
+    reference, reference_ns, tsc_ns = seen[:3]
+    if reference is None:
         return ""
-    if seen.tsc_ns is None:
-        return f"It compared the TSC with {seen.reference}."
-    if seen.reference_ns is None:
-        return f"It compared the TSC, which counted {seen.tsc_ns / 1e6:,.3f} ms, with {seen.reference}."
-    return (
-        f"The TSC counted {seen.tsc_ns / 1e6:,.3f} ms while {seen.reference} counted {seen.reference_ns / 1e6:,.3f} ms."
-    )
+    if reference_ns is None:
+        counted = "" if tsc_ns is None else f", which counted {tsc_ns / 1e6:,.3f} ms,"
+        return f"It compared the TSC{counted} with {reference}."
+    if tsc_ns is None:
+        return f"It compared the TSC with {reference}, which counted {reference_ns / 1e6:,.3f} ms."
+    wrapped = ", and its counter wrapped" if seen.wraps else ""
+    return f"The TSC counted {tsc_ns / 1e6:,.3f} ms while {reference} counted {reference_ns / 1e6:,.3f} ms{wrapped}."

@@ -9,12 +9,16 @@ from .._plain import plain
 from .._storage.record import typed
 from .advice import AdviceRow, advise, is_fixable
 from .advice_text import describe_advice, describe_cost
+from .collection_line import collection_line
 from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
+from .demotion import demotion_cause
 from .findings import Finding, added_findings
 from .speed import Verdict, judge_speed
 from .terms import ObservedHost, Tsc
 
 _NOT_PROBED = Vdso(None, None, "none", {})
+# An offset leaves any other advice as it is, and outranks only the lack of one.
+_LAST = {"clock_offset_wrong": 1, "unproven": 2}
 
 
 class Platform(NamedTuple):
@@ -40,6 +44,7 @@ class Advice(NamedTuple):
     fixable: bool
     summary: str  # the next step, in the front end's words
     reason: Optional[str] = None  # the leading finding up to that step; not published
+    command: Optional[str] = None  # a shell line whose output would settle what saved files leave open
 
 
 class Facts(NamedTuple):
@@ -101,7 +106,7 @@ class Facts(NamedTuple):
 def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     host = ObservedHost(seen, front_end)
     speed, time = judge_speed(host), TimeEvidence(host)
-    conclusions = list(_conclusions(time, speed))
+    conclusions = sorted(_conclusions(time, speed), key=lambda conclusion: _LAST.get(conclusion[1].code, 0))
     leading = {finding.code: finding for __, finding in conclusions}
     added = [finding for finding in added_findings(host, speed.value) if finding.code not in leading]
     nothing = f"Change nothing: reads on {host.current or 'this clocksource'} are fast."
@@ -117,7 +122,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         platform=Platform(
             machine.architecture, machine.kernel, host.hypervisor, machine.container, machine.cpus, machine.cpus_offline
         ),
-        tsc=host.tsc,
+        tsc=host.tsc._replace(demotion_cause=demotion_cause(host)),
         vdso=probe.vdso if probe else _NOT_PROBED,
         kernel_log=LogSummary(log.source, log.readable, log.complete, log.events),
         managed_by=[manager.name for manager in seen.managers],
@@ -160,7 +165,7 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
         severity = "critical" if host.on_slow_source else "warning"
         yield _conclusion(host, row, severity, [speed.evidence, describe_cost(host), cause], step)
     else:
-        yield _conclusion(host, row, "info" if speed.value == "unknown" else "warning", [speed.evidence, cause], step)
+        yield _conclusion(host, row, "info" if row.code == "unproven" else "warning", [speed.evidence, cause], step)
 
 
 def _conclusion(
@@ -169,5 +174,7 @@ def _conclusion(
     if host.seen.machine.container and row.action != "none":
         step = f"This is a container, so act on its host. {step}"
     reason = " ".join(filter(None, sentences))
-    advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason)
+    advice = Advice(
+        row.code, row.action, row.target, is_fixable(host, row), step, reason, collection_line(host, row.action)
+    )
     return advice, Finding(str(row.code), severity, f"{reason} {step}")

@@ -6,8 +6,9 @@ from .._errors import with_full_stop
 from .._host.boot_args import watchdog_disabled_by
 from .._host.records import DEMOTIONS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
-from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion
-from .terms import JIFFIES, ObservedHost
+from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
+from .stated import corrections
+from .terms import JIFFIES, MINIMUM_KERNELS, ObservedHost
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 
@@ -22,6 +23,7 @@ def added_findings(host: ObservedHost, verdict: str) -> List[Finding]:
     return [
         *_demotions(host, verdict),
         *_other_faults(host),
+        *_corrections(host),
         *_ignored_arguments(host),
         *_risks(host),
         *_missing_evidence(host),
@@ -33,6 +35,8 @@ def _demotions(host: ObservedHost, verdict: str) -> Iterator[Finding]:
     if host.tsc.state == "demoted":
         line = host.logged(*DEMOTIONS)
         evidence = f"The kernel marked the TSC unstable: '{line}'." if line else "The kernel no longer offers tsc."
+        if host.logged("watchdog") and not host.logged("out_of_sync"):
+            evidence += f" {watchdog_remedy(host).cause}"
         consequence = (
             f"That costs nothing while {host.current} stays fast."
             if verdict == "fast"
@@ -73,6 +77,23 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
         )
 
 
+def _corrections(host: ObservedHost) -> Iterator[Finding]:
+    corrected = corrections(host)
+    if not corrected:
+        return
+    last = corrected[-1]
+    evidence = f"{last.source} found the clock {abs(last.value):,.3f} s off: '{last.line}'."
+    if len(corrected) == 1:
+        yield Finding("clock_corrected", "info", f"{evidence} Once is usual, after a boot or a resume.")
+        return
+    yield Finding(
+        "clock_corrected",
+        "warning",
+        f"{evidence} That happened at least {len(corrected)} times in this boot, so the clock runs at a wrong rate, "
+        f"the host is paused, or something else sets the time. Run {host.front_end.audit_rate}.",
+    )
+
+
 def _ignored_arguments(host: ObservedHost) -> Iterator[Finding]:
     if host.args.source and host.available and host.args.source not in host.available:
         yield Finding(
@@ -81,6 +102,14 @@ def _ignored_arguments(host: ObservedHost) -> Iterator[Finding]:
             f"The command line asks for the clocksource {host.args.source}, which the kernel does not offer "
             f"(it lists: {' '.join(host.available)}), so it has no effect. Correct or remove it.",
         )
+    for argument, series in MINIMUM_KERNELS.items():
+        if any(word.startswith(argument) for word in host.args.words) and host.kernel_lacks(argument):
+            yield Finding(
+                "boot_arg_ignored",
+                "warning",
+                f"The kernel ignores {argument}, which needs kernel {series[0]}.{series[1]} or newer. Update the "
+                "kernel, or remove the argument.",
+            )
     for option in host.args.tsc_options:
         if option not in VALID_TSC_OPTIONS:
             yield Finding(
@@ -115,6 +144,8 @@ def _risks(host: ObservedHost) -> Iterator[Finding]:
             f"{host.front_end.fix_here(persist='true')}, and reboot.",
         )
     argument = watchdog_disabled_by(host.args)
+    if argument == "tsc=nowatchdog" and host.kernel_lacks(argument):
+        return
     if host.tsc.state == "in_use" and argument and not host.tsc.invariant and "tsc_reliable" not in host.flags:
         yield Finding(
             "tsc_unguarded",
@@ -134,7 +165,9 @@ def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:
     if log.foreign:
         message = f"{'; '.join(log.foreign)}. Such a log counts only as an earlier boot."
         yield Finding("log_from_another_kernel", "info" if log.complete else "warning", message)
-    if host.current is None:
+    if host.current is None and host.is_saved and not host.logged(*DEMOTIONS):
+        yield Finding("no_clocksource", "info", "Nothing that was saved shows the running clocksource.")
+    if host.current is None and not host.is_saved:
         yield Finding(
             "no_clocksource",
             "info",

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Optional
 
 from .._host.boot_args import has_switch
-from .terms import TSC_SOURCES, ObservedHost
+from .terms import TSC_SOURCES, ObservedHost, paravirt_owner
 
 
 class Verdict(NamedTuple):
@@ -43,6 +43,8 @@ def _by_inference(host: ObservedHost) -> Verdict:
 
     if current in TSC_SOURCES:
         return Verdict("fast", f"The clocksource is {current}, which the vDSO reads in user space.")
+    if host.x86 and current and "tsc" not in current and not paravirt_owner(current):
+        return slow("on x86 the vDSO reads only the TSC and the hypervisors' clocks")
     if current == "kvm-clock" and has_switch(host.args, "no-kvmclock-vsyscall"):
         return slow("the host booted with no-kvmclock-vsyscall")
     if current == "kvm-clock" and log.unstable_sched_clock:

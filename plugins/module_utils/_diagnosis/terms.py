@@ -13,8 +13,15 @@ TSC_SOURCES = ("tsc", "tsc-early")
 LOW_RESOLUTION = (*JIFFIES, "pit")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
-NOWATCHDOG_SINCE = (5, 2)
+# The first kernel that knows each argument. One that ends in = takes a value.
+MINIMUM_KERNELS = {
+    "tsc=nowatchdog": (5, 2),
+    "tsc_early_khz=": (5, 8),
+    "tsc=recalibrate": (6, 3),
+    "tsc=watchdog": (6, 3),
+}
 
+_BACKPORTING = re.compile(r"\.el\d|-default$")  # Red Hat's and SUSE's kernels have more than their number says
 _EXEMPTING_FLAGS = {"constant_tsc", "nonstop_tsc", "tsc_adjust"}
 _X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
 _HYPERVISORS = (("KVM", "kvm"), ("Xen", "xen"), ("Microsoft Hyper", "hyperv"), ("VMware", "vmware"))
@@ -29,6 +36,7 @@ class Tsc(NamedTuple):
     xen_hvm: bool = False
     watchdog: Optional[bool] = None
     khz: Optional[int] = None
+    demotion_cause: Optional[str] = None  # set by diagnose, since it is worked out from these terms
 
 
 class ObservedHost:
@@ -37,6 +45,7 @@ class ObservedHost:
     def __init__(self, seen: Observation, front_end: FrontEnd) -> None:
         self.seen = seen
         self.front_end = front_end
+        self.is_saved = seen.probe is None and seen.gathered_at is None
         self.read_path = seen.probe.vdso.paths.get("CLOCK_MONOTONIC") if seen.probe else None
         self.current = seen.sources.current
         self.available = seen.sources.available or []
@@ -60,17 +69,32 @@ class ObservedHost:
         series = kernel_series(self.seen.machine.kernel)
         return series < version if series else None
 
+    def kernel_lacks(self, argument: str) -> Optional[bool]:
+        """Whether the kernel is too old for an argument of MINIMUM_KERNELS. None if that depends on backports."""
+        too_old = self.kernel_before(MINIMUM_KERNELS[argument])
+        if (
+            too_old is not False
+            and argument == "tsc=nowatchdog"
+            and argument in self.args.words
+            and self.logged("watchdog")
+        ):
+            return True
+        return None if too_old and _BACKPORTING.search(self.seen.machine.kernel or "") else too_old
+
     def _has_slow_counter(self) -> bool:
         probe = self.seen.probe
         if probe is None or not probe.read_ns or self.read_path != "vdso":
             return False
         return probe.read_ns > min(probe.bare_syscall_ns or SLOW_COUNTER_NS, SLOW_COUNTER_NS)
 
+    def _named_sources(self) -> List[Optional[str]]:
+        return [*self.available, self.current, *self.seen.log.named_sources]
+
     def _is_x86(self) -> Optional[bool]:
         architecture = self.seen.machine.architecture
         if architecture:
             return re.fullmatch(r"x86_64|i[3-6]86", architecture) is not None
-        x86_only = "tsc" in self.flags or any(name in _X86_ONLY_SOURCES for name in (self.current, *self.available))
+        x86_only = "tsc" in self.flags or any(name in _X86_ONLY_SOURCES for name in self._named_sources())
         return True if x86_only or self.seen.log.tsc_khz or self.logged(*DEMOTIONS) else None
 
     def _hypervisor(self) -> Optional[str]:
@@ -79,7 +103,7 @@ class ObservedHost:
             return next((kind for prefix, kind in _HYPERVISORS if named.startswith(prefix)), "other")
         if machine.hypervisor_type:
             return "xen" if machine.hypervisor_type == "xen" else "other"
-        listed = next(filter(None, map(paravirt_owner, self.available)), None)
+        listed = next(filter(None, map(paravirt_owner, self._named_sources())), None)
         if listed:
             return listed
         if machine.dmi_vendor.startswith("VMware"):
@@ -104,6 +128,8 @@ class ObservedHost:
         guaranteed = self.hypervisor != "xen" and (invariant or "tsc_reliable" in self.flags)
         trusted = self.first_listed in TSC_SOURCES or xen_hvm or guaranteed
         watchdog = _has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
+        if watchdog is None and self.logged("watchdog"):
+            watchdog = True
         if not self.flags:
             return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog, self.seen.log.tsc_khz)
         flags = [flag for flag in TSC_FLAGS if flag in self.flags]
@@ -112,10 +138,15 @@ class ObservedHost:
     def _tsc_state(self) -> Optional[str]:
         if self.on_tsc:
             return "in_use"
-        if "tsc" in usable(self.available) and not self.logged(*DEMOTIONS):
+        log = self.seen.log
+        # Without the list, a log that reaches up to the running source shows what the kernel registered.
+        is_up_to_date = self.current is not None and log.current == self.current and not (log.ends_early or log.damaged)
+        offered = usable(self.available) or (log.named_sources if is_up_to_date else ())
+        if "tsc" in offered and not self.logged(*DEMOTIONS):
             return "available"
         no_flag = bool(self.flags) and "tsc" not in self.flags
-        not_offered = self.hypervisor == "hyperv" and "tsc_reliable" not in self.flags
+        is_shown = self.flags or self.available or "Hyper-V" in (self.logged("other_cause") or "")
+        not_offered = self.hypervisor == "hyperv" and is_shown and "tsc_reliable" not in self.flags
         if no_flag or not_offered or tsc_disabled_by(self.args):
             return "absent"
         if self.logged(*DEMOTIONS) or "tsc" in self.available:
@@ -123,7 +154,6 @@ class ObservedHost:
         if not (self.available and self.flags):
             return None
         # Only a log of the whole boot, up to now, can show that the kernel never registered a TSC.
-        log = self.seen.log
         whole = log.complete and not log.ends_early and log.current in (None, self.current)
         return "absent" if whole and not log.used_tsc else "demoted"
 
@@ -171,7 +201,7 @@ def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, 
     if "reliable" in args.tsc_options or "tsc_reliable" in flags:
         return False
     if "nowatchdog" in args.tsc_options:
-        return False if kernel and kernel >= NOWATCHDOG_SINCE else None
+        return False if kernel and kernel >= MINIMUM_KERNELS["tsc=nowatchdog"] else None
     if not flags:
         return None
     if not flags >= _EXEMPTING_FLAGS or (kernel and kernel >= (7, 2) and "watchdog" in args.tsc_options):

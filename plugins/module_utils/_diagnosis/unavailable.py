@@ -4,7 +4,7 @@ from .._errors import Refusal
 from .._front_end import ANSIBLE, FrontEnd
 from .._host.boot_args import tsc_disabled_by
 from .._host.records import DEMOTIONS
-from .demotion import fix_platform
+from .demotion import fix_platform, trusting_argument
 from .facts import Facts
 from .terms import first_logged, usable
 
@@ -42,7 +42,9 @@ def why_tsc_is_missing(facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
         outlook = facts.message_of("demotion_recurs") or "After a false alarm a reboot brings it back."
         if facts.advice.code == "tsc_demoted" and facts.advice.action == "boot_args":
             outlook = facts.advice.summary
-        argument = "tsc=nowatchdog" if first_logged(facts.events, "watchdog") else "tsc=reliable"
+        argument = (
+            trusting_argument(facts.platform.kernel) if first_logged(facts.events, "watchdog") else "tsc=reliable"
+        )
         return Refusal(
             f"It marked the TSC unstable during this boot{evidence}. {outlook} If you know that it is stable, "
             f"{front_end.trust_tsc(argument)}. That takes effect at the next boot.",

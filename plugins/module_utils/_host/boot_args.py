@@ -18,6 +18,7 @@ KEYS = (
     "no-kvmclock-vsyscall",
     "vdso",
 )
+_BEARING = (*KEYS, "tsc-early-khz")  # we only ever read that one
 
 
 def read_boot_args(root: Root) -> Optional[BootArgs]:
@@ -27,7 +28,7 @@ def read_boot_args(root: Root) -> Optional[BootArgs]:
 
 def parse_boot_args(words: Sequence[str]) -> BootArgs:
     kernel_words, __ = split_at_init(words)
-    relevant = [word for word in kernel_words if key_of(word).partition(".")[0] in KEYS or word == "acpi=off"]
+    relevant = [word for word in kernel_words if key_of(word).partition(".")[0] in _BEARING or word == "acpi=off"]
     source = None
     vdso_word = None
     for word in relevant:

@@ -92,12 +92,14 @@ class Guard(NamedTuple):
     native_code: bool = True
 
 
-class Tracking(NamedTuple):
-    """What a saved `chronyc tracking` says."""
+class Statement(NamedTuple):
+    """What the kernel, a time daemon or its client once said about the clock."""
 
-    synchronized: bool
-    rate_ppm: float  # how fast the counter runs
-    skew_ppm: float  # chrony's bound on that figure's error
+    kind: str  # rate (ppm too fast), offset (seconds ahead) or step (seconds forward)
+    value: float
+    error: Optional[float]  # the most that value can be off; without it, a statement only raises a doubt
+    source: str  # kernel, chronyd, ntpd, chronyc or timedatectl
+    line: str
 
 
 class Sources(NamedTuple):
@@ -161,6 +163,14 @@ class KernelLog(NamedTuple):
     ends_early: bool = False  # it ends where the boot did, as var/log/dmesg does
     watchdog_details: Sequence[str] = ()  # the lines with the watchdog's reference clock and figures
     foreign: Sequence[str] = ()  # which logs were set aside, since they are from another kernel
+    named_sources: Sequence[str] = ()  # those that it registered, switched to or compared
+    architecture: Optional[str] = None
+    dmi: Optional[str] = None  # as in "Xen HVM domU, BIOS 4.11.amazon"
+    hpet_hz: Optional[float] = None
+    trigger: Optional[LogEvent] = None  # a resume or a lockup at the time of the demotion
+    statements: Sequence[Statement] = ()  # oldest first
+    damaged: bool = False  # lines are missing from its middle or its end, or may belong elsewhere
+    first_date: Optional[str] = None  # of the file's first line
 
 
 class Manager(NamedTuple):
@@ -195,7 +205,8 @@ class Observation(NamedTuple):
     gathered_at: Optional[str] = None  # None for a saved host
     checks: Optional[ClockChecks] = None  # None for a saved host
     fallback: Optional[Fallback] = None
-    tracking: Optional[Tracking] = None  # only for a saved host
+    statements: Sequence[Statement] = ()  # from a saved host's chronyc and timedatectl; the log has its own
+    synchronized: Optional[bool] = None  # by the same two
     guard: Optional[Guard] = None
     chosen: Optional[str] = None  # the source that somebody named or persisted
     records_denied: Optional[str] = None  # the path of a record that this user may not read

@@ -10,13 +10,13 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from typing import Any, Dict, Iterator, NamedTuple, Optional
+from typing import Any, Dict, Iterator, NamedTuple, Optional, Set
 
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root, open_regular
 from .._storage.scratch import DISK_FULL
 from .log_text import read_chunk, unpacked
-from .saved_log import SavedLogs, role_of, role_of_named
+from .saved_log import SUPPORTCONFIG_FILES, SavedLogs, is_loose, role_of, role_of_named
 
 MAX_ARCHIVE_BYTES = 16 << 30  # unpacked; a large sosreport has 2 GiB
 MAX_MEMBERS = 1_000_000  # a large one has 200,000
@@ -24,7 +24,7 @@ MAX_KEPT_BYTES = 64 << 20
 MAX_KEPT_FILES = 2000
 _MAX_HEADER_BYTES = 1 << 20
 
-_TOP = ("proc", "sys", "etc", "var", "usr", "run", "sos_commands", "sos_strings", "boot.txt", ".dockerenv")
+_TOP = ("proc", "sys", "etc", "var", "usr", "run", "sos_commands", "sos_strings", ".dockerenv", *SUPPORTCONFIG_FILES)
 _WANTED = re.compile(
     r"""proc/(?:cmdline|cpuinfo|1/(?:environ|cgroup)|sys/kernel/(?:osrelease|arch|random/boot_id))
     | sys/devices/system/(?:clocksource/clocksource0/\w+|cpu/(?:present|online)|node/online) | sys/hypervisor/\w*type
@@ -34,7 +34,8 @@ _WANTED = re.compile(
     | etc/(?:redpanda|scylla\.d)/\w+\.yaml
     | etc/(?:default|sysconfig)/scylla-server | (?:run|var/lib)/timekeeping/\w+\.json
     | \.dockerenv | run/(?:\.containerenv|systemd/container|host/container-manager)
-    | sos_commands/(?:kernel/uname_-a|chrony/chronyc_(?:-n_)?tracking|host/hostnamectl(?:_status)?)""",
+    | sos_commands/(?:kernel/uname_-a|chrony/chronyc_(?:-n_)?tracking|host/hostnamectl(?:_status)?)
+    | sos_commands/systemd/timedatectl""",
     re.VERBOSE,
 )
 
@@ -65,7 +66,9 @@ def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) ->
 
 def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: Optional[str]) -> None:
     links: Dict[str, str] = {}
-    tops = set()
+    tops: Set[str] = set()
+    loose_tops: Set[str] = set()
+    loose = SavedLogs(logs)  # they count only in an archive that has no other log
     total = kept_bytes = kept_files = 0
     for count, member in enumerate(members):
         total += member.size
@@ -73,19 +76,22 @@ def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: O
         _require(count < MAX_MEMBERS, f"{MAX_MEMBERS:,} members")
         parts = [part for part in member.name.split("/") if part not in ("", ".")]
         start = next((index for index, part in enumerate(parts[:3]) if part in _TOP), None)
+        if start is None and len(parts) <= 3:
+            start = len(parts) - 1
         if start is None or ".." in parts:
             continue
         top, name = "/".join(parts[:start]), _untailed("/".join(parts[start:]))
         role = role_of(name) if not only_log else role_of_named(name) if name == only_log else None
         if not (role or _WANTED.fullmatch(name)):
             continue
-        tops.add(top)
-        if len(tops) > 1:
-            raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in tops))})")
+        is_spare = bool(role) and is_loose(name)
+        (loose_tops if is_spare else tops).add(top)
+        _require_one_host(tops)
         kept_files += 1
         _require(kept_files <= MAX_KEPT_FILES, f"{MAX_KEPT_FILES:,} logs and configuration files")
         if role and member.content:
-            logs.read_if_possible(member.content, member.size, name, role)
+            is_tail = member.name.endswith(".tailed")
+            (loose if is_spare else logs).read_if_possible(member.content, member.size, name, role, is_tail)
         elif member.link is not None and not role:
             links[name] = member.link[len(top) + 1 :] if member.link.startswith(f"/{top}/") and top else member.link
         elif member.content and not role:
@@ -94,10 +100,18 @@ def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: O
             _require(kept_bytes <= MAX_KEPT_BYTES, f"{MAX_KEPT_BYTES >> 20} MiB of configuration files")
             with open(_place(scratch, name), "wb") as file:
                 file.write(read_chunk(member.content, member.size))
+    if loose.logs and not logs.logs:
+        _require_one_host(tops | loose_tops)
+        logs.logs, logs.files = loose.logs, {**loose.files, **logs.files}
     # Last, so that nothing is written through one. Root follows them only within the directory.
     for name, target in links.items():
         if target and not os.path.lexists(_place(scratch, name)):
             os.symlink(target, _place(scratch, name))
+
+
+def _require_one_host(tops: Set[str]) -> None:
+    if len(tops) > 1:
+        raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in tops))})")
 
 
 def _place(scratch: Root, name: str) -> str:

@@ -1,5 +1,6 @@
 """The running kernel's log: its ring buffer, and the journal where that has lost the start of the boot."""
 
+import codecs
 import os
 import select
 import shutil
@@ -10,8 +11,7 @@ from typing import IO, Iterator, List, Optional
 from .._host.boot_args import read_boot_args
 from .._host.records import DEMOTIONS, KernelLog, LogEvent
 from .._root import Root
-from .log_lines import KEYWORDS, lines_with_keywords, meaning_of, merge, summarize_boot
-from .log_scan import scan_log
+from .log_summary import merge, scan_boot
 
 PATIENCE_S = 10.0  # a firewall that logs every packet makes either source endless
 _KMSG_DEVICE = os.makedev(1, 11)
@@ -44,14 +44,12 @@ def _read_ring() -> KernelLog:
         if os.fstat(descriptor).st_rdev != _KMSG_DEVICE:
             return KernelLog(None, False, False, [], problem="/dev/kmsg is not the kernel's log here")
         ring = _Ring(descriptor)
-        lines = (line for chunk in ring.chunks() for line in lines_with_keywords(chunk, KEYWORDS))
-        meanings = (meaning_of(line.decode("utf-8", "replace")) for line in lines)
-        log = summarize_boot(filter(None, meanings), "ring buffer")
+        log = scan_boot(codecs.iterdecode(ring.chunks(), "utf-8", "replace"), "ring buffer")
     finally:
         os.close(descriptor)
     if log.complete and ring.starts_with_boot and not ring.lost_records:
         return log
-    return log._replace(complete=False, problem="the ring buffer has wrapped since boot")
+    return log._replace(readable=True, complete=False, problem="the ring buffer has wrapped since boot")
 
 
 class _Ring:
@@ -129,7 +127,7 @@ def read_journal(patience_s: float, boot: int = 0) -> Optional[KernelLog]:
         return None
     deadline = time.monotonic() + patience_s
     with process:
-        log = scan_log(_chunks_until(process.stdout, deadline), "journal")
+        log = scan_boot(codecs.iterdecode(_chunks_until(process.stdout, deadline), "utf-8", "replace"), "journal")
         try:
             finished = process.wait(max(0.0, deadline - time.monotonic())) == 0
         except subprocess.TimeoutExpired:

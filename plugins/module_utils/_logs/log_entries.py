@@ -1,26 +1,29 @@
 """Picks the lines that matter out of a log of any size, in constant memory and in the file's order."""
 
 import re
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
+from .._host.records import DEMOTIONS
 from .log_lines import KEYWORDS, LONGEST_LINE, lines_with_keywords, meaning_of
-from .log_prefix import clean, date_of, is_from_a_program, is_known_prefix, uptime_of, without_formatting
+from .log_prefix import clean, date_of, host_of, is_from_a_program, shape_of, uptime_of, without_formatting
 
 # Until the order is known, either end may be the newest, so both are kept.
 BOOTS_AT_EACH_END = 12
 LINES_AT_EACH_END = 12  # of each kind, in each boot
 MAX_LINES = 200_000  # with a keyword; a stalling guest logs some thousands
+MAX_HOSTS = 20  # that are named in a message
 
-_KEYWORDS = (*KEYWORDS, b"-- Boot ", b"-- Reboot --")
+_KEYWORDS = (*KEYWORDS, "-- Boot ", "-- Reboot --")
 _BOOT_MARKER = re.compile(r"-- (?:Reboot|Boot \w+) --")
 
 
 class Entry(NamedTuple):
     position: int
-    kind: str  # as meaning_of has it; or marker, odd_release (after an unknown prefix), or edge (first or last line)
+    kind: str  # as meaning_of has it; or marker, odd_release (inside other text), or edge (first or last line)
     value: str
     uptime: Optional[float]
     date: Optional[str]
+    shape: str  # of the line's start; for a release, of what stands before 'Linux version'
 
     @property
     def has_time(self) -> bool:
@@ -28,21 +31,23 @@ class Entry(NamedTuple):
 
 
 class Excerpt:
-    def __init__(self, chunks: Iterable[bytes]) -> None:
+    def __init__(self, chunks: Iterable[str]) -> None:
         self.has_joined_lines = False
         self.is_flooded = False
-        self._boots: List[Dict[str, List[Entry]]] = [{}]
+        self.hosts: Dict[str, bool] = {}  # each that a line names, and whether it marked the TSC unstable
+        self._boots: List[Dict[Tuple[str, bool], List[Entry]]] = [{}]
+        self._is_demoted = False
         self._count = 0
-        first = last = b""
+        first = last = ""
         lines_read = 0
         for text in whole_lines(chunks):
-            stripped = b"" if text == bytes(len(text)) else text.strip(b"\0\n \t")  # quick on a hole in the file
+            stripped = "" if text == "\0" * len(text) else text.strip("\0\n \t")  # quick on a hole in the file
             if not stripped:
                 continue
             if not first:
-                first = stripped.partition(b"\n")[0]
+                first = stripped.partition("\n")[0]
                 self._add_edge(first)
-            last = stripped.rpartition(b"\n")[2]
+            last = stripped.rpartition("\n")[2]
             for line in lines_with_keywords(text, _KEYWORDS):
                 self._read(clean(line))
                 lines_read += 1
@@ -51,16 +56,21 @@ class Excerpt:
                 break
         self._add_edge(last)
         self.is_empty = not first
-        self.entries = sorted(entry for boot in self._boots for entries in boot.values() for entry in entries)
+        self.first_date, self.last_date = date_of(first), date_of(last)
+        entries = sorted(entry for boot in self._boots for entries in boot.values() for entry in entries)
+        self.entries = [
+            entry._replace(kind="odd_release") if entry.kind == "release" and not _is_prefix(entry, entries) else entry
+            for entry in entries
+        ]
 
-    def _add_edge(self, raw: bytes) -> None:
+    def _add_edge(self, raw: str) -> None:
         """Tells that something precedes or follows the other entries, and when."""
         line = clean(raw[-LONGEST_LINE:])
         if line and not (meaning_of(line) and not is_from_a_program(line)):
             self._add("edge", "", line)
 
     def _read(self, line: str) -> None:
-        if _BOOT_MARKER.match(line):
+        if _BOOT_MARKER.match(line.lstrip("> ")):
             self._add("marker", "", line)
             return
         if is_from_a_program(line):
@@ -72,9 +82,8 @@ class Excerpt:
             return
         kind, value = meaning
         if kind == "release":
-            prefix, __, rest = line.partition("Linux version")
+            line, __, rest = line.partition("Linux version")
             self.has_joined_lines |= meaning_of(rest) is not None
-            kind = kind if is_known_prefix(prefix) else "odd_release"
         elif kind != "cmdline" and value != line:
             self.has_joined_lines |= "nstable" in line
         self._add(kind, value, line)
@@ -82,20 +91,36 @@ class Excerpt:
     def _add(self, kind: str, value: str, line: str) -> None:
         if kind in ("release", "marker"):
             self._boots.append({})
+            self._is_demoted = False
             if len(self._boots) > 4 * BOOTS_AT_EACH_END:  # a boot may have both a marker and a release
                 del self._boots[2 * BOOTS_AT_EACH_END]
+        self._is_demoted |= kind in DEMOTIONS
+        host = host_of(line)
+        if host and (host in self.hosts or len(self.hosts) < MAX_HOSTS):
+            self.hosts[host] = self.hosts.get(host, False) or kind in DEMOTIONS
         self._count += 1
-        entries = self._boots[-1].setdefault(kind, [])
-        entries.append(Entry(self._count, kind, value, uptime_of(line), date_of(line)))
+        # The lines on both sides of a demotion are kept too, since they can show its trigger.
+        entries = self._boots[-1].setdefault((kind, self._is_demoted), [])
+        entries.append(Entry(self._count, kind, value, uptime_of(line), date_of(line), shape_of(line)))
         if len(entries) > 2 * LINES_AT_EACH_END:
             del entries[LINES_AT_EACH_END]
 
 
-def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _is_prefix(release: Entry, entries: List[Entry]) -> bool:
+    """Whether what stands before 'Linux version' is a prefix: it has no words, or other lines begin the same way."""
+    shape = release.shape
+    if shape.endswith('"'):  # in CSV and in the journal's JSON, other fields follow the message
+        return False
+    if not re.search("[A-Za-z]", shape) or shape.endswith("kernel:"):
+        return True
+    return any(entry.kind != "release" and entry.shape.startswith(shape) for entry in entries)
+
+
+def whole_lines(chunks: Iterable[str]) -> Iterator[str]:
     """Cuts `chunks` again, at line ends. Only a line far longer than any of the kernel's is split."""
-    unfinished = b""
+    unfinished = ""
     for chunk in chunks:
-        whole, newline, unfinished = (unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
+        whole, newline, unfinished = (unfinished + chunk).rpartition("\n")
         yield without_formatting(whole + newline)
         if len(unfinished) > 4 * LONGEST_LINE:
             yield unfinished[:-100]

@@ -1,60 +1,83 @@
-"""What dmesg, syslog, the journal and console loggers write before the kernel's own words."""
+"""What dmesg, syslog, the journal and other tools write before the kernel's own words."""
 
+import math
 import re
 from typing import Optional
 
 _DAY_S = 86400
 _YEAR_S = 12 * 31 * _DAY_S  # times are only compared, so every month may have 31 days
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")
+_NEW_YEAR_FROM_S = 9 * 31 * _DAY_S  # with no year, dates that are further apart lie on both sides of a new year
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _PROGRAM = re.compile(
-    r"""(?:<\d+>)?(?:
+    r"""[>\ ]*(?:[^\s\[:]+:\ ?){0,2}(?:<\d+>)?(?:  # also when it is quoted, or follows the name of its file or host
         (?:\w{3}\ +\d+\ |(?:\w{3}\ )?\d{4}-\d\d-\d\d[T\ ])\d\d:\d\d:\d\d(?:\.\d+)?\S*(?:\ [A-Z]{3,5}(?=\ \S+\ \S+:))?
         \ (?:[^\s\[\]]*[^\s:\[\]]\ ){0,2}(?P<tag>[^\s:\[\]]+)(?:\[\d+\])?:\s
       | \[[^\]]*\]\ (?:\S+\ )?(?P<tag_with_pid>[^\s:\[]+)\[\d+\]:\s
+      | 1\ \d{4}-\d\d-\d\dT\S+\ \S+\ (?P<rfc_5424>\S+)\s
     )""",
     re.VERBOSE,
 )
+_WITNESS = r"kernel|vmunix|systemd-journald?|chronyd|ntpd"
 # After a bare date, the kernel's own first words look like a program's name.
-_KERNEL_TAG = re.compile(
-    r"kernel|vmunix|systemd-journald?|tsc|clocksource|arch_timer|smpboot|xen|detected|line|compensate|watchdog|CPU\d+"
+_TRUSTED_TAG = re.compile(
+    rf"{_WITNESS}|tsc|clocksource|arch_timer|smpboot|xen|detected|line|compensate|watchdog|CPU\d*|DMI|PM|ACPI|hpet0"
 )
 _UPTIME = re.compile(r"\[ *(\d{1,10}\.\d+)\]|^\d+,\d+,(\d{1,16}),")
 _DATE = re.compile(r"(?:(\d{4})-(\d\d)-(\d\d)[T ]|(\w{3}) +(\d\d?) )(\d\d):(\d\d):(\d\d(?:[.,]\d{1,9})?)")
-_KNOWN_ENDING = re.compile(
-    r"(?:^|\]|<\d+>|kernel:|vmunix:|,-;|: \w+ *:|\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-][\d:]+)?:?) *$"
+_TIME = re.compile(r"\d\d:\d\d:\d\d\S*(?: \d{4}\])?|\[ *\d+\.\d+\](?:\[ *[TC]\d+\])?|^\d+,\d+,\d+,[^;]*;")
+_LEVEL = r"\b(?:emerg|alert|crit|err|warn|warning|notice|info|debug)\b"
+_NAME = r"(?!kern\b|kernel\b|dmesg|\d+[: ])([A-Za-z0-9][\w.-]*)"
+# Syslog names the host between the time and the program. Tools that ask many hosts, such as pdsh, name it first.
+_HOST_AFTER_TIME = re.compile(
+    rf"(?:\d\d:\d\d:\d\d\S*(?: [A-Z]{{3,5}})?|\.\d+\]) {_NAME} (?:\w+\.\w+ )?(?:(?:{_WITNESS})(?::| [-\d])|\S+\[\d+\]:)"
 )
+_HOST_FIRST = re.compile(rf"{_NAME}(?::| +\|) +(?:kern *: *\w+ *: )?(?:\[|\w{{3}} +\d+ \d\d:|\d{{4}}-)")
+# What a host is called early in its boot, before it has read its name.
+_PLACEHOLDERS = ("localhost", "linux", "archlinux", "debian", "fedora", "nixos", "ubuntu")
 
 
-def without_formatting(text: bytes) -> bytes:
+def without_formatting(text: str) -> str:
     """Terminals add colours, even inside a sentence, and web pages add no-break spaces."""
-    return (_COLOUR.sub(b"", text) if b"\x1b" in text else text).replace(b"\xc2\xa0", b" ")
+    return (_COLOUR.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
 
 
-def clean(line: bytes) -> str:
+def clean(line: str) -> str:
     # A crash leaves NULs in syslog, and the next boot's first line follows them.
-    return line.rstrip(b"\0").rpartition(b"\0")[2].decode("utf-8", "replace").strip("\ufeff \t")
+    return line.rstrip("\0").rpartition("\0")[2].strip("\ufeff \t")
 
 
 def is_from_a_program(line: str) -> bool:
     """Syslog and the journal also hold other programs' lines, which may quote the kernel's."""
     match = _PROGRAM.match(line)
-    return match is not None and not _KERNEL_TAG.fullmatch(match.group("tag") or match.group("tag_with_pid"))
+    return match is not None and not _TRUSTED_TAG.fullmatch(match.group(match.lastindex or 0))
 
 
-def is_known_prefix(prefix: str) -> bool:
-    return _KNOWN_ENDING.search(prefix) is not None
+def host_of(line: str) -> Optional[str]:
+    match = _HOST_AFTER_TIME.search(line[:200]) or _HOST_FIRST.match(line)
+    return short_name(match.group(1)) if match else None
+
+
+def short_name(host: str) -> Optional[str]:
+    """One host may appear with and without its domain."""
+    name = host if re.fullmatch(r"[\d.]+", host) else host.partition(".")[0]
+    return None if name.lower() in _PLACEHOLDERS else name
+
+
+def shape_of(text: str) -> str:
+    """The start of a line, after its times and without what changes from line to line."""
+    return re.sub(rf"{_LEVEL}|[\d\s]", "", _TIME.split(text[:200])[-1])[:80]
 
 
 def uptime_of(line: str) -> Optional[float]:
-    match = _UPTIME.search(line[:120])
+    match = _UPTIME.search(line[:160])
     if match is None:
         return None
     return float(match.group(1)) if match.group(1) else int(match.group(2)) / 1e6
 
 
 def date_of(line: str) -> Optional[str]:
-    match = _DATE.search(line[:60])
+    match = _DATE.search(line[:100])
     return match.group() if match else None
 
 
@@ -64,14 +87,15 @@ def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[fl
     if first is None or second is None or bool(first.group(1)) != bool(second.group(1)):
         return None
     names = [(date.group(4) or "").lower() for date in (first, second)]
-    if names[0] != names[1] and not set(names) <= set(_MONTHS):
+    if names[0] != names[1] and not set(names) <= set(MONTHS):
         return None
     times = []
     for date, name in zip((first, second), names):
         year, month, day, __, named_day, hour, minute, seconds = date.groups()
-        months = int(year) * 12 + int(month) if year else _MONTHS.index(name) if name in _MONTHS else 0
+        months = int(year) * 12 + int(month) if year else MONTHS.index(name) if name in MONTHS else 0
         minutes = ((months * 31 + int(day or named_day)) * 24 + int(hour)) * 60 + int(minute)
         times.append(minutes * 60 + float(seconds.replace(",", ".")))
     difference = times[1] - times[0]
-    # With no year, January follows December.
-    return difference if first.group(1) else (difference + _YEAR_S / 2) % _YEAR_S - _YEAR_S / 2
+    if first.group(1) or abs(difference) < _NEW_YEAR_FROM_S:
+        return difference
+    return difference - math.copysign(_YEAR_S, difference)

@@ -1,12 +1,12 @@
-"""Turns a saved file into chunks of UTF-8, however it was packed, encoded or quoted. It never seeks."""
+"""Turns a saved file into chunks of text, however it was packed, encoded or quoted. It never seeks."""
 
-import codecs
 import gzip
 import importlib
 import io
 import itertools
+import json
 import re
-from typing import Any, Iterable, Iterator, Match, Optional
+from typing import Any, Iterator, List
 
 from .._errors import TimekeepingError
 
@@ -14,22 +14,15 @@ MAX_LOG_BYTES = 2 << 30  # unpacked; sos cuts a log at 100 MiB
 MAX_RATIO = 500  # real logs unpack to less than 100 times their size
 RATIO_FROM_BYTES = 256 << 20
 CHUNK_BYTES = 1 << 18
+MAX_JSON_CHUNKS = 8  # JSON is parsed whole, so this bounds its memory
 
 _PACKERS = ((b"\xfd7zXZ\0", "lzma"), (b"BZh", "bz2"))
 _NOT_TEXT = (
     (b"\x28\xb5\x2f\xfd", "it is packed with zstd, so unpack it first"),
     (b"LPKSHHRH", "it is a binary journal, so export it with journalctl -k --file"),
 )
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),  # as PowerShell's > saves it
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # Also after Ansible's "host | CHANGED => ".
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:[^\n]{0,200}=> )?(?:\[\s*)?(?:\{\s*)?"')
-_JSON_TOKEN = re.compile(rb'\\u[0-9a-fA-F]{4}|\\.|"')
-_JSON_ESCAPES = {b'"': b"\n", b"\\n": b"\n", b"\\r": b"\n", b"\\t": b" "}
+_JSON_START = re.compile(r'\s*(?:(\S+ \| [A-Z]+)!? => )?(?=(?:\[\s*)?(?:\{\s*)?")')
 
 
 class Budget:
@@ -64,7 +57,7 @@ class _Rewound(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._head[: len(buffer)] or self._rest.read(len(buffer))
+        data = self._head[: len(buffer)] or read_chunk(self._rest, len(buffer))
         self._head = self._head[len(data) :]
         buffer[: len(data)] = data
         self.count += len(data)
@@ -96,60 +89,60 @@ def read_chunk(stream: Any, size: int = CHUNK_BYTES) -> bytes:
         raise OSError(f"it is damaged or cut short ({error})") from None
 
 
-def encoding_of(head: bytes) -> Optional[str]:
-    """None for UTF-8, and for anything else that keeps ASCII as it is."""
-    marked = next((name for mark, name in _BYTE_ORDER_MARKS if head.startswith(mark)), None)
-    if marked or not re.match(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}", head):
-        return marked
-    return "utf-16-le" if head[0] else "utf-16-be"
-
-
 def is_archive(head: bytes) -> bool:
     return head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
 
 
-def text_chunks(file: Any, name: str, budget: Budget) -> Iterator[bytes]:
+def decoded(stream: Any, head: bytes) -> io.TextIOWrapper:
+    """`head` is a copy of the stream's first bytes."""
+    return io.TextIOWrapper(stream, json.detect_encoding(head), errors="replace")
+
+
+def text_chunks(file: Any, name: str, budget: Budget) -> Iterator[str]:
     packed = _Rewound(b"", file)
     stream = unpacked(io.BufferedReader(packed))
-    head = read_chunk(stream)
+    head = read_chunk(stream, 512)
     if is_archive(head):
         raise OSError("it is an archive, so give it as root")
-
-    def counted() -> Iterator[bytes]:
-        size = 0
-        for chunk in itertools.chain([head], iter(lambda: read_chunk(stream), b"")):
-            size += len(chunk)
-            if size > max(RATIO_FROM_BYTES, MAX_RATIO * packed.count):
-                raise _too_large(f"{name} unpacks to more than the limit of {MAX_RATIO} times its size.")
-            budget.spend(len(chunk), name)
-            yield chunk
-
-    encoding = encoding_of(head)
-    if encoding:
-        return (text.encode("utf-8", "replace") for text in codecs.iterdecode(counted(), encoding, "replace"))
-    return counted()
+    plain = _Rewound(head, stream)
+    text = decoded(io.BufferedReader(plain, CHUNK_BYTES), head)
+    spent = 0
+    for chunk in iter(lambda: text.read(CHUNK_BYTES), ""):
+        if plain.count > max(RATIO_FROM_BYTES, MAX_RATIO * packed.count):
+            raise _too_large(f"{name} unpacks to more than the limit of {MAX_RATIO} times its size.")
+        budget.spend(plain.count - spent, name)
+        spent = plain.count
+        yield chunk
 
 
-def is_quoted_in_json(head: bytes) -> bool:
-    """The journal's own JSON is another form: there, a string's neighbours say who wrote it."""
-    return _JSON_START.match(head) is not None and b'"MESSAGE"' not in head
+def unquoted(chunks: Iterator[str]) -> Iterator[str]:
+    """The strings of a JSON text, each on lines of its own. Any other text stays as it is."""
+    held = list(itertools.islice(chunks, 1))
+    # The journal's own JSON is another form: there, a string's neighbours say who wrote it.
+    if held and _JSON_START.match(held[0]) and '"MESSAGE"' not in held[0]:
+        held += itertools.islice(chunks, MAX_JSON_CHUNKS)
+        if len(held) <= MAX_JSON_CHUNKS:
+            held = _json_strings("".join(held))
+    return itertools.chain(held, chunks)
 
 
-def unquoted(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Every string of a JSON text, on lines of its own."""
-    held = b""
-    for chunk in chunks:
-        text = held + chunk
-        # An escape may be cut in two, so a backslash near the end waits for the next chunk, with those before it.
-        cut = text.find(b"\\", max(0, len(text) - 6))
-        cut = len(text) if cut < 0 else cut - (cut - len(text[:cut].rstrip(b"\\"))) % 2
-        text, held = text[:cut], text[cut:]
-        yield _JSON_TOKEN.sub(_unescape, text)
-    yield _JSON_TOKEN.sub(_unescape, held)
+def _json_strings(text: str) -> List[str]:
+    strings: List[str] = []
+    position, start = 0, _JSON_START.match(text)
+    try:
+        while start:  # Ansible prints one result for each host
+            value, position = json.JSONDecoder().raw_decode(text, start.end())
+            strings += [f"{start.group(1)} >>"] if start.group(1) else []
+            strings += _strings(value)
+            start = _JSON_START.match(text, position)
+    except (ValueError, RecursionError):
+        return [text]
+    return [text] if text[position:].strip() else ["\n".join(strings) + "\n"]
 
 
-def _unescape(match: Match[bytes]) -> bytes:
-    token = match.group()
-    if len(token) == 6:
-        return chr(int(token[2:], 16)).encode("utf-8", "replace")
-    return _JSON_ESCAPES.get(token, token[1:])
+def _strings(value: Any) -> List[str]:
+    if isinstance(value, dict):  # Ansible's results hold each text twice, as stdout and as stdout_lines
+        value = [item for key, item in value.items() if not (key.endswith("_lines") and key[:-6] in value)]
+    if isinstance(value, list):
+        return [string for item in value for string in _strings(item)]
+    return value.splitlines() if isinstance(value, str) else []

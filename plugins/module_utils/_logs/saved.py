@@ -1,5 +1,6 @@
 """Observes a sosreport, a mounted host or a log alone, and nothing of the machine that we run on."""
 
+import io
 import os
 import re
 from typing import Dict, Optional
@@ -7,13 +8,15 @@ from typing import Dict, Optional
 from .._errors import TimekeepingError
 from .._host.machine import read_machine
 from .._host.observe import observe
-from .._host.records import KernelLog, Observation, Tracking
+from .._host.records import KernelLog, Observation
 from .._host.sources import CURRENT, read_sources
 from .._root import MAX_TEXT_BYTES, Root, open_regular
 from .._storage.scratch import scratch_directory
 from .log_prefix import without_formatting
-from .log_text import encoding_of
+from .log_summary import is_demoted
+from .log_text import decoded
 from .saved_log import SOS_DMESG, SUPPORTCONFIG, SavedLogs, role_of_named
+from .time_clients import TIMEDATECTL, TRACKING, read_timedatectl, read_tracking
 
 _SIGNS_OF_A_HOST = (
     CURRENT,
@@ -42,8 +45,8 @@ class SavedRoot(Root):
                 content = file.read(MAX_TEXT_BYTES)
         except OSError:
             return self.quoted.get(name)
-        text = without_formatting(content.decode(encoding_of(content) or "utf-8", "replace").encode()).decode()
-        return re.sub(r"\r+\n?", "\n", text).strip("\ufeff\0\x1a \t\n") or self.quoted.get(name, "")
+        text = without_formatting(decoded(io.BytesIO(content), content).read())
+        return text.strip("\ufeff\0\x1a \t\n") or self.quoted.get(name, "")
 
 
 def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observation:
@@ -62,34 +65,50 @@ def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observa
 
 def _observe(root: SavedRoot, logs: SavedLogs) -> Observation:
     root.quoted.update(logs.files)
-    machine = read_machine(root)
     rates_tsc_first = (read_sources(root).available or [])[:1] == ["tsc"]
-    log = logs.this_boot(machine.kernel, root.text("proc/cmdline"), rates_tsc_first)
+    log = logs.this_boot(read_machine(root).kernel, root.text("proc/cmdline"), rates_tsc_first)
     root.quoted = {**_quoted_by(log), **root.quoted}
+    machine = read_machine(root)
     hostnamectl = root.text("sos_commands/host/hostnamectl_status") or root.text("sos_commands/host/hostnamectl")
     machine = machine._replace(
-        kernel=machine.kernel or log.release,
+        architecture=machine.architecture or log.architecture or _architecture_of(machine.kernel),
         cpu_model=machine.cpu_model or log.cpu_model,
         container=machine.container or bool(_IN_CONTAINER.search(hostnamectl or "")),
     )
-    return observe(root, machine, log, None)._replace(tracking=_read_tracking(root))
+    if machine.architecture == "aarch64" and machine.arm_version is None:
+        machine = machine._replace(arm_version="8")  # as cpuinfo has it for every 64-bit ARM
+    by_chronyc, tracks = read_tracking(
+        root.text(TRACKING) or root.text("sos_commands/chrony/chronyc_-n_tracking") or ""
+    )
+    by_rtc, synchronized = read_timedatectl(root.text(TIMEDATECTL) or "")
+    return observe(root, machine, log, None)._replace(
+        statements=[*by_rtc, *by_chronyc], synchronized=synchronized if tracks is None else tracks
+    )
+
+
+def _architecture_of(release: Optional[str]) -> Optional[str]:
+    """Debian's kernels end in its own name for it."""
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get((release or "").rpartition("-")[2])
 
 
 def _quoted_by(log: KernelLog) -> Dict[str, str]:
-    # A log that stops on tsc-early, or with the boot, cannot show that tsc lasted.
-    unsettled = log.current == "tsc-early" or (log.ends_early and log.current == "tsc")
-    quoted = {"proc/cmdline": log.cmdline, CURRENT: None if unsettled else log.current}
+    product, __, bios = (log.dmi or "").rpartition(", BIOS ")
+    quoted = {
+        "proc/cmdline": log.cmdline,
+        "proc/sys/kernel/osrelease": log.release,
+        "sys/class/dmi/id/bios_version": bios or None,
+        "sys/class/dmi/id/product_name": "HVM domU" if product == "Xen HVM domU" else None,
+        CURRENT: log.current if _shows_the_last_switch(log) else None,
+    }
     return {name: text for name, text in quoted.items() if text is not None}
 
 
-def _read_tracking(root: Root) -> Optional[Tracking]:
-    text = root.text("sos_commands/chrony/chronyc_tracking") or root.text("sos_commands/chrony/chronyc_-n_tracking")
-    rate = re.search(r"(?m)^\s*Frequency\s*:\s*(\d{1,9}(?:\.\d+)?) ppm (fast|slow)", text or "")
-    skew = re.search(r"(?m)^\s*Skew\s*:\s*(\d{1,9}(?:\.\d+)?) ppm", text or "")
-    if rate is None:
-        return None
-    ppm = float(rate.group(1)) * (1 if rate.group(2) == "fast" else -1)
-    return Tracking("Not synchronised" not in (text or ""), ppm, float(skew.group(1)) if skew else 0.0)
+def _shows_the_last_switch(log: KernelLog) -> bool:
+    # A log that stops on tsc-early, or with the boot, cannot show that tsc lasted.
+    if log.current == "tsc-early" or (log.ends_early and log.current == "tsc"):
+        return False
+    # An excerpt that names only one clocksource may come from a search for that name, which hides the next switch.
+    return log.complete or is_demoted(log) or len(set(log.named_sources) - {"tsc-early"}) > 1
 
 
 def _open_root(location: Optional[str], scratch: str, logs: SavedLogs, kernel_log: Optional[str]) -> SavedRoot:

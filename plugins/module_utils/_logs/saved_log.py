@@ -3,29 +3,34 @@
 import itertools
 import os
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from .._errors import TimekeepingError
 from .._host.boot_args import parse_boot_args
 from .._host.cmdline import split_words
 from .._host.records import DEMOTIONS, KernelLog
 from .._root import Root
-from .log_lines import merge
-from .log_scan import scan_log
-from .log_text import Budget, is_quoted_in_json, text_chunks, unquoted
+from .log_entries import Excerpt
+from .log_prefix import date_of, uptime_of
+from .log_scan import of_several_hosts, scan_log, summarize_log
+from .log_summary import is_demoted, merge
+from .log_text import Budget, text_chunks, unquoted
+from .pasted import Paste
+from .rotation import join_rotated
 from .supportconfig import is_supportconfig, sections
 
 SOS_DMESG = "sos_commands/kernel/dmesg"
 BOOT_DMESG = "var/log/dmesg"
 SUPPORTCONFIG = "boot.txt"
+SUPPORTCONFIG_FILES = (SUPPORTCONFIG, "ntp.txt", "messages.txt")
 _JOURNAL = r"sos_commands/logs/journalctl_--no-pager(?:_--catalog)?"
 # What a log can show, by its name. `this` is surely the boot of the report; `last` probably ends with it.
 _ROLES = (
     ("this", rf"{SOS_DMESG}|{_JOURNAL}_--boot|boot\.txt"),
-    ("earlier", rf"{_JOURNAL}_--boot_-\d|{BOOT_DMESG}\.(?:\d(?:\.gz)?|old)"),
-    ("last", _JOURNAL),
-    ("syslog", r"var/log/(?:kern\.log|messages|syslog)(?:\.\d\d?|-\d{8})?(?:\.gz|\.xz|\.bz2)?"),
-    ("start", BOOT_DMESG),
+    ("earlier", rf"{_JOURNAL}_--boot_-\d|(?:var/log/)?dmesg\.(?:\d(?:\.gz)?|old)"),
+    ("last", rf"{_JOURNAL}|(?:dmesg|journal|journalctl|kernel|console|messages|syslog|ntp)\.(?:txt|log)"),
+    ("syslog", r"(?:var/log/)?(?:kern\.log|messages|syslog)(?:\.\d\d?|-\d{8})?(?:\.gz|\.xz|\.bz2)?"),
+    ("start", r"(?:var/log/)?dmesg"),
 )
 _WHOLE_CMDLINE = 900  # the kernel cuts a longer one short in its log
 _DIRECTORIES = ("sos_commands/kernel", "sos_commands/logs", "var/log", "")
@@ -40,51 +45,86 @@ def role_of_named(name: str) -> str:
     return "start" if name == BOOT_DMESG else "this"
 
 
+def is_loose(name: str) -> bool:
+    """Whether a log lies at the top, as in a copy of /var/log, and not where a host or a report keeps it."""
+    return "/" not in name and name not in SUPPORTCONFIG_FILES
+
+
 class SavedLogs:
     """Every log that was read, each as its role and what it says."""
 
-    def __init__(self) -> None:
+    def __init__(self, sharing: Optional["SavedLogs"] = None) -> None:
+        """With `sharing`, both count against the same limits."""
         self.logs: List[Tuple[str, KernelLog]] = []
-        self.files: Dict[str, str] = {}  # those that a supportconfig quotes
-        self.unread: List[str] = []
-        self._budget, self._syslog_budget = Budget(), Budget()
+        self.files: Dict[str, str] = {}  # those that a supportconfig or a paste quotes
+        self._budgets: Tuple[Budget, Budget] = sharing._budgets if sharing else (Budget(), Budget())
 
     def read_directory(self, root: Root) -> None:
-        for name in (f"{directory}/{name}".lstrip("/") for directory in _DIRECTORIES for name in root.names(directory)):
-            role = role_of(name)
-            if role is None:
-                continue
+        names = (f"{directory}/{name}".lstrip("/") for directory in _DIRECTORIES for name in root.names(directory))
+        logs = [name for name in names if role_of(name)]
+        for name in [name for name in logs if not is_loose(name)] or logs:
+            role = str(role_of(name))
             try:
                 with root.open(name) as file:
-                    self.read_if_possible(file, os.fstat(file.fileno()).st_size, name, role)
+                    size, is_tail = os.fstat(file.fileno()).st_size, root.path(name).endswith(".tailed")
+                    self.read_if_possible(file, size, name, role, is_tail)
             except OSError as error:
-                self.unread.append(f"{name} cannot be read: {error.strerror or error}")
+                self._add_unread(name, role, f"cannot be read: {error.strerror or error}")
 
-    def read_if_possible(self, file: Any, size: int, name: str, role: str) -> None:
+    def read_if_possible(self, file: Any, size: int, name: str, role: str, is_tail: bool) -> None:
+        """`is_tail` says that sos kept only the end of the file."""
         try:
             self.read(file, size, name, role)
         except OSError as error:
-            self.unread.append(f"{name} cannot be read: {error.strerror or error}")
+            self._add_unread(name, role, f"cannot be read: {error.strerror or error}")
         except TimekeepingError:
             if role != "syslog":  # a mounted host's syslog may be huge, and the other logs still serve
                 raise
-            self.unread.append(f"{name} is past the limit for logs")
+            self._add_unread(name, role, "is past the limit for logs")
+        if is_tail and role == "syslog" and self.logs:
+            log = self.logs[-1][1]
+            if log.readable and log.release is None:
+                self.logs[-1] = role, log._replace(damaged=True, problem=f"only the end of {name} was saved")
+
+    def _add_unread(self, name: str, role: str, why: str) -> None:
+        self.logs.append((role, KernelLog(name, False, False, [], problem=f"{name} {why}", damaged=True)))
 
     def read(self, file: Any, size: int, name: str, role: str) -> None:
-        budget = self._syslog_budget if role == "syslog" else self._budget
+        budget = self._budgets[1] if role == "syslog" else self._budgets[0]
         budget.require(size, name)
         rest = text_chunks(file, name, budget)
-        head = next(rest, b"")
+        head = next(rest, "")
         chunks = itertools.chain([head], rest)
         if is_supportconfig(head):
             for title, section_role, section in sections(chunks, self.files):
-                self.logs.append((section_role, scan_log(section, f"{name} ({title})")))
-        elif is_quoted_in_json(head):
-            log = scan_log(unquoted(chunks), name)
-            # Ansible's results hold the text twice, as stdout and as stdout_lines.
-            self.logs.append((role, log._replace(earlier=[boot for boot in log.earlier if boot.events != log.events])))
+                self.logs.append((section_role, scan_log(section, f"{name} ({title})", one_host=True)))
+        elif role in ("this", "last") and not re.match(_JOURNAL, name):
+            self.logs.append((role, self._read_paste(unquoted(chunks), name)))
         else:
-            self.logs.append((role, scan_log(chunks, name)))
+            log = scan_log(chunks, name, one_host=role != "syslog")
+            # An empty file is a quiet week, but one that holds no log has lost its week.
+            self.logs.append((role, log._replace(damaged=log.damaged or bool(head.strip() and not log.readable))))
+
+    def _read_paste(self, chunks: Iterator[str], name: str) -> KernelLog:
+        paste = Paste()
+        excerpt = Excerpt(paste.watch(chunks))
+        log = summarize_log(excerpt, name)
+        if len(excerpt.hosts) > 1:
+            return log
+        if len(paste.hosts) > 1:
+            return of_several_hosts(name, dict.fromkeys(paste.hosts, False))
+        if paste.conflicts:
+            problem = f"{name} shows several values of {' and '.join(paste.conflicts)}: give those of one host and time"
+            return KernelLog(name, True, False, [], problem=problem, damaged=True)
+        self.files.update(paste.files)
+        if paste.denial and not log.readable:
+            return log._replace(problem=f"{name} holds the error '{paste.denial}': read the log again as root")
+        if paste.is_cut and log.readable:
+            current = log.current if is_demoted(log) else None
+            return log._replace(complete=False, damaged=True, current=current, problem=f"lines were cut from {name}")
+        if paste.is_filtered and log.readable and not log.damaged:
+            return log._replace(complete=False, problem=f"{name} holds only the lines that a filter let through")
+        return log
 
     def this_boot(self, release: Optional[str], cmdline: Optional[str], rates_tsc_first: bool) -> KernelLog:
         """The arguments are what the host's other files say of its boot."""
@@ -102,19 +142,26 @@ class SavedLogs:
             else:
                 found.append(log._replace(ends_early=role == "start"))
         log = _merged(found) if found else KernelLog(None, False, False, [])
-        problems = [log.problem if found or foreign else "no saved log holds this boot", *foreign, *self.unread]
-        problem = "; ".join(filter(None, problems)) + ("" if found else ": name this boot's log with kernel_log")
-        return log._replace(
-            earlier=[*earlier, *log.earlier], problem=None if log.complete else problem, foreign=foreign
-        )
+        unread = [each.problem for __, each in self.logs if not each.readable and (each.damaged or not found)]
+        problems = [log.problem, *foreign, *unread]
+        if not (found or unread):
+            problems.append("no saved log holds this boot: name this boot's log with kernel_log")
+        problem = "; ".join(each for index, each in enumerate(problems) if each and each not in problems[:index])
+        earlier = [boot for boot in (*earlier, *log.earlier) if not _is_copy(boot, log)]
+        return log._replace(earlier=earlier, problem=None if log.complete else problem, foreign=foreign)
 
     def _in_order_of_trust(self) -> List[Tuple[str, KernelLog]]:
-        readable = [(role, log) for role, log in self.logs if log.readable]
-        rotated = sorted((log for role, log in readable if role == "syslog"), key=_age)
-        syslogs = [("syslog", _joined(list(logs))) for __, logs in itertools.groupby(rotated, lambda log: _age(log)[0])]
+        syslogs = [("syslog", log) for log in join_rotated(log for role, log in self.logs if role == "syslog")]
+        others = [(role, log) for role, log in self.logs if role != "syslog"]
         roles = [role for role, __ in _ROLES]
-        others = [(role, log) for role, log in readable if role != "syslog"]
-        return sorted([*others, *syslogs], key=lambda pair: (roles.index(pair[0]), pair[1].source))
+        readable = [(role, log) for role, log in (*others, *syslogs) if log.readable]
+        return sorted(readable, key=lambda pair: (roles.index(pair[0]), pair[1].source))
+
+
+def _is_copy(boot: KernelLog, log: KernelLog) -> bool:
+    """Whether an earlier boot is this one again: it was pasted twice, or is the oldest as well as the last."""
+    timed = [event for event in boot.events if uptime_of(event.line) or date_of(event.line)]
+    return any(event in log.events for event in timed)
 
 
 def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str], rates_tsc_first: bool) -> bool:
@@ -136,22 +183,3 @@ def _merged(logs: List[KernelLog]) -> KernelLog:
     if whole:
         return merged._replace(source=whole.source, complete=True)
     return merged._replace(source=", ".join(str(log.source) for log in logs))
-
-
-def _age(log: KernelLog) -> Tuple[str, int]:
-    """Sorts the rotated files of one log together, oldest first."""
-    match = re.match(r"(\D+?)(?:\.(\d+)|-(\d+))?(?:\.gz|\.xz|\.bz2)?$", log.source or "")
-    name, number, date = match.groups() if match else (log.source or "", None, None)
-    return name, -int(number) if number else int(date or 99999999)
-
-
-def _joined(files: List[KernelLog]) -> KernelLog:
-    """A boot that is running when the log is rotated goes on in the next file."""
-    boots: List[KernelLog] = []
-    for file in files:
-        first, *rest = (*file.earlier, file._replace(earlier=()))
-        if boots and first.release is None:
-            older = boots.pop()
-            first = merge(first, older)._replace(complete=older.complete, problem=older.problem)
-        boots += [first, *rest]
-    return boots[-1]._replace(earlier=boots[:-1])

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from typing import Any, Dict, Mapping, Optional
+from typing import Any, Dict, List, Mapping, Optional
 
 from .._diagnosis.facts import Facts, diagnose, published
 from .._display.card import card
@@ -48,6 +48,14 @@ def _benchmark(loader: NativeLoader) -> Dict[str, Any]:
     return try_benchmark(loader, CALLS)
 
 
+def _collecting(facts: Facts) -> List[str]:
+    """The shell line is never wrapped, so that it can be copied."""
+    if facts.advice.command is None:
+        return []
+    invitation = "For a full answer with no Python there, run this line on the host as root, and explain its output:"
+    return ["", invitation, f"  {facts.advice.command}"]
+
+
 def show_diagnosis(
     options: Options,
     name: str,
@@ -62,5 +70,7 @@ def show_diagnosis(
     elif options.prometheus:
         print_text(host_metrics(facts).rstrip("\n"))
     else:
-        print_verdict(joined(card(name, published(facts), benchmark, None, errors or {}, (), [])), status)
+        print_verdict(
+            joined(card(name, published(facts), benchmark, None, errors or {}, (), _collecting(facts))), status
+        )
     return status

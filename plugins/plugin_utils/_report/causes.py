@@ -12,6 +12,7 @@ from .host import STATES, Host
 TITLES = {
     "time_runs_backwards": "Time runs backwards between CPUs",
     "clock_rate_wrong": "The clock runs at the wrong rate",
+    "clock_offset_wrong": "The clock is ahead or behind",
     "vdso_disagrees": "The vDSO and the kernel disagree on the time",
     "time_jumped_backwards": "Time has jumped backwards repeatedly",
     "tsc_warp_hidden": "tsc=reliable hides a TSC that was out of sync",

@@ -232,7 +232,7 @@ class SimulatedHost:
             if self.state["demote_on"] == self.state["looks_on_tsc"] - 1:
                 self.demote()
         read_ns = self.state["read_ns"].get(self.current())
-        log = scan_log(["\n".join(self.state["logged"]).encode()], "simulated")
+        log = scan_log(["\n".join(self.state["logged"])], "simulated")
         path = "vdso" if read_ns and "vdso=0" not in self.root.text("proc/cmdline") else "syscall"
         seen = probe(path, read_ns) if self.state["provable"] else NO_PROOF
         ppm = self._ppm(self.current()) + self.state["slewing_ppm"]

@@ -1,0 +1,174 @@
+"""What the lines of one boot say about timekeeping, taken together."""
+
+import re
+from typing import Dict, Iterable, List, Optional, Sequence
+
+from .._host.records import DEMOTIONS, KernelLog, LogEvent, Statement
+from .log_entries import Entry, Excerpt
+from .log_lines import EVENTS, FIELDS
+from .log_prefix import seconds_between
+from .statements import past, stated_by_daemon, stated_by_recalibration
+
+EVENTS_PER_KIND = 5  # a stalling guest skips thousands of watchdog checks
+TRIGGER_WITHIN_S = 30  # the watchdog looks twice a second, but a lockup is reported only after 20 s
+FASTEST_SLEW = 1 / 12  # chronyd's, in seconds per second
+
+_TSC_SOURCES = ("tsc", "tsc-early")
+_LOST = "some of the kernel's messages were lost before they were saved"
+
+
+def scan_boot(chunks: Iterable[str], source: str) -> KernelLog:
+    """For a log that is known to hold one boot of one host, in order."""
+    excerpt = Excerpt(chunks)
+    log = summarize_boot(excerpt.entries, source, excerpt.last_date)
+    return log._replace(readable=not excerpt.is_empty, complete=log.complete and not excerpt.is_flooded)
+
+
+def summarize_boot(entries: Sequence[Entry], source: str, last_date: Optional[str] = None) -> KernelLog:
+    """`entries` are those of one boot, oldest first. `last_date` is that of the boot's last line of any kind."""
+    fields: Dict[str, str] = {}
+    for entry in entries:
+        if entry.kind in FIELDS and not (entry.kind in ("release", "cmdline") and entry.kind in fields):
+            fields[entry.kind] = entry.value
+    kinds = {entry.kind for entry in entries}
+    khz = _khz(fields.get("refined_mhz") or fields.get("tsc_mhz") or fields.get("cpu_mhz"))
+    named = _named_sources(entries)
+    statements = _statements(entries, _khz(fields.get("assumed_mhz")) or khz, last_date)
+    return KernelLog(
+        source=source,
+        readable=True,
+        complete="release" in fields and "lost" not in kinds,
+        events=_events(entries, statements),
+        release=fields.get("release"),
+        hypervisor=_hypervisor(fields.get("hypervisor"), fields.get("paravirt")),
+        unstable_sched_clock="unstable_sched_clock" in kinds,
+        no_pvclock="no_pvclock" in kinds,
+        problem=_LOST if "lost" in kinds else None,
+        tsc_khz=khz,
+        current=current_of(entries),
+        cmdline=fields.get("cmdline"),
+        cpu_model=fields.get("cpu_model"),
+        used_tsc=any(name in _TSC_SOURCES for name in named),
+        watchdog_details=[entry.value for entry in entries if entry.kind == "watchdog_detail"],
+        named_sources=named,
+        architecture="aarch64" if "arm64" in kinds else None,
+        dmi=fields.get("dmi"),
+        hpet_hz=float(fields["hpet_mhz"]) * 1e6 if "hpet_mhz" in fields else None,
+        trigger=_trigger(entries),
+        statements=statements,
+        damaged="lost" in kinds,
+    )
+
+
+def current_of(entries: Sequence[Entry]) -> Optional[str]:
+    """The source that the boot ended on. Only a later line can say where the kernel went from an unstable TSC."""
+    current, demoted = None, False
+    for entry in entries:
+        demoted |= entry.kind in DEMOTIONS
+        if entry.kind in ("current", "named_current"):
+            current = entry.value
+        if (demoted and current in _TSC_SOURCES) or (entry.kind == "lost" and not demoted):
+            current = None
+    return current
+
+
+def is_demoted(log: KernelLog) -> bool:
+    return any(event.kind in DEMOTIONS for event in log.events)
+
+
+def _khz(mhz: Optional[str]) -> Optional[int]:
+    return int(mhz.replace(".", "")) if mhz else None
+
+
+def _hypervisor(detected: Optional[str], paravirt: Optional[str]) -> Optional[str]:
+    """Older kernels detect only "Xen", and name its mode in the other line."""
+    return "Xen HVM" if paravirt in ("Xen HVM", "Xen PVH") else detected or paravirt
+
+
+def _named_sources(entries: Sequence[Entry]) -> List[str]:
+    names = {entry.value for entry in entries if entry.kind in ("registered", "current", "named_current")}
+    for entry in entries:
+        if entry.kind == "refined_mhz":  # the kernel registers tsc right after that line
+            names.add("tsc")
+        elif entry.kind == "watchdog_detail":
+            names.update(re.findall(r"'([\w.@-]+)' wd_n", entry.value))
+    return sorted(names)
+
+
+def _trigger(entries: Sequence[Entry]) -> Optional[LogEvent]:
+    demotion = next((entry for entry in entries if entry.kind in DEMOTIONS), None)
+    for entry in entries:
+        if demotion and entry.kind in ("resume", "lockup"):
+            apart = seconds_between(entry.date, demotion.date)
+            if entry.uptime is not None and demotion.uptime is not None:
+                apart = demotion.uptime - entry.uptime
+            if apart is not None and abs(apart) <= TRIGGER_WITHIN_S:
+                return LogEvent(entry.kind, entry.value)
+    return None
+
+
+def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], last_date: Optional[str]) -> List[Statement]:
+    """Without those that a later line has overtaken."""
+    statements: List[Statement] = []
+    for entry in entries:
+        statement = stated_by_daemon(entry.value) if entry.kind == "statement" else None
+        if entry.kind == "recalibration":
+            statement = stated_by_recalibration(entry.value, assumed_khz)
+        if entry.kind == "current":  # the rate was that of another counter
+            statements = [earlier for earlier in statements if earlier.kind != "rate"]
+        if statement is None:
+            continue
+        if statement.kind == "step":
+            statements = [earlier for earlier in statements if earlier.kind != "offset"]
+        if statement.kind == "offset":
+            since = seconds_between(entry.date, last_date) if entry.date else 0.0
+            if since is not None and since * FASTEST_SLEW > abs(statement.value):
+                statement = past(statement)
+        statements.append(statement)
+    return statements
+
+
+def _events(entries: Sequence[Entry], statements: Sequence[Statement]) -> List[LogEvent]:
+    events: List[LogEvent] = []
+    jumps = [entry.value for entry in entries if entry.kind == "time_jumped"]
+    jumps += [statement.line for statement in statements if statement.kind == "step" and statement.value < 0]
+    for entry in entries:
+        if entry.kind in dict(EVENTS) and entry.kind != "time_jumped":
+            events.append(LogEvent(entry.kind, entry.value))
+    events += [LogEvent("time_jumped", line) for line in _by_one_witness(jumps)]
+    kinds = [event.kind for event in events]
+    return [event for index, event in enumerate(events) if kinds[:index].count(event.kind) < EVENTS_PER_KIND]
+
+
+def _by_one_witness(jumps: Sequence[str]) -> List[str]:
+    """One jump can be logged by the time daemon, by journald, and by syslog's copy of journald's line."""
+    by_daemon = [line for line in jumps if "Time jumped" not in line]
+    relayed = [line for line in jumps if "Time jumped" in line and "kernel: " in line]
+    direct = [line for line in jumps if "Time jumped" in line and "kernel: " not in line]
+    return max(direct, relayed, by_daemon, key=len)
+
+
+def merge(main: KernelLog, other: KernelLog) -> KernelLog:
+    """Joins two logs of one boot. `main` wins where both have a value.
+
+    The logs may overlap, so each kind of event comes from the one with more of it.
+    """
+    kinds = [event.kind for event in main.events]
+    other_kinds = [event.kind for event in other.events]
+    from_other = {kind for kind in other_kinds if other_kinds.count(kind) > kinds.count(kind)}
+    stated = {statement.kind for statement in main.statements}
+    either = (
+        *("release", "hypervisor", "unstable_sched_clock", "no_pvclock", "tsc_khz", "cmdline", "cpu_model"),
+        *("used_tsc", "watchdog_details", "architecture", "dmi", "hpet_hz", "trigger"),
+    )
+    return main._replace(
+        events=[
+            *(event for event in main.events if event.kind not in from_other),
+            *(event for event in other.events if event.kind in from_other),
+        ],
+        current=main.current or (None if is_demoted(main) and other.current in _TSC_SOURCES else other.current),
+        earlier=[*other.earlier, *main.earlier],
+        named_sources=sorted({*main.named_sources, *other.named_sources}),
+        statements=[*(statement for statement in other.statements if statement.kind not in stated), *main.statements],
+        **{field: getattr(main, field) or getattr(other, field) for field in either},
+    )

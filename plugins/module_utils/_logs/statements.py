@@ -1,0 +1,45 @@
+"""What the kernel and the time daemons log about the clock's rate, its offset and its steps."""
+
+import re
+from typing import Optional
+
+from .._host.records import Statement
+
+DAEMON_KEYWORDS = ("System clock w", "PPM exceeds", "ppm read from", "time reset", "time step", "_step ", "s exceeds ")
+HPET_ERROR_PPM = 500.0  # what its specification allows
+
+FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"
+# The kind, who says it, the pattern, the factor that makes the figure our value, and the error.
+# A daemon logs the correction that is needed, which is the opposite of the clock's error.
+_DAEMON_LINES = (
+    ("rate", "ntpd", rf"frequency error {FIGURE} PPM exceeds tolerance", -1, 0.0),
+    ("rate", "chronyd", rf"Frequency {FIGURE} \+/- \S+ ppm read from", 1, None),  # as of an earlier run
+    ("offset", "chronyd", rf"System clock wrong by {FIGURE} seconds", -1, 0.0),
+    ("offset", "chronyd", rf"Adjustment of {FIGURE} seconds exceeds the allowed maximum", -1, 0.0),
+    ("offset", "ntpd", rf"time correction of {FIGURE} seconds exceeds sanity limit", -1, 1.0),
+    ("step", "chronyd", rf"System clock was stepped by {FIGURE} seconds", 1, 0.0),
+    ("step", "ntpd", rf"(?:time reset|clock_step|CLOCK: time stepped by) {FIGURE}", 1, 0.0),
+)
+
+
+def stated_by_daemon(line: str) -> Optional[Statement]:
+    if not any(keyword in line for keyword in DAEMON_KEYWORDS):
+        return None
+    for kind, source, pattern, factor, error in _DAEMON_LINES:
+        match = re.search(pattern, line)
+        if match:
+            return Statement(kind, factor * float(match.group(1)), error, source, line)
+    return None
+
+
+def stated_by_recalibration(line: str, assumed_khz: Optional[int]) -> Optional[Statement]:
+    """With tsc=recalibrate the kernel measures the TSC's frequency, and goes on using the one that it had assumed."""
+    match = re.search(rf"\]:\s+{FIGURE} MHz", line)
+    if match is None or not assumed_khz:
+        return None
+    return Statement("rate", (float(match.group(1)) * 1000 / assumed_khz - 1) * 1e6, HPET_ERROR_PPM, "kernel", line)
+
+
+def past(statement: Statement) -> Statement:
+    """An offset that may have been corrected since only raises a doubt."""
+    return statement._replace(error=None) if statement.kind == "offset" else statement
