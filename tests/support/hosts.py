@@ -92,3 +92,7 @@ def lookup(record, dotted):
 
 def codes(record):
     return [finding["code"] for finding in record["findings"]]
+
+
+def message_of(record, code):
+    return next(finding["message"] for finding in record["findings"] if finding["code"] == code)

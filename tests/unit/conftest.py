@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from tests.support.hosts import info
 from tests.support.simulator.host import SimulatedHost
 
 
@@ -12,3 +13,14 @@ def new_host(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     numbers = itertools.count()
     return lambda **traits: SimulatedHost.create(tmp_path / str(next(numbers)), **traits)
+
+
+@pytest.fixture
+def explain(tmp_path):
+    """The diagnosis of a text with these lines."""
+
+    def answer(*lines):
+        (tmp_path / "paste").write_text("\n".join(lines))
+        return info(None, tmp_path / "paste")
+
+    return answer

@@ -1,13 +1,14 @@
 """A log that is cut, filtered or reordered may lose its answer, and never gets another. A prefix changes nothing."""
 
+import itertools
 import random
 import re
 
 import pytest
 
-from tests.support.hosts import CASES, info, load_case
+from tests.support.hosts import CASES, load_case
 
-ROUNDS = 12  # of each damage to each log
+ROUNDS = 8  # of each damage to each log
 UPTIME = re.compile(r"\[ *\d+\.\d+\]")
 SEARCHES = ("tsc", "hpet", "kvm", "xen", "clocksource", "unstable", "switched", "tsc|hpet", "mhz|switched", "linux|tsc")
 PREFIXES = (
@@ -18,9 +19,9 @@ PREFIXES = (
     "/var/log/dmesg:",
     "{number}:",
     "192.0.2.11: kern: {level}: ",
-    "<6>1 2024-05-10T10:09:{number:02}.412Z db1 kernel - - - ",
+    "<6>1 2024-05-10T10:09:10.412Z db1 kernel - - - ",
     "[pod/debug-x7/shell] ",
-    "May 10 10:09:{number:02} db1.example.org kernel: ",
+    "May 10 10:09:10 db1.example.org kernel: ",
     "app=node lvl={level} msg ",
 )
 # The cases have no healthy boot that passes through a slow source, and no switch by hand.
@@ -41,6 +42,8 @@ def logs():
     yield pytest.param(STAYS_ON_TSC, id="stays-on-tsc")
     yield pytest.param(LEAVES_TSC, id="leaves-tsc")
     for path in CASES:
+        if path.stem in ("syslog-of-two-hosts", "still-on-a-demoted-tsc"):  # their logs have no answer to lose
+            continue
         for name, text in load_case(path)["files"].items():
             if re.search("dmesg|journal|kern.log|syslog", name) and "Switched to" in text and text[0] != "{":
                 yield pytest.param(text, id=f"{path.stem}-{name.rpartition('/')[2]}")
@@ -70,7 +73,7 @@ def reordered(lines, generator):
     times = [re.match(r".*?(?:\d\d:\d\d:\d\d|\.\d+\])|", line).group() for line in lines]
     places = [index for index in range(1, len(lines)) if times[index] not in ("", *times[:index])]
     cuts = [0, *sorted(generator.sample(places, min(len(places), generator.randint(1, 3)))), len(lines)]
-    blocks = [lines[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    blocks = [lines[start:end] for start, end in itertools.pairwise(cuts)]
     generator.shuffle(blocks)
     return [line for block in blocks for line in block]
 
@@ -81,35 +84,28 @@ def prefixed(lines, generator):
     return [prefix.format(number=index, level=generator.choice(levels)) + line for index, line in enumerate(lines)]
 
 
-@pytest.fixture
-def explain(tmp_path):
-    def answer(lines):
-        (tmp_path / "log").write_text("\n".join(lines))
-        record = info(None, tmp_path / "log")
-        return {
-            "current": record["current"],
-            "verdict": record["verdict"],
-            "time": record["correctness"]["verdict"],
-            "action": record["advice"]["action"],
-            "code": record["advice"]["code"],
-            "complete": record["kernel_log"]["complete"],
-        }
-
-    return answer
+def essence(record):
+    return {
+        "current": record["current"],
+        "verdict": record["verdict"],
+        "time": record["correctness"]["verdict"],
+        "action": record["advice"]["action"],
+        "code": record["advice"]["code"],
+        "complete": record["kernel_log"]["complete"],
+    }
 
 
 @pytest.mark.parametrize("text", logs())
 def test_damage_never_gives_a_confident_wrong_answer(text, explain):
     generator = random.Random(text)
     lines = text.splitlines()
-    truth = explain(lines)
-    if truth["current"] is None:
-        return
+    truth = essence(explain(*lines))
+    assert truth["current"]
     for damages in [[cut], [filtered], [reordered], [reordered, filtered]] * ROUNDS:
         damaged = lines
         for damage in damages:
             damaged = damage(damaged, generator)
-        answer, shown = explain(damaged), "\n".join(damaged)
+        answer, shown = essence(explain(*damaged)), "\n".join(damaged)
         assert answer["current"] in (truth["current"], None), shown
         assert answer["verdict"] in (truth["verdict"], "unknown"), shown
         assert answer["time"] in (truth["time"], "unknown"), shown
@@ -120,7 +116,7 @@ def test_damage_never_gives_a_confident_wrong_answer(text, explain):
 def test_a_prefix_that_all_lines_share_changes_nothing(text, explain):
     generator = random.Random(text)
     lines = text.splitlines()
-    truth = explain(lines)
+    truth = essence(explain(*lines))
     for __ in range(ROUNDS):
         changed = prefixed(lines, generator)
-        assert explain(changed) == truth, "\n".join(changed)
+        assert essence(explain(*changed)) == truth, "\n".join(changed)

@@ -3,6 +3,7 @@
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.unavailable import why_tsc_is_missing
+from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import TOOL
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import ClockChecks
 
 from tests.support.hosts import BANNER, GUESS, HALTS, REPAIR, VARIABLE, WARP, WATCHDOG, codes, facts, probe, warp_test
@@ -117,3 +118,75 @@ def test_what_a_log_says_about_the_time(traits, code):
 )
 def test_only_a_whole_log_shows_that_tsc_was_never_registered(traits, state):
     assert facts("hpet", "hpet", **traits)["tsc"]["state"] == state
+
+
+def counters(reference, cycles, mask, tsc_ms):
+    """In the older wording, with a TSC of 1 GHz."""
+    last = mask - 5  # so that the counter passes zero
+    return [
+        calibrated("1000.000"),
+        f"clocksource:   '{reference}' wd_now: {(last + cycles) & mask:x} wd_last: {last:x} mask: {mask:x}",
+        f"clocksource:   'tsc' cs_now: {tsc_ms * 10**6:x} cs_last: 0 mask: ffffffffffffffff",
+    ]
+
+
+HPET = "hpet0: 8 comparators, 64-bit 24.000000 MHz counter"
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        (demoted(HPET, *counters("hpet", 24_000_000 * 400, 2**32 - 1, 400_000)), "stall"),
+        (demoted(*counters("hpet", 24_000_000 * 400, 2**32 - 1, 400_000)), "stall"),
+        (demoted(HPET, *counters("hpet", 12_000_000, 2**32 - 1, 400_000)), "fault"),
+        (demoted(HPET, *counters("hpet", 12_000_000, 2**32 - 1, 620)), "fault"),
+        (demoted(*counters("hpet", 12_000_000, 2**32 - 1, 7000)), "unknown"),
+        (demoted(*counters("acpi_pm", 3_579_545 * 5, 2**24 - 1, 5000)), "stall"),
+        (demoted(*counters("acpi_pm", 3_579_545 // 2, 2**24 - 1, 8000)), "fault"),
+        (facts("acpi_pm", "acpi_pm", log=["Clocksource tsc unstable (delta = 4686848392 ns)"]), "stall"),
+        (facts("acpi_pm", "acpi_pm", log=["Clocksource tsc unstable (delta = -250010022 ns)"]), "unknown"),
+        (demoted(READ_BACK), "false_alarm"),
+        (demoted(calibrated("2100.000"), BANNER, calibrated("2230.000")), "wrong_frequency"),
+        (facts("hpet", "hpet", log=[WARP]), "fault"),
+        (facts("hpet", "hpet", log=[GUESS]), "unknown"),
+        (facts("tsc", "tsc"), None),
+    ],
+)
+def test_the_cause_of_a_demotion(record, cause):
+    assert record["tsc"]["demotion_cause"] == cause
+
+
+@pytest.mark.parametrize(
+    ("kernel", "fix", "is_ignored"),
+    [
+        ("5.2.0", "or boot with tsc=nowatchdog, which", False),
+        ("4.15.0-213-generic", "update to kernel 5.2 or newer and boot with tsc=nowatchdog", True),
+        ("4.18.0-553.el8_10.x86_64", "tsc=nowatchdog (it needs kernel 5.2 or newer)", False),
+    ],
+)
+def test_one_table_of_kernels_serves_the_advice_and_the_warning(kernel, fix, is_ignored):
+    assert fix in demoted(READ_BACK, kernel=kernel)["advice"]["summary"]
+    assert ("boot_arg_ignored" in codes(facts("tsc", "tsc", args="tsc=nowatchdog", kernel=kernel))) == is_ignored
+
+
+@pytest.mark.parametrize(("kernel", "is_ignored"), [("5.7.0", True), ("5.8.0", False)])
+def test_an_argument_with_a_value_may_be_too_new(kernel, is_ignored):
+    assert ("boot_arg_ignored" in codes(facts("tsc", "tsc", args="tsc_early_khz=2100000", kernel=kernel))) == is_ignored
+
+
+def test_an_old_kernel_is_trusted_with_an_argument_that_it_knows():
+    facts_of_old = parse_facts(demoted(kernel="4.15.0"))
+    assert "boot with tsc=reliable" in str(why_tsc_is_missing(facts_of_old, TOOL))
+
+
+@pytest.mark.parametrize(("resumed_at", "is_named"), [(499.2, True), (100.0, False)])
+def test_a_resume_is_named_as_the_trigger(resumed_at, is_named):
+    resumes = [f"[ {at}] PM: suspend exit" for at in (*(2.0 + n for n in range(40)), resumed_at)]
+    later = [f"[ {900.0 + n}] PM: suspend exit" for n in range(40)]
+    record = facts("hpet", "hpet", log=[*resumes, f"[ 500.0] {WATCHDOG}", *later])
+    assert ("resumed from sleep" in record["findings"][0]["message"]) == is_named
+
+
+def test_a_tsc_that_an_earlier_boot_kept_calls_for_a_power_cycle():
+    assert "off and on" in facts("hpet", "hpet", log=["Switched to clocksource tsc", BANNER, WARP])["advice"]["summary"]
+    assert "off and on" not in facts("hpet", "hpet", log=[WARP, BANNER, WARP])["advice"]["summary"]

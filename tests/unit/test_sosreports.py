@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs import archive
+from ansible_collections.timekeeping.linux.plugins.module_utils._logs import archive, log_text
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage.record import MAX_RECORD_BYTES
 
 from tests.support.hosts import (
@@ -21,6 +21,7 @@ from tests.support.hosts import (
     event_kinds,
     info,
     load_case,
+    message_of,
     write_files,
 )
 
@@ -94,6 +95,53 @@ def test_all_logs_are_used_and_each_boot_counts_once(files, complete, kinds, act
 def test_a_syslog_that_stopped_in_an_earlier_boot_does_not_make_the_time_wrong(tmp_path):
     record = info(write_files(tmp_path, {**ON_TSC, DMESG: WRAPPED, "var/log/messages": DEMOTED}))
     assert (record["correctness"]["verdict"], event_kinds(record)) == ("unknown", [])
+
+
+def lines_of(day, *texts):
+    return "".join(f"Jan {day} 10:00:00 db1 kernel: {text}\n" for text in texts)
+
+
+BOOTED = lines_of(10, BANNER, "Switched to clocksource tsc")
+QUIET = lines_of(18, "eth0: link up")
+
+
+@pytest.mark.parametrize(
+    ("files", "problem"),
+    [
+        ({"kern.log.2": BOOTED, "kern.log.1": "", "kern.log": QUIET}, None),
+        ({"messages-20260117": BOOTED, "messages": QUIET}, None),
+        ({"kern.log.3": QUIET, "kern.log.1": BOOTED, "kern.log": QUIET}, None),
+        ({"kern.log.3": BOOTED, "kern.log.1": QUIET, "kern.log": QUIET}, "kern.log.2 is missing"),
+        ({"kern.log.1": BOOTED}, "kern.log is missing"),
+        ({"messages-20260111": BOOTED, "messages": QUIET}, "missing after var/log/messages-20260111"),
+        ({"kern.log.2": BOOTED, "kern.log.1.gz": gzip.compress(b"a" * 99)[:-9], "kern.log": QUIET}, "cut short"),
+        ({"kern.log.2": BOOTED, "kern.log.1": b"\x93\x07\xfe" * 9, "kern.log": QUIET}, "no line of a kernel log"),
+        ({"kern.log.2": BOOTED, "kern.log.1": QUIET * 99, "kern.log": QUIET}, "past the limit"),
+        ({"kern.log.1": BOOTED, "kern.log": lines_of(18, "Missed 9 kernel messages")}, "does not reach back"),
+    ],
+)
+def test_a_gap_between_rotated_logs_ends_what_is_known_of_a_boot(files, problem, tmp_path, monkeypatch):
+    monkeypatch.setattr(log_text, "MAX_LOG_BYTES", 2000)
+    record = info(write_files(tmp_path / "var/log", files).parents[1])
+    assert (record["verdict"], record["kernel_log"]["complete"]) == (("unknown", False) if problem else ("fast", True))
+    assert problem is None or problem in message_of(record, "log_incomplete")
+
+
+def test_a_log_of_which_sos_kept_only_the_end_has_a_gap(tmp_path):
+    files = {"var/log/messages.1": BOOTED, "sos_strings/logs/var.log.messages.tailed": QUIET}
+    assert info(pack(tmp_path / "packed", files))["verdict"] == "unknown"
+
+
+def test_logs_at_the_top_count_only_where_there_are_no_others(tmp_path):
+    files = {**ON_HPET, "dmesg.txt": f"{BANNER}\n{WARP}", DMESG: DEMOTED}
+    for root in (pack(tmp_path / "packed", files), write_files(tmp_path / "unpacked", files)):
+        assert event_kinds(info(root)) == ["watchdog"]
+
+
+def test_a_supportconfigs_oldest_boot_may_be_its_only_one(tmp_path):
+    log = lines_of(10, BANNER, WATCHDOG, "Switched to clocksource hpet")
+    text = "".join(f"#==[ Command ]====#\n# journalctl --boot={number}\n{log}\n" for number in (0, 1))
+    assert codes(info(write_files(tmp_path, {"boot.txt": text}))) == ["tsc_demoted"]
 
 
 def test_a_directory_may_hold_only_logs(tmp_path):
@@ -184,6 +232,7 @@ def test_an_archive_that_is_cut_short_is_refused(form, tmp_path):
     ("files", "cause"),
     [
         ({"a/proc/cmdline": "", "b/proc/cmdline": ""}, r"more than one host \(a, b\)"),
+        ({"a/kern.log": BANNER, "b/kern.log": BANNER}, r"more than one host \(a, b\)"),
         ({"a/x": ""}, "not the root of a host"),
     ],
 )

@@ -81,13 +81,13 @@ def _starts_a_boot(entry: Entry, boot: Boot) -> bool:
 
 
 def _by_date(entries: List[Entry]) -> Optional[List[Entry]]:
-    """None unless all of them have a date. The journal's marker of a boot takes that of the line after it."""
+    """None unless all have dates, and some differ. The journal's marker of a boot takes that of the next line."""
     dates = [entry.date for entry in entries]
     for index in reversed(range(len(entries) - 1)):
         if entries[index].kind == "marker":
             dates[index] = dates[index + 1]
     ages = {entry: seconds_between(dates[-1], date) for entry, date in zip(entries, dates)}
-    if None in ages.values():
+    if None in ages.values() or not any(ages.values()):
         return None
     return _without_copies(sorted(entries, key=lambda entry: ages[entry] or 0.0))
 
@@ -144,9 +144,9 @@ def _is_newest_first(entries: List[Entry]) -> bool:
     if len(entries) < 2 or entries[0].kind == "release":
         return False
     pairs = list(zip(entries, entries[1:]))
-    # The surest sign, since it needs no clock: the kernel logs its command line right after its version.
+    # The surest sign, since it needs no clock: some lines come right after the kernel's version.
     kinds = [(first.kind, second.kind) for first, second in pairs]
-    votes = kinds.count(("cmdline", "release")) - kinds.count(("release", "cmdline"))
+    votes = sum(kinds.count((kind, "release")) - kinds.count(("release", kind)) for kind in _EARLY_KINDS)
     votes = votes or sum(_goes_back(first, second) for first, second in pairs)
     return votes > 0 if votes else entries[-1].kind == "release" and entries[-1].has_time
 

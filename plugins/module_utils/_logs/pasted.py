@@ -39,7 +39,8 @@ _ABOUT_THE_CLOCK = re.compile(rf"{_LOG_COMMAND}|clocksource|/proc/cmdline|chrony
 _FILTER = re.compile(
     rf"(?:{_LOG_COMMAND}).*(?:\| *(?:sudo )?(?:\w?grep|rg|sed|awk)\b| -g | --grep| -p )|grep .*/var/log/"
 )
-_CUT = re.compile(rf"(?:{_LOG_COMMAND}).*\| *head\b|^[\[(<-]* ?(?:\.\.\.+|\u2026|(?i:snip)) ?[\])>-]*$")
+_HEAD = re.compile(rf"(?:{_LOG_COMMAND}).*\| *head\b")
+_OMISSION = re.compile(r"[\[(<-]* ?(?:\.\.\.+|\u2026|(?i:snip)) ?[\])>-]*")
 _DENIED = re.compile(r"(?:Operation not permitted|Permission denied)\.?$|insufficient permissions|not seeing messages")
 
 
@@ -50,8 +51,9 @@ class Paste:
         self.files: Dict[str, str] = {}  # by the name that a sosreport has for each
         self.hosts: Set[str] = set()  # those whose prompt ran a command about the clock
         self.is_filtered = False  # lines of some kinds were left out
-        self.is_cut = False  # some lines of any kind were
         self.denial: Optional[str] = None
+        self._is_head = False
+        self._omission: Optional[bool] = None  # whether the last one comes after the last switch of clocksource
         self._head = self._tail = ""
         self._expected: List[str] = []
         self._values: Dict[str, Set[str]] = {}
@@ -71,6 +73,14 @@ class Paste:
         self.files.update({name: min(values) for name, values in self._values.items() if len(values) == 1})
 
     @property
+    def is_cut(self) -> bool:
+        return self._is_head or self._omission is not None
+
+    @property
+    def hides_the_end(self) -> bool:
+        return self._is_head or bool(self._omission)
+
+    @property
     def conflicts(self) -> List[str]:
         return sorted(name.rpartition("/")[2] for name, values in self._values.items() if len(values) > 1)
 
@@ -78,11 +88,14 @@ class Paste:
         if not line or self._read_output(line):
             return
         self._expected = []
+        if self._omission and " to clocksource" in line:
+            self._omission = False
         if uptime_of(line) is not None or (date_of(line) and not _PROMPT.match(line)):
             return
         self._expected = _files_printed_by(line)
         self.is_filtered |= _FILTER.search(line) is not None and "grep -q" not in line
-        self.is_cut |= _CUT.search(line) is not None
+        self._is_head |= _HEAD.search(line) is not None
+        self._omission = True if _OMISSION.fullmatch(line) else self._omission
         self.denial = self.denial or (line[:200] if _DENIED.search(line) else None)
         named = _ANSIBLE_HEADER.match(line) or (_PROMPT.match(line) if _ABOUT_THE_CLOCK.search(line) else None)
         host = short_name(named.group(named.lastindex or 0)) if named else None

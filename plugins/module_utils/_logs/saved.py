@@ -107,8 +107,12 @@ def _shows_the_last_switch(log: KernelLog) -> bool:
     # A log that stops on tsc-early, or with the boot, cannot show that tsc lasted.
     if log.current == "tsc-early" or (log.ends_early and log.current == "tsc"):
         return False
-    # An excerpt that names only one clocksource may come from a search for that name, which hides the next switch.
-    return log.complete or is_demoted(log) or len(set(log.named_sources) - {"tsc-early"}) > 1
+    if log.complete or is_demoted(log):
+        return True
+    # An excerpt may come from a search for some names, which hides a switch to any other. Nobody searches for jiffies,
+    # and a search that finds tsc would have found the switch that ends a boot's use of another source.
+    names = log.named_sources
+    return any("jiffies" in name for name in names) or (log.current != "tsc" and "tsc" in names)
 
 
 def _open_root(location: Optional[str], scratch: str, logs: SavedLogs, kernel_log: Optional[str]) -> SavedRoot:

@@ -120,7 +120,7 @@ class SavedLogs:
         if paste.denial and not log.readable:
             return log._replace(problem=f"{name} holds the error '{paste.denial}': read the log again as root")
         if paste.is_cut and log.readable:
-            current = log.current if is_demoted(log) else None
+            current = log.current if is_demoted(log) and not paste.hides_the_end else None
             return log._replace(complete=False, damaged=True, current=current, problem=f"lines were cut from {name}")
         if paste.is_filtered and log.readable and not log.damaged:
             return log._replace(complete=False, problem=f"{name} holds only the lines that a filter let through")
