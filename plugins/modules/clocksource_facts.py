@@ -133,6 +133,8 @@ ansible_facts:
             - C(code) is the finding that makes it wrong, and C(proved) says whether that was measured live.
             - C(warp_test) is as M(timekeeping.linux.time_warp_test) returns it.
             - C(rate_ppm) is how much too fast the counter runs by C(rate_source), give or take C(rate_error_ppm).
+            - C(offset) is V(ok), V(wrong) or V(unknown), and only saved files decide it. C(offset_s) is how far the
+              clock was ahead by C(offset_source), give or take C(offset_error_s).
             - C(synchronized) is the kernel's NTP status, and C(steal_percent) the CPU time stolen since the boot.
           type: dict
         read_ns:
@@ -149,6 +151,8 @@ ansible_facts:
             - C(invariant), C(trusted) and C(xen_hvm) are booleans; C(flags) lists the CPU's TSC flags.
             - C(watchdog) says whether the kernel's watchdog checks this TSC. On most modern servers it does not.
             - C(khz) is the frequency that the kernel logged for it.
+            - C(demotion_cause) is V(stall), V(false_alarm), V(wrong_frequency), V(fault) or V(unknown), and V(null)
+              unless the kernel marked the TSC unstable.
           type: dict
         vdso:
           description:
@@ -180,9 +184,10 @@ ansible_facts:
         advice:
           description:
             - C(action) is V(none), V(switch), V(persist), V(reboot), V(boot_args), V(platform), V(measure),
-              V(verify), or V(fall_back) to switch away from a TSC that is wrong.
+              V(verify), V(synchronize), or V(fall_back) to switch away from a TSC that is wrong.
             - C(target) is the clocksource to move to, C(code) the finding behind it, and C(summary) the next step.
             - C(fixable) says whether the role would act with C(clocksource_name=auto).
+            - C(command) is V(null), or for a saved host a shell line whose output would supply what is missing.
           type: dict
 """
 

@@ -16,12 +16,14 @@ options:
     description:
       - The directory that holds the host's C(proc), C(sys) and C(etc). No symlink is followed out of it.
       - Or a sosreport or SUSE supportconfig, packed with tar (xz, gz, bz2) or zip, of up to 16 GiB unpacked.
+      - Or a folder or archive with logs at its top, such as a copy of C(/var/log).
       - Give this, O(kernel_log), or both.
     type: path
   kernel_log:
     description:
       - A log saved from C(dmesg), C(journalctl), syslog or a console, or a supportconfig's C(boot.txt). It may be
         packed (gz, xz, bz2), and hold up to 2 GiB unpacked. Its last boot is diagnosed.
+      - It may be an excerpt, and hold the pasted output of commands such as C(chronyc tracking).
       - A relative name is looked for under O(root) first.
       - Without it, all the logs under O(root) are read.
     type: path

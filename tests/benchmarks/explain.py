@@ -10,12 +10,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.hosts import BANNER, WATCHDOG
 from tests.support.measuring import memory_meter
 from tests.support.tool import write_tool
 
 SIZE = 100_000_000
 MOST_MB = 30
+FIRST_LINE = "[ 0.000000] Linux version 6.1.0 (builder@build.example) (gcc) #1 SMP\n"
+LAST_LINE = "\n[ 9.000000] tsc: Marking TSC unstable due to clocksource watchdog\n"
 NOISE = "[ 5.000000] br0: port 3(veth41c0) entered disabled state\n"
 # The line that fills the log, and the file's encoding.
 LOGS = {
@@ -29,10 +30,10 @@ LOGS = {
 
 def write_log(path, filler, encoding):
     with open(path, "w", encoding=encoding, newline="") as file:
-        file.write(f"{BANNER}\n")
+        file.write(FIRST_LINE)
         while file.tell() < SIZE:
             file.write(filler * 1000)
-        file.write(f"\n[ 9.000000] {WATCHDOG}\n")
+        file.write(LAST_LINE)
 
 
 def main():

@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.collection_line import COLLECTION_LINE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT, DIRECTORY
 
+from tests.support.controller import REPOSITORY
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG, codes, event_kinds, facts, message_of
 
 VERSION = BANNER.partition("] ")[2]
@@ -238,6 +239,15 @@ def test_too_little_gets_its_own_answer_and_the_shell_line(text, answer, explain
     record = explain(text)
     assert answer in message_of(record, "unproven")
     assert record["advice"]["command"] == COLLECTION_LINE
+
+
+def test_the_shell_line_is_not_taken_for_a_filter(explain):
+    record = explain(f"root@db1:~# {COLLECTION_LINE}", f"/{AVAILABLE}:tsc hpet", f"/{CURRENT}:tsc", *HEALTHY)
+    assert (record["verdict"], codes(record)) == ("fast", [])
+
+
+def test_the_docs_show_the_real_shell_line():
+    assert f"\n{COLLECTION_LINE}\n" in (REPOSITORY / "docs/logs.md").read_text()
 
 
 def test_a_running_host_gets_no_shell_line():

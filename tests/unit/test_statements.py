@@ -6,6 +6,7 @@ from tests.support.hosts import BANNER, codes, facts, message_of
 
 START = [f"May 10 10:00:00 db1 kernel: {text}" for text in (BANNER.partition("] ")[2], "Switched to clocksource tsc")]
 RECALIBRATED = ["tsc: Detected 2500.000 MHz processor", "tsc: TSC freq recalibrated by [HPET]:\t 2400.000 MHz"]
+PREVIOUSLY = "tsc: Previous calibrated TSC freq:\t 2500.000 MHz"
 NTPD_RATE = "ntpd[9]: frequency error -1712 PPM exceeds tolerance 500 PPM"
 WRONG_BY = "chronyd[9]: System clock wrong by 75.250000 seconds"
 STEPPED = "chronyd[9]: System clock was stepped by 75.250000 seconds"
@@ -47,7 +48,7 @@ def timedatectl(rtc, synchronized="no"):
         ([*logged(NTPD_RATE), *tracking()], ("unknown", -3.12, "chronyc")),
         (logged("chronyd[9]: Frequency 9000.000 +/- 0.100 ppm read from /drift"), ("unknown", 9000, "chronyd")),
         (
-            logged("kernel: tsc: Previous calibrated TSC freq:\t 2500.000 MHz", f"kernel: {RECALIBRATED[1]}"),
+            [PREVIOUSLY, RECALIBRATED[1]],
             ("wrong", -40000, "kernel"),
         ),
     ],

@@ -13,8 +13,8 @@ from .._errors import TimekeepingError
 MAX_LOG_BYTES = 2 << 30  # unpacked; sos cuts a log at 100 MiB
 MAX_RATIO = 500  # real logs unpack to less than 100 times their size
 RATIO_FROM_BYTES = 256 << 20
-CHUNK_BYTES = 1 << 18
-MAX_JSON_CHUNKS = 8  # JSON is parsed whole, so this bounds its memory
+CHUNK_BYTES = 1 << 16
+MAX_JSON_CHUNKS = 32  # JSON is parsed whole, so this bounds its memory
 
 _PACKERS = ((b"\xfd7zXZ\0", "lzma"), (b"BZh", "bz2"))
 _NOT_TEXT = (

@@ -9,7 +9,7 @@ from .log_lines import LONGEST_LINE
 from .log_prefix import clean, date_of, short_name, uptime_of, without_formatting
 from .time_clients import TIMEDATECTL, TRACKING
 
-CHARACTERS_AT_EACH_END = 1 << 18  # commands stand before or after a long log, and not inside it
+CHARACTERS_AT_EACH_END = 1 << 16  # commands stand before or after a long log, and not inside it
 
 CMDLINE, CPUINFO = "proc/cmdline", "proc/cpuinfo"
 # As `grep -H` prints a file: its path, a colon and a line.
@@ -96,7 +96,7 @@ class Paste:
         self.is_filtered |= _FILTER.search(line) is not None and "grep -q" not in line
         self._is_head |= _HEAD.search(line) is not None
         self._omission = True if _OMISSION.fullmatch(line) else self._omission
-        self.denial = self.denial or (line[:200] if _DENIED.search(line) else None)
+        self.denial = self.denial or (line[:200] if _DENIED.search(line) and "unbind_" not in line else None)
         named = _ANSIBLE_HEADER.match(line) or (_PROMPT.match(line) if _ABOUT_THE_CLOCK.search(line) else None)
         host = short_name(named.group(named.lastindex or 0)) if named else None
         self.hosts.update([host] if host else [])

@@ -62,18 +62,22 @@ def typed(kind: Type[Parsed], value: Any) -> Parsed:
 
 
 @functools.lru_cache(None)
-def _reader(kind: Any) -> Callable[[Any], Any]:
-    """Looks at each type only once, since a fleet's report has millions of values."""
+def _reader(kind: Any, within: Any = None) -> Callable[[Any], Any]:
+    """Looks at each type only once, since a fleet's report has millions of values. `within` is the record around it."""
+    if hasattr(kind, "__forward_arg__"):  # a record that holds more of its own kind
+        return lambda value: _reader(within)(value)
     parts = list(getattr(kind, "__args__", None) or ())
     if kind is Any:
         return lambda value: value
     if type(None) in parts:  # only ever Optional
-        read = _reader(parts[0])
+        read = _reader(parts[0], within)
         return lambda value: None if value is None else read(value)
     if hasattr(kind, "_fields"):
-        return functools.partial(_record, kind, {name: _reader(part) for name, part in kind.__annotations__.items()})
+        return functools.partial(
+            _record, kind, {name: _reader(part, kind) for name, part in kind.__annotations__.items()}
+        )
     if parts:
-        return functools.partial(_list if len(parts) == 1 else _mapping, _reader(parts[-1]))
+        return functools.partial(_list if len(parts) == 1 else _mapping, _reader(parts[-1], within))
     return _number if kind is float else functools.partial(_instance, kind)
 
 

@@ -59,7 +59,7 @@ def _check(parser: Parser) -> None:
 
 
 def _explain(parser: Parser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a sosreport, packed or not, or a kernel log; - is standard input")
+    parser.add_argument("path", metavar="PATH", help="a sosreport, a kernel log or a paste; - is standard input")
     _outputs(parser, prometheus=True)
     parser.add_argument("--kernel-log", metavar="FILE", help="with a sosreport, the only log to read")
 
