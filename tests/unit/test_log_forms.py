@@ -80,6 +80,7 @@ def test_the_last_of_several_boots_is_found_by_its_date(days, step, alone):
         json.dumps(TEXT),
         json.dumps({"InstanceId": "i-0", "Output": TEXT.replace("\n", "\r\n")}, indent=4),
         json.dumps(DMESG),
+        "```\n$ aws ec2 get-console-output\n" + json.dumps({"Output": TEXT}, indent=4) + "\n```",
         "node3 | CHANGED => " + json.dumps({"stdout": TEXT, "stdout_lines": DMESG}),
         json.dumps({"Output": TEXT}).encode("utf-16"),
         f"{TEXT}$ cat /proc/version\n{VERSION}\n$ ",
@@ -94,6 +95,7 @@ def test_the_last_of_several_boots_is_found_by_its_date(days, step, alone):
         "string",
         "ec2",
         "list",
+        "pasted json",
         "ansible",
         "utf-16 json",
         "version after",
@@ -113,6 +115,8 @@ def test_wrappings(content, alone):
     "content",
     [
         " ".join(DMESG),
+        json.dumps({"Output": TEXT})[:-9],
+        '{"a": ' * 100_000,
         "\\n".join(DMESG),
         "\n".join(json.dumps({"MESSAGE": text}) for __, text in BOOT),
         "\n".join(f'node3,kern,"{text}"' for __, text in BOOT),
@@ -126,6 +130,8 @@ def test_wrappings(content, alone):
     ],
     ids=[
         "joined",
+        "json cut short",
+        "json too deep",
         "escaped",
         "journal json",
         "csv",

@@ -45,6 +45,7 @@ def timedatectl(rtc, synchronized="no"):
         (logged(NTPD_RATE), ("wrong", 1712, "ntpd")),
         (logged(f"sudo: COMMAND=grep {NTPD_RATE}"), ("unknown", None, None)),
         (logged(NTPD_RATE, "kernel: Switched to clocksource hpet"), ("unknown", None, None)),
+        ([*logged(NTPD_RATE), "May 14 09:00:00 db1 cron[3]: later", "$ "], ("unknown", 1712, "ntpd")),
         ([*logged(NTPD_RATE), *tracking()], ("unknown", -3.12, "chronyc")),
         (logged("chronyd[9]: Frequency 9000.000 +/- 0.100 ppm read from /drift"), ("unknown", 9000, "chronyd")),
         (

@@ -165,7 +165,7 @@ def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remed
 
 def _stall(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
     turn_ns = missed_turn_ns(host.seen.log, host.current)
-    by_tsc = (seen.tsc_ns or 0) > STALL_NS
+    by_tsc = seen.least_tsc_ns > STALL_NS
     # acpi_pm wraps after 4.7 s, so in a long stall it shows too little time.
     may_have_wrapped = seen.reference == "acpi_pm" and seen.wraps is None
     if not (turn_ns or (seen.reference_ns or 0) > STALL_NS or (by_tsc and (host.is_guest or may_have_wrapped))):
@@ -208,13 +208,12 @@ def _other_remedy(host: ObservedHost, seen: WatchdogComparison) -> Remedy:
 
 
 def _figures(seen: WatchdogComparison) -> str:
-    reference, reference_ns, tsc_ns = seen[:3]
-    if reference is None:
-        return ""
-    if reference_ns is None:
-        counted = "" if tsc_ns is None else f", which counted {tsc_ns / 1e6:,.3f} ms,"
-        return f"It compared the TSC{counted} with {reference}."
-    if tsc_ns is None:
-        return f"It compared the TSC with {reference}, which counted {reference_ns / 1e6:,.3f} ms."
+    """A filter may have dropped either line, and older kernels log only the counters."""
+    ours = None if seen.tsc_cycles is None else f"{seen.tsc_cycles:,} cycles"
+    ours = ours if seen.tsc_ns is None else f"{seen.tsc_ns / 1e6:,.3f} ms"
+    if seen.reference_ns is None:
+        compared = f"It compared the TSC with {seen.reference}." if seen.reference else ""
+        return f"{compared} The TSC counted {ours} between two checks.".strip() if ours else compared
+    theirs = f"{seen.reference} counted {seen.reference_ns / 1e6:,.3f} ms"
     wrapped = ", and its counter wrapped" if seen.wraps else ""
-    return f"The TSC counted {tsc_ns / 1e6:,.3f} ms while {reference} counted {reference_ns / 1e6:,.3f} ms{wrapped}."
+    return f"The TSC counted {ours} while {theirs}{wrapped}." if ours else f"Between two checks, {theirs}."

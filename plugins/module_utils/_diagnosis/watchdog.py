@@ -5,6 +5,7 @@ from typing import NamedTuple, Optional, Sequence
 
 from .._host.records import KernelLog
 
+FASTEST_TSC_GHZ = 6.0
 _TSC = r"tsc(?:-early)?"
 _COUNTER = r"([0-9a-f]{1,16})"
 _HZ = {"acpi_pm": 3_579_545, "kvm-clock": 1e9, "xen": 1e9, "hyperv_clocksource_tsc_page": 1e7}
@@ -20,6 +21,12 @@ class WatchdogComparison(NamedTuple):
     tsc_ns: Optional[float] = None
     read_back: bool = False  # it compared nothing: reading the clocks took too long
     wraps: Optional[int] = None  # how often the reference's counter ran over, where its raw values show that
+    tsc_cycles: Optional[int] = None
+
+    @property
+    def least_tsc_ns(self) -> float:
+        """An excerpt often lacks the TSC's frequency, but its cycles still bound the interval."""
+        return (self.tsc_cycles or 0) / FASTEST_TSC_GHZ if self.tsc_ns is None else self.tsc_ns
 
 
 class _Counted(NamedTuple):
@@ -42,8 +49,9 @@ def read_comparison(log: KernelLog) -> WatchdogComparison:
         cycles = re.search(rf"'{_TSC}' cs_now: {_COUNTER} cs_last: {_COUNTER}", line)
         if ours:
             seen = seen._replace(tsc_ns=float(ours.group(1) or ours.group(2)))
-        elif cycles and log.tsc_khz:  # older kernels log only the counters
-            seen = seen._replace(tsc_ns=(int(cycles.group(1), 16) - int(cycles.group(2), 16)) * 1e6 / log.tsc_khz)
+        elif cycles:  # older kernels log only the counters
+            count = int(cycles.group(1), 16) - int(cycles.group(2), 16)
+            seen = seen._replace(tsc_cycles=count, tsc_ns=count * 1e6 / log.tsc_khz if log.tsc_khz else None)
         seen = seen._replace(read_back=(seen.read_back or "read-back delay" in line) and not (ours or cycles))
         if ours or cycles:  # later lines are about another clocksource
             break

@@ -38,7 +38,7 @@ class Excerpt:
         self._boots: List[Dict[Tuple[str, bool], List[Entry]]] = [{}]
         self._is_demoted = False
         self._count = 0
-        first = last = ""
+        first = last = last_timed = ""
         lines_read = 0
         for text in whole_lines(chunks):
             stripped = "" if text == "\0" * len(text) else text.strip("\0\n \t")  # quick on a hole in the file
@@ -48,6 +48,8 @@ class Excerpt:
                 first = stripped.partition("\n")[0]
                 self._add_edge(first)
             last = stripped.rpartition("\n")[2]
+            ending = reversed(stripped[-LONGEST_LINE:].split("\n"))
+            last_timed = next((line for line in ending if _entry_of(line).has_time), last_timed)
             for line in lines_with_keywords(text, _KEYWORDS):
                 self._read(clean(line))
                 lines_read += 1
@@ -56,7 +58,7 @@ class Excerpt:
                 break
         self._add_edge(last)
         self.is_empty = not first
-        self.first_date, self.last_date = date_of(first), date_of(last)
+        self.ends = (_entry_of(first), _entry_of(last_timed))  # between them lies the time that the log covers
         entries = sorted(entry for boot in self._boots for entries in boot.values() for entry in entries)
         self.entries = [
             entry._replace(kind="odd_release") if entry.kind == "release" and not _is_prefix(entry, entries) else entry
@@ -101,9 +103,13 @@ class Excerpt:
         self._count += 1
         # The lines on both sides of a demotion are kept too, since they can show its trigger.
         entries = self._boots[-1].setdefault((kind, self._is_demoted), [])
-        entries.append(Entry(self._count, kind, value, uptime_of(line), date_of(line), shape_of(line)))
+        entries.append(_entry_of(line, self._count, kind, value))
         if len(entries) > 2 * LINES_AT_EACH_END:
             del entries[LINES_AT_EACH_END]
+
+
+def _entry_of(line: str, position: int = 0, kind: str = "edge", value: str = "") -> Entry:
+    return Entry(position, kind, value, uptime_of(line), date_of(line), shape_of(line))
 
 
 def _is_prefix(release: Entry, entries: List[Entry]) -> bool:

@@ -24,9 +24,9 @@ def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> Kern
         return of_several_hosts(source, excerpt.hosts)
     found = _boots_of(excerpt)
     *earlier, last = found.boots[-BOOTS_AT_EACH_END:]
-    log = summarize_boot(last, source, excerpt.last_date)._replace(
+    log = summarize_boot(last, source, excerpt.ends)._replace(
         earlier=[summarize_boot(boot, source) for boot in earlier],
-        first_date=excerpt.first_date,
+        first_date=excerpt.ends[0].date,
         # An arm64 kernel names itself on the line before its version.
         architecture="aarch64" if any(entry.kind == "arm64" for entry in excerpt.entries) else None,
     )

@@ -12,6 +12,7 @@ from .statements import past, stated_by_daemon, stated_by_recalibration
 EVENTS_PER_KIND = 5  # a stalling guest skips thousands of watchdog checks
 TRIGGER_WITHIN_S = 30  # the watchdog looks twice a second, but a lockup is reported only after 20 s
 FASTEST_SLEW = 1 / 12  # chronyd's, in seconds per second
+REPEATED_WITHIN_S = 86400  # ntpd complains of the rate at each update, for as long as it is wrong
 
 _TSC_SOURCES = ("tsc", "tsc-early")
 _LOST = "some of the kernel's messages were lost before they were saved"
@@ -20,12 +21,12 @@ _LOST = "some of the kernel's messages were lost before they were saved"
 def scan_boot(chunks: Iterable[str], source: str) -> KernelLog:
     """For a log that is known to hold one boot of one host, in order."""
     excerpt = Excerpt(chunks)
-    log = summarize_boot(excerpt.entries, source, excerpt.last_date)
+    log = summarize_boot(excerpt.entries, source, excerpt.ends)
     return log._replace(readable=not excerpt.is_empty, complete=log.complete and not excerpt.is_flooded)
 
 
-def summarize_boot(entries: Sequence[Entry], source: str, last_date: Optional[str] = None) -> KernelLog:
-    """`entries` are those of one boot, oldest first. `last_date` is that of the boot's last line of any kind."""
+def summarize_boot(entries: Sequence[Entry], source: str, ends: Sequence[Entry] = ()) -> KernelLog:
+    """`entries` are those of one boot, oldest first. `ends` are the log's first and last lines of any kind."""
     fields: Dict[str, str] = {}
     for entry in entries:
         if entry.kind in FIELDS and not (entry.kind in ("release", "cmdline") and entry.kind in fields):
@@ -33,7 +34,7 @@ def summarize_boot(entries: Sequence[Entry], source: str, last_date: Optional[st
     kinds = {entry.kind for entry in entries}
     khz = _khz(fields.get("refined_mhz") or fields.get("tsc_mhz") or fields.get("cpu_mhz"))
     named = _named_sources(entries)
-    statements = _statements(entries, _khz(fields.get("assumed_mhz")) or khz, last_date)
+    statements = _statements(entries, _khz(fields.get("assumed_mhz")) or khz, ends)
     return KernelLog(
         source=source,
         readable=True,
@@ -95,19 +96,23 @@ def _named_sources(entries: Sequence[Entry]) -> List[str]:
     return sorted(names)
 
 
+def _seconds_until(entry: Entry, other: Entry) -> Optional[float]:
+    if entry.uptime is not None and other.uptime is not None:
+        return other.uptime - entry.uptime
+    return seconds_between(entry.date, other.date)
+
+
 def _trigger(entries: Sequence[Entry]) -> Optional[LogEvent]:
     demotion = next((entry for entry in entries if entry.kind in DEMOTIONS), None)
     for entry in entries:
         if demotion and entry.kind in ("resume", "lockup"):
-            apart = seconds_between(entry.date, demotion.date)
-            if entry.uptime is not None and demotion.uptime is not None:
-                apart = demotion.uptime - entry.uptime
+            apart = _seconds_until(entry, demotion)
             if apart is not None and abs(apart) <= TRIGGER_WITHIN_S:
                 return LogEvent(entry.kind, entry.value)
     return None
 
 
-def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], last_date: Optional[str]) -> List[Statement]:
+def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], ends: Sequence[Entry]) -> List[Statement]:
     """Without those that a later line has overtaken."""
     statements: List[Statement] = []
     for entry in entries:
@@ -120,11 +125,9 @@ def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], last_date:
             continue
         if statement.kind == "step":
             statements = [earlier for earlier in statements if earlier.kind != "offset"]
-        if statement.kind == "offset":
-            since = seconds_between(entry.date, last_date) if entry.date else 0.0
-            if since is not None and since * FASTEST_SLEW > abs(statement.value):
-                statement = past(statement)
-        statements.append(statement)
+        age = max(_seconds_until(entry, later) or 0.0 for later in (entries[-1], *ends))
+        lifetime = abs(statement.value) / FASTEST_SLEW if statement.kind == "offset" else REPEATED_WITHIN_S
+        statements.append(past(statement) if age > lifetime else statement)
     return statements
 
 

@@ -21,8 +21,8 @@ _NOT_TEXT = (
     (b"\x28\xb5\x2f\xfd", "it is packed with zstd, so unpack it first"),
     (b"LPKSHHRH", "it is a binary journal, so export it with journalctl -k --file"),
 )
-# Also after Ansible's "host | CHANGED => ".
-_JSON_START = re.compile(r'\s*(?:(\S+ \| [A-Z]+)!? => )?(?=(?:\[\s*)?(?:\{\s*)?")')
+# At the start of a line, or after Ansible's "host | CHANGED => ".
+_JSON_START = re.compile(r'(?m)^ *(?:(\S+ \| [A-Z]+)!? => )?(?=(?:\[\s*)?(?:\{\s*)?")')
 
 
 class Budget:
@@ -116,10 +116,10 @@ def text_chunks(file: Any, name: str, budget: Budget) -> Iterator[str]:
 
 
 def unquoted(chunks: Iterator[str]) -> Iterator[str]:
-    """The strings of a JSON text, each on lines of its own. Any other text stays as it is."""
+    """Puts the strings of any JSON in the text on lines of their own. The rest stays as it is."""
     held = list(itertools.islice(chunks, 1))
     # The journal's own JSON is another form: there, a string's neighbours say who wrote it.
-    if held and _JSON_START.match(held[0]) and '"MESSAGE"' not in held[0]:
+    if held and _JSON_START.search(held[0]) and '"MESSAGE"' not in held[0]:
         held += itertools.islice(chunks, MAX_JSON_CHUNKS)
         if len(held) <= MAX_JSON_CHUNKS:
             held = _json_strings("".join(held))
@@ -127,17 +127,19 @@ def unquoted(chunks: Iterator[str]) -> Iterator[str]:
 
 
 def _json_strings(text: str) -> List[str]:
-    strings: List[str] = []
-    position, start = 0, _JSON_START.match(text)
-    try:
-        while start:  # Ansible prints one result for each host
-            value, position = json.JSONDecoder().raw_decode(text, start.end())
-            strings += [f"{start.group(1)} >>"] if start.group(1) else []
-            strings += _strings(value)
-            start = _JSON_START.match(text, position)
-    except (ValueError, RecursionError):
-        return [text]
-    return [text] if text[position:].strip() else ["\n".join(strings) + "\n"]
+    lines: List[str] = []
+    position, start = 0, _JSON_START.search(text)
+    while start:  # Ansible prints one result for each host
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start.end())
+            strings = _strings(value)
+        except (ValueError, RecursionError):
+            break
+        if text[end : end + 1].strip():  # only a field, as in CSV
+            break
+        lines += [text[position : start.start()], f"{start.group(1)} >>" if start.group(1) else "", *strings]
+        position, start = end, _JSON_START.search(text, end)
+    return ["\n".join([*lines, text[position:]])]
 
 
 def _strings(value: Any) -> List[str]:

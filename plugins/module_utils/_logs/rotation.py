@@ -41,7 +41,7 @@ def _joined(files: List[Rotated]) -> KernelLog:
             first = first._replace(problem=gap, damaged=True)
         elif first.release is None and boots and not first.damaged:
             start = boots.pop()
-            # The daemon has had the time of a whole file to correct an offset.
+            # The daemon has had the time of a whole file to correct what it logged.
             start = start._replace(statements=[past(statement) for statement in start.statements])
             first = merge(first, start)._replace(complete=start.complete, problem=start.problem, damaged=start.damaged)
         boots += [first, *rest]

@@ -161,7 +161,7 @@ class SavedLogs:
 def _is_copy(boot: KernelLog, log: KernelLog) -> bool:
     """Whether an earlier boot is this one again: it was pasted twice, or is the oldest as well as the last."""
     timed = [event for event in boot.events if uptime_of(event.line) or date_of(event.line)]
-    return any(event in log.events for event in timed)
+    return bool(timed) and all(event in log.events for event in timed)
 
 
 def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str], rates_tsc_first: bool) -> bool:

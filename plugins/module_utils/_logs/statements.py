@@ -41,5 +41,5 @@ def stated_by_recalibration(line: str, assumed_khz: Optional[int]) -> Optional[S
 
 
 def past(statement: Statement) -> Statement:
-    """An offset that may have been corrected since only raises a doubt."""
-    return statement._replace(error=None) if statement.kind == "offset" else statement
+    """What a daemon may have corrected since only raises a doubt. The kernel never corrects what it states."""
+    return statement._replace(error=None) if statement.source != "kernel" else statement
