@@ -178,6 +178,11 @@ def test_an_excerpt_shows_the_watchdogs_figures(explain):
     assert "sysfs" not in str(record["findings"])
 
 
+def test_what_every_hyperv_guest_logs_is_no_fault(explain):
+    record = explain("[ 0.0] tsc: Marking TSC unstable due to running on Hyper-V")
+    assert (record["platform"]["hypervisor"], record["advice"]["code"]) == ("hyperv", "unproven")
+
+
 OLD_VERSION = BANNER.replace("6.1.0", "4.4.0-1128-aws")
 ON_XEN = [registered("xen"), "clocksource: Switched to clocksource xen"]
 ON_KVM = [BANNER, "Hypervisor detected: KVM", "Switched to clocksource kvm-clock", "Unstable clock detected"]
@@ -202,6 +207,7 @@ ON_KVM = [BANNER, "Hypervisor detected: KVM", "Switched to clocksource kvm-clock
         ),
         ([OLD_VERSION, "Hypervisor detected: Xen HVM", *ON_XEN], ("no_fast_source", "measure")),
         ([*ON_KVM, registered("tsc")], ("no_fast_source", "measure")),
+        ([f"/{CURRENT}:hpet", f"/{AVAILABLE}:hpet acpi_pm"], ("no_fast_source", "measure")),
         ([*ON_KVM, GUESS], ("paravirt_clock_slow", "platform")),
         ([BANNER, DETECTED, "Switched to clocksource sgi_rtc"], ("no_fast_source", "measure")),
     ],

@@ -61,7 +61,8 @@ def _knows_the_choice(host: ObservedHost) -> bool:
     """Whether the evidence shows that no other source would do. Saved files may lack the list or the CPU's flags."""
     if host.seen.probe or host.tsc.state in ("demoted", "absent"):
         return True
-    return bool(host.available) and not (host.tsc.state == "available" and host.tsc.trusted is None)
+    is_open = host.x86 and (host.tsc.state is None or host.tsc.trusted is None)
+    return bool(host.available) and not is_open
 
 
 def _advise_fast(host: ObservedHost) -> AdviceRow:

@@ -243,14 +243,17 @@ def _erratum(host: ObservedHost, row: AdviceRow) -> Wording:
     )
 
 
+def _what_is_missing(host: ObservedHost) -> str:
+    if host.tsc.state == "available":
+        return "The saved files do not show whether the TSC can be trusted."
+    if host.available:
+        return "The kernel does not offer tsc, and the saved files do not show why."
+    return "The saved files show neither why, nor which other clocksources the kernel offers."
+
+
 def _no_fast_source(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "measure":
-        return Wording(
-            "The saved files do not show whether the TSC can be trusted."
-            if host.tsc.state == "available"
-            else "The saved files show neither why, nor which other clocksources the kernel offers.",
-            f"Run {host.front_end.audit} on the host itself.",
-        )
+        return Wording(_what_is_missing(host), f"Run {host.front_end.audit} on the host itself.")
     cause = (
         f"The kernel offers no trusted clocksource that is faster (it lists: {' '.join(host.available) or 'nothing'})."
     )

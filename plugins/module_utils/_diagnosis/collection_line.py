@@ -8,7 +8,7 @@ from .terms import ObservedHost
 COLLECTION_LINE = (
     "grep -sH . /sys/devices/system/clocksource/*/*_clocksource /sys/hypervisor/type /proc/cmdline "
     "/proc/sys/kernel/osrelease; grep -Hm2 -e ^flags -e '^model name' /proc/cpuinfo; timeout 5 chronyc -n tracking; "
-    "dmesg | grep -q 'Linux version' || journalctl -kbq --no-pager --no-hostname -o short-monotonic; dmesg"
+    "dmesg | grep -q 'Linux version' || journalctl -qkb --no-pager --no-hostname -o short-monotonic; dmesg"
 )
 
 

@@ -174,7 +174,6 @@ def _conclusion(
     if host.seen.machine.container and row.action != "none":
         step = f"This is a container, so act on its host. {step}"
     reason = " ".join(filter(None, sentences))
-    advice = Advice(
-        row.code, row.action, row.target, is_fixable(host, row), step, reason, collection_line(host, row.action)
-    )
+    command = collection_line(host, row.action)
+    advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command)
     return advice, Finding(str(row.code), severity, f"{reason} {step}")

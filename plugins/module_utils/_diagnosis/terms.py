@@ -72,12 +72,8 @@ class ObservedHost:
     def kernel_lacks(self, argument: str) -> Optional[bool]:
         """Whether the kernel is too old for an argument of MINIMUM_KERNELS. None if that depends on backports."""
         too_old = self.kernel_before(MINIMUM_KERNELS[argument])
-        if (
-            too_old is not False
-            and argument == "tsc=nowatchdog"
-            and argument in self.args.words
-            and self.logged("watchdog")
-        ):
+        has_fired = argument == "tsc=nowatchdog" and argument in self.args.words and self.logged("watchdog")
+        if has_fired and too_old is not False:
             return True
         return None if too_old and _BACKPORTING.search(self.seen.machine.kernel or "") else too_old
 
@@ -106,11 +102,16 @@ class ObservedHost:
         listed = next(filter(None, map(paravirt_owner, self._named_sources())), None)
         if listed:
             return listed
+        if self._left_tsc_to_hyperv():
+            return "hyperv"
         if machine.dmi_vendor.startswith("VMware"):
             return "vmware"
         if self.x86 and self.flags:
             return "other" if "hypervisor" in self.flags else "none"
         return None
+
+    def _left_tsc_to_hyperv(self) -> bool:
+        return "running on Hyper-V" in (self.logged("other_cause") or "")
 
     def _is_xen_hvm(self) -> bool:
         # What the kernel reports comes first: a PV guest of a nested Xen sees the outer guest's DMI.
@@ -145,7 +146,7 @@ class ObservedHost:
         if "tsc" in offered and not self.logged(*DEMOTIONS):
             return "available"
         no_flag = bool(self.flags) and "tsc" not in self.flags
-        is_shown = self.flags or self.available or "Hyper-V" in (self.logged("other_cause") or "")
+        is_shown = self.flags or self.available or self._left_tsc_to_hyperv()
         not_offered = self.hypervisor == "hyperv" and is_shown and "tsc_reliable" not in self.flags
         if no_flag or not_offered or tsc_disabled_by(self.args):
             return "absent"

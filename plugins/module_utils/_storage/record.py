@@ -65,7 +65,7 @@ def typed(kind: Type[Parsed], value: Any) -> Parsed:
 def _reader(kind: Any, within: Any = None) -> Callable[[Any], Any]:
     """Looks at each type only once, since a fleet's report has millions of values. `within` is the record around it."""
     if hasattr(kind, "__forward_arg__"):  # a record that holds more of its own kind
-        return lambda value: _reader(within)(value)
+        return functools.partial(typed, within)
     parts = list(getattr(kind, "__args__", None) or ())
     if kind is Any:
         return lambda value: value
