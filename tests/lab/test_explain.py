@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.lab.waiting import wait_until
+from tests.support.hosts import event_kinds
 from tests.support.tool import run_tool, write_tool
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
@@ -23,7 +24,7 @@ def compare(ansible, tmp_path):
     def summary(facts):
         advice = facts["advice"]
         cause = (advice["code"], advice["action"], advice["target"], facts["tsc"]["demotion_cause"])
-        return facts["current"], facts["verdict"], *cause, facts["tsc"]["state"], facts["kernel_log"]["complete"]
+        return facts["current"], facts["verdict"], *cause, facts["tsc"]["state"], event_kinds(facts)
 
     def cause_of(guest):
         output = guest.ssh(f"exec 2>&1; {line}")

@@ -5,10 +5,12 @@ from typing import Optional
 from .terms import ObservedHost
 
 # The journal is read only if the ring buffer has wrapped, and with uptimes, so that the lines of both can be joined.
+# With -k, journald's own report of lost lines would be hidden.
 COLLECTION_LINE = (
     "grep -sH . /sys/devices/system/clocksource/*/*_clocksource /sys/hypervisor/type /proc/cmdline "
     "/proc/sys/kernel/osrelease; grep -Hm2 -e ^flags -e '^model name' /proc/cpuinfo; timeout 5 chronyc -n tracking; "
-    "dmesg | grep -q 'Linux version' || journalctl -qkb --no-pager --no-hostname -o short-monotonic; dmesg"
+    "dmesg | grep -q 'Linux version' || "
+    "journalctl -qb --no-pager --no-hostname -o short-monotonic -t kernel -t systemd-journald; dmesg"
 )
 
 
