@@ -66,3 +66,20 @@ def test_only_a_dead_writers_leftover_is_removed(action, path):
         path.with_name(name).touch()
     action(str(path))
     assert [path.with_name(name).exists() for name in names] == [False, True, True]
+
+
+@pytest.mark.system
+def test_a_member_of_the_group_who_is_not_the_owner_keeps_the_group(path):
+    os.chown(path, 12, 34)
+    path.parent.chmod(0o777)
+    if not (child := os.fork()):
+        try:
+            os.chdir(path.parent)
+            os.setgroups([34])
+            os.setgid(56)
+            os.setuid(78)
+            write_atomically(f"./{path.name}", b"new")
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    assert (path.read_bytes(), path.stat().st_uid, path.stat().st_gid) == (b"new", 78, 34)

@@ -5,7 +5,7 @@ import errno
 import os
 import re
 import stat
-from typing import Dict, Iterator, Union
+from typing import BinaryIO, Dict, Iterable, Iterator, Mapping, Tuple, Union
 
 _PREFIX = ".timekeeping-"
 _TEMPORARY = re.compile(re.escape(_PREFIX) + r"([0-9]{1,7})-\w+\Z")
@@ -18,35 +18,47 @@ def write_atomically(path: str, content: bytes, mode: int = 0o644) -> None:
 
     An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them.
     """
-    try:
-        _replace(path, content, mode)
-    except OSError as error:  # "No space left" would name no file, and others only the temporary one
-        raise OSError(error.errno, error.strerror, path) from None
+    write_together({path: [content]}, mode)
 
 
-def _replace(path: str, content: bytes, mode: int) -> None:
-    directory = os.path.dirname(path)
-    _remove_leftovers(directory)
-    # Not tempfile, whose imports would be a tenth of a round of the guard.
-    temporary = os.path.join(directory, f"{_PREFIX}{os.getpid()}-{os.urandom(6).hex()}")
-    descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600)
+def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644) -> None:
+    """As `write_atomically`. No file is replaced until every new one is on disk, so a full disk leaves no mix."""
+    directories = {os.path.dirname(path) for path in contents}
+    for directory in directories:
+        _remove_leftovers(directory)
+    drafts: Dict[str, Tuple[str, int]] = {}
+    path = ""
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            if os.path.exists(path):
-                _copy_metadata(path, descriptor)
-            else:
-                with _ignoring(errno.EPERM, errno.ENOTSUP):  # on vfat the mount decides the mode
-                    os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-            os.replace(temporary, path)
-            os.fsync(descriptor)  # vfat keeps size and first cluster in the directory entry, which is new now
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
+        with contextlib.ExitStack() as open_files:
+            for path, pieces in contents.items():
+                # Not tempfile, whose imports would be a tenth of a round of the guard.
+                temporary = os.path.join(os.path.dirname(path), f"{_PREFIX}{os.getpid()}-{os.urandom(6).hex()}")
+                descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600)
+                drafts[path] = temporary, descriptor
+                _fill(open_files.enter_context(os.fdopen(descriptor, "wb")), pieces, path, mode)
+            for path, (temporary, descriptor) in drafts.items():
+                os.replace(temporary, path)
+                os.fsync(descriptor)  # vfat keeps size and first cluster in the directory entry, which is new now
+        for directory in directories:
+            sync_directory(directory)
+    except BaseException as error:
+        for temporary, __ in drafts.values():
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)
+        if isinstance(error, OSError):  # "No space left" would name no file, and others only the temporary one
+            raise OSError(error.errno, error.strerror, path) from None
         raise
-    sync_directory(directory)
+
+
+def _fill(draft: BinaryIO, pieces: Iterable[bytes], path: str, mode: int) -> None:
+    draft.writelines(pieces)
+    draft.flush()
+    if os.path.exists(path):
+        _copy_metadata(path, draft.fileno())
+    else:
+        with _ignoring(errno.EPERM, errno.ENOTSUP):  # on vfat the mount decides the mode
+            os.fchmod(draft.fileno(), mode)
+    os.fsync(draft.fileno())
 
 
 def make_directories(path: str) -> None:
@@ -83,9 +95,12 @@ def _copy_metadata(source: str, copy: int) -> None:
     old, new = os.stat(source), os.stat(copy)
     # Only root can give a file away. Another user who may replace it becomes its owner, as with `sed -i`.
     beyond_user = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
-    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+    if old.st_gid != new.st_gid:  # apart from the owner, since any member of the group may set it
         with _ignoring(*beyond_user):
-            os.chown(copy, old.st_uid, old.st_gid)
+            os.chown(copy, -1, old.st_gid)
+    if old.st_uid != new.st_uid:
+        with _ignoring(*beyond_user):
+            os.chown(copy, old.st_uid, -1)
     wanted, inherited = _attributes(source), _attributes(copy)
     for name in inherited.keys() - wanted.keys():
         if name == "system.posix_acl_access":

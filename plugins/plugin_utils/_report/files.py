@@ -1,14 +1,12 @@
 """The report's directory."""
 
 import os
-import stat
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._storage.atomic import remove_durably
+from ...module_utils._storage.atomic import write_together
 from . import csv_file, json_file, page
 from .commands import CAUSES_DIRECTORY, limit_file
 from .model import Report
@@ -62,26 +60,13 @@ def write(report: Report, dest: str) -> dict[str, str]:
 
 
 def _replace_all(texts: Mapping[Path, Iterable[str]]) -> None:
-    """No old file is replaced until every new one is on disk, so a full disk leaves no mix of two reports."""
     umask = os.umask(0)
     os.umask(umask)
-    drafts = {}
-    try:
-        for path, pieces in texts.items():
-            target = path.resolve()
-            # Named as atomic.py names its own, so that it removes those of a killed run.
-            descriptor, drafts[target] = tempfile.mkstemp(prefix=f".timekeeping-{os.getpid()}-", dir=target.parent)
-            with open(descriptor, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                file.writelines(pieces)
-                file.flush()
-                with suppress(OSError):  # on vfat and some network file systems, the mount decides the mode
-                    os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666 & ~umask)
-                os.fsync(descriptor)
-        for target, draft in drafts.items():
-            os.replace(draft, target)
-    finally:
-        for draft in drafts.values():
-            remove_durably(draft)
+    write_together({str(path.resolve()): map(_encoded, pieces) for path, pieces in texts.items()}, 0o666 & ~umask)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
 def _unwritable(dest: str, why: str) -> TimekeepingError:
