@@ -120,10 +120,10 @@ def write_earlier_report(path, size, seed):
     hosts = []
     for number, (name, variables) in enumerate(mixed_hosts(size, seed)):
         host = host_of(name, {**variables, "rack": f"r{number // 40}"}, ["zone", "rack"])
-        if host.facts:
-            host.facts["boot_id"] = str(uuid.UUID(int=number))
-            host.facts["correctness"]["warp_test"]["handoffs"] = 100_000 + number
-            for event in host.facts["kernel_log"]["events"]:
+        if facts := host.records()["facts"]:
+            facts["boot_id"] = str(uuid.UUID(int=number))
+            facts["correctness"]["warp_test"]["handoffs"] = 100_000 + number
+            for event in facts["kernel_log"]["events"]:
                 event["line"] = f"[{number / 1e6:12.6f}] {event['line']}"
         hosts.append(packed(host))
     with open(path, "w") as file:

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests.support.controller import REPOSITORY
 from tests.support.simulator.fleet import Fleet, outcomes
 from tests.support.simulator.host import JINJA
 
@@ -193,3 +194,16 @@ def test_a_plan_that_was_made_without_native_code_is_carried_out_without(fleet):
     assert rollout["variables"]["clocksource_native_code"] is False
     run, report = carry_out(fleet, rollout)
     assert (outcomes(report), host.facts()["guard"]["native_code"]) == ({"web1": "changed guarded"}, False), run.output
+
+
+def test_a_plan_of_the_second_release_is_carried_out(fleet):
+    hosts = [
+        fleet.add("live", current="hpet"),
+        fleet.add("persisted", {"clocksource_persist": True}, current="hpet", args="quiet rd.iscsi.password=hunter2"),
+        fleet.add("warped", current="hpet", tsc_test="fail"),
+        fleet.add("fast"),
+    ]
+    run, report = fleet.rollout("remediate", plan=REPOSITORY / "tests/fixtures/second_release/reports/plan.json")
+    assert done(report) == {"live": "changed", "persisted": "changed", "warped": "left alone"}, run.output
+    assert [host.current() for host in hosts] == ["tsc", "tsc", "hpet", "tsc"]
+    assert hosts[1].boot_line.endswith("hunter2 clocksource=tsc tsc=reliable")

@@ -306,7 +306,7 @@ def test_five_thousand_hosts(page):
     assert len(page.names) == 600
 
     page.press("Read")
-    assert page.names[0] == min(report.hosts, key=lambda host: host.live.get("read_ns", 1e9)).name
+    assert page.names[0] == min(report.hosts, key=lambda host: host.read_ns or 1e9).name
     page.find("#search").send_keys("-4999")
     [name] = page.names
     page.press(name)

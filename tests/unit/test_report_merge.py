@@ -25,6 +25,7 @@ from tests.support.planned import planned_fleet
 from tests.support.recorded import KINDS, NOW, callers, mixed_hosts, registered, report_of
 
 FIRST_RELEASE = REPOSITORY / "tests/fixtures/first_release/reports"
+SECOND_RELEASE = REPOSITORY / "tests/fixtures/second_release/reports"
 
 
 def text_of(fleet):
@@ -133,3 +134,11 @@ def test_a_refusal_in_a_plan_of_the_first_release_is_heeded():
         "sound": True,
         "warped": False,
     }
+
+
+@pytest.mark.parametrize("name", ["audit.json", "plan.json"])
+def test_a_report_of_the_second_release_merges_whole(name):
+    earlier = json.loads((SECOND_RELEASE / name).read_text())
+    now = json.loads("".join(json_file.render(merged(SECOND_RELEASE / name))))
+    assert (now["hosts"], now["totals"]) == (earlier["hosts"], earlier["totals"])
+    assert earlier["summary"].items() <= now["summary"].items()

@@ -35,21 +35,21 @@ def test_a_host_that_the_warp_test_refused_is_not_offered_the_fix(tmp_path, verd
 def test_a_refused_tsc_leaves_the_advice_to_take_another_source(tmp_path):
     traits = {"sources": ["kvm-clock", "tsc", "hpet"], "current": "hpet", "tsc_test": "fail", "flags": "tsc hypervisor"}
     host = host_of("a", planned_host(tmp_path, traits, {"name": "tsc", "runtime": True}))
-    assert (host.outcome_code, host.advice["target"], host.fixable) == ("tsc_out_of_sync", "kvm-clock", True)
+    assert (host.outcome_code, host.advice.target, host.fixable) == ("tsc_out_of_sync", "kvm-clock", True)
 
 
 def test_a_refusal_replaces_only_advice_that_leads_to_the_tsc(tmp_path):
     refusal = planned_host(tmp_path, *KINDS["warped"])["clocksource_result"]
-    assert host_of("a", registered("unproven", clocksource_result=refusal)).advice["action"] == "measure"
-    assert host_of("a", registered("wrong", clocksource_result=refusal)).advice["action"] == "fall_back"
-    assert "remediate" not in host_of("a", registered("slow_kvm", clocksource_result=refusal)).advice["summary"]
+    assert host_of("a", registered("unproven", clocksource_result=refusal)).advice.action == "measure"
+    assert host_of("a", registered("wrong", clocksource_result=refusal)).advice.action == "fall_back"
+    assert "remediate" not in host_of("a", registered("slow_kvm", clocksource_result=refusal)).advice.summary
 
 
 @pytest.mark.parametrize(
     ("kind", "reboot"),
     [
         ("live", "No reboot is needed."),
-        ("later", "No reboot now. The changed boot arguments take effect at the next reboot, which is left to you."),
+        ("later", "No reboot now. The change to the boot files takes effect at the next reboot, which is left to you."),
         ("rebooting", "The rollout reboots the host."),
         ("warped", None),
     ],

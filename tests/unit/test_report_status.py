@@ -77,7 +77,7 @@ def test_somebody_elses_fact_of_the_same_name_fails_only_its_host():
 
 def test_a_host_lost_in_a_rollout_keeps_its_evidence_and_loses_its_verdict():
     host = collect_host("a", registered("xen", clocksource_result=result("failed", code="unreachable")))
-    assert (host.state, host.fixable, host.facts["current"]) == ("unreachable", False, "xen")
+    assert (host.state, host.fixable, host.facts.current) == ("unreachable", False, "xen")
 
 
 def test_a_failed_measurement_leaves_the_verdict():

@@ -4,7 +4,9 @@ import csv
 import random
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._storage.record import typed
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
@@ -12,6 +14,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import c
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.concentrations import find_concentrations
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import Host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.records import CountedCalls
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.services import cores_by_service, service_name
 
 from tests.support.planned import plan_of
@@ -78,7 +81,7 @@ def test_hosts_and_causes_rank_by_the_cores_that_are_lost():
 def test_services_add_up_to_what_the_host_can_save(total, services):
     tally = CallCounts(1.0, {(1, False): 400, (1, True): 100, (2, True): 500}, {False: total, True: 600}, 0, 13)
     counted = plain(summarize(tally, {1: KAFKA, 2: SSHD}.get, 1_000_000, 10))
-    assert cores_by_service(counted, counted["avoidable_cpu_cores"]) == pytest.approx(services)
+    assert cores_by_service(typed(CountedCalls, counted), counted["avoidable_cpu_cores"]) == pytest.approx(services)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +128,7 @@ def test_groups_and_values_stay_text():
 
 def racks(*sizes, affected="xen"):
     """Each size is a rack's (affected hosts, fast hosts)."""
-    known = {kind: {**facts(kind), "platform": {}} for kind in (affected, "fast")}
+    known = {kind: parse_facts({**facts(kind), "platform": {}}) for kind in (affected, "fast")}
     kinds = [(rack, kind) for rack, (bad, good) in enumerate(sizes) for kind in [affected] * bad + ["fast"] * good]
     return [Host(str(n), facts=known[kind], variables={"rack": f"r{rack}"}) for n, (rack, kind) in enumerate(kinds)]
 

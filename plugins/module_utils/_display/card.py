@@ -13,7 +13,9 @@ CALLS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW", "CLOCK_MONO
 class HostRow(NamedTuple):
     name: str
     state: str
-    facts: Record
+    current: Optional[str]
+    read_ns: Optional[float]
+    hypervisor: Optional[str]
     cause: Optional[str]
     muted: bool
 
@@ -42,7 +44,7 @@ def card(
 ) -> List[Lines]:
     """`errors` says why the benchmark or the callers are missing. `commands` follow the advice."""
     state, advice, correctness = state_of(facts), facts.get("advice") or {}, facts.get("correctness")
-    cause = advice.get("code")
+    cause, hypervisor = advice.get("code"), facts["platform"].get("hypervisor")
 
     findings: Lines = []
     for finding in facts.get("findings") or []:
@@ -63,7 +65,7 @@ def card(
         why += wrap(f"{verdict} {correctness.get('evidence') or ''}")
     return [
         [f"{verdict_line(name, state)}.", *why],
-        host_table([HostRow(name, state, facts, cause, cause in muted)]),
+        host_table([HostRow(name, state, facts["current"], facts["read_ns"], hypervisor, cause, cause in muted)]),
         calls_table(benchmark, CALLS),
         callers_table(callers, 5),
         findings,
@@ -83,9 +85,9 @@ def host_table(hosts: Sequence[HostRow]) -> Lines:
         (
             host.name,
             host.state,
-            host.facts.get("current"),
-            nanoseconds(host.facts.get("read_ns")),
-            (host.facts.get("platform") or {}).get("hypervisor"),
+            host.current,
+            nanoseconds(host.read_ns),
+            host.hypervisor,
             f"{host.cause} (muted)" if host.muted else host.cause,
         )
         for host in hosts

@@ -87,9 +87,9 @@ def _record(kind: Any, readers: Dict[str, Callable[[Any], Any]], value: Any) -> 
         for name, read in readers.items():
             fields.append(read(given[name]) if name in given else kind._field_defaults[name])
     except KeyError:
-        raise _inside(f".{name}", WrongShape(f"{name} is missing")) from None
+        raise inside(f".{name}", WrongShape(f"{name} is missing")) from None
     except WrongShape as error:
-        raise _inside(f".{name}", error) from None
+        raise inside(f".{name}", error) from None
     return kind._make(fields)
 
 
@@ -99,7 +99,7 @@ def _list(read: Callable[[Any], Any], value: Any) -> List[Any]:
         for item in given:
             items.append(read(item))
     except WrongShape as error:
-        raise _inside(f"[{len(items)}]", error) from None
+        raise inside(f"[{len(items)}]", error) from None
     return items
 
 
@@ -109,7 +109,7 @@ def _mapping(read: Callable[[Any], Any], value: Any) -> Dict[str, Any]:
         for name, item in given.items():
             items[name] = read(item)
     except WrongShape as error:
-        raise _inside(f".{name}", error) from None
+        raise inside(f".{name}", error) from None
     return items
 
 
@@ -126,7 +126,7 @@ def _instance(kind: Any, value: Any) -> Any:
     raise WrongShape(f"{value!r:.60} is not of type {kind.__name__}")
 
 
-def _inside(step: str, error: WrongShape) -> WrongShape:
+def inside(step: str, error: WrongShape) -> WrongShape:
     error.where = step + error.where
     return error
 

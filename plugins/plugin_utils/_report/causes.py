@@ -73,11 +73,11 @@ class Cause:
 
     @property
     def advice(self) -> str:
-        return typical_text({host.name: host.advice.get("summary") or host.reason for host in self.hosts})
+        return typical_text({host.name: host.advice.summary or host.reason for host in self.hosts})
 
     @property
     def read_ns(self) -> float | None:
-        reads = [host.live["read_ns"] for host in self.hosts if host.live.get("read_ns")]
+        reads = [host.read_ns for host in self.hosts if host.read_ns]
         return median(reads) if reads else None
 
     @property
@@ -104,23 +104,23 @@ def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
 def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
     """How many hosts have each warning that is not their cause, such as a slow counter on a fast host."""
     return Counter(
-        finding["code"]
+        finding.code
         for host in hosts
         for finding in host.findings
-        if finding["severity"] != "info" and finding["code"] != host.cause and finding["code"] not in host.muted
+        if finding.severity != "info" and finding.code != host.cause and finding.code not in host.muted
     ).most_common()
 
 
 def _key(host: Host) -> str:
     """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
-    parts = [host.cause, host.advice.get("target") or host.advice.get("action")]
+    parts = [host.cause, host.advice.target or host.advice.action]
     if host.is_saved:
         parts.append("saved")
     elif host.is_refused:
         parts.append("refused")
-    elif host.platform.get("container"):
+    elif host.platform.container:
         parts.append("container")
-    elif host.advice.get("action") == "persist" and not host.fixable:
+    elif host.advice.action == "persist" and not host.fixable:
         parts.append("named")
     return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(filter(None, parts)))[:120]
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._display.text import cores, nanoseconds, printable
-from .host import Host, Record
+from .host import Host
+from .records import Record
 from .savings import UNKNOWN, CoresChange
 
 KINDS = {
@@ -39,7 +40,9 @@ def describe(snapshot: Record | None) -> str:
     if snapshot.get("read_ns") is not None:
         text += f", {nanoseconds(snapshot['read_ns'])}"
     if snapshot.get("cpu_cores") is not None:
-        text += f", {cores(snapshot['cpu_cores'])}" + " by estimate" * (snapshot.get("state") == "fast")
+        text += f", {cores(snapshot['cpu_cores'])}"
+        if snapshot.get("state") == "fast":
+            text += " by estimate"
     if snapshot.get("cause") not in (None, snapshot.get("state")):
         text += f" ({snapshot['cause']})"
     return printable(text)
@@ -50,10 +53,10 @@ def _snapshot(host: Host | None, cpu_cores: float | None) -> Record | None:
         return None
     return {
         "state": host.state,
-        "current": host.live.get("current"),
+        "current": host.current,
         "cause": host.cause,
-        "read_ns": host.live.get("read_ns"),
-        "correctness": host.correctness.get("verdict"),
+        "read_ns": host.read_ns,
+        "correctness": host.time,
         "cpu_cores": host.slow_cores if cpu_cores is None else cpu_cores,
     }
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._storage.record import WrongShape
 from .._status import Problem, problem_of
-from .host import Host, Record
-from .refusal import corrected
-from .shape import CALLERS, FACTS, RESULT, find_mismatch
+from .host import Host
+from .records import Record
 
 NOT_GATHERED = Problem("skipped", "clocksource_facts did not run on this host.", "not_audited")
 DROPPED_OUT = Problem("failed", "The host failed or became unreachable earlier in the play.", "left_play")
@@ -16,31 +16,37 @@ TASK_KEYS = {"changed", "failed", "invocation", "ansible_facts", "warnings", "de
 def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) -> Host:
     host = Host(name)
     facts, problem = _facts(variables, in_play)
-    if facts is not None and (where := find_mismatch(facts, FACTS, "clocksource")):
-        facts, problem = None, Problem("failed", f"Not the facts of clocksource_facts: see {where}.", "module_failed")
+    try:
+        host.take("facts", facts)
+    except WrongShape as error:
+        reason = f"Not the facts of clocksource_facts: see clocksource{error.where}."
+        problem = Problem("failed", reason, "module_failed")
 
-    result = variables.get("clocksource_result")
-    if result is not None and (where := find_mismatch(result, RESULT, "clocksource_result")):
-        host.errors["result"] = f"Not a result of the clocksource role: see {where}."
-    elif result is not None:
-        host.result = result
-        if result.get("code") == "unreachable":
-            problem = Problem("unreachable", result.get("reason") or "The host stopped answering.", "unreachable")
-
+    _take(host, "result", variables.get("clocksource_result"), "the clocksource role", "clocksource_result")
+    if host.result and host.result.code == "unreachable":
+        problem = Problem("unreachable", host.result.reason or "The host stopped answering.", "unreachable")
     if problem:
         host.status, host.reason, host.code = problem
-    host.facts = corrected(facts, host.result)
+    host.heed_refusal()
+
     callers = _measurement(host, "callers", variables.get("__clocksource_callers"))
-    if callers is not None and (where := find_mismatch(callers, CALLERS, "__clocksource_callers")):
-        callers, host.errors["callers"] = None, f"Not a result of clock_callers_info: see {where}."
-    # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
+    _take(host, "callers", callers, "clock_callers_info", "__clocksource_callers")
     if host.outcome != "changed":
-        host.benchmark = _measurement(host, "benchmark", variables.get("__clocksource_benchmark"))
-        _take_benchmark(host, variables.get("__clocksource_facts") or {})
-        host.callers = callers
-    elif callers and (before := (host.result or {}).get("before")):
-        host.earlier = Host(name, facts=before, callers=callers)
+        _take(host, "benchmark", _benchmark(host, variables), "vdso_benchmark", "__clocksource_benchmark")
+    elif host.callers:
+        # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
+        if host.facts and host.result and (before := host.result.before):
+            facts_before = host.facts._replace(verdict=before.verdict or "unknown", read_ns=before.read_ns)
+            host.earlier = Host(name, facts=facts_before, callers=host.callers)
+        host.take("callers", None)
     return host
+
+
+def _take(host: Host, key: str, record: Any, source: str, variable: str) -> None:
+    try:
+        host.take(key, record)
+    except WrongShape as error:
+        host.errors[key] = f"Not a result of {source}: see {variable}{error.where}."
 
 
 def _facts(variables: Mapping[str, Any], in_play: bool) -> tuple[Record | None, Problem | None]:
@@ -54,11 +60,13 @@ def _facts(variables: Mapping[str, Any], in_play: bool) -> tuple[Record | None, 
     return facts, NOT_GATHERED if facts is None else None
 
 
-def _take_benchmark(host: Host, registered: Mapping[str, Any]) -> None:
-    """Takes the benchmark that clocksource_facts ran itself."""
-    host.benchmark = registered.get("benchmark") or host.benchmark
-    if registered.get("benchmark_error"):
-        host.errors["benchmark"] = str(registered["benchmark_error"])
+def _benchmark(host: Host, variables: Mapping[str, Any]) -> Record | None:
+    """The one that clocksource_facts ran itself comes before that of vdso_benchmark."""
+    separate = _measurement(host, "benchmark", variables.get("__clocksource_benchmark"))
+    with_facts = variables.get("__clocksource_facts") or {}
+    if with_facts.get("benchmark_error"):
+        host.errors["benchmark"] = str(with_facts["benchmark_error"])
+    return with_facts.get("benchmark") or separate
 
 
 def _measurement(host: Host, name: str, registered: Mapping[str, Any] | None) -> Record | None:

@@ -58,12 +58,12 @@ class Invocation:
 
 def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     host = cause.sample
-    action, target = host.advice.get("action"), host.advice.get("target")
+    action, target = host.advice.action, host.advice.target
 
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
 
-    if host.status == "skipped" or host.code == "saved_unreadable" or host.platform.get("container") or host.is_saved:
+    if host.status == "skipped" or host.code == "saved_unreadable" or host.platform.container or host.is_saved:
         return None
     if host.status != "ok":
         return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")

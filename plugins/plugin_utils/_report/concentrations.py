@@ -40,7 +40,7 @@ class Concentration:
 
 def find_concentrations(hosts: Sequence[Host]) -> list[Concentration]:
     """Wrong time first, then the clearest. A host with no verdict counts on neither side."""
-    by_time = [host for host in hosts if host.correctness.get("verdict") in ("ok", "wrong")]
+    by_time = [host for host in hosts if host.time in ("ok", "wrong")]
     by_speed = [host for host in hosts if host.speed in ("fast", "slow")]
     return [
         *_among(by_time, "wrong", {host.name for host in by_time if host.state == "wrong"}),
@@ -74,11 +74,11 @@ def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concen
 def _keys(host: Host) -> Iterator[Key]:
     """Of two values with the same hosts, the first is reported."""
     yield from (("variable", name, value) for name, value in host.variables.items() if value)
-    if host.platform.get("hypervisor"):
-        yield "hypervisor", None, host.platform["hypervisor"]
+    if host.platform.hypervisor:
+        yield "hypervisor", None, host.platform.hypervisor
     yield from (("group", None, group) for group in host.groups)
-    if host.platform.get("kernel"):
-        yield "kernel", None, host.platform["kernel"]
+    if host.platform.kernel:
+        yield "kernel", None, host.platform.kernel
 
 
 def _is_disproportionate(found: Concentration) -> bool:

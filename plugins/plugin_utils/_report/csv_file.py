@@ -8,37 +8,36 @@ from dataclasses import astuple, fields
 from ...module_utils._display.text import printable
 from .host import Host
 from .model import Report
-from .packing import unpacked
 from .savings import UNKNOWN
 from .totals import Total, variable_names
 
 COLUMNS: dict[str, Callable[[Host], object]] = {
     "host": lambda host: host.name,
     "status": lambda host: host.status,
-    "verdict": lambda host: host.live.get("verdict"),
-    "current": lambda host: host.live.get("current"),
-    "read_ns": lambda host: host.live.get("read_ns"),
+    "verdict": lambda host: host.live and host.live.verdict,
+    "current": lambda host: host.current,
+    "read_ns": lambda host: host.read_ns,
     "cause": lambda host: host.cause,
-    "action": lambda host: host.advice.get("action"),
-    "target": lambda host: host.advice.get("target"),
+    "action": lambda host: host.advice.action,
+    "target": lambda host: host.advice.target,
     "fixable": lambda host: host.fixable,
-    "findings": lambda host: " ".join(finding["code"] for finding in host.findings),
+    "findings": lambda host: " ".join(finding.code for finding in host.findings),
     "muted": lambda host: " ".join(host.muted),
-    "hypervisor": lambda host: host.platform.get("hypervisor"),
-    "architecture": lambda host: host.platform.get("architecture"),
-    "kernel": lambda host: host.platform.get("kernel"),
-    "tsc_state": lambda host: (host.live.get("tsc") or {}).get("state"),
-    "calls_per_second": lambda host: (host.callers or {}).get("calls_per_second"),
+    "hypervisor": lambda host: host.platform.hypervisor,
+    "architecture": lambda host: host.platform.architecture,
+    "kernel": lambda host: host.platform.kernel,
+    "tsc_state": lambda host: host.live and host.live.tsc.state,
+    "calls_per_second": lambda host: host.callers and host.callers.calls_per_second,
     "cpu_cores": lambda host: host.cores,
     "batch": lambda host: host.batch,
     "outcome": lambda host: host.outcome,
     "outcome_code": lambda host: host.outcome and host.outcome_code,
-    "reason": lambda host: host.reason or (host.result or {}).get("reason") or host.advice.get("summary"),
+    "reason": lambda host: host.reason or (host.result and host.result.reason) or host.advice.summary,
     # New columns go last, so that a script that counts columns keeps working.
-    "correctness": lambda host: host.correctness.get("verdict"),
-    "rate_ppm": lambda host: host.correctness.get("rate_ppm"),
-    "rate_source": lambda host: host.correctness.get("rate_source"),
-    "steal_percent": lambda host: host.correctness.get("steal_percent"),
+    "correctness": lambda host: host.time,
+    "rate_ppm": lambda host: host.live and host.live.correctness.rate_ppm,
+    "rate_source": lambda host: host.live and host.live.correctness.rate_source,
+    "steal_percent": lambda host: host.live and host.live.correctness.steal_percent,
     "awaits_reboot": lambda host: host.awaits_reboot,
     "top_service": lambda host: next(iter(host.services), None),
     "groups": lambda host: " ".join(host.groups),
@@ -48,7 +47,7 @@ COLUMNS: dict[str, Callable[[Host], object]] = {
 def render(report: Report) -> Iterator[str]:
     variables = variable_names(report.hosts)
     yield _line([*COLUMNS, "cpu_cores_before", "cpu_cores_after", *(f"var.{name}" for name in variables)])
-    for host in map(unpacked, report.hosts):
+    for host in report.hosts:
         before, after, __ = report.cores_changes.get(host.name, UNKNOWN)
         yield _line([*(read(host) for read in COLUMNS.values()), before, after, *map(host.variables.get, variables)])
 

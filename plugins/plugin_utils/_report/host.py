@@ -1,18 +1,52 @@
 """One host of a report."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+import json
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
+from ...module_utils._diagnosis.facts import Advice, Facts, Platform
+from ...module_utils._diagnosis.findings import Finding
+from ...module_utils._storage.record import WrongShape, inside, typed
+from .records import CountedCalls, Record, RoleResult, Timings, read_facts
 from .refusal import corrected, is_refused
 from .services import cores_by_service
 
-Record = dict[str, Any]
-
 # Worst first: the order of every list.
 STATES = ("wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast")
+STATUSES = ("ok", "unreachable", "failed", "skipped")
 
 # Results that say only that a rollout never got to the host, or lost it.
 UNFINISHED_CODES = {"not_started": "not_started", "no_canary": "not_started", "interrupted": "interrupted"}
+
+# What the modules returned for a host, by its key in report.json.
+READERS: dict[str, Callable[[Any], Any]] = {
+    "facts": read_facts,
+    "benchmark": partial(typed, Timings),
+    "callers": partial(typed, CountedCalls),
+    "result": partial(typed, RoleResult),
+}
+ENTRY_KEYS = (
+    *("status", "code", "reason", "audited_at", "facts", "benchmark", "callers"),
+    *("errors", "muted", "batch", "result", "groups", "variables"),
+)
+_NO_ADVICE, _NO_PLATFORM = Advice(None, "", None, False, ""), Platform()
+
+
+class Entry(NamedTuple):
+    """The report's own keys of a host in report.json."""
+
+    status: str
+    code: str | None
+    reason: str | None
+    audited_at: str | None
+    errors: dict[str, str]
+    muted: list[str]
+    batch: int | None
+    groups: list[str]
+    variables: dict[str, str | None]
 
 
 @dataclass(slots=True)
@@ -22,70 +56,106 @@ class Host:
     code: str | None = None
     reason: str | None = None
     audited_at: str | None = None
-    facts: Record | None = None
-    benchmark: Record | None = None
-    callers: Record | None = None
     errors: dict[str, str] = field(default_factory=dict)  # why the benchmark or the callers are missing
     muted: list[str] = field(default_factory=list)
     batch: int | None = None
-    result: Record | None = None
     groups: list[str] = field(default_factory=list)
     variables: dict[str, str | None] = field(default_factory=dict)  # those of clocksource_report_group_by
-    # The rest is not stored.
+    facts: Facts | None = None
+    benchmark: Timings | None = None
+    callers: CountedCalls | None = None
+    result: RoleResult | None = None
+    # Those four as the modules returned them, so that no key of another release is lost. packing.py compresses them.
+    returned: Record | bytes = field(default_factory=lambda: dict.fromkeys(READERS))
     unfinished: str | None = None  # not_started or interrupted: a real rollout left it with only a prediction
     earlier: "Host | None" = None  # as an audit saw it, in the run that then changed it
-    evidence: bytes | None = None  # see packing.py
 
     @classmethod
-    def from_entry(cls, name: str, entry: Record) -> "Host":
-        host = cls(name, **{key: entry[key] for key in ENTRY_KEYS if entry.get(key) is not None})
-        host.facts = corrected(host.facts, host.result)
+    def from_entry(cls, name: str, entry: Any) -> "Host":
+        """Raises WrongShape if it is damaged."""
+        given = {key: value for key, value in typed(dict, entry).items() if value is not None}
+        host = cls(name, *typed(Entry, cls(name, status="").entry() | given))
+        if host.status not in STATUSES:
+            raise inside(".status", WrongShape(f"{host.status!r:.60} is no status"))
+        if host.status == "ok" and "facts" not in given:
+            raise inside(".facts", WrongShape("facts are missing"))
+        for key in READERS:
+            try:
+                host.take(key, given.get(key))
+            except WrongShape as error:
+                raise inside(f".{key}", error) from None
+        host.heed_refusal()
         return host
+
+    def take(self, key: str, record: Any) -> None:
+        """Sets one of READERS from what a module returned. Raises WrongShape, and then sets nothing."""
+        setattr(self, key, None if record is None else READERS[key](record))
+        self.returned = {**self.records(), key: record}
+
+    def heed_refusal(self) -> None:
+        if self.facts and self.result and (changes := corrected(self.facts, self.result)):
+            self.take("facts", {**self.records()["facts"], **changes})
+
+    def records(self) -> Record:
+        """For an output that shows a host whole."""
+        records: Record = (
+            json.loads(zlib.decompress(self.returned)) if isinstance(self.returned, bytes) else self.returned
+        )
+        return records
 
     def entry(self) -> Record:
         """As it stands in report.json."""
-        return {key: getattr(self, key) for key in ENTRY_KEYS}
+        records = self.records()
+        return {key: records[key] if key in records else getattr(self, key) for key in ENTRY_KEYS}
 
     @property
-    def live(self) -> Record:
+    def live(self) -> Facts | None:
         """The facts, unless the host was lost after giving them."""
-        return self.facts if self.facts and self.status == "ok" else {}
+        return self.facts if self.status == "ok" else None
 
     @property
     def speed(self) -> str:
         """The verdict on its reads, or the status of a host that has none."""
-        return str(self.live.get("verdict", self.status))
+        return self.live.verdict if self.live else self.status
 
     @property
-    def correctness(self) -> Record:
-        return self.live.get("correctness") or {}
+    def time(self) -> str | None:
+        """The verdict on its time: ok, wrong or unknown. None if it gave no facts."""
+        return self.live.correctness.verdict if self.live else None
 
     @property
     def state(self) -> str:
-        """Wrong time outranks any speed."""
-        return "wrong" if self.correctness.get("verdict") == "wrong" else self.speed
+        return self.live.state if self.live else self.status
+
+    @property
+    def current(self) -> str | None:
+        return self.live.current if self.live else None
+
+    @property
+    def read_ns(self) -> float | None:
+        return self.live.read_ns if self.live else None
 
     @property
     def is_saved(self) -> bool:
         """Whether its facts come from files, such as a sosreport, and no command could reach it."""
-        return self.live.get("gathered_at", "") is None
+        return self.live is not None and self.live.gathered_at is None
 
     @property
-    def advice(self) -> Record:
-        return self.live.get("advice") or {}
+    def advice(self) -> Advice:
+        return self.live.advice if self.live else _NO_ADVICE
 
     @property
-    def platform(self) -> Record:
-        return self.live.get("platform") or {}
+    def platform(self) -> Platform:
+        return self.live.platform if self.live else _NO_PLATFORM
 
     @property
-    def findings(self) -> list[Record]:
-        return self.live.get("findings") or []
+    def findings(self) -> list[Finding]:
+        return self.live.findings if self.live else []
 
     @property
     def cause(self) -> str | None:
         """The code of what needs attention: the finding behind the advice, or why there are no facts."""
-        return self.advice.get("code") if self.status == "ok" else self.code or self.status
+        return self.advice.code if self.status == "ok" else self.code or self.status
 
     @property
     def is_muted(self) -> bool:
@@ -93,33 +163,34 @@ class Host:
 
     @property
     def fixable(self) -> bool:
-        return bool(self.advice.get("fixable")) and not self.is_muted and not self.is_saved
+        return self.advice.fixable and not self.is_muted and not self.is_saved
 
     @property
     def is_refused(self) -> bool:
         """Whether the warp test, or the check of the TSC's rate, refused the change that its advice led to."""
-        return is_refused(self.live, self.result)
+        return bool(self.live and self.result and is_refused(self.live, self.result))
 
     @property
     def awaits_reboot(self) -> bool:
-        if self.result and not self.unfinished and not self.result.get("check_mode"):
-            return bool(self.result.get("reboot_required"))
-        persisted, running = self.live.get("persisted") or {}, set(self.live.get("boot_args") or ())
-        if not persisted.get("this_boot"):
+        if self.result and not self.unfinished and not self.result.check_mode:
+            return self.result.reboot_required
+        if not (self.live and (persisted := self.live.persisted) and persisted.this_boot):
             return False
-        booted = running.issuperset(persisted["add"]) and running.isdisjoint(persisted["remove"])
-        return not booted or self.live.get("current") != persisted.get("target")
+        running = set(self.live.boot_args or ())
+        booted = running.issuperset(persisted.add) and running.isdisjoint(persisted.remove)
+        return not booted or self.current != persisted.target
 
     @property
     def would_await_reboot(self) -> bool:
-        result = self.result or {}
-        return self.outcome == "would_change" and bool(result.get("reboot_required")) and not result.get("reboots")
+        result = self.result
+        return bool(result and self.outcome == "would_change" and result.reboot_required and not result.reboots)
 
     @property
     def cores(self) -> float | None:
         """What a faster source could save. Reads of a CPU-time clock enter the kernel on any source."""
-        callers = self.callers or {}
-        return callers.get("avoidable_cpu_cores", callers.get("cpu_cores"))
+        if not self.callers:
+            return None
+        return self.callers.cpu_cores if self.callers.avoidable_cpu_cores is None else self.callers.avoidable_cpu_cores
 
     @property
     def slow_cores(self) -> float | None:
@@ -130,7 +201,7 @@ class Host:
     def services(self) -> dict[str, float]:
         """`slow_cores` by service."""
         cores = self.slow_cores
-        return cores_by_service(self.callers or {}, cores) if cores else {}
+        return cores_by_service(self.callers, cores) if cores and self.callers else {}
 
     @property
     def outcome(self) -> str | None:
@@ -139,9 +210,9 @@ class Host:
             return self.unfinished
         if not self.result:
             return None
-        if self.result["outcome"] == "changed" and self.result.get("check_mode"):
+        if self.result.outcome == "changed" and self.result.check_mode:
             return "would_change"
-        return UNFINISHED_CODES.get(self.result.get("code") or "", str(self.result["outcome"]))
+        return UNFINISHED_CODES.get(self.result.code or "", self.result.outcome)
 
     @property
     def outcome_label(self) -> str:
@@ -150,13 +221,10 @@ class Host:
 
     @property
     def outcome_code(self) -> str | None:
-        return self.result.get("code") if self.result and not self.unfinished else self.code
-
-
-ENTRY_KEYS = [entry.name for entry in fields(Host) if entry.name not in ("name", "unfinished", "earlier", "evidence")]
+        return self.result.code if self.result and not self.unfinished else self.code
 
 
 def worst_first(host: Host) -> tuple[int, bool, bool, float, float, str]:
     """By the CPU cores that are lost, and where nobody counted those, by the cost of a read."""
-    slowness = (host.live.get("read_ns") or 0) if host.state == "slow" else 0
+    slowness = (host.read_ns or 0) if host.state == "slow" else 0
     return STATES.index(host.state), host.cause is None, host.is_muted, -(host.slow_cores or 0), -slowness, host.name

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 
 from ...module_utils._errors import TimekeepingError
-from .host import Host, Record
+from ...module_utils._storage.record import WrongShape
+from .host import Host
 from .json_stream import JsonStream, NonFiniteNumber
 from .model import Baseline, Report
-from .packing import unpacked
-from .shape import HOST, find_mismatch
+from .records import Record
 
 SCHEMA = 1
 
@@ -38,7 +38,7 @@ def render(report: Report) -> Iterator[str]:
     yield from (f"  {_encode(key)}: {_encode(value)},\n" for key, value in head.items())
     yield '  "hosts": {'
     for number, host in enumerate(sorted(report.hosts, key=lambda host: host.name)):
-        yield f"{',' if number else ''}\n    {_encode(host.name)}: {_encode(unpacked(host).entry())}"
+        yield f"{',' if number else ''}\n    {_encode(host.name)}: {_encode(host.entry())}"
     yield "\n  }\n}\n"
 
 
@@ -83,9 +83,11 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
             for name in stream.members():
                 place = f"hosts[{name!r}]"
                 entry = stream.value()
-                damage = damage or _damage(entry, place)
-                if not damage:
+                try:
                     hosts[name] = keep(Host.from_entry(name, entry))
+                except WrongShape as error:
+                    damage = damage or place + error.where
+                else:
                     undated += [] if "audited_at" in entry else [hosts[name]]
     except NonFiniteNumber as error:
         raise UnusableReport(f"is damaged at {place}: {error} is not a finite number") from None
@@ -104,8 +106,3 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
     for host in undated:
         host.audited_at = generated_at
     return Baseline(path, generated_at, list(hosts.values()))
-
-
-def _damage(entry: Record, place: str) -> str | None:
-    where = find_mismatch(entry, HOST, place)
-    return f"{place}.facts" if not where and entry["status"] == "ok" and not entry.get("facts") else where

@@ -10,7 +10,8 @@ from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
 from .commands import Invocation
 from .concentrations import Concentration, find_concentrations
-from .host import STATES, Host, Record, worst_first
+from .host import STATES, Host, worst_first
+from .records import Record
 from .rollout import headline, outcome_rank, place_in_batches
 from .savings import UNKNOWN, CoresChange, change_sentence, cores_change, plan_sentence, total_change
 from .totals import Breakdown, breakdowns
@@ -80,7 +81,7 @@ class Report:
             **{state: speeds[state] for state in STATES},
             "wrong": self.states.get("wrong", 0),
             "wrong_unmuted": sum(host.state == "wrong" for host in unmuted),
-            "right": sum(host.correctness.get("verdict") == "ok" for host in self.hosts),
+            "right": sum(host.time == "ok" for host in self.hosts),
             "muted": len(self.hosts) - len(unmuted),
             "slow_unmuted": sum(host.speed == "slow" for host in unmuted),
             "fixable": sum(host.fixable for host in self.hosts),
@@ -118,9 +119,8 @@ class Report:
         if total == 1:
             return verdict_line(self.hosts[0].name, self.hosts[0].state)
         if wrong := self.summary["wrong"]:
-            return f"Time is wrong on {wrong:,} of {count(total)}" + f", and clock reads are slow on {slow:,}" * bool(
-                slow
-            )
+            text = f"Time is wrong on {wrong:,} of {count(total)}"
+            return f"{text}, and clock reads are slow on {slow:,}" if slow else text
         if slow:
             return f"Clock reads are slow on {slow:,} of {count(total)}"
         if fast and fast == total:

@@ -1,4 +1,4 @@
-"""Keeps the hosts of an earlier report small: what the totals need stays uncompressed, and the rest is compressed."""
+"""Keeps the hosts of an earlier report small: what the totals need stays typed, and the rest is compressed."""
 
 import json
 import sys
@@ -6,58 +6,67 @@ import zlib
 from dataclasses import replace
 from typing import Any
 
-from .host import Host, Record
+from ...module_utils._diagnosis.facts import Facts, LogSummary
+from ...module_utils._diagnosis.terms import Tsc
+from ...module_utils._host.records import Vdso
+from .host import Host
+from .records import CountedCalls
 
-# The parts that are read from a host without `unpacked`. None stands for a whole value.
-_UNCOMPRESSED = {
-    **dict.fromkeys(("gathered_at", "current", "read_ns", "verdict", "boot_args", "persisted", "advice")),
-    "platform": dict.fromkeys(("hypervisor", "kernel", "container")),
-    "correctness": {"verdict": None},
-    "findings": dict.fromkeys(("code", "severity")),
-}
-_FIGURES = dict.fromkeys(("calls_per_second", "cpu_time_calls_per_second", "cpu_cores", "avoidable_cpu_cores"))
-_SERVICE = {**_FIGURES, "unit": None, "pod": None}
-_COMPARED = {
-    **dict.fromkeys(("current", "read_ns", "verdict")),
-    "correctness": {"verdict": None},
-    "advice": {"code": None},
+# What only a host's own page and card show, which read `Host.records`.
+_UNREAD: dict[str, Any] = {
+    "available": [],
+    "vdso": Vdso(None, None, "none", {}),
+    "kernel_log": LogSummary(None, False, False, []),
+    "managed_by": [],
+    "evidence": "",
+    "boot_id": None,
 }
 
 
 def packed(host: Host) -> Host:
-    evidence = json.dumps({"facts": host.facts, "benchmark": host.benchmark, "callers": host.callers})
-    services = "services" if (host.callers or {}).get("services") else "units"
     return replace(
         host,
-        facts=_parts(host.facts, _UNCOMPRESSED),
+        facts=host.facts and _shared(_for_totals(host.facts)),
         benchmark=None,
-        callers=_parts(host.callers, {**_FIGURES, services: _SERVICE}),
-        result=_parts(host.result, None),
-        groups=_parts(host.groups, None),
-        variables=_parts(host.variables, None),
-        evidence=zlib.compress(evidence.encode(), 1),
+        callers=host.callers and _shared(_by_service(host.callers)),
+        result=_shared(host.result),
+        groups=_shared(host.groups),
+        variables=_shared(host.variables),
+        returned=zlib.compress(json.dumps(host.records()).encode(), 1),
     )
-
-
-def unpacked(host: Host) -> Host:
-    return replace(host, **json.loads(zlib.decompress(host.evidence)), evidence=None) if host.evidence else host
 
 
 def for_comparison(host: Host) -> Host:
     """Only the parts of a host that a comparison needs."""
     return Host(
-        host.name, host.status, host.code, facts=_parts(host.facts, _COMPARED), callers=_parts(host.callers, _FIGURES)
+        host.name,
+        host.status,
+        host.code,
+        facts=host.facts and _shared(_for_totals(host.facts)._replace(findings=[], boot_args=None)),
+        callers=host.callers and host.callers._replace(processes=[], units=[], services=[]),
+        returned=b"",
     )
 
 
-def _parts(value: Any, wanted: Record | None) -> Any:
+def _for_totals(facts: Facts) -> Facts:
+    return facts._replace(
+        **_UNREAD,
+        tsc=Tsc(facts.tsc.state),
+        findings=[finding._replace(message="") for finding in facts.findings],
+        correctness=facts.correctness._replace(evidence="", warp_test=None),
+    )
+
+
+def _by_service(callers: CountedCalls) -> CountedCalls:
+    return callers._replace(processes=[], units=[], services=callers.services or callers.units)
+
+
+def _shared(value: Any) -> Any:
     """Equal texts become one object: a fleet repeats nearly all of them."""
     if isinstance(value, str):
         return sys.intern(value)
-    if isinstance(value, list):
-        return [_parts(item, wanted) for item in value]
-    if not isinstance(value, dict):
+    if not value or not isinstance(value, tuple | list | dict) or any(value is unread for unread in _UNREAD.values()):
         return value
-    if wanted is None:
-        return {sys.intern(key): _parts(item, None) for key, item in value.items()}
-    return {key: _parts(value[key], part) for key, part in wanted.items() if key in value}
+    if isinstance(value, dict):
+        return {sys.intern(key): _shared(item) for key, item in value.items()}
+    return list(map(_shared, value)) if isinstance(value, list) else type(value)(*map(_shared, value))

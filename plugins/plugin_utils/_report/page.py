@@ -14,15 +14,14 @@ from ...module_utils._display.text import cores, cores_figure, count, nanosecond
 from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
-from .host import Host, Record
+from .host import Host
 from .model import Report
-from .packing import unpacked
+from .records import CallTiming, Record
 from .review import TERMS, review_terms, undo_command
 from .search import FLAGS, Tags, tag
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "filter.js", "address.js", "plot.js", "table.js", "print.js", "main.js")
-BENCHMARK_COLUMNS = ("path", "median_ns", "min_ns", "max_ns", "syscall_ns", "step_ns")
 CALLERS_SHOWN = ("processes", "calls_per_second", "cpu_cores", "sampled_one_in", "lost_events")
 # Those that differ between hosts of one kind.
 OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending", "correctness")
@@ -90,7 +89,7 @@ def _bar(states: dict[str, int]) -> list[tuple[str, float]]:
 def _card_terms(outcome: rollout.OutcomeGroup) -> dict[str, str]:
     reviews = {host.name: review_terms(host) for host in outcome.hosts}
     terms = {term: typical_text({name: review.get(term) for name, review in reviews.items()}) for term in TERMS}
-    terms |= {"Before": outcome.state("before"), "After": outcome.state("after"), "Undo": outcome.undo}
+    terms |= {"Before": outcome.before, "After": outcome.after, "Undo": outcome.undo}
     return {term: text for term, text in terms.items() if text}
 
 
@@ -98,7 +97,7 @@ def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> Iterator[str]
     """What the scripts draw from, as JSON in pieces."""
     tags, shared = Tags(report, outcomes), SharedValues()
     yield f'{{"rollout":{_encode(bool(report.rollout))},"hosts":['
-    yield from _items(_encode(_row(unpacked(host), report, tags.of(host), shared)) for host in report.hosts)
+    yield from _items(_encode(_row(host, report, tags.of(host), shared)) for host in report.hosts)
     yield '],"shared":['
     yield from _items(shared.encoded())
     yield "]}"
@@ -106,18 +105,21 @@ def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> Iterator[str]
 
 def _items(encoded: Iterator[str]) -> Iterator[str]:
     for number, item in enumerate(encoded):
-        yield "," * bool(number) + item.replace("<", "\\u003c")  # or a host's text could end the script element
+        if number:
+            yield ","
+        yield item.replace("<", "\\u003c")  # or a host's text could end the script element
 
 
 def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> Record:
+    facts, benchmark, callers, result = map(host.records().get, ("facts", "benchmark", "callers", "result"))
     row = {
         "name": host.name,
         "state": host.state,
-        "source": host.live.get("current"),
-        "read": host.live.get("read_ns"),
+        "source": host.current,
+        "read": host.read_ns,
         "cause": host.cause,
-        "hypervisor": host.platform.get("hypervisor"),
-        "kernel": host.platform.get("kernel"),
+        "hypervisor": host.platform.hypervisor,
+        "kernel": host.platform.kernel,
         "cores": host.cores,
         "batch": host.batch,
         "outcome": host.outcome_label if report.rollout else None,
@@ -126,23 +128,23 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
         "audited": host.audited_at,
         "muted": host.muted or None,
         "errors": host.errors or None,
-        "callers": host.callers and {key: host.callers.get(key) for key in CALLERS_SHOWN},
+        "callers": callers and {key: callers.get(key) for key in CALLERS_SHOWN},
         "spent": report.cores_changes.get(host.name),
         "inventory": shared.refer({"groups": host.groups, "variables": host.variables}),
         "tags": shared.refer(tags),
     }
-    if host.facts:
-        row["facts"] = shared.refer({key: value for key, value in host.facts.items() if key not in OWN_FACTS})
-        row["own"] = {key: shared.refer(host.facts.get(key)) for key in OWN_FACTS}
-    if host.benchmark:
-        timed = host.benchmark["benchmarks"]
+    if facts:
+        row["facts"] = shared.refer({key: value for key, value in facts.items() if key not in OWN_FACTS})
+        row["own"] = {key: shared.refer(facts.get(key)) for key in OWN_FACTS}
+    if benchmark:
+        timed = benchmark["benchmarks"]
         row["calls"] = shared.refer(list(timed))
-        row["timings"] = [list(map(call.get, BENCHMARK_COLUMNS)) for call in timed.values()]
-    if host.result:
-        row["result"] = {key: value for key, value in host.result.items() if key != "diff"}
+        row["timings"] = [list(map(call.get, CallTiming._fields)) for call in timed.values()]
+    if host.result and result:
+        row["result"] = {key: value for key, value in result.items() if key != "diff"}
         row["review"] = shared.refer(review_terms(host))
         row["undo"] = undo_command(host, report.invocation)
-        row["diff"] = shared.refer(rollout.unified_diff(host.result.get("diff") or ()))
+        row["diff"] = shared.refer(rollout.unified_diff(host.result.diff))
     return {key: value for key, value in row.items() if value is not None}
 
 

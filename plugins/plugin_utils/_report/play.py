@@ -54,7 +54,7 @@ def read_hosts(
             if "{" in str(ignored) and not set_by_play:
                 ignored = hostvars[name][IGNORED]
             codes = [code.strip() for code in check_type_list(ignored or [])]
-            host.muted = [finding["code"] for finding in host.findings if finding["code"] in codes]
+            host.muted = [finding.code for finding in host.findings if finding.code in codes]
         except Exception as error:
             host.errors["muting"] = f"{IGNORED} must be a list of finding codes: {error}"
         hosts.append(host)
@@ -87,5 +87,5 @@ def _audited_at(host: Host, variables: Mapping[str, Any], now: str) -> str | Non
     """Facts that no task of this run registered may come from a cache. The first release's do not say from when."""
     if host.facts is None or variables.get("__clocksource_facts") is not None:
         return now
-    gathered_at = host.facts.get("gathered_at")
+    gathered_at = host.facts.gathered_at
     return min(gathered_at, now) if gathered_at else None  # the host's clock may be ahead

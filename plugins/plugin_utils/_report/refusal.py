@@ -1,8 +1,7 @@
 """Corrects the advice of a host whose change a measurement has refused. Its facts were gathered before that test."""
 
-from typing import Any
-
-Record = dict[str, Any]  # as in host.py, which imports this
+from ...module_utils._diagnosis.facts import Facts, published
+from .records import Record, RoleResult
 
 # The result's code, and whether a fault was shown. Otherwise the test was inconclusive.
 REFUSALS = {
@@ -12,38 +11,33 @@ REFUSALS = {
     "tsc_unproven": False,
     "clock_unproven": False,
 }
+# Advice with these codes leads to another source even without a target: at the user's own risk, or until corrected.
+LEADS_TO_A_SOURCE = {
+    *("faster_source_available", "forced_by_boot_arg", "kvmclock_disabled", "not_persistent", "tsc_disabled"),
+    *("tsc_demoted", "tsc_fallback", "paravirt_clock_slow", "no_fast_source"),
+}
 
 
-def is_refused(facts: Record, result: Record | None) -> bool:
+def is_refused(facts: Facts, result: RoleResult) -> bool:
     """Whether the test was of the source that the advice leads to. Advice to leave a wrong TSC always stands."""
-    if not result or result["outcome"] not in ("refused", "rolled_back") or result.get("code") not in REFUSALS:
+    if result.outcome not in ("refused", "rolled_back") or result.code not in REFUSALS or facts.state == "wrong":
         return False
-    advice = facts.get("advice") or {}
-    if not advice.get("code") or (facts.get("correctness") or {}).get("verdict") == "wrong":
-        return False
+    advice = facts.advice
     # A refusal comes before the result has a target.
-    tested = result.get("target") or (advice.get("target") if result["code"] == "clock_unproven" else "tsc")
-    if advice.get("target"):
-        return bool(advice["target"] == tested)
-    # Advice with no target may still offer remediate at the user's own risk, or have been corrected already.
-    return "remediate" in (advice.get("summary") or "") or advice.get("summary") == _reason(result)
+    tested = result.target or (advice.target if result.code == "clock_unproven" else "tsc")
+    return advice.target == tested if advice.target else advice.code in LEADS_TO_A_SOURCE
 
 
-def corrected(facts: Record | None, result: Record | None) -> Record | None:
-    """The facts, with the reason for the refusal in place of the advice to run remediate."""
-    if not facts or not result or not is_refused(facts, result):
-        return facts
-    outdated, reason = facts["advice"].get("summary"), _reason(result)
-    action = "platform" if REFUSALS[result["code"]] else "measure"
-    return {
-        **facts,
-        "advice": {**facts["advice"], "action": action, "target": None, "fixable": False, "summary": reason},
-        "findings": [
-            {**finding, "message": finding["message"].replace(outdated, reason)} if outdated else finding
-            for finding in facts["findings"]
-        ],
-    }
-
-
-def _reason(result: Record) -> str:
-    return result.get("reason") or "The warp test refused the change."
+def corrected(facts: Facts, result: RoleResult) -> Record:
+    """The published fields that take the reason for the refusal in place of the advice, if any do."""
+    reason = result.reason or "The warp test refused the change."
+    if not is_refused(facts, result) or facts.advice.summary == reason:  # a stored report is corrected already
+        return {}
+    action = "platform" if REFUSALS[str(result.code)] else "measure"
+    advice = facts.advice._replace(action=action, target=None, fixable=False, summary=reason)
+    findings = [
+        finding._replace(message=f"{facts.evidence} {reason}".lstrip()) if finding.code == advice.code else finding
+        for finding in facts.findings
+    ]
+    record = published(facts._replace(advice=advice, findings=findings))
+    return {key: record[key] for key in ("advice", "findings")}

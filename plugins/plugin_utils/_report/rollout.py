@@ -8,7 +8,8 @@ from statistics import median
 
 from ...module_utils._display.text import count, typical_text
 from .changes import describe
-from .host import Host, Record
+from .host import Host
+from .records import FileDiff, Moment, Record, RoleResult
 
 # Worst first.
 OUTCOMES = (
@@ -22,6 +23,7 @@ OUTCOMES = (
     None,
     "unchanged",
 )
+NO_RESULT = RoleResult("")
 UNFINISHED = {
     "not_started": "The run has not changed it.",
     "interrupted": "The run lost the host before it gave a result. It may or may not have been changed.",
@@ -39,7 +41,7 @@ class OutcomeGroup:
         return self.hosts[0]
 
     @property
-    def result(self) -> Record:
+    def result(self) -> RoleResult:
         return _actual_result(self.sample)
 
     @property
@@ -50,25 +52,39 @@ class OutcomeGroup:
     def reason(self) -> str:
         if self.sample.unfinished:
             return UNFINISHED[self.sample.unfinished]
-        return typical_text({host.name: _actual_result(host).get("reason") or host.reason for host in self.hosts})
+        return typical_text({host.name: _actual_result(host).reason or host.reason for host in self.hosts})
 
     @property
     def undo(self) -> str:
-        return typical_text({host.name: _actual_result(host).get("undo") for host in self.hosts})
+        return typical_text({host.name: _actual_result(host).undo for host in self.hosts})
 
     @property
     def diff(self) -> str:
         """The diff of the first host. Each host's own is in its row."""
-        return unified_diff(self.result.get("diff") or ())
+        return unified_diff(self.result.diff)
 
-    def state(self, moment: str) -> str:
-        """The hosts `before` or `after`, with the median cost of a read."""
-        states = [state for host in self.hosts if (state := _actual_result(host).get(moment))]
-        if not states:
-            return ""
-        reads = [state["read_ns"] for state in states if state.get("read_ns")]
-        merged = {key: "/".join(sorted({state.get(key) or "" for state in states})) for key in ("verdict", "current")}
-        return describe({**merged, "read_ns": median(reads) if reads else None})
+    @property
+    def before(self) -> str:
+        return _describe_all([_actual_result(host).before for host in self.hosts])
+
+    @property
+    def after(self) -> str:
+        return _describe_all([_actual_result(host).after for host in self.hosts])
+
+
+def _describe_all(moments: Iterable[Moment | None]) -> str:
+    """With the median cost of a read."""
+    known = [moment for moment in moments if moment]
+    if not known:
+        return ""
+    reads = [moment.read_ns for moment in known if moment.read_ns]
+    return describe(
+        {
+            "verdict": "/".join(sorted({moment.verdict or "" for moment in known})),
+            "current": "/".join(sorted({moment.current or "" for moment in known})),
+            "read_ns": median(reads) if reads else None,
+        }
+    )
 
 
 def is_plan(rollout: Record) -> bool:
@@ -94,14 +110,14 @@ def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
     groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
     for host in hosts:
         result = _actual_result(host)
-        treatment = (host.outcome_label, host.outcome_code, result.get("reboots"), *(result.get("actions") or ()))
+        treatment = (host.outcome_label, host.outcome_code, result.reboots, *result.actions)
         groups[treatment].append(host)
     return sorted(map(OutcomeGroup, groups.values()), key=lambda group: (outcome_rank(group.sample), -len(group.hosts)))
 
 
-def _actual_result(host: Host) -> Record:
+def _actual_result(host: Host) -> RoleResult:
     """The result, unless it is a prediction that the rollout never got to."""
-    return host.result if host.result and not host.unfinished else {}
+    return host.result if host.result and not host.unfinished else NO_RESULT
 
 
 def headline(hosts: list[Host], rollout: Record) -> str:
@@ -110,18 +126,18 @@ def headline(hosts: list[Host], rollout: Record) -> str:
     if is_plan(rollout):
         name = "Plan to revert" if rollout["kind"] == "revert" else "Plan"
         text = f"{name}: {outcomes['would_change']:,} of {count(len(hosts))} would change"
-        reboots = sum(1 for host in hosts if host.outcome == "would_change" and (host.result or {}).get("reboots"))
+        reboots = sum(1 for host in hosts if host.outcome == "would_change" and _actual_result(host).reboots)
         if outcomes["would_change"]:
             text += f", in {count(len(rollout['batches']), 'batch', 'batches')}, with {count(reboots, 'reboot')}"
         return text
     text = f"{name} {rollout['state']}: {outcomes['changed']:,} of {count(len(hosts))} changed"
-    waiting = sum(1 for host in hosts if _actual_result(host).get("reboot_required"))
+    waiting = sum(1 for host in hosts if _actual_result(host).reboot_required)
     return f"{text}, {waiting:,} still to be rebooted" if waiting else text
 
 
-def unified_diff(files: Iterable[Record]) -> str:
+def unified_diff(files: Iterable[FileDiff]) -> str:
     lines: list[str] = []
     for file in files:
-        before, after = ((file.get(moment) or "").splitlines() for moment in ("before", "after"))
-        lines += difflib.unified_diff(before, after, file["path"], file["path"], lineterm="")
+        before, after = ((text or "").splitlines() for text in (file.before, file.after))
+        lines += difflib.unified_diff(before, after, file.path, file.path, lineterm="")
     return "\n".join(lines)

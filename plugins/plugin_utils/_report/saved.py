@@ -17,6 +17,9 @@ def _row(root: str | None, log: str | None, now: str) -> Host:
     """It is named by its path, so that it never replaces the live host. One that cannot be read is a row too."""
     name = short_path(str(root or log))
     try:
-        return Host(name, audited_at=now, facts=published(diagnose(observe_saved(root, log))))
+        facts = diagnose(observe_saved(root, log))
     except (TimekeepingError, OSError) as error:
         return Host(name, "failed", "saved_unreadable", str(error), now)
+    host = Host(name, audited_at=now)
+    host.take("facts", published(facts))
+    return host

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...module_utils._display.text import cores, cores_figure, count
-from .host import Host, Record
+from .host import Host
+from .records import Record
 
 
 class CoresChange(NamedTuple):
@@ -20,9 +21,9 @@ def cores_change(earlier: Host, host: Host) -> CoresChange:
     """Reads in the vDSO cannot be counted. So for the time when a host was fast, its rate while slow is used."""
     before, after = earlier.slow_cores, host.slow_cores
     if before is not None and host.speed == "fast":
-        return CoresChange(before, _at_cost_of_read(earlier.callers or {}, host), True)
+        return CoresChange(before, _at_cost_of_read(earlier, host), True)
     if after is not None and earlier.speed == "fast":
-        return CoresChange(_at_cost_of_read(host.callers or {}, earlier), after, True)
+        return CoresChange(_at_cost_of_read(host, earlier), after, True)
     return CoresChange(before, after)
 
 
@@ -63,7 +64,8 @@ def plan_sentence(hosts: Iterable[Host], changes: Mapping[str, CoresChange]) -> 
     )
 
 
-def _at_cost_of_read(callers: Record, fast: Host) -> float | None:
-    rate = callers["calls_per_second"] - (callers.get("cpu_time_calls_per_second") or 0)
-    read_ns = fast.live.get("read_ns")
-    return round(rate * read_ns / 1e9, 6) if read_ns else None
+def _at_cost_of_read(slow: Host, fast: Host) -> float | None:
+    if not (slow.callers and fast.read_ns):
+        return None
+    rate = slow.callers.calls_per_second - (slow.callers.cpu_time_calls_per_second or 0)
+    return round(rate * fast.read_ns / 1e9, 6)

@@ -44,7 +44,7 @@ class Tags:
         return [
             f"verdict:{host.state}",
             *(f"is:{flag}" for flag, holds in FLAGS.items() if holds(host)),
-            *(f"finding:{finding['code']}" for finding in host.findings if finding["code"] not in host.muted),
+            *(f"finding:{finding.code}" for finding in host.findings if finding.code not in host.muted),
             *(f"group:{group}" for group in host.groups),
             *(f"service:{service}" for service in host.services),
             *(tag("variable", name, value_of(name, host)) for name in self._variables),

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from typing import Any
+
+from .records import CountedCalls
 
 NO_UNIT = "(no unit)"
 UNATTRIBUTED = "(not attributed)"
@@ -15,14 +16,14 @@ _REPLICA = re.compile(rf"-(?:(?:(?:{_RANDOM}{{8,10}}|\d{{8,}})-)?{_RANDOM}{{5}}|
 _INSTANCE = re.compile(r"(?<=-)(?:[0-9a-f]{32,}|\d+)(?=\.scope\Z)")
 
 
-def cores_by_service(callers: dict[str, Any], host_cores: float) -> dict[str, float]:
+def cores_by_service(callers: CountedCalls, host_cores: float) -> dict[str, float]:
     """The costliest first. They add up to `host_cores`, so the calls of CPU-time clocks are left out here too."""
     spent: dict[str, float] = defaultdict(float)
-    for entry in callers.get("services") or callers.get("units") or ():
-        if entry.get("cpu_cores") and entry["calls_per_second"]:
-            unavoidable = (entry.get("cpu_time_calls_per_second") or 0) / entry["calls_per_second"]
+    for entry in callers.services or callers.units:
+        if entry.cpu_cores and entry.calls_per_second:
+            unavoidable = (entry.cpu_time_calls_per_second or 0) / entry.calls_per_second
             if unavoidable < 1:
-                spent[service_name(entry.get("unit"), entry.get("pod"))] += entry["cpu_cores"] * (1 - unavoidable)
+                spent[service_name(entry.unit, entry.pod)] += entry.cpu_cores * (1 - unavoidable)
     attributed = sum(spent.values())
     if attributed > host_cores:  # the services are estimated from samples, and the host's total is counted
         spent = {name: value * host_cores / attributed for name, value in spent.items()}

@@ -13,7 +13,6 @@ from .changes import KINDS
 from .commands import next_step, short_path
 from .host import Host
 from .model import Report
-from .packing import unpacked
 from .terminal_rollout import rollout_sections
 from .totals import Breakdown, Total
 
@@ -25,7 +24,7 @@ def render(report: Report) -> str:
     if report.rollout:
         sections = rollout_sections(report)
     elif len(report.hosts) == 1:
-        sections = _one_host(report, unpacked(report.hosts[0]))
+        sections = _one_host(report, report.hosts[0])
     else:
         sections = _fleet(report)
     page = printable(short_path(os.path.join(report.invocation.dest, "report.html")))
@@ -41,14 +40,15 @@ def _one_host(report: Report, host: Host) -> list[Lines]:
     if host.status != "ok":
         return [[f"{report.verdict}: {host.status}.", *wrap(host.reason)]]
     commands = [line for cause in report.causes for line in _command(report, cause)]
-    return card(host.name, host.live, host.benchmark, host.callers, host.errors, host.muted, commands)
+    facts, benchmark, callers = (host.records()[key] for key in ("facts", "benchmark", "callers"))
+    return card(host.name, facts, benchmark, callers, host.errors, host.muted, commands)
 
 
 def _fleet(report: Report) -> list[Lines]:
     summary = report.summary
     counts = ", ".join(f"{number:,} {state}" for state, number in report.states.items())
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
-    if unproved := sum(host.correctness.get("verdict") == "unknown" for host in report.hosts):
+    if unproved := sum(host.time == "unknown" for host in report.hosts):
         head.append(f"Whether the time is right is unknown on {count(unproved)}.")
     head += wrap(report.cost)
     who_pays = _who_pays(report)
@@ -92,7 +92,10 @@ def _breakdown(breakdown: Breakdown, in_cores: bool) -> str:
 
 
 def _host_table(hosts: list[Host]) -> Lines:
-    rows = [HostRow(host.name, host.state, host.live, host.cause, host.is_muted) for host in listed(hosts)]
+    rows = [
+        HostRow(host.name, host.state, host.current, host.read_ns, host.platform.hypervisor, host.cause, host.is_muted)
+        for host in listed(hosts)
+    ]
     return host_table(rows) + more(len(hosts) - len(rows), "host")
 
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 from ...module_utils._display.layout import MOST_GROUPS, MOST_ROWS, Lines, listed, more, table, wrap
 from ...module_utils._display.text import count, nanoseconds, printable, some_names
-from .host import Host, Record
 from .model import Report
+from .records import Moment, Record
 from .rollout import OutcomeGroup, group_by_outcome
 
 
@@ -28,8 +28,8 @@ def rollout_sections(report: Report) -> list[Lines]:
             host.name,
             host.batch,
             host.outcome_label,
-            _moment(host, "before"),
-            None if host.unfinished else _moment(host, "after"),
+            _moment(host.result and host.result.before),
+            None if host.unfinished else _moment(host.result and host.result.after),
             host.outcome_code,
         )
         for host in listed(report.hosts)
@@ -65,13 +65,11 @@ def _outcome(outcome: OutcomeGroup) -> Lines:
         f" ({sample.outcome_code})" if sample.outcome_code not in (None, sample.outcome, sample.outcome_label) else ""
     )
     lines = wrap(f"{count(len(outcome.hosts))} {sample.outcome_label}{code}: {some_names(outcome.names)}", most=1)
-    actions = outcome.result.get("actions") if sample.outcome in ("changed", "would_change") else None
+    actions = outcome.result.actions if sample.outcome in ("changed", "would_change") else None
     return lines + wrap(" ".join(actions or ()) or outcome.reason, "  ", most=3)
 
 
-def _moment(host: Host, moment: str) -> str | None:
-    state = (host.result or {}).get(moment)
-    if not state:
+def _moment(moment: Moment | None) -> str | None:
+    if not moment:
         return None
-    cost = nanoseconds(state["read_ns"]) if state.get("read_ns") else state.get("verdict")
-    return f"{state.get('current') or '-'}, {cost}"
+    return f"{moment.current or '-'}, {nanoseconds(moment.read_ns) if moment.read_ns else moment.verdict}"

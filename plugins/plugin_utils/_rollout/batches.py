@@ -19,7 +19,8 @@ class Size(NamedTuple):
         return max(1, math.floor(hosts * self.amount / 100)) if self.percent else int(self.amount)
 
     def __str__(self) -> str:
-        return f"{Decimal(repr(self.amount)).normalize():f}{'%' * self.percent}"
+        amount = f"{Decimal(repr(self.amount)).normalize():f}"
+        return f"{amount}%" if self.percent else amount
 
 
 def parse_sizes(value: Any) -> list[Size]:

@@ -31,7 +31,8 @@ def planned_against_done(
         planned = " ".join(approval.actions) if approval.changes else f"No change ({approval.code})."
         result = results.get(host, NO_RESULT)
         if host not in fleet:
-            rows += [Comparison(host, planned, OUTSIDE_LIMIT, "This run's --limit leaves it out.")] * approval.changes
+            if approval.changes:
+                rows.append(Comparison(host, planned, OUTSIDE_LIMIT, "This run's --limit leaves it out."))
         elif approval.changes:
             rows.append(Comparison(host, planned, *_done(result)))
         elif result.outcome == Outcome.REFUSED:

@@ -3,29 +3,38 @@
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._change.approval import Approval
 from ...module_utils._change.codes import Outcome
 from ...module_utils._display.text import count, some_names
 from ...module_utils._errors import TimekeepingError
+from ...module_utils._storage.record import WrongShape, typed
 from .._report.json_file import SCHEMA
-from .._report.shape import RESULT, Each, Nullable, find_mismatch
+from .._report.records import RoleResult
 from .._role.variables import HOOK_VARIABLES
 from .recorded import RECORDED, RecordedVariables, complete, without_unset
 
 BAD_PLAN = "bad_plan"
-ROLLOUT = {
-    "collection_version": Nullable(str),
-    "batches": [[str]],
-    "variables": dict,
-    "host_variables": Each(dict),
-    "overrides": [str],
-    "hooks": Each(str),
-}
-PREDICTION = {**RESULT, "outcome": set(Outcome.ALL), "code": str, "target": Nullable(str)}
-HOSTS = Each({"result": Nullable(PREDICTION)})
 LEFT_OUT = {"outcome": str(Outcome.FAILED), "code": "left_out"}  # a host to which no module could be sent
+
+
+class _Run(NamedTuple):
+    kind: str
+    state: str
+
+
+class _PlannedRun(NamedTuple):
+    batches: list[list[str]]
+    variables: dict[str, Any]
+    host_variables: dict[str, dict[str, Any]]
+    overrides: list[str]
+    hooks: dict[str, str]
+    collection_version: str | None = None
+
+
+class _PlannedHost(NamedTuple):
+    result: RoleResult | None = None
 
 
 @dataclass(frozen=True)
@@ -81,16 +90,27 @@ def _problems(document: Any, kind: str) -> Iterator[str]:
     rollout = document.get("rollout")
     if rollout is None:
         yield "is the report of an audit, which lists no changes"
-    if where := find_mismatch(rollout, {"kind": {"remediate", "revert"}, "state": str}, "rollout"):
-        yield f"is damaged at {where}"
+    yield from _damage(_Run, rollout, "rollout")
+    if rollout["kind"] not in ("remediate", "revert"):
+        yield "is damaged at rollout.kind"
     if rollout["state"] != "planned":
         yield "is the report of a real run, and not of one with --check"
     if rollout["kind"] != kind:
         yield f"was made by timekeeping.linux.{rollout['kind']}, and only that playbook can carry it out"
     if rollout.get("variables") is None:
         yield "records no variables, as plans did not before version 1.1.0"
-    if where := find_mismatch(rollout, ROLLOUT, "rollout") or find_mismatch(document.get("hosts"), HOSTS, "hosts"):
-        yield f"is damaged at {where}"
+    yield from _damage(_PlannedRun, rollout, "rollout")
+    yield from _damage(dict[str, _PlannedHost], document.get("hosts"), "hosts")
+    for name, entry in document["hosts"].items():
+        if (result := entry.get("result")) and not (result["outcome"] in Outcome.ALL and result.get("code")):
+            yield f"is damaged at hosts.{name}.result"
+
+
+def _damage(kind: Any, value: Any, place: str) -> Iterator[str]:
+    try:
+        typed(kind, value)
+    except WrongShape as error:
+        yield f"is damaged at {place}{error.where}"
 
 
 def _inconsistencies(plan: PlanFile) -> Iterator[str]:
