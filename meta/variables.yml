@@ -8,8 +8,8 @@ audit:
     default: true
   clocksource_audit_rate:
     description:
-      - Also time each clock against a second one, which takes up to 2 s, or 5 s if it is wrong.
-      - Without it, a wrong rate is found only where a time daemon runs. It may differ by host.
+      - Time each clock against a second one even where chrony already shows its rate. That takes up to 3 s.
+      - It may differ by host.
     type: bool
     default: false
   clocksource_audit_benchmark:

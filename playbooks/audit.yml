@@ -23,6 +23,7 @@
           clocksource_audit_fail_on_slow: {type: bool}
           clocksource_audit_fail_on_wrong: {type: bool}
           clocksource_audit_rate: {type: bool}
+          clocksource_max_offset: {type: float}
           clocksource_native_code: {type: bool}
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
@@ -38,6 +39,7 @@
         benchmark: "{{ clocksource_audit_benchmark | default(clocksource_native_code | default(true)) }}"
         checks: "{{ clocksource_audit_checks | default(true) }}"
         rate: "{{ clocksource_audit_rate | default(false) }}"
+        max_offset: "{{ clocksource_max_offset | default(omit) }}"
         native_code: "{{ clocksource_native_code | default(true) }}"
       register: __clocksource_facts
       ignore_errors: true

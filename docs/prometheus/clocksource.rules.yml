@@ -55,14 +55,39 @@ groups:
           description: Run sudo timekeeping on the host for the cause and the fix.
 
       # The delay leaves the guard time to fall back, or to find that a second test does not confirm a warp.
+      # It leaves out the hosts of the next two alerts, and so also serves a guard that reports no parts.
       - alert: ClockTimeWrong
-        expr: timekeeping_time_verdict{verdict="wrong"} == 1
+        expr: >-
+          timekeeping_time_verdict{verdict="wrong"} == 1
+          unless ignoring (verdict, part) (
+            timekeeping_time_part_verdict{part="order", verdict="wrong"} == 0
+            and ignoring (verdict, part)
+            (timekeeping_time_part_verdict{part="rate", verdict="wrong"} == 0 or timekeeping_rate_corrected == 1)
+          )
         for: 3m
         labels:
           severity: critical
         annotations:
           summary: "Time is wrong on {{ $labels.instance }}"
           description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+
+      - alert: ClockOffsetWrong
+        expr: timekeeping_time_part_verdict{part="offset", verdict="wrong"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is ahead or behind"
+          description: Run sudo timekeeping on the host for the offset, its reference and the time daemon's command.
+
+      - alert: ClockRateCorrected
+        expr: timekeeping_rate_corrected == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The counter of {{ $labels.instance }} runs at a wrong rate, which its time daemon corrects"
+          description: The time goes wrong if the daemon stops. Run sudo timekeeping on the host for the cause.
 
       # The ages are by the host's own clock, which wrote the timestamps and may be far off.
       - alert: ClockFellBack
@@ -95,5 +120,5 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The guard of {{ $labels.instance }} waits for a change that was never verified"
+          summary: "A change on {{ $labels.instance }} was never verified"
           description: Run timekeeping.linux.remediate on the host again, to verify the change or roll it back.

@@ -168,5 +168,59 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: db1, code: change_unverified}
             exp_annotations:
-              summary: The guard of db1 waits for a change that was never verified
+              summary: A change on db1 was never verified
               description: Run timekeeping.linux.remediate on the host again, to verify the change or roll it back.
+
+  - name: only the order and an uncorrected rate are critical
+    interval: 1m
+    input_series:
+      - {series: 'timekeeping_time_verdict{instance="warp", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="warp", part="order", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="warp", part="rate", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_time_part_verdict{instance="warp", part="offset", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_rate_corrected{instance="warp"}', values: 0x20}
+      - {series: 'timekeeping_time_verdict{instance="runaway", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="runaway", part="order", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_time_part_verdict{instance="runaway", part="rate", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="runaway", part="offset", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_rate_corrected{instance="runaway"}', values: 0x20}
+      - {series: 'timekeeping_time_verdict{instance="corrected", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="corrected", part="order", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_time_part_verdict{instance="corrected", part="rate", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="corrected", part="offset", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_rate_corrected{instance="corrected"}', values: 1x20}
+      - {series: 'timekeeping_time_verdict{instance="behind", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_time_part_verdict{instance="behind", part="order", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_time_part_verdict{instance="behind", part="rate", verdict="wrong"}', values: 0x20}
+      - {series: 'timekeeping_time_part_verdict{instance="behind", part="offset", verdict="wrong"}', values: 1x20}
+      - {series: 'timekeeping_rate_corrected{instance="behind"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: ClockTimeWrong
+        exp_alerts:
+          - exp_labels: {instance: warp, severity: critical, verdict: wrong}
+            exp_annotations:
+              summary: Time is wrong on warp
+              description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+          - exp_labels: {instance: runaway, severity: critical, verdict: wrong}
+            exp_annotations:
+              summary: Time is wrong on runaway
+              description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+      - eval_time: 16m
+        alertname: ClockOffsetWrong
+        exp_alerts:
+          - exp_labels: {instance: runaway, severity: warning, part: offset, verdict: wrong}
+            exp_annotations:
+              summary: The clock of runaway is ahead or behind
+              description: Run sudo timekeeping on the host for the offset, its reference and the time daemon's command.
+          - exp_labels: {instance: behind, severity: warning, part: offset, verdict: wrong}
+            exp_annotations:
+              summary: The clock of behind is ahead or behind
+              description: Run sudo timekeeping on the host for the offset, its reference and the time daemon's command.
+      - eval_time: 16m
+        alertname: ClockRateCorrected
+        exp_alerts:
+          - exp_labels: {instance: corrected, severity: warning}
+            exp_annotations:
+              summary: The counter of corrected runs at a wrong rate, which its time daemon corrects
+              description: The time goes wrong if the daemon stops. Run sudo timekeeping on the host for the cause.

@@ -9,10 +9,13 @@ SETTLE = (0, 600, "seconds")
 WARP_DURATION = (0.1, 3600, "seconds")
 GUARD_INTERVAL = (5, 86400, "seconds")
 BENCHMARK_DURATION = (0.001, 60, "seconds")
+MAX_OFFSET = (0.001, 86400, "seconds")
 CALLERS_DURATION = (0.1, 300, "seconds")
 CALLERS_TOP = (1, 10_000, "processes")
 
 RATE_LIMIT_PPM = 500  # the most that ntpd can correct
+RATE_DOUBT_PPM = 450  # the kernel clamps a daemon's frequency at 500 ppm, so one this near may hide any rate
+RATE_EXACT_PPM = 1000  # a reading with a wider error cannot show that a rate is right
 OFFSET_LIMIT_S = 1.0
 
 

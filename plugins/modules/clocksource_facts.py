@@ -15,26 +15,31 @@ extends_documentation_fragment: timekeeping.linux.attributes
 options:
   checks:
     description:
-      - Also check that the time is right. That runs the warp test on CLOCK_MONOTONIC and compares the vDSO with the
-        system call. Where a time daemon's correction is over 500 ppm, it also does what O(rate) does.
-      - Without it, no such test is run, and C(correctness.verdict) is never V(ok).
+      - Also check that the time is right, in its order, its rate and its offset. That runs the warp test on
+        CLOCK_MONOTONIC, and asks the time daemon and the hypervisor's clock. Unless chrony shows the rate, it also
+        does what O(rate) does.
+      - Without it, C(correctness.verdict) is never V(ok).
     type: bool
     default: false
     version_added: 1.1.0
   rate:
     description:
-      - Also measure the clock's rate against the hypervisor's PTP clock or the RTC. It takes up to 2 seconds, or 5 if
-        the rate is wrong.
+      - Measure the clock's rate against the hypervisor's PTP clock or the RTC. It takes up to 3 seconds.
     type: bool
     default: false
     version_added: 1.1.0
+  max_offset:
+    description: The seconds that the wall clock may be ahead or behind.
+    type: float
+    default: 1.0
+    version_added: 2.0.0
   benchmark:
     description: Also time every clock call, as M(timekeeping.linux.vdso_benchmark) does by default.
     type: bool
     default: false
     version_added: 1.1.0
   ignore_pending:
-    description: Diagnose the host as if no change were waiting to be verified. The role does so during its own change.
+    description: Diagnose the host as if no change were waiting to be verified.
     type: bool
     default: false
     version_added: 1.1.0
@@ -129,12 +134,16 @@ ansible_facts:
           type: dict
         correctness:
           description:
-            - C(verdict) is V(ok), V(wrong) or V(unknown), and C(evidence) says why. V(ok) needs a passed warp test.
-            - C(code) is the finding that makes it wrong, and C(proved) says whether that was measured live.
+            - C(order), C(rate) and C(offset) are each V(ok), V(wrong) or V(unknown). C(order_evidence),
+              C(rate_evidence) and C(offset_evidence) say what was shown, or how to find out.
+            - C(verdict) is V(ok) if all three are, V(wrong) if any is, and else V(unknown). C(evidence) says why.
+            - C(code) is the finding that makes it wrong, and C(proved) says whether a warp or a rate was measured live.
+            - C(rate_corrected) says whether the time daemon cancels a wrong rate. C(held_back) says why a wrong rate
+              causes no fallback, and is V(corrected), V(may_be_slewing), V(runs_guests) or V(null).
+            - C(offset_s) is how far the clock is ahead of C(offset_source), give or take C(offset_error_s).
+              C(offset_references) has each reference's vote on the limit C(max_offset_s). C(daemon) is the time daemon.
             - C(warp_test) is as M(timekeeping.linux.time_warp_test) returns it.
             - C(rate_ppm) is how much too fast the counter runs by C(rate_source), give or take C(rate_error_ppm).
-            - C(offset) is V(ok), V(wrong) or V(unknown), and only saved files decide it. C(offset_s) is how far the
-              clock was ahead by C(offset_source), give or take C(offset_error_s).
             - C(synchronized) is the kernel's NTP status, and C(steal_percent) the CPU time stolen since the boot.
           type: dict
         read_ns:
@@ -142,7 +151,8 @@ ansible_facts:
           type: float
         platform:
           description:
-            - C(architecture), C(kernel), C(container) (a boolean), and the counts C(cpus) and C(cpus_offline).
+            - C(architecture), C(kernel), the booleans C(container) and C(runs_guests), and the counts C(cpus)
+              and C(cpus_offline).
             - C(hypervisor) is V(kvm), V(xen), V(hyperv), V(vmware), V(other) or V(none).
           type: dict
         tsc:
@@ -184,7 +194,7 @@ ansible_facts:
         advice:
           description:
             - C(action) is V(none), V(switch), V(persist), V(reboot), V(boot_args), V(platform), V(measure),
-              V(verify), V(synchronize), or V(fall_back) to switch away from a TSC that is wrong.
+              V(verify), V(synchronize) to set the wall clock, or V(fall_back) to switch away from a TSC that is wrong.
             - C(target) is the clocksource to move to, C(code) the finding behind it, and C(summary) the next step.
             - C(fixable) says whether the role would act with C(clocksource_name=auto).
             - C(command) is V(null), or for a saved host a shell line whose output would supply what is missing.
@@ -193,9 +203,12 @@ ansible_facts:
 
 import gc
 import sys
+import time
 from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
+
+STARTED = time.time()
 
 # Collecting garbage during the imports, which a target compiles on every run, frees nothing.
 PAUSES_COLLECTOR = __name__ == "__main__" and gc.isenabled()
@@ -204,26 +217,19 @@ if PAUSES_COLLECTOR:
 
 from ..module_utils._diagnosis.facts import diagnose, published
 from ..module_utils._host.live import observe_live
-from ..module_utils._host.records import ClockChecks, Observation
+from ..module_utils._limits import MAX_OFFSET, OFFSET_LIMIT_S, require_between
 from ..module_utils._measure.calls import CALL_NAMES
-from ..module_utils._measure.checks import run_checks
-from ..module_utils._measure.discipline import read_discipline
+from ..module_utils._measure.checks import Checker
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._measure.probe import probe_clock
 from ..module_utils._measure.warp.schedule import run_warp_test
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
-from ..module_utils._root import Root
 
 ARGUMENT_SPEC: ArgumentSpec = {
     **{name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")},
+    "max_offset": {"type": "float", "default": OFFSET_LIMIT_S},
     "native_code": {"type": "bool", "default": True},
 }
-
-
-def check_clock(options: Dict[str, Any], seen: Observation, loader: NativeLoader) -> ClockChecks:
-    found = read_discipline(Root())
-    warp_test = run_warp_test("clock", loader=loader) if options["checks"] else None
-    return run_checks(found, seen.probe, warp_test, options["rate"])
 
 
 def benchmark(loader: NativeLoader) -> Dict[str, Any]:
@@ -238,12 +244,19 @@ def main() -> None:
     options = module.params
     loader = NativeLoader(options["native_code"], lambda: module.tmpdir)
     with reporting_errors(module):
+        require_between("max_offset", options["max_offset"], *MAX_OFFSET)
         seen = observe_live(probe_clock(loader))
         timings = benchmark(loader) if options["benchmark"] else {}
-        seen = seen._replace(checks=check_clock(options, seen, loader))
+        warp_test = run_warp_test("clock", loader=loader) if options["checks"] else None
+        found = Checker(loader).run(seen, warp_test, options["rate"])
+        seen = seen._replace(checks=found, max_offset_s=options["max_offset"])
         facts = diagnose(seen._replace(pending=None) if options["ignore_pending"] else seen)
     module.exit_json(
-        changed=False, check_mode=module.check_mode, ansible_facts={"ansible_clocksource": published(facts)}, **timings
+        changed=False,
+        check_mode=module.check_mode,
+        ansible_facts={"ansible_clocksource": published(facts)},
+        wall_clock=[STARTED, time.time()],  # the action compares these with the controller's clock, and drops them
+        **timings,
     )
 
 

@@ -38,6 +38,11 @@ options:
       - Without them it cannot run the warp test. It then only reports, whatever O(action) and O(switch) say.
     type: bool
     default: true
+  max_offset:
+    description: The seconds that the wall clock may be ahead or behind before the guard reports it.
+    type: float
+    default: 1.0
+    version_added: 2.0.0
   state:
     description: V(absent) removes the units, the tool and the metrics file. The record of a fallback stays.
     type: str
@@ -91,6 +96,7 @@ ARGUMENT_SPEC: ArgumentSpec = {
     "switch": {"type": "bool", "default": False},
     "metrics": {"type": "path"},
     "native_code": {"type": "bool", "default": True},
+    "max_offset": {"type": "float", "default": 1.0},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "root": {"type": "path", "default": "/"},
 }

@@ -41,7 +41,8 @@ options:
     elements: raw
   include_isolated:
     description:
-      - Also run on the CPUs of C(isolcpus) and C(nohz_full), which delays what runs there by some milliseconds.
+      - Also run on reserved CPUs, which delays what runs there by some milliseconds. Those are the CPUs of C(isolcpus)
+        and C(nohz_full), and any that C(taskset) or C(CPUAffinity=) keeps from this process.
       - Without it they are left alone, even if O(cpus) names them.
     type: bool
     default: false
@@ -114,6 +115,12 @@ cpus_untested:
   type: list
   elements: int
   sample: []
+cpus_reserved:
+  description: Those of RV(cpus_untested) that were left alone since they are reserved.
+  returned: success
+  type: list
+  elements: int
+  version_added: 2.0.0
 tsc_khz:
   description: With O(source=tsc), the TSC's frequency by the running clocksource. Otherwise null.
   returned: success

@@ -51,7 +51,7 @@ class ModuleOrTool(ModuleAction):
             answer, __ = json.JSONDecoder().raw_decode(output, output.index('{\n  "'))  # after any login banner
         except ValueError:
             raise ToolCannotRun from None
-        answer = _marked_unsafe(answer)
+        answer = marked_unsafe(answer)
         if answer.get("failed"):
             raise TimekeepingError(answer["msg"], answer["code"])
         return dict(answer)
@@ -78,7 +78,7 @@ def _words_of(interpreter: str) -> list[str]:
     return interpreter.split() if interpreter.partition(" ")[0].endswith("/env") else [interpreter]
 
 
-def _marked_unsafe(value: Any) -> Any:
+def marked_unsafe(value: Any) -> Any:
     """Before 2.19, Ansible would take a host's text for a template unless it is marked."""
     if tuple(map(int, core_version.split(".")[:2])) >= (2, 19):
         return value

@@ -1,8 +1,10 @@
 """A running guest, and what tests do to one."""
 
+import re
 import shlex
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 from tests.lab.errors import GuestLost, LabError
@@ -11,6 +13,7 @@ from tests.lab.stream import set_tsc_offset
 from tests.lab.waiting import wait_until
 
 SYSFS = "/sys/devices/system/clocksource/clocksource0"
+RTC = "/sys/class/rtc/rtc0/since_epoch"
 BOOT_TIMEOUT_S = 900  # room for the watchdog to reset a stalled boot twice
 # Attempts to connect are short, since one made before the network is up sits out its whole timeout.
 ATTEMPT_S = 4
@@ -152,6 +155,26 @@ class Guest:
             self.machine.start(state)
             state.unlink()
         self._wait_for_boot(other_than=None)
+        self.catch_up()
+
+    def catch_up(self):
+        """Sets the wall clock from the RTC, which went on while the guest was saved."""
+        self.ssh(f"! seconds=$(cat {RTC}) || date -s @$seconds.5")
+
+    def pause(self, seconds):
+        self.machine.execute("stop")
+        time.sleep(seconds)
+        self.machine.execute("cont")
+
+    def migrate_to(self, target):
+        """Live, to a QEMU whose clocks are true. `target` is a guest that has not been started."""
+        target.directory.mkdir()
+        old_port, port = re.search(r"Port (\d+)", self.ssh_config.read_text())[1], free_port()
+        settings = self.ssh_config.read_text().replace(old_port, str(port))
+        target.ssh_config.write_text(settings.replace(str(self.directory), str(target.directory)))
+        self.hang_up()
+        self.machine.migrate_to(target.machine, f":{old_port}-", f":{port}-")
+        target._wait_for_boot(other_than=None)
 
     def sabotage(self, after_s=0):
         """Have the kernel's watchdog demote the TSC `after_s` seconds after it is next current. Returns at once."""

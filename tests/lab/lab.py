@@ -4,12 +4,15 @@ import os
 import shutil
 import tempfile
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from tests.lab.errors import GuestLost, LabError
 from tests.lab.guest import Guest
-from tests.lab.profiles import PROFILES
+from tests.lab.profiles import DIRECT_ARGUMENTS, PROFILES
 from tests.lab.states import saved_state
+from tests.lab.tools import run
+from tests.lab.waiting import wait_until
 
 OWNER_VARIABLE = "TIMEKEEPING_LAB_OWNER"  # hands the owner on to the command line
 FROZEN_TRIES = 3
@@ -29,8 +32,35 @@ class Lab:
             raise LabError(f"A guest named {name} already runs in {self.directory}.")
         guest.directory.mkdir(parents=True, exist_ok=True)
         guest.start(PROFILES[profile], state / "disk.qcow2", state / "memory.state", self.owner)
+        guest.catch_up()
         if clocksource:
             guest.switch(clocksource)
+        return guest
+
+    def boot_with_scaled_clocks(self, name, monotonic=1.0, wall=1.0):
+        """Its timers run at the speed `monotonic`, and its RTC at `wall`, or with the timers if that is 1."""
+        guest = Guest(self.directory / name)
+        guest.directory.mkdir(parents=True)
+        library = guest.directory / "scaled_clocks.so"
+        run(
+            "gcc",
+            "-O2",
+            "-Wall",
+            "-Werror",
+            "-shared",
+            "-fPIC",
+            "-o",
+            library,
+            Path(__file__).parent / "scaled_clocks.c",
+        )
+        profile = replace(
+            PROFILES["invariant"],
+            launcher=("env", f"LD_PRELOAD={library}", f"MONOTONIC_SPEED={monotonic}", f"WALL_SPEED={wall}"),
+            machine=("-rtc", "clock=vm") if wall == 1 else (),
+            kernel_arguments=f"{DIRECT_ARGUMENTS} tsc=nowatchdog",
+        )
+        guest.start(profile, profile.image() / "disk.raw", owner=self.owner)
+        wait_until(lambda: guest.clocksource == "tsc", "tsc to be current")
         return guest
 
     def run_unless_frozen(self, name, profile, scenario):

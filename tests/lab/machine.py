@@ -78,6 +78,22 @@ class Machine:
         self.execute("migrate", {"uri": f"exec:cat >{partial} && mv {partial} {final}"})
         wait_until(lambda: self._migrated() and state.exists(), f"QEMU to write {state}")
 
+    def migrate_to(self, target, old_forward, new_forward):
+        """The target takes over the disk, and runs without any library that was preloaded here."""
+        arguments = json.loads(self._settings.read_text())["arguments"]
+        arguments = arguments[next(at for at, word in enumerate(arguments) if word.startswith("qemu-system")) :]
+        moved = [
+            word if str(self.disk) in word else word.replace(str(self.directory), str(target.directory))
+            for word in (word.replace(old_forward, new_forward) for word in arguments)
+        ]
+        target._settings.write_text(json.dumps({"arguments": moved, "owner": self.owner}))
+        address = f"unix:{target.directory}/incoming.sock"
+        run(*(word for word in moved if word != "-S"), "-incoming", address)
+        target._start_watchdog("running")
+        self.execute("migrate", {"uri": address})
+        wait_until(self._migrated, "the migration")
+        self.stop()
+
     def stop(self):
         pid = self.pid
         if pid is None:

@@ -43,10 +43,11 @@ class Profile:
     xen: bool = False
     inner_guest: tuple = ()  # if given, the machine is a hypervisor, and runs `inner-guest start` with these
     setup: str = ""  # a command to run once, before a reboot
+    launcher: tuple = ()  # words before QEMU's own
 
     def qemu_command(self):
         files = self.image()
-        command = [f"qemu-system-{self.architecture}", *self.machine]
+        command = [*self.launcher, f"qemu-system-{self.architecture}", *self.machine]
         command += ["-cpu", self.cpu, "-smp", str(self.cpus), "-m", str(self.memory_mib)]
         if self.xen:
             command += ["-kernel", f"{files}/xen.elf", "-append", "console=com1 dom0_mem=512M bootscrub=0"]
@@ -109,6 +110,8 @@ PROFILES = {
     "no-watchdog": Profile(INVARIANT_CPU, boots_on="tsc", setup=NO_WATCHDOG),
     "isolated": Profile(INVARIANT_CPU, boots_on="tsc", cpus=3, setup=NO_WATCHDOG.replace("&", "&isolcpus=2 ", 1)),
     "wrong-rate": Profile(INVARIANT_CPU, boots_on="tsc", setup=MISSTATE_TSC_RATE),
+    # 2% fast. Within 1%, the kernel's refined calibration would replace the argument.
+    "slightly-wrong-rate": Profile(INVARIANT_CPU, boots_on="tsc", setup=MISSTATE_TSC_RATE.replace("* 800", "* 980")),
     "arm64": Profile(
         "neoverse-n1",
         boots_on="arch_sys_counter",

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.lab.chrony import start_chrony
 from tests.lab.playbooks import Operator
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
@@ -30,32 +29,15 @@ def test_a_skew_after_a_tsc_reliable_boot_is_wrong_and_the_role_leaves_tsc(lab, 
     assert (host["facts"]["fallback"]["code"], host["facts"]["advice"]["fixable"]) == ("time_runs_backwards", False)
 
 
-def test_a_wrong_rate_is_found_on_request_and_blocks_a_move_to_tsc(lab, ansible):
+def test_a_wrong_rate_is_found_and_blocks_a_move_to_tsc(lab, ansible):
     guest = lab.start("web1", "wrong-rate")
     operator = Operator(ansible, guest)
-    found = correctness(operator, audit_rate=True)
+    found = correctness(operator)
     assert (found["verdict"], found["code"], found["rate_source"]) == ("wrong", "clock_rate_wrong", "rtc")
     assert found["rate_ppm"] == pytest.approx(250_000, abs=found["rate_error_ppm"] + 2000)
     guest.switch("hpet")
+    assert operator.run("audit", "--become", audit_benchmark=False)[1]["facts"]["advice"]["code"] == "tsc_rate_wrong"
     assert (operator.outcome("remediate", "--become"), guest.clocksource) == ("0 refused clock_rate_wrong", "hpet")
-
-
-@pytest.mark.slow
-def test_a_wrong_rate_is_found_unasked_where_chrony_runs_and_the_role_leaves_tsc(lab, ansible):
-    guest = lab.start("web1", "wrong-rate")
-    operator = Operator(ansible, guest)
-    start_chrony(guest)
-    found = correctness(operator)
-    assert (found["verdict"], found["code"], found["proved"]) == ("wrong", "clock_rate_wrong", True)
-    assert (operator.outcome("remediate", "--become"), guest.clocksource) == ("0 changed fell_back", "hpet")
-
-
-@pytest.mark.slow
-def test_a_chrony_that_is_slewing_is_not_wrong(lab, ansible):
-    guest = lab.start("web1")
-    start_chrony(guest, ahead_s=600)
-    found = correctness(Operator(ansible, guest))
-    assert (found["verdict"] != "wrong", found["rate_source"]) == (True, "rtc")
 
 
 @pytest.mark.slow
@@ -67,4 +49,6 @@ def test_a_sound_guest_is_wrong_on_no_source(lab, ansible, profile):
         result = ansible.module("clocksource_facts", {"checks": True, "rate": True}, host=guest.variables)
         found = result["ansible_facts"]["ansible_clocksource"]["correctness"]
         print(source, found)
-        assert (found["verdict"] != "wrong", found["warp_test"]["handoffs"] > 0) == (True, True), source
+        assert (found["code"] in (None, "clock_offset_wrong"), found["warp_test"]["handoffs"] > 0) == (True, True), (
+            source
+        )

@@ -14,6 +14,8 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     ClockProbe,
     MeasuredRate,
     NtpStatus,
+    OffsetReading,
+    References,
     Vdso,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
@@ -70,8 +72,9 @@ def facts(kind, read_ns=None):
     symbols = ["__vdso_clock_getres", "__vdso_clock_gettime", "__vdso_getcpu", "__vdso_gettimeofday", "__vdso_time"]
     vdso = Vdso(True, symbols, "seccomp", {call: _path(call, path) for call in CALL_NAMES})
     probe = ClockProbe(**{**dict.fromkeys(ClockProbe._fields), "vdso": vdso, "read_ns": read_ns or usual_ns})
-    rate = MeasuredRate(62_000.0, 400.0, "rtc") if kind == "wrong" else None
-    checks = ClockChecks(NtpStatus(True, 12.4), 0.02, warp_test("pass"), 0, rate)
+    rate = MeasuredRate(162_000.0, 400.0, "rtc") if kind == "wrong" else None
+    chrony = References("chronyd", OffsetReading("chronyc", 0.0001, 0.002), MeasuredRate(12.4, 0.1, "chronyc"))
+    checks = ClockChecks(NtpStatus(True, 12.4), 0.02, warp_test("pass"), 0, rate, None, None if rate else chrony)
     return published(diagnose(_observation(case)._replace(probe=probe, checks=checks, gathered_at=NOW)))
 
 

@@ -7,9 +7,11 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     Fallback,
     MeasuredRate,
     NtpStatus,
+    OffsetReading,
+    References,
 )
 
-from tests.support.hosts import WATCHDOG, codes, facts, warp_test
+from tests.support.hosts import INVARIANT, WATCHDOG, codes, facts, warp_test
 
 PASS = warp_test("pass")
 FAIL = warp_test("fail", "Time stepped backwards.", 2e6)
@@ -22,32 +24,73 @@ def checked(current="tsc", available="tsc hpet", host=None, **checks):
     return facts(current, available, live="vdso", checks=ClockChecks(**checks), **(host or {}))
 
 
+def reserving(tested, reserved):
+    return INCONCLUSIVE._replace(cpus_tested=tested, cpus_untested=reserved, cpus_reserved=reserved)
+
+
 def rtc(ppm, error_ppm):
     return MeasuredRate(ppm, error_ppm, "rtc")
 
 
 @pytest.mark.parametrize(
-    ("checks", "verdict", "grounds"),
+    ("checks", "parts", "grounds"),
     [
-        ({}, "unknown", "No warp test"),
-        ({"rate": rtc(3, 40)}, "unknown", "No warp test"),
-        ({"warp_test": INCONCLUSIVE}, "unknown", "CPU 1 is isolated"),
-        ({"warp_test": PASS, "vdso_error_ns": 0}, "ok", "rate was not measured"),
-        ({"warp_test": PASS, "ntp": NtpStatus(True, -12.4)}, "ok", "adjtimex, the clock runs 12 ppm slow"),
-        ({"warp_test": PASS, "ntp": SLEWING, "rate_problem": "no RTC"}, "unknown", "no RTC"),
-        ({"warp_test": PASS, "ntp": SLEWING, "rate": rtc(20, 90)}, "ok", "the RTC, the clock runs 20 ppm fast"),
-        ({"warp_test": PASS, "ntp": NtpStatus(True, 900), "rate": rtc(20, 2000)}, "unknown", "not exact enough"),
-        ({"warp_test": PASS, "rate": rtc(600, 100)}, "unknown", "to within 100 ppm"),
-        ({"warp_test": PASS, "rate": rtc(600, 5000)}, "ok", "to within 5,000 ppm"),
-        ({"warp_test": PASS, "rate": rtc(-601, 100)}, "wrong", "601 ppm slow"),
-        ({"warp_test": FAIL}, "wrong", "2,000,000 ns"),
+        ({}, "unknown unknown", "No warp test"),
+        ({"rate": rtc(3, 40)}, "unknown ok", "No warp test"),
+        ({"warp_test": INCONCLUSIVE}, "unknown unknown", "CPU 1 is isolated"),
+        ({"warp_test": reserving([0, 1], [2, 3])}, "ok unknown", "on 2 of 4 CPUs"),
+        ({"warp_test": reserving([0], [1])}, "unknown unknown", "inconclusive"),
+        ({"warp_test": reserving([0, 1], [2])._replace(cpus_untested=[2, 3])}, "unknown unknown", "inconclusive"),
+        ({"warp_test": PASS, "vdso_error_ns": 0}, "ok unknown", "rate was not measured"),
+        ({"warp_test": PASS, "ntp": NtpStatus(True, -12.4)}, "ok unknown", "12 ppm, which does not show its rate"),
+        ({"warp_test": PASS, "ntp": SLEWING, "rate_problem": "no RTC"}, "ok unknown", "no RTC"),
+        ({"warp_test": PASS, "ntp": SLEWING, "rate": rtc(20, 90)}, "ok ok", "the RTC, the clock runs 20 ppm fast"),
+        ({"warp_test": PASS, "ntp": NtpStatus(True, 499.8), "rate": rtc(900, 600)}, "ok unknown", "not exact enough"),
+        ({"warp_test": PASS, "rate": rtc(600, 100)}, "ok ok", "to within 100 ppm"),
+        ({"warp_test": PASS, "rate": rtc(0, 1001)}, "ok unknown", "to within 1,001 ppm"),
+        ({"warp_test": PASS, "rate": rtc(-601, 100)}, "ok wrong", "601 ppm slow"),
+        ({"warp_test": FAIL}, "wrong unknown", "2,000,000 ns"),
     ],
 )
-def test_verdict(checks, verdict, grounds):
+def test_the_order_and_the_rate(checks, parts, grounds):
     record = checked(**checks)
-    assert record["correctness"]["verdict"] == verdict
-    assert grounds in record["correctness"]["evidence"]
-    assert (record["advice"]["action"] == "none") == (verdict != "wrong")
+    found = record["correctness"]
+    assert (f"{found['order']} {found['rate']}", grounds in found["evidence"]) == (parts, True), found["evidence"]
+    assert found["verdict"] == ("wrong" if "wrong" in parts else "unknown"), "nothing shows the offset"
+    assert (record["advice"]["action"] == "none") == ("wrong" not in parts)
+
+
+GUEST = {"flags": f"{INVARIANT} hypervisor"}
+PINNED = NtpStatus(True, -499.8, OffsetReading("adjtimex", 0.0, 0.1))
+
+
+def chrony(ppm):
+    return References("chronyd", OffsetReading("chronyc", 0.0, 0.001), MeasuredRate(ppm, 1.0, "chronyc"))
+
+
+@pytest.mark.parametrize(
+    ("host", "checks", "expected"),
+    [
+        ({}, {"rate": rtc(-7000, 300)}, "wrong fall_back"),
+        ({}, {"rate": rtc(-7000, 300), "ntp": PINNED}, "wrong fall_back"),
+        ({}, {"rate": rtc(-900, 300), "ntp": PINNED}, "wrong fall_back"),
+        ({}, {"rate": rtc(7000, 300), "ntp": NtpStatus(False, 7100.0)}, "wrong platform corrected"),
+        ({}, {"rate": rtc(7000, 300), "ntp": SLEWING, "references": chrony(7050)}, "wrong platform corrected"),
+        ({}, {"rate": rtc(250_000, 300), "references": chrony(100_000)}, "wrong fall_back"),
+        ({}, {"references": chrony(7000)}, "wrong measure"),
+        ({"runs_guests": True}, {"rate": rtc(7000, 300)}, "wrong platform runs_guests"),
+        (GUEST, {"rate": rtc(-83_333, 300)}, "wrong platform may_be_slewing"),
+        (GUEST, {"rate": rtc(-83_333, 300), "references": chrony(3)}, "unknown none"),
+        (GUEST, {"rate": rtc(-7000, 300), "ntp": PINNED}, "wrong fall_back"),
+        (GUEST, {"rate": rtc(7000, 300), "ntp": PINNED}, "wrong platform may_be_slewing"),
+        (GUEST, {"rate": rtc(250_000, 300), "references": chrony(3)}, "wrong fall_back"),
+    ],
+)
+def test_what_holds_a_fallback_for_the_rate_back(host, checks, expected):
+    record = checked(host=host, warp_test=PASS, **checks)
+    found = record["correctness"]
+    assert " ".join(filter(None, (found["rate"], record["advice"]["action"], found["held_back"]))) == expected
+    assert ("stays on" in found["rate_evidence"]) == bool(found["held_back"])
 
 
 @pytest.mark.parametrize(

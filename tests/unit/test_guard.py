@@ -22,7 +22,7 @@ def test_a_healthy_host_is_logged_once_and_left_alone(new_host):
     guard = SimulatedGuard(new_host())
     for __ in range(3):
         assert guard.round().correctness.verdict == "ok"
-    assert (guard.host.current(), len(guard.lines), guard.host.logs_read, guard.host.rates_measured) == ("tsc", 1, 1, 0)
+    assert (guard.host.current(), len(guard.lines), guard.host.logs_read, guard.host.rates_measured) == ("tsc", 1, 1, 1)
     assert (guard.metric('time_verdict{verdict="ok"}'), guard.metric("guard_fallbacks_total")) == (1, 0)
     assert (guard.metric("read_duration_seconds"), guard.metric("warp_bound_seconds")) == (25e-9, 50e-9)
 
@@ -121,7 +121,7 @@ def test_any_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(new_h
 
 def test_isolated_cpus_are_left_alone_and_do_not_prevent_a_fallback(new_host):
     guard = SimulatedGuard(host := new_host(online="0-3", files={"sys/devices/system/cpu/isolated": "2-3"}))
-    assert guard.round().correctness.verdict == "unknown"
+    assert guard.round().correctness.order == "ok"
     host.update(skewed=True)
     assert guard.round().current == "hpet"
     assert {cpu for cpus in guard.host.tested for cpu in cpus} == {0, 1}

@@ -258,3 +258,8 @@ def test_the_docs_show_the_real_shell_line():
 
 def test_a_running_host_gets_no_shell_line():
     assert facts("hpet", "hpet", complete=False, live="syscall")["advice"]["command"] is None
+
+
+@pytest.mark.parametrize("hole", [5, 4096])
+def test_a_log_that_starts_with_a_hole_is_read(hole, explain):
+    assert explain("\0" * hole + HEALTHY[0], *HEALTHY[1:], *EVENT)["advice"]["code"] == "tsc_demoted"

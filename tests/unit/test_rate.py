@@ -1,5 +1,6 @@
 """The rate against a second clock, and the kernel's NTP status."""
 
+import functools
 import random
 import struct
 import time
@@ -33,7 +34,7 @@ class World:
         return seconds
 
     def measure(self):
-        return rate.compare(lambda: rate.next_tick(self.rtc), "rtc")
+        return rate.compare(lambda: rate.next_tick(self.rtc), "rtc", rate.RTC_REST_S)[0]
 
 
 @pytest.mark.parametrize("stall_s", [0, 0.3])
@@ -61,13 +62,14 @@ def test_a_host_without_a_working_second_clock_says_so(tmp_path, monkeypatch):
     write_files(tmp_path, {"sys/class/ptp/ptp0/clock_name": "a network card\n"})
     with pytest.raises(Unmeasurable, match="neither an RTC nor"):
         rate.measure_rate(Root(str(tmp_path)))
-    write_files(tmp_path, {rate.RTC_SECONDS: "1700000000\n", "sys/class/ptp/ptp1/clock_name": "hyperv\n"})
+    write_files(tmp_path, {rate.RTC_SECONDS: "1700000000\n", "sys/class/ptp/ptp1/clock_name": "KVM virtual PTP\n"})
     with pytest.raises(Unmeasurable, match=r"PTP clock gave no rate: .*ptp1.*RTC clock gave no rate: it stood still"):
         rate.measure_rate(Root(str(tmp_path)))
 
 
 def test_a_fine_reference_clock_gives_a_narrow_bound():
-    measured = rate.compare(lambda: rate._after_gap(lambda: 1.01 * time.clock_gettime(time.CLOCK_MONOTONIC_RAW)), "ptp")
+    fast = functools.partial(rate._narrowest, lambda: 1.01 * time.clock_gettime(time.CLOCK_MONOTONIC_RAW))
+    measured, __ = rate.compare(fast, "ptp", rate.PTP_GAP_S)
     assert abs(measured.ppm - (1 / 1.01 - 1) * 1e6) <= measured.error_ppm < 5000
 
 
@@ -82,7 +84,23 @@ def test_a_fine_reference_clock_gives_a_narrow_bound():
 )
 def test_a_daemons_correction_is_the_opposite_of_the_counters_rate(freq_ppm, status, tick, expected):
     timex = struct.pack("@Iqqqqiqqqqqq", 0, 7, round(freq_ppm * 65536), 7, 7, status, 7, 7, 7, 7, 7, tick)
-    assert ntp_status(timex, 100) == expected
+    found = ntp_status(timex, 100)
+    assert (found and found[:2]) == expected
+
+
+@pytest.mark.parametrize(
+    ("offset", "max_error", "status", "expected"),
+    [(0, 16_000_000, 0x40, None), (0, 2000, 0x40, (0, 0.002)), (3 * 10**8, 500, 0x2001, (-0.3, 0.0005))],
+)
+def test_the_bound_that_a_daemon_gave_the_kernel(offset, max_error, status, expected):
+    timex = struct.pack("@Iqqqqiqqqqqq", 0, offset, 0, max_error, 7, status, 7, 7, 7, 7, 7, 10000)
+    assert ntp_status(timex, 100).offset == (expected and ("adjtimex", *expected))
+
+
+def test_the_offset_from_an_rtcs_whole_seconds(tmp_path):
+    write_files(tmp_path, {rate.RTC_SECONDS: f"{int(time.time()) - 600}\n"})
+    source, seconds, error_s = rate.read_offset(Root(str(tmp_path)))
+    assert (source, 599.5 <= seconds < 630, error_s >= 0.5) == ("rtc", True, True)
 
 
 @pytest.mark.parametrize(

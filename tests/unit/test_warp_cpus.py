@@ -6,9 +6,9 @@ import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import (
     format_cpu_list,
-    isolated_cpus,
     online_cpus,
     parse_cpu_list,
+    reserved_cpus,
     select_cpus,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
@@ -38,9 +38,9 @@ def test_any_set_survives_a_round_trip():
     ("spared", "requested", "chosen", "left_out"),
     [
         (set(), None, [0, 1, 2, 3, 8], {}),
-        ({2, 3, 9}, None, [0, 1, 8], {2: "isolated", 3: "isolated"}),
+        ({2, 3, 9}, None, [0, 1, 8], {2: "reserved", 3: "reserved"}),
         (set(), [0, "2-3", 0], [0, 2, 3], {1: "not_chosen", 8: "not_chosen"}),
-        ({1, 8}, ["0-3"], [0, 2, 3], {1: "isolated", 8: "not_chosen"}),
+        ({1, 8}, ["0-3"], [0, 2, 3], {1: "reserved", 8: "reserved"}),
     ],
 )
 def test_selection(spared, requested, chosen, left_out):
@@ -60,7 +60,7 @@ def test_a_bad_request_names_the_online_cpus(requested):
 )
 def test_both_kinds_of_isolation_count(tmp_path, isolated, nohz_full, expected):
     files = {"sys/devices/system/cpu/isolated": isolated, "sys/devices/system/cpu/nohz_full": nohz_full}
-    assert isolated_cpus(host(tmp_path, files)) == expected
+    assert reserved_cpus(host(tmp_path, files)) == expected
 
 
 def test_without_sysfs_proc_names_the_online_cpus(tmp_path):

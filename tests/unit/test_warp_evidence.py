@@ -52,7 +52,7 @@ def test_verdict(visits, verdict):
 
 @pytest.mark.parametrize(
     ("cause", "way_out"),
-    [("not_chosen", "cpus option"), ("isolated", "include_isolated"), ("forbidden", "cpuset")],
+    [("not_chosen", "cpus option"), ("reserved", "include_isolated"), ("forbidden", "cpuset")],
 )
 def test_an_untested_cpu_rules_out_a_pass_but_not_a_fail(cause, way_out):
     result = judge(0, {1: twice()}, {2: cause, 3: cause}, NANOSECONDS)

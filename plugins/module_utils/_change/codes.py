@@ -44,6 +44,7 @@ class Code:
     NO_HEALTHY_SOURCE = "no_healthy_source"
     NO_PROOF = "no_proof"
     RECORD_UNREADABLE = "record_unreadable"
+    RUNS_GUESTS = "runs_guests"
     SEALED_BOOT = "sealed_boot"
     TSC_FALLBACK = "tsc_fallback"
     TSC_NEEDS_REPAIR = "tsc_needs_repair"

@@ -41,6 +41,7 @@ class Engine:
         """With an `approval`, no other change is made."""
         self._host, self._settings, self._approval = host, settings, approval
         self._check_mode, self._soaks = check_mode, soaks
+        host.max_offset_s = settings.max_offset
         self._run = os.urandom(8).hex()
         self._planned_on = Record()
         self.diff: List[Dict[str, str]] = []  # of each plan that it began, or in check mode would

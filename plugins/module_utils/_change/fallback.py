@@ -8,16 +8,17 @@ from contextlib import suppress
 from typing import List, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import TSC_SOURCES, fallback_candidates
+from .._diagnosis.rate import MAY_BE_SLEWING
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, TSC_SOURCES, fallback_candidates
 from .._display.text import TIME_FORMAT
 from .._errors import Refusal, TimekeepingError
 from .._host.change_record import Record
+from .._host.machine import runs_guests
 from .._host.record_files import machine_name
 from .._host.records import Fallback
 from . import recording
 from .codes import Code
 from .host import Host
-from .rate import require_running_rate
 from .settings import Settings
 from .source import present_origin
 from .verify import passed_where_allowed
@@ -45,14 +46,14 @@ def readable_record(host: Host) -> Record:
 def must_leave(facts: Facts) -> bool:
     """A source that a fallback chose may be derived from the TSC, and fail only later."""
     chosen_instead = facts.fallback is not None and facts.current in (facts.fallback.source, *facts.fallback.wrong)
-    return facts.correctness.proved and (facts.current in TSC_SOURCES or chosen_instead)
+    return facts.correctness.calls_for_fallback and (facts.current in TSC_SOURCES or chosen_instead)
 
 
 def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
     """Measures again what `facts` found, and refuses unless the second measurement agrees."""
     found = facts.correctness
     if found.code == Code.CLOCK_RATE_WRONG:
-        second = "the rate" if not host.facts(rate=True).correctness.proved else None
+        second = "the rate" if not host.facts(checks=True, rate=True).correctness.calls_for_fallback else None
     else:
         verdict = host.warp_test("clock", **settings.warp_test).verdict
         second = f"the warp test ({verdict})" if verdict != "fail" else None
@@ -111,7 +112,7 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     start, recorded = present_origin(host), readable_record(host)
     if recorded.leaving and recorded.fallback:  # with what the attempt that was cut short had found
         fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
-    notes, landed, tested = [], None, False
+    notes, landed, tested = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else [], None, False
     for name in candidates(host, fault):
         _note(host, fault._replace(source=name), leaving=True, patience_s=NOTE_PATIENCE_S)
         host.write_override(name)
@@ -153,5 +154,8 @@ def _is_shown_right(host: Host, settings: Settings) -> bool:
     test = host.warp_test("clock", **settings.warp_test)
     if test.verdict == "fail":
         raise Refusal(test.reason, Code.TIME_RAN_BACKWARDS)
-    require_running_rate(host)
+    running = host.facts(rate=True).correctness
+    # Neither a daemon's correction, which is left over from tsc, nor a KVM guest excuses this source.
+    if running.rate == "wrong" and running.proved and running.held_back != MAY_BE_SLEWING:
+        raise Refusal(running.evidence, Code.CLOCK_RATE_WRONG)
     return passed_where_allowed(host, test, settings)

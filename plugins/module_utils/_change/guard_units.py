@@ -63,6 +63,8 @@ def service_text(guard: Guard, python: str) -> str:
         options.append("--switch")
     if not guard.native_code:
         options.append("--no-native-code")
+    if guard.max_offset != Guard().max_offset:
+        options.append(f"--max-offset={guard.max_offset}")
     directories, sysfs, capabilities = [f"/{BOOT_STATE}"], [], ["CAP_SYSLOG"]
     if guard.action == "fall_back":
         directories.append(f"/{LASTING_STATE}")

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from typing import Any, Iterator, List, Optional
 
-from .._diagnosis.facts import Facts, diagnose
+from .._diagnosis.facts import Facts, diagnose, without_offset
 from .._diagnosis.terms import usable
 from .._errors import Refusal, TimekeepingError, system_errors
 from .._front_end import ANSIBLE, FrontEnd
@@ -13,10 +13,10 @@ from .._host.change_record import Record
 from .._host.container import detect_container
 from .._host.live import observe_live
 from .._host.record_files import read_record
-from .._host.records import ClockChecks, KernelLog, Observation, WarpResult
+from .._host.records import KernelLog, Observation, WarpResult
 from .._host.sources import CURRENT, read_sources
-from .._measure.checks import rate_looks_wrong, with_rate, with_warp_test
-from .._measure.discipline import read_discipline
+from .._limits import OFFSET_LIMIT_S
+from .._measure.checks import Checker
 from .._measure.native import NativeLoader
 from .._measure.probe import probe_clock
 from .._measure.warp.schedule import run_warp_test
@@ -33,16 +33,11 @@ PATIENCE_S = 600.0  # longer than another run can wait for a package manager
 class Host:
     def __init__(self, root: Root, loader: NativeLoader, front: FrontEnd = ANSIBLE, pace: Pace = THOROUGH) -> None:
         self.root, self.loader, self.front, self._pace = root, loader, front, pace
+        self.checker, self.max_offset_s = Checker(loader), OFFSET_LIMIT_S
         self.latest_facts: Optional[Facts] = None
 
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
-        return observe_live(probe_clock(self.loader), log)._replace(checks=read_discipline(self.root))
-
-    def with_warp_test(self, seen: Observation, warp_test: WarpResult) -> Observation:
-        return seen._replace(checks=with_warp_test(seen.checks or ClockChecks(), seen.probe, warp_test))
-
-    def with_rate(self, checks: ClockChecks) -> ClockChecks:
-        return with_rate(checks)
+        return observe_live(probe_clock(self.loader), log)
 
     def warp_test(self, source: str, **options: Any) -> WarpResult:
         """The options are those of the module time_warp_test."""
@@ -65,18 +60,14 @@ class Host:
     def uptime(self) -> float:
         return time.monotonic()
 
-    def checked(self, seen: Observation, checks: bool, rate: bool) -> Observation:
-        if checks:
-            seen = self.with_warp_test(seen, self.warp_test("clock"))
-        found = seen.checks or ClockChecks()
-        return seen._replace(checks=self.with_rate(found)) if rate or (checks and rate_looks_wrong(found)) else seen
-
     @system_errors()
     def facts(self, checks: bool = False, rate: bool = False, with_pending: bool = False) -> Facts:
-        """By default the unverified change is left out, since it is this run's own."""
-        seen = self.checked(self.observe(), checks, rate)
+        """No offset decides a change, so it is left out. By default so is the unverified change, as this run's own."""
+        seen = self.observe()
+        found = self.checker.run(seen, self.warp_test("clock") if checks else None, rate)
+        seen = seen._replace(checks=found, max_offset_s=self.max_offset_s)
         self.latest_facts = diagnose(seen if with_pending else seen._replace(pending=None), self.front)
-        return self.latest_facts
+        return without_offset(self.latest_facts)
 
     @system_errors()
     def record(self) -> Record:

@@ -4,9 +4,11 @@ import os
 from typing import Any, Dict, List, Optional
 
 from .._diagnosis.facts import Facts
+from .._diagnosis.offset import OFFSET_WRONG
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
 from .._errors import Refusal, TimekeepingError
 from .._host.change_record import GUARD, SOURCE, UNIT, Change, Record, RollbackCause
-from .._host.records import Fallback
+from .._host.records import Fallback, Frequency
 from . import fallback, recording, verify
 from .arguments import NOWATCHDOG, RELIABLE, awaits_reboot
 from .boot_unit import unit_setting
@@ -14,9 +16,10 @@ from .codes import Code, Outcome
 from .draft import Draft, Drafter
 from .host import Host
 from .parts import Effect, set_part
-from .rate import Frequency, frequency_from, require_rate_before_move
+from .rate import frequency_from, require_rate_before_move
 from .result import Plan, Result, cohort_of, state_of
 from .settings import HOOKS, Settings
+from .source import require_no_guests
 from .target import IN_CONTAINER, Intent, choose_target, guard_advice, warnings_about
 
 REBOOT = "Reboot, and verify."
@@ -62,14 +65,9 @@ class Planner:
 
     def _gather(self, with_pending: bool) -> Facts:
         """Always with the checks: even a kernel that has a watchdog overlooks a skew of microseconds."""
-        settings = self._settings
-        checks = not (settings.undoes or settings.opt_out)
-        facts = self._host.facts(checks, with_pending=with_pending)
-        found = facts.correctness
-        # With no time daemon, nothing but a measurement shows the rate.
-        unmeasured = facts.current == "tsc" and found.rate_ppm is None and not found.proved
-        if checks and settings.chooses_source and unmeasured:
-            facts = self._host.facts(checks, rate=True, with_pending=with_pending)
+        host, settings = self._host, self._settings
+        facts = host.facts(checks=not (settings.undoes or settings.opt_out), with_pending=with_pending)
+        self._warn(host.latest_facts.message_of(OFFSET_WRONG) if host.latest_facts else None)
         return facts
 
     def _plan(self, facts: Facts, verified: Optional[Change]) -> Plan:
@@ -110,6 +108,10 @@ class Planner:
             code = self._code_of(draft)
         if not (settings.undoes or settings.by_guard):
             self._consider_guard(drafter, draft, facts)
+        if facts.platform.runs_guests and draft.fault:
+            self._warn(GUESTS_LOSE_THEIR_CLOCK)
+        elif SOURCE in draft.effects:
+            require_no_guests(self._host, draft.target)
         if self._reboots(draft) and draft.boot.sealed:
             raise Refusal(
                 f"{draft.boot.sealed} The host might not come back by itself, so this does not reboot it. Leave out "

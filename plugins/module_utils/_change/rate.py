@@ -1,21 +1,14 @@
 """Checks that time would run at the right rate on tsc. The source that the host is leaving is the second clock."""
 
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from .._diagnosis.facts import Facts
+from .._diagnosis.rate import describe_rate_on_tsc, is_beyond_limit, rate_on_tsc
 from .._diagnosis.terms import JIFFIES
 from .._errors import Refusal
-from .._host.records import WarpResult
-from .._limits import RATE_LIMIT_PPM
+from .._host.records import Frequency, MeasuredRate, WarpResult
 from .codes import Code
 from .host import Host
-
-
-class Frequency(NamedTuple):
-    """The TSC's frequency, measured against the clocksource that ran during a warp test."""
-
-    khz: float
-    error_ppm: float
 
 
 def frequency_from(test: WarpResult, facts: Facts) -> Optional[Frequency]:
@@ -31,16 +24,10 @@ def require_rate_before_move(host: Host, facts: Facts, measured: Optional[Freque
         return require_running_rate(host)
     if measured is None or facts.tsc.khz is None:
         return False
-    ppm = _ppm(measured.khz / facts.tsc.khz)
-    if abs(ppm) - measured.error_ppm <= RATE_LIMIT_PPM:
-        return True
-    # The two disagree. A third clock, where there is one, tells which of them is wrong.
-    reference, error = str(facts.current), measured.error_ppm
-    running = host.facts(rate=True).correctness
-    if running.rate_error_ppm is not None and running.rate_ppm is not None:
-        ppm = _ppm((1 + ppm / 1e6) * (1 + running.rate_ppm / 1e6))
-        reference, error = f"{reference} and the {running.rate_source}", error + running.rate_error_ppm
-    _require_within_limit(ppm, error, reference)
+    known, running = facts.correctness, None
+    if known.rate_ppm is not None and known.rate_error_ppm is not None:
+        running = MeasuredRate(known.rate_ppm, known.rate_error_ppm, str(known.rate_source))
+    _require_within_limit(rate_on_tsc(measured, facts.tsc.khz, str(facts.current), running))
     return True
 
 
@@ -49,9 +36,10 @@ def require_rate_after_switch(host: Host, before: Frequency, old_source: Optiona
     test = host.warp_test("tsc")
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None:
         return
-    ppm, error = _ppm(before.khz / test.tsc_khz), before.error_ppm + test.tsc_khz_error_ppm
-    if abs(ppm) - error > RATE_LIMIT_PPM and not require_running_rate(host):
-        _require_within_limit(ppm, error, str(old_source))
+    measured = Frequency(before.khz, before.error_ppm + test.tsc_khz_error_ppm)
+    rate = rate_on_tsc(measured, test.tsc_khz, str(old_source), None)
+    if is_beyond_limit(rate.ppm, rate.error_ppm) and not require_running_rate(host):
+        _require_within_limit(rate)
 
 
 def require_running_rate(host: Host) -> bool:
@@ -62,15 +50,10 @@ def require_running_rate(host: Host) -> bool:
     return running.rate_error_ppm is not None
 
 
-def _ppm(ratio: float) -> float:
-    return (ratio - 1) * 1e6
-
-
-def _require_within_limit(ppm: float, error_ppm: float, reference: str) -> None:
-    if abs(ppm) - error_ppm > RATE_LIMIT_PPM:
+def _require_within_limit(rate: MeasuredRate) -> None:
+    if is_beyond_limit(rate.ppm, rate.error_ppm):
         raise Refusal(
-            f"On tsc, time runs {abs(ppm):,.0f} ppm too {'fast' if ppm > 0 else 'slowly'}, give or take "
-            f"{error_ppm:,.0f}, as measured against {reference}. The kernel has the TSC's frequency wrong. No variable "
-            "overrides that: correct any tsc_early_khz= argument, or update the firmware or the hypervisor.",
+            f"{describe_rate_on_tsc(rate)} No variable overrides that: correct any tsc_early_khz= argument, or update "
+            "the firmware or the hypervisor.",
             Code.CLOCK_RATE_WRONG,
         )

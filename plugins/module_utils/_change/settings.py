@@ -5,7 +5,7 @@ from typing import Any, Dict, NamedTuple, Optional
 
 from .._errors import TimekeepingError
 from .._host.records import Guard
-from .._limits import GUARD_INTERVAL, require_between
+from .._limits import GUARD_INTERVAL, MAX_OFFSET, OFFSET_LIMIT_S, require_between
 
 HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
 # These decide what a change is. The others say how it is tested and carried out.
@@ -29,6 +29,7 @@ class Settings(NamedTuple):
     accept_inconclusive: bool = False
     trust_demoted_tsc: bool = False
     allow_sealed_boot: bool = False
+    max_offset: float = OFFSET_LIMIT_S
     settle: float = 1.5
     reboot: bool = False
     reboot_timeout: int = 600
@@ -67,7 +68,7 @@ class Settings(NamedTuple):
     def wanted_guard(self) -> Guard:
         metrics = self.guard_metrics or None
         return effective_guard(
-            Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code)
+            Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code, self.max_offset)
         )
 
     @property
@@ -84,6 +85,7 @@ def effective_guard(guard: Guard) -> Guard:
 def require_valid_guard(guard: Guard, prefix: str = "") -> None:
     """`prefix` makes the options' names those of the role's variables."""
     require_between(f"{prefix}interval", guard.interval, *GUARD_INTERVAL)
+    require_between("max_offset", guard.max_offset, *MAX_OFFSET)
     if guard.metrics is not None and not _METRICS_FILE.match(guard.metrics):
         raise TimekeepingError(
             f"{prefix}metrics must be an absolute path of letters, digits and _ . @ + - that ends in .prom, such as "

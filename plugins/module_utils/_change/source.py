@@ -2,10 +2,12 @@
 
 from typing import Dict, Optional
 
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
 from .._diagnosis.unavailable import refuse_unavailable
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import read_boot_args
 from .._host.change_record import Origin, Record, Selection
+from .._host.machine import runs_guests
 from . import recording
 from .codes import Code
 from .host import Host
@@ -71,6 +73,7 @@ def select(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> 
 
 def select_or_restore(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> bool:
     """For a switch that is no part of a change, and so has no rollback."""
+    require_no_guests(host, selection.choice.source)
     earlier = present_selection(host, host.record())
     try:
         return select(host, selection, settle_s, dry_run)
@@ -93,3 +96,9 @@ def switch_diff(before: str, after: str) -> Dict[str, str]:
 def require_not_wrong(record: Record, name: str) -> None:
     if record.fallback and name in record.wrong:
         raise Refusal(f"The time was proved wrong on {name}. {record.fallback.reason}", Code.TSC_FALLBACK)
+
+
+def require_no_guests(host: Host, name: Optional[str]) -> None:
+    """Only a proved warp takes a KVM host off tsc."""
+    if name != "tsc" == host.current() and runs_guests(host.root):
+        raise Refusal(f"{GUESTS_LOSE_THEIR_CLOCK} Move or stop them first.", Code.RUNS_GUESTS)

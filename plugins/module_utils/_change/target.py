@@ -36,7 +36,7 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
         return Intent(
             Code.ALREADY_GUARDED, f"The guard is installed as asked. Reads are {facts.verdict}. {advice.summary}"
         )
-    if settings.name == "auto" and facts.correctness.verdict == "wrong":
+    if settings.name == "auto" and facts.correctness.verdict == "wrong" and advice.action != "switch":
         raise Refusal(facts.findings[0].message, str(advice.code))
     target = _auto_target(settings, facts, chosen, front) if settings.name == "auto" else settings.name
     if target is None and facts.verdict != "slow":
@@ -100,7 +100,7 @@ def _refuse_auto(settings: Settings, facts: Facts, front: FrontEnd) -> Refusal:
         why = why_tsc_is_missing(facts, front)
         return Refusal(f"Reads on {facts.current} are slow, and the kernel does not offer tsc. {why}", why.code)
     if advice.action != "boot_args":
-        return Refusal(message, str(advice.code))
+        return Refusal(message, Code.CLOCK_RATE_WRONG if advice.code == "tsc_rate_wrong" else str(advice.code))
     if advice.code != "forced_by_boot_arg" and not settings.persist:
         needs = f"Only a boot change can fix this host, which needs {front.settings(persist='true')}."
         return Refusal(f"{needs} {message}", Code.NEEDS_PERSIST)

@@ -2,16 +2,17 @@
 
 from typing import Iterator, List, Optional, Type
 
+from .._diagnosis.correctness import order_by
 from .._diagnosis.facts import Facts
 from .._diagnosis.terms import SLOW_SOURCES, is_provable
 from .._errors import Refusal, TimekeepingError
 from .._host.change_record import Change, StartingPoint
-from .._host.records import DEMOTIONS, WarpResult
-from .._measure.warp.cpus import isolated_cpus, online_cpus, select_cpus
+from .._host.records import DEMOTIONS, Frequency, WarpResult
+from .._measure.warp.cpus import online_cpus, reserved_cpus, select_cpus
 from .arguments import is_our_word, unmet_arguments
 from .codes import Code
 from .host import Host
-from .rate import Frequency, require_rate_after_switch, require_running_rate
+from .rate import require_rate_after_switch, require_running_rate
 from .settings import Settings
 
 # Two timings of 5 ms on a busy host differ by tens of percent; an emulated TSC costs several times more.
@@ -54,7 +55,7 @@ def require_tsc_passed(host: Host, test: WarpResult, settings: Settings) -> None
 def require_clock_testable(host: Host, settings: Settings) -> None:
     """On the old clocksource. Only an inconclusive result refuses: a failure is a reason to leave."""
     test = host.warp_test("clock", **settings.warp_test)
-    if test.verdict == "inconclusive":
+    if order_by(test) == "inconclusive":
         raise Refusal(
             f"The warp test is inconclusive here, so the change could not be verified. {test.reason} "
             + _without_proof(host),
@@ -64,7 +65,7 @@ def require_clock_testable(host: Host, settings: Settings) -> None:
 
 def passed_where_allowed(host: Host, test: WarpResult, settings: Settings) -> bool:
     """A test that leaves CPUs out is inconclusive, even if it passes on all the others."""
-    isolated = set() if settings.warp_test.get("include_isolated") else isolated_cpus(host.root)
+    isolated = set() if settings.warp_test.get("include_isolated") else reserved_cpus(host.root)
     chosen = select_cpus(online_cpus(host.root), isolated, settings.warp_test.get("cpus")).chosen
     return test.verdict == "pass" or (test.verdict != "fail" and bool(chosen) and set(chosen) <= set(test.cpus_tested))
 
@@ -96,7 +97,8 @@ def verify_move(host: Host, change: Change, after: Facts, settings: Settings) ->
     test = host.warp_test("clock", **settings.warp_test)
     if test.verdict == "fail":
         raise TimekeepingError(f"Time ran backwards on {change.target}. {test.reason}", Code.TIME_RAN_BACKWARDS)
-    if test.verdict != "pass" and not settings.accept_inconclusive:
+    passed = test.verdict == "pass" or (change.target != "tsc" and order_by(test) == "pass")
+    if not passed and not settings.accept_inconclusive:
         raise TimekeepingError(
             f"Time was not shown to run forwards on {change.target}. {test.reason}", Code.CLOCK_UNPROVEN
         )
@@ -116,7 +118,7 @@ def verify_soak(change: Change, after: Facts) -> None:
     if change.only_guards or change.undoes:
         return
     found, rebooted = after.correctness, has_rebooted(change, after)
-    if found.proved and after.current == change.target and (change.switches or rebooted):
+    if found.calls_for_fallback and after.current == change.target and (change.switches or rebooted):
         code = Code.CLOCK_RATE_WRONG if found.code == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
         raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
     if change.falls_back:  # the log may well hold the TSC's fault

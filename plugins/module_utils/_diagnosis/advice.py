@@ -118,6 +118,8 @@ def _advise_slow(host: ObservedHost) -> AdviceRow:
         return AdviceRow("kvmclock_disabled", "boot_args", "kvm-clock")
     if host.seen.fallback and not host.on_tsc:
         return AdviceRow("tsc_fallback", "platform")
+    if host.wrong_rate_on_tsc:
+        return AdviceRow("tsc_rate_wrong", "platform")
     if tsc_disabled_by(args) and host.tsc.trusted:
         return AdviceRow("tsc_disabled", "boot_args", "tsc")
     if tsc_disabled_by(args):

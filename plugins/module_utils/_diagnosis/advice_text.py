@@ -12,9 +12,11 @@ from .demotion import (
     fix_out_of_sync,
     fix_platform,
     fix_unusable,
+    miscalibration,
     unpreventable_demotion,
     watchdog_remedy,
 )
+from .rate import describe_rate_on_tsc
 from .terms import TSC_SOURCES, ObservedHost, paravirt_owner
 
 
@@ -163,6 +165,13 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
     return Wording(cause, f"Run {host.front_end.fix()}: it {how}.")
 
 
+def _tsc_rate_wrong(host: ObservedHost, row: AdviceRow) -> Wording:
+    assert host.wrong_rate_on_tsc is not None
+    calibration = miscalibration(host)
+    cause = f"The kernel also offers tsc, but it is no choice. {describe_rate_on_tsc(host.wrong_rate_on_tsc)}"
+    return Wording(cause, calibration.fix if calibration else fix_platform(host.hypervisor))
+
+
 def _kvmclock_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = kvmclock_disabled_by(host.args)
     return Wording(
@@ -274,6 +283,7 @@ _WORDINGS = {
     "vdso_disabled": _vdso_disabled,
     "forced_by_boot_arg": _forced,
     "faster_source_available": _faster_source,
+    "tsc_rate_wrong": _tsc_rate_wrong,
     "kvmclock_disabled": _kvmclock_disabled,
     "tsc_fallback": lambda host, row: earlier_fallback(host),
     "tsc_disabled": _tsc_disabled,

@@ -1,40 +1,79 @@
-"""Is the time right? The correctness table of docs/findings.md, row for row."""
+"""Is the time right? Only if its order, its rate and its offset were each shown. docs/findings.md has the tables."""
 
-from typing import Iterator, NamedTuple, Optional
+from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.records import DEMOTIONS, ClockChecks, WarpResult
-from .._limits import RATE_LIMIT_PPM
+from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM
 from .demotion import fix_platform, miscalibration
-from .stated import describe_offset, fix_offset, stated_offset, stated_rate
-from .terms import TSC_SOURCES, ObservedHost, first_logged, usable
+from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all
+from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_beyond_limit, is_corrected, judge_rate
+from .stated import stated_offset, stated_rate, stating_daemon
+from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, TSC_SOURCES, ObservedHost, first_logged, usable
 
-SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume
-
-_REFERENCES = {"rtc": "the RTC", "ptp": "a PTP clock", "controller": "the controller's clock"}
 _REMOVE_RELIABLE = "Remove tsc=reliable from the kernel's command line and reboot, so that the kernel checks the TSC."
 
 
 class Correctness(NamedTuple):
-    verdict: str  # ok, wrong or unknown
-    code: Optional[str] = None  # the leading finding of a wrong host
-    proved: bool = False  # by a live warp test, or against a second clock
+    """The module clocksource_facts documents each field."""
+
+    verdict: str  # ok, wrong or unknown, as is each of the three parts
+    code: Optional[str] = None
+    proved: bool = False
     evidence: str = ""
     warp_test: Optional[WarpResult] = None
     rate_ppm: Optional[float] = None
     rate_error_ppm: Optional[float] = None
-    rate_source: Optional[str] = None  # adjtimex, whoever stated it, or the second clock
+    rate_source: Optional[str] = None
     synchronized: Optional[bool] = None
     steal_percent: Optional[float] = None
+    order: str = "unknown"
+    order_evidence: str = ""
+    rate: str = "unknown"
+    rate_evidence: str = ""
+    rate_corrected: bool = False
+    held_back: Optional[str] = None
     offset: str = "unknown"
-    offset_s: Optional[float] = None  # how far the clock is ahead
+    offset_evidence: str = ""
+    offset_s: Optional[float] = None
     offset_error_s: Optional[float] = None
     offset_source: Optional[str] = None
+    offset_references: Sequence[Reference] = ()
+    max_offset_s: float = OFFSET_LIMIT_S
+    daemon: Optional[str] = None
+
+    @property
+    def parts(self) -> Sequence[Tuple[str, str, str]]:
+        """The name, the verdict and the evidence of each."""
+        return [(part, getattr(self, part), getattr(self, f"{part}_evidence")) for part in ("order", "rate", "offset")]
+
+    @property
+    def calls_for_fallback(self) -> bool:
+        return self.proved and self.held_back is None
+
+    def with_offset(self, offset: Offset) -> "Correctness":
+        """The offset comes last, since the controller may add its own clock as a reference."""
+        found = self._replace(
+            offset=offset.verdict,
+            offset_evidence=offset.evidence,
+            offset_s=offset.seconds,
+            offset_error_s=offset.error_s,
+            offset_source=offset.source,
+            offset_references=list(offset.references),
+        )
+        if self.code not in (None, OFFSET_WRONG):
+            return found
+        if offset.verdict == "wrong":
+            return found._replace(verdict="wrong", code=OFFSET_WRONG, evidence=offset.evidence)
+        right = all(verdict == "ok" for __, verdict, __ in found.parts)
+        evidence = " ".join(filter(None, (text for __, __, text in found.parts)))
+        return found._replace(verdict="ok" if right else "unknown", code=None, evidence=evidence)
 
 
 class TimeFault(NamedTuple):
     cause: str
     action: str
     step: str
+    target: Optional[str] = None
 
 
 class TimeEvidence:
@@ -43,43 +82,55 @@ class TimeEvidence:
     def __init__(self, host: ObservedHost) -> None:
         self.host = host
         self.checks = checks = host.seen.checks or ClockChecks()
-        self.warp = checks.warp_test.verdict if checks.warp_test else None
-        self.ppm: Optional[float] = None
-        self.error_ppm: Optional[float] = None
-        self.rate_source: Optional[str] = None
-        self.synchronized = checks.ntp.synchronized if checks.ntp else host.seen.synchronized
-        stated, self.offset = stated_rate(host), stated_offset(host)
-        if checks.rate:
-            self.ppm, self.error_ppm, self.rate_source = checks.rate
-        elif checks.ntp and (checks.ntp.synchronized or checks.ntp.rate_ppm):
-            self.ppm, self.rate_source = checks.ntp.rate_ppm, "adjtimex"
-        elif stated:
-            self.ppm, self.error_ppm, self.rate_source = stated.value, stated.error, stated.source
+        self.warp = order_by(checks.warp_test)
+        self.may_be_guest = host.hypervisor != "none"
+        self.rate = self._rate()
+        self.corrected = self.rate.verdict == "wrong" and is_corrected(checks, self.rate)
+        self.offset, self.daemon = self._offset()
         self.faults = list(self._faults())
 
     def proves(self, code: Optional[str]) -> bool:
         return code == "time_runs_backwards" or (code == "clock_rate_wrong" and self.checks.rate is not None)
+
+    def held_back(self, code: Optional[str]) -> Optional[str]:
+        if code != "clock_rate_wrong" or not self.proves(code):
+            return None
+        return held_back(self.checks, self.rate, self.may_be_guest, self.host.seen.machine.runs_guests)
 
     def hidden_warp(self) -> Optional[str]:
         """The latest line of an earlier boot that found the CPUs out of sync."""
         lines = (first_logged(boot.events, "out_of_sync", "repaired") for boot in reversed(self.host.seen.log.earlier))
         return next(filter(None, lines), None)
 
-    def rate_in_doubt(self) -> bool:
-        """Whether a rate is beyond the limit, and no exact measurement has confirmed or refuted that."""
-        if abs(self.ppm or 0) > max(RATE_LIMIT_PPM, self.error_ppm or 0):
-            return True
-        ntp, rate = self.checks.ntp, self.checks.rate
-        if ntp is None or rate is None:
-            return False
-        return abs(ntp.rate_ppm) > RATE_LIMIT_PPM and abs(ntp.rate_ppm - rate.ppm) <= rate.error_ppm
+    def _rate(self) -> Rate:
+        """What a log once stated counts only where nothing shows the rate now."""
+        host, stated = self.host, stated_rate(self.host)
+        now = judge_rate(self.checks, self.may_be_guest, "" if host.is_saved else "The rate was not measured.")
+        if stated is None or now.error_ppm is not None:
+            return now
+        reading = (stated.value, stated.error, stated.source)
+        is_wrong = stated.error is not None and is_beyond_limit(stated.value, stated.error)
+        said = Rate("wrong" if is_wrong else "unknown", f"{describe_rate(*reading, measured=False)}.", *reading)
+        return said if is_wrong or host.is_saved else now
+
+    def _offset(self) -> Tuple[Offset, Optional[str]]:
+        host, known = self.host, self.checks.references
+        if host.is_saved:
+            stated = stated_offset(host) or Offset("unknown", "")
+            return stated, stating_daemon(stated)
+        if known is None:
+            return Offset("unknown", "The offset was not read."), None
+        rtc_is_virtual = host.is_guest and host.seen.machine.xen_guest_type != "PV"  # dom0's is the real one
+        runs_away = self.rate.verdict == "wrong" and not self.corrected
+        references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, runs_away)
+        return vote(references, host.seen.max_offset_s, known.problems), known.daemon or None
 
     def _faults(self) -> Iterator[str]:
+        """Those of the order and of the rate."""
         host = self.host
-        rate_wrong = self.error_ppm is not None and abs(self.ppm or 0) - self.error_ppm > RATE_LIMIT_PPM
         if self.warp == "fail":
             yield "time_runs_backwards"
-        if rate_wrong:
+        if self.rate.verdict == "wrong":
             yield "clock_rate_wrong"
         if self.checks.vdso_error_ns:
             yield "vdso_disagrees"
@@ -87,10 +138,12 @@ class TimeEvidence:
             yield "tsc_demoted"
         if host.on_tsc and "reliable" in host.args.tsc_options and self.warp != "pass" and self.hidden_warp():
             yield "tsc_warp_hidden"
-        if sum(event.kind == "time_jumped" for event in host.seen.log.events) >= SUSPICIOUS_JUMPS:
+        if host.is_saved and host.jumps_repeatedly:  # a running host can be measured instead
             yield "time_jumped_backwards"
-        if self.offset.verdict == "wrong":
-            yield "clock_offset_wrong"
+
+    def part_of(self, code: str) -> str:
+        by_watchdog = code == "tsc_demoted" and not self.host.logged("out_of_sync")
+        return "rate" if code == "clock_rate_wrong" or by_watchdog else "order"
 
     def _tsc_is_unstable(self) -> bool:
         host = self.host
@@ -101,75 +154,75 @@ class TimeEvidence:
         return bool(host.logged(*DEMOTIONS)) and not another_boot
 
 
+def order_by(test: Optional[WarpResult]) -> Optional[str]:
+    """Reserved CPUs are left alone, and the order is judged over the rest."""
+    if test is None:
+        return None
+    covers_the_rest = len(test.cpus_tested) > 1 and test.cpus_untested == list(test.cpus_reserved) != []
+    return "pass" if test.verdict == "inconclusive" and covers_the_rest else test.verdict
+
+
 def judge_time(evidence: TimeEvidence) -> Correctness:
-    checks, code = evidence.checks, next(iter(evidence.faults), None)
-    offset = evidence.offset.statement
-    passed = evidence.warp == "pass" and not evidence.rate_in_doubt()
+    """All but the offset."""
+    checks, rate, code = evidence.checks, evidence.rate, next(iter(evidence.faults), None)
+    parts = {"order": _judge_order(evidence), "rate": (rate.verdict, rate.evidence)}
+    for fault in reversed(evidence.faults):
+        parts[evidence.part_of(fault)] = ("wrong", describe_fault(evidence, fault).cause)
     return Correctness(
-        verdict="wrong" if code else "ok" if passed else "unknown",
+        verdict="wrong" if code else "unknown",
         code=code,
         proved=evidence.proves(code),
-        evidence=describe_fault(evidence, code).cause if code else _describe_checks(evidence),
+        evidence=parts[evidence.part_of(code)][1] if code else "",
         warp_test=checks.warp_test,
-        rate_ppm=evidence.ppm,
-        rate_error_ppm=evidence.error_ppm,
-        rate_source=evidence.rate_source,
-        synchronized=evidence.synchronized,
+        rate_ppm=rate.ppm,
+        rate_error_ppm=rate.error_ppm,
+        rate_source=rate.source,
+        synchronized=checks.ntp.synchronized if checks.ntp else evidence.host.seen.synchronized,
         steal_percent=checks.steal_percent,
-        offset=evidence.offset.verdict,
-        offset_s=offset.value if offset else None,
-        offset_error_s=offset.error if offset else None,
-        offset_source=offset.source if offset else None,
+        order=parts["order"][0],
+        order_evidence=parts["order"][1],
+        rate=parts["rate"][0],
+        rate_evidence=parts["rate"][1],
+        rate_corrected=evidence.corrected,
+        held_back=evidence.held_back(code),
+        max_offset_s=evidence.host.seen.max_offset_s,
+        daemon=evidence.daemon,
     )
 
 
-def _describe_checks(evidence: TimeEvidence) -> str:
-    test, problem = evidence.checks.warp_test, evidence.checks.rate_problem
-    if not (test or evidence.checks.rate or problem or evidence.rate_in_doubt()):
-        if evidence.host.seen.probe is None:
-            offset = evidence.offset.statement
-            unproved = "Saved files cannot prove that the time is right: that needs a warp test on the running host."
-            return f"{describe_offset(offset)} {unproved}" if offset else unproved
-        return f"No warp test was run. {evidence.host.front_end.run_checks}"
+def _judge_order(evidence: TimeEvidence) -> Tuple[str, str]:
+    test, host = evidence.checks.warp_test, evidence.host
+    if host.is_saved:
+        return "unknown", "Saved files cannot prove that the time is right: that needs a warp test on the running host."
     if test is None:
-        warp = "No warp test was run."
-    elif evidence.warp == "pass":
-        warp = "CLOCK_MONOTONIC passed the warp test."
-    else:
-        warp = f"The warp test was inconclusive: {test.reason.rstrip('.')}."
-    unmeasured = (
-        f"could not be measured against a second clock: {problem.rstrip('.')}" if problem else "was not measured"
-    )
-    if evidence.ppm is None:
-        return f"{warp} The rate {unmeasured}."
-    rate = _describe_rate(evidence)
-    if evidence.rate_source == "adjtimex" and evidence.rate_in_doubt():
-        return f"{warp} {rate}, but a time daemon that is slewing looks the same, and the rate {unmeasured}."
-    if evidence.rate_in_doubt():
-        return f"{warp} {rate}, which is not exact enough to say whether it is within {RATE_LIMIT_PPM} ppm."
-    return f"{warp} {rate}; the rate {unmeasured}." if problem else f"{warp} {rate}."
-
-
-def _describe_rate(evidence: TimeEvidence) -> str:
-    ppm, source = evidence.ppm or 0.0, evidence.rate_source or ""
-    amount = f"{abs(ppm):,.0f} ppm" + (f" ({abs(ppm) / 1e4:.2g}%)" if abs(ppm) >= 1000 else "")
-    runs = f"the clock runs {amount} {'slow' if ppm < 0 else 'fast'}"
-    exactness = "" if evidence.error_ppm is None else f", to within {max(evidence.error_ppm, 1):,.0f} ppm"
-    if evidence.checks.rate:
-        return f"Measured against {_REFERENCES.get(source, source)}, {runs}{exactness}"
-    return f"According to {'the kernel' if source == 'kernel' else source}, {runs}{exactness}"
+        return "unknown", f"No warp test was run. {host.front_end.run_checks}"
+    if evidence.warp != "pass":
+        return "unknown", f"The warp test was inconclusive: {test.reason.rstrip('.')}."
+    tested, reserved = len(test.cpus_tested), len(test.cpus_reserved)
+    where = f" on {tested} of {tested + reserved} CPUs, and the others are reserved" if reserved else ""
+    bound = f" The CPUs agree to within {test.offset_bound_ns:,.0f} ns." if test.offset_bound_ns else ""
+    return "ok", f"CLOCK_MONOTONIC passed the warp test{where}.{bound}"
 
 
 def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
-    fault = _FAULTS[code](evidence)
-    if evidence.host.on_tsc and evidence.proves(code):
-        words = evidence.host.front_end
+    fault, host, held = _FAULTS[code](evidence), evidence.host, evidence.held_back(code)
+    may_move = evidence.checks.tsc_frequency and host.best == "tsc" and host.args.source != host.current
+    if code == "clock_rate_wrong" and may_move and evidence.proves(code):
         step = (
-            f"Run {words.fix()}: it confirms the fault, moves the host off tsc, and keeps later boots off it. With "
-            f"{words.settings(persist='true')} it also removes the boot arguments that it wrote."
+            f"Run {host.front_end.fix()}: it switches to tsc, if that passes the warp test and runs at the right rate."
         )
-        return TimeFault(fault.cause, "fall_back", step)
-    return fault
+        return TimeFault(fault.cause, "switch", step, "tsc")
+    if not (host.on_tsc and evidence.proves(code)):
+        return fault
+    if held:
+        return fault._replace(cause=f"{fault.cause} {WHY_HELD_BACK[held]}")
+    words = host.front_end
+    step = (
+        f"Run {words.fix()}: it confirms the fault, moves the host off tsc, and keeps later boots off it. With "
+        f"{words.settings(persist='true')} it also removes the boot arguments that it wrote."
+    )
+    cost = f" {GUESTS_LOSE_THEIR_CLOCK}" if host.seen.machine.runs_guests else ""
+    return TimeFault(fault.cause, "fall_back", step + cost)
 
 
 def _runs_backwards(evidence: TimeEvidence) -> TimeFault:
@@ -180,7 +233,7 @@ def _runs_backwards(evidence: TimeEvidence) -> TimeFault:
 
 
 def _rate_wrong(evidence: TimeEvidence) -> TimeFault:
-    cause = f"{_describe_rate(evidence)}. That is more than the {RATE_LIMIT_PPM} ppm that ntpd can correct."
+    cause = f"{evidence.rate.evidence} That is more than the {RATE_LIMIT_PPM} ppm that ntpd can correct."
     calibration = miscalibration(evidence.host) if evidence.host.on_tsc else None
     if calibration:
         return TimeFault(f"{cause} {calibration.cause}", "boot_args", calibration.fix)
@@ -232,18 +285,10 @@ def _jumped_backwards(evidence: TimeEvidence) -> TimeFault:
     line = host.logged("time_jumped")
     cause = f"Time jumped backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{line}'."
     steps_clock = "a second time daemon, a cron job, or the hypervisor's time synchronization"
-    if evidence.warp == "pass":
-        return TimeFault(cause, "platform", f"The warp test passed, so find what sets the clock back: {steps_clock}.")
     if host.on_tsc and "reliable" in host.args.tsc_options:
         return TimeFault(cause, "boot_args", _REMOVE_RELIABLE)
     step = f"Run {host.front_end.warp_clock}. If it passes, look for {steps_clock}."
     return TimeFault(cause, "measure", step)
-
-
-def _offset_wrong(evidence: TimeEvidence) -> TimeFault:
-    offset = evidence.offset.statement
-    assert offset is not None
-    return TimeFault(describe_offset(offset), "synchronize", fix_offset(offset))
 
 
 _FAULTS = {
@@ -253,5 +298,4 @@ _FAULTS = {
     "tsc_demoted": _on_unstable_tsc,
     "tsc_warp_hidden": _warp_hidden,
     "time_jumped_backwards": _jumped_backwards,
-    "clock_offset_wrong": _offset_wrong,
 }

@@ -13,12 +13,11 @@ from .collection_line import collection_line
 from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
 from .demotion import demotion_cause
 from .findings import Finding, added_findings
+from .offset import OFFSET_WRONG, Offset, set_the_clock
 from .speed import Verdict, judge_speed
 from .terms import ObservedHost, Tsc
 
 _NOT_PROBED = Vdso(None, None, "none", {})
-# An offset leaves any other advice as it is, and outranks only the lack of one.
-_LAST = {"clock_offset_wrong": 1, "unproven": 2}
 
 
 class Platform(NamedTuple):
@@ -28,6 +27,7 @@ class Platform(NamedTuple):
     container: bool = False
     cpus: Optional[int] = None
     cpus_offline: Optional[int] = None
+    runs_guests: Optional[bool] = None
 
 
 class LogSummary(NamedTuple):
@@ -106,12 +106,11 @@ class Facts(NamedTuple):
 def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     host = ObservedHost(seen, front_end)
     speed, time = judge_speed(host), TimeEvidence(host)
-    conclusions = sorted(_conclusions(time, speed), key=lambda conclusion: _LAST.get(conclusion[1].code, 0))
+    conclusions = list(_conclusions(time, speed))
     leading = {finding.code: finding for __, finding in conclusions}
     added = [finding for finding in added_findings(host, speed.value) if finding.code not in leading]
-    nothing = f"Change nothing: reads on {host.current or 'this clocksource'} are fast."
     machine, log, probe = seen.machine, seen.log, seen.probe
-    return Facts(
+    facts = Facts(
         current=host.current,
         available=host.available,
         at_boot=host.at_boot,
@@ -120,7 +119,13 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         persisted=seen.persisted,
         read_ns=probe.read_ns if probe else None,
         platform=Platform(
-            machine.architecture, machine.kernel, host.hypervisor, machine.container, machine.cpus, machine.cpus_offline
+            machine.architecture,
+            machine.kernel,
+            host.hypervisor,
+            machine.container,
+            machine.cpus,
+            machine.cpus_offline,
+            machine.runs_guests,
         ),
         tsc=host.tsc._replace(demotion_cause=demotion_cause(host)),
         vdso=probe.vdso if probe else _NOT_PROBED,
@@ -128,7 +133,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         managed_by=[manager.name for manager in seen.managers],
         verdict=speed.value,
         findings=[*leading.values(), *added],
-        advice=conclusions[0][0] if conclusions else Advice(None, "none", None, False, nothing),
+        advice=conclusions[0][0] if conclusions else _no_advice(host.current),
         evidence=speed.evidence,
         correctness=judge_time(time),
         gathered_at=seen.gathered_at,
@@ -137,6 +142,32 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         fallback=seen.fallback,
         guard=seen.guard,
     )
+    return with_offset(facts, time.offset)
+
+
+def with_offset(facts: Facts, offset: Offset) -> Facts:
+    """An offset leaves any other advice as it is, and takes the place only of none."""
+    findings = [finding for finding in facts.findings if finding.code != OFFSET_WRONG]
+    advice = _no_advice(facts.current) if facts.advice.code == OFFSET_WRONG else facts.advice
+    if offset.verdict == "wrong":
+        step = _where_to_act(facts.platform.container, set_the_clock(facts.correctness.daemon))
+        leads = advice.code is None or (advice.code == "unproven" and facts.gathered_at is None)
+        findings.insert(0 if leads else 1, Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {step}"))
+        if leads:
+            advice = Advice(OFFSET_WRONG, "synchronize", None, False, step, offset.evidence, advice.command)
+    return facts._replace(correctness=facts.correctness.with_offset(offset), findings=findings, advice=advice)
+
+
+def without_offset(facts: Facts) -> Facts:
+    return with_offset(facts, Offset("unknown", ""))
+
+
+def _no_advice(current: Optional[str]) -> Advice:
+    return Advice(None, "none", None, False, f"Change nothing: reads on {current or 'this clocksource'} are fast.")
+
+
+def _where_to_act(in_container: bool, step: str) -> str:
+    return f"This is a container, so act on its host. {step}" if in_container else step
 
 
 def published(facts: Facts) -> Dict[str, Any]:
@@ -156,7 +187,7 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
     host = time.host
     for code in time.faults:
         fault = describe_fault(time, code)
-        yield _conclusion(host, AdviceRow(code, fault.action), "critical", [fault.cause], fault.step)
+        yield _conclusion(host, AdviceRow(code, fault.action, fault.target), "critical", [fault.cause], fault.step)
     row = advise(host, speed.value)
     if row.code is None or row.code in time.faults:
         return
@@ -171,8 +202,7 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
 def _conclusion(
     host: ObservedHost, row: AdviceRow, severity: str, sentences: List[str], step: str
 ) -> Tuple[Advice, Finding]:
-    if host.seen.machine.container and row.action != "none":
-        step = f"This is a container, so act on its host. {step}"
+    step = _where_to_act(host.seen.machine.container and row.action != "none", step)
     reason = " ".join(filter(None, sentences))
     command = collection_line(host, row.action)
     advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command)

@@ -8,7 +8,7 @@ from .._host.records import DEMOTIONS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
 from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
 from .stated import corrections
-from .terms import JIFFIES, MINIMUM_KERNELS, ObservedHost
+from .terms import JIFFIES, MINIMUM_KERNELS, SUSPICIOUS_JUMPS, ObservedHost
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 
@@ -67,6 +67,17 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
         yield Finding("tsc_fallback", "warning", " ".join(earlier_fallback(host)))
     if host.seen.pending:
         yield Finding("change_unverified", "warning", " ".join(unverified_change(host)))
+    known = host.seen.checks.references if host.seen.checks else None
+    if known and known.daemon == "" and known.by_daemon is None:
+        message = "No time daemon keeps this clock, so it drifts, and nothing corrects it after a pause."
+        yield Finding("no_time_daemon", "warning", f"{message} Install chrony, or run timedatectl set-ntp true.")
+    if host.jumps_repeatedly:
+        yield Finding(
+            "time_jumped_backwards",
+            "warning",
+            f"Time jumped backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{host.logged('time_jumped')}'. If "
+            "the warp test passes, look for a second time daemon, a cron job, or the hypervisor's own time service.",
+        )
     if host.current in JIFFIES:
         yield Finding(
             "coarse_clock",

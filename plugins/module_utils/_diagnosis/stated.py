@@ -1,24 +1,13 @@
 """What follows from the saved statements of rate, offset and steps. None of them is a proof on the running host."""
 
-from typing import List, NamedTuple, Optional
+from typing import List, Optional
 
 from .._host.records import Statement
-from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM
+from .._limits import RATE_LIMIT_PPM
+from .offset import Offset, against_limit, may_be_local_time
 from .terms import ObservedHost
 
-TIME_ZONE_STEP_S = 900  # an RTC in local time is off by a whole number of quarter hours
-TIME_ZONE_MARGIN_S = 10
-_SET_THE_CLOCK = {
-    "chronyc": "Run chronyc makestep",
-    "chronyd": "Run chronyc makestep, or start chronyd again if it has exited",
-    "ntpd": "Stop ntpd, run ntpd -gq, and start it again",
-    "timedatectl": "Start a time daemon, as with timedatectl set-ntp true",
-}
-
-
-class Offset(NamedTuple):
-    verdict: str = "unknown"
-    statement: Optional[Statement] = None
+_DAEMONS = {"chronyc": "chronyd", "chronyd": "chronyd", "ntpd": "ntpd"}
 
 
 def stated_rate(host: ObservedHost) -> Optional[Statement]:
@@ -29,20 +18,27 @@ def stated_rate(host: ObservedHost) -> Optional[Statement]:
     return next((rate for rate in rates if _judge(rate, RATE_LIMIT_PPM) != "unknown"), next(iter(rates), None))
 
 
-def stated_offset(host: ObservedHost) -> Offset:
+def stated_offset(host: ObservedHost) -> Optional[Offset]:
     offsets = [
         _against_rtc(host, each) if each.source == "timedatectl" else each for each in _newest_first(host, "offset")
     ]
-    judged = [Offset(_judge(offset, OFFSET_LIMIT_S), offset) for offset in offsets]
+    judged = [
+        Offset(_judge(each, host.seen.max_offset_s), describe_offset(each), each.value, each.error, each.source)
+        for each in offsets
+    ]
     # A daemon logs only the offsets that are too large, so its log cannot show that the clock is right.
-    decided = (each for each, offset in zip(judged, offsets) if each.verdict == "wrong" or offset.source == "chronyc")
-    return next(decided, Offset("unknown", next(iter(offsets), None)))
+    decided = (each for each in judged if each.verdict == "wrong" or each.source == "chronyc")
+    return next(decided, judged[0]._replace(verdict="unknown") if judged else None)
+
+
+def stating_daemon(offset: Offset) -> Optional[str]:
+    return _DAEMONS.get(offset.source or "")
 
 
 def corrections(host: ObservedHost) -> List[Statement]:
     """Each time that a daemon found the clock further off than the limit, oldest first."""
     logged = host.seen.log.statements
-    return [each for each in logged if each.kind in ("step", "offset") and abs(each.value) > OFFSET_LIMIT_S]
+    return [each for each in logged if each.kind in ("step", "offset") and abs(each.value) > host.seen.max_offset_s]
 
 
 def describe_offset(offset: Statement) -> str:
@@ -51,25 +47,15 @@ def describe_offset(offset: Statement) -> str:
     return f"According to {offset.source}, the clock was {amount} {reference}: '{offset.line}'."
 
 
-def fix_offset(offset: Statement) -> str:
-    return f"{_SET_THE_CLOCK[offset.source]}. If it happens again, find what pauses the host or sets its clock."
-
-
 def _newest_first(host: ObservedHost, kind: str) -> List[Statement]:
     return [each for each in (*host.seen.log.statements, *host.seen.statements) if each.kind == kind][::-1]
 
 
 def _against_rtc(host: ObservedHost, offset: Statement) -> Statement:
     """Only a guest's RTC follows a better clock, and under a daemon it is the RTC that is more likely wrong."""
-    from_a_zone = abs((offset.value + TIME_ZONE_STEP_S / 2) % TIME_ZONE_STEP_S - TIME_ZONE_STEP_S / 2)
-    may_be_local = abs(offset.value) > TIME_ZONE_STEP_S / 2 and from_a_zone <= TIME_ZONE_MARGIN_S
-    is_reference = host.is_guest and host.seen.synchronized is False and not may_be_local
+    is_reference = host.is_guest and host.seen.synchronized is False and not may_be_local_time(offset.value)
     return offset if is_reference else offset._replace(error=None)
 
 
 def _judge(statement: Statement, limit: float) -> str:
-    if statement.error is None:
-        return "unknown"
-    if abs(statement.value) - statement.error > limit:
-        return "wrong"
-    return "ok" if abs(statement.value) + statement.error <= limit else "unknown"
+    return "unknown" if statement.error is None else against_limit(statement.value, statement.error, limit)

@@ -5,13 +5,18 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .._front_end import FrontEnd
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
-from .._host.records import DEMOTIONS, BootArgs, LogEvent, Machine, Observation
+from .._host.records import DEMOTIONS, BootArgs, LogEvent, Machine, MeasuredRate, Observation
+from .rate import is_beyond_limit, rate_on_tsc
 
 JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
 TSC_SOURCES = ("tsc", "tsc-early")
 LOW_RESOLUTION = (*JIFFIES, "pit")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
+SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume
+GUESTS_LOSE_THEIR_CLOCK = (
+    "KVM guests run here. Off tsc, their kvm-clock reads enter the kernel, and stay slow after a return to tsc."
+)
 TSC_FLAGS = ("tsc", "rdtscp", "constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_adjust", "tsc_known_freq")
 # The first kernel that knows each argument. One that ends in = takes a value.
 MINIMUM_KERNELS = {
@@ -45,7 +50,7 @@ class ObservedHost:
     def __init__(self, seen: Observation, front_end: FrontEnd) -> None:
         self.seen = seen
         self.front_end = front_end
-        self.is_saved = seen.probe is None and seen.gathered_at is None
+        self.is_saved = seen.probe is None and seen.gathered_at is None and seen.checks is None
         self.read_path = seen.probe.vdso.paths.get("CLOCK_MONOTONIC") if seen.probe else None
         self.current = seen.sources.current
         self.available = seen.sources.available or []
@@ -59,6 +64,8 @@ class ObservedHost:
         self.is_guest = self.hypervisor not in (None, "none")
         self.slow_counter = self._has_slow_counter()
         self.tsc = self._tsc()
+        self.jumps_repeatedly = sum(event.kind == "time_jumped" for event in seen.log.events) >= SUSPICIOUS_JUMPS
+        self.wrong_rate_on_tsc = self._wrong_rate_on_tsc()
         self.best = self._best()
         self.at_boot = self.args.source if self.args.source in self.available else self.first_listed
 
@@ -158,8 +165,17 @@ class ObservedHost:
         whole = log.complete and not log.ends_early and log.current in (None, self.current)
         return "absent" if whole and not log.used_tsc else "demoted"
 
+    def _wrong_rate_on_tsc(self) -> Optional[MeasuredRate]:
+        """For a host that is on another clocksource. Timer ticks get lost, so jiffies cannot measure a rate."""
+        checks = self.seen.checks
+        if not (checks and checks.tsc_frequency and self.tsc.khz) or self.current in JIFFIES:
+            return None
+        running = checks.rate or (checks.references.daemon_rate if checks.references else None)
+        rate = rate_on_tsc(checks.tsc_frequency, self.tsc.khz, str(self.current), running)
+        return rate if is_beyond_limit(rate.ppm, rate.error_ppm) else None
+
     def _best(self) -> Optional[str]:
-        if self.tsc.state == "available" and self.tsc.trusted and not self.seen.fallback:
+        if self.tsc.state == "available" and self.tsc.trusted and not (self.seen.fallback or self.wrong_rate_on_tsc):
             return "tsc"
         avoided = (*TSC_SOURCES, *(self.seen.fallback.wrong if self.seen.fallback else ()))
         first = next((name for name in self.available if name not in avoided), None)

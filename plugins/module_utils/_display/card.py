@@ -60,9 +60,7 @@ def card(
         what_to_do = [f"What to do: nothing, since {printable(cause)} is muted."]
     # The leading finding begins with the evidence.
     why = [] if cause else wrap(facts.get("evidence"))
-    if correctness and state != "wrong":
-        verdict = "The time is right." if correctness["verdict"] == "ok" else "Whether the time is right is unknown."
-        why += wrap(f"{verdict} {correctness.get('evidence') or ''}")
+    why += _time_lines(correctness) if correctness else []
     return [
         [f"{verdict_line(name, state)}.", *why],
         host_table([HostRow(name, state, facts["current"], facts["read_ns"], hypervisor, cause, cause in muted)]),
@@ -71,6 +69,18 @@ def card(
         findings,
         what_to_do + commands,
     ]
+
+
+def _time_lines(found: Record) -> Lines:
+    """Each part with its evidence. A finding gives that of a part that is wrong, and older reports have no parts."""
+    verdict = {"ok": "The time is right.", "wrong": ""}.get(found["verdict"], "Whether the time is right is unknown.")
+    if not found.get("order_evidence"):
+        return wrap(f"{verdict} {found.get('evidence') or ''}") if verdict else []
+    lines = wrap(verdict) if verdict else []
+    for part in ("order", "rate", "offset"):
+        evidence = "See below." if found[part] == "wrong" else found[f"{part}_evidence"] or "Nothing here shows it."
+        lines += wrap(f"{part}: {found[part]}. {evidence}", "  ")
+    return lines
 
 
 def _without_ending(message: Any, ending: Any) -> Any:

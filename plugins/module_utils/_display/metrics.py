@@ -13,7 +13,13 @@ Sample = Tuple[Mapping[str, Any], Optional[float]]
 def host_metrics(facts: Facts) -> str:
     correctness, test = facts.correctness, facts.correctness.warp_test
     findings = sorted({(finding.code, finding.severity) for finding in facts.findings})
-    rate = ({"reference": correctness.rate_source}, _scaled(correctness.rate_ppm, 1e-6))
+    by_rate, by_offset = {"reference": correctness.rate_source}, {"reference": correctness.offset_source}
+    rate, rate_error = ((by_rate, _scaled(ppm, 1e-6)) for ppm in (correctness.rate_ppm, correctness.rate_error_ppm))
+    parts = [
+        ({"part": part, **labels}, value)
+        for part, verdict, __ in correctness.parts
+        for labels, value in _verdicts(verdict, ("ok", "wrong"))
+    ]
     return "".join(
         [
             _family("clocksource_info", "The running clocksource.", _info("clocksource", facts.current)),
@@ -23,6 +29,7 @@ def host_metrics(facts: Facts) -> str:
             _one("read_duration_seconds", "The cost of one CLOCK_MONOTONIC read.", _scaled(facts.read_ns, 1e-9)),
             _family("speed_verdict", "Whether reads are fast.", _verdicts(facts.verdict, ("fast", "slow"))),
             _family("time_verdict", "Whether the time is right.", _verdicts(correctness.verdict, ("ok", "wrong"))),
+            _family("time_part_verdict", "The same for the time's order, its rate and its offset.", parts),
             _family(
                 "finding_info",
                 "A finding of the diagnosis.",
@@ -39,6 +46,14 @@ def host_metrics(facts: Facts) -> str:
                 _scaled(test.max_warp_ns if test else None, 1e-9),
             ),
             _family("rate_offset_ratio", "How much too fast the counter runs; 1e-6 is 1 ppm.", [rate]),
+            _family("rate_error_ratio", "The most that the rate can be off.", [rate_error]),
+            _one("rate_corrected", "Whether the time daemon cancels a wrong rate.", correctness.rate_corrected),
+            _family("offset_seconds", "How far the wall clock is ahead.", [(by_offset, correctness.offset_s)]),
+            _family(
+                "offset_error_seconds",
+                "The most that the offset can be off.",
+                [(by_offset, correctness.offset_error_s)],
+            ),
             _one("tsc_watchdog", "Whether the kernel's watchdog checks the TSC.", facts.tsc.watchdog),
             _one(
                 "fallback_timestamp_seconds",

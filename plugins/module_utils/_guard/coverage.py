@@ -27,8 +27,10 @@ def after_test(coverage: Coverage, cpus: List[int], test: WarpResult) -> Coverag
 
 
 def over_rounds(coverage: Coverage, online: Set[int], test: WarpResult) -> WarpResult:
-    """A test of some CPUs is inconclusive by itself. It passes once every CPU has passed its latest test."""
-    if test.verdict != "inconclusive" or not online or not online.issubset(coverage.passed):
+    """A test of some CPUs is inconclusive by itself. It passes once each of `online` has passed its latest test."""
+    if test.verdict != "inconclusive" or len(online) < 2 or not online.issubset(coverage.passed):
         return test
     reason = f"No warp on CPUs {format_cpu_list(online)}, tested over several rounds."
-    return test._replace(verdict="pass", reason=reason, cpus_tested=sorted(online), cpus_untested=[])
+    return test._replace(
+        verdict="pass", reason=reason, cpus_tested=sorted(online), cpus_untested=list(test.cpus_reserved)
+    )

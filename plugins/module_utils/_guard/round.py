@@ -8,14 +8,15 @@ from .._change.codes import Code, Outcome
 from .._change.engine import Engine
 from .._change.host import Host
 from .._change.settings import Settings
-from .._diagnosis.facts import Facts, diagnose
+from .._diagnosis.facts import Facts, diagnose, without_offset
 from .._display.metrics import guard_metrics, host_metrics
 from .._errors import Refusal, TimekeepingError
 from .._host.machine import read_boot_id
-from .._host.records import ClockChecks, Fallback, Guard, Observation
+from .._host.records import ClockChecks, Fallback, Guard, Observation, WarpResult
 from .._host.sources import read_sources
-from .._measure.checks import rate_looks_wrong
-from .._measure.warp.cpus import isolated_cpus, online_cpus
+from .._limits import RATE_DOUBT_PPM
+from .._measure.checks import daemon_shows_rate
+from .._measure.warp.cpus import online_cpus, reserved_cpus
 from .._measure.warp.schedule import default_duration
 from .._storage.atomic import write_atomically
 from .._storage.places import GUARD_INSTALLED
@@ -69,14 +70,15 @@ class Round:
         self._state = load_state(self._directory, self._state.boot_id)
 
     def _check(self, always_log: bool = False) -> Facts:
-        seen = self._with_warp_test(self._observe())
-        facts = diagnose(self._with_rate(seen), self._host.front)
-        found = facts.correctness
+        seen = self._observe()
+        found = self._with_rate(self._host.checker.without_wait(seen, self._warp_test()))
+        facts = diagnose(seen._replace(checks=found, max_offset_s=self._settings.max_offset), self._host.front)
+        time = facts.correctness
         summary = f"Reads on {facts.current} are {facts.verdict}."
-        if found.verdict == "wrong":
-            summary = f"Time is wrong on {facts.current} ({found.code})."
+        if time.verdict == "wrong":
+            summary = f"Time is wrong on {facts.current} ({time.code})."
         if always_log or summary != self._state.logged:
-            self._lines.append(f"{summary} {found.evidence}")
+            self._lines.append(f"{summary} {time.evidence}")
         self._update(logged=summary)
         return facts
 
@@ -91,31 +93,30 @@ class Round:
         self._update(log=CachedLog(self._host.uptime(), seen.log))
         return seen
 
-    def _with_warp_test(self, seen: Observation) -> Observation:
+    def _warp_test(self) -> WarpResult:
         online = online_cpus(self._host.root)
-        cpus = next_cpus(self._state.coverage, online - isolated_cpus(self._host.root))
+        cpus = next_cpus(self._state.coverage, online - reserved_cpus(self._host.root))
         test = self._host.warp_test("clock", cpus=cpus or None, duration=ROUTINE_TEST_S)
         self._update(coverage=after_test(self._state.coverage, cpus, test))
-        return self._host.with_warp_test(seen, over_rounds(self._state.coverage, online, test))
+        return over_rounds(self._state.coverage, online - set(test.cpus_reserved), test)
 
-    def _with_rate(self, seen: Observation) -> Observation:
-        """Uses the time daemon's figure. If there is none, or it looks wrong, it measures against a second clock."""
-        checks, cached = seen.checks or ClockChecks(), self._state.rate
-        suspicious, warped = rate_looks_wrong(checks), checks.warp_test and checks.warp_test.verdict == "fail"
-        if warped or (checks.ntp and checks.ntp.synchronized and not suspicious):  # a measurement takes seconds
-            return seen
+    def _with_rate(self, checks: ClockChecks) -> ClockChecks:
+        cached, warped = self._state.rate, checks.warp_test and checks.warp_test.verdict == "fail"
+        suspicious = checks.ntp is not None and abs(checks.ntp.rate_ppm) >= RATE_DOUBT_PPM
+        if warped or daemon_shows_rate(checks):  # a measurement takes seconds
+            return checks
         if cached and self._is_recent(cached.at) and (cached.looked_wrong or not suspicious):
-            return seen._replace(checks=checks._replace(rate=cached.rate, rate_problem=cached.problem))
-        checks = self._host.with_rate(checks)
+            return checks._replace(rate=cached.rate, rate_problem=cached.problem)
+        checks = self._host.checker.with_rate(checks)
         self._update(rate=CachedRate(self._host.uptime(), suspicious, checks.rate, checks.rate_problem))
-        return seen._replace(checks=checks)
+        return checks
 
     def _is_recent(self, uptime: float) -> bool:
         return 0 <= self._host.uptime() - uptime < CACHE_S
 
     def _act(self, facts: Facts) -> bool:
         """Returns whether it may have moved the host. A change that somebody has yet to verify stops no fallback."""
-        record = fallback.readable_record(self._host)
+        facts, record = without_offset(facts), fallback.readable_record(self._host)
         due = fallback.must_leave(facts) and self._host.uptime() >= self._state.retry_at
         if self._settings.action == "fall_back" and (due or record.leaving):
             return self._fall_back(facts, record.fallback if record.leaving else None)

@@ -47,7 +47,15 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
         cpus_offline=len(present - online) if present and online else None,
         cpu_model=_field(cpuinfo, "model name"),
         musl=architecture in ("s390x", "ppc64le") and "/ld-musl-" in (root.text("proc/self/maps") or ""),
+        runs_guests=runs_guests(root),
     )
+
+
+def runs_guests(root: Root) -> Optional[bool]:
+    """Each virtual machine holds a reference to KVM's module."""
+    if not root.exists("sys/module"):
+        return None
+    return any(root.text(f"sys/module/{name}/refcnt") not in (None, "0") for name in ("kvm_intel", "kvm_amd"))
 
 
 def read_boot_id(root: Root) -> Optional[str]:

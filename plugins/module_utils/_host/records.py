@@ -2,6 +2,8 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
+from .._limits import OFFSET_LIMIT_S
+
 
 class Vdso(NamedTuple):
     mapped: Optional[bool]
@@ -21,17 +23,41 @@ class ClockProbe(NamedTuple):
     bare_syscall_ns: Optional[float] = None  # a raw system call that reads no counter
 
 
+class OffsetReading(NamedTuple):
+    source: str  # chronyc, ntpq, adjtimex, ptp, rtc or controller
+    seconds: float  # how far the wall clock is ahead of it
+    error_s: float
+
+
 class NtpStatus(NamedTuple):
     """One sample of adjtimex."""
 
     synchronized: bool  # a daemon disciplines the clock
     rate_ppm: float  # how fast the counter runs, if the correction in force only makes up for that
+    offset: Optional[OffsetReading] = None  # the daemon's bound, which the kernel widens until the next update
 
 
 class MeasuredRate(NamedTuple):
     ppm: float  # how much faster than the reference
     error_ppm: float  # the most that ppm can be off
-    reference: str  # rtc, ptp, or the name of a clocksource
+    reference: str  # rtc, ptp, chronyc, or the name of a clocksource
+
+
+class Frequency(NamedTuple):
+    """The TSC's frequency, measured against the running clocksource."""
+
+    khz: float
+    error_ppm: float
+
+
+class References(NamedTuple):
+    """What the time daemon and the hypervisor's clock say. None of it costs a wait."""
+
+    daemon: Optional[str] = None  # the name of its process; empty if none runs
+    by_daemon: Optional[OffsetReading] = None
+    daemon_rate: Optional[MeasuredRate] = None
+    by_hypervisor: Optional[OffsetReading] = None  # its PTP clock, or else the RTC, which both follow the same clock
+    problems: Sequence[str] = ()
 
 
 class Warp(NamedTuple):
@@ -58,6 +84,7 @@ class WarpResult(NamedTuple):
     warped_pairs: List[Warp]
     tsc_khz: Optional[float] = None
     tsc_khz_error_ppm: Optional[float] = None
+    cpus_reserved: Sequence[int] = ()
 
 
 class ClockChecks(NamedTuple):
@@ -69,6 +96,8 @@ class ClockChecks(NamedTuple):
     vdso_error_ns: Optional[int] = None  # how far a vDSO reading lay outside two system calls'; 0 if none did
     rate: Optional[MeasuredRate] = None  # of the running clocksource, before any daemon's correction
     rate_problem: Optional[str] = None  # why it could not be measured, where that was tried
+    references: Optional[References] = None
+    tsc_frequency: Optional[Frequency] = None  # only where the host could move to tsc
 
 
 class Fallback(NamedTuple):
@@ -90,6 +119,7 @@ class Guard(NamedTuple):
     switch: bool = False
     metrics: Optional[str] = None
     native_code: bool = True
+    max_offset: float = OFFSET_LIMIT_S
 
 
 class Statement(NamedTuple):
@@ -124,6 +154,7 @@ class Machine(NamedTuple):
     cpus_offline: Optional[int] = None  # of those that are present
     cpu_model: Optional[str] = None
     musl: bool = False  # read only where that libc makes no vDSO call
+    runs_guests: Optional[bool] = None  # under KVM
 
 
 class BootArgs(NamedTuple):
@@ -210,3 +241,4 @@ class Observation(NamedTuple):
     guard: Optional[Guard] = None
     chosen: Optional[str] = None  # the source that somebody named or persisted
     records_denied: Optional[str] = None  # the path of a record that this user may not read
+    max_offset_s: float = OFFSET_LIMIT_S

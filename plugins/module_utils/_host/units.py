@@ -40,12 +40,14 @@ def read_guard(root: Root) -> Optional[Guard]:
     interval = re.search(r"(?m)^OnUnitActiveSec=([0-9]{1,6})$", root.text(f"{UNITS}/{GUARD_TIMER}") or "")
     if options is None or interval is None:
         return None
+    limit = re.fullmatch(r"[0-9]{1,6}\.[0-9]{1,20}", options.get("--max-offset", ""))
     return Guard(
         interval=int(interval.group(1)),
         action=options.get("--action", "report"),
         switch="--switch" in options,
         metrics=options.get("--metrics"),
         native_code="--no-native-code" not in options,
+        max_offset=float(limit.group()) if limit else Guard().max_offset,
     )
 
 

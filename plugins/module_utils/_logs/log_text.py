@@ -94,8 +94,8 @@ def is_archive(head: bytes) -> bool:
 
 
 def decoded(stream: Any, head: bytes) -> io.TextIOWrapper:
-    """`head` is a copy of the stream's first bytes."""
-    return io.TextIOWrapper(stream, json.detect_encoding(head), errors="replace")
+    """`head` is a copy of the stream's first bytes. logrotate's copytruncate leaves a hole there, which is no UTF-32."""
+    return io.TextIOWrapper(stream, json.detect_encoding(b"" if head[:4] == bytes(4) else head), errors="replace")
 
 
 def text_chunks(file: Any, name: str, budget: Budget) -> Iterator[str]:

@@ -5,43 +5,84 @@ import struct
 from statistics import median
 from typing import Mapping, Optional
 
-from .._host.records import ClockChecks, ClockProbe, WarpResult
-from .._limits import RATE_LIMIT_PPM
+from .._host.records import ClockChecks, Frequency, NtpStatus, Observation, References, WarpResult
+from .._limits import OFFSET_LIMIT_S, RATE_EXACT_PPM, RATE_LIMIT_PPM
 from .._root import Root
 from .bindings import Unmeasurable
 from .calls import Call
+from .discipline import read_discipline
 from .libc import Libc
-from .rate import measure_rate
+from .native import NativeLoader
+from .rate import measure_rate, read_offset
+from .warp.source import Source
 
+TSC_TIMING_S = 0.05
 COMPARED_CLOCKS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW")
 COMPARISONS = 15
 ROUNDING_NS = 1000  # far more than any difference in rounding between the vDSO and the kernel
 _TIMESPEC = struct.Struct("=qq")
 
 
-def run_checks(
-    seen: ClockChecks, probe: Optional[ClockProbe], warp_test: Optional[WarpResult], rate: bool
-) -> ClockChecks:
-    """After a warp test, also compares the vDSO. Measures the rate on request, or if it then looks wrong."""
-    if warp_test:
-        seen = with_warp_test(seen, probe, warp_test)
-    return with_rate(seen) if rate or (warp_test and rate_looks_wrong(seen)) else seen
+class Checker:
+    """The running host's measurements. Tests put a simulated host's in their place."""
+
+    def __init__(self, loader: NativeLoader) -> None:
+        self.loader = loader
+
+    def run(self, seen: Observation, warp_test: Optional[WarpResult], rate: bool) -> ClockChecks:
+        """A warp test, on CLOCK_MONOTONIC, brings all other checks with it. `rate` insists on a measurement."""
+        if warp_test is None:
+            return self.with_rate(self.discipline()) if rate else self.discipline()
+        found = self.without_wait(seen, warp_test)
+        return self.with_rate(found) if rate or not daemon_shows_rate(found) else found
+
+    def without_wait(self, seen: Observation, warp_test: WarpResult) -> ClockChecks:
+        found = self.discipline()
+        may_move = seen.sources.current != "tsc" and "tsc" in (seen.sources.available or [])
+        return found._replace(
+            warp_test=warp_test,
+            vdso_error_ns=self.vdso_error_ns(seen),
+            references=self.references(found.ntp),
+            tsc_frequency=self.tsc_frequency() if may_move else None,
+        )
+
+    def discipline(self) -> ClockChecks:
+        return read_discipline(Root())
+
+    def vdso_error_ns(self, seen: Observation) -> Optional[int]:
+        return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
+
+    def references(self, ntp: Optional[NtpStatus]) -> References:
+        from .daemon import ask_daemon  # late, since plain facts ask no daemon
+
+        return ask_daemon(Root(), ntp)._replace(by_hypervisor=read_offset(Root()))
+
+    def tsc_frequency(self) -> Optional[Frequency]:
+        try:
+            scale = Source(self.loader.load(Libc()), "tsc").measure_scale(TSC_TIMING_S)
+        except (Unmeasurable, OSError):
+            return None
+        return Frequency(1e6 / scale.ns_per_tick, scale.error_ppm or 0.0)
+
+    def with_rate(self, found: ClockChecks) -> ClockChecks:
+        try:
+            rate, offset = measure_rate(Root())
+        except Unmeasurable as error:
+            return found._replace(rate_problem=str(error))
+        known = found.references
+        if known and (known.by_hypervisor is None or known.by_hypervisor.source == offset.source):
+            found = found._replace(references=known._replace(by_hypervisor=offset))  # an RTC's tick is exact
+        return found._replace(rate=rate)
 
 
-def with_warp_test(seen: ClockChecks, probe: Optional[ClockProbe], warp_test: WarpResult) -> ClockChecks:
-    return seen._replace(warp_test=warp_test, vdso_error_ns=compare_vdso(probe.vdso.paths if probe else {}))
-
-
-def rate_looks_wrong(seen: ClockChecks) -> bool:
-    """This is only a reason to measure the rate, since a time daemon that is slewing looks the same."""
-    return seen.ntp is not None and abs(seen.ntp.rate_ppm) > RATE_LIMIT_PPM
-
-
-def with_rate(seen: ClockChecks) -> ClockChecks:
-    try:
-        return seen._replace(rate=measure_rate(Root()))
-    except Unmeasurable as error:
-        return seen._replace(rate_problem=str(error))
+def daemon_shows_rate(found: ClockChecks) -> bool:
+    """Whether chrony's frequency spares a measurement. After a migration it can be confident and wrong."""
+    known = found.references
+    if known is None or known.daemon_rate is None or known.by_daemon is None:
+        return False
+    rate, own, other = known.daemon_rate, known.by_daemon, known.by_hypervisor or known.by_daemon
+    agrees = abs(own.seconds - other.seconds) <= own.error_s + other.error_s + OFFSET_LIMIT_S
+    return agrees and abs(rate.ppm) <= RATE_LIMIT_PPM and rate.error_ppm <= RATE_EXACT_PPM
 
 
 def compare_vdso(paths: Mapping[str, Optional[str]]) -> Optional[int]:

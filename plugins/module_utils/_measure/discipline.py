@@ -4,21 +4,23 @@ import os
 import struct
 from typing import Optional
 
-from .._host.records import ClockChecks, NtpStatus
+from .._host.records import ClockChecks, NtpStatus, OffsetReading
 from .._root import Root
 from .bindings import Unmeasurable
 from .libc import Libc
 
 STA_UNSYNC = 0x40
 TIMEX_SIZE = 208
-_FREQ_STATUS_TICK = struct.Struct("=16xq16xi44xq")  # of struct timex, on every 64-bit architecture
+STA_NANO = 0x2000
+UNBOUNDED_US = 16_000_000  # maxerror while no daemon has set it, and after a step or a switch of the clocksource
+_TIMEX = struct.Struct("=8xqqq8xi44xq")  # offset, freq, maxerror, status and tick, on every 64-bit architecture
 
 
 def read_discipline(root: Root) -> ClockChecks:
-    return ClockChecks(ntp=_read_ntp_status(), steal_percent=steal_percent(root.text("proc/stat") or ""))
+    return ClockChecks(ntp=read_ntp_status(), steal_percent=steal_percent(root.text("proc/stat") or ""))
 
 
-def _read_ntp_status() -> Optional[NtpStatus]:
+def read_ntp_status() -> Optional[NtpStatus]:
     try:
         libc = Libc()
         timex = libc.buffer(TIMEX_SIZE)  # zeroed, and with no mode bits adjtimex only reads
@@ -29,11 +31,14 @@ def _read_ntp_status() -> Optional[NtpStatus]:
 
 
 def ntp_status(timex: bytes, ticks_per_second: int) -> Optional[NtpStatus]:
-    freq, status, tick_us = _FREQ_STATUS_TICK.unpack_from(timex)
+    offset, freq, max_error_us, status, tick_us = _TIMEX.unpack_from(timex)
     if tick_us <= 0:  # a sandbox pretended that the call succeeded
         return None
     speed = (tick_us * ticks_per_second + freq / 65536) / 1e6
-    return NtpStatus(not status & STA_UNSYNC, round((1 / speed - 1) * 1e6, 1) + 0.0)
+    # The offset is what is left to correct. chrony without rtcsync sets the bound, and leaves STA_UNSYNC set.
+    bound = OffsetReading("adjtimex", -offset / (1e9 if status & STA_NANO else 1e6), max_error_us / 1e6)
+    ppm = round((1 / speed - 1) * 1e6, 1) + 0.0
+    return NtpStatus(not status & STA_UNSYNC, ppm, bound if max_error_us < UNBOUNDED_US else None)
 
 
 def steal_percent(stat: str) -> Optional[float]:

@@ -1,14 +1,16 @@
-"""Measures how fast the current clocksource runs, against a clock that does not depend on it.
+"""Reads the clocks that do not depend on the running clocksource: for how fast that runs, and for its offset.
 
-It reads CLOCK_MONOTONIC_RAW, which no time daemon corrects, so a daemon that is slewing changes nothing.
+The rate is of CLOCK_MONOTONIC_RAW, which no time daemon corrects, so a daemon that is slewing changes nothing.
 """
 
+import functools
 import os
 import time
-from typing import Callable, List, NamedTuple, Optional
+from contextlib import contextmanager, suppress
+from typing import Callable, Iterator, List, NamedTuple, Optional, Tuple
 
-from .._host.records import MeasuredRate
-from .._limits import RATE_LIMIT_PPM
+from .._host.records import MeasuredRate, OffsetReading
+from .._limits import RATE_EXACT_PPM, RATE_LIMIT_PPM
 from .._root import Root
 from .bindings import Unmeasurable
 
@@ -16,9 +18,14 @@ RTC_SECONDS = "sys/class/rtc/rtc0/since_epoch"
 PTP_CLASS = "sys/class/ptp"
 # These give the hypervisor's own time. A network card's clock may stand still, or be steered from the system clock.
 HYPERVISOR_CLOCKS = ("KVM virtual PTP", "hyperv", "ptp_vmw")
+RATE_CLOCKS = (
+    "KVM virtual PTP",
+    "ptp_vmw",
+)  # between two samples of its host, Hyper-V's follows the guest's own counter
 
 REFERENCE_TOLERANCE_PPM = 100  # of an RTC's crystal
-MAX_SAMPLES = 5
+MAX_SAMPLES = 3
+RTC_REST_S = 0.75  # after a tick. A clock that is a quarter slow still wakes before the next
 RTC_POLL_S = 0.0002
 MAX_RTC_POLLS = 20_000  # for one tick. Polls are counted instead of reading the clock, which may be faulty
 PTP_GAP_S = 0.25
@@ -35,30 +42,49 @@ class Sample(NamedTuple):
 Sampler = Callable[[], Sample]
 
 
-def measure_rate(root: Root) -> MeasuredRate:
-    """It takes up to 2 seconds, or 5 if the rate looks wrong. Raises Unmeasurable."""
+def measure_rate(root: Root) -> Tuple[MeasuredRate, OffsetReading]:
+    """Also returns the offset from that clock. It takes up to 3 seconds. Raises Unmeasurable."""
     problems = []
     for name, measure in (("ptp", _against_ptp), ("rtc", _against_rtc)):
         try:
-            rate = measure(root)
+            measured = measure(root)
         except (Unmeasurable, OSError, ValueError) as error:
             problems.append(f"The {name.upper()} clock gave no rate: {str(error).rstrip('.')}.")
         else:
-            if rate:
-                return rate
+            if measured:
+                return measured[0], _offset_at(measured[1], name)
     raise Unmeasurable(" ".join(problems) or "This host has neither an RTC nor a hypervisor's PTP clock.")
 
 
-def compare(sample: Sampler, reference: str) -> MeasuredRate:
+def read_offset(root: Root) -> Optional[OffsetReading]:
+    """With no wait, so the RTC gives only its whole seconds."""
+    with suppress(OSError), _ptp_clock(root, HYPERVISOR_CLOCKS) as read_seconds:  # it needs root
+        if read_seconds:
+            return _offset_at(_narrowest(read_seconds), "ptp")
+    earliest, text, latest = _raw(), root.text(RTC_SECONDS) or "", _raw()
+    return _offset_at(Sample(int(text) + 0.5, earliest - 0.5, latest + 0.5), "rtc") if text.isdigit() else None
+
+
+def _offset_at(sample: Sample, source: str) -> OffsetReading:
+    before, wall, after = _raw(), time.time(), _raw()
+    earliest, latest = wall - after + sample.earliest, wall - before + sample.latest
+    return OffsetReading(source, round((earliest + latest) / 2 - sample.seconds, 6), round((latest - earliest) / 2, 6))
+
+
+def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRate, Sample]:
     """A rate that looks wrong must be the same between every two samples: the reference may have been set."""
-    samples = [sample(), sample()]
-    while abs(_between(samples[0], samples[-1], reference).ppm) > RATE_LIMIT_PPM and len(samples) < MAX_SAMPLES:
+    samples = [sample()]
+    while len(samples) < MAX_SAMPLES:
+        time.sleep(rest_s)
         samples.append(sample())
+        rate = _between(samples[0], samples[-1], reference)
+        if abs(rate.ppm) <= RATE_LIMIT_PPM and rate.error_ppm <= RATE_EXACT_PPM:
+            break
     pairs = [(first, last) for index, first in enumerate(samples) for last in samples[index + 1 :]]
     rates = [_between(first, last, reference) for first, last in pairs]
     if max(rate.ppm - rate.error_ppm for rate in rates) > min(rate.ppm + rate.error_ppm for rate in rates):
         raise Unmeasurable("it did not run evenly against the system clock, so one of them was set or paused")
-    return min(rates, key=lambda rate: rate.error_ppm)
+    return min(rates, key=lambda rate: rate.error_ppm), samples[-1]
 
 
 def _between(first: Sample, last: Sample, reference: str) -> MeasuredRate:
@@ -74,12 +100,12 @@ def _raw() -> float:
     return time.clock_gettime(time.CLOCK_MONOTONIC_RAW)
 
 
-def _against_rtc(root: Root) -> Optional[MeasuredRate]:
+def _against_rtc(root: Root) -> Optional[Tuple[MeasuredRate, Sample]]:
     if not root.exists(RTC_SECONDS):
         return None
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     with open(root.path(RTC_SECONDS), "rb", buffering=0) as file:
-        return compare(lambda: next_tick(lambda: int(os.pread(file.fileno(), 32, 0)), step), "rtc")
+        return compare(lambda: next_tick(lambda: int(os.pread(file.fileno(), 32, 0)), step), "rtc", RTC_REST_S)
 
 
 def next_tick(read_seconds: Callable[[], int], step: float = 0.0) -> Sample:
@@ -94,21 +120,22 @@ def next_tick(read_seconds: Callable[[], int], step: float = 0.0) -> Sample:
     raise Unmeasurable("it stood still")
 
 
-def _against_ptp(root: Root) -> Optional[MeasuredRate]:
-    names = (name for name in root.names(PTP_CLASS) if root.text(f"{PTP_CLASS}/{name}/clock_name") in HYPERVISOR_CLOCKS)
-    name = next(names, None)
+def _against_ptp(root: Root) -> Optional[Tuple[MeasuredRate, Sample]]:
+    with _ptp_clock(root, RATE_CLOCKS) as read_seconds:
+        return compare(functools.partial(_narrowest, read_seconds), "ptp", PTP_GAP_S) if read_seconds else None
+
+
+@contextmanager
+def _ptp_clock(root: Root, kinds: Tuple[str, ...]) -> Iterator[Optional[Callable[[], float]]]:
+    name = next((name for name in root.names(PTP_CLASS) if root.text(f"{PTP_CLASS}/{name}/clock_name") in kinds), None)
     if name is None:
-        return None
-    descriptor = os.open(root.path(f"dev/{name}"), os.O_RDONLY)
-    try:
-        clock = (~descriptor << 3) | 3  # the kernel's FD_TO_CLOCKID
-        return compare(lambda: _after_gap(lambda: time.clock_gettime(clock)), "ptp")
-    finally:
-        os.close(descriptor)
+        yield None
+        return
+    with open(root.path(f"dev/{name}"), "rb", buffering=0) as device:
+        yield functools.partial(time.clock_gettime, (~device.fileno() << 3) | 3)  # the kernel's FD_TO_CLOCKID
 
 
-def _after_gap(read_seconds: Callable[[], float]) -> Sample:
-    time.sleep(PTP_GAP_S)
+def _narrowest(read_seconds: Callable[[], float]) -> Sample:
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     samples: List[Sample] = []
     for __ in range(5):  # the narrowest sample is used, since the process may be preempted during one

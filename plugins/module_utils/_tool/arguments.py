@@ -3,6 +3,7 @@
 import argparse
 from typing import Any, Callable, Dict, List, Tuple
 
+from .._limits import MAX_OFFSET, OFFSET_LIMIT_S
 from .._storage.places import BOOT_STATE
 from .._version import VERSION
 from .terminal import UNKNOWN, print_error
@@ -50,9 +51,20 @@ def _outputs(parser: Parser, prometheus: bool = False) -> None:
         group.add_argument("--prometheus", action="store_true", help="print metrics in Prometheus's text format")
 
 
+def _max_offset(parser: Parser) -> None:
+    def seconds(text: str) -> float:
+        if not MAX_OFFSET[0] <= float(text) <= MAX_OFFSET[1]:
+            raise argparse.ArgumentTypeError("it must be from {:,} to {:,} {}".format(*MAX_OFFSET))
+        return float(text)
+
+    meaning = f"how far the wall clock may be ahead or behind (default {OFFSET_LIMIT_S:g})"
+    parser.add_argument("--max-offset", type=seconds, default=OFFSET_LIMIT_S, metavar="SECONDS", help=meaning)
+
+
 def _check(parser: Parser) -> None:
     _outputs(parser, prometheus=True)
-    parser.add_argument("--rate", action="store_true", help="also measure the rate against a second clock (2 to 5 s)")
+    parser.add_argument("--rate", action="store_true", help="measure the rate even where chrony shows it (up to 3 s)")
+    _max_offset(parser)
     parser.add_argument("--benchmark", action="store_true", help="also show the cost of the common calls")
     parser.add_argument("--no-checks", action="store_true", help="skip the warp test and the other time checks")
     parser.add_argument("--for-ansible", action="store_true", help=argparse.SUPPRESS)  # the advice names playbooks
@@ -62,6 +74,7 @@ def _explain(parser: Parser) -> None:
     parser.add_argument("path", metavar="PATH", help="a sosreport, a kernel log or a paste; - is standard input")
     _outputs(parser, prometheus=True)
     parser.add_argument("--kernel-log", metavar="FILE", help="with a sosreport, the only log to read")
+    _max_offset(parser)
 
 
 def _bench(parser: Parser) -> None:
@@ -77,7 +90,7 @@ def _warp(parser: Parser) -> None:
     )
     parser.add_argument("--duration", type=float, metavar="SECONDS", help="the longest that it may try")
     parser.add_argument("--cpus", metavar="LIST", help="only these, as in 0-3,8; the test is then inconclusive at best")
-    parser.add_argument("--include-isolated", action="store_true", help="also use isolated and nohz_full CPUs")
+    parser.add_argument("--include-isolated", action="store_true", help="also use CPUs that are isolated or reserved")
 
 
 def _callers(parser: Parser) -> None:
@@ -110,6 +123,7 @@ def _guard(parser: Parser) -> None:
         help="on a TSC that is proved wrong, only report it (default) or switch away from it",
     )
     parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
+    _max_offset(parser)
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
     parser.add_argument(
         "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where a round keeps its state for the next"

@@ -11,12 +11,10 @@ from .._display.metrics import host_metrics
 from .._errors import TimekeepingError
 from .._front_end import ANSIBLE, TOOL
 from .._host.live import observe_live
-from .._measure.checks import run_checks
-from .._measure.discipline import read_discipline
+from .._measure.checks import Checker
 from .._measure.native import NativeLoader
 from .._measure.probe import probe_clock
 from .._measure.warp.schedule import run_warp_test
-from .._root import Root
 from .arguments import Options
 from .terminal import OK, SLOW, UNKNOWN, WRONG, print_json, print_text, print_verdict, progress
 
@@ -34,7 +32,8 @@ def check(options: Options) -> int:
     with progress("Checking the clock"):
         warp_test = None if options.no_checks else run_warp_test("clock", loader=loader, meanwhile=observe)
         seen = observe()
-        seen = seen._replace(checks=run_checks(read_discipline(Root()), seen.probe, warp_test, options.rate))
+        found = Checker(loader).run(seen, warp_test, options.rate)
+        seen = seen._replace(checks=found, max_offset_s=options.max_offset)
         timings = _benchmark(loader) if options.benchmark else {}
     facts = diagnose(seen, ANSIBLE if options.for_ansible else TOOL)
     errors = {"benchmark": timings["benchmark_error"]} if "benchmark_error" in timings else {}

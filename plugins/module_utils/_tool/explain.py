@@ -26,7 +26,7 @@ def explain(options: Options) -> int:
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", "bad_option")
     with progress(f"Reading {name}"):
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
-    return show_diagnosis(options, name, diagnose(seen, TOOL))
+    return show_diagnosis(options, name, diagnose(seen._replace(max_offset_s=options.max_offset), TOOL))
 
 
 def _observe(path: str, kernel_log: Optional[str]) -> Observation:

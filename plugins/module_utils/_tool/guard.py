@@ -11,10 +11,8 @@ from .._errors import TimekeepingError
 from .._front_end import TOOL
 from .._guard.round import Round
 from .._host.records import Guard
-from .._measure.bindings import Unmeasurable
-from .._measure.libc import Libc
 from .._measure.native import NativeLoader
-from .._measure.warp.cpus import isolated_cpus
+from .._measure.warp.cpus import reserved_cpus
 from .._measure.warp.workers import GENTLE
 from .._root import Root
 from .arguments import Options
@@ -22,9 +20,7 @@ from .terminal import OK, WRONG, print_text
 
 
 def guard(options: Options) -> int:
-    settings = Guard(
-        action=options.action, switch=options.switch, metrics=options.metrics, native_code=options.native_code
-    )
+    settings = Guard(**{name: getattr(options, name) for name in Guard._fields if name != "interval"})
     if settings != effective_guard(settings):
         raise TimekeepingError(
             "--action=fall_back and --switch need the warp test, which cannot run with --no-native-code. Leave out "
@@ -33,18 +29,15 @@ def guard(options: Options) -> int:
         )
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
-    _stay_on_one_cpu(Root())
+    _leave_reserved_cpus(Root())
     host = Host(Root(), NativeLoader(settings.native_code), TOOL, GENTLE)
     facts = Round(host, settings, options.state_dir, _log).run(always_log=sys.stdout.isatty())
     return WRONG if facts.correctness.verdict == "wrong" else OK
 
 
-def _stay_on_one_cpu(root: Root) -> None:
-    """Picks a CPU that is not isolated. Children inherit it, so only the warp test's visits use another CPU."""
-    with suppress(Unmeasurable, OSError, ValueError):
-        allowed = os.sched_getaffinity(0) - isolated_cpus(root)
-        here = Libc().current_cpu()
-        os.sched_setaffinity(0, {here if here in allowed else min(allowed)})
+def _leave_reserved_cpus(root: Root) -> None:
+    with suppress(OSError, ValueError):
+        os.sched_setaffinity(0, os.sched_getaffinity(0) - reserved_cpus(root))
 
 
 def _log(line: str) -> None:

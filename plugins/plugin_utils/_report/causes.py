@@ -26,6 +26,8 @@ TITLES = {
     "paravirt_clock_slow": "The hypervisor's clock needs a system call",
     "counter_erratum": "A CPU erratum keeps reads in the kernel",
     "tsc_fallback": "The host was taken off a TSC that was wrong",
+    "tsc_rate_wrong": "The TSC is on offer, but would run at the wrong rate",
+    "no_time_daemon": "No time daemon keeps the clock",
     "demotion_recurs": "The kernel marks the TSC unstable in every boot",
     "tsc_unusable": "The kernel cannot use the TSC",
     "libc_skips_vdso": "The C library does not use the vDSO",

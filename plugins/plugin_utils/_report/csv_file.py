@@ -42,14 +42,23 @@ COLUMNS: dict[str, Callable[[Host], object]] = {
     "top_service": lambda host: next(iter(host.services), None),
     "groups": lambda host: " ".join(host.groups),
 }
+# Each field of the facts' correctness that has no column above. They follow the cores.
+TIME_COLUMNS = (
+    *("order", "rate", "offset", "rate_error_ppm", "offset_s", "offset_error_s", "offset_source"),
+    *("order_evidence", "rate_evidence", "offset_evidence"),
+)
 
 
 def render(report: Report) -> Iterator[str]:
     variables = variable_names(report.hosts)
-    yield _line([*COLUMNS, "cpu_cores_before", "cpu_cores_after", *(f"var.{name}" for name in variables)])
+    yield _line(
+        [*COLUMNS, "cpu_cores_before", "cpu_cores_after", *TIME_COLUMNS, *(f"var.{name}" for name in variables)]
+    )
     for host in report.hosts:
         before, after, __ = report.cores_changes.get(host.name, UNKNOWN)
-        yield _line([*(read(host) for read in COLUMNS.values()), before, after, *map(host.variables.get, variables)])
+        time = [host.live and getattr(host.live.correctness, name) for name in TIME_COLUMNS]
+        cells = [read(host) for read in COLUMNS.values()]
+        yield _line([*cells, before, after, *time, *map(host.variables.get, variables)])
 
 
 def render_totals(report: Report) -> Iterator[str]:

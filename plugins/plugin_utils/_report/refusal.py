@@ -1,6 +1,7 @@
 """Corrects the advice of a host whose change a measurement has refused. Its facts were gathered before that test."""
 
 from ...module_utils._diagnosis.facts import Facts, published
+from ...module_utils._diagnosis.offset import OFFSET_WRONG
 from .records import Record, RoleResult
 
 # The result's code, and whether a fault was shown. Otherwise the test was inconclusive.
@@ -20,7 +21,8 @@ LEADS_TO_A_SOURCE = {
 
 def is_refused(facts: Facts, result: RoleResult) -> bool:
     """Whether the test was of the source that the advice leads to. Advice to leave a wrong TSC always stands."""
-    if result.outcome not in ("refused", "rolled_back") or result.code not in REFUSALS or facts.state == "wrong":
+    on_wrong_source = facts.state == "wrong" and facts.correctness.code != OFFSET_WRONG
+    if result.outcome not in ("refused", "rolled_back") or result.code not in REFUSALS or on_wrong_source:
         return False
     advice = facts.advice
     # A refusal comes before the result has a target.

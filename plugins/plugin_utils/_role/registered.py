@@ -32,7 +32,7 @@ def result_of(variables: Mapping[str, Any]) -> Result | None:
 
 
 def time_is_wrong(variables: Mapping[str, Any]) -> bool:
-    """By the last facts that the engine gathered."""
+    """By the last facts that the engine gathered. An offset does not count, since no change can fix it."""
     gathered = (variables.get(VARIABLE) or {}).get("gathered") or {}
     facts = (gathered.get("ansible_facts") or {}).get("ansible_clocksource")
-    return bool(facts and facts["correctness"]["verdict"] == "wrong")
+    return bool(facts and "wrong" in (facts["correctness"]["order"], facts["correctness"]["rate"]))

@@ -12,7 +12,7 @@ from ...module_utils._change.settings import HOOKS, Settings, require_valid_guar
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._host.machine import parse_cpu_list
 from ...module_utils._host.source_names import SOURCE_NAME
-from ...module_utils._limits import SETTLE, WARP_DURATION, require_between
+from ...module_utils._limits import MAX_OFFSET, SETTLE, WARP_DURATION, require_between
 from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS, near_misses
 
 FindHook = Callable[[str, str], str]  # from a variable's name and value to the path of a task file that loads
@@ -79,6 +79,7 @@ def _problems(settings: Settings) -> Iterator[str]:
     if not SOURCE_NAME.match(settings.name):
         yield f"clocksource_name must be auto or a clocksource's name, such as tsc, not {settings.name!r}."
     try:
+        require_between("clocksource_max_offset", settings.max_offset, *MAX_OFFSET)
         require_between("clocksource_settle", settings.settle, *SETTLE)
         require_between("clocksource_warp_test.duration", settings.warp_test.get("duration"), *WARP_DURATION)
         require_valid_guard(settings.wanted_guard, f"{PREFIX}guard_")

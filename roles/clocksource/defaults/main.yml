@@ -23,5 +23,6 @@ clocksource_guard_action: fall_back
 clocksource_guard_switch: false
 clocksource_guard_metrics: ""
 clocksource_native_code: true
+clocksource_max_offset: 1.0
 clocksource_fail_on_refusal: true
 clocksource_opt_out: false

@@ -132,6 +132,13 @@ argument_specs:
         type: bool
         default: true
         version_added: 1.1.0
+      clocksource_max_offset:
+        description:
+          - The seconds that the wall clock may be ahead or behind. The audit and the guard use it too.
+          - A larger offset is reported as wrong time, and never causes, refuses or stops a change.
+        type: float
+        default: 1.0
+        version_added: 2.0.0
       clocksource_fail_on_refusal:
         description: V(false) only records a refusal in C(clocksource_result).
         type: bool

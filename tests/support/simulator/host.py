@@ -21,18 +21,13 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args 
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import read_machine
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.observe import observe
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.record_files import read_record
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
-    ClockChecks,
-    MeasuredRate,
-    NtpStatus,
-)
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT, DIRECTORY
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.units import BOOT_SCRIPT, read_boot_unit
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF, NativeLoader
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import (
-    isolated_cpus,
     online_cpus,
+    reserved_cpus,
     select_cpus,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import (
@@ -45,11 +40,11 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.so
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, probe, write_files
+from tests.support.simulator.checker import SimulatedChecker
 
 ENTRY = "boot/loader/entries/linux.conf"
 MENU = "boot/grub/grub.cfg"
 JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
-TSC_KHZ = 2_500_000
 SKEW_NS = 40_000
 CALIBRATION = "tsc: Refined TSC clocksource calibration: 2500.000 MHz"
 DEFAULTS = {
@@ -63,8 +58,10 @@ DEFAULTS = {
     "verdicts": [],  # of the next warp tests, in place of the host's own
     "derived_from_tsc": [],  # the sources that a skew reaches too
     "ppm": {},  # how much too fast each source runs
-    "daemon": True,  # one that disciplines the clock
-    "slewing_ppm": 0.0,
+    "daemon": "systemd-timesyncd",  # or chronyd, which alone can correct more than 500 ppm, or none
+    "slewing_ppm": 0.0,  # by the daemon
+    "hypervisor_slewing_ppm": 0.0,  # the RTC follows it
+    "ahead_s": 0.0,
     "rtc": True,
     "calibration": [CALIBRATION],
     "provable": True,  # false as under a 32-bit Python
@@ -235,9 +232,7 @@ class SimulatedHost:
         log = scan_log(["\n".join(self.state["logged"])], "simulated")
         path = "vdso" if read_ns and "vdso=0" not in self.root.text("proc/cmdline") else "syscall"
         seen = probe(path, read_ns) if self.state["provable"] else NO_PROOF
-        ppm = self._ppm(self.current()) + self.state["slewing_ppm"]
-        ntp = NtpStatus(True, ppm) if self.state["daemon"] else NtpStatus(False, 0.0)
-        return observe(self.root, read_machine(self.root), log, seen)._replace(checks=ClockChecks(ntp))
+        return observe(self.root, read_machine(self.root), log, seen)
 
     def warp_test(self, source, cpus=None, include_isolated=False):
         """Made-up hand-offs between the CPUs that the real test would use, and the real verdict on them."""
@@ -251,7 +246,7 @@ class SimulatedHost:
         if state["verdicts"]:
             verdict = state["verdicts"][0]
             self.update(verdicts=state["verdicts"][1:])
-        selection = select_cpus(online_cpus(self.root), set() if include_isolated else isolated_cpus(self.root), cpus)
+        selection = select_cpus(online_cpus(self.root), set() if include_isolated else reserved_cpus(self.root), cpus)
         hub, *others = selection.chosen
         self.tested.append(selection.chosen)
         offset = {cpu: SKEW_NS * (verdict == "fail" and cpu in state["skewed_cpus"]) for cpu in selection.chosen}
@@ -265,20 +260,14 @@ class SimulatedHost:
         result = judge(hub, visits, selection.left_out, Scale(1.0, 1.0))
         if (source, result.verdict) == ("clock", "pass"):
             self.update(clock_passed=[state["boots"], current])
-        speed = (1e6 + self._ppm("tsc")) / (1e6 + self._ppm(current))
-        return result._replace(tsc_khz=TSC_KHZ * speed, tsc_khz_error_ppm=20.0) if source == "tsc" else result
+        khz, error_ppm = SimulatedChecker(self).tsc_frequency()
+        return result._replace(tsc_khz=khz, tsc_khz_error_ppm=error_ppm) if source == "tsc" else result
 
-    def with_rate(self, checks):
-        self.rates_measured += 1
-        if not self.state["rtc"]:
-            return checks._replace(rate_problem="No RTC.")
-        return checks._replace(rate=MeasuredRate(self._ppm(self.current()), 300.0, "rtc"))
-
-    def _ppm(self, source):
+    def ppm(self, source):
         return self.state["ppm"].get(source, 0.0)
 
     def facts(self):
-        return published(diagnose(self.observe()))
+        return published(diagnose(self.observe()._replace(checks=SimulatedChecker(self).discipline())))
 
     def for_engine(self, root=None, loader=None, front=ANSIBLE, pace=None):
         """It has the signature of the class that it stands in for."""
@@ -290,15 +279,12 @@ class EngineHost(Host):
 
     def __init__(self, simulated, loader, front):
         super().__init__(simulated.root, loader, front)
-        self._simulated, self.with_rate = simulated, simulated.with_rate
+        self._simulated, self.checker = simulated, SimulatedChecker(simulated)
 
     def observe(self, log=None):
         self._simulated.logs_read += log is None
         seen = self._simulated.observe()
         return seen._replace(log=log or seen.log)
-
-    def with_warp_test(self, seen, warp_test):
-        return seen._replace(checks=seen.checks._replace(warp_test=warp_test))
 
     def warp_test(self, source, duration=None, **options):
         if not self.loader.allowed:

@@ -8,6 +8,7 @@ from unittest import mock
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot import editor
 
+from tests.support.simulator.checker import SimulatedChecker
 from tests.support.simulator.host import Killed
 
 MODULES = {
@@ -86,10 +87,6 @@ def _reboot(host):
 
 
 def _run_main(host, module, arguments, check_mode):
-    def check_clock(options, seen, loader):
-        on_host = host.for_engine(loader=loader)
-        return on_host.checked(seen, options["checks"], options["rate"]).checks
-
     # Every way from a module to the machine that it runs on.
     seams = {
         "AnsibleModule": lambda **options: Module(arguments, check_mode, **options),
@@ -97,7 +94,8 @@ def _run_main(host, module, arguments, check_mode):
         "Host": host.for_engine,
         "signal": mock.Mock(),
         "probe_clock": lambda *arguments: None,
-        "check_clock": check_clock,
+        "Checker": lambda loader: SimulatedChecker(host),
+        "run_warp_test": lambda source, loader: host.for_engine(loader=loader).warp_test(source),
         "benchmark": lambda loader: {"benchmark_error": "A simulated host has no costs."},
         "observe_live": lambda probe: host.observe(),
     }

@@ -30,6 +30,7 @@ def test_it_is_a_change_by_itself_that_only_absent_takes_back(new_host):
         "switch": False,
         "metrics": METRICS,
         "native_code": True,
+        "max_offset": 1.0,
     }
     assert outcome(run_role(host, **settings)) == "unchanged already_guarded"
     assert outcome(run_role(host, runtime=True)) == "changed switched"

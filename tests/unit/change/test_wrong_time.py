@@ -2,12 +2,16 @@
 
 import pytest
 
+from tests.support.hosts import INVARIANT
 from tests.support.simulator.engine import outcome, run_role
+from tests.support.simulator.guard import SimulatedGuard
 from tests.support.simulator.modules import run_module
 
 NOW = {"runtime": True}
 FIX = {"runtime": True, "persist": True}
 FAST_TSC = {"ppm": {"tsc": 220_000.0}}
+GUEST = {"flags": f"{INVARIANT} hypervisor"}
+KVM_HOST = {"files": {"sys/module/kvm_intel/refcnt": "2\n"}}
 KVM = {"sources": ["tsc", "kvm-clock", "hpet"], "derived_from_tsc": ["kvm-clock"]}
 
 
@@ -79,8 +83,7 @@ def test_one_failed_test_is_no_proof(new_host):
 
 def test_one_wrong_rate_is_no_proof(new_host):
     host = new_host(**FAST_TSC)
-    measure = host.with_rate
-    host.with_rate = lambda checks: (measure(checks), host.update(ppm={}))[0]
+    host.on_event = lambda name: host.rates_measured and host.update(ppm={})
     assert (outcome(run_role(host, **NOW)), host.current()) == ("refused warp_unconfirmed", "tsc")
 
 
@@ -114,3 +117,49 @@ def test_a_fallback_takes_back_the_arguments_and_lasts_until_tsc_is_named_and_pa
     assert (run_role(host, **FIX)["outcome"], host.current()) == ("refused", "xen")
     assert outcome(run_role(host, name="tsc", **NOW)) == "changed switched"
     assert (host.current(), host.facts()["fallback"]) == ("tsc", None)
+
+
+@pytest.mark.parametrize(
+    ("traits", "words"),
+    [
+        (GUEST | {"hypervisor_slewing_ppm": 83_333.0}, "hypervisor that slews"),
+        ({"daemon": "chronyd", "ppm": {"tsc": 7000.0}}, "daemon corrects"),
+        (KVM_HOST | FAST_TSC, "every KVM guest"),
+    ],
+)
+def test_a_wrong_rate_that_is_held_back_moves_no_host(new_host, traits, words):
+    host = new_host(**traits)
+    result = run_role(host, **NOW)
+    assert (outcome(result), words in result["reason"]) == ("refused clock_rate_wrong", True)
+    assert (SimulatedGuard(host).round().correctness.rate, host.current(), host.record().wrong) == ("wrong", "tsc", [])
+
+
+def test_only_a_warp_takes_a_kvm_host_off_tsc(new_host):
+    host = new_host(**KVM_HOST)
+    assert outcome(run_role(host, name="hpet", **NOW)) == "refused runs_guests"
+    assert run_module(host, "clocksource_switch", {"name": "hpet"})["code"] == "runs_guests"
+    host.update(skewed=True)
+    assert "kvm-clock reads" in str(run_role(host, check_mode=True, **NOW)["warnings"])
+    SimulatedGuard(host).round()
+    assert host.current() == "hpet"
+
+
+@pytest.mark.parametrize(("current", "expected"), [("hpet", "changed persisted"), ("tsc", "unchanged already_fast")])
+def test_an_offset_is_a_warning_and_decides_nothing(new_host, current, expected):
+    host = new_host(current=current, daemon="chronyd", ahead_s=600.0)
+    result = run_role(host, reboot=True, soaks=True, **FIX)
+    assert (outcome(result), "chronyc makestep" in str(result["warnings"])) == (expected, True)
+    assert (SimulatedGuard(host).round().correctness.offset, host.current()) == ("wrong", "tsc")
+    assert SimulatedGuard(host, max_offset=700.0).round().correctness.offset == "ok"
+
+
+def test_a_host_that_somebody_took_off_a_wrong_rate_is_not_sent_back(new_host):
+    found = new_host(current="hpet", **FAST_TSC).for_engine().facts(checks=True)
+    assert (found.advice.code, found.advice.fixable, found.correctness.rate) == ("tsc_rate_wrong", False, "ok")
+
+
+def test_reserved_cpus_block_only_a_move_to_tsc(new_host):
+    host = new_host(current="hpet", online="0-3", files={"sys/devices/system/cpu/isolated": "2-3"})
+    assert outcome(run_role(host, **NOW)) == "refused tsc_unproven"
+    assert outcome(run_role(host, name="acpi_pm", **NOW)) == "changed switched"
+    assert {cpu for cpus in host.tested for cpu in cpus} == {0, 1}

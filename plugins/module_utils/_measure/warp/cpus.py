@@ -1,5 +1,6 @@
 """Which CPUs a host has, and which of them the warp test may use."""
 
+import os
 import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
@@ -9,7 +10,7 @@ from ..._root import Root
 
 # Why a CPU was not tested.
 NOT_CHOSEN = "not_chosen"
-ISOLATED = "isolated"
+RESERVED = "reserved"
 FORBIDDEN = "forbidden"
 TOO_LITTLE_EVIDENCE = "too_little_evidence"
 
@@ -35,16 +36,18 @@ def online_cpus(root: Root) -> Set[int]:
     return online or set(map(int, re.findall(r"(?m)^cpu(\d+) ", root.text("/proc/stat") or "")))
 
 
-def isolated_cpus(root: Root) -> Set[int]:
-    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full")
+def reserved_cpus(root: Root) -> Set[int]:
+    """Those that are isolated, or that taskset, CPUAffinity= or a cpuset keeps from this process."""
+    kept_from_us = online_cpus(root) - os.sched_getaffinity(0) if root.directory == "/" else set()
+    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full") | kept_from_us
 
 
-def select_cpus(online: Set[int], isolated: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:
+def select_cpus(online: Set[int], reserved: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:
     """`requested` holds numbers and ranges as the user wrote them; None means all."""
     wanted = online if requested is None else _parse_request(requested, online)
     left_out = dict.fromkeys(online - wanted, NOT_CHOSEN)
-    left_out.update(dict.fromkeys(wanted & isolated, ISOLATED))
-    return CpuSelection(sorted(wanted - isolated), left_out)
+    left_out.update(dict.fromkeys(online & reserved, RESERVED))
+    return CpuSelection(sorted(wanted - reserved), left_out)
 
 
 def _parse_request(requested: Sequence[object], online: Set[int]) -> Set[int]:

@@ -4,7 +4,7 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from ..._display.text import count
 from ..._host.records import Warp, WarpResult
-from .cpus import FORBIDDEN, ISOLATED, NOT_CHOSEN, TOO_LITTLE_EVIDENCE, format_cpu_list
+from .cpus import FORBIDDEN, NOT_CHOSEN, RESERVED, TOO_LITTLE_EVIDENCE, format_cpu_list
 from .source import Scale
 
 # Two threads that merely take turns on one CPU see no warp either. So a visit counts only with this many hand-offs,
@@ -17,7 +17,7 @@ DRIFT_GAP_S = 0.05
 
 _WHY_UNTESTED = {
     NOT_CHOSEN: "left out by the cpus option",
-    ISOLATED: "isolated (isolcpus or nohz_full); set include_isolated to test them",
+    RESERVED: "isolated (isolcpus or nohz_full), or outside this process's affinity; set include_isolated to test them",
     FORBIDDEN: "outside this process's cpuset, or taken offline; run the test where every CPU is allowed",
     TOO_LITTLE_EVIDENCE: "too few fast hand-offs, as on a starved host; try again, or with a longer duration",
 }
@@ -129,6 +129,7 @@ def judge(hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], sc
         warped_pairs=warped,
         tsc_khz=None if scale.error_ppm is None else round(1e6 / scale.ns_per_tick, 1),
         tsc_khz_error_ppm=None if scale.error_ppm is None else round(scale.error_ppm, 1),
+        cpus_reserved=sorted(cpu for cpu in untested if untested[cpu] == RESERVED),
     )
 
 

@@ -9,7 +9,7 @@ from ..._root import Root
 from ..bindings import Unmeasurable
 from ..libc import Libc
 from ..native import DEFAULT_LOADER, NativeLoader
-from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, CpuSelection, isolated_cpus, online_cpus, select_cpus
+from .cpus import FORBIDDEN, TOO_LITTLE_EVIDENCE, CpuSelection, online_cpus, reserved_cpus, select_cpus
 from .evidence import (
     DRIFT_GAP_S,
     Visit,
@@ -53,7 +53,7 @@ def run_warp_test(
     online = online_cpus(root)
     if not online:
         return inconclusive_result("Neither /sys nor /proc says which CPUs are online. Mount one of them.", [])
-    selection = select_cpus(online, set() if include_isolated else isolated_cpus(root), requested)
+    selection = select_cpus(online, set() if include_isolated else reserved_cpus(root), requested)
     machine = os.uname().machine
     if source_name == "tsc" and machine not in ("x86_64", "i386", "i486", "i586", "i686"):
         return inconclusive_result(f"There is no TSC on {machine}. Use source: clock.", online)

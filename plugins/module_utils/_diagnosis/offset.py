@@ -1,0 +1,122 @@
+"""Is the wall clock right? Each reference judges by itself, and then they vote."""
+
+from typing import List, NamedTuple, Optional, Sequence
+
+from .._host.records import OffsetReading, References
+from .rate import CLOCK_NAMES
+
+OFFSET_WRONG = "clock_offset_wrong"
+DOUBT = "doubt"  # it speaks against the clock, but is no proof alone
+
+TAI_AHEAD_S = 37
+TIME_ZONE_STEP_S = 900  # an RTC in local time is off by a whole number of quarter hours
+TIME_ZONE_MARGIN_S = 10
+WIDEST_TIME_ZONE_S = 14 * 3600
+RTC_SETTING_S = 1.0  # a hypervisor starts the RTC on a whole second
+
+_NAMES = {
+    **CLOCK_NAMES,
+    "chronyc": "chrony's time sources",
+    "ntpq": "ntpd's time sources",
+    "adjtimex": "the time daemon's sources",
+}
+_SET_THE_CLOCK = {
+    "chronyd": "Run chronyc makestep",
+    "systemd-timesyncd": "Run systemctl restart systemd-timesyncd",
+    "ntpd": "Stop ntpd, run ntpd -gq, and start it again",
+}
+
+
+class Reference(NamedTuple):
+    source: str
+    offset_s: float
+    error_s: float
+    verdict: str  # ok, wrong, doubt, or unknown if it abstains
+    why: str = ""  # it abstains, where that is not for being too coarse
+
+
+class Offset(NamedTuple):
+    verdict: str
+    evidence: str
+    seconds: Optional[float] = None
+    error_s: Optional[float] = None
+    source: Optional[str] = None
+    references: Sequence[Reference] = ()
+
+
+def against_limit(value: float, error: float, limit: float) -> str:
+    if abs(value) - error > limit:
+        return "wrong"
+    return "ok" if abs(value) + error <= limit else "unknown"
+
+
+def may_be_local_time(seconds: float) -> bool:
+    zone = round(seconds / TIME_ZONE_STEP_S) * TIME_ZONE_STEP_S
+    return 0 < abs(zone) <= WIDEST_TIME_ZONE_S and abs(seconds - zone) <= TIME_ZONE_MARGIN_S
+
+
+def weigh(reading: OffsetReading, limit_s: float, under_daemon: bool = False) -> Reference:
+    source, seconds, error_s = reading
+    verdict = against_limit(seconds, error_s, limit_s)
+    if source == "ptp" and verdict == "wrong" and abs(seconds + TAI_AHEAD_S) <= limit_s + error_s:
+        return Reference(*reading, "unknown", "it may count TAI")
+    if source != "rtc":
+        return Reference(*reading, verdict)
+    if may_be_local_time(seconds):
+        return Reference(*reading, "unknown", "it may keep local time")
+    if verdict == "wrong" and against_limit(seconds, error_s + RTC_SETTING_S, limit_s) == "wrong":
+        return Reference(*reading, DOUBT if under_daemon else "wrong")
+    if under_daemon:
+        return Reference(*reading, "unknown", "the kernel may have set it from this clock")
+    return Reference(*reading, "ok" if verdict == "ok" else "unknown")
+
+
+def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, runs_away: bool) -> List[Reference]:
+    """`runs_away` says that the clock's rate is wrong, and that nothing corrects it."""
+    references, own, other = [], known.by_daemon, known.by_hypervisor
+    if own:
+        references.append(weigh(own, limit_s))
+        if runs_away and references[0].verdict == "ok":
+            references[0] = Reference(*own, "unknown", "that bound holds only at the right rate")
+    if other and (rtc_is_virtual or other.source == "ptp"):
+        references.append(weigh(other, limit_s, under_daemon=own is not None))
+    return references
+
+
+def vote(references: Sequence[Reference], limit_s: float, problems: Sequence[str] = ()) -> Offset:
+    right = [each for each in references if each.verdict == "ok"]
+    wrong = [each for each in references if each.verdict == "wrong"]
+    against = wrong + [each for each in references if each.verdict == DOUBT]
+    if wrong and len(against) > len(right):
+        verdict, deciding = "wrong", wrong
+    elif len(right) > len(against):
+        verdict, deciding = "ok", right
+    else:
+        verdict, deciding = "unknown", against or list(references)
+    if not deciding:
+        nothing = "Nothing here shows the offset: that needs a time daemon, or an audit from a synchronized controller."
+        return Offset(verdict, " ".join([*problems, nothing]))
+    leading = min(deciding, key=lambda each: each.error_s)
+    if verdict != "unknown":
+        evidence = _describe(leading) + (f" The limit is {limit_s:g} s." if verdict == "wrong" else "")
+    else:
+        ending = f"That does not show whether it is within {limit_s:g} s. A synchronized time daemon would."
+        if against:
+            ending = "One reference is not enough against the daemon or another. Compare with a clock that you trust."
+        evidence = " ".join([*problems, *map(_describe, references), ending])
+    return Offset(verdict, evidence, leading.offset_s, leading.error_s, leading.source, references)
+
+
+def _describe(reference: Reference) -> str:
+    seconds, why = reference.offset_s, f", but {reference.why}" if reference.why else ""
+    return (
+        f"The clock is {abs(seconds):,.3f} s {'behind' if seconds < 0 else 'ahead of'} "
+        f"{_NAMES.get(reference.source, reference.source)}, to within {max(reference.error_s, 0.001):,.3f} s{why}."
+    )
+
+
+def set_the_clock(daemon: Optional[str]) -> str:
+    other = f"Restart {daemon}" if daemon else "Start a time daemon, as with timedatectl set-ntp true"
+    return (
+        f"{_SET_THE_CLOCK.get(daemon or '', other)}. If it happens again, find what pauses the host or sets its clock."
+    )

@@ -1,0 +1,116 @@
+"""Does the clock run at the right rate, and may a host leave tsc for it?"""
+
+from typing import NamedTuple, Optional
+
+from .._host.records import ClockChecks, Frequency, MeasuredRate
+from .._limits import RATE_DOUBT_PPM, RATE_EXACT_PPM, RATE_LIMIT_PPM
+
+BEYOND_SLEWING_PPM = 100_000  # chrony slews by at most 83,333 ppm
+CLAMP_PPM = 510  # the kernel's 500, as our formula rounds it in either direction
+CLOCK_NAMES = {"rtc": "the RTC", "ptp": "the hypervisor's PTP clock", "controller": "the controller's clock"}
+
+# Why a host stays on a TSC whose rate is wrong.
+CORRECTED, MAY_BE_SLEWING, RUNS_GUESTS = "corrected", "may_be_slewing", "runs_guests"
+WHY_HELD_BACK = {
+    CORRECTED: "The time daemon corrects that, and would miscorrect any other clocksource, so the host stays on tsc.",
+    MAY_BE_SLEWING: (
+        "A hypervisor that slews its own clock looks the same, and no other reference confirms the fault, so the host "
+        "stays on tsc."
+    ),
+    RUNS_GUESTS: "Leaving tsc would slow the clock reads of every KVM guest here, so the host stays on it.",
+}
+
+
+class Rate(NamedTuple):
+    verdict: str
+    evidence: str
+    ppm: Optional[float] = None
+    error_ppm: Optional[float] = None
+    source: Optional[str] = None
+
+
+def is_beyond_limit(ppm: float, error_ppm: float) -> bool:
+    return abs(ppm) - error_ppm > RATE_LIMIT_PPM
+
+
+def judge_rate(checks: ClockChecks, is_guest: bool, how_to_measure: str) -> Rate:
+    by_daemon = checks.references.daemon_rate if checks.references else None
+    reading, problem = checks.rate or by_daemon, (checks.rate_problem or "").rstrip(".")
+    if reading is None:
+        unmeasured = f"The rate could not be measured: {problem}. chrony would show it." if problem else how_to_measure
+        ntp = checks.ntp
+        if ntp is None or not (ntp.synchronized or ntp.rate_ppm):
+            return Rate("unknown", unmeasured)
+        hint = f"The time daemon corrects the clock by {abs(ntp.rate_ppm):,.0f} ppm, which does not show its rate."
+        return Rate("unknown", f"{hint} {unmeasured}", ntp.rate_ppm, None, "adjtimex")
+    said = describe_rate(*reading, measured=checks.rate is not None)
+    if is_beyond_limit(reading.ppm, reading.error_ppm):
+        refuted = by_daemon and by_daemon.error_ppm <= RATE_EXACT_PPM and abs(by_daemon.ppm) <= RATE_LIMIT_PPM
+        if by_daemon and refuted and is_guest and abs(reading.ppm) <= BEYOND_SLEWING_PPM:
+            other = describe_rate(*by_daemon, measured=False)
+            return Rate("unknown", f"{said}. {other}. The hypervisor may be slewing: check again later.", *reading)
+        return Rate("wrong", f"{said}.", *reading)
+    if reading.error_ppm > RATE_EXACT_PPM or _leaves_doubt(checks, reading):
+        inexact = f"which is not exact enough to say whether it is within {RATE_LIMIT_PPM} ppm"
+        return Rate("unknown", f"{said}, {inexact}. Check again when the host is less busy.", *reading)
+    return Rate("ok", f"{said}.", *reading)
+
+
+def _leaves_doubt(checks: ClockChecks, reading: MeasuredRate) -> bool:
+    """A daemon's correction is at or beyond the kernel's clamp, and the reading does not rule that rate out."""
+    ppm = checks.ntp.rate_ppm if checks.ntp and checks.rate else 0.0
+    return abs(ppm) >= RATE_DOUBT_PPM and abs(ppm - reading.ppm) <= reading.error_ppm
+
+
+def describe_rate(ppm: float, error_ppm: Optional[float], source: str, measured: bool) -> str:
+    exactness = "" if error_ppm is None else f", to within {max(error_ppm, 1):,.0f} ppm"
+    clock = CLOCK_NAMES.get(source, "the kernel" if source == "kernel" else source)
+    return f"{'Measured against' if measured else 'According to'} {clock}, the clock runs {how_fast(ppm)}{exactness}"
+
+
+def how_fast(ppm: float) -> str:
+    percent = f" ({abs(ppm) / 1e4:.2g}%)" if abs(ppm) >= 1000 else ""
+    return f"{abs(ppm):,.0f} ppm{percent} {'slow' if ppm < 0 else 'fast'}"
+
+
+def is_corrected(checks: ClockChecks, rate: Rate) -> bool:
+    """Whether the daemon's frequency cancels the error. Stepping does not count."""
+    if rate.ppm is None or rate.error_ppm is None:
+        return False
+    # The kernel's figure includes any slewing, and chrony's does not.
+    learned = checks.references.daemon_rate if checks.references else None
+    by_kernel = checks.ntp.rate_ppm if checks.ntp else 0.0
+    if learned and checks.rate is None:
+        return abs(learned.ppm) < BEYOND_SLEWING_PPM  # tick can go no further
+    corrections = [by_kernel, *([learned.ppm] if learned else [])]
+    return any(abs(ppm) > CLAMP_PPM and not is_beyond_limit(rate.ppm - ppm, rate.error_ppm) for ppm in corrections)
+
+
+def held_back(checks: ClockChecks, rate: Rate, is_guest: bool, runs_guests: Optional[bool]) -> Optional[str]:
+    """Why a rate that is wrong is no reason to leave the clocksource."""
+    if is_corrected(checks, rate):
+        return CORRECTED
+    ppm, ntp = rate.ppm or 0.0, checks.ntp
+    # A daemon that has reached the clamp has measured the same fault against its time servers.
+    confirmed = ntp and ntp.offset and ppm * ntp.rate_ppm > 0 and RATE_DOUBT_PPM <= abs(ntp.rate_ppm) <= CLAMP_PPM
+    if is_guest and abs(ppm) <= BEYOND_SLEWING_PPM and not confirmed:
+        return MAY_BE_SLEWING
+    return RUNS_GUESTS if runs_guests else None
+
+
+def rate_on_tsc(measured: Frequency, assumed_khz: float, source: str, running: Optional[MeasuredRate]) -> MeasuredRate:
+    """How time would run on tsc. Where that disagrees with `source`, a third clock tells which of them is wrong."""
+    speed = measured.khz / assumed_khz
+    rate = MeasuredRate((speed - 1) * 1e6, measured.error_ppm, source)
+    if running is None or not is_beyond_limit(rate.ppm, rate.error_ppm):
+        return rate
+    third = CLOCK_NAMES.get(running.reference, running.reference)
+    ppm = (speed * (1 + running.ppm / 1e6) - 1) * 1e6
+    return MeasuredRate(ppm, rate.error_ppm + running.error_ppm, f"{source} and {third}")
+
+
+def describe_rate_on_tsc(rate: MeasuredRate) -> str:
+    return (
+        f"On tsc, time runs {how_fast(rate.ppm)}, to within {rate.error_ppm:,.0f} ppm, as measured against "
+        f"{rate.reference}. The kernel has the TSC's frequency wrong."
+    )

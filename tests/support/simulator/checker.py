@@ -1,0 +1,52 @@
+"""A simulated host's time daemon and RTC, with the limits of the real ones."""
+
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
+    ClockChecks,
+    Frequency,
+    MeasuredRate,
+    NtpStatus,
+    OffsetReading,
+    References,
+)
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import Checker
+
+TSC_KHZ = 2_500_000
+
+
+class SimulatedChecker(Checker):
+    def __init__(self, host):
+        self.host = host
+
+    def learned_ppm(self):
+        most = 100_000 if self.host.state["daemon"] == "chronyd" else 499.8
+        return max(-most, min(most, self.host.ppm(self.host.current())))
+
+    def discipline(self):
+        state = self.host.state
+        if not state["daemon"]:
+            return ClockChecks(NtpStatus(False, 0.0))
+        bound = OffsetReading("adjtimex", 0.0, 0.1 + abs(state["ahead_s"]))
+        return ClockChecks(NtpStatus(True, self.learned_ppm() + state["slewing_ppm"], bound))
+
+    def vdso_error_ns(self, seen):
+        return 0
+
+    def references(self, ntp):
+        state = self.host.state
+        rtc = OffsetReading("rtc", state["ahead_s"], 0.5) if state["rtc"] else None
+        if state["daemon"] != "chronyd":
+            return References(state["daemon"] or "", ntp.offset, None, rtc)
+        rate = MeasuredRate(self.learned_ppm(), 1.0, "chronyc")
+        return References("chronyd", OffsetReading("chronyc", state["ahead_s"], 0.01), rate, rtc)
+
+    def tsc_frequency(self):
+        host = self.host
+        return Frequency(TSC_KHZ * (1e6 + host.ppm("tsc")) / (1e6 + host.ppm(host.current())), 20.0)
+
+    def with_rate(self, checks):
+        host = self.host
+        host.rates_measured += 1
+        if not host.state["rtc"]:
+            return checks._replace(rate_problem="No RTC.")
+        ppm = host.ppm(host.current()) - host.state["hypervisor_slewing_ppm"]
+        return checks._replace(rate=MeasuredRate(ppm, 300.0, "rtc"))
