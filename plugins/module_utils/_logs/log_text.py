@@ -94,7 +94,7 @@ def is_archive(head: bytes) -> bool:
 
 
 def decoded(stream: Any, head: bytes) -> io.TextIOWrapper:
-    """`head` is a copy of the stream's first bytes. logrotate's copytruncate leaves a hole there, which is no UTF-32."""
+    """`head` is a copy of the stream's first bytes. A hole there, as copytruncate leaves it, is no UTF-32."""
     return io.TextIOWrapper(stream, json.detect_encoding(b"" if head[:4] == bytes(4) else head), errors="replace")
 
 
