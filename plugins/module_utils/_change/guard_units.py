@@ -22,6 +22,7 @@ SyslogIdentifier=timekeeping-guard
 SyslogLevel=notice
 LogLevelMax=notice
 UMask=0022
+Nice=-10
 ProtectSystem=strict
 ProtectHome=read-only
 ProtectKernelTunables=yes
