@@ -8,7 +8,7 @@ audit:
     default: true
   clocksource_audit_rate:
     description:
-      - Time each clock against a second one even where chrony already shows its rate. That takes up to 3 s.
+      - Time each clock against a second one even where chrony already shows its rate. That takes 1 to 5 s.
       - It may differ by host.
     type: bool
     default: false

@@ -3,7 +3,7 @@ major_changes:
   - >-
     The time has three verdicts, ``correctness.order``, ``rate`` and ``offset``, each with its evidence, in the terminal,
     the CSV, the metrics and the dashboard. ``ok`` needs all three, so some hosts go from ``ok`` to ``unknown``: only
-    their order had been shown. The checks now measure the rate, for up to 3 s, unless chrony shows it.
+    their order had been shown. The checks now measure the rate, usually for 2 s, unless chrony shows it.
 minor_changes:
   - >-
     Add ``clocksource_max_offset`` (``max_offset``, ``--max-offset``), the findings ``clock_offset_wrong``,

@@ -24,7 +24,7 @@ options:
     version_added: 1.1.0
   rate:
     description:
-      - Measure the clock's rate against the hypervisor's PTP clock or the RTC. It takes up to 3 seconds.
+      - Measure the clock's rate against the hypervisor's PTP clock or the RTC. It takes 1 to 5 seconds.
     type: bool
     default: false
     version_added: 1.1.0

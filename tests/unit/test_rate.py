@@ -17,8 +17,8 @@ from tests.support.hosts import write_files
 class World:
     """True time, an RTC that shows it, and a system clock that is `ppm` off. Any call may be preempted."""
 
-    def __init__(self, monkeypatch, ppm, seed, stall_s=0.0, set_rtc=(0, 0)):
-        self.chance, self.stall_s, self.set_rtc = random.Random(seed), stall_s, set_rtc
+    def __init__(self, monkeypatch, ppm, seed, stall_s=0.0, set_rtc=(0, 0), read_s=50e-6):
+        self.chance, self.stall_s, self.set_rtc, self.read_s = random.Random(seed), stall_s, set_rtc, read_s
         self.now = self.start = 1000 + self.chance.random()
         monkeypatch.setattr(rate, "_raw", lambda: self.spend(1e-6) * (1 + ppm / 1e6))
         monkeypatch.setattr(rate.time, "sleep", self.spend)
@@ -30,7 +30,7 @@ class World:
     def rtc(self):
         after_s, by_s = self.set_rtc
         seconds = int(self.now + by_s * (self.now - self.start > after_s))
-        self.spend(50e-6)
+        self.spend(self.read_s)
         return seconds
 
     def measure(self):
@@ -109,3 +109,10 @@ def test_the_offset_from_an_rtcs_whole_seconds(tmp_path):
 )
 def test_steal_time(stat, expected):
     assert steal_percent(stat) == expected
+
+
+@pytest.mark.parametrize(("ppm", "read_s", "most_s"), [(0, 50e-6, 2), (220_000, 50e-6, 3), (0, 1.1e-3, 5)])
+def test_it_measures_only_until_it_can_decide(monkeypatch, ppm, read_s, most_s):
+    for seed in range(5):
+        world = World(monkeypatch, ppm, seed, read_s=read_s)
+        assert (world.measure().error_ppm <= 1000, world.now - world.start < most_s + 0.01) == (True, True)

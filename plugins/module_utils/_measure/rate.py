@@ -4,6 +4,7 @@ The rate is of CLOCK_MONOTONIC_RAW, which no time daemon corrects, so a daemon t
 """
 
 import functools
+import itertools
 import os
 import time
 from contextlib import contextmanager, suppress
@@ -24,7 +25,7 @@ RATE_CLOCKS = (
 )  # between two samples of its host, Hyper-V's follows the guest's own counter
 
 REFERENCE_TOLERANCE_PPM = 100  # of an RTC's crystal
-MAX_SAMPLES = 3
+MAX_SAMPLES = 5  # an RTC cannot be read while it updates, so only a longer span narrows the error
 RTC_REST_S = 0.75  # after a tick. A clock that is a quarter slow still wakes before the next
 RTC_POLL_S = 0.0002
 MAX_RTC_POLLS = 20_000  # for one tick. Polls are counted instead of reading the clock, which may be faulty
@@ -43,7 +44,7 @@ Sampler = Callable[[], Sample]
 
 
 def measure_rate(root: Root) -> Tuple[MeasuredRate, OffsetReading]:
-    """Also returns the offset from that clock. It takes up to 3 seconds. Raises Unmeasurable."""
+    """Also returns the offset from that clock. It takes up to 3 seconds, or 5 with a coarse RTC. Raises Unmeasurable."""
     problems = []
     for name, measure in (("ptp", _against_ptp), ("rtc", _against_rtc)):
         try:
@@ -74,17 +75,17 @@ def _offset_at(sample: Sample, source: str) -> OffsetReading:
 def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRate, Sample]:
     """A rate that looks wrong must be the same between every two samples: the reference may have been set."""
     samples = [sample()]
-    while len(samples) < MAX_SAMPLES:
+    while True:
         time.sleep(rest_s)
         samples.append(sample())
-        rate = _between(samples[0], samples[-1], reference)
-        if abs(rate.ppm) <= RATE_LIMIT_PPM and rate.error_ppm <= RATE_EXACT_PPM:
-            break
-    pairs = [(first, last) for index, first in enumerate(samples) for last in samples[index + 1 :]]
-    rates = [_between(first, last, reference) for first, last in pairs]
-    if max(rate.ppm - rate.error_ppm for rate in rates) > min(rate.ppm + rate.error_ppm for rate in rates):
-        raise Unmeasurable("it did not run evenly against the system clock, so one of them was set or paused")
-    return min(rates, key=lambda rate: rate.error_ppm), samples[-1]
+        rates = [_between(first, last, reference) for first, last in itertools.combinations(samples, 2)]
+        if max(rate.ppm - rate.error_ppm for rate in rates) > min(rate.ppm + rate.error_ppm for rate in rates):
+            raise Unmeasurable("it did not run evenly against the system clock, so one of them was set or paused")
+        best = min(rates, key=lambda rate: rate.error_ppm)
+        is_exact, is_wrong = best.error_ppm <= RATE_EXACT_PPM, abs(best.ppm) - best.error_ppm > RATE_LIMIT_PPM
+        is_plain = is_exact and abs(best.ppm) <= RATE_LIMIT_PPM
+        if is_plain or (len(samples) > 2 and (is_exact or is_wrong)) or len(samples) == MAX_SAMPLES:
+            return best, samples[-1]
 
 
 def _between(first: Sample, last: Sample, reference: str) -> MeasuredRate:

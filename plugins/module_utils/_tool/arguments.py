@@ -63,7 +63,7 @@ def _max_offset(parser: Parser) -> None:
 
 def _check(parser: Parser) -> None:
     _outputs(parser, prometheus=True)
-    parser.add_argument("--rate", action="store_true", help="measure the rate even where chrony shows it (up to 3 s)")
+    parser.add_argument("--rate", action="store_true", help="measure the rate even where chrony shows it (1 to 5 s)")
     _max_offset(parser)
     parser.add_argument("--benchmark", action="store_true", help="also show the cost of the common calls")
     parser.add_argument("--no-checks", action="store_true", help="skip the warp test and the other time checks")
