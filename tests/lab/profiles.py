@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from tests.lab.image import image
 from tests.lab.images import bootloaders, kernels, kvm
 from tests.lab.images.arm64 import arm64
+from tests.lab.images.hardened import hardened
 from tests.lab.images.ostree import ostree
 from tests.lab.images.xen import xen_host
 
 INVARIANT_CPU = "qemu64,+rdtscp,+invtsc,x-force-features=on"
 HYPERVISOR_CPU = f"{INVARIANT_CPU},+svm,+npt"
 UEFI = ("-bios", "/usr/share/ovmf/OVMF.fd")
+# With Microsoft's keys enrolled. The firmware protects them in the CPU's system management mode.
+SECURE_BOOT = (
+    *("-machine", "q35,smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on"),
+    *("-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.ms.fd"),
+    *("-drive", "if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.ms.fd"),
+)
 
 # rootfs/etc/default/grub says why these are here.
 QUICK = "quiet norandmaps mitigations=off cryptomgr.notests"
@@ -28,6 +35,15 @@ sed -i "s/^GRUB_CMDLINE_LINUX=./&tsc_early_khz=$khz tsc=reliable /" /etc/default
 """
 # As on most modern servers. Where there is a watchdog, it finds a large skew before anything of ours does.
 NO_WATCHDOG = 'sed -i "s/^GRUB_CMDLINE_LINUX=./&tsc=nowatchdog /" /etc/default/grub && update-grub'
+# Without maxcpus=1, as for DOM0_ARGUMENTS.
+BOOT_XEN = f"""
+gzip </xen.elf >/boot/xen-4.17-amd64.gz && chmod +x /etc/grub.d/20_linux_xen && cat >>/etc/default/grub <<END
+GRUB_DEFAULT="Debian GNU/Linux, with Xen hypervisor"
+GRUB_CMDLINE_XEN="console=com1 dom0_mem=512M bootscrub=0"
+GRUB_CMDLINE_LINUX="console=hvc0 {QUICK.removeprefix("quiet ")}"
+END
+update-grub
+"""
 
 
 @dataclass(frozen=True)
@@ -92,10 +108,13 @@ PROFILES = {
     "demoted": Profile("qemu64,+rdtscp", boots_on="hpet"),
     # A paravirtual dom0 under a real Xen, booted without GRUB. Also offers xen.
     "xen": Profile(INVARIANT_CPU, boots_on="tsc", memory_mib=768, xen=True),
+    "xen-grub": Profile(INVARIANT_CPU, boots_on="tsc", memory_mib=768, setup=BOOT_XEN),
     "uefi-grub": on_uefi(bootloaders.uefi_grub),
     "grub-entries": on_uefi(bootloaders.grub_entries),
     "systemd-boot": on_uefi(bootloaders.systemd_boot),
     "ostree": on_uefi(ostree),
+    # SELinux starts permissive, since Debian's policy does not know the lab's own service. A test enforces it.
+    "hardened": Profile(INVARIANT_CPU, boots_on="hpet", image=hardened, machine=SECURE_BOOT),
     # KVM sets the stable bit only while its own clocksource is tsc. By default it hides the invariant TSC.
     "kvm-clock": under_kvm("host", boots_on="kvm-clock"),
     # With an invariant TSC the kernel prefers tsc. Also offers kvm-clock, without the stable bit.
