@@ -9,7 +9,7 @@ version_added: 1.0.0
 author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Edits the boot configuration so that the default entry carries the arguments, and the next kernel installed
-    will too. Every other argument keeps its place. It never reboots.
+    will too. Every other argument keeps its place, and GRUB's generator never runs. It never reboots.
   - Knows GRUB on the Debian, Red Hat, SUSE and Arch families, Azure Linux and openEuler, with and without boot entry
     files; systemd-boot; ostree and Proxmox's boot tool on a running host; and bootc images.
     Any other bootloader is refused by name.
@@ -56,9 +56,17 @@ options:
         something, or finishes a run that was killed.
       - With O(revert), undo only the runs with this name, finished or not. If there is none, nothing changes.
     type: str
+  allow_sealed:
+    description:
+      - Edit or revert although a file that changes is signed, or a disk key is sealed to a PCR of the TPM that
+        measures the command line. Otherwise that is refused, since the next boot would stop.
+      - You must then sign or seal again before the host reboots.
+    type: bool
+    default: false
+    version_added: 2.0.0
   root:
     description:
-      - Edit the image that is mounted or unpacked in this directory, and run no generator.
+      - Edit the image that is mounted or unpacked in this directory.
       - No symlink leads out of it, and its shell code runs confined.
     type: path
 notes:
@@ -114,7 +122,7 @@ before:
 after:
   description:
     - The default entry's arguments after the task. Null if unknown.
-    - A prediction in check mode, and where RV(regenerate_required) is true.
+    - A prediction in check mode.
   returned: success
   type: list
   elements: str
@@ -126,16 +134,23 @@ reboot_required:
   returned: success
   type: bool
 notes:
-  description: The task's warnings, such as that a TPM measures the command line. Check mode gives them too.
+  description: The task's warnings, such as that a rescue entry lacks the arguments. Check mode gives them too.
   returned: success
   type: list
   elements: str
+sealed:
+  description:
+    - The signature or the TPM binding that covers the change, as a sentence. Null if there is none.
+    - It stays set while RV(reboot_required) is true. Do not reboot such a host before it is signed or sealed again.
+  returned: success
+  type: str
+  version_added: 2.0.0
 would_change:
   description: The same as C(changed), for a task whose C(changed_when) overwrites that.
   returned: success
   type: bool
 regenerate_required:
-  description: Whether the image's GRUB menu must still be generated for the change to boot. False without O(root).
+  description: Whether the image has no GRUB menu yet, and needs one for the change to boot. False without O(root).
   returned: success
   type: bool
 """
@@ -160,6 +175,7 @@ ARGUMENT_SPEC = {
     "keys": {"type": "list", "elements": "str", "no_log": False},
     "last": {"type": "bool", "default": False},
     "id": {"type": "str"},
+    "allow_sealed": {"type": "bool", "default": False},
     "root": {"type": "path"},
 }
 
@@ -185,7 +201,7 @@ def run(params: Dict[str, Any], check_mode: bool) -> Result:
             f"id is {run_id!r}. Give up to 128 letters, digits and _ . : @ + -, starting with a letter or digit.",
             "bad_option",
         )
-    target = Target(Root(image or "/"), live=image is None, check_mode=check_mode)
+    target = Target(Root(image or "/"), image is None, check_mode, params["allow_sealed"])
     if params["revert"]:
         return revert_arguments(target, params["keys"], params["last"], run_id)
     result = edit_arguments(target, params["add"], params["remove"], run_id)
@@ -222,6 +238,7 @@ def main() -> None:
         reboot_required=result.reboot_required,
         regenerate_required=result.regenerate_required,
         notes=notes,
+        sealed=result.sealed and as_valid_text(result.sealed),
         **({"diff": [as_diff(change) for change in result.files]} if module._diff else {}),
     )
 

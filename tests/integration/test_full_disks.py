@@ -59,16 +59,6 @@ def test_the_defaults_are_not_blamed(tmp_path, pages):
     assert grub_oracle.snapshot(host.root) == before
 
 
-def test_the_generators_scripts_are_not_blamed(tmp_path):
-    host = Host(tmp_path)
-    host.hook(f'head -c {SIZE} /dev/zero >"$2"')
-    before = grub_oracle.snapshot(host.root)
-    code, message = with_free_pages(tmp_path, EDIT, 32)
-    assert_blames_tmpdir(tmp_path, code, message)
-    assert "grub.d" not in message
-    assert grub_oracle.snapshot(host.root) == before
-
-
 def test_broken_defaults_are_still_blamed_where_there_is_room(tmp_path):
     (Host(tmp_path).root / DEFAULTS).write_text('GRUB_CMDLINE_LINUX="open\n')
     assert with_free_pages(tmp_path, EDIT, 32)[0] == "defaults_broken"

@@ -35,12 +35,21 @@ def test_rehearse_edit_and_revert(each_ansible, tmp_path):
 
 def test_diff_and_the_warning_about_an_images_menu(ansible, tmp_path):
     root = Host(tmp_path, "suse", '# caf\udce9\nGRUB_CMDLINE_LINUX="quiet"\n').root
+    (root / "boot/grub2/grub.cfg").unlink()
     task = {"timekeeping.linux.kernel_args": {"root": str(root), "add": TSC}}
     run = ansible.playbook([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}], "--diff")
     assert run.code == 0
     assert f"+++ after: /{DEFAULTS}" in run.output
     assert '+GRUB_CMDLINE_LINUX="quiet clocksource=tsc tsc=reliable"' in run.output
     assert "[WARNING]: The image's GRUB menu must be generated" in run.output
+
+
+def test_signed_menu_is_edited_only_with_allow_sealed(ansible, tmp_path):
+    arguments = {"root": str(unpack("debian-signed-menu", tmp_path / "image")), "add": TSC}
+    result = ansible.module("kernel_args", arguments)
+    assert (result["code"], result["refused"]) == ("sealed_boot", True)
+    result = ansible.module("kernel_args", {**arguments, "allow_sealed": True})
+    assert (result["changed"], "grub.cfg.sig" in result["sealed"]) == (True, True)
 
 
 def test_failures_carry_a_code(ansible, tmp_path):

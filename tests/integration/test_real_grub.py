@@ -12,7 +12,6 @@ import sys
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
-from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 
 from tests.support.boot import CASES, DEFAULTS, TSC, Host, image, live, unpack, write
 from tests.support.controller import COLLECTIONS, matrix_bin
@@ -60,6 +59,10 @@ def debian_host(root, case, more_defaults=""):
     (root / "etc/grub.d").mkdir()
     for script in ("00_header", "10_linux", "40_custom", "41_custom"):
         shutil.copy(f"/etc/grub.d/{script}", root / "etc/grub.d")
+    return regenerate(root)
+
+
+def regenerate(root):
     subprocess.run([root / "usr/sbin/grub-mkconfig", "-o", root / "boot/grub/grub.cfg"], check=True)
     return root
 
@@ -79,6 +82,7 @@ def test_every_entry_gets_the_words_and_revert_restores_the_menu(case, tmp_path)
     lines = linux_lines(root)
     assert [word.strip('"') for word in result.after] == lines[0][1]
     assert [[word for word in words if word.startswith(("clocksource", "tsc"))] for __, words in lines] == [TSC] * 5
+    assert linux_lines(regenerate(root)) == lines
     assert not edit_arguments(live(root), CASES[case].args, []).changed
     revert_arguments(live(root))
     assert snapshot(root) == original
@@ -95,14 +99,29 @@ def test_saved_default_in_a_submenu(tmp_path):
     )
 
 
-@pytest.mark.parametrize("script", ["exit 1", "echo 'menuentry broken {'"])
-def test_failing_script_or_bad_syntax_puts_everything_back(script, tmp_path):
-    root = write(debian_host(tmp_path, "debian-stock"), {"etc/grub.d/50_broken": f"#!/bin/sh\n{script}\n"})
-    (root / "etc/grub.d/50_broken").chmod(0o755)
-    before = snapshot(root)
-    with pytest.raises(TimekeepingError) as failure:
-        edit_arguments(live(root), TSC, [])
-    assert (failure.value.code, snapshot(root)) == ("generator_failed", before)
+def test_new_kernel_is_undone_too_and_a_word_of_default_stays_out_of_its_recovery_entry(tmp_path):
+    root = debian_host(tmp_path, "debian-stock", 'GRUB_CMDLINE_LINUX_DEFAULT="quiet clocksource=xen notsc"\n')
+    edit_arguments(live(root), TSC, ["notsc"])
+    regenerate(write(root, {f"boot/{name}-6.1.0-27-amd64": "x" for name in ("vmlinuz", "initrd.img")}))
+    revert_arguments(live(root))
+    undone = linux_lines(root)
+    assert undone == linux_lines(regenerate(root))
+    assert ["clocksource=xen" in words for __, words in undone] == [True, *[True, False] * 3]
+
+
+def test_dom0s_lines_are_edited_and_undone_as_the_generator_writes_them(tmp_path):
+    root = debian_host(tmp_path, "debian-stock", 'GRUB_DEFAULT="Debian GNU/Linux, with Xen hypervisor"\n')
+    shutil.copy("/etc/grub.d/20_linux_xen", root / "etc/grub.d")
+    configs = {f"boot/config-6.1.0-{n}-amd64": "CONFIG_XEN_DOM0=y\n" for n in (9, 26)}
+    menu = regenerate(write(root, {**configs, "boot/xen-4.17-amd64.gz": "x"})) / "boot/grub/grub.cfg"
+    original = menu.read_text()
+    after = edit_arguments(live(root), TSC, []).after
+    assert (after[0], [word for word in after if word in TSC]) == ("placeholder", TSC)
+    edited = menu.read_text()
+    regenerate(root)
+    assert menu.read_text() == edited
+    revert_arguments(live(root))
+    assert menu.read_text() == original
 
 
 def test_grub_editenv_reads_the_edited_block(tmp_path):
@@ -148,23 +167,14 @@ def edit_on_small_boot(host, prepare, python=sys.executable):
     return json.loads(done.stdout)
 
 
-FILL = "cat /dev/zero >boot/filler 2>/dev/null || true"
-
-
 @pytest.mark.parametrize(
-    ("prepare", "hook", "outcomes", "generator_runs"),
-    [
-        ("mount -o remount,ro root/boot", "", ["read_only", "read_only"], 0),
-        (f"(cd root; {FILL})", "", ["no_space", "no_space"], 0),
-        ("", FILL, [True, "no_space"], 1),
-    ],
+    ("prepare", "code"),
+    [("mount -o remount,ro root/boot", "read_only"), ("cat /dev/zero >root/boot/filler || true", "no_space")],
 )
-def test_boot_that_cannot_be_written(prepare, hook, outcomes, generator_runs, tmp_path):
+def test_boot_that_cannot_be_written(prepare, code, tmp_path):
     host = Host(tmp_path)
-    host.hook(hook)
     before = snapshot(host.root)
-    assert edit_on_small_boot(host, prepare) == outcomes
-    assert (snapshot(host.root), host.generator_runs()) == (before, generator_runs)
+    assert (edit_on_small_boot(host, prepare), snapshot(host.root)) == ([code, code], before)
 
 
 @pytest.mark.parametrize("python", ["python-3.6", "python-3.13"])

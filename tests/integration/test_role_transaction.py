@@ -101,12 +101,12 @@ def test_what_can_be_foreseen_is_refused_first(fleet):
     assert [event for host in hosts for event in host.state["events"] if event in ("switch", "boot_edit")] == []
 
 
-def test_somebodys_tsc_reliable_in_a_stale_menu_is_a_warning(fleet):
+def test_somebodys_tsc_reliable_that_waits_in_the_defaults_is_not_switched_on(fleet):
     host = fleet.add("web1", current="hpet", args="quiet", grub=True)
     replace(host.directory / DEFAULTS, "quiet", "quiet tsc=reliable")
     run, results = fleet.role(**FIX, tsc_reliable="false")
     assert outcomes(results) == {"web1": "changed persisted"}, run.output
-    assert any("tsc=reliable turns off" in warning for warning in results["web1"]["warnings"])
+    assert host.boot_line == "root=/dev/vda1 ro quiet clocksource=tsc"
 
 
 @pytest.mark.parametrize("value", [30, True, {"duration": 0}], ids=str)

@@ -17,15 +17,10 @@ WHOLE_MENU_ON_EFI = """
 grub-install --target=x86_64-efi --removable --no-nvram --efi-directory=/boot/efi --boot-directory=/boot/efi
 cp /boot/grub/grub.cfg /boot/efi/grub
 """
-# Proxmox's tool is in none of Debian's packages. This one does to an unmounted EFI partition what its refresh does.
-PROXMOX_BOOT_TOOL = b"""#!/bin/sh -e
-mount /dev/disk/by-uuid/AAAA-0001 /mnt
-sed -i "s|^options.*|options $(head -1 /etc/kernel/cmdline)|" /mnt/loader/entries/*.conf
-umount /mnt
-"""
+# As on Proxmox, the EFI partition is listed and not mounted.
 AS_PROXMOX = """
-umount /boot/efi; mkdir -p /dev/disk/by-uuid; ln -s /dev/vda2 /dev/disk/by-uuid/AAAA-0001
-echo AAAA-0001 >/etc/kernel/proxmox-boot-uuids; proxmox-boot-tool refresh
+umount /boot/efi; mkdir -p /dev/disk/by-uuid; ln -sf /dev/vda2 /dev/disk/by-uuid/AAAA-0001
+echo AAAA-0001 >/etc/kernel/proxmox-boot-uuids
 """
 CHECKSUMS = "find /boot /etc/default -name 'grub*' -type f -o -name '*.cfg' | sort | xargs cksum"
 
@@ -72,9 +67,8 @@ def test_ostree_keeps_the_words_through_an_upgrade(lab, ansible):
     assert without_deployment(running_words(guest)) == original
 
 
-def test_partition_that_is_not_mounted_is_read_as_on_proxmox(lab, ansible):
+def test_partition_that_is_not_mounted_is_edited_as_on_proxmox(lab, ansible):
     guest = lab.start("proxmox", "systemd-boot")
-    guest.put("/usr/sbin/proxmox-boot-tool", PROXMOX_BOOT_TOOL, 0o755)
     guest.ssh(f"set -e; {AS_PROXMOX}")
     result = kernel_args(ansible, guest, add=TSC)
     assert (result["bootloader"], "clocksource=hpet" in result["before"]) == ("proxmox-boot-tool", True)
@@ -82,6 +76,11 @@ def test_partition_that_is_not_mounted_is_read_as_on_proxmox(lab, ansible):
     guest.reboot()
     assert running_words(guest) == result["after"]
     assert set(TSC) <= set(result["after"])
+
+    guest.ssh(f"set -e; {AS_PROXMOX}")
+    assert kernel_args(ansible, guest, revert=True)["after"] == result["before"]
+    guest.reboot()
+    assert running_words(guest) == result["before"]
 
 
 def test_kernel_that_the_hypervisor_loads_is_refused(lab, ansible):

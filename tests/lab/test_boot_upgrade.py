@@ -1,10 +1,10 @@
-"""dpkg replaces the default kernel while kernel_args works. The guest must still boot, with the right words."""
+"""dpkg replaces the default kernel after kernel_args, or while it works. The guest must boot with the right words."""
 
 import itertools
 
 import pytest
 
-from tests.support.boot import TSC
+from tests.support.boot import DROP_IN, RECORD, TESTS, TSC
 from tests.support.boot_guest import PYTHON, copy_module_utils, kernel_args, running_words
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
@@ -36,7 +36,7 @@ rm -rf "$PWD" /var/tmp/kept-out
 # Starts the upgrade just before the given step. It goes on when that has ended, or when dpkg has been kept out.
 INTERRUPTED = """
 import itertools, os, subprocess, sys, time
-from module_utils._boot import editor, generator, transaction
+from module_utils._boot import editor, transaction
 from module_utils._root import Root
 
 steps, upgrades = itertools.count(), []
@@ -50,7 +50,6 @@ def interrupted(real):
         return real(*arguments)
     return call
 
-generator.generate = interrupted(generator.generate)
 for name in ("exclusive", "write"):
     setattr(transaction.Transaction, name, interrupted(getattr(transaction.Transaction, name)))
 editor.journal.flush = interrupted(editor.journal.flush)
@@ -62,10 +61,13 @@ else:
     editor.edit_arguments(target, ["clocksource=tsc", "tsc=reliable"], [])
 print([upgrade.wait() for upgrade in upgrades])
 """
+KERNEL_LINES = r"grep -E '^\s*(linux|module2?|multiboot2?)\s' /boot/grub/grub.cfg"
 
 
-def with_kernel_package(lab, profile):
+def with_kernel_package(lab, profile, files=None):
     guest = lab.start("upgraded", profile)
+    for name, content in (files or {}).items():
+        guest.put(f"/{name}", content)
     guest.put("/usr/local/bin/upgrade-kernel", UPGRADE.encode(), 0o755)
     guest.ssh("upgrade-kernel")
     return guest
@@ -75,15 +77,40 @@ def booted_version(guest):
     return guest.ssh(r"grep -o '[-\\]9\.[0-9]*' /proc/cmdline | head -1 | cut -d. -f2")
 
 
-@pytest.mark.slow
-def test_upgrade_that_ends_while_the_generator_runs(lab, ansible):
-    guest = with_kernel_package(lab, "invariant")
-    guest.put("/etc/grub.d/99_upgrade", b'#!/bin/sh -e\nrm "$0"\nenv -i PATH="$PATH" upgrade-kernel >&2\n', 0o755)
-    result = kernel_args(ansible, guest, add=TSC)
-    assert (result["failed"], result["changed"], result["notes"]) == (False, True, [])
+def check_through_an_upgrade(guest, words):
+    """The package's hook runs update-grub, which changes no word of the menu. The new kernel boots with these."""
+    version = int(guest.ssh("cat /var/tmp/version"))
+    expected = guest.ssh(KERNEL_LINES).replace(f"-9.{version}", f"-9.{version + 1}").split()
+    guest.ssh("upgrade-kernel")
+    assert (guest.ssh(KERNEL_LINES).split(), f"/boot/vmlinuz-9.{version + 1}" in expected) == (expected, True)
     guest.reboot()
-    assert (booted_version(guest), running_words(guest)) == ("2", result["after"])
-    assert set(TSC) <= set(result["after"])
+    assert running_words(guest) == words
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("profile", ["invariant", "xen-grub"])
+def test_edit_and_undo_last_through_an_upgrade(lab, ansible, profile):
+    guest = with_kernel_package(lab, profile)
+    original = running_words(guest)
+    assert ("placeholder" in original) == (profile == "xen-grub")
+    after = kernel_args(ansible, guest, add=TSC)["after"]
+    assert sorted(after) == sorted([*original, *TSC])
+    check_through_an_upgrade(guest, after)
+
+    assert kernel_args(ansible, guest, revert=True)["after"] == original
+    check_through_an_upgrade(guest, original)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["first_release", "second_release"])
+def test_earlier_releases_edit_and_its_undo_last_through_an_upgrade(lab, ansible, release):
+    """Those releases wrote these files and ran the generator, as the first upgrade does here."""
+    files = TESTS / "fixtures" / release / "boot/debian-lab"
+    guest = with_kernel_package(lab, "invariant", {name: (files / name).read_bytes() for name in (DROP_IN, RECORD)})
+    original = running_words(guest)
+    result = kernel_args(ansible, guest, revert=True)
+    assert (sorted(result["before"]), result["after"]) == (sorted([*original, *TSC, "nosmt"]), original)
+    check_through_an_upgrade(guest, original)
 
 
 @pytest.mark.slow

@@ -28,7 +28,6 @@ MORE_RELEASES = {"arch": "ID=arch\n", "azure": "ID=azurelinux\n", "openeuler": '
 GENERATOR = r"""#!/bin/sh -e
 cd {root}
 echo run >>../generator.log
-[ ! -e ../hook ] || . ../hook
 for script in etc/default/grub {drop_ins}; do [ ! -e "$script" ] || . "./$script"; done
 kernel=$(ls boot | grep ^vmlinuz | tail -1)
 initrd=$(ls boot | grep "^initrd${{kernel#vmlinuz}}" || true)
@@ -40,7 +39,6 @@ menuentry 'Linux' --id simple {{
   ${{initrd:+initrd /$initrd}}
 }}
 END
-[ ! -e ../last_hook ] || . ../last_hook
 """
 
 
@@ -122,6 +120,38 @@ class Host:
     def generator_runs(self):
         return len((self.directory / "generator.log").read_text().splitlines())
 
-    def hook(self, code, last=False):
-        """Shell code that the generator runs first, or last."""
-        (self.directory / ("last_hook" if last else "hook")).write_text(code)
+
+PARTITIONS = ["dev/disk/by-uuid/AAAA-0001", "dev/disk/by-uuid/AAAA-0002"]
+REFRESH = {
+    "grub": "mkdir -p $each/grub; usr/sbin/grub-mkconfig -o $each/grub/grub.cfg",
+    "systemd-boot": "mkdir -p $each/loader/entries; echo 'default proxmox-*' >$each/loader/loader.conf\n"
+    "printf 'options  %s\\nlinux /k\\n' \"$(head -1 etc/kernel/cmdline)\" >$each/loader/entries/proxmox-6.conf",
+}
+MOUNT = '#!/bin/sh\n[ "$1" != -o ] || shift 2\nrm -rf "$2"\nln -s "$1" "$2"\n'
+
+
+class Proxmox(Host):
+    """Directories stand for its partitions, of which a third is missing."""
+
+    def __init__(self, directory, loader):
+        super().__init__(directory)
+        self.loader = loader
+        files = {
+            "etc/kernel/proxmox-boot-uuids": "AAAA-0001\nAAAA-0002\nAAAA-0003\n",
+            "etc/kernel/cmdline": " ".join(self.boots()) + "\nignored clocksource=pit\n",
+            **(efi_variable("LoaderInfo", "systemd-boot 252") if loader == "systemd-boot" else {}),
+        }
+        write(self.root, files)
+        install(self.root / "usr/bin/unshare", '#!/bin/sh\nshift\nexec "$@"\n')
+        install(self.root / "usr/bin/mount", MOUNT)
+        self._tool = self.root / "usr/sbin/proxmox-boot-tool"
+        loop = f"for each in {' '.join(PARTITIONS)}; do {REFRESH[loader]}; done"
+        install(self._tool, f"#!/bin/sh -e\ncd {shlex.quote(str(self.root))}\n{loop}\n")
+        self.refresh()
+
+    def refresh(self):
+        subprocess.run([self._tool, "refresh"], check=True)
+
+    def entries(self):
+        pattern = "grub/grub.cfg" if self.loader == "grub" else "loader/entries/*"
+        return [next((self.root / partition).glob(pattern)) for partition in PARTITIONS]

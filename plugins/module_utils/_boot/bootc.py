@@ -10,10 +10,11 @@ from .bootloader import Bootloader, Preview
 from .history import Run
 from .leftovers import incomplete_undo
 from .system import GRUB_DEFAULTS, System
-from .words import Edit, WordChange
+from .words import WordChange
 
 DIRECTORY = "usr/lib/bootc/kargs.d"
 OURS = f"{DIRECTORY}/zz-timekeeping.toml"
+_INSTALL = "usr/lib/bootc/install"
 _HEADER = "# Written by timekeeping.linux.kernel_args. `revert: true` takes it away.\n"
 
 # As much of TOML as bootc accepts here: arrays of strings.
@@ -57,11 +58,16 @@ class BootcImage(Bootloader):
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
         """An image runs no kernel."""
 
-    def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
-        for name, file in self._read().items():
-            if name != OURS and run.edit.unwanted(file.words):
+    def plan_edit(self, run: Run) -> Preview:
+        given = {name: file.words for name, file in self._read().items() if name != OURS}
+        # These reach only a host that is installed from the image, so they can be in the way but are never enough.
+        given.update(
+            (name, _install_words(self.files.read(name) or "")) for name in self.files.names(_INSTALL, ".toml")
+        )
+        for name, words in given.items():
+            if run.edit.unwanted(words):
                 raise Refusal(
-                    f"/{name} gives {' '.join(run.edit.unwanted(file.words))}, and a file in kargs.d can only add "
+                    f"/{name} gives {' '.join(run.edit.unwanted(words))}, and a file in kargs.d can only add "
                     "arguments. Remove it there.",
                     "argument_not_editable",
                 )
@@ -92,8 +98,18 @@ class BootcImage(Bootloader):
         return {name: _parse(name, self.files.read(name) or "") for name in self.files.names(DIRECTORY, ".toml")}
 
 
+def _code(text: str) -> str:
+    return re.sub(rf"({_STRING})|#.*", lambda found: found.group(1) or "", text.lstrip("\ufeff"))
+
+
+def _install_words(text: str) -> List[str]:
+    """Such a file has other settings too, which are passed over."""
+    arrays = [items for field, items in _ARRAY.findall(_code(text)) if field == "kargs"]
+    return split_words(" ".join(item[1:-1] for items in arrays for item in re.findall(_STRING, items)))
+
+
 def _parse(name: str, text: str) -> KargsFile:
-    code = re.sub(rf"({_STRING})|#.*", lambda found: found.group(1) or "", text.lstrip("\ufeff"))
+    code = _code(text)
     arrays = {field: re.findall(_STRING, items) for field, items in _ARRAY.findall(code)}
     try:
         if _ARRAY.sub("", code) or "kargs" not in arrays:

@@ -4,9 +4,10 @@ import itertools
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from .._errors import Refusal
+from .._host.cmdline import split_at_init
 from . import grub_script, in_place, overlay
 from .files import encode
-from .history import Run, new_run
+from .history import Run
 from .leftovers import incomplete_undo
 from .shell import CMDLINE_VARIABLES, Shell
 from .system import DROP_INS, GRUB_DEFAULTS, System
@@ -15,6 +16,7 @@ from .words import Edit, WordChange
 LINUX, DEFAULT = CMDLINE_VARIABLES
 # Stands between the words of the two variables, so that they can be edited as the one line that they become.
 BOUNDARY = f"<{DEFAULT}>"
+XEN_LINUX, XEN_DEFAULT = f"{LINUX}_XEN_REPLACE", f"{LINUX}_XEN_REPLACE_DEFAULT"
 
 
 class GrubSettings(NamedTuple):
@@ -23,12 +25,22 @@ class GrubSettings(NamedTuple):
     def values(self) -> in_place.Values:
         return {name: grub_script.quoted_words(self.variables.get(name, "")) for name in CMDLINE_VARIABLES}
 
-    def words(self) -> List[str]:
-        values = self.values()
-        return [*values[LINUX], BOUNDARY, *values[DEFAULT]]
+    def words(self, names: Sequence[str] = CMDLINE_VARIABLES) -> List[str]:
+        first, *rest = (grub_script.quoted_words(self.variables.get(name, "")) for name in names)
+        return [*first, BOUNDARY, *itertools.chain(*rest)]
 
-    def line(self) -> str:
-        return " ".join(self.variables.get(name, "") for name in CMDLINE_VARIABLES)
+    def line(self, names: Sequence[str] = CMDLINE_VARIABLES) -> str:
+        return " ".join(self.variables.get(name, "") for name in names)
+
+    def variables_of(self, entry: Sequence[str]) -> Tuple[str, ...]:
+        """Those from which the generator makes an entry that has these words."""
+        words = set(split_at_init(entry)[0])
+        always, normally = (
+            replacement if "placeholder" in words and self.variables.get(replacement) else name
+            for name, replacement in ((LINUX, XEN_LINUX), (DEFAULT, XEN_DEFAULT))
+        )
+        recovery_words = self.variables.get(f"{LINUX}_RECOVERY", "").split() or ["single"]
+        return (always,) if "recovery" in words or words.issuperset(recovery_words) else (always, normally)
 
     def fault(self) -> Optional[str]:
         """The character for which GRUB would reject the line, or misread it."""
@@ -82,18 +94,6 @@ class Defaults:
                     "defaults_not_editable",
                 )
         run.places[GRUB_DEFAULTS] = WordChange(before.words(), self.settings().words())
-
-    def adopt(self, words: List[str]) -> None:
-        """Copy arguments that only the menu has into the defaults. An undo leaves them, so the kernel keeps them."""
-        if words and self._uses_drop_in():
-            name = self._last_drop_in()
-            lines = (form.format(add=" ".join(words)) for form in (overlay.APPEND, overlay.PREPEND))
-            texts = [
-                f"# These arguments were only in GRUB's menu.\n{line}{self._files.read(name) or ''}" for line in lines
-            ]
-            self._stage_first_that_gives(name, texts, words)
-        elif words:
-            self.apply(new_run(Edit(words, [])))
 
     def undo(self, undone: Sequence[Run]) -> None:
         """Stage the inverse of the runs, newest first. Refuse if a word that they added would stay."""
@@ -169,6 +169,7 @@ class Defaults:
             return False  # the block would override it
         # SUSE's tools and Amazon's images keep the arguments in _DEFAULT.
         prefers_default = DEFAULT in before.variables and (self._family == "suse" or LINUX not in before.variables)
+        prefers_default = prefers_default and not before.variables.get(XEN_DEFAULT)
         for insert_before in (None, BOUNDARY) if prefers_default else (BOUNDARY, None):
             wanted = _values(run.edit.apply(before.words(), insert_before))
             edited = in_place.rewrite(script, before.values(), wanted, self._checker(before))
@@ -240,11 +241,20 @@ class Defaults:
             return None
 
 
+def change_to(variables: Sequence[str], run: Run) -> WordChange:
+    """What a run did to those of the variables that it edits."""
+    before, after = (
+        [word for name, words in _values(side).items() if name in variables for word in words]
+        for side in run.places.get(GRUB_DEFAULTS, ([], []))
+    )
+    return WordChange(before, after)
+
+
 def _prefixes(scripts: Mapping[str, str]) -> List[Dict[str, str]]:
     """The first script, the first two, and so on."""
     return [dict(list(scripts.items())[: count + 1]) for count in range(len(scripts))]
 
 
 def _values(words: List[str]) -> in_place.Values:
-    at = words.index(BOUNDARY)
+    at = words.index(BOUNDARY) if BOUNDARY in words else len(words)
     return {LINUX: words[:at], DEFAULT: words[at + 1 :]}

@@ -6,15 +6,12 @@ from .._errors import Refusal
 from . import bootc, menu_files, mounts, proxmox
 from .bootloader import Bootloader
 from .defaults import Defaults
-from .entry_loaders import GrubEntries, SystemdBoot
-from .grub_generated import GeneratedMenu
-from .grub_in_place import EditedMenu
+from .entry_loaders import GrubEntries, open_systemd_boot
+from .grub_loader import GrubMenus
 from .menu_files import MenuFile
 from .ostree import Ostree
 from .platforms import DEPLOYED_OSTREE, UNIFIED, Unsupported, refuse_managed_elsewhere, refuse_other_loader
-from .system import GRUB_DEFAULTS, System, systemd_boot_variable
-
-_BOOT_PARTITIONS = ("efi", "boot", "boot/efi")
+from .system import BOOT_PARTITIONS, CMDLINE, GRUB_DEFAULTS, System, systemd_boot_variable
 
 
 def detect(system: System) -> Bootloader:
@@ -42,21 +39,22 @@ def _conventional(system: System) -> Bootloader:
     menus = menu_files.find(system)
     known = [*(menu.name for menu in menus), "boot/grub/grub.cfg", "boot/grub2/grub.cfg"]
     found_menu = next((name for name in known if root.exists(name)), None)
-    partitions = [name for name in _BOOT_PARTITIONS if system.files.names(f"{name}/loader/entries", ".conf")]
+    partitions = [name for name in BOOT_PARTITIONS if system.files.names(f"{name}/loader/entries", ".conf")]
     installed = any(
-        root.exists(f"{name}/{sign}") for name in _BOOT_PARTITIONS for sign in ("loader/loader.conf", "EFI/systemd")
+        root.exists(f"{name}/{sign}") for name in BOOT_PARTITIONS for sign in ("loader/loader.conf", "EFI/systemd")
     )
-    unified = any(name.endswith(".efi") for each in _BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux"))
+    unified = any(name.endswith(".efi") for each in BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux"))
 
     if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not found_menu):
         if unified:
             raise Unsupported(*UNIFIED)
-        if not partitions:
+        _check_boot_is_mounted(system, has_boot_files=bool(partitions) or root.exists("boot/loader"))
+        if not partitions and (live or not root.exists(CMDLINE)):
             raise Unsupported(
                 "systemd-boot with no entry file under /efi, /boot or /boot/efi",
                 "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add`",
             )
-        return SystemdBoot(system, partitions)
+        return open_systemd_boot(system)
     if installed and partitions and not live:
         raise Refusal(
             f"The image has both a GRUB menu, /{found_menu}, and systemd-boot, in /{partitions[0]}/loader. "
@@ -65,14 +63,14 @@ def _conventional(system: System) -> Bootloader:
         )
     if not found_menu:
         refuse_other_loader(system)
+        if unified:
+            raise Unsupported(*UNIFIED)
     _check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
     if found_menu or (not live and root.exists(GRUB_DEFAULTS)):
         _check_grub_is_the_distributions(system, menus[0], found_menu or menus[0].name)
         return _grub(system, menus)
-    if unified:
-        raise Unsupported(*UNIFIED)
-    if partitions and root.exists("etc/kernel/cmdline") and not live:
-        return SystemdBoot(system, partitions)
+    if partitions and root.exists(CMDLINE) and not live:
+        return open_systemd_boot(system)
     raise Refusal(
         f"No bootloader was found under {root.directory}: no GRUB menu and no boot entries. Mount /boot if there is "
         "one; otherwise the arguments come from outside, such as a hypervisor or a network boot, and are set there.",
@@ -83,7 +81,7 @@ def _conventional(system: System) -> Bootloader:
 def _check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
     """Files in an unmounted /boot directory are not the ones that boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
-    if mounts.in_fstab(system.root, "/boot") and not ("/boot" in points if points else has_boot_files):
+    if "/boot" in mounts.fstab(system.root) and not ("/boot" in points if points else has_boot_files):
         raise Refusal(
             "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
             "unsupported_bootloader",
@@ -112,26 +110,20 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
                 "may boot. Delete the one that is not used.",
                 "ambiguous_bootloader",
             )
-    menu = first.read()
     setting = defaults.settings().variables.get("GRUB_ENABLE_BLSCFG")
     turned_on = system.family == "redhat" and (setting == "true" if setting else _entry_files_are_the_default(system))
-    if menu is None:
+    if system.files.read(first.name) is None:
         has_entries = system.family == "redhat" and not setting and system.files.names("boot/loader/entries", ".conf")
-        return (
-            GrubEntries(system, defaults, first) if turned_on or has_entries else GeneratedMenu(system, defaults, menus)
-        )
-    if menu.reads_bls:
-        return GrubEntries(system, defaults, first)
+        return (GrubEntries if turned_on or has_entries else GrubMenus)(system, defaults, menus)
+    if first.reads_entry_files():
+        return GrubEntries(system, defaults, menus)
     if turned_on:
         raise Refusal(
             f"/{first.name} reads no boot entry files, but it will once it is regenerated, which changes how the "
             f"host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false in /{GRUB_DEFAULTS}.",
             "ambiguous_bootloader",
         )
-    # The generator would not reproduce what grubby or the image builder KIWI wrote into these menus.
-    if system.family == "redhat" or menu.linux_is_variable:
-        return EditedMenu(system, defaults, menus)
-    return GeneratedMenu(system, defaults, menus)
+    return GrubMenus(system, defaults, menus)
 
 
 def _entry_files_are_the_default(system: System) -> bool:

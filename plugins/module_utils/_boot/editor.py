@@ -1,15 +1,15 @@
-"""Changes a host's kernel arguments, or undoes changes: plan in memory, record, write, run the tool, read back."""
+"""Changes a host's kernel arguments, or undoes changes: plan in memory, record, write, read back."""
 
 import contextlib
 import os
-from typing import AbstractSet, Callable, Iterator, List, NamedTuple, Optional, Sequence
+from typing import AbstractSet, Callable, ContextManager, Iterator, List, NamedTuple, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
 from .._host.cmdline import split_words
 from .._host.container import detect_container
 from .._root import Root
 from .._storage.lock import locked
-from . import history, journal, leftovers, protection
+from . import history, journal, leftovers, seals
 from .bootloader import Bootloader, Preview
 from .detect import detect
 from .files import Files, StagedChange, check_writable, needs_root
@@ -17,8 +17,9 @@ from .history import RECORD, Run
 from .selection import UndoSelection, split_for_undo
 from .system import System
 from .transaction import Transaction, all_or_nothing
-from .words import NO_EDIT, Edit, check_length, check_word, checked_edit, key, with_keys
+from .words import NO_EDIT, Edit, check_length, check_word, checked_edit, key, with_keys, without_keys
 
+_LOCK = "run/timekeeping/kernel_args.lock"
 _SERVICE_HINT = (
     "To keep a clocksource without editing the boot files, run the role with clocksource_persist_method=service."
 )
@@ -26,7 +27,7 @@ _SERVICE_HINT = (
 
 class Target(NamedTuple):
     root: Root
-    live: bool  # the running system, whose generator runs; else an image
+    live: bool  # the running system; else an image
     check_mode: bool = False
     allow_sealed: bool = False  # edit although a signature or a TPM covers the result
 
@@ -41,6 +42,7 @@ class Result(NamedTuple):
     files: Sequence[StagedChange] = ()
     notes: Sequence[str] = ()
     sealed: Optional[str] = None  # the signature or TPM binding that covers the edit, as a sentence
+    displaced: Sequence[str] = ()  # what the next kernel would have got, and now does not
 
 
 class _Plan(NamedTuple):
@@ -52,13 +54,15 @@ class _Plan(NamedTuple):
     started: Optional[List[Run]] = None  # the record while files are written, if that differs from the one on disk
     finished: Optional[List[Run]] = None  # the record afterwards; None if there is nothing to do
     undone: Sequence[Run] = ()
+    sealed: Optional[str] = None
+    displaced: Sequence[str] = ()
 
 
 def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None) -> Result:
     edit = checked_edit(add, remove)
     if edit == NO_EDIT:
         return _inspect(target, set())
-    return _change(target, lambda system: _plan_edit(system, edit, run_id))
+    return _change(target, lambda system: _plan_edit(system, edit, run_id, target.allow_sealed))
 
 
 def revert_arguments(
@@ -67,18 +71,18 @@ def revert_arguments(
     for name in keys or []:
         check_word(name)
     selection = UndoSelection(None if keys is None else {key(name) for name in keys}, last, run_id)
-    if run_id is not None:
-        with locked(target.root.directory):  # that run may have lost only its connection, and still be at work
+    if run_id is not None and _is_privileged(target.root):
+        with _locked(target):  # that run may have lost only its connection, and still be at work
             pass
     if split_for_undo(history.load(target.root), selection)[0]:
-        return _change(target, lambda system: _plan_undo(system, selection))
+        return _change(target, lambda system: _plan_undo(system, selection, target.allow_sealed))
     result = _inspect(target, selection.keys or set())
     if run_id is None and result.bootloader is not None:
         leftovers.check_no_block(Files(target.root), selection.keys)
     return result
 
 
-def _plan_edit(system: System, edit: Edit, run_id: Optional[str]) -> _Plan:
+def _plan_edit(system: System, edit: Edit, run_id: Optional[str], allow_sealed: bool) -> _Plan:
     runs = history.load(system.root)
     run = history.new_run(edit, run_id)
     with _with_next_step(f"The change to make by hand: {edit.by_hand()}.", _SERVICE_HINT):
@@ -86,17 +90,18 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str]) -> _Plan:
         if system.live:
             loader.check_in_use(history.keys_of([*runs, run]))
         before = loader.default_words()
-        preview = loader.plan_edit(run, [each.edit for each in runs])
+        preview = loader.plan_edit(run)
         check_length(before or [], preview.after or [])
-    changed = bool(system.files.changes()) or (preview.needs_tool and system.live)
-    plan = _Plan(loader, before, preview, edit.touched_keys(), changed)
+        changed = bool(system.files.changes()) or (preview.needs_tool and system.live)
+        plan = _Plan(loader, before, preview, edit.touched_keys(), changed, displaced=run.displaced())
+        plan = _checked(plan, allow_sealed)
     if not changed and not any(history.was_killed(each, edit) for each in runs):
         return plan
     started = history.appended(runs, run)
     return plan._replace(started=started, finished=[*started[:-1], started[-1]._replace(finished=True)])
 
 
-def _plan_undo(system: System, selection: UndoSelection) -> _Plan:
+def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> _Plan:
     undone, kept = split_for_undo(history.load(system.root), selection)
     with _with_next_step(f"The edits to undo by hand are in /{RECORD}."):
         loader = detect(system)
@@ -104,7 +109,30 @@ def _plan_undo(system: System, selection: UndoSelection) -> _Plan:
     preview = loader.plan_undo(undone, kept)
     leftovers.check_blocks(system.files, undone, kept)
     keys = history.keys_of(undone) | set(selection.keys or ())
-    return _Plan(loader, before, preview, keys, bool(undone), None, kept, undone)
+    return _checked(_Plan(loader, before, preview, keys, bool(undone), None, kept, undone), allow_sealed)
+
+
+def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
+    """Refuses a plan that changes more than was asked for, or after which the boot may stall."""
+    loader, before, after = plan.loader, plan.before or [], plan.preview.after or []
+    if without_keys(before, plan.keys) != without_keys(after, plan.keys):
+        raise Refusal(
+            f"The default entry of /{loader.boot_file} has {' '.join(before)}, and would get {' '.join(after)}, which "
+            "differs in other arguments too. Look for an open quote or a backslash there.",
+            "entry_not_editable",
+        )
+    # The files under /etc reach only the next kernel, whose installation needs a new signature or seal anyway.
+    written = [change.name for change in loader.files.changes() if not change.name.startswith("etc/")]
+    if not written and not (plan.preview.needs_tool and plan.changed):
+        return plan
+    sealed = seals.find(loader.system, written or list(loader.files.found))
+    if sealed and not allow_sealed:
+        raise Refusal(
+            f"{sealed} If you will sign or seal again before the host reboots, set `allow_sealed: true`, or in the "
+            "role `clocksource_allow_sealed_boot: true`.",
+            "sealed_boot",
+        )
+    return plan._replace(sealed=sealed)
 
 
 @contextlib.contextmanager
@@ -142,6 +170,7 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
 
     def attempt(transaction: Transaction) -> Result:
         plan = checked_plan(transaction.files)
+        history.make_private(target.root)
         is_first = not transaction.has_written
         if is_first:
             interrupted[:] = [_result(target, plan)]
@@ -152,10 +181,20 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
         notes = _unique([*first.notes, *result.notes])
         return result._replace(changed=first.changed, before=first.before, files=first.files, notes=notes)
 
-    with locked(target.root.directory):
+    with _locked(target):
         if target.check_mode:
             return _result(target, checked_plan(Files(target.root)))
         return all_or_nothing(target.root, attempt)
+
+
+def _locked(target: Target) -> ContextManager[object]:
+    """An image gets no lock file, and check mode makes none: without one, no run is at work."""
+    path = target.root.path(_LOCK) if target.live else target.root.directory
+    return contextlib.ExitStack() if target.check_mode and not os.path.exists(path) else locked(path)
+
+
+def _is_privileged(root: Root) -> bool:
+    return os.geteuid() in (0, os.stat(root.directory).st_uid)
 
 
 def _check_access(target: Target) -> None:
@@ -168,7 +207,7 @@ def _check_access(target: Target) -> None:
             "or set `root` to edit an image.",
             "in_container",
         )
-    if os.geteuid() not in (0, os.stat(target.root.directory).st_uid):
+    if not _is_privileged(target.root):
         raise needs_root("edit the boot configuration")
 
 
@@ -177,11 +216,9 @@ def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
         return plan
     loader, preview = plan.loader, plan.preview
     with transaction.exclusive():
-        loader.check_writes(transaction)
         if plan.started is not None:
             history.save(transaction.protect(RECORD), plan.started)
-        for change in loader.writes():
-            transaction.write(change.name, change.after)
+        loader.write(transaction)
     if target.live:
         transaction.after_roll_back(lambda: journal.flush(target.root, loader.boot_file))
         if preview.needs_tool:
@@ -200,10 +237,11 @@ def _result(target: Target, plan: _Plan) -> Result:
     else:
         reboot_required = target.live and plan.changed
     notes = [*preview.notes, *leftovers.notes(loader.files, plan.undone, preview.after)]
-    written = [change.name for change in loader.files.changes()] + [loader.boot_file] * preview.needs_tool
-    if plan.changed and written:
-        notes += protection.notes(target.root, written)
-        notes += journal.notes(target.root, loader.boot_file) if target.live else []
+    if plan.sealed:
+        notes.append(f"{plan.sealed} Sign or seal again before the host reboots.")
+    if plan.changed and target.live and (loader.files.changes() or preview.needs_tool):
+        notes += journal.notes(target.root, loader.boot_file)
+    sealed = plan.sealed or (seals.find(loader.system, list(loader.files.found)) if reboot_required else None)
     return Result(
         plan.changed,
         loader.name,
@@ -213,6 +251,8 @@ def _result(target: Target, plan: _Plan) -> Result:
         preview.needs_tool and not target.live,
         loader.diff(plan.before, preview),
         _unique(notes),
+        sealed,
+        plan.displaced,
     )
 
 

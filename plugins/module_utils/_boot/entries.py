@@ -1,19 +1,20 @@
 """Boot Loader Specification entries, and the places from which the next kernel's entry takes its arguments."""
 
+import os
 import re
 from typing import Dict, List, Optional, Sequence
 
 from .._errors import Refusal
 from .._host.cmdline import split_words
-from . import entry_order, grub_script, grubenv, in_place
+from . import entry_order, grub_script, grubenv, in_place, running
 from .files import Files
-from .history import Run
-from .lines import KERNELOPTS, OPTIONS, UNCOMMENTED, Line
+from .history import Run, keys_of
+from .lines import KERNELOPTS, MENU_KERNELOPTS, OPTIONS, UNCOMMENTED, Line
+from .menu_files import MenuFile
 from .platforms import DEPLOYED_OSTREE, Unsupported
-from .system import GRUB_DEFAULTS
-from .words import Edit, WordChange
+from .system import CMDLINE, GRUB_DEFAULTS, System
+from .words import Edit, WordChange, with_keys
 
-CMDLINE = "etc/kernel/cmdline"
 VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
 
 
@@ -23,15 +24,31 @@ def read_entries(files: Files, partitions: Sequence[str]) -> Dict[str, str]:
 
 
 class Entries:
-    def __init__(self, files: Files, found: Dict[str, str], default: str, environment: Optional[str] = None) -> None:
-        """`environment` names GRUB's environment block. Without one, the bootloader is systemd-boot."""
-        self._files = files
-        self._environment = environment
+    def __init__(
+        self,
+        system: System,
+        found: Dict[str, str],
+        default: str,
+        menus: Sequence[MenuFile] = (),
+        cmdline_pattern: str = UNCOMMENTED,
+    ) -> None:
+        """`menus` are those through which GRUB reads the entries. Without any, the bootloader is systemd-boot."""
+        self._files = system.files
+        self._running = running.running_words(system.root) if system.live else []
+        self._menus = menus
         self.default = default
         self._names = [name for name, text in found.items() if _boots_linux(name, text)]
-        if not environment:
-            self._names = [name for name in self._names if name not in _other_systems(files, found)]
-        if default not in self._names:
+        if not menus:
+            self._names = [name for name in self._names if name not in _other_systems(self._files, found)]
+        environments = {system.root.path(menu.environment): menu.environment for menu in reversed(menus)}
+        self._environments = sorted(environments.values())
+        self._patterns = {
+            CMDLINE: cmdline_pattern,
+            **dict.fromkeys(self._environments, KERNELOPTS),
+            **{menu.name: MENU_KERNELOPTS for menu in menus},
+        }
+        has_kernel = found or system.live or any(name.startswith("vmlinu") for name in system.root.names("boot"))
+        if has_kernel and default not in self._names:
             fault = f", /{default}, boots no Linux of this system" if default else " is not in /boot/loader/entries"
             raise Refusal(
                 f"The default entry{fault}. Mount /boot, install a kernel, or choose another default.",
@@ -41,118 +58,144 @@ class Entries:
             if any(word.startswith("ostree=") for word in self._words(name)):
                 raise Unsupported(*DEPLOYED_OSTREE)
 
-    def default_words(self) -> List[str]:
-        return self._expanded(self.default)
+    def default_words(self) -> Optional[List[str]]:
+        return self._expanded(self.default)[0] if self.default else None
 
-    def all_words(self) -> List[List[str]]:
-        return [self._expanded(name) for name in self._names]
+    def all(self) -> List[running.Entry]:
+        kernels = (entry_order.field(self._files.read(name) or "", "linux") for name in self._names)
+        return [running.Entry(kernel, self._expanded(name)[0]) for kernel, name in zip(kernels, self._names)]
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: Run) -> List[str]:
+        """Returns a note for each entry, other than the default, that does not take the edit."""
         edit = run.edit
-        self._check_editable()
-        unmet = [name for name in self._names if not edit.holds(self._words(name))]
-        if self._files.read(CMDLINE) is None and not _uses_kernelopts(self._words(self.default)):
-            self._create_cmdline(run, needed=bool(edit.add or unmet))
-        for name in self._places():
-            text, before = self._line(name).text, self._words(name)
-            after = edit.strip(before) if _uses_kernelopts(before) else edit.apply(before, self._line_end(before))
-            self._stage(name, after)
-            run.places[name] = WordChange(before, after)
-            run.note_spelling(name, in_place.changed_lines(text, self._line(name).text))
+        self._check_kernelopts()
+        if self._files.read(CMDLINE) is None and not self._boots_by_kernelopts():
+            self._create_cmdline(run)
+        for name in self._sources():
+            self._edit(name, run)
+        refusals = {name: self._try_entry(name, run) for name in self._names}
+        for menu in self._menus if self._boots_by_kernelopts() else []:
+            # The menu's own copy counts where GRUB does not get it from grubenv.
+            in_effect = split_words(menu.read().variables.get("kernelopts", ""))
+            if self._words(menu.name) and (menu.environment_is_elsewhere() or not edit.holds(in_effect)):
+                self._edit(menu.name, run)
+        notes = []
         for name in self._names:
-            self._verify(name, edit)
+            refusal = refusals[name] or self._unmet(name, edit)
+            # Each of Proxmox's partitions has a copy of the default entry.
+            if refusal and os.path.basename(name) == os.path.basename(self.default):
+                raise refusal
+            notes += [str(refusal)] if refusal else []
+        return notes
 
     def undo(self, run: Run) -> None:
-        keys = run.edit.touched_keys()
-        for name in self._places():
-            words = self._words(name)
-            change = run.places.get(name)
+        keys, origin = run.edit.touched_keys(), run.origin(*self._environments)
+        for name in self._sources() + self._names:
+            words, change = self._words(name), run.places.get(name)
             if change is not None:
                 words = change.undo(words, keys)
             # A kernel installed since, or an entry in which grubby has written $kernelopts out.
-            copied_since = change is None or _uses_kernelopts(change.after)
-            origins = (origin for origin in (self._environment, CMDLINE, GRUB_DEFAULTS) if origin in run.places)
-            origin = next(origins, None)
-            if copied_since and origin is not None and not _uses_kernelopts(words):
-                words = run.places[origin].undo(words, keys)
+            if (change is None or _uses_kernelopts(change.after)) and not _uses_kernelopts(words):
+                words = origin.undo(words, keys)
             self._stage(name, words, run.spellings.get(name, []))
+        for name in (menu.name for menu in self._menus):
+            words = self._words(name)
+            regenerated = run.places.get(GRUB_DEFAULTS) if any(map(run.edit.wants, words)) else None
+            change = run.places.get(name, regenerated)
+            if words and change is not None:
+                self._stage(name, change.undo(words, keys), run.spellings.get(name, []))
 
-    def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> None:
-        """Delete the cmdline file if it was made for the undone runs alone; else pass it on to a run that stays."""
+    def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> List[str]:
+        """Delete the cmdline file if it was made for the undone runs alone, or pass it on. Returns the notes."""
         copied = next((run.places[CMDLINE].before for run in reversed(undone) if CMDLINE in run.created), None)
         if copied is None or self._files.read(CMDLINE) is None:
-            return
+            return []
         successor = next((run for run in kept if CMDLINE in run.places), None)
-        if successor is None and sorted(self._words(CMDLINE)) == sorted(copied):
-            self._files.stage(CMDLINE, None)
-        elif successor is not None and CMDLINE not in successor.created:
+        if successor is not None and CMDLINE not in successor.created:
             successor.created.append(CMDLINE)
+        if successor is not None or sorted(self._words(CMDLINE)) != sorted(copied):
+            return []
+        keys = keys_of(undone)
+        inherited = self._running if self._files.read(VENDOR_CMDLINE) is None else []
+        if inherited and with_keys(inherited, keys) != with_keys(copied, keys):
+            return [
+                f"/{CMDLINE} stays, with the earlier arguments. Without it the next kernel would copy the undone ones "
+                "from the running kernel. You may delete it after a reboot."
+            ]
+        self._files.stage(CMDLINE, None)
+        return []
 
-    def _places(self) -> List[str]:
-        """In the order of writing: what the next kernel gets, then what boots."""
+    def _sources(self) -> List[str]:
+        """What the next kernel gets its arguments from."""
         cmdline = [CMDLINE] if self._files.read(CMDLINE) is not None else []
-        kernelopts = [self._environment] if self._environment and self._has_kernelopts() else []
-        return cmdline + kernelopts + self._names
+        return cmdline + [
+            name for name in self._environments if grubenv.variables(self._files.read(name)).get("kernelopts")
+        ]
 
-    def _create_cmdline(self, run: Run, needed: bool) -> None:
+    def _boots_by_kernelopts(self) -> bool:
+        if self.default:
+            return _uses_kernelopts(self._words(self.default))
+        return any(menu.read().variables.get("kernelopts") for menu in self._menus)
+
+    def _create_cmdline(self, run: Run) -> None:
         """Without this file the next kernel would inherit the running one's arguments. It must hold all of them."""
-        text = self._files.read(VENDOR_CMDLINE)
-        if text is None:
-            text = " ".join(self._words(self.default)) + "\n"
-        if needed or not run.edit.holds(Line(text, UNCOMMENTED).words()):
-            self._files.stage(CMDLINE, text)
+        vendors = self._files.read(VENDOR_CMDLINE)
+        if vendors is None and not self.default:
+            raise Refusal(
+                f"The image has no boot entry yet, and no /{CMDLINE} from which the first would take its arguments. "
+                "Write that file, with root=, or install a kernel.",
+                "default_entry_unknown",
+            )
+        inherited = self._running if vendors is None else Line(vendors, UNCOMMENTED).words()
+        if run.edit.add or not all(map(run.edit.holds, [inherited, *map(self._words, self._names)])):
+            self._files.stage(CMDLINE, " ".join(self._words(self.default)) + "\n" if vendors is None else vendors)
             run.created.append(CMDLINE)
 
-    def _check_editable(self) -> None:
+    def _check_kernelopts(self) -> None:
         installer = self._files.root.text("usr/lib/kernel/install.d/20-grub.install") or ""
-        needed = r"options \$kernelopts" in installer or any(_uses_kernelopts(self._words(n)) for n in self._names)
-        if self._environment and needed and not self._has_kernelopts():
-            raise Refusal(
-                f"This system's boot entries take their arguments from $kernelopts, which /{self._environment} does "
-                "not set. Run grub2-mkconfig to fix that first.",
-                "grubenv_broken",
-            )
-        for name in self._names:
-            if self._environment and len(re.findall(OPTIONS, self._files.read(name) or "")) > 1:
+        for menu in self._menus if r"options \$kernelopts" in installer or self._boots_by_kernelopts() else []:
+            if not menu.read().variables.get("kernelopts"):
                 raise Refusal(
-                    f"/{name} has several options lines, of which GRUB reads one. Join them first.",
-                    "entry_not_editable",
-                )
-        for name in self._places() if self._environment else []:
-            if grub_script.ends_in_backslash(" ".join(self._words(name))):
-                raise Refusal(
-                    f"The arguments in /{name} end in a backslash, which would join the next to them. Remove it.",
-                    "entry_not_editable",
+                    f"This system's boot entries take their arguments from $kernelopts, which GRUB gets neither from "
+                    f"/{menu.environment} nor from its menu. Run grub2-mkconfig to fix that first.",
+                    "grubenv_broken",
                 )
 
-    def _verify(self, name: str, edit: Edit) -> None:
-        if not edit.holds(self._expanded(name)):
-            raise Refusal(
-                f"/{name} would {edit.describe_unmet(self._expanded(name))}, through a quote left open or a GRUB "
-                "variable such as $tuned_params. Change it where that is set: for tuned, in the active profile.",
-                "argument_not_editable",
-            )
+    def _try_entry(self, name: str, run: Run) -> Optional[Refusal]:
+        try:
+            if self._menus and not self._words(name):
+                raise _not_editable(name, "has no options, so GRUB gives it $default_kernelopts. Write them out")
+            if self._menus and len(re.findall(OPTIONS, self._files.read(name) or "")) > 1:
+                raise _not_editable(name, "has several options lines, of which GRUB reads one. Join them")
+            self._edit(name, run)
+        except Refusal as refusal:
+            run.places[name] = WordChange(self._words(name), self._words(name))  # so that an undo leaves it too
+            return refusal
+        return None
 
-    def _line_end(self, words: List[str]) -> Optional[str]:
-        """GRUB runs an entry as a script, in which these end the `linux` line."""
-        return next((word for word in words if self._environment and re.search(r"(?<!\\);|^#", word)), None)
+    def _edit(self, name: str, run: Run) -> None:
+        text, before = self._line(name).text, self._words(name)
+        if self._menus and grub_script.ends_in_backslash(" ".join(before)):
+            raise _not_editable(name, "ends its arguments in a backslash, which would join the next to them. Remove it")
+        # GRUB runs an entry as a script, in which these end the `linux` line.
+        end = next((word for word in before if self._menus and re.search(r"(?<!\\);|^#", word)), None)
+        after = run.edit.strip(before) if _uses_kernelopts(before) else run.edit.apply(before, end)
+        self._stage(name, after)
+        run.places[name] = WordChange(before, after)
+        run.note_spelling(name, in_place.changed_lines(text, self._line(name).text))
 
-    def _variables(self) -> Dict[str, str]:
-        return grubenv.variables(self._files.read(self._environment)) if self._environment else {}
+    def _unmet(self, name: str, edit: Edit) -> Optional[Refusal]:
+        unmet = [words for words in self._expanded(name) if not edit.holds(words)]
+        return Refusal(edit.blocked(f"/{name}", unmet[0]), "argument_not_editable") if unmet else None
 
-    def _has_kernelopts(self) -> bool:
-        return bool(self._variables().get("kernelopts"))
-
-    def _expanded(self, name: str) -> List[str]:
+    def _expanded(self, name: str) -> List[List[str]]:
+        """What the kernel gets, through each menu."""
         line = " ".join(self._words(name))
-        if self._environment:
-            variables = self._variables()
-            line = re.sub(r"(?<!\\)\$\{?(\w+)\}?", lambda found: variables.get(found.group(1), ""), line)
-        return split_words(line)
+        lines = [grubenv.expand(line, menu.read().variables) for menu in self._menus] or [line]
+        return [split_words(each) for each in lines]
 
     def _line(self, name: str) -> Line:
-        pattern = UNCOMMENTED if name == CMDLINE else KERNELOPTS if name == self._environment else OPTIONS
-        return Line(self._files.read(name) or "", pattern)
+        return Line(self._files.read(name) or "", self._patterns.get(name, OPTIONS))
 
     def _words(self, name: str) -> List[str]:
         return self._line(name).words()
@@ -161,8 +204,12 @@ class Entries:
         line = self._line(name)
         text = line.restored(words, changed_lines)
         if line._replace(text=text).words() != words:
-            raise Refusal(f"/{name} has a quote that is not closed. Fix it first.", "entry_not_editable")
-        self._files.stage(name, grubenv.refit(text, line.text, name) if name == self._environment else text)
+            raise _not_editable(name, "has a quote that is not closed. Fix it")
+        self._files.stage(name, grubenv.refit(text, line.text, name) if name in self._environments else text)
+
+
+def _not_editable(name: str, fault_and_remedy: str) -> Refusal:
+    return Refusal(f"/{name} {fault_and_remedy}, and run the task again.", "entry_not_editable")
 
 
 def _boots_linux(name: str, entry: str) -> bool:

@@ -32,6 +32,7 @@ class Files:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.found: Dict[str, Optional[str]] = {}  # each file as it was first read
+        self.unmounted: Set[str] = set()  # those of them that are copies from a partition which is not mounted
         self._listed: Dict[Tuple[str, str], Set[str]] = {}
         self._staged: Dict[str, Optional[str]] = {}
 
@@ -42,6 +43,13 @@ class Files:
         if name not in self.found:
             self.found[name] = read_exactly(self.root, name)
         return self.found[name]
+
+    def add_unmounted(self, texts: Dict[str, Optional[str]]) -> None:
+        self.found.update(texts)
+        self.unmounted.update(texts)
+
+    def exists(self, name: str) -> bool:
+        return self.found[name] is not None if name in self.unmounted else self.root.exists(name)
 
     def names(self, directory: str, suffix: str) -> List[str]:
         """What the shell's `directory/*suffix` finds, directories aside."""

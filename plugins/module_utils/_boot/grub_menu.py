@@ -1,29 +1,37 @@
 """Reads a grub.cfg: its kernel lines, and its default entry."""
 
-import os
 import re
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from . import grub_script
 
-_LINUX_VARIABLE = ("$linux", "${linux}")  # KIWI writes this, so that one menu serves BIOS and EFI
-_LOADS_LINUX = ("linux", "linux16", "linuxefi", *_LINUX_VARIABLE)
-_LOADS_INITRD = ("initrd", "initrd16", "initrdefi", "$initrd", "${initrd}")
+# KIWI writes the variable, so that one menu serves BIOS and EFI.
+_LOADS_LINUX = ("linux", "linux16", "linuxefi", "$linux", "${linux}")
 _LOADS_XEN_MODULE = ("module", "module2", "xen_module")  # the first module is dom0's kernel, and the rest its initramfs
 
 
 class KernelLine(NamedTuple):
     command: str
-    kernel: str  # its file name
-    words: List[str]  # as written, with their quotes and variables
-    spans: List[Tuple[int, int]]  # of the kernel's path and of each word, in the menu's text
+    path: str  # the kernel's. It and the words are as written, with their quotes and variables.
+    words: List[str]
+    spans: List[Tuple[int, int]]  # of the path and of each word, in the menu's text
+    extent: Tuple[int, int]  # of them all, with the blanks that follow
+    title: str
     written_by: str  # the script in /etc/grub.d
+
+    @property
+    def kernel(self) -> str:
+        return self.path.strip("'\"").rpartition("/")[2]
+
+    @property
+    def is_snapshot(self) -> bool:
+        """Ubuntu's history of a ZFS root names the snapshot by a variable."""
+        return "snapshot" in self.written_by or any(re.match(r"root=ZFS=.*[@$]", word) for word in self.words)
 
 
 class Menu(NamedTuple):
     lines: List[KernelLine]
     default_line: Optional[KernelLine]  # None if the default entry loads no Linux, or is an entry file
-    initrds: List[str]  # the file names that the default entry loads
     entry_file: Optional[int]  # which of the entry files is the default, if one is
     variables: Dict[str, str]
     reads_bls: bool
@@ -34,36 +42,11 @@ class Menu(NamedTuple):
         return self.expanded(self.default_line) if self.default_line else None
 
     @property
-    def kernel(self) -> str:
-        return self.default_line.kernel if self.default_line else ""
-
-    @property
-    def boot_images(self) -> List[str]:
-        return [self.kernel, *self.initrds]
-
-    @property
-    def written_by(self) -> str:
-        return self.default_line.written_by if self.default_line else ""
-
-    @property
     def is_xen(self) -> bool:
         return self.default_line is not None and self.default_line.command in _LOADS_XEN_MODULE
 
-    @property
-    def linux_is_variable(self) -> bool:
-        return any(line.command in _LINUX_VARIABLE for line in self.own_lines())
-
     def expanded(self, line: KernelLine) -> List[str]:
         return grub_script.as_kernel_words(line.words, self.variables)
-
-    def own_lines(self) -> List[KernelLine]:
-        """Those that boot this system's kernels."""
-        return [line for line in self.lines if not is_custom(line.written_by) and "memtest" not in line.kernel]
-
-
-def is_custom(script: str) -> bool:
-    """Whether the entries that a script in /etc/grub.d writes ignore the defaults."""
-    return bool(re.search("custom|os-prober", os.path.basename(script)))
 
 
 class _Item:
@@ -73,7 +56,6 @@ class _Item:
         self.entry_file = entry_file
         self.children: List[_Item] = []
         self.line: Optional[KernelLine] = None
-        self.initrds: List[str] = []
 
 
 def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[List[str]] = ()) -> Menu:
@@ -82,13 +64,13 @@ def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[L
     top = _Item([])
     inside = [top]
     lines: List[KernelLine] = []
-    usual_branch: List[bool] = []  # for each open `if`: its `else` is what an ordinary boot takes
+    usual_branch: List[bool] = []  # for each open `if`, whether an ordinary boot takes this branch
     written_by = ""
     reads_bls = False
     marked = re.sub(r"(?m)^### BEGIN (\S+) ###(?=\r?$)", r"@section  \1    ", text)  # as long as before
     for command in grub_script.commands(marked):
         if command[0].text == "else" and usual_branch:
-            usual_branch[-1] = True
+            usual_branch[-1] = not usual_branch[-1]
         if command[0].text in ("then", "else", "do") and command[1:]:
             command.pop(0)
         verb, *rest = (word.text for word in command)
@@ -96,7 +78,7 @@ def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[L
         if verb == "@section":
             written_by = "".join(rest)
         elif verb == "if":
-            usual_branch.append(False)
+            usual_branch.append(_finds_empty(rest, variables))
         elif verb == "fi":
             del usual_branch[-1:]
         elif verb in ("menuentry", "submenu"):
@@ -106,13 +88,10 @@ def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[L
             inside.append(_Item([]))
         elif verb == "}" and item is not top:
             inside.pop()
-        elif verb in _LOADS_INITRD or (verb in _LOADS_XEN_MODULE and item.line):
-            item.initrds += [_file_name(path) for path in grub_script.as_kernel_words(rest, variables) if "/" in path]
-        elif verb in _LOADS_LINUX or verb in _LOADS_XEN_MODULE:
+        elif verb in _LOADS_LINUX or (verb in _LOADS_XEN_MODULE and not item.line):
             loaded = [word for word in command[1:] if word.text != "--nounzip"]
             if loaded:
-                words, spans = [word.text for word in loaded], [word.span for word in loaded]
-                item.line = KernelLine(verb, _file_name(words[0]), words[1:], spans, written_by)
+                item.line = _kernel_line(text, verb, loaded, "".join(item.names[:1]), written_by)
                 lines.append(item.line)
         elif verb in ("blscfg", "bls_import") and not reads_bls:
             reads_bls = True
@@ -122,11 +101,21 @@ def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[L
             variables[name] = value
 
     chosen = _choose(top, variables.get("default", ""))
-    return Menu(lines, chosen.line, chosen.initrds, chosen.entry_file, variables, reads_bls)
+    return Menu(lines, chosen.line, chosen.entry_file, variables, reads_bls)
 
 
-def _file_name(path: str) -> str:
-    return path.strip("'\"").rpartition("/")[2]
+def _kernel_line(text: str, verb: str, loaded: List[grub_script.Word], title: str, written_by: str) -> KernelLine:
+    path, *words = (word.text for word in loaded)
+    spans = [word.span for word in loaded]
+    end = spans[-1][1]
+    while text.startswith(" ", end):
+        end += 1
+    return KernelLine(verb, path, words, spans, (spans[0][0], end), title, written_by)
+
+
+def _finds_empty(condition: List[str], variables: Mapping[str, str]) -> bool:
+    """Whether it is `[ -z "$name" ]` and holds. For any other condition, an ordinary boot takes the `else`."""
+    return len(condition) == 4 and condition[:2] == ["[", "-z"] and not grub_script.expand(condition[2], variables)
 
 
 def _names(words: List[str], variables: Mapping[str, str]) -> List[str]:

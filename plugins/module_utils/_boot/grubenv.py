@@ -1,7 +1,7 @@
 """GRUB's environment block: lines of name=value, padded with `#` to a fixed size."""
 
 import re
-from typing import Dict, Optional
+from typing import Dict, Mapping, Optional
 
 from .._errors import Refusal
 from .files import encode
@@ -15,6 +15,11 @@ def variables(block: Optional[str]) -> Dict[str, str]:
     if block is None or not block.startswith(HEADER):
         return {}
     return {name: re.sub(r"(?s)\\(.)", r"\1", value) for name, value in VARIABLE.findall(block)}
+
+
+def expand(options: str, values: Mapping[str, str]) -> str:
+    """As `blscfg` does with an entry file's options."""
+    return re.sub(r"(?<!\\)\$\{?(\w+)\}?", lambda found: values.get(found.group(1), ""), options)
 
 
 def refit(edited: str, original: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """The undo record: what each run found and left, oldest first."""
 
+import contextlib
 import os
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set
@@ -9,12 +10,14 @@ from .._plain import plain
 from .._root import Root
 from .._storage.atomic import remove_durably
 from .._storage.places import LASTING_STATE
-from .._storage.record import load_record, save_record
+from .._storage.record import load_record, save_record, typed
 from .files import needs_root
+from .system import CMDLINE, GRUB_DEFAULTS
 from .words import PLAIN_WORD, Edit, WordChange
 
 RECORD = f"{LASTING_STATE}/kernel_args.json"
 VERSION = 2
+MODE = 0o600  # it copies command lines, which can hold a password
 RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@+-]{0,127}\Z")
 
 
@@ -36,6 +39,16 @@ class Run(NamedTuple):
         created = sorted({*self.created, *retry.created})
         spellings, ids = {**self.spellings, **retry.spellings}, sorted({*self.ids, *retry.ids})
         return Run(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
+
+    def origin(self, *likeliest: str) -> WordChange:
+        """The change to the place from which a younger entry has its words."""
+        names = (*likeliest, CMDLINE, GRUB_DEFAULTS)
+        return next((self.places[name] for name in names if name in self.places), WordChange([], []))
+
+    def displaced(self) -> List[str]:
+        """The words that it keeps from the next kernel. They may not have reached any entry yet."""
+        sources = (self.places[name] for name in (GRUB_DEFAULTS, CMDLINE) if name in self.places)
+        return [word for change in sources for word in self.edit.unwanted(change.before)]
 
     def note_spelling(self, name: str, changed_lines: List[List[str]]) -> None:
         if changed_lines:
@@ -69,46 +82,33 @@ def load(root: Root) -> List[Run]:
     if os.path.exists(path) and not os.path.isfile(path):
         raise Refusal(f"The undo record {path} is not a file. Move it away.", "record_damaged")
     try:
-        return load_record(path, VERSION, lambda fields: [_run(run) for run in _list(fields["runs"])]) or []
+        return load_record(path, VERSION, _runs) or []
     except PermissionError:
         raise needs_root(f"read {path}") from None
 
 
 def save(path: str, runs: List[Run]) -> None:
     if runs:
-        save_record(path, VERSION, {"runs": plain(runs)})
+        save_record(path, VERSION, {"runs": plain(runs)}, MODE)
     else:
         remove_durably(path)
 
 
-def _run(fields: Dict[str, Any]) -> Run:
-    """Format 1 has neither `spellings` nor `ids`."""
-    edit = Edit(_strings(fields["edit"]["add"]), _strings(fields["edit"]["remove"]))
-    if not all(PLAIN_WORD.match(word) for word in edit.add + edit.remove):
-        raise ValueError("an argument is malformed")
-    places = {
-        name: WordChange(_strings(change["before"]), _strings(change["after"]))
-        for name, change in dict(fields["places"]).items()
-    }
-    lines = _pairs(fields["lines"])
-    spellings = {name: _pairs(pairs) for name, pairs in dict(fields.get("spellings", {})).items()}
-    created = _strings(fields["created"])
-    if not places.keys() >= set(created):
-        raise ValueError("a created place has no words")
-    return Run(edit, places, lines, created, spellings, bool(fields["finished"]), _strings(fields.get("ids", [])))
+def make_private(root: Root) -> None:
+    """Earlier releases let everybody read the record, and a file that is replaced keeps its mode."""
+    with contextlib.suppress(OSError):  # there is none, or the write that may follow will say what is wrong
+        if os.path.isfile(root.path(RECORD)):
+            os.chmod(root.path(RECORD), MODE)
 
 
-def _pairs(value: Any) -> List[List[str]]:
-    return [[old, new] for old, new in map(_strings, _list(value))]
-
-
-def _list(value: Any) -> List[Any]:
-    if not isinstance(value, list):
-        raise TypeError(f"{value!r} is not a list")
-    return value
-
-
-def _strings(value: Any) -> List[str]:
-    if not all(isinstance(item, str) for item in _list(value)):
-        raise TypeError(f"{value!r} is not a list of text")
-    return list(value)
+def _runs(fields: Dict[str, Any]) -> List[Run]:
+    listed = typed(List[Dict[str, Any]], fields["runs"])
+    runs = [typed(Run, {"spellings": {}, **run}) for run in listed]  # format 1 has none
+    for run in runs:
+        if not all(PLAIN_WORD.match(word) for word in run.edit.add + run.edit.remove):
+            raise ValueError("an argument is malformed")
+        if any(len(pair) != 2 for pairs in (run.lines, *run.spellings.values()) for pair in pairs):
+            raise ValueError("a changed line is not a pair")
+        if not run.places.keys() >= set(run.created):
+            raise ValueError("a created place has no words")
+    return runs

@@ -100,7 +100,7 @@ def changed_lines(before: str, after: str) -> List[List[str]]:
 
 def restore_lines(script: str, lines: Sequence[Sequence[str]]) -> str:
     """Put back each of `changed_lines` that nobody has touched since."""
-    for old, new in lines:
+    for old, new in reversed(lines):  # from the end, so that equal lines each get their own
         head, found, tail = f"\n{script}".rpartition(f"\n{new}") if new else ("", "", "")
         if found and (new.endswith("\n") or not tail):
             ending = "\n" if tail and old and not old.endswith("\n") else ""

@@ -9,6 +9,7 @@ from .in_place import restore_lines
 
 OPTIONS = r"(?m)^[ \t]*options(?:[ \t]+|(?=\r?$))([^\r\n]*)"
 KERNELOPTS = r"(?m)^kernelopts=((?:\\.|[^\\\n])*)"
+MENU_KERNELOPTS = r'(?m)^[ \t]*set kernelopts="((?:\\.|[^"\\\n])*)"'
 FIRST_LINE = r"\A([^\r\n]*)"
 UNCOMMENTED = r"(?m)^(?![ \t]*#)([^\r\n]*)"
 

@@ -2,17 +2,16 @@
 
 import os
 import re
-from typing import Dict, List, Optional, Sequence, Set
+from typing import Dict, List, Optional, Sequence, Set, Tuple
 
 from .._errors import Refusal
 from .._host.cmdline import split_words
-from . import grubenv, mounts
+from . import grubenv, mounts, redirect
 from .files import Files
-from .grub_menu import Menu, read_menu
-from .system import System, efi_variable
+from .grub_menu import KernelLine, Menu, read_menu
+from .system import BOOT_PARTITIONS, System, efi_variable
 from .words import with_keys
 
-_EFI_PARTITIONS = ("boot/efi", "efi", "boot")
 _RED_HAT_LINK = "etc/grub2-efi.cfg"
 _EFI_GLOBAL_GUID = "8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
@@ -23,27 +22,44 @@ class MenuFile:
         self.name = name
         self._directory = os.path.dirname(name)
         beside = f"{self._directory}/grubenv"
-        self.environment = beside if files.root.exists(beside) else f"{usual_directory}/grubenv"
+        self.environment = beside if files.exists(beside) else f"{usual_directory}/grubenv"
 
     def text(self) -> str:
         return self.files.read(self.name) or ""
 
-    def variables(self) -> Dict[str, str]:
-        return grubenv.variables(self.files.read(self.environment))
-
-    def read(self, entry_files: Sequence[List[str]] = ()) -> Optional[Menu]:
-        """None if there is no such file, as in an image that is still being built."""
-        text = self.files.read(self.name)
-        return None if text is None else self.parse(text, entry_files)
-
-    def parse(self, text: str, entry_files: Sequence[List[str]] = ()) -> Menu:
+    def read(self, entry_files: Sequence[List[str]] = ()) -> Menu:
+        """Without entries if there is no such file, as in an image that is still being built."""
+        text = self.text()
         if "/custom.cfg" in text:  # a generated menu sources it last
             custom = self.files.read(f"{self._directory}/custom.cfg") or ""
             text += f"\n### BEGIN /{self._directory}/custom.cfg ###\n{custom}"
-        return read_menu(text, self.variables(), entry_files)
+        # GRUB follows a link only within a file system.
+        points = {mounts.point_holding(self.files.root, name) for name in (self.name, self.environment)}
+        unread = text and self.environment_is_elsewhere() and len(points) > 1
+        return read_menu(text, {} if unread else grubenv.variables(self.files.read(self.environment)), entry_files)
+
+    def environment_is_elsewhere(self) -> bool:
+        """Whether grubenv is a link into another directory, as to the EFI partition on EL8."""
+        root = self.files.root
+        linked_to = os.path.dirname(root.path(self.environment))
+        return linked_to not in (root.path(os.path.dirname(self.environment)), os.path.dirname(root.path(self.name)))
+
+    def own_lines(self, text: str) -> List[KernelLine]:
+        return [line for line in read_menu(text, {}).lines if self.is_own(line)]
+
+    def is_own(self, line: KernelLine) -> bool:
+        """Whether it boots this system as it is now, with the arguments in the defaults."""
+        name, code = os.path.basename(line.written_by), self.script_of(line)
+        ignores_defaults = code and "GRUB_CMDLINE_LINUX" not in code and not re.search("linux|header", name)
+        is_foreign = re.search("custom|os-prober", name) or re.search("memtest|ipxe", line.kernel)
+        return not (ignores_defaults or is_foreign or line.is_snapshot)
+
+    def script_of(self, line: KernelLine) -> str:
+        """The code that generated it, without comments. Empty if unknown."""
+        return re.sub(r"(?m)^\s*#.*", "", self.files.root.text(line.written_by) or "")
 
     def reads_entry_files(self) -> bool:
-        return self.parse(self.text()).reads_bls
+        return self.read().reads_bls
 
     def is_written_by_hand(self) -> bool:
         return bool(self.text()) and "### BEGIN" not in self.text()
@@ -51,10 +67,10 @@ class MenuFile:
     def is_whole(self) -> bool:
         """Whether it has entries of its own, and does not redirect to another menu."""
         redirects = self.is_written_by_hand() and re.search(r"(?m)^\s*configfile\s", self.text())
-        return not redirects and bool(self.parse(self.text()).lines or self.reads_entry_files())
+        return not redirects and bool(self.read().lines or self.reads_entry_files())
 
     def roots(self) -> Set[str]:
-        return {word for line in self.parse(self.text()).own_lines() for word in with_keys(line.words, {"root"})}
+        return {word for line in self.own_lines(self.text()) for word in with_keys(line.words, {"root"})}
 
 
 def find(system: System) -> List[MenuFile]:
@@ -65,7 +81,7 @@ def find(system: System) -> List[MenuFile]:
     if system.live and not booted_by_efi and root.exists(usual.name):
         return [usual]
     linked = root.path(_RED_HAT_LINK)[len(root.directory) :].lstrip("/")
-    needs_partition = booted_by_efi or (not system.live and mounts.in_fstab(root, "/boot/efi"))
+    needs_partition = booted_by_efi or (not system.live and "/boot/efi" in mounts.fstab(root))
     if needs_partition and linked.startswith("boot/efi/") and not root.names("boot/efi"):
         raise Refusal(
             f"This system's menu is /{linked}, and the EFI partition is not mounted. Mount it first.",
@@ -75,28 +91,48 @@ def find(system: System) -> List[MenuFile]:
     vendors = {system.id, "redhat" if system.id in ("rhel", "ol") else system.id}
     running = split_words(root.text("proc/cmdline") or "") if system.live else []
     our_roots = usual.roots() | set(with_keys(running, {"root"}))
-    own, copies = [], []
+    own, copies, redirected = [], [], []
     for name in _on_efi_partition(system):
         menu = MenuFile(system.files, name, directory)
-        if not menu.is_whole():
-            continue
         same_root = bool(menu.roots() & our_roots)
-        if name == linked or (_vendor(name) in vendors and (same_root or not menu.roots() or not our_roots)):
+        if not menu.is_whole():
+            # A derived distribution keeps its parent's directory.
+            if _vendor(name) in {_started_directory(system), *vendors, *system.ids}:
+                redirected += [MenuFile(system.files, target, directory) for target in redirect.targets(root, name)]
+        elif name == linked or (_vendor(name) in vendors and (same_root or not menu.roots() or not our_roots)):
             own.append(menu)
         elif same_root:
             copies.append(menu)
     # Red Hat's GRUB always reads the file beside it. Other builds may have the usual menu's place built in.
     usual_may_boot = root.exists(usual.name) and not (own and booted_by_efi and system.family == "redhat")
-    return [*own, *([usual] if usual_may_boot else []), *copies] or [usual]
+    elsewhere = [menu for menu in redirected if _identity(menu) != _identity(usual)]
+    for menu in elsewhere:
+        if menu.roots() and our_roots and not menu.roots() & our_roots:
+            raise Refusal(
+                f"The EFI partition sends GRUB to /{menu.name}, which is the menu of another system. Edit that menu, "
+                "or run grub-install so that this system's own menu boots.",
+                "unsupported_bootloader",
+            )
+    unique: Dict[Optional[Tuple[int, int]], MenuFile] = {}
+    for menu in [*own, *elsewhere, *([usual] if usual_may_boot or len(elsewhere) < len(redirected) else []), *copies]:
+        unique.setdefault(_identity(menu), menu)
+    return list(unique.values()) or [usual]
+
+
+def _identity(menu: MenuFile) -> Optional[Tuple[int, int]]:
+    """A link or a bind mount gives one file two names."""
+    root = menu.files.root
+    status = os.stat(root.path(menu.name)) if root.exists(menu.name) else None
+    return status and (status.st_dev, status.st_ino)
 
 
 def _on_efi_partition(system: System) -> List[str]:
     root = system.root
-    names = [f"{top}/EFI/{vendor}/grub.cfg" for top in _EFI_PARTITIONS for vendor in root.names(f"{top}/EFI")]
+    names = [f"{top}/EFI/{vendor}/grub.cfg" for top in BOOT_PARTITIONS for vendor in root.names(f"{top}/EFI")]
     started = _started_directory(system)
     names = [name for name in names if started in ("", _vendor(name))]
-    names += [f"{top}/{system.grub}/grub.cfg" for top in _EFI_PARTITIONS if top != "boot"]
-    return list({root.path(name): name for name in reversed(names) if root.exists(name)}.values())
+    names += [f"{top}/{system.grub}/grub.cfg" for top in BOOT_PARTITIONS if top != "boot"]
+    return [name for name in names if root.exists(name)]
 
 
 def _vendor(name: str) -> str:

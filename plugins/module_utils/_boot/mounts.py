@@ -1,7 +1,8 @@
 """Which file systems a system mounts."""
 
+import os
 import re
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from .._root import Root
 
@@ -11,20 +12,43 @@ class Mount(NamedTuple):
     subtree: str  # "/" unless only a part of the file system is mounted here
     point: str
     kind: str
+    source: str
 
 
 def mounted(root: Root) -> List[Mount]:
     """Empty if unknown, as for an image."""
-    lines = re.findall(r"(?m)^\S+ \S+ (\S+) (\S+) (\S+) .*? - (\S+)", root.text("proc/self/mountinfo") or "")
+    lines = re.findall(r"(?m)^\S+ \S+ (\S+) (\S+) (\S+) .*? - (\S+) (\S*)", root.text("proc/self/mountinfo") or "")
     return [Mount(*fields) for fields in lines]
+
+
+def fstab(root: Root) -> Dict[str, str]:
+    """The source of each mount point."""
+    lines = re.findall(r"(?m)^[ \t]*([^#\s]\S*)[ \t]+(/\S*)[ \t]", root.text("etc/fstab") or "")
+    return {os.path.normpath(point): source for source, point in lines}
 
 
 def holding(root: Root, name: str) -> Optional[Mount]:
     """The mount that a file is on."""
+    point = point_holding(root, name)
+    return next((mount for mount in reversed(mounted(root)) if mount.point == point), None)
+
+
+def point_holding(root: Root, name: str) -> str:
+    """Where the file system of a file is mounted, or in an image will be."""
     path = "/" + root.path(name)[len(root.directory) :].lstrip("/")
-    above = [mount for mount in mounted(root) if f"{path}/".startswith(mount.point.rstrip("/") + "/")]
-    return max(reversed(above), key=lambda mount: len(mount.point), default=None)
+    points = [mount.point for mount in mounted(root)] or list(fstab(root))
+    return max((point for point in points if f"{path}/".startswith(f"{point}/")), key=len, default="/")
 
 
-def in_fstab(root: Root, point: str) -> bool:
-    return bool(re.search(rf"(?m)^[ \t]*[^#\s]\S*[ \t]+{re.escape(point)}/?[ \t]", root.text("etc/fstab") or ""))
+def points_of(root: Root, uuid: str) -> Optional[List[str]]:
+    """Where a file system is mounted. Empty if it is there and is not mounted; None if that is unknown."""
+    link = f"dev/disk/by-uuid/{uuid}"
+    points = [point for point, source in fstab(root).items() if source.replace('"', "") in (f"UUID={uuid}", f"/{link}")]
+    # btrfs may have been mounted through any of its devices.
+    if not uuid or not root.exists(link) or root.exists(f"sys/fs/btrfs/{uuid}") or not mounted(root):
+        return points or None
+    number = os.stat(root.path(link)).st_rdev
+    for mount in mounted(root):
+        if mount.device == f"{os.major(number)}:{os.minor(number)}" or root.path(mount.source) == root.path(link):
+            points.append(mount.point)
+    return points

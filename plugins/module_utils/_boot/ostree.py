@@ -1,7 +1,9 @@
 """A running ostree system. Its own tool writes the entries, and a later deployment inherits their arguments."""
 
+import contextlib
 import os
-from typing import AbstractSet, List, Optional, Sequence
+import re
+from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
 from .._storage.atomic import write_atomically
@@ -9,18 +11,26 @@ from . import entry_order, process, running
 from .bootloader import Bootloader, Preview
 from .entries import read_entries
 from .files import Files, encode
+from .grub_menu import read_menu
 from .history import RECORD, Run
 from .lines import OPTIONS, Line
 from .packages import package_manager_idle
-from .platforms import Unsupported
+from .platforms import Unsupported, refuse_staged_deployment
 from .system import System
 from .transaction import Transaction
-from .words import Edit, WordChange, key, with_keys
+from .words import WordChange, with_keys, without_keys
 
 PLACE = "ostree"  # in the record: the next deployment, whatever its entry file is called by then
-_STAGED = "run/ostree/staged-deployment"
 _CANNOT_EDIT_BOOTED = "Attempting to remove booted deployment"  # what releases before April 2023 say
 _GENERATED = ("boot/loader/grub.cfg", "boot/loader/syslinux.cfg", "boot/loader/uEnv.txt", "boot/grub2/grub.cfg")
+
+
+class _Boot(NamedTuple):
+    """One way to boot: an entry, or its copy in GRUB's menu. The tool writes ostree= anew each time."""
+
+    boots_next: bool
+    kernel: str
+    words: List[str]  # without ostree=
 
 
 class Ostree(Bootloader):
@@ -28,7 +38,7 @@ class Ostree(Bootloader):
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.boot_file = _first_deployment(self.files)
+        self.boot_file = _deployments(self.files)[0]
         self._words = _options(self.files, self.boot_file)
 
     def default_words(self) -> Optional[List[str]]:
@@ -37,7 +47,7 @@ class Ostree(Bootloader):
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
         running.check_same_root(self.system.root, self.boot_file, [self._words])
 
-    def plan_edit(self, run: Run, earlier: Sequence[Edit]) -> Preview:
+    def plan_edit(self, run: Run) -> Preview:
         if "ostree" in run.edit.touched_keys():
             raise Refusal("ostree= decides which deployment boots, so it is not edited here.", "bad_argument")
         run.places[PLACE] = WordChange(self._words, run.edit.apply(self._words))
@@ -57,19 +67,20 @@ class Ostree(Bootloader):
 
     def run_tool(self, transaction: Transaction, preview: Preview) -> Optional[List[str]]:
         with transaction.exclusive():  # only to wait and to compare, since the tool takes ostree's lock itself
-            transaction.delegate_to_tool(lambda: self._set(self._words))
-        return self._set(preview.after or [])
+            saved = {name: self.files.read(name) for name in (*_deployments(self.files), *_generated(self.files))}
+            before = _boots(self.files)
+            transaction.delegate_to_tool(lambda: self._put_back(saved, before))
+        words = without_keys(preview.after or [], {"ostree"})
+        self._set(preview.after or [])
+        self._require([boot._replace(words=words) if boot.boots_next else boot for boot in before])
+        files = Files(self.system.root)
+        return _options(files, _deployments(files)[0])
 
     def _preview(self, after: List[str]) -> Preview:
-        if self.system.root.exists(_STAGED):
-            raise Refusal(
-                f"A deployment is staged (/{_STAGED}). It boots next, with the arguments that it was staged with. "
-                "Reboot into it and run the task again, or use `rpm-ostree kargs`.",
-                "deployment_staged",
-            )
+        refuse_staged_deployment(self.system)
         if after != self._words:
             self._program()
-        return Preview(after, after != self._words)
+        return Preview(after, needs_tool=after != self._words)
 
     def _program(self) -> str:
         program = self.system.program("ostree")
@@ -77,48 +88,58 @@ class Ostree(Bootloader):
             raise Unsupported("ostree without the program `ostree`", "`rpm-ostree kargs`")
         return program
 
-    def _set(self, words: List[str]) -> List[str]:
-        """Give the next deployment these words, and return what its entry has then."""
-        wanted = _without_deployment(words)
-        if _without_deployment(self._read_back()) != wanted:
-            # Unlike `rpm-ostree kargs` it makes no new deployment, and unlike `kargs edit-in-place` it can remove.
-            command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in words)]
-            try:
-                process.run_tool(command, "`ostree admin instutil set-kargs`")
-            except TimekeepingError as error:
-                if _CANNOT_EDIT_BOOTED not in str(error):
-                    raise
-                self._edit_entry(words)
-        found = self._read_back()
-        if _without_deployment(found) != wanted:
+    def _set(self, words: List[str]) -> None:
+        # Unlike `rpm-ostree kargs` it makes no new deployment, and unlike `kargs edit-in-place` it can remove.
+        command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in words)]
+        try:
+            process.run_tool(command, "`ostree admin instutil set-kargs`")
+        except TimekeepingError as error:
+            if _CANNOT_EDIT_BOOTED not in str(error):
+                raise
+            self._edit_entry(words)
+
+    def _require(self, wanted: List[_Boot]) -> None:
+        found = _boots(Files(self.system.root))
+        if found != wanted:
+            wrong = [" ".join([boot.kernel, *boot.words]) for boot in found if boot not in wanted] or ["no such entry"]
             raise TimekeepingError(
-                f"ostree was given {' '.join(wanted)}, but the entry in /boot/loader/entries has {' '.join(found)}. "
-                "Look at `ostree admin status`.",
+                f"ostree was to give the next deployment {' '.join(wanted[0].words)} and change nothing else, but "
+                f"/boot/loader has {wrong[0]}. Look at `ostree admin status`.",
                 "tool_failed",
             )
-        return found
+
+    def _put_back(self, saved: Dict[str, Optional[str]], before: List[_Boot]) -> None:
+        """Through the tool, which alone can write a read-only /boot, and failing that from the saved bytes."""
+        root = self.system.root
+        if _boots(Files(root)) != before:
+            with contextlib.suppress(TimekeepingError):
+                self._set(self._words)
+        now = Files(root)
+        if _boots(now) != before and _deployments(now) == _deployments(self.files):
+            renamed = {_deployment(self.files, name): _deployment(now, name) for name in _deployments(now)}
+            for name, text in saved.items():
+                if text is not None:
+                    renewed = re.sub(r"(?<!\S)ostree=\S+", lambda found: renamed.get(found[0], found[0]), text)
+                    write_atomically(root.path(name), encode(renewed))
+        self._require(before)
 
     def _edit_entry(self, words: List[str]) -> None:
         """What `kargs edit-in-place` does. It is enough only if the bootloader reads the entries itself."""
         root = self.system.root
         with package_manager_idle(root):
             files = Files(root)
-            name = _first_deployment(files)
+            name = _deployments(files)[0]
             line = Line(files.read(name) or "", OPTIONS)
-            copies = [each for each in _GENERATED if " ostree=" in (root.text(each) or "")]
+            copies = [each for each in _generated(files) if " ostree=" in (root.text(each) or "")]
             if copies or not os.access(root.path(name), os.W_OK):
                 obstacle = f"it copies the arguments into /{copies[0]}" if copies else "/boot is read-only"
                 raise Unsupported(f"an ostree too old to edit the booted deployment ({obstacle})", "`rpm-ostree kargs`")
             if with_keys(line.words(), {"ostree"}) == with_keys(words, {"ostree"}):  # else it is another deployment
                 write_atomically(root.path(name), encode(line.rewritten(words)))
 
-    def _read_back(self) -> List[str]:
-        files = Files(self.system.root)
-        return _options(files, _first_deployment(files))
 
-
-def _first_deployment(files: Files) -> str:
-    """ostree gives the deployment that boots next the highest version."""
+def _deployments(files: Files) -> List[str]:
+    """Their entry files. The first has the highest version, and boots next."""
     found = read_entries(files, ["boot"])
     versions = {name: entry_order.field(text, "version") for name, text in found.items()}
     deployments = [name for name in found if with_keys(_options(files, name), {"ostree"})]
@@ -127,13 +148,27 @@ def _first_deployment(files: Files) -> str:
             "/boot/loader/entries has no ostree deployment. Mount /boot, or use `rpm-ostree kargs`.",
             "default_entry_unknown",
         )
-    return max(deployments, key=lambda name: entry_order.version_key(versions[name]))
+    return sorted(deployments, key=lambda name: entry_order.version_key(versions[name]), reverse=True)
+
+
+def _generated(files: Files) -> List[str]:
+    """The files into which the tool may have the entries copied."""
+    on_efi = (f"boot/efi/EFI/{vendor}/grub.cfg" for vendor in files.root.names("boot/efi/EFI"))
+    return [name for name in (*_GENERATED, *on_efi) if files.root.exists(name)]
 
 
 def _options(files: Files, name: str) -> List[str]:
     return Line(files.read(name) or "", OPTIONS).words()
 
 
-def _without_deployment(words: Sequence[str]) -> List[str]:
-    """The tool writes ostree= itself, with a new value each time."""
-    return [word for word in words if key(word) != "ostree"]
+def _deployment(files: Files, name: str) -> str:
+    return with_keys(_options(files, name), {"ostree"})[0]
+
+
+def _boots(files: Files) -> List[_Boot]:
+    names = _deployments(files)
+    lines = [(entry_order.field(files.read(name) or "", "linux"), _options(files, name)) for name in names]
+    copies = [line for name in _generated(files) for line in read_menu(files.read(name) or "", {}).lines]
+    lines += [(line.path, line.words) for line in copies if with_keys(line.words, {"ostree"})]
+    first = _deployment(files, names[0])
+    return [_Boot(first in words, kernel, without_keys(words, {"ostree"})) for kernel, words in lines]

@@ -18,6 +18,7 @@ _LOCK_FILES = (
     "ostree/lock",
 )
 _PACMAN_LOCK = "var/lib/pacman/db.lck"  # exists while pacman runs
+_ZYPPER_LOCK = "run/zypp.pid"  # an older libzypp runs the kernel's last hook after it has let go of rpm's lock
 
 
 class PackageManagerBusy(TimekeepingError):
@@ -55,4 +56,7 @@ def _take_locks(root: Root, locks: contextlib.ExitStack) -> Optional[str]:
             fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             return name
+    zypper = root.text(_ZYPPER_LOCK) or ""
+    if zypper.isdecimal() and root.exists(f"proc/{zypper}"):
+        return _ZYPPER_LOCK
     return _PACMAN_LOCK if root.exists(_PACMAN_LOCK) else None

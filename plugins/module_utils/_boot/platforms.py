@@ -1,7 +1,7 @@
 """The platforms that are not edited here, and how an argument is set on each."""
 
 from .._errors import Refusal
-from .system import System, assignments, systemd_boot_variable
+from .system import BOOT_PARTITIONS, System, assignments, systemd_boot_variable
 
 UNIFIED = (
     "a unified kernel image",
@@ -32,12 +32,21 @@ _OTHER_LOADERS = (
         "default_kernel_opts in /etc/update-extlinux.conf, then `update-extlinux`",
     ),
     ("etc/default/u-boot", "U-Boot", "U_BOOT_PARAMETERS in /etc/default/u-boot, then `u-boot-update`"),
+    ("boot/boot.scr", "U-Boot", "`bootargs` in the source of /boot/boot.scr, then `mkimage` or `flash-kernel`"),
+    ("boot/refind_linux.conf", "rEFInd", "/boot/refind_linux.conf"),
     ("boot/extlinux.conf", "extlinux", "the APPEND lines of /boot/extlinux.conf"),
     ("boot/extlinux/extlinux.conf", "extlinux", "the APPEND lines of /boot/extlinux/extlinux.conf"),
     ("boot/syslinux/syslinux.cfg", "Syslinux", "the APPEND lines of /boot/syslinux/syslinux.cfg"),
     ("boot/firmware/cmdline.txt", "the Raspberry Pi firmware", "/boot/firmware/cmdline.txt"),
     ("boot/cmdline.txt", "the Raspberry Pi firmware", "/boot/cmdline.txt"),
     ("etc/lilo.conf", "LILO", "`append=` in /etc/lilo.conf, then `lilo`"),
+)
+
+# ostree's sign, and those of bootc with composefs.
+_STAGED = (
+    "run/ostree/staged-deployment",
+    "run/composefs/staged-deployment",
+    *(f"{partition}/loader/entries.staged" for partition in BOOT_PARTITIONS),
 )
 
 
@@ -69,3 +78,12 @@ def refuse_other_loader(system: System) -> None:
     for sign, name, tool in _OTHER_LOADERS:
         if system.root.exists(sign):
             raise Unsupported(name, tool)
+
+
+def refuse_staged_deployment(system: System) -> None:
+    for sign in filter(system.root.exists, _STAGED):
+        raise Refusal(
+            f"A deployment is staged (/{sign}). It boots next, with the arguments that it was staged with. "
+            "Reboot into it and run the task again, or on ostree use `rpm-ostree kargs`.",
+            "deployment_staged",
+        )

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from typing import Callable, Dict, Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES
@@ -14,7 +14,7 @@ from .._storage.scratch import require_temporary_space, using_temporary_files
 from .files import as_valid_text, decode
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-TOOL_TIMEOUT_S = 900.0  # os-prober can take minutes on a host with many disks
+TOOL_TIMEOUT_S = 900.0  # ostree may run os-prober, which can take minutes on a host with many disks
 
 
 class ProcessResult(NamedTuple):
@@ -62,13 +62,9 @@ def run(
         )
 
 
-def tool_environment() -> Dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
-    return dict(inherited, PATH=SYSTEM_PATH)
-
-
 def run_tool(command: Sequence[str], title: str, directory: str = "/") -> None:
-    outcome = run(command, directory, tool_environment(), TOOL_TIMEOUT_S)
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
+    outcome = run(command, directory, dict(inherited, PATH=SYSTEM_PATH), TOOL_TIMEOUT_S)
     if not outcome.succeeded:
         raise TimekeepingError(f"{title} failed. It {outcome.ending}\nFix that, and try again.", "tool_failed")
 

@@ -2,27 +2,40 @@
 
 import os
 import re
-from typing import AbstractSet, List, Sequence, Set
+from typing import AbstractSet, List, NamedTuple, Sequence, Set
 
 from .._errors import Refusal
-from .._host.cmdline import split_words
+from .._host.cmdline import split_words, value_of
 from .._root import Root
 from .platforms import Unsupported
+from .system import systemd_boot_variable
 from .words import canonical, key, with_keys
 
 _LEGACY_MENUS = ("boot/grub/menu.lst", "boot/grub/grub.conf")
-_SYSLINUX = 3  # in the high bits of the x86 boot protocol's type_of_loader. It writes BOOT_IMAGE= as GRUB does.
+# The high bits of the x86 boot protocol's type_of_loader. Syslinux writes BOOT_IMAGE= as GRUB does.
+_SYSLINUX, _KEXEC = 3, 13
+_XEN_OR_KEXEC = ("proc/xen", "sys/hypervisor/type", "sys/firmware/devicetree/base/chosen/linux,booted-from-kexec")
+
+
+class Entry(NamedTuple):
+    kernel: str  # its path, as the bootloader is given it
+    words: List[str]
 
 
 def check_started_by_grub(
-    root: Root, name: str, entries: Sequence[List[str]], edited_keys: AbstractSet[str], default_is_xen: bool = False
+    root: Root, name: str, entries: Sequence[Entry], edited_keys: AbstractSet[str], default_is_xen: bool = False
 ) -> None:
     """GRUB's `linux` command leaves BOOT_IMAGE=. Xen, pygrub and kexec do not, but they pass on an entry's words."""
-    running = _running_words(root)
+    running = running_words(root)
+    if not running:
+        return
     loader_type = root.text("proc/sys/kernel/bootloader_type") or ""
-    if running and loader_type.isdecimal() and int(loader_type) >> 4 == _SYSLINUX:
+    loader = int(loader_type) >> 4 if loader_type.isdecimal() else None
+    if loader == _SYSLINUX:
         raise Unsupported(f"Syslinux or extlinux, and not /{name}", "the APPEND lines of its configuration")
-    if not running or with_keys(running, {key("BOOT_IMAGE")}):
+    for image in with_keys(running, {key("BOOT_IMAGE")})[:1]:
+        if not _is_local(value_of(image), [entry.kernel for entry in entries]):
+            raise _started_elsewhere(name, running)
         return
     if default_is_xen and "control_d" in (root.text("proc/xen/capabilities") or ""):
         return
@@ -37,20 +50,29 @@ def check_started_by_grub(
         lines = re.findall(r"(?m)^[ \t]*kernel[ \t]+\S+(.*)", root.text(legacy) or "")
         if any(passed_on(split_words(line)) for line in lines):
             raise Unsupported(f"GRUB legacy or pv-grub, and not /{name}", f"the `kernel` lines of /{legacy}")
-    if not any(passed_on(words) for words in entries):
+    # Equal words alone prove nothing: rEFInd, for one, copies them once and never looks again.
+    may_pass_on = loader == _KEXEC or any(map(root.exists, _XEN_OR_KEXEC))
+    if not may_pass_on or not any(passed_on(entry.words) for entry in entries):
         raise _started_elsewhere(name, running)
 
 
+def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[Entry]) -> None:
+    """It leaves its name in an EFI variable. Where those cannot be read, only root= gives a hint."""
+    if not root.names("sys/firmware/efi/efivars"):
+        check_same_root(root, name, [entry.words for entry in entries])
+    elif running_words(root) and not systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot"):
+        raise _started_elsewhere(name, running_words(root))
+
+
 def check_same_root(root: Root, name: str, entries: Sequence[List[str]]) -> None:
-    """For a bootloader that adds no BOOT_IMAGE=, only root= shows whether it started this kernel."""
-    running = _running_words(root)
+    running = running_words(root)
     booted = set(with_keys(running, {"root"}))
     offered = {word for words in entries for word in with_keys(words, {"root"})}
     if booted and offered and not booted & offered:
         raise _started_elsewhere(name, running)
 
 
-def _running_words(root: Root) -> List[str]:
+def running_words(root: Root) -> List[str]:
     """Empty if unknown. In a chroot, /proc/cmdline describes another system."""
     try:
         in_chroot = root.directory == "/" and not os.path.samefile("/proc/1/root", "/")
@@ -59,10 +81,19 @@ def _running_words(root: Root) -> List[str]:
     return [] if in_chroot else split_words(root.text("proc/cmdline") or "")
 
 
+def _is_local(image: str, kernels: Sequence[str]) -> bool:
+    """The running kernel's entry may be gone since, but then another has its directory or its file name."""
+    if re.match(r"\((?:tftp|http|pxe|net)", image):
+        return False
+    booted, *offered = (os.path.split(re.sub(r"^\(.*?\)", "", canonical(path))) for path in (image, *kernels))
+    return any(booted[0] == directory or booted[1] == file or "$" in directory for directory, file in offered)
+
+
 def _started_elsewhere(name: str, running: Sequence[str]) -> Refusal:
     return Refusal(
-        f"The running kernel was not started from /{name}: no entry gives its command line, {' '.join(running)}\n"
-        "The provider, the hypervisor or a network boot supplies the kernel, so set the arguments there, or have it "
-        "start this system's bootloader. If the entries were changed since the last boot, reboot first.",
+        f"The running kernel was not started from /{name}, to judge by its command line, {' '.join(running)}\n"
+        "Another bootloader, the provider, the hypervisor or a network boot supplies the kernel, so set the arguments "
+        "there, or have it start this system's bootloader. If the entries were changed since the last boot, reboot "
+        "first.",
         "unsupported_bootloader",
     )

@@ -41,8 +41,9 @@ def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Ru
     for name in keys:
         for each in later:
             replaces = name not in REPEATING and _changes(each, name)
-            for place in each.places.keys() & run.places.keys():
-                before, after = (run.places[place].undo(words, {name}) for words in each.places[place])
+            for place in [place for place in each.places if place in run.places or not place.startswith("etc/")]:
+                change = run.places.get(place, run.origin())  # an entry may be younger than `run`
+                before, after = (change.undo(words, {name}) for words in each.places[place])
                 each.places[place] = WordChange(before, each.places[place].after if replaces else after)
             if replaces:
                 replaced.add(name)

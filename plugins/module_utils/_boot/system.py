@@ -10,6 +10,8 @@ from .process import SYSTEM_PATH
 
 GRUB_DEFAULTS = "etc/default/grub"  # GRUB's defaults
 DROP_INS = "etc/default/grub.d"
+CMDLINE = "etc/kernel/cmdline"  # the next kernel's arguments, where there are entry files
+BOOT_PARTITIONS = ("efi", "boot/efi", "boot")
 
 _FAMILIES = {
     "debian": ("debian", "ubuntu"),
@@ -28,8 +30,8 @@ class System:
         self.live = live  # the running system, whose own tools may run; else an image
         self.release = assignments(self.root.text("etc/os-release") or self.root.text("usr/lib/os-release"))
         self.id = self.release.get("ID", "").lower()
-        ids = [self.id, *self.release.get("ID_LIKE", "").lower().split()]
-        self.family = next((name for each in ids for name, members in _FAMILIES.items() if each in members), "")
+        self.ids = [self.id, *self.release.get("ID_LIKE", "").lower().split()]
+        self.family = next((name for each in self.ids for name, members in _FAMILIES.items() if each in members), "")
         self.grub = "grub" if self.family in ("debian", "arch") else "grub2"  # in the names of programs and directories
 
     def program(self, name: str) -> Optional[str]:

@@ -2,22 +2,21 @@
 
 import contextlib
 import os
-import stat
-from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple, TypeVar
+from typing import Callable, Dict, Iterator, List, Optional, Sequence, TypeVar
 
-from .._errors import Refusal, TimekeepingError
+from .._errors import TimekeepingError
 from .._root import Root
 from .._storage.atomic import make_directories, remove_durably, write_atomically
 from .._storage.scratch import DISK_FULL
 from .files import Files, encode, read_exactly
-from .history import RECORD
+from .history import MODE, RECORD
 from .packages import PackageManagerBusy, package_manager_idle
 
 ATTEMPTS = 5
 AttemptResult = TypeVar("AttemptResult")
 
 
-class _StalePlan(Exception):
+class StalePlan(Exception):
     """A file has changed since the plan read it. The text is its name."""
 
 
@@ -30,13 +29,11 @@ class Transaction:
         self._new_directories: List[str] = []
         self._after_roll_back: List[Callable[[], object]] = []
         self._can_roll_back = True
-        self._first_images = _boot_images(root)
         self.begin()
 
     def begin(self) -> None:
         """Start an attempt, which must read through `self.files`."""
         self.files = Files(self._root)
-        self._images = _boot_images(self._root)
         self._written: Dict[str, Optional[str]] = {}  # by path
         self._tool_writes = False
 
@@ -55,24 +52,11 @@ class Transaction:
         """Also reads back what was written."""
         if self._tool_writes:
             return
-        for name in {**self.files.found, **self._originals}.keys() - {RECORD}:
+        for name in {**self.files.found, **self._originals}.keys() - {RECORD, *self.files.unmounted}:
             self._compare(name)
         for name in self.files.appeared():
             if self._root.path(name) not in self._written:
                 raise self._changed_by_another(name)
-        images = _boot_images(self._root)
-        for name, __ in sorted(images.items() ^ self._images.items()):
-            raise _StalePlan(f"boot/{name}")
-
-    def require_images_exist(self, menu: str, images: Sequence[str]) -> None:
-        """`images` are the file names of the kernel and the initramfs that a menu's default entry loads."""
-        gone = [name for name in images if name in self._first_images and not self._root.exists(f"boot/{name}")]
-        if gone:
-            raise Refusal(
-                f"/boot/{gone[0]} was removed while this task ran, and the default entry of /{menu} needs it. "
-                "Reinstall that kernel or regenerate the menu before the host reboots, then run the task again.",
-                "kernel_missing",
-            )
 
     def protect(self, name: str) -> str:
         """Note how to put `name` back, make its directory, and return its path."""
@@ -132,10 +116,10 @@ class Transaction:
         if read_exactly(self._root, name) != expected:
             raise self._changed_by_another(name)
 
-    def _changed_by_another(self, name: str) -> _StalePlan:
+    def _changed_by_another(self, name: str) -> StalePlan:
         # It may have copied our words, as a kernel's hook does from the defaults. Only the record can undo that.
         self._can_roll_back = self._can_roll_back and not self._originals.keys() - {RECORD}
-        return _StalePlan(name)
+        return StalePlan(name)
 
     def _make_directory(self, directory: str) -> None:
         if not os.path.isdir(directory):
@@ -156,7 +140,7 @@ class Transaction:
     def _restore(self, names: Sequence[str]) -> None:
         for name in names:
             if read_exactly(self._root, name) != self._originals[name]:
-                _put(self._root.path(name), self._originals[name])
+                _put(self._root.path(name), self._originals[name], MODE if name == RECORD else 0o644)
 
 
 def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) -> AttemptResult:
@@ -166,7 +150,7 @@ def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) 
     for __ in range(ATTEMPTS):
         try:
             return _attempt_once(transaction, attempt)
-        except _StalePlan as stale:
+        except StalePlan as stale:
             changed = str(stale)
         except Exception as error:
             raise transaction.abort(error) from None
@@ -191,19 +175,8 @@ def _attempt_once(transaction: Transaction, attempt: Callable[[Transaction], Att
             raise
 
 
-def _boot_images(root: Root) -> Dict[str, Tuple[int, int]]:
-    """The size and age of each file directly in /boot, where kernels and their initramfs are."""
-    images = {}
-    for name in root.names("boot"):
-        with contextlib.suppress(OSError):
-            status = os.stat(root.path(f"boot/{name}"))
-            if stat.S_ISREG(status.st_mode):
-                images[name] = (status.st_size, status.st_mtime_ns)
-    return images
-
-
-def _put(path: str, text: Optional[str]) -> None:
+def _put(path: str, text: Optional[str], mode: int = 0o644) -> None:
     if text is None:
         remove_durably(path)
     else:
-        write_atomically(path, encode(text))
+        write_atomically(path, encode(text), mode)

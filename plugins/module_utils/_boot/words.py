@@ -41,6 +41,12 @@ def with_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
     return [canonical(word) for word in split_at_init(words)[0] if key(word) in keys]
 
 
+def without_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
+    """All that an edit of `keys` must leave as it is."""
+    kernel, init = split_at_init(words)
+    return [word for word in kernel if key(word) not in keys] + init
+
+
 class Edit(NamedTuple):
     add: List[str]
     remove: List[str]
@@ -75,6 +81,13 @@ class Edit(NamedTuple):
         """Why the arguments do not satisfy the edit, as the end of a sentence."""
         faults = [f"lack {word}" for word in self.missing(words)] + [f"keep {word}" for word in self.unwanted(words)]
         return " and ".join(faults)
+
+    def blocked(self, entry: str, words: Sequence[str]) -> str:
+        """The message about an entry that was edited, and still gives the kernel these words."""
+        return (
+            f"{entry} would {self.describe_unmet(words)}, through a `;`, an open quote or a GRUB variable such as "
+            "$tuned_params. Change it where that is set: for tuned, in the active profile."
+        )
 
     def other_words(self, words: Sequence[str]) -> List[str]:
         """The words that this edit must leave as they are."""
@@ -158,6 +171,8 @@ class WordChange(NamedTuple):
 
     def undo(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
         """Take the change to `keys` out of `words`, which others may have edited since. It is idempotent."""
+        if list(words) == self.after and without_keys(self.before, keys) == without_keys(self.after, keys):
+            return list(self.before)  # the search below can misplace a word that stood there twice
         kernel, init = split_at_init(words)
         before = split_at_init(self.before)[0]
         lost: List[int] = []

@@ -193,9 +193,7 @@ class Drafter:
         facts, edit = self._facts, self._want(draft, ARGUMENTS, self._edit_of(self._id, line)).boot
         before, after = edit.before or [], edit.after or []
         if self._settings.name == "auto" and edit.changed and line.add:
-            # An edit that leaves the menu's words as they are displaces a word that has not reached the menu yet.
-            words = self._words_without_us() if before == after else before
-            conflict = arguments.conflicting_argument(words, target, facts)
+            conflict = arguments.conflicting_argument([*before, *edit.displaced], target, facts)
             if conflict:
                 raise refuse_conflict(conflict, target, self._host.front)
         draft.boot_line = None if edit.after is None else line

@@ -156,6 +156,8 @@ class SimulatedHost:
 
     def boot(self):
         line = self.root.text("proc/cmdline") if self.state["ignores_boot_files"] else self.boot_line
+        if self.state.get("grub") and not self.state["ignores_boot_files"]:
+            line = f"BOOT_IMAGE=/vmlinuz {line}"
         args = parse_boot_args(line.split())
         write_files(self.directory, {"proc/cmdline": line, "proc/sys/kernel/random/boot_id": str(uuid.uuid4())})
         state = self.state

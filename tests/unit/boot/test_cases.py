@@ -1,10 +1,12 @@
 """Every model-labelled root, judged by the oracle."""
 
+import re
+
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
-from tests.support.boot import CASES, DEFAULTS, MENU_CASES, image, live, refusal_of, unpack
+from tests.support.boot import CASES, MENU_CASES, image, live, refusal_of, unpack
 from tests.support.grub_oracle import judge, observe, snapshot
 
 REFUSALS = {
@@ -13,6 +15,20 @@ REFUSALS = {
     "refused-newline-in-argument": "bad_argument",
     "refused-ostree": "unsupported_bootloader",
     "refused-unclosed-quote": "defaults_broken",
+    "fedora31-entry-without-options": "entry_not_editable",
+    "ubuntu-image-unified-kernel-with-grub-defaults": "unsupported_bootloader",
+}
+MENU_REFUSALS = {
+    "bootc-composefs-deployment-staged": ("deployment_staged", "/run/composefs/staged-deployment"),
+    "debian-disk-key-bound-to-pcr8": ("sealed_boot", "PCR 8"),
+    "debian-signed-menu": ("sealed_boot", "/boot/grub/grub.cfg.sig"),
+    "ubuntu-kernel-from-the-host": ("unsupported_bootloader", "was not started from /boot/grub/grub.cfg"),
+    "ubuntu-started-by-refind": ("unsupported_bootloader", "was not started from /boot/grub/grub.cfg"),
+}
+# Where it is not /boot/grub2/grub.cfg.
+MENU_THAT_BOOTS = {
+    "debian-zfs-generator-names-another-root": "boot/grub/grub.cfg",
+    "ubuntu-redirect-stays-on-efi-partition": "efi/EFI/ubuntu/grub/grub.cfg",
 }
 
 
@@ -51,25 +67,27 @@ def test_refusal_leaves_the_root_untouched(name, check_mode, tmp_path):
 
 
 def menu_words(path):
-    (line,) = (line.split() for line in path.read_text().splitlines() if "/vmlinuz" in line)
-    return line[2:]
+    """Those of its first kernel line, or of the kernelopts that it sets."""
+    return re.search(r'(?m)(?:/vmlinuz\S*|set kernelopts=")([^"\n]*)', path.read_text())[1].split()
 
 
 @pytest.mark.parametrize("name", [name for name, case in MENU_CASES.items() if case.expect != "refused"])
 def test_menu_that_boots_gains_the_words_and_loses_none(name, tmp_path):
     case, root = MENU_CASES[name], unpack(name, tmp_path)
     target = live if "proc/cmdline" in case.files else image
-    menu = next(root.glob("boot/efi/EFI/*/grub.cfg"), root / "boot/grub2/grub.cfg")
+    menu = next(root.glob("boot/efi/EFI/*/grub.cfg"), root / MENU_THAT_BOOTS.get(name, "boot/grub2/grub.cfg"))
     original, words = snapshot(root), menu_words(menu)
 
     preview = edit_arguments(target(root, check_mode=True), case.args, [])
     assert snapshot(root) == original
     result = edit_arguments(target(root), case.args, [])
     assert result == preview
-    assert (result.before, result.after, result.regenerate_required) == (words, words + case.args, False)
-    assert menu_words(menu) == words + case.args
-    assert observe(root).lines["generated"][-2:] == case.args
-    assert [change.name for change in result.files] == [f"{menu.relative_to(root)} (default entry)", DEFAULTS]
+    assert (result.before, result.after, result.regenerate_required) == (words, menu_words(menu), False)
+    assert [word for word in result.after if word not in case.args] == words
+    for line in (result.after, observe(root).lines["generated"]):
+        assert [word for word in line if word in case.args] == case.args
+    assert result.files[0].name.endswith(" (default entry)")
+    assert not any(change.name.endswith("grub.cfg") for change in result.files)
 
     assert not edit_arguments(target(root), case.args, []).changed
     assert revert_arguments(target(root)).after == words
@@ -77,10 +95,7 @@ def test_menu_that_boots_gains_the_words_and_loses_none(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", [name for name, case in MENU_CASES.items() if case.expect == "refused"])
-def test_menu_that_does_not_boot_is_refused(name, tmp_path):
-    root = unpack(name, tmp_path)
+def test_menu_that_would_not_boot_with_the_words_is_refused(name, tmp_path):
+    root, (code, named) = unpack(name, tmp_path), MENU_REFUSALS[name]
     refusal = refusal_of(root, lambda: edit_arguments(live(root), MENU_CASES[name].args, []))
-    assert (refusal.code, "was not started from /boot/grub/grub.cfg" in str(refusal)) == (
-        "unsupported_bootloader",
-        True,
-    )
+    assert (refusal.code, named in str(refusal)) == (code, True)

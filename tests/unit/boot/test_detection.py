@@ -84,14 +84,15 @@ def test_locale_that_el7_copies_into_entries_is_no_loss(tmp_path):
     assert edit_arguments(live(host.root, check_mode=True), TSC, []) == edit_arguments(live(host.root), TSC, [])
 
 
-def test_image_needs_generating_until_its_menu_has_the_words(tmp_path):
+def test_image_needs_generating_until_it_has_a_menu(tmp_path):
     host = Host(tmp_path)
+    host.menu.unlink()
     for changed in (True, False):
         result = edit_arguments(image(host.root), TSC, [])
         assert (result.changed, result.regenerate_required, host.generator_runs()) == (changed, True, 0)
     host.regenerate()
-    assert result.after == host.boots()
-    assert not edit_arguments(image(host.root), TSC, []).regenerate_required
+    result = edit_arguments(image(host.root), TSC, [])
+    assert (result.changed, result.regenerate_required, result.after) == (False, False, host.boots())
 
 
 def test_image_without_a_menu_has_no_default_entry(tmp_path):

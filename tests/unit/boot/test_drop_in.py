@@ -114,14 +114,24 @@ def test_undo_names_what_would_stay_and_keeps_the_record(defaults, add, named, m
         assert revert_arguments(live(host.root)).after == host.boots() == original
 
 
-@pytest.mark.parametrize("defaults", [PLAIN, WITH_RIVALS])
-def test_word_that_somebody_else_has_set_too_stays_with_a_note(defaults, tmp_path):
-    host = Host(tmp_path, defaults=defaults)
+def test_word_that_somebody_else_has_set_too_stays_with_a_note(tmp_path):
+    host = Host(tmp_path, defaults=PLAIN)
     edit_arguments(live(host.root), TSC, [])
-    write(host.root, {DEFAULTS: f"{defaults.replace('=xen', '=tsc')}GRUB_CMDLINE_LINUX_DEFAULT=clocksource=tsc\n"})
+    write(host.root, {DEFAULTS: f"{PLAIN}GRUB_CMDLINE_LINUX_DEFAULT=clocksource=tsc\n"})
+    host.regenerate()
     result = revert_arguments(live(host.root))
     assert (result.after[-1], (host.root / DROP_IN).exists()) == ("clocksource=tsc", False)
     assert [note.split(",")[0] for note in result.notes] == ["The default entry keeps clocksource=tsc"]
+
+
+def test_undo_does_not_switch_on_a_value_that_the_filter_has_kept_from_the_menu(tmp_path):
+    host = Host(tmp_path, defaults=WITH_RIVALS)
+    before = edit_arguments(live(host.root), TSC, []).before
+    write(host.root, {DEFAULTS: WITH_RIVALS.replace("=xen", "=hpet")})
+    host.regenerate()
+    assert revert_arguments(live(host.root)).after == before
+    host.regenerate()
+    assert "clocksource=hpet" in host.boots()
 
 
 @pytest.mark.parametrize("text", [SHORT.rstrip(), SHORT.replace("\n", " \n"), SHORT.replace('"\n', '" # theirs\n')])

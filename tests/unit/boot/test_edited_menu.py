@@ -1,9 +1,9 @@
-"""A menu that is edited in place, as on EL7 and Amazon Linux 2."""
+"""Which lines of a menu take an edit, and which stay as they are."""
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
 
-from tests.support.boot import DEFAULTS, TSC, Host, live, replace, write
+from tests.support.boot import DEFAULTS, TSC, Host, live, refusal_of, replace, write
 from tests.support.grub_oracle import observe, snapshot
 
 MENU = """\
@@ -75,3 +75,41 @@ def test_kiwis_menu_that_a_kernel_upgrade_has_regenerated(tmp_path):
     host.regenerate()
     revert_arguments(live(host.root))
     assert snapshot(host.root) == original
+
+
+XEN_ENTRY = """\
+### BEGIN /etc/grub.d/20_linux_xen ###
+menuentry 'Xen' --id xen {
+  multiboot2 /xen.gz placeholder clocksource=pit
+  module2 /vmlinuz placeholder root=/dev/vda1 ro console=hvc0
+  module2 --nounzip /initrd
+}
+"""
+
+
+def test_xen_entry_whose_words_come_from_another_variable(tmp_path):
+    host = Host(tmp_path, defaults="GRUB_CMDLINE_LINUX_XEN_REPLACE=console=hvc0\n")
+    write(host.root, {host.menu: host.menu.read_text() + XEN_ENTRY})
+    edit_arguments(live(host.root), TSC, [])
+    assert (host.boots()[-2:], host.menu.read_text().endswith(XEN_ENTRY)) == (TSC, True)
+
+    replace(host.menu, 'default="0"', 'default="xen"')
+    refusal = refusal_of(host.root, lambda: edit_arguments(live(host.root), TSC, []))
+    assert (refusal.code, "GRUB_CMDLINE_LINUX_XEN_REPLACE" in str(refusal)) == ("argument_not_editable", True)
+
+
+def test_snapshot_entries_are_left_alone_and_named_if_they_keep_the_words(tmp_path):
+    host = Host(tmp_path)
+    history = "menuentry 'Monday' {{\n  linux /k root=ZFS=rpool/ROOT/a@monday ro {}\n}}\n"
+    menu = host.menu.read_text() + history.format("quiet")
+    write(host.root, {host.menu: menu})
+    edit_arguments(live(host.root), TSC, [])
+    assert host.menu.read_text().endswith(history.format("quiet"))
+    assert (revert_arguments(live(host.root)).notes, host.menu.read_text()) == ([], menu)
+
+    edit_arguments(live(host.root), TSC, [])
+    replace(host.menu, history.format("quiet"), history.format(" ".join(TSC)))
+    write(host.menu.parent, {"grub-btrfs.cfg": history.format("tsc=reliable")})
+    in_menu, beside = revert_arguments(live(host.root)).notes
+    assert "grub.cfg, the first of them 'Monday', keep clocksource=tsc tsc=reliable" in in_menu
+    assert "grub-btrfs.cfg, the first of them 'Monday', keep tsc=reliable" in beside

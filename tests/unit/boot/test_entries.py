@@ -136,3 +136,20 @@ def test_systemd_boots_default(pattern, name):
     entries = {"c.conf": "sort-key x\nversion 6.9", "b.conf": "sort-key x\nversion 6.10", "z+3-1.conf": "version 7"}
     entries["failed+0-3.conf"] = "sort-key x\nversion 8"
     assert entry_order.systemd_boot_default(entries, pattern) == name
+
+
+@pytest.mark.parametrize("options", ["", "options $kernelopts\n", "options a\noptions b\n"])
+def test_entry_that_cannot_take_the_words_earns_a_note_unless_it_is_the_default(options, tmp_path):
+    root = unpack("el9-rescue-entry-says-kernelopts", tmp_path)
+    rescue = next(root.glob("boot/loader/entries/*rescue*"))
+    replace(rescue, "options $kernelopts\n", options)
+    original = rescue.read_text()
+    result = edit_arguments(image(root), TSC, [])
+    assert (result.after[-2:], rescue.read_text()) == (TSC, original)
+    assert [rescue.name in note for note in result.notes] == [True]
+
+
+def test_variable_that_the_menu_sets_counts_in_an_entry(tmp_path):
+    root = write(unpack("el8-kernelopts", tmp_path), {"boot/grub2/grub.cfg": 'set tuned_params="notsc"\nblscfg\n'})
+    with pytest.raises(Refusal, match="keep notsc"):
+        edit_arguments(image(root), TSC, ["notsc"])

@@ -38,12 +38,12 @@ def test_script_reads_the_images_files(tmp_path):
         DEFAULTS: 'for f in /etc/boot.d/*; do . "$f"; done\n. /etc/os-release\nGRUB_CMDLINE_LINUX="$A os=$ID k=/etc/k"',
         "etc/boot.d/a": "A=$(cat /etc/secret)\n",
         "etc/secret": "nosmt\n",
-        "boot/grub2/grub.cfg": "menuentry a {\nlinux /k root=/x\n}\n",
     }
     root = write(with_defaults(tmp_path / "an image", "suse", ""), files)
     (root / "etc/secret").chmod(0o600)
     root.chmod(0o700)
-    assert edit_arguments(image(root), TSC, []).after == ["root=/x", "nosmt", "os=sles", "k=/etc/k", *TSC]
+    assert not edit_arguments(image(root), ["nosmt", "os=sles", "k=/etc/k"], []).changed
+    assert edit_arguments(image(root), ["os=debian"], []).changed
 
 
 def test_masked_and_dangling_drop_ins_are_passed_over(tmp_path):

@@ -1,4 +1,4 @@
-"""A running GRUB host: the generator, the menu that it writes, and what the task reports."""
+"""A running GRUB host: its menu, which is edited without the generator, and what the task reports."""
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
@@ -36,7 +36,10 @@ def test_edit_reboot_revert_reboot(host):
     assert (result.changed, result.reboot_required, result.regenerate_required) == (True, True, False)
 
     again = edit_arguments(live(host.root), TSC, ["notsc"])
-    assert (again.changed, again.reboot_required, again.files, host.generator_runs()) == (False, True, [], 1)
+    assert (again.changed, again.reboot_required, again.files, host.generator_runs()) == (False, True, [], 0)
+    edited = snapshot(host.root)
+    host.regenerate()
+    assert snapshot(host.root) == edited
     host.reboot()
     assert not edit_arguments(live(host.root), TSC, ["notsc"]).reboot_required
 
@@ -46,47 +49,28 @@ def test_edit_reboot_revert_reboot(host):
     assert undone == rehearsal
     assert (undone.changed, undone.after, undone.reboot_required) == (True, ORIGINAL, True)
     again = revert_arguments(live(host.root), keys)
-    assert (again.changed, again.reboot_required, host.generator_runs()) == (False, True, 2)
+    assert (again.changed, again.reboot_required, host.generator_runs()) == (False, True, 0)
     host.reboot()
     assert not revert_arguments(live(host.root), keys).reboot_required
     assert snapshot(host.root) == original
 
 
-@pytest.mark.parametrize("hook", ["echo 'no such disk' >&2; exit 3", "echo 'no such disk' >&2; exit 0"])
-def test_failed_generator_puts_everything_back(host, hook):
-    edit_arguments(live(host.root), ["mitigations=off"], [])
-    before = snapshot(host.root)
-    host.hook(hook)
-    for action in (lambda: edit_arguments(live(host.root), TSC, []), lambda: revert_arguments(live(host.root))):
-        with pytest.raises(TimekeepingError, match="no such disk") as failure:
-            action()
-        assert (type(failure.value), failure.value.code) == (TimekeepingError, "generator_failed")
-        assert snapshot(host.root) == before
-
-
-@pytest.mark.parametrize(
-    ("entry", "code"),
-    [
-        ("", "default_entry_unknown"),
-        ("linux /vmlinuz root=/dev/vda1 quiet a=1", "argument_not_editable"),
-        ("linux /vmlinuz root=/dev/vda1 quiet clocksource=tsc tsc=reliable", "menu_would_lose_arguments"),
-        ("linux /vmlinuz-rescue root=/dev/vda1 quiet a=1 clocksource=tsc tsc=reliable", "menu_would_change_kernel"),
-        ("linux /vmlinuz root= quiet a=1 clocksource=tsc tsc=reliable", "menu_would_lose_arguments"),
-    ],
-)
-def test_wrong_menu_is_never_installed(debian, entry, code):
-    debian.hook(f"echo 'menuentry x {{ {entry} ; }}' >$2; exit 0")
-    assert refused(debian).code == code
+@pytest.mark.parametrize("target", [live, image])
+def test_nothing_that_the_generator_would_change_is_changed(host, target):
+    """It would name another root, drop the words that only the menu has, and switch on a word that waits."""
+    replace(host.menu, "root=/dev/vda1", "root=ZFS=tank/ROOT/debian boot=UUID=2 rootflags=noatime nosmt")
+    replace(host.root / DEFAULTS, "quiet", "quiet fips=1")
+    host.generator.unlink()
+    original, words = snapshot(host.root), host.boots()
+    result = edit_arguments(target(host.root), TSC, [])
+    assert (result.after, result.regenerate_required) == (host.boots(), False)
+    assert host.boots() == [*(word.replace("=xen", "=tsc") for word in words), "tsc=reliable"]
+    revert_arguments(target(host.root))
+    assert snapshot(host.root) == original
 
 
 @pytest.mark.parametrize("check_mode", [False, True])
 class TestForeseen:
-    def test_words_that_only_the_menu_has(self, debian, check_mode):
-        replace(debian.menu, " quiet", " quiet nosmt tsc=nowatchdog")
-        refusal = refused(debian, check_mode=check_mode)
-        assert (refusal.code, debian.generator_runs()) == ("menu_would_lose_arguments", 0)
-        assert "nosmt tsc=nowatchdog" in str(refusal)
-
     def test_custom_default_entry(self, debian, check_mode):
         replace(debian.menu, "10_linux", "40_custom")
         assert refused(debian, check_mode=check_mode).code == "default_entry_custom"
@@ -100,10 +84,6 @@ class TestForeseen:
 
     def test_line_that_the_kernel_would_cut(self, debian, check_mode):
         assert refused(debian, ["b=" + "c" * 2000], check_mode=check_mode).code == "line_too_long"
-
-    def test_missing_generator(self, debian, check_mode):
-        debian.generator.unlink()
-        assert refused(debian, check_mode=check_mode).code == "generator_missing"
 
     def test_unmounted_boot(self, debian, check_mode):
         debian.menu.unlink()
@@ -126,7 +106,7 @@ class TestForeseen:
         assert (type(failure.value), failure.value.code) == (TimekeepingError, "needs_root")
 
 
-def test_stale_menu_is_generated_although_the_defaults_are_right(debian):
+def test_stale_menu_is_edited_although_the_defaults_are_right(debian):
     edit_arguments(live(debian.root), ["mitigations=off"], [])
     replace(debian.root / DEFAULTS, "clocksource=xen", "clocksource=tsc")
     assert edit_arguments(live(debian.root), ["clocksource=tsc"], []).changed
@@ -158,22 +138,9 @@ def test_diff_and_record_show_the_entry_and_not_the_menu(family, tmp_path):
     assert "secret" not in repr(files) + (host.root / RECORD).read_text()
 
 
-@pytest.mark.parametrize("target", [live, image])
-@pytest.mark.parametrize("word", ["fips=1", "boot=UUID=2", "rootflags=noatime", "rootflags=subvol=@,compress", "rw"])
-def test_loss_is_foreseen_on_a_host_and_in_an_image(debian, target, word):
-    replace(debian.menu, " quiet", f" quiet {word}")
-    refusal = refusal_of(debian.root, lambda: edit_arguments(target(debian.root, check_mode=True), TSC, []))
-    assert (refusal.code, f"/boot/grub/grub.cfg has {word}," in str(refusal)) == ("menu_would_lose_arguments", True)
-
-
-@pytest.mark.parametrize(("old", "new"), [("boot=UUID=2", "boot=UUID=3"), ("rootflags=subvol=@", "rootflags=subvol=b")])
-def test_generators_own_word_may_change_but_not_vanish(debian, old, new):
-    write(debian.root, {"etc/grub.d/10_linux": 'args="boot=$boot_device rootflags=subvol=$subvolume"\n'})
-    replace(debian.menu, " ro ", f" ro {old} ")
-    refusal = refused(debian)
-    assert (refusal.code, old in str(refusal), debian.generator_runs()) == ("menu_would_lose_arguments", True, 1)
-    debian.hook(f"GRUB_CMDLINE_LINUX={new}")
-    assert new in edit_arguments(live(debian.root), TSC, []).after
+def test_only_root_can_read_the_record(debian):
+    edit_arguments(live(debian.root), TSC, [])
+    assert (debian.root / RECORD).stat().st_mode & 0o777 == 0o600
 
 
 def test_drop_ins_that_the_defaults_read_themselves(tmp_path):

@@ -1,4 +1,4 @@
-"""Warnings about a TPM, a signature and a journal. tests/lab/test_boot_journal.py has the real journal."""
+"""Warnings about a journal. tests/lab/test_boot_journal.py has the real journal."""
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
@@ -13,10 +13,6 @@ XFS_ROOT = "20 1 8:2 / / rw shared:1 - xfs /dev/sda2 rw\n"
 @pytest.mark.parametrize(
     ("files", "named"),
     [
-        ({"etc/crypttab": "root UUID=1 none tpm2-device=auto\n"}, "PCR 8, 9 or 12"),
-        ({"etc/crypttab": "root UUID=1 none\n", "usr/bin/clevis-decrypt-tpm2": ""}, "clevis"),
-        ({"etc/crypttab": "# root UUID=1 none tpm2-device=auto\n", "usr/bin/clevis-decrypt-tpm2": ""}, None),
-        ({"boot/grub/grub.cfg.sig": "", "boot/grub2/grub.cfg.sig": ""}, "grub.cfg.sig does not match"),
         ({MOUNTS: XFS_ROOT}, "journal"),
         ({MOUNTS: f"{XFS_ROOT}21 20 8:2 /boot /boot rw - xfs /dev/sda2 rw\n"}, "journal"),
         ({MOUNTS: f"{XFS_ROOT}21 20 8:1 / /boot rw - vfat /dev/sda1 rw\n"}, None),

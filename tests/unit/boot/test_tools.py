@@ -1,14 +1,26 @@
 """ostree and Proxmox, with stand-ins for their tools, and bootc images. tests/lab has the real ostree."""
 
 import shlex
-import subprocess
 import tomllib
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 
-from tests.support.boot import RECORD, TSC, Host, efi_variable, image, install, live, refusal_of, replace, unpack, write
+from tests.support.boot import (
+    MOUNT,
+    PARTITIONS,
+    RECORD,
+    TSC,
+    Proxmox,
+    image,
+    install,
+    live,
+    refusal_of,
+    replace,
+    unpack,
+    write,
+)
 from tests.support.grub_oracle import snapshot
 
 ENTRY = "boot/loader/entries/ostree-2.conf"
@@ -54,6 +66,20 @@ def test_ostree_edits_the_deployment_that_boots_next(ostree):
 def test_ostree_that_does_nothing_is_a_failure(ostree, tool):
     install(ostree / "usr/bin/ostree", f"#!/bin/sh\n{tool}\n")
     assert failure_of(ostree, lambda: edit_arguments(live(ostree), TSC, [])).code == "tool_failed"
+
+
+@pytest.mark.parametrize("menu", ["boot/loader/grub.cfg", "boot/efi/EFI/fedora/grub.cfg"])
+@pytest.mark.parametrize("damaged", [ENTRY, "boot/loader/entries/ostree-1.conf", "menu"])
+def test_ostree_that_changes_another_word_gets_the_saved_bytes_back(ostree, damaged, menu):
+    write(ostree, {menu: "menuentry a {\nlinux /k root=/x clocksource=xen ostree=/a\n}\n"})
+    tool = (ostree / "usr/bin/ostree").read_text() + f"cd {shlex.quote(str(ostree))}\n"
+    tool += f'sed -i "s|^linux.*|linux /k $(sed -n "s/^options //p" {ENTRY})|" {menu}\n'
+    install(ostree / "usr/bin/ostree", f"{tool}sed -i 's/ root=[^ ]*//' {menu if damaged == 'menu' else damaged}\n")
+    failure = failure_of(ostree, lambda: edit_arguments(live(ostree), TSC, []))
+    assert (failure.code, "Every file was put back" in str(failure)) == ("tool_failed", True)
+
+    install(ostree / "usr/bin/ostree", tool)
+    assert " ".join(edit_arguments(live(ostree), TSC, []).after) in (ostree / menu).read_text()
 
 
 def test_old_ostree_that_cannot_edit_the_booted_deployment(ostree):
@@ -106,6 +132,11 @@ def test_bootc_image_gets_a_file_in_kargs_d(bootc):
         ({f"{KARGS}/30.toml": 'kargs = ["clocksource=hpet"]'}, "argument_not_editable", "30.toml"),
         ({f"{KARGS}/30.toml": 'kargs = "a"'}, "unreadable_file", "30.toml"),
         ({f"{KARGS}/30.toml": 'kargs = ["a"]\nother = 1'}, "unreadable_file", "30.toml"),
+        (
+            {"usr/lib/bootc/install/a.toml": '[install]\nkargs = ["clocksource=hpet"]'},
+            "argument_not_editable",
+            "a.toml",
+        ),
         ({"ostree/deploy/default/x": ""}, "unsupported_bootloader", "rpm-ostree kargs"),
     ],
 )
@@ -127,42 +158,7 @@ def test_bootc_as_a_package_does_not_decide_the_boot(tmp_path):
     assert edit_arguments(image(root), TSC, []).bootloader == "grub-bls"
 
 
-PARTITIONS = ["dev/disk/by-uuid/AAAA-0001", "dev/disk/by-uuid/AAAA-0002"]
-REFRESH = {
-    "grub": "mkdir -p $each/grub; usr/sbin/grub-mkconfig -o $each/grub/grub.cfg",
-    "systemd-boot": "mkdir -p $each/loader/entries; echo 'default proxmox-*' >$each/loader/loader.conf\n"
-    "printf 'options  %s\\nlinux /k\\n' \"$(head -1 etc/kernel/cmdline)\" >$each/loader/entries/proxmox-6.conf",
-}
-
-
-class Proxmox(Host):
-    """Directories stand for its partitions, of which a third is missing."""
-
-    def __init__(self, directory, loader):
-        super().__init__(directory)
-        self.loader = loader
-        files = {
-            "etc/kernel/proxmox-boot-uuids": "AAAA-0001\nAAAA-0002\nAAAA-0003\n",
-            "etc/kernel/cmdline": " ".join(self.boots()) + "\nignored clocksource=pit\n",
-            **(efi_variable("LoaderInfo", "systemd-boot 252") if loader == "systemd-boot" else {}),
-        }
-        write(self.root, files)
-        install(self.root / "usr/bin/unshare", '#!/bin/sh\nshift\nexec "$@"\n')
-        install(self.root / "usr/bin/mount", '#!/bin/sh\nrm -rf "$4"\ncp -R "$3" "$4"\n')
-        self.refreshes(PARTITIONS)
-        subprocess.run([self.tool, "refresh"], check=True)
-
-    def refreshes(self, partitions):
-        self.tool = self.root / "usr/sbin/proxmox-boot-tool"
-        loop = f"for each in {' '.join(partitions)}; do {REFRESH[self.loader]}; done"
-        install(self.tool, f'#!/bin/sh -e\n[ "$*" = refresh ]\ncd {shlex.quote(str(self.root))}\n{loop}\n')
-
-    def entries(self):
-        pattern = "grub/grub.cfg" if self.loader == "grub" else "loader/entries/*"
-        return [next((self.root / partition).glob(pattern)) for partition in PARTITIONS]
-
-
-@pytest.fixture(params=list(REFRESH))
+@pytest.fixture(params=["grub", "systemd-boot"])
 def proxmox(request, tmp_path):
     return Proxmox(tmp_path, request.param)
 
@@ -175,17 +171,35 @@ def test_proxmox_gets_the_words_on_every_partition(proxmox):
     assert (result, result.bootloader, result.reboot_required) == (preview, "proxmox-boot-tool", True)
     assert sorted(result.after) == sorted(["root=/dev/vda1", "ro", "quiet", "a=1", *TSC])
     assert all(" ".join(result.after) in " ".join(entry.read_text().split()) for entry in proxmox.entries())
-    assert not edit_arguments(live(root), TSC, []).changed
+    edited = snapshot(root)
+    proxmox.refresh()
+    assert (edit_arguments(live(root), TSC, []).changed, snapshot(root)) == (False, edited)
     revert_arguments(live(root))
     assert snapshot(root) == original
 
 
-def test_proxmox_partition_that_is_skipped_fails_the_task(proxmox):
-    proxmox.refreshes(PARTITIONS[:1])
-    assert PARTITIONS[1] in str(failure_of(proxmox.root, lambda: edit_arguments(live(proxmox.root), TSC, [])))
+def test_proxmox_entries_keep_the_words_that_a_refresh_would_change(proxmox):
+    for entry in proxmox.entries():
+        replace(entry, "root=/dev/vda1", "root=ZFS=rpool/ROOT/pve-1 nosmt")
+    original = snapshot(proxmox.root)
+    write(proxmox.root, {"proc/cmdline": "BOOT_IMAGE=/vmlinuz root=ZFS=rpool/ROOT/pve-1"})
+    edit_arguments(live(proxmox.root), TSC, [])
+    for entry in proxmox.entries():
+        assert {"root=ZFS=rpool/ROOT/pve-1", "nosmt", *TSC} <= set(entry.read_text().split())
+    revert_arguments(live(proxmox.root))
+    assert {**snapshot(proxmox.root), "proc/cmdline": None} == {**original, "proc/cmdline": None}
 
 
-def test_proxmox_entry_with_a_word_that_a_refresh_would_lose(proxmox):
-    replace(proxmox.entries()[1], "quiet", "quiet nosmt")
-    refusal = refusal_of(proxmox.root, lambda: edit_arguments(live(proxmox.root), TSC, []))
-    assert (refusal.code, "nosmt" in str(refusal)) == ("menu_would_lose_arguments", True)
+def test_proxmox_partition_that_cannot_be_written_has_the_other_put_back(proxmox):
+    fails = f'case "$1" in *{PARTITIONS[1]}) echo "I/O error" >&2; exit 1 ;; esac'
+    install(proxmox.root / "usr/bin/mount", MOUNT.replace("\n", f"\n{fails}\n", 1))
+    failure = failure_of(proxmox.root, lambda: edit_arguments(live(proxmox.root), TSC, []))
+    assert (failure.code, PARTITIONS[1] in str(failure), "put back" in str(failure)) == ("tool_failed", True, True)
+
+
+def test_proxmox_default_entry_must_take_the_words_on_each_partition(proxmox):
+    for entry in proxmox.entries():
+        replace(entry, " quiet", ' quiet "')
+        refusal = refusal_of(proxmox.root, lambda: edit_arguments(live(proxmox.root), TSC, []))
+        assert (refusal.code, str(entry.relative_to(proxmox.root)) in str(refusal)) == ("entry_not_editable", True)
+        replace(entry, ' quiet "', " quiet")

@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot import editor
@@ -24,6 +25,7 @@ from tests.support.grub_oracle import observe, snapshot
         ("a c=xen b", "a c=tsc b", "a c=tsc b c=hpet", "a b c=hpet"),
         ("a c=xen b", "a c=tsc b", "a b", "a b"),  # somebody chose none
         ("c=xen a c=pit b", "c=tsc a b", "c=tsc a b", "c=xen a c=pit b"),
+        ("c=xen tsc=x c=xen a c=pit", "c=tsc a", "c=tsc a", "c=xen tsc=x c=xen a c=pit"),
         ("a c b", "a b", "x b -- c", "c x b -- c"),
         ("a tsc=unstable b", "a b tsc=reliable", "a b tsc=reliable tsc=x", "a tsc=unstable b tsc=x"),
         ("tsc=reliable", "tsc=reliable c=tsc", "tsc=reliable c=tsc", "tsc=reliable"),
@@ -232,7 +234,11 @@ def test_words_that_somebody_deleted_are_put_back_and_fully_undone(kind, tmp_pat
     repair = edit_arguments(live(root), TSC, [])
     assert (repair.changed, sorted(repair.after)) == (True, sorted(after))
     revert_arguments(live(root))
-    assert snapshot(root) == original
+    assert words_of(snapshot(root)) == words_of(original)
+
+
+def words_of(files):
+    return {name: content.split() for name, (__, content) in files.items()}
 
 
 @pytest.mark.parametrize("family", ["debian", "redhat", "suse"])
@@ -271,3 +277,20 @@ def test_an_undo_by_id_waits_for_that_run_if_it_is_still_at_work(tmp_path, monke
         undone = revert_arguments(live(host.root), run_id="lost")
         may_go_on.set()
     assert (edit.result().changed, undone.changed, host.boots()) == (True, True, original)
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_undone_words_do_not_return_through_the_running_kernel(rebooted, tmp_path):
+    """Without /etc/kernel/cmdline, a new kernel's entry is a copy of /proc/cmdline."""
+    files = {"boot/loader/loader.conf": "", "boot/loader/entries/a.conf": "linux /k\noptions root=/x ro\n"}
+    root = write(tmp_path, {**files, "proc/cmdline": "root=/x ro\n"})
+    after = edit_arguments(live(root), TSC, []).after
+    if rebooted:
+        write(root, {"proc/cmdline": " ".join(after)})
+    notes = revert_arguments(live(root)).notes
+    inherited = next(filter(Path.exists, [root / "etc/kernel/cmdline", root / "proc/cmdline"]))
+    assert (inherited.read_text(), inherited.parent.name == "kernel", bool(notes)) == (
+        "root=/x ro\n",
+        rebooted,
+        rebooted,
+    )

@@ -8,6 +8,7 @@ from tests.support.grub_oracle import snapshot
 
 LINE = "root=/dev/vda1 ro quiet clocksource=xen a=1"
 EFI = {"sys/firmware/efi/systab": ""}
+XEN = {"sys/hypervisor/type": "xen\n"}
 GLOBAL = "8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 
@@ -25,6 +26,9 @@ def edit(host, target=live):
         ({"proc/cmdline": "root=/x console=hvc0", "boot/grub/menu.lst": "kernel /k root=/x console=hvc0"}, "menu.lst"),
         ({"proc/cmdline": LINE, "boot/grub/menu.lst": f"title a\n\tkernel /k {LINE}\n"}, "menu.lst"),
         ({"proc/sys/kernel/bootloader_type": "49"}, "extlinux"),
+        ({"proc/cmdline": LINE}, "Another bootloader"),
+        ({"proc/cmdline": f"BOOT_IMAGE=(tftp,192.0.2.1)/vmlinuz {LINE}"}, "network boot"),
+        ({"proc/cmdline": f"BOOT_IMAGE=/images/node/kernel {LINE}"}, "network boot"),
     ],
 )
 def test_kernel_that_something_else_started(family, files, named, tmp_path):
@@ -44,7 +48,8 @@ def test_entry_files_that_the_provider_ignores(name, tmp_path):
 @pytest.mark.parametrize(
     "files",
     [
-        {"proc/cmdline": f"{LINE} console=hvc0"},  # pygrub, with the hypervisor's extra word
+        {**XEN, "proc/cmdline": f"{LINE} console=hvc0"},  # pygrub, with the hypervisor's extra word
+        {"proc/cmdline": LINE, "proc/sys/kernel/bootloader_type": "208"},  # kexec
         {"proc/cmdline": "BOOT_IMAGE=/vmlinuz root=/dev/old", "boot/grub/menu.lst": "kernel /k root=/dev/old"},
     ],
 )
@@ -65,7 +70,7 @@ def test_dom0_with_a_menu_that_has_changed_since_it_booted(tmp_path):
 
 def test_undo_works_although_the_provider_boots_the_host_now(tmp_path):
     host = Host(tmp_path)
-    write(host.root, {"proc/cmdline": LINE})
+    write(host.root, {**XEN, "proc/cmdline": LINE})
     edit(host)
     write(host.root, {"proc/cmdline": "root=/dev/sda"})
     assert revert_arguments(live(host.root)).after == LINE.split()
@@ -117,15 +122,63 @@ def test_each_menu_that_may_boot_is_edited(family, target, files, whole, edited,
     assert snapshot(host.root) == original
 
 
-@pytest.mark.parametrize(
-    ("menu", "code"),
-    [(f"menuentry a {{\nlinux /vmlinuz {LINE}\n}}\n", "default_entry_custom"), ("blscfg\n", "ambiguous_bootloader")],
-)
-def test_menu_on_the_efi_partition_that_the_defaults_do_not_feed(menu, code, tmp_path):
-    host = Host(tmp_path)
-    write(host.root, {**EFI, "boot/efi/EFI/debian/grub.cfg": menu})
+def test_menu_on_the_efi_partition_that_the_defaults_do_not_feed(tmp_path):
+    host, name = Host(tmp_path), "boot/efi/EFI/debian/grub.cfg"
+    write(host.root, {**EFI, name: "blscfg\n"})
     refusal = refusal_of(host.root, lambda: edit(host))
-    assert (refusal.code, "/boot/efi/EFI/debian/grub.cfg" in str(refusal)) == (code, True)
+    assert (refusal.code, name in str(refusal)) == ("ambiguous_bootloader", True)
+    write(host.root, {name: f"menuentry a {{\nlinux /vmlinuz {LINE}\n}}\n"})
+    edit(host)
+    assert set(TSC) <= set((host.root / name).read_text().split())
+
+
+MOUNTS = """\
+20 1 8:2 / / rw - ext4 /dev/sda2 rw
+21 20 8:1 / /boot/efi rw - vfat /dev/sda1 rw
+22 20 8:3 / /mnt/spare rw - ext4 /dev/sda3 rw
+"""
+SPARE = "mnt/spare/grub/grub.cfg"
+
+
+def redirected(directory, search, prefix):
+    """The file systems sda2 and sda3 are mounted, and sda4 is not."""
+    host = Host(directory)
+    stub = f"{search}\nset prefix=($root)'{prefix}'\nconfigfile $prefix/grub.cfg\n"
+    write(host.root, {**EFI, "proc/self/mountinfo": MOUNTS, "boot/efi/EFI/debian/grub.cfg": stub})
+    write(host.root, {SPARE: host.menu.read_text(), "dev/disk/by-uuid/.keep": ""})
+    for name in ("sda2", "sda3", "sda4"):
+        write(host.root, {f"dev/{name}": ""})
+        (host.root / f"dev/disk/by-uuid/of-{name}").symlink_to(f"../../{name}")
+    return host
+
+
+@pytest.mark.parametrize(
+    ("search", "prefix", "spare_boots"),
+    [
+        ("search.fs_uuid of-sda2 root hd0,gpt2", "/boot/grub", False),
+        ("search.fs_uuid of-sda2 root", "/@/boot/grub", False),
+        ("search.fs_uuid of-sda3 root", "/grub", True),
+        ("search --no-floppy --fs-uuid --set=root of-sda3", "/grub", True),
+    ],
+)
+def test_redirect_is_followed(search, prefix, spare_boots, tmp_path):
+    host = redirected(tmp_path, search, prefix)
+    original = snapshot(host.root)
+    assert edit(host).after == host.boots()
+    assert ("clocksource=tsc" in (host.root / SPARE).read_text()) == spare_boots
+    revert_arguments(live(host.root))
+    assert snapshot(host.root) == original
+
+
+@pytest.mark.parametrize(
+    ("device", "prefix", "named"),
+    [("sda4", "/boot/grub", "of-sda4"), ("sda2", "/gone", "/gone/grub.cfg"), ("sda3", "/grub", "another system")],
+)
+def test_redirect_to_no_menu_of_this_system_is_refused(device, prefix, named, tmp_path):
+    host = redirected(tmp_path, f"search.fs_uuid of-{device} root", prefix)
+    replace(host.root / SPARE, "/dev/vda1", "/dev/sda3")
+    refusal = refusal_of(host.root, lambda: edit(host))
+    assert (refusal.code, named in str(refusal)) == ("unsupported_bootloader", True)
 
 
 ORDINARY = "menuentry Ordinary {\n  linux /k root=/x\n}\n"
@@ -163,3 +216,16 @@ def test_default_entry_in_custom_cfg(family, tmp_path):
 def test_image_that_will_boot_entry_files_and_has_none(tmp_path):
     root = write(tmp_path, {"etc/os-release": "ID=rhel\n", DEFAULTS: "GRUB_ENABLE_BLSCFG=true\n"})
     assert refusal_of(root, lambda: edit_arguments(image(root), TSC, [])).code == "default_entry_unknown"
+
+
+def test_both_grubenvs_of_an_image_are_edited(tmp_path):
+    root = unpack("el8-kernelopts", tmp_path)
+    blocks = [root / "boot/grub2/grubenv", root / "boot/efi/EFI/rocky/grubenv"]
+    content = blocks[0].read_text()
+    blocks[0].unlink()
+    write(root, {**dict.fromkeys(blocks, content), **{block.with_name("grub.cfg"): "blscfg\n" for block in blocks}})
+    original = snapshot(root)
+    edit_arguments(image(root), TSC, [])
+    assert [set(TSC) <= set(block.read_text().split()) for block in blocks] == [True, True]
+    revert_arguments(image(root))
+    assert snapshot(root) == original

@@ -19,27 +19,12 @@
       ansible.builtin.raw: update-grub && install /bin/false /etc/grub.d/99_broken
       changed_when: true
 
-    - name: Apply the role
-      ansible.builtin.import_tasks: ../common/tasks/apply_and_fail.yml
-
-    - name: Everything was put back
-      ansible.builtin.assert:
-        that:
-          - failure is search('grub')
-          - clocksource_result.outcome in ['failed', 'rolled_back']
-          - after == before
-        fail_msg: "{{ {'result': clocksource_result, 'before': before, 'after': after} | to_json }}"
-
-    - name: Repair the generator
-      ansible.builtin.raw: rm /etc/grub.d/99_broken
-      changed_when: true
-
     - name: Look at the guest
       ansible.builtin.import_tasks: ../common/tasks/observe.yml
       vars:
         observe_as: original
 
-    - name: Apply the role again
+    - name: Apply the role
       ansible.builtin.import_tasks: ../common/tasks/apply.yml
 
     - name: It waits for a reboot

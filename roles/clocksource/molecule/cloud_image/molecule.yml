@@ -1,5 +1,5 @@
 ---
-# A drop-in overrides /etc/default/grub, as on cloud images. The generator fails at first, and is then repaired.
+# A drop-in overrides /etc/default/grub, as on cloud images. The generator is broken, and is not needed.
 platforms:
   - name: cloud
     clocksource: hpet

@@ -1,0 +1,235 @@
+"""GRUB with its entries in grub.cfg. The menu is edited word by word, and the defaults carry that to the next kernel.
+
+The generator never runs, since it also writes whatever else has changed: another root=, or a word that was waiting.
+"""
+
+import os
+import re
+from collections import Counter
+from typing import AbstractSet, Dict, List, Optional, Sequence
+
+from .._errors import Refusal
+from . import grub_script, in_place, running
+from .bootloader import Bootloader, Preview
+from .defaults import Defaults, GrubSettings, change_to
+from .files import StagedChange
+from .grub_menu import KernelLine, Menu, read_menu
+from .history import Run, keys_of
+from .lines import rewritten
+from .menu_files import MenuFile
+from .shell import CMDLINE_VARIABLES
+from .system import GRUB_DEFAULTS, System
+from .words import Edit, WordChange, key, with_keys, without_keys
+
+# The generator works these out by itself, and writes them first.
+_GENERATED_KEYS = ("placeholder", "root", "ro", "rw", "rootflags", "bootfs", "rpool")
+_SNAPSHOT_MENU = "grub-btrfs.cfg"
+
+
+class GrubMenus(Bootloader):
+    name = "grub"
+
+    def __init__(self, system: System, defaults: Defaults, menu_files: List[MenuFile]) -> None:
+        super().__init__(system)
+        self.boot_file = menu_files[0].name
+        self._defaults = defaults
+        self._menu_files = [file for file in menu_files if self.files.read(file.name) is not None]
+        self.menus = [file.name for file in self._menu_files]
+        # There a new kernel gets a copy of the default entry. Elsewhere it brings a whole new menu.
+        self._copies_default = system.family == "redhat"
+
+    def default_words(self) -> Optional[List[str]]:
+        return self._menu_files[0].read().words if self._menu_files else None
+
+    def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
+        menus = [menu for menu in (file.read() for file in self._menu_files) if menu.words is not None]
+        if menus:
+            entries = [running.Entry(line.path, menu.expanded(line)) for menu in menus for line in menu.lines]
+            running.check_started_by_grub(self.system.root, self.boot_file, entries, edited_keys, menus[0].is_xen)
+
+    def plan_edit(self, run: Run) -> Preview:
+        old = self._defaults.settings()
+        self._defaults.apply(run)
+        new = self._defaults.settings()
+        if not self._menu_files:
+            _check_next_kernel(run.edit, new, read_menu("", {}))
+        return self._preview([note for file in self._menu_files for note in self._edit(file, run, old, new)])
+
+    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+        old = self._defaults.settings()
+        self._defaults.undo(undone)
+        for file in self._menu_files:
+            self._undo(file, undone, old, self._defaults.settings())
+        return self._preview([note for file in self._menu_files for note in _snapshot_notes(file, undone)])
+
+    def writes(self) -> List[StagedChange]:
+        """The menus first: a run that is killed must leave the old defaults, by which its retry spells the lines."""
+        return sorted(super().writes(), key=lambda change: change.name not in self.menus)
+
+    def _preview(self, notes: List[str]) -> Preview:
+        if self._menu_files:
+            return Preview(self.default_words(), notes)
+        command = f"{self.system.grub}-mkconfig -o /{self.boot_file}"
+        note = f"The image's GRUB menu must be generated before this change boots. Inside the image, run {command}."
+        return Preview(None, [note], needs_tool=True)
+
+    def _edit(self, file: MenuFile, run: Run, old: GrubSettings, new: GrubSettings) -> List[str]:
+        """Returns a note for each entry, other than the default, that does not take the edit."""
+        edit, text, menu = run.edit, file.text(), file.read()
+        default = self._editable_default(file, menu, edit, old)
+        _check_next_kernel(edit, new, menu)
+        whole = (CMDLINE_VARIABLES, new.variables_of(default.words))
+        edits, wanted = {}, {}
+        for place, line in _places(file, text).items():
+            variables = new.variables_of(line.words)
+            edits[place] = edit if variables in whole else _generated_part(edit, line.words, new.words(variables))
+            wanted[place] = edits[place].apply(line.words)
+        self._stage(file, wanted, edit.touched_keys(), old, new)
+        run.note_spelling(file.name, in_place.changed_lines(text, file.text()))
+
+        notes, edited = [], _places(file, file.text())
+        for place, line in _places(file, text).items():
+            run.places[place] = WordChange(line.words, edited[place].words)
+            words = menu.expanded(edited[place])
+            if line.spans == default.spans:
+                run.places[file.name] = run.places[place]
+                if not edit.holds(words):
+                    raise Refusal(edit.blocked(f"The default entry of /{file.name}", words), "argument_not_editable")
+            elif not edits[place].holds(words):
+                notes.append(edits[place].blocked(f"The entry {line.title!r} of /{file.name}", words))
+        return notes
+
+    def _editable_default(self, file: MenuFile, menu: Menu, edit: Edit, settings: GrubSettings) -> KernelLine:
+        line = menu.default_line
+        if line is None:
+            raise Refusal(
+                f"The default entry of /{file.name} is missing or loads no Linux kernel. Check GRUB_DEFAULT, and "
+                "regenerate the menu.",
+                "default_entry_unknown",
+            )
+        if not file.is_own(line) and not edit.holds(menu.expanded(line)):
+            raise Refusal(
+                f"The default entry of /{file.name} comes from {line.written_by}, and is a snapshot or ignores "
+                f"/{GRUB_DEFAULTS}. There, {edit.by_hand()}.",
+                "default_entry_custom",
+            )
+        start, end = line.extent
+        text = file.text()
+        if grub_script.illegal_character(text[start:end] + text[end:].partition("\n")[0]) in ('"', "'"):
+            raise Refusal(
+                f"The default entry of /{file.name} has a quote that is not closed. Fix it, and run the task again.",
+                "entry_not_editable",
+            )
+        in_script = re.split(r"""\b[A-Z_]+=|[\s"']+""", file.script_of(line))
+        only_here = [word for word in edit.unwanted(line.words) if word not in settings.words()]
+        returning = [word for word in only_here if key(word) in _GENERATED_KEYS or word in in_script]
+        if returning and not self._copies_default:
+            raise Refusal(
+                f"GRUB's generator itself writes {' '.join(returning)} into /{file.name}, so it would return with the "
+                f"next kernel. Look at {line.written_by or '/etc/grub.d'}.",
+                "argument_not_editable",
+            )
+        return line
+
+    def _undo(self, file: MenuFile, undone: Sequence[Run], old: GrubSettings, new: GrubSettings) -> None:
+        restored = file.text()
+        wanted = {place: line.words for place, line in _places(file, restored).items()}
+        for run in undone:
+            restored = in_place.restore_lines(restored, run.spellings.get(file.name, []))
+            wanted = {place: self._undone(run, file.name, place, words, new) for place, words in wanted.items()}
+        spellings = {place: restored[slice(*line.extent)] for place, line in _places(file, restored).items()}
+        self._stage(file, wanted, keys_of(undone), old, new, spellings)
+
+    def _undone(self, run: Run, menu: str, place: str, words: List[str], settings: GrubSettings) -> List[str]:
+        """A line's words without the run's edit. The line may be younger than the run."""
+        keys, variables = run.edit.touched_keys(), settings.variables_of(words)
+        for change in (run.places.get(place), run.places.get(menu) if self._copies_default else None):
+            # In a regenerated menu, a recovery entry can have the number that an ordinary one had.
+            if change is not None and settings.variables_of(change.after) == variables:
+                return change.undo(words, keys)
+        own = next((at for at, word in enumerate(words) if key(word) not in {*_GENERATED_KEYS} - keys), len(words))
+        return words[:own] + change_to(variables, run).undo(words[own:], keys)
+
+    def _stage(
+        self,
+        file: MenuFile,
+        wanted: Dict[str, List[str]],
+        keys: AbstractSet[str],
+        old: GrubSettings,
+        new: GrubSettings,
+        earlier_spellings: Optional[Dict[str, str]] = None,
+    ) -> None:
+        """Gives each line its words, spelled as before the edit or as the generator will, if that is the same."""
+        text = file.text()
+        for place, line in reversed(list(_places(file, text).items())):
+            (start, end), words = line.extent, [line.path, *wanted[place]]
+            spellings = [earlier_spellings.get(place, "")] if earlier_spellings else []
+            if wanted[place] != line.words and not self._copies_default:
+                variables = new.variables_of(line.words)
+                spellings.append(new.line(variables).join(_split_at_last(text[start:end], old.line(variables))))
+            spelling = next((each for each in spellings if _gives(each, words, keys)), None)
+            text = text[:start] + spelling + text[end:] if spelling else rewritten(text, line.spans, words)
+        self.files.stage(file.name, text)
+
+
+def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
+    """This system's kernel lines, under names that stay the same when another kernel's entry is added or removed."""
+    seen: Dict[str, int] = Counter()
+    places = {}
+    for line in file.own_lines(text):
+        seen[line.kernel] += 1
+        places[f"{file.name}:{line.kernel}:{seen[line.kernel]}"] = line
+    return places
+
+
+def _check_next_kernel(edit: Edit, settings: GrubSettings, menu: Menu) -> None:
+    variables = settings.variables_of(menu.default_line.words if menu.default_line else [])
+    words = grub_script.kernel_words(settings.line(variables), menu.variables)
+    if edit.holds(words):
+        return
+    if variables == CMDLINE_VARIABLES:
+        raise Refusal(edit.blocked("The next kernel's entry", words), "argument_not_editable")
+    raise Refusal(
+        f"The default entry takes its arguments from {' and '.join(variables)}, so with the next kernel it would "
+        f"{edit.describe_unmet(words)}. Change that in /{GRUB_DEFAULTS}, and run the task again.",
+        "argument_not_editable",
+    )
+
+
+def _generated_part(edit: Edit, words: List[str], generated: List[str]) -> Edit:
+    """The part of `edit` that the generator will repeat, for a line such as a recovery entry's, which gets less."""
+    given = [word for word in edit.add if word not in edit.missing(generated)]
+    return Edit(given, [word for word in edit.unwanted(words) if word not in generated])
+
+
+def _split_at_last(text: str, part: str) -> List[str]:
+    return text.rsplit(part, 1) if part else [text, ""]
+
+
+def _gives(spelling: str, words: List[str], keys: AbstractSet[str]) -> bool:
+    """Whether it has these words. Those with `keys` may stand elsewhere."""
+    commands = [[word.text for word in command] for command in grub_script.commands(spelling)]
+    return (
+        len(commands) == 1
+        and without_keys(commands[0], keys) == without_keys(words, keys)
+        and sorted(with_keys(commands[0], keys)) == sorted(with_keys(words, keys))
+    )
+
+
+def _snapshot_notes(file: MenuFile, undone: Sequence[Run]) -> List[str]:
+    added = Edit([word for run in undone for word in run.edit.missing(change_to(CMDLINE_VARIABLES, run).before)], [])
+    beside = f"{os.path.dirname(file.name)}/{_SNAPSHOT_MENU}"
+    snapshots = {
+        file.name: [line for line in file.read().lines if line.is_snapshot],
+        beside: read_menu(file.files.root.text(beside) or "", {}).lines,
+    }
+    notes = []
+    for name, lines in snapshots.items():
+        keeping = [line for line in lines if any(map(added.wants, line.words))]
+        if keeping:
+            words = " ".join(filter(added.wants, keeping[0].words))
+            notes.append(
+                f"{len(keeping)} of the snapshot entries in /{name}, the first of them {keeping[0].title!r}, keep "
+                f"{words}. They are not edited, and change when the menu is regenerated."
+            )
+    return notes
