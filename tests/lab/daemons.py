@@ -54,7 +54,5 @@ def start_timesyncd(guest):
     install(guest, "systemd-timesyncd")
     start_server(guest, 0)
     guest.put("/etc/systemd/timesyncd.conf", TIMESYNCD.encode())
-    guest.ssh(
-        "systemd-sysusers && systemctl daemon-reload && systemctl reload dbus && systemctl start systemd-timesyncd"
-    )
+    guest.ssh("systemd-sysusers && systemctl daemon-reload && systemctl start systemd-timesyncd")
     wait_until(lambda: guest.ssh("ls /run/systemd/timesync", check=False), "timesyncd to synchronize", 180, 2)
