@@ -93,7 +93,7 @@ class ActionModule(ActionBase):
         if not progress or progress["next"] not in CONTINUES_FROM[self._phase]:
             return self._register(settings, planned, progress, quiet=True)
         failure = self._failure()
-        # A host logs a module's options, and a boot file's diff can hold a password.
+        # A host logs a module's options, and the diffs are long.
         plan = {**progress["plan"], "result": planned._replace(diff=[]), "diff": []}
         stage = Next.VERIFY_REBOOT if self._phase == "rebooted" else progress["next"]
         try:

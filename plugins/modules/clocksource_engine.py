@@ -47,6 +47,7 @@ from ..module_utils._change.engine import Engine
 from ..module_utils._change.host import Host
 from ..module_utils._change.phases import ARGUMENT_SPEC, Run
 from ..module_utils._diagnosis.facts import published
+from ..module_utils._display.text import printable_diff
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
@@ -66,7 +67,8 @@ def main() -> None:
     with reporting_errors(module):
         progress = engine.proceed(run.progress, run.failure) if run.progress else engine.run()
     facts = {"ansible_facts": {"ansible_clocksource": published(host.latest_facts)}} if host.latest_facts else {}
-    module.exit_json(changed=engine.began, diff=engine.diff, progress=plain(progress), **facts)
+    diff = [printable_diff(file) for file in engine.diff]
+    module.exit_json(changed=engine.began, diff=diff, progress=plain(progress), **facts)
 
 
 if __name__ == "__main__":

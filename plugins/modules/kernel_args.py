@@ -163,6 +163,7 @@ from ansible.module_utils.basic import AnsibleModule, _load_params
 from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
 from ..module_utils._boot.files import StagedChange, as_valid_text
 from ..module_utils._boot.history import RUN_ID
+from ..module_utils._display.text import printable_diff
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.source_names import misspelling_warning
 from ..module_utils._module import reporting_errors, skip_unless_linux
@@ -213,7 +214,7 @@ def run(params: Dict[str, Any], check_mode: bool) -> Result:
 def as_diff(change: StagedChange) -> Dict[str, str]:
     header = as_valid_text(f"/{change.name}")
     before, after = as_valid_text(change.before or ""), as_valid_text(change.after or "")
-    return {"before_header": header, "after_header": header, "before": before, "after": after}
+    return printable_diff({"before_header": header, "after_header": header, "before": before, "after": after})
 
 
 def shown(words: Optional[List[str]]) -> Optional[List[str]]:

@@ -34,11 +34,12 @@ def test_rehearse_edit_and_revert(each_ansible, tmp_path):
 
 
 def test_diff_and_the_warning_about_an_images_menu(ansible, tmp_path):
-    root = Host(tmp_path, "suse", '# caf\udce9\nGRUB_CMDLINE_LINUX="quiet"\n').root
+    root = Host(tmp_path, "suse", '# caf\udce9\x1b[2J\nGRUB_CMDLINE_LINUX="quiet"\n').root
     (root / "boot/grub2/grub.cfg").unlink()
     task = {"timekeeping.linux.kernel_args": {"root": str(root), "add": TSC}}
     run = ansible.playbook([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}], "--diff")
     assert run.code == 0
+    assert ("\x1b" in run.output, "\\x1b[2J" in run.output) == (False, True)
     assert f"+++ after: /{DEFAULTS}" in run.output
     assert '+GRUB_CMDLINE_LINUX="quiet clocksource=tsc tsc=reliable"' in run.output
     assert "[WARNING]: The image's GRUB menu must be generated" in run.output

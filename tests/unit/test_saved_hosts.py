@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
@@ -173,3 +174,13 @@ def test_other_tools_that_own_the_setting(files, expected, tmp_path):
 )
 def test_containers(files, expected, tmp_path):
     assert detect_container(Root(str(write_files(tmp_path, files)))) == expected
+
+
+def test_a_command_line_that_no_kernel_takes_is_refused_in_little_memory(tmp_path):
+    write_files(tmp_path, {**ON_HPET, "proc/cmdline": "x" * 10_000_000})
+    tracemalloc.start()
+    with pytest.raises(TimekeepingError, match="10,000,000 characters.*proc/cmdline"):
+        info(tmp_path)
+    __, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100_000_000

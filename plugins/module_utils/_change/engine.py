@@ -51,7 +51,9 @@ class Engine:
         planner = Planner(self._host, self._settings, self._run, self._check_mode, self._soaks)
         plan, self._planned_on = planner.plan(verified), planner.record
         if self._approval and planner.facts:
-            return enforce_approval(self._approval, plan, self._settings, planner.facts, planner.record, not verified)
+            return enforce_approval(
+                self._host.root, self._approval, plan, self._settings, planner.facts, planner.record, not verified
+            )
         return plan
 
     def run(self, patience_s: float = PATIENCE_S) -> Progress:

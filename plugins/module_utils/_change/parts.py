@@ -7,7 +7,7 @@ from typing import Callable, Dict, List, NamedTuple
 
 from .._boot import editor
 from .._boot.files import StagedChange, as_valid_text
-from .._errors import system_errors
+from .._errors import TimekeepingError, system_errors
 from .._host.boot_args import KEYS
 from .._host.change_record import (
     ARGUMENTS,
@@ -18,11 +18,13 @@ from .._host.change_record import (
     UNIT,
     Setup,
 )
+from .._host.hiding import hide_values, keyed_digest
 from .._host.machine import read_boot_id
 from .._host.records import Guard
 from .._host.units import read_guard
 from .._tool.build import short_diff
 from . import recording
+from .approval import diff_digest
 from .boot_unit import set_boot_unit, unit_setting
 from .guard_setup import set_guard
 from .host import Host
@@ -86,15 +88,19 @@ def _set_unit(host: Host, setup: Setup, dry_run: bool) -> Effect:
 def _set_arguments(host: Host, setup: Setup, dry_run: bool) -> Effect:
     edit = setup.arguments
     target = editor.Target(host.root, live=True, check_mode=dry_run, allow_sealed=edit.allow_sealed)
-    if edit.line:
-        done = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
-        verbs = {"Add": edit.line.add, "Remove": edit.line.remove}
-        actions = [f"{verb} at boot: {' '.join(words)}." for verb, words in verbs.items() if words]
-    else:  # naming the keys keeps the user's own kernel_args edits to other arguments
-        done = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
-        actions = ["Undo the role's edits to the boot arguments."]
-    notes = [as_valid_text(note) for note in done.notes]
-    return Effect(done.changed, actions, [_boot_diff(file) for file in done.files], done._replace(notes=notes))
+    try:
+        if edit.line:
+            done = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
+            verbs = {"Add": edit.line.add, "Remove": edit.line.remove}
+            actions = [f"{verb} at boot: {' '.join(words)}." for verb, words in verbs.items() if words]
+        else:  # naming the keys keeps the user's own kernel_args edits to other arguments
+            done = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
+            actions = ["Undo the role's edits to the boot arguments."]
+    except TimekeepingError as error:
+        error.args = (hide_values(str(error)),)
+        raise
+    notes = [hide_values(as_valid_text(note)) for note in done.notes]
+    return Effect(done.changed, actions, [_boot_diff(host, file) for file in done.files], done._replace(notes=notes))
 
 
 def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
@@ -122,9 +128,12 @@ def _duties(guard: Guard) -> str:
     return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}"
 
 
-def _boot_diff(file: StagedChange) -> Dict[str, str]:
+def _boot_diff(host: Host, file: StagedChange) -> Dict[str, str]:
     header, before, after = map(as_valid_text, (f"/{file.name}", file.before or "", file.after or ""))
-    return {"before_header": header, "after_header": header, "before": before, "after": after}
+    diff = {"before_header": header, "after_header": header, "before": hide_values(before), "after": hide_values(after)}
+    if (diff["before"], diff["after"]) != (before, after):
+        diff["digest"] = keyed_digest(host.root, diff_digest(before, after))
+    return diff
 
 
 _SETTERS: Dict[str, Callable[[Host, Setup, bool], Effect]] = {

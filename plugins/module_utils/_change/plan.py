@@ -243,7 +243,7 @@ class Planner:
             recording.require_lasting_writable(self._host.root)
         reboots = self._reboots(draft)
         files = [
-            {"path": file["after_header"], "before": file["before"], "after": file["after"]}
+            {"path": file["after_header"], **{key: file[key] for key in ("before", "after", "digest") if key in file}}
             for part, effect in draft.effects.items()
             for file in effect.diff
             if part != SOURCE

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Mapping, Optional, Sequence
+from typing import Dict, Mapping, Optional, Sequence
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 # Controls, line separators, direction overrides and lone surrogates.
@@ -12,6 +12,11 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 def printable(text: object) -> str:
     """Text from a host, with whatever would steer a terminal spelled out."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], f"{text}")
+
+
+def printable_diff(diff: Mapping[str, str]) -> Dict[str, str]:
+    """Ansible's --diff prints a file's text as it is."""
+    return {key: re.sub(r"[^\t\n]+", lambda part: printable(part[0]), text) for key, text in diff.items()}
 
 
 def count(number: int, noun: str = "host", plural: str = "") -> str:

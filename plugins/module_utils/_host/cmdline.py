@@ -3,11 +3,20 @@
 import re
 from typing import List, Sequence, Tuple
 
+from .._errors import Refusal
+
+LONGEST_LINE = 1 << 16  # the kernel takes 4,096 bytes at most, and its boot configuration adds up to 32 KiB
 _WORD = re.compile(r'(?:"[^"]*"?|[^\s"])+')
 
 
 def split_words(text: str) -> List[str]:
     """Double quotes protect blanks, and stay in the word."""
+    if len(text) > LONGEST_LINE:
+        raise Refusal(
+            f"A kernel command line has {len(text):,} characters, which no kernel takes. Check proc/cmdline and the "
+            "boot entries for a file that was saved in the wrong place.",
+            "unreadable_file",
+        )
     return _WORD.findall(text)
 
 

@@ -58,6 +58,7 @@ class FileDiff(NamedTuple):
     path: str
     before: str | None = None
     after: str | None = None
+    digest: str | None = None  # where values are hidden
 
 
 class RoleResult(NamedTuple):
