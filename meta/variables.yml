@@ -23,11 +23,11 @@ audit:
     type: bool
     default: false
   clocksource_audit_fail_on_slow:
-    description: Exit with 2, after writing the report, if a host is slow and not muted.
+    description: Exit with 2, after writing the report, if a host is slow and not muted, or if no host gave facts.
     type: bool
     default: false
   clocksource_audit_fail_on_wrong:
-    description: Exit with 2, after writing the report, if a host's time is wrong and not muted.
+    description: Exit with 2, after writing the report, if a host's time is wrong and not muted, or if no host gave facts.
     type: bool
     default: false
   clocksource_report_merge:
@@ -41,7 +41,7 @@ report:
     type: path
     default: ./clock-report
   clocksource_report_baseline:
-    description: An earlier C(report.json) to compare with.
+    description: An earlier C(report.json) to compare with. The report's own stands for each host's last audit.
     type: path
   clocksource_report_group_by:
     description: Host variables to total the report by, beside the inventory's groups.

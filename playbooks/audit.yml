@@ -60,6 +60,15 @@
       run_once: true  # noqa: run-once[task]
       delegate_to: localhost
 
+    - name: Fail if a check was asked for, and no host gave facts
+      ansible.builtin.fail:
+        msg: No host gave facts, so nothing shows that reads are fast or that the time is right. See the report above.
+      run_once: true  # noqa: run-once[task]
+      delegate_to: localhost
+      when:
+        - clocksource_audit_fail_on_wrong | default(false) | bool or clocksource_audit_fail_on_slow | default(false) | bool
+        - __clocksource_report.summary.fast + __clocksource_report.summary.slow + __clocksource_report.summary.unknown == 0
+
     - name: Fail on hosts with wrong time, if asked to
       ansible.builtin.fail:
         msg: "Hosts with wrong time that are not muted: {{ __clocksource_report.summary.wrong_unmuted }}. See the report above."

@@ -17,7 +17,7 @@ from ..module_utils._change.phases import ARGUMENT_SPEC, CONTINUES_FROM
 from ..module_utils._change.result import Result, summary
 from ..module_utils._change.settings import Settings
 from ..module_utils._display.text import printable
-from ..module_utils._errors import TimekeepingError
+from ..module_utils._errors import TimekeepingError, with_full_stop
 from ..module_utils._plain import plain
 from ..plugin_utils._role.registered import VARIABLE, error_of
 from ..plugin_utils._role.variables import SettingsReader
@@ -106,10 +106,10 @@ class ActionModule(ActionBase):
     def _failure(self) -> str | None:
         """Of the hook or the reboot that this phase follows."""
         if self._phase == "failed":
-            return str(error_of({**self._variables["ansible_failed_result"], "failed": True}))
+            return with_full_stop(error_of({**self._variables["ansible_failed_result"], "failed": True}))
         reboot = self._variables["__clocksource_reboot"] if self._phase == "rebooted" else {}
         what = "did not come back from its reboot" if reboot.get("rebooted") else "could not be rebooted"
-        return f"The host {what}: {error}" if (error := error_of(reboot)) else None
+        return f"The host {what}: {with_full_stop(error)}" if (error := error_of(reboot)) else None
 
     def _on_host(self, run: dict[str, Any], check_mode: bool) -> tuple[Result, Progress | None]:
         """Returns no progress once the run has ended."""

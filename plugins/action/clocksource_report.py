@@ -1,7 +1,6 @@
 """Writes the fleet's report on the controller. Its documentation is in plugins/modules."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Mapping
 from datetime import datetime, timezone
@@ -13,18 +12,22 @@ from ansible.utils.display import Display
 
 from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
+from ..module_utils._storage.lock import locked
 from ..module_utils._storage.scratch import DISK_FULL
 from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
-from ..plugin_utils._report.baseline import read_baseline
+from ..plugin_utils._report.baseline import read_baseline, to_compare
 from ..plugin_utils._report.collect import NOT_GATHERED
 from ..plugin_utils._report.commands import Invocation, checkout_launcher
 from ..plugin_utils._report.group_by import parse_names
-from ..plugin_utils._report.model import Report
-from ..plugin_utils._report.packing import packed
+from ..plugin_utils._report.history import History
+from ..plugin_utils._report.model import Baseline, Report
+from ..plugin_utils._report.packing import for_comparison, packed
 from ..plugin_utils._report.play import read_hosts
+from ..plugin_utils._report.runs import kind_of
 from ..plugin_utils._report.saved import read_saved_hosts
 
+PATIENCE_S = 3600.0  # several runs may wait, each for a merge of minutes
 OUT_OF_MEMORY = (
     "The controller ran out of memory while it made the report. Give it more, or report on fewer hosts at once."
 )
@@ -46,45 +49,61 @@ class ActionModule(ActionBase):
     def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         if not options["dest"]:
             raise TimekeepingError("clocksource_report_dir (dest) is empty. Name a directory.", "unwritable_dest")
-        dest = os.path.abspath(options["dest"])
-        group_by = parse_names(options["group_by"] or ())
-        names = options["hosts"] or task_vars["ansible_play_hosts_all"]
-        is_limited = task_vars.get("ansible_limit") or options["hosts"]
+        dest, group_by = os.path.abspath(options["dest"]), parse_names(options["group_by"] or ())
+        files.prepare(dest)
+        # From the first read to the last write, or of two merges into one report, the later would drop the other's.
+        with locked(dest, PATIENCE_S):
+            return self._report_alone(options, task_vars, dest, group_by)
+
+    def _report_alone(
+        self, options: dict[str, Any], task_vars: Mapping[str, Any], dest: str, group_by: list[str]
+    ) -> dict[str, Any]:
+        names, inventory = options["hosts"] or task_vars["ansible_play_hosts_all"], task_vars["groups"]["all"]
         merged = [
             host for path in options["merge"] or () for host in json_file.load(path, "file to merge", packed).hosts
         ]
-        not_asked = set(task_vars["groups"]["all"] if is_limited else ()) - {*names, *(host.name for host in merged)}
-        baseline, baseline_note = read_baseline(options["baseline"], dest, not_asked)
-        files.prepare(dest)
+        asked = {*names, *(host.name for host in merged)}
+        invocation = _invocation(dest, task_vars, bool(merged or options["saved"] or options["saved_logs"]))
+        history, baseline, baseline_note = History(invocation), None, ""
+        if options["baseline"]:
+            keep = packed if options["validate_only"] else for_comparison
+            baseline = read_baseline(options["baseline"], dest, history, asked, keep)
         if options["validate_only"]:
-            return {"baseline_copy": _copy_for_this_run(options["baseline"])} if baseline else {}
+            return {"baseline_copy": _copy_for_this_run(baseline)} if baseline else {}
+        if options["baseline"]:
+            is_limited = task_vars.get("ansible_limit") or options["hosts"]
+            baseline, baseline_note = to_compare(baseline, set(inventory if is_limited else ()) - asked)
 
-        now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
-        in_progress = set(options["in_progress"] or ()) if options["rollout"] else None
+        now, rollout = datetime.now(timezone.utc).strftime(TIME_FORMAT), options["rollout"]
+        run = rollout.pop("run", None) if rollout else None
+        if run and not kind_of(run):
+            raise TimekeepingError(f"rollout.run is {run}, which is not the name of a run. Leave it out.", "bad_option")
+        in_progress = set(options["in_progress"] or ()) if rollout else None
         hosts = read_hosts(names, task_vars, self._templar, now, in_progress, group_by)
         merged += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
         if merged or options["merge"]:  # a play that only reads files has a host to run on, and nothing to say about it
             hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
-        invocation = _invocation(dest, task_vars, bool(merged))
-        report = Report(hosts, now, invocation, options["rollout"], baseline, baseline_note)
+        report = Report(hosts, now, invocation, rollout, baseline, baseline_note, run or "")
 
-        paths = files.write(report, dest)
+        paths = history.publish(report, inventory)
         if not options["quiet"]:
             Display().display(terminal.render(report))
         stats = {"data": {"clocksource_summary": report.summary}, "per_host": False, "aggregate": False}
         return {"summary": report.summary, "dest": dest, "paths": paths, "ansible_stats": stats}
 
 
-def _copy_for_this_run(path: str) -> str:
+def _copy_for_this_run(baseline: Baseline) -> str:
     parent = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
     try:
-        return str(shutil.copy(path, tempfile.mkdtemp(dir=parent)))
+        with tempfile.NamedTemporaryFile("w", dir=parent, suffix=".json", delete=False) as file:
+            file.writelines(json_file.render_baseline(baseline))
     except OSError as error:
         raise TimekeepingError(
-            f"Cannot copy the baseline {path} to {parent}: {error.strerror}. Free some space there, or name another "
-            "directory in ANSIBLE_LOCAL_TEMP.",
+            f"Cannot copy the baseline {baseline.path} to {parent}: {error.strerror}. Free some space there, or name "
+            "another directory in ANSIBLE_LOCAL_TEMP.",
             "no_space" if error.errno in DISK_FULL else "os_error",
         ) from None
+    return file.name
 
 
 def _invocation(dest: str, task_vars: Mapping[str, Any], merged: bool) -> Invocation:

@@ -1,7 +1,9 @@
 """Private. Connects a rollout's plays to its schedule. Each `phase` runs once, on the controller."""
 
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import datetime, timezone
 from typing import Any
 
 from ansible import context
@@ -10,19 +12,21 @@ from ansible.utils.display import Display
 
 from ..module_utils._change.codes import Code, Outcome
 from ..module_utils._change.result import Result
-from ..module_utils._display.text import printable
+from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..module_utils._version import VERSION
 from ..plugin_utils._patterns import pattern_of
+from ..plugin_utils._report.runs import kept_report, name_run
 from ..plugin_utils._role.registered import result_of, time_is_wrong
 from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._rollout import announce, conclusion, schedule
 from ..plugin_utils._rollout.command import DEFAULT_REPORT_DIR, REPORT_DIR, command_for, report_in, require_plan_kept
+from ..plugin_utils._rollout.plan_file import digest_of, plan_digest
 from ..plugin_utils._rollout.recorded import BATCHES, FAIL_ON_NO_CHANGE, SOAK
 from ..plugin_utils._rollout.request import Request, RequestReader
 from ..plugin_utils._rollout.schedule import Progress
-from ..plugin_utils._variables import misspelling_warnings, warn
+from ..plugin_utils._variables import misspelling_warnings, print_warning, warn
 
 ARGUMENT_SPEC = {
     "phase": {"choices": ["check", "schedule", "start_batch", "end_batch", "conclude"], "required": True},
@@ -66,7 +70,7 @@ class ActionModule(ActionBase):
         if plan := reader.plan:
             require_plan_kept(plan.path, self._report_dir())
             if plan.collection_version != VERSION:
-                Display().warning(announce.other_version(plan, VERSION))
+                print_warning(announce.other_version(plan, VERSION))
             Display().display(announce.approved_plan(plan, len(hosts) - len(request.fleet)))
         return {"request": request.stored()}
 
@@ -83,6 +87,7 @@ class ActionModule(ActionBase):
             request.spread,
             request.plan["batches"] if request.plan else None,
         )
+        progress = replace(progress, run=_name_run(request, progress, batches, results))
         runs = progress.state == "running"
         if runs:  # otherwise the report comes next
             Display().display(announce.plan_text(progress, results))
@@ -130,19 +135,20 @@ class ActionModule(ActionBase):
     def _for_report(self, in_progress: list[str], compared: list[dict[str, Any]] | None = None) -> dict[str, Any]:
         request, (progress, batches) = Request.load(self._variables), self._state()
         rollout = {
-            **{key: getattr(progress, key) for key in ("kind", "check_mode", "state", "stopped_by")},
+            **{key: getattr(progress, key) for key in ("kind", "check_mode", "state", "stopped_by", "run")},
             "batches": batches,
             "collection_version": VERSION,
             **vars(request.recorded),
             "plan": request.plan["path"] if request.plan else None,
-            "command": self._command(request) if progress.state == "planned" and batches else None,
+            "command": self._command(request, progress.run) if progress.state == "planned" and batches else None,
             "planned_against_done": compared,
         }
         return {"hosts": request.fleet, "rollout": rollout, "in_progress": in_progress}
 
-    def _command(self, request: Request) -> str:
+    def _command(self, request: Request, run: str) -> str:
         """A dry run of an approved plan points to that plan, and not to its own report."""
-        plan = request.plan["path"] if request.plan else report_in(self._report_dir())
+        own = kept_report(os.path.dirname(report_in(self._report_dir())), run)
+        plan = request.plan["path"] if request.plan else own
         next_dir = DEFAULT_REPORT_DIR if REPORT_DIR in self._overrides() else self._report_dir()
         return command_for(request.kind, plan, next_dir, self._variables["ansible_inventory_sources"], context.CLIARGS)
 
@@ -167,6 +173,14 @@ class ActionModule(ActionBase):
         """A host's variables without templating, which would be slow for results and unsafe for text from a host."""
         variables: Mapping[str, Any] = self._variables["hostvars"].raw_get(host)
         return variables
+
+
+def _name_run(request: Request, progress: Progress, batches: schedule.Batches, results: schedule.Results) -> str:
+    now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
+    if progress.state != "planned":
+        return name_run(now, request.kind)
+    digests = {host: digest_of(plain(results.get(host))) for host in request.fleet}
+    return name_run(now, "plan", plan_digest(request.kind, request.recorded, batches, digests))
 
 
 def _plan_warnings(result: Result, variables: Mapping[str, Any]) -> list[str]:

@@ -26,15 +26,15 @@ options:
   dest:
     description:
       - The directory for the report, made if need be. A relative path starts where Ansible was started.
-      - Each file is replaced in one step. The subdirectory C(by-cause) is the report's own, and old lists in it are
-        removed.
+      - Each file is replaced in one step. The report that it replaces is kept in the subdirectory C(history), which
+        holds the last 30 runs, every plan and each host's last audit.
     type: path
     default: ./clock-report
   baseline:
     description:
       - An earlier C(report.json). The report then shows what changed. Empty means none.
-      - It may be the one in O(dest), which is read before it is replaced. If that one does not exist yet, this is a
-        first run, and nothing is compared.
+      - The one in O(dest) stands for each host's last audit there. If there is none yet, this is a first run, and
+        nothing is compared.
       - Hosts of the inventory that C(--limit) or O(hosts) leaves out are not compared.
     type: path
   merge:
@@ -127,6 +127,10 @@ options:
         description: A digest of each hook, by its name in the variables.
         type: dict
         version_added: 1.1.0
+      run:
+        description: The run's name. A report replaces an earlier one of the same run, which is then not kept.
+        type: str
+        version_added: 2.0.0
       plan:
         description: The approved plan that it carries out.
         type: str
@@ -209,6 +213,7 @@ summary:
     wrong: {description: 'Hosts whose time is wrong, muted or not. Each also counts above, by its speed.', type: int}
     wrong_unmuted: {description: Hosts whose time is wrong and whose cause is not muted., type: int}
     right: {description: Hosts whose time was shown to be right., type: int}
+    time_unknown: {description: 'All other hosts, also those that gave no facts.', type: int}
     muted: {description: Hosts whose cause is muted., type: int}
     slow_unmuted: {description: Slow hosts whose cause is not muted., type: int}
     fixable: {description: Hosts in C(fixable.txt)., type: int}
@@ -224,7 +229,7 @@ summary:
     outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}
     changes: {description: Hosts by kind of change since O(baseline); null without one., type: dict}
 code:
-  description: Why it failed, V(unwritable_dest), V(bad_report), V(bad_option) or V(out_of_memory).
+  description: Why it failed, V(unwritable_dest), V(bad_report), V(bad_option), V(busy) or V(out_of_memory).
   type: str
   returned: failure
 """
@@ -252,6 +257,7 @@ ARGUMENT_SPEC = {
             "host_variables": {"type": "dict"},
             "overrides": {"type": "list", "elements": "str"},
             "hooks": {"type": "dict"},
+            "run": {"type": "str"},
             "plan": {"type": "str"},
             "command": {"type": "str"},
             "planned_against_done": {"type": "list", "elements": "dict"},

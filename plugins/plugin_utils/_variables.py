@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.module_utils.common.yaml import yaml_load
 from ansible.utils.display import Display
 
@@ -47,7 +48,12 @@ def warn(warnings_by_host: Mapping[str, Iterable[str]]) -> None:
         for text in warnings:
             hosts_by_text[text].append(host)
     for text, hosts in hosts_by_text.items():
-        Display().warning(f"{some_names(hosts)}: {printable(text)}")
+        print_warning(f"{some_names(hosts)}: {printable(text)}")
+
+
+def print_warning(text: str) -> None:
+    """Not Display.warning, which since ansible-core 2.19 goes with the task's result, and so with display_ok_hosts."""
+    Display().display(f"[WARNING]: {text}", color=constants.config.get_config_value("COLOR_WARN"), stderr=True)
 
 
 @functools.cache

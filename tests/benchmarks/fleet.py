@@ -1,6 +1,6 @@
 """The audit against a ping, the report against merely reading its hosts' results, and a large merge against a small.
 
-Usage: scripts/env python -m tests.benchmarks.fleet [audit|report|merge] [--core oldest|pinned|newest]
+Usage: scripts/env python -m tests.benchmarks.fleet [audit|report|merge|history] [--core oldest|pinned|newest]
 """
 
 import argparse
@@ -23,7 +23,8 @@ REPORT_SIZES = (500, 5000)
 REPORT_ROUNDS = 3
 MERGE_SIZES = (2, 5000, 50_000)  # the first shows what starting Ansible takes
 MERGE_ROUNDS = 3
-MERGE_MOST_MB, MERGE_MOST_RATIO = 1000, 12
+MERGE_MOST_MB, MERGE_MOST_RATIO = 500, 12
+HISTORY_MOST_RATIO = 2
 
 
 class Cost(NamedTuple):
@@ -130,6 +131,11 @@ def write_earlier_report(path, size, seed):
         file.writelines(json_file.render(Report(hosts, NOW, Invocation(""))))
 
 
+def merge_playbook(ansible, merged, baseline):
+    task = {"timekeeping.linux.clocksource_report": {"merge": [merged], "baseline": baseline}}
+    return ansible.write("merge.yml", [{"hosts": "localhost", "gather_facts": False, "tasks": [task]}])
+
+
 def merge(ansible):
     """Each host's source is drawn anew for the baseline, so most hosts have changed."""
     with ProcessPoolExecutor(2) as pool:  # elsewhere, since a child's peak memory starts at its parent's
@@ -143,13 +149,8 @@ def merge(ansible):
 
     costs = {size: [] for size in MERGE_SIZES}
     for size in MERGE_SIZES * MERGE_ROUNDS:
-        options = {"merge": [f"merged-{size}.json"], "baseline": f"baseline-{size}.json"}
-        play = {
-            "hosts": "localhost",
-            "gather_facts": False,
-            "tasks": [{"timekeeping.linux.clocksource_report": options}],
-        }
-        costs[size].append(measure(ansible, ansible.write("merge.yml", [play]), "-i", "localhost,"))
+        playbook = merge_playbook(ansible, f"merged-{size}.json", f"baseline-{size}.json")
+        costs[size].append(measure(ansible, playbook, "-i", "localhost,"))
         require_hosts(ansible, size)
 
     def without_start(size, kind):
@@ -169,12 +170,33 @@ def merge(ansible):
         sys.exit(f"The merge misses its target: {MERGE_MOST_RATIO} times the time, within {MERGE_MOST_MB} MB.")
 
 
+def history(ansible):
+    """The largest merge into an empty directory, and then again, when it has a report to keep."""
+    size = MERGE_SIZES[-1]
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_earlier_report, ansible.directory / "merged.json", size, 0).result()
+    # The first compares with a file of the same size, so that both do the same but for the history.
+    first, second = (
+        measure(ansible, merge_playbook(ansible, "merged.json", baseline), "-i", "localhost,")
+        for baseline in ("merged.json", "clock-report/report.json")
+    )
+    require_hosts(ansible, size)
+    if len(list(ansible.directory.glob("clock-report/history/*/report.json"))) != 1:
+        sys.exit("The first report was not kept.")
+    for name, cost in {"empty directory": first, "with history": second}.items():
+        print(f"{name:16} {cost.seconds:6.1f} s {cost.cpu_seconds:6.1f} CPU s {cost.peak_mb:5.0f} MB")
+    ratio = second.seconds / first.seconds
+    print(f"{ratio:.2f} times the time, {second.cpu_seconds / first.cpu_seconds:.2f} times the CPU time")
+    if ratio > HISTORY_MOST_RATIO or max(first.peak_mb, second.peak_mb) > MERGE_MOST_MB:
+        sys.exit(f"The history misses its target: {HISTORY_MOST_RATIO} times the time, within {MERGE_MOST_MB} MB.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["audit", "report", "merge"])
+    parser.add_argument("part", nargs="?", choices=["audit", "report", "merge", "history"])
     parser.add_argument("--core", default="pinned", choices=["oldest", "pinned", "newest"])
     options = parser.parse_args()
-    for part in (audit, report, merge):
+    for part in (audit, report, merge, history):
         if options.part in (None, part.__name__):
             with tempfile.TemporaryDirectory() as directory:
                 part(Ansible(directory, options.core))

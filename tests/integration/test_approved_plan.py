@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 
@@ -33,6 +34,11 @@ def carry_out(fleet, rollout, *options, directory="clock-report"):
     assert "Traceback" not in run.output
     path = fleet.ansible.directory / directory / "report.json"
     return run, json.loads(path.read_text()) if path.exists() else None
+
+
+def unnamed(plan):
+    """As release 1.1.0 wrote plans, so that an edit of it is not refused."""
+    return json.dumps({key: value for key, value in json.loads(plan).items() if key != "run"})
 
 
 def done(report):
@@ -109,9 +115,9 @@ def test_what_contradicts_a_plan_is_refused_before_any_host_is_contacted(fleet):
         assert (run.code, report, [host.state["calls"] for host in hosts]) == (2, None, [[], []]), run.output
         return run.output
 
-    assert "would replace the plan" in refusal("-e", "clocksource_report_dir=./plan/")
+    assert "would replace the plan" in refusal("-e", "clocksource_report_dir=./plan/", "-e", f"clocksource_plan={PLAN}")
     (fleet.ansible.directory / f"{JINJA}.yml").write_bytes((fleet.ansible.directory / "drain.yml").read_bytes())
-    (fleet.ansible.directory / "odd.json").write_text(plan.replace("drain.yml", f"{JINJA}.yml"))
+    (fleet.ansible.directory / "odd.json").write_text(unnamed(plan.replace("drain.yml", f"{JINJA}.yml")))
     assert f"{JINJA}.yml for a template" in refusal("-e", "clocksource_plan=odd.json")
     assert "It must be the path of a plan" in refusal("-e", "clocksource_plan=")
     fleet.variables["web2"]["clocksource_reboot"] = True
@@ -134,10 +140,10 @@ def test_text_in_a_plan_stays_text_and_a_host_can_still_opt_out(fleet):
     document = json.loads(path.read_text())
     document["hosts"]["edited"]["result"]["actions"] = [JINJA]
     document["rollout"]["collection_version"] = JINJA
-    path.write_text(json.dumps(document))
+    path.write_text(unnamed(json.dumps(document)))
     fleet.variables["out"]["clocksource_opt_out"] = True
 
-    run, report = carry_out(fleet, rollout, "--limit", "!later")
+    run, report = carry_out(fleet, rollout, "--limit", "!later", "-e", f"clocksource_plan={PLAN}")
     assert done(report) == {
         "edited": "left alone",
         "out": "left alone",
@@ -207,3 +213,35 @@ def test_a_plan_of_the_second_release_is_carried_out(fleet):
     assert done(report) == {"live": "changed", "persisted": "changed", "warped": "left alone"}, run.output
     assert [host.current() for host in hosts] == ["tsc", "tsc", "hpet", "tsc"]
     assert hosts[1].boot_line.endswith("hunter2 clocksource=tsc tsc=reliable")
+
+
+def test_a_plans_command_carries_out_that_plan_whatever_ran_since(fleet):
+    host = fleet.add("web1", current="hpet", args="rd.iscsi.password=hunter2")
+    reports = fleet.ansible.directory / "clock-report"
+    first = make_plan(fleet, directory="clock-report", persist="true")
+    [kept] = reports.glob("history/*/report.json")
+    make_plan(fleet, directory="clock-report", name="acpi_pm", persist="true", reboot="true")
+    run, __ = carry_out(fleet, first, "--diff", directory="clock-report/run")
+    assert (run.code, host.current(), host.state["boots"]) == (0, "tsc", 1), run.output
+    written = "".join(path.read_text() for path in reports.rglob("*") if path.is_file())
+    assert ("hunter2" in written + run.output, "rd.iscsi.password=<hidden>" in run.output) == (False, True)
+
+    shutil.copy(reports / "report.json", kept)
+    run, __ = carry_out(fleet, first)
+    assert (run.code, host.current(), "has changed since it was made" in run.output) == (2, "tsc", True), run.output
+
+
+def test_a_huge_file_as_the_plan_is_refused_in_little_memory(fleet):
+    fleet.add("web1")
+    with open(fleet.ansible.directory / "huge.json", "wb") as file:
+        file.truncate(3 << 30)
+    playbook = (
+        fleet.ansible.bin / "ansible-playbook",
+        "timekeeping.linux.remediate",
+        "-e",
+        "clocksource_plan=huge.json",
+    )
+    run = fleet.ansible.command(
+        shutil.which("prlimit"), f"--as={1 << 30}", *playbook, "-i", fleet.ansible.inventory(fleet.variables)
+    )
+    assert (run.code, "huge.json has 3,072 MiB, and no plan is that large" in run.output) == (2, True), run.output

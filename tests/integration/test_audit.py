@@ -294,3 +294,10 @@ def test_it_runs_installed_outside_the_checkout(ansible, tmp_path, way):
     assert run.code == 0, run.output
     assert hosts_of(ansible)["localhost"]["benchmark"]["benchmarks"]
     assert (tmp_path / "installed/ansible_collections/timekeeping/linux/docs/prometheus/clocksource.rules.yml").exists()
+
+
+@pytest.mark.parametrize("check", ["wrong", "slow"])
+def test_a_check_fails_if_no_host_gave_facts(ansible, check):
+    inventory = ansible.inventory({"bare": {"ansible_connection": "local", "ansible_python_interpreter": "/nowhere"}})
+    run = ansible.playbook(AUDIT, "-i", inventory, "-e", f"clocksource_audit_fail_on_{check}=true")
+    assert (run.code, "No host gave facts" in run.output) == (2, True), run.output

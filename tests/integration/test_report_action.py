@@ -3,10 +3,11 @@
 import json
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.controller import REPOSITORY
 from tests.support.hosts import BANNER, WARP, load_case, write_files
-from tests.support.recorded import CASES, HOSTILE, facts, registered, replay, result
+from tests.support.recorded import CASES, HOSTILE, facts, mixed_fleet, publish, registered, replay, report_of, result
 
 FIRST_RELEASE = REPOSITORY / "tests/fixtures/first_release/role/report.json"
 
@@ -52,6 +53,20 @@ def test_slices_merge_in_a_command_of_their_own(ansible, tmp_path):
     assert load(tmp_path / "all")["hosts"] == load(tmp_path / "one")["hosts"] | load(tmp_path / "two")["hosts"]
 
 
+def test_two_merges_into_one_report_at_once_keep_every_host(ansible, tmp_path):
+    hosts = list(mixed_fleet(700).items())
+    for name, part in {"all": hosts[:300], "one": hosts[300:500], "two": hosts[500:]}.items():
+        publish(report_of(dict(part)), tmp_path / name)
+
+    def merge(name):
+        options = f"dest=all merge=all/report.json,{name}/report.json"
+        return ansible.command("ansible", "localhost", "-m", "timekeeping.linux.clocksource_report", "-a", options).code
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(merge, ["one", "two"])) == [0, 0]
+    assert len(load(tmp_path / "all")["hosts"]) == 700
+
+
 def test_a_rollout_is_stored_whole_and_a_checkpoint_is_quiet(each_ansible, tmp_path):
     outcome = result(reason=HOSTILE)
     inventory = replay(each_ansible, {"a": registered("fast", clocksource_result=outcome)})
@@ -88,7 +103,10 @@ def test_facts_from_a_cache_keep_their_own_time(ansible, tmp_path):
 def test_a_report_of_the_first_release_serves_as_a_baseline_and_in_a_merge(ansible, tmp_path):
     inventory = replay(ansible, {"switched": registered("hpet")})
     run = ansible.playbook(play({"baseline": str(FIRST_RELEASE), "merge": [str(FIRST_RELEASE)]}), "-i", inventory)
-    report, earlier = load(tmp_path / "clock-report"), json.loads(FIRST_RELEASE.read_text())
+    report, earlier = (
+        load(tmp_path / "clock-report"),
+        json.loads(FIRST_RELEASE.read_text().replace("root=/dev/vda1", "root=<hidden>")),
+    )
     assert report["hosts"].keys() == earlier["hosts"].keys(), run.output
     assert report["hosts"]["rebooted"] == earlier["hosts"]["rebooted"] | {"groups": [], "variables": {}}
     assert report["baseline"]["generated_at"] == earlier["generated_at"]

@@ -1,12 +1,12 @@
 """report.html in headless Chromium, opened from disk."""
 
 import base64
+import contextlib
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import files
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import next_step
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline
 from selenium.webdriver.common.by import By
@@ -15,7 +15,19 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.support.browser import start_browser
 from tests.support.planned import HOOKS, LONG_ARGUMENT, plan_of, planned_fleet
-from tests.support.recorded import HOSTILE, NOW, UNREACHABLE, callers, mixed_fleet, registered, report_of, result
+from tests.support.recorded import (
+    HOSTILE,
+    NOW,
+    UNREACHABLE,
+    callers,
+    mixed_fleet,
+    publish,
+    registered,
+    report_of,
+    result,
+    unchecked,
+)
+from tests.support.simulator.fleet import Fleet
 
 pytestmark = pytest.mark.system
 
@@ -41,6 +53,18 @@ return nodes.filter(beyond).map((node) => node.textContent);
 """
 
 
+# Of each line of a diff against its background, as WCAG defines it.
+CONTRASTS = """
+const light = (color) => {
+  const [r, g, b] = color.match(/[0-9.]+/g).map((part) => ((part / 255 + 0.055) / 1.055) ** 2.4);
+  return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+};
+const contrast = (line) =>
+  light(getComputedStyle(line.parentNode).backgroundColor) / light(getComputedStyle(line).color);
+return [...document.querySelectorAll("pre span")].map(contrast);
+"""
+
+
 def squeezed(text):
     return "".join(text.split())
 
@@ -50,8 +74,7 @@ class Page:
         self.browser, self.directory = browser, str(directory)
 
     def open(self, report):
-        files.prepare(self.directory)
-        self.visit(Path(files.write(report, self.directory)["html"]).as_uri())
+        self.visit(Path(publish(report, self.directory)["html"]).as_uri())
 
     def visit(self, address):
         self.browser.get("about:blank")  # or a new fragment would not load the page anew
@@ -70,6 +93,19 @@ class Page:
         assert b"(A4)" in subprocess.run(["pdfinfo", "-"], input=pdf, capture_output=True, check=True).stdout
         text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True).stdout
         return [squeezed(re.sub(r"\d+ ?/ ?\d+\s*\Z", "", sheet)) for sheet in text.decode().split("\f")[:-1]]
+
+    @contextlib.contextmanager
+    def window(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        try:
+            yield
+        finally:
+            self.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def found_by(self, text):
+        self.type(text)
+        return sorted(self.names)
 
     def find(self, selector):
         return self.browser.find_element(By.CSS_SELECTOR, selector)
@@ -110,14 +146,18 @@ def test_it_leads_with_the_answer_and_a_command_for_each_cause(page):
     page.find(".copy").click()
     selected = page.browser.execute_script("return getSelection().toString()")
     assert selected == next_step(report.causes[0], report.invocation).command
+    for is_reset in (False, True):
+        WebDriverWait(page.browser, 20, 0.05).until(
+            lambda __, is_reset=is_reset: (page.find(".copy").text == "Copy") == is_reset
+        )
 
 
-def test_a_chip_combines_with_typed_text_and_takes_the_focus_to_the_hosts(page):
+def test_a_chip_shows_all_its_hosts_and_takes_the_focus_to_the_hosts(page):
     page.open(report_of(FLEET))
-    page.type("WEB")
+    page.type("down")
     page.find("[data-filter='verdict:slow']").click()
-    assert (page.names, page.browser.switch_to.active_element.text) == (["web9", "web2"], "Hosts")
-    page.type("")
+    assert (page.names, page.browser.switch_to.active_element.text) == (["web9", "db1", "web2"], "Hosts")
+    assert page.found_by("WEB") == ["web2", "web9"]
     page.find("[data-filter^='card:tsc_demoted']").click()
     assert page.names == ["db1"]
     page.find("[data-filter='service:kafka.service']").click()
@@ -156,7 +196,7 @@ def test_the_address_serves_a_link_a_reload_and_back(page):
     page.press("Read")
     page.press("web9")
     address = page.browser.current_url
-    assert address.endswith("#only=verdict:slow&q=web&sort=read&open=web9")
+    assert address.endswith("#only=verdict:slow&q=web&sort=-read&open=web9")
 
     def shown():
         typed = page.find("#search").get_attribute("value")
@@ -175,6 +215,7 @@ def test_the_address_serves_a_link_a_reload_and_back(page):
 
     page.visit(address.partition("#")[0] + "#sort=nothing&open=nobody&only=%3Cimg+src%3Dx%3E%")
     assert (page.names, page.texts("img"), page.find("#clear").text[:17]) == ([], [], "Only <img src=x>%")
+    assert page.find("#not-found").text == "This report has no host named nobody."
 
 
 def test_the_bars_of_the_plot_work_by_keyboard(page):
@@ -190,9 +231,9 @@ def test_the_bars_of_the_plot_work_by_keyboard(page):
 def test_sorting_is_by_number_with_blanks_last(page):
     page.open(report_of(FLEET))
     page.press("Read")
-    assert page.names == ["web10", "web2", "web9", "db1", "down"]
-    page.press("Read")
     assert page.names == ["db1", "web9", "web2", "web10", "down"]
+    page.press("Read")
+    assert page.names == ["web10", "web2", "web9", "db1", "down"]
     page.press("Host")
     assert page.names == ["db1", "down", "web2", "web9", "web10"]
 
@@ -253,8 +294,8 @@ def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
 
     expected = {
         "live": ["Switch from hpet to tsc.", "No reboot is needed.", "Verdict pass"],
-        "later": ["No reboot now.", f"+options root=/dev/vda1 ro {LONG_ARGUMENT} clocksource=tsc", "Verdict pass"],
-        "rebooting": ["The rollout reboots the host.", "-root=/dev/vda1 ro clocksource=hpet", *HOOKS.values()],
+        "later": ["No reboot now.", f"+options root=<hidden> ro {LONG_ARGUMENT} clocksource=tsc", "Verdict pass"],
+        "rebooting": ["The rollout reboots the host.", "-root=<hidden> ro clocksource=hpet", *HOOKS.values()],
         "warped": ["The TSC failed the warp test", "Verdict fail"],
         "fast": ["reads on tsc are fast"],
     }
@@ -306,7 +347,9 @@ def test_five_thousand_hosts(page):
     assert len(page.names) == 600
 
     page.press("Read")
-    assert page.names[0] == min(report.hosts, key=lambda host: host.read_ns or 1e9).name
+    assert page.names[0] == max(report.hosts, key=lambda host: host.read_ns or 0).name
+    page.press("Cores")
+    assert page.names[0] == max(report.hosts, key=lambda host: host.cores or 0).name
     page.find("#search").send_keys("-4999")
     [name] = page.names
     page.press(name)
@@ -332,11 +375,84 @@ def test_nothing_is_clipped_on_a_laptop_or_a_phone(page, tmp_path, kind):
         "document.querySelectorAll('tr.host').forEach((row) => row.click());"
         "document.querySelectorAll('details').forEach((details) => (details.open = true));"
     )
-    try:
-        for width in (1280, 1024, 768, 360):
-            window = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-            page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", window)
+    for width in (1280, 1024, 768, 360):
+        with page.window(width, 800):
             assert page.browser.execute_script(CLIPPED)[-3:] == [], width
             assert page.browser.execute_script("return document.documentElement.scrollWidth") <= width
-    finally:
-        page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_the_leading_cause_and_its_command_are_on_the_first_screen(page):
+    fleet = mixed_fleet(400) | {"db1": registered("wrong"), "db2": unchecked()}
+    page.open(report_of(fleet, group_by=["zone"], baseline=Baseline("", NOW, report_of(mixed_fleet(400)).hosts)))
+    for width, height, screens in ((1366, 657, 1), (360, 640, 2)):
+        with page.window(width, height):
+            command = page.find("#causes .group:first-of-type .command").rect
+            assert command["y"] + command["height"] <= min(screens * height, page.find("#payers").rect["y"]), width
+
+
+def test_right_wrong_and_unknown_time_are_counted_found_and_printed(page):
+    wrong = registered("wrong")
+    wrong["__clocksource_facts"]["ansible_facts"]["ansible_clocksource"]["verdict"] = "slow"
+    page.open(report_of({"good": registered("xen"), "bad": wrong, "a": unchecked(), "b": unchecked()}))
+    assert page.find("h1").text == "Time is wrong on 1 of 4 hosts, and clock reads are slow on 2"
+    assert page.texts("#speeds .dotted") == ["2 slow", "2 fast"]
+    assert page.texts("#times .dotted") == ["1 wrong", "2 unknown", "1 right"]
+    expected = {"slow": ["bad", "good"], "right": ["good"], "unknown": ["a", "b"], "missing:rate": ["a", "b"]}
+    assert {text: page.found_by(text) for text in expected} == expected
+    page.find("[data-filter='time:unknown']").click()
+    assert page.texts("tr.host [data-title=Time]") == ["unknown order, rate, offset"] * 2
+    assert squeezed("Evidence is missing for order on 2, rate on 2") in page.printed()[0]
+
+
+def test_old_facts_show_their_own_date(page):
+    report = report_of({"old": registered("fast"), "new": registered("fast")})
+    report.hosts[1].audited_at = "2025-03-01T00:00:00Z"
+    page.open(report)
+    assert page.find("#age").text.endswith("1 host were gathered before this run, the oldest at 2025-03-01T00:00:00Z.")
+    assert page.texts("tr.host [data-title=Audited]") == ["", "2025-03-01"]
+    assert page.found_by("audited earlier") == ["old"]
+
+
+def test_a_plans_cards_have_its_warnings_and_its_filters_mean_what_they_say(page, tmp_path):
+    fleet = {name.partition("-")[0]: host for name, host in planned_fleet(tmp_path / "hosts", 5).items()}
+    fleet["skewed"] = registered("wrong", clocksource_result=result("refused", code="changed_since_plan", diff=[]))
+    page.open(plan_of(fleet))
+    cards = page.find("#rollout").text
+    for words in (
+        "Time is wrong on skewed: The clock runs at the wrong rate.",
+        ": tsc=reliable turns off",
+        *HOOKS.values(),
+    ):
+        assert words in cards
+    expected = {"reboot": ["rebooting"], "would await a reboot": ["later"], "changed": []}
+    assert {text: page.found_by(text) for text in expected} == expected
+    assert min(page.browser.execute_script(CONTRASTS)) >= 4.5
+
+
+def test_a_stopped_rollout_says_what_changed_how_to_continue_and_what_to_undo(page, ansible):
+    fleet = Fleet(ansible)
+    fails = fleet.hook("fails", {"ansible.builtin.fail": {"msg": "the node is not ready"}})
+    fleet.add("canary", current="hpet")
+    fleet.add("hooked", {"clocksource_after_reboot": fails}, current="hpet")
+    fleet.add("dead", current="hpet", never_returns=True)
+    fleet.add("demoted", current="hpet", demote_on="switch")
+    fleet.add("later", current="hpet")
+    fleet.add("warped", current="hpet", tsc_test="fail")
+    run, __ = fleet.rollout("remediate", persist="true", reboot="true", batches="3")
+    page.visit((ansible.directory / "clock-report/report.html").as_uri())
+    headline = "Rollout stopped: 2 of 6 hosts changed, 1 of which then failed, 1 in an unknown state"
+    assert (page.find("h1").text, f"{headline}." in run.output) == (headline, True)
+    assert "run the same command again" in page.find("#continue").text
+
+    cards = {card.partition(": ")[2].split()[0]: card for card in page.texts("#rollout .group > div")}
+    assert sorted(name for name, card in cards.items() if "To undo" in card) == ["canary", "dead", "hooked"]
+    assert ("Whether the host is up" in cards["dead"], "No reboot now" in cards["dead"]) == (True, False)
+    assert (page.found_by("changed"), page.found_by("awaits a reboot")) == (["canary", "hooked"], [])
+
+    page.find("#stopped .copy").click()
+    undone = re.search(r"--limit @(\S+)", page.browser.execute_script("return getSelection().toString()"))[1]
+    assert (ansible.directory / undone).read_text().split() == ["canary", "dead", "hooked"]
+    page.type("")
+    page.press("hooked")
+    page.find(".evidence .copy").click()
+    assert "revert -i inventory.yml --limit hooked" in page.browser.execute_script("return getSelection().toString()")

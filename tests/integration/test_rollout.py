@@ -77,14 +77,24 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
     assert (report["rollout"]["state"], report["hosts"]["canary"]["status"]) == ("stopped", status)
     assert [stop["host"] for stop in report["rollout"]["stopped_by"]] == ["canary"]
     assert later.files() == before
+    assert "To continue, fix the cause on canary" in run.output
+    # Only a host that was lost may have something to undo, and nobody knows that it still needs a reboot.
+    assert ("To undo 1 host:" in run.output, "still to be rebooted" in run.output) == (status != "ok", False)
     assert "watchdog 42" not in run.output
     assert (JINJA in report["rollout"]["stopped_by"][0]["reason"]) == ("demote_on" in trait)
 
 
-def test_the_report_says_who_awaits_a_reboot(fleet):
+def test_the_summary_has_who_awaits_a_reboot_the_warnings_and_the_hooks(fleet):
     fleet.add("web1", current="hpet")
-    run, __ = fleet.rollout("remediate", persist="true")
+    fleet.ansible.environment["ANSIBLE_DISPLAY_OK_HOSTS"] = "false"
+    run, __ = fleet.rollout("remediate", persist="true", after_change=fleet.hook("check"))
     assert "1 of 1 host changed, 1 still to be rebooted" in run.output
+    before_the_change, __, summary = run.output.partition("Batch 1 of 1: web1")
+    assert "[WARNING]: web1: tsc=reliable turns off" in before_the_change
+    assert ("Warning for web1: tsc=reliable turns off" in summary, "Hooks for web1: after_change:" in summary) == (
+        True,
+        True,
+    )
 
 
 def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):

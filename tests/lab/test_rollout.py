@@ -100,6 +100,10 @@ def test_a_canary_that_never_returns_stops_the_rollout(lab, ansible):
     assert outcomes(report) == {"canary": "failed unreachable", "later": "unchanged not_started"}
     assert report["hosts"]["canary"]["status"] == "unreachable"
     assert "did not come back from its reboot" in report["rollout"]["stopped_by"][0]["reason"]
+    page = (ansible.directory / "clock-report/report.html").read_text()
+    assert "<h1>Rollout stopped: 0 of 2 hosts changed, 1 in an unknown state</h1>" in page
+    assert ("Whether the host is up, and on which boot, is unknown." in page, "No reboot now" in page) == (True, False)
+    assert "To undo 1 host: " in done.output
     assert (later.clocksource, later.boot_id) == ("hpet", boot_id)
     assert later.ssh("ls /var/lib/timekeeping /run/timekeeping", check=False) == ""
 

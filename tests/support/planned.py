@@ -7,7 +7,7 @@ from tests.support.simulator.engine import plan
 from tests.support.simulator.host import SimulatedHost
 
 SWITCH_AND_PERSIST = {"runtime": True, "persist": True}
-LONG_ARGUMENT = "rd.luks.uuid=" + "0123456789abcdef" * 12
+LONG_ARGUMENT = "flag_" + "0123456789abcdef" * 12
 # kind: the host's traits, and the role's settings
 KINDS = {
     "live": ({"current": "hpet"}, {"runtime": True}),

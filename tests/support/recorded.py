@@ -24,9 +24,11 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._plain import pl
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import files
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.collect import collect_host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.group_by import read_variables
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.history import History
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 
 from tests.support.controller import REPOSITORY
@@ -88,6 +90,16 @@ def registered(kind, read_ns=None, **variables):
     """A host's variables after the audit's facts task."""
     result = {"changed": False, "failed": False, "ansible_facts": {"ansible_clocksource": facts(kind, read_ns)}}
     return {"__clocksource_facts": result, **variables}
+
+
+def unchecked(**parts):
+    """A fast host whose time has no verdict, with those of its parts that have one."""
+    variables = registered("fast")
+    variables["__clocksource_facts"]["ansible_facts"]["ansible_clocksource"]["correctness"] = {
+        "verdict": "unknown",
+        **parts,
+    }
+    return variables
 
 
 def benchmark(kind, read_ns, chance):
@@ -186,6 +198,12 @@ def report_of(fleet, dest="clock-report", group_by=(), **options):
     """The report of a fleet, without running Ansible."""
     hosts = [host_of(name, variables, group_by) for name, variables in fleet.items()]
     return Report(hosts, NOW, Invocation(str(dest), ["hosts.ini"]), **options)
+
+
+def publish(report, dest, inventory=()):
+    """Writes it as the action does. Returns the paths."""
+    files.prepare(str(dest))
+    return History(replace(report.invocation, dest=str(dest))).publish(report, inventory)
 
 
 def replay(ansible, fleet):

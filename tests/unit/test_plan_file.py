@@ -7,6 +7,7 @@ import shlex
 import pytest
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import json_stream
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.command import command_for, require_plan_kept
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.plan_file import load_plan
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import complete, replay
@@ -64,17 +65,39 @@ def test_a_plan_has_every_variable_of_the_role_and_none_of_the_reports(tmp_path,
         (["rollout", "variables", "clocksource_soak"], -1, "damaged in its variables .*clocksource_soak"),
         (["rollout", "host_variables", "web1", "clocksource_persist"], "maybe", "damaged in its variables"),
         (["rollout", "variables", "clocksource_name"], "{{ 'tsc' }}", "damaged in its variables .*clocksource_name"),
-        (["rollout", "variables", "clocksource_settle"], float("nan"), "clocksource_settle has no value"),
+        (["rollout", "variables", "clocksource_settle"], float("nan"), "damaged at rollout: NaN"),
         (["rollout", "hooks"], {}, "damaged at rollout.hooks"),
         (["rollout", "batches"], [], "its batches are not the hosts"),
         (["rollout", "batches"], [["web1"], ["web1"]], "its batches are not the hosts"),
-        (["hosts", "web1", "result", "actions"], "Switch.", "damaged at hosts.web1.result.actions"),
-        (["hosts", "gone"], {"result": None}, "names 1 host that the inventory lacks: gone"),
+        (["hosts", "web1", "result", "actions"], "Switch.", r"damaged at hosts\['web1'\].result.actions"),
+        (["hosts", "gone"], {"result": None}, "has changed since it was made"),
+        (["hosts", "web1", "result", "warnings"], ["Other."], "has changed since it was made"),
+        (["rollout", "variables", "clocksource_reboot"], True, "has changed since it was made"),
     ],
 )
 def test_a_plan_that_cannot_be_carried_out_is_refused_by_name(tmp_path, document, keys, value, message):
     with pytest.raises(TimekeepingError, match=f"report.json .*{message}"):
         load(tmp_path, document, keys, value)
+
+
+def test_a_plan_must_fit_the_name_of_its_directory_in_any_layout(tmp_path, document):
+    own, other = tmp_path / document["run"], tmp_path / f"{document['run'][:-16]}{'0' * 16}"
+    for directory in (own, other):
+        directory.mkdir()
+        text = json.dumps({**document, "run": None}, indent=2, sort_keys=True)
+        (directory / "report.json").write_text(text, "utf-16", newline="\r\n")
+    assert load_plan(str(own / "report.json"), "remediate", HOSTS).batches == [["web1"]]
+    with pytest.raises(TimekeepingError, match="has changed since it was made"):
+        load_plan(str(other / "report.json"), "remediate", HOSTS)
+    with pytest.raises(TimekeepingError, match="names 1 host that the inventory lacks: switch"):
+        load_plan(str(own / "report.json"), "remediate", HOSTS[:2])
+
+
+def test_an_endless_value_is_refused_before_it_is_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_stream, "LONGEST_VALUE", 1 << 20)
+    (tmp_path / "report.json").write_text(json.dumps({"schema": 1, "hosts": {}, "rollout": "x" * (3 << 20)}))
+    with pytest.raises(TimekeepingError, match="is not a report"):
+        load_plan(str(tmp_path / "report.json"), "remediate", HOSTS)
 
 
 def places(value, keys=()):
@@ -100,7 +123,7 @@ def test_no_damage_gives_a_traceback(tmp_path, document):
     assert refused > 100
 
 
-@pytest.mark.parametrize(("content", "message"), [(None, "cannot be read"), (b'{"schema": 1, "ro', "is damaged")])
+@pytest.mark.parametrize(("content", "message"), [(None, "cannot be read"), (b'{"schema": 1, "ro', "is cut short")])
 def test_a_file_that_is_missing_or_cut_off(tmp_path, content, message):
     if content:
         (tmp_path / "report.json").write_bytes(content)

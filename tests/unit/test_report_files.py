@@ -22,30 +22,25 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host imp
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import packed
 
-from tests.support.recorded import HOSTILE, NOW, benchmark, callers, mixed_fleet, registered, report_of, result
-
-
-def write(report, dest):
-    files.prepare(str(dest))
-    return files.write(report, str(dest))
+from tests.support.recorded import HOSTILE, NOW, benchmark, callers, mixed_fleet, publish, registered, report_of, result
 
 
 def contents(directory):
-    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file() and "history" not in path.parts}
 
 
 def test_a_report_reads_back_as_it_was_written(tmp_path):
     report = report_of(mixed_fleet(200))
     for host in report.hosts:
         host.audited_at = NOW
-    loaded = json_file.load(write(report, tmp_path)["json"], "baseline")
+    loaded = json_file.load(publish(report, tmp_path)["json"], "baseline")
     assert loaded.hosts == sorted(report.hosts, key=lambda host: host.name)
 
 
 def test_text_from_a_host_stays_text(tmp_path):
     name = HOSTILE + "\n\udc80"
     report = report_of({name: registered("xen", __clocksource_callers=callers(1, name))})
-    write(report, tmp_path)
+    publish(report, tmp_path)
 
     assert list(json.loads((tmp_path / "report.json").read_text())["hosts"]) == [name]
     [row] = csv.DictReader((tmp_path / "report.csv").read_text().splitlines())
@@ -73,16 +68,16 @@ def test_a_limit_file_selects_just_its_host(tmp_path, name):
 
 
 def test_the_list_of_a_cause_that_is_gone_goes_too(tmp_path):
-    write(report_of({"a": registered("xen")}), tmp_path)
+    publish(report_of({"a": registered("xen")}), tmp_path)
     assert [path.read_text() for path in tmp_path.glob("by-cause/*")] == ["a\n"]
-    write(report_of({"a": registered("fast")}), tmp_path)
+    publish(report_of({"a": registered("fast")}), tmp_path)
     assert list(tmp_path.glob("by-cause/*")) == []
     assert (tmp_path / "fixable.txt").read_text() == "!all\n"
 
 
 @pytest.mark.parametrize("interruption", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_an_interrupted_write_leaves_the_old_report(tmp_path, monkeypatch, interruption):
-    write(report_of({"a": registered("fast")}), tmp_path)
+    publish(report_of({"a": registered("fast")}), tmp_path)
     before = contents(tmp_path)
 
     def interrupt(__):
@@ -90,23 +85,23 @@ def test_an_interrupted_write_leaves_the_old_report(tmp_path, monkeypatch, inter
 
     monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises((KeyboardInterrupt, TimekeepingError)):
-        write(report_of({"b": registered("xen")}), tmp_path)
+        publish(report_of({"b": registered("xen")}), tmp_path)
     assert contents(tmp_path) == before
 
 
 def test_a_full_disk_at_the_last_file_leaves_no_mix_of_two_reports(tmp_path, monkeypatch):
-    write(report_of({"a": registered("fast")}), tmp_path)
+    publish(report_of({"a": registered("fast")}), tmp_path)
     before = contents(tmp_path)
     real_fsync = os.fsync
 
     def fail_on_the_json(descriptor):
-        if os.path.isfile(descriptor) and os.pread(descriptor, 1, 0) == b"{":
+        if os.path.isfile(descriptor) and os.pread(descriptor, 2, 0) == b"{\n":
             raise OSError(28, "No space left on device")
         real_fsync(descriptor)
 
     monkeypatch.setattr(os, "fsync", fail_on_the_json)
     with pytest.raises(TimekeepingError, match="No space left"):
-        write(report_of({"b": registered("xen")}), tmp_path)
+        publish(report_of({"b": registered("xen")}), tmp_path)
     assert contents(tmp_path) == before
 
 

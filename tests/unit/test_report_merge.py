@@ -15,8 +15,9 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import (
     page,
     terminal,
 )
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.baseline import FIRST_RUN, read_baseline
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.baseline import read_baseline, to_compare
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.history import History
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import for_comparison, packed
 
@@ -102,9 +103,10 @@ def test_a_number_that_is_not_finite_is_refused_with_its_host(tmp_path, key, num
 
 def test_only_the_reports_own_path_may_be_a_baseline_that_does_not_exist(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "out")
-    assert read_baseline(f"{tmp_path}/link/report.json", f"{tmp_path}/out", ()) == (None, FIRST_RUN)
+    others = (f"{tmp_path}/out", History(Invocation(f"{tmp_path}/out")), (), for_comparison)
+    assert read_baseline(f"{tmp_path}/link/report.json", *others) is None
     with pytest.raises(TimekeepingError, match="cannot be read"):
-        read_baseline(f"{tmp_path}/typo/report.json", f"{tmp_path}/out", ())
+        read_baseline(f"{tmp_path}/typo/report.json", *others)
 
 
 def test_an_audit_of_the_first_release_merges_whole_and_keeps_its_columns():
@@ -119,7 +121,7 @@ def test_an_audit_of_the_first_release_merges_whole_and_keeps_its_columns():
 
 
 def test_an_audit_of_the_first_release_is_a_baseline():
-    baseline, __ = read_baseline(str(FIRST_RELEASE / "audit.json"), "out", ["bare"])
+    baseline, __ = to_compare(json_file.load(str(FIRST_RELEASE / "audit.json"), "", for_comparison), ["bare"])
     fleet = {"kafka1": registered("fast", 25), "web1": registered("hpet"), "legacy1": registered("forced")}
     report = report_of(fleet, baseline=baseline)
     assert [(change["host"], change["kind"]) for change in report.changes] == [
@@ -138,7 +140,8 @@ def test_a_refusal_in_a_plan_of_the_first_release_is_heeded():
 
 @pytest.mark.parametrize("name", ["audit.json", "plan.json"])
 def test_a_report_of_the_second_release_merges_whole(name):
-    earlier = json.loads((SECOND_RELEASE / name).read_text())
+    text = (SECOND_RELEASE / name).read_text()
+    earlier = json.loads(text.replace("=/dev/vda1", "=<hidden>").replace("=hunter2", "=<hidden>"))
     now = json.loads("".join(json_file.render(merged(SECOND_RELEASE / name))))
     assert (now["hosts"], now["totals"]) == (earlier["hosts"], earlier["totals"])
     assert earlier["summary"].items() <= now["summary"].items()

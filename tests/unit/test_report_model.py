@@ -18,6 +18,7 @@ from tests.support.recorded import (
     registered,
     report_of,
     result,
+    unchecked,
 )
 from tests.support.simulator.engine import plan, run_role
 from tests.support.simulator.host import SimulatedHost
@@ -47,6 +48,7 @@ def test_the_summary_counts_each_host_once():
         "wrong": 0,
         "wrong_unmuted": 0,
         "right": 5,
+        "time_unknown": 4,
         "slow_unmuted": 3,
         "fixable": 3,
         "cpu_cores": 0.5,
@@ -164,7 +166,7 @@ def test_a_stopped_rollout_calls_untouched_only_what_it_never_reached(tmp_path):
         "later": (3, "not_started"),
     }
     text = terminal.render(report)
-    assert text.lstrip().startswith("Rollout stopped: 1 of 4 hosts changed.")
+    assert text.lstrip().startswith("Rollout stopped: 1 of 4 hosts changed, 1 in an unknown state.")
     assert "Stopped by undone (tsc_demoted). It was demoted." in text
 
 
@@ -183,7 +185,9 @@ def test_the_terminal_stays_a_screenful():
         assert len(terminal.render(report).splitlines()) <= SCREEN_LINES
 
     for name, variables in fleet.items():
-        variables["clocksource_result"] = result("failed", code=name, reason="A long reason. " * 100)
+        variables["clocksource_result"] = result(
+            "failed", code=name, reason="A long reason. " * 100, warnings=[name * 99], pending=True
+        )
     stopped = rollout("stopped", [[name] for name in fleet], fleet)
     assert len(terminal.render(report_of(fleet, rollout=stopped)).splitlines()) <= SCREEN_LINES
 
@@ -200,4 +204,12 @@ def test_wrong_time_comes_first_has_its_own_command_and_keeps_the_counts_by_spee
         ("slow", "regressed"),
         ("mended", "became_right"),
     ]
-    assert "1 wrong, 2 slow;" in terminal.render(report)
+    assert "2 slow, 1 fast; 2 fixable, 0 muted.\nTime: 1 wrong, 0 unknown, 2 right.\n" in terminal.render(report)
+
+
+def test_unknown_time_is_counted_and_is_a_change_from_right_time():
+    before = report_of({name: registered("fast") for name in "ab"})
+    report = report_of({"a": registered("fast"), "b": unchecked()}, baseline=Baseline("old.json", NOW, before.hosts))
+    assert report.headline == "Clock reads are fast on all 2 hosts, but whether the time is right is unknown on 1"
+    assert [(change["host"], change["kind"]) for change in report.changes] == [("b", "became_unknown")]
+    assert "Time: 0 wrong, 1 unknown, 1 right. Evidence is missing for order on 1" in terminal.render(report)

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import csv_file, files, json_file, terminal
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, next_step
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.review import review_terms, undo_command
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.review import review_terms
 
 from tests.support.planned import KINDS, planned_host
 from tests.support.recorded import host_of, registered, report_of
@@ -57,11 +57,11 @@ def test_a_refusal_replaces_only_advice_that_leads_to_the_tsc(tmp_path):
 def test_a_plan_says_when_a_host_reboots(tmp_path, kind, reboot):
     host = host_of("web*", planned_host(tmp_path, *KINDS[kind]))
     assert (review_terms(host).get("Reboot"), host.awaits_reboot) == (reboot, False)
-    assert bool(undo_command(host, Invocation("out", ["hosts.ini"]))) == bool(reboot)
+    assert host.can_be_undone == bool(reboot)
 
 
 def test_the_undo_command_takes_one_host_and_keeps_the_report():
-    assert shlex.split(Invocation("out", ["my hosts.ini"]).undo("db1")) == [
+    assert shlex.split(Invocation("out", ["my hosts.ini"]).undo(["db1"])) == [
         *("ansible-playbook", "timekeeping.linux.revert", "-i", "my hosts.ini", "--limit", "db1"),
         *("--become", "-e", "clocksource_report_dir=out/undo"),
     ]

@@ -179,7 +179,7 @@ def test_containers(files, expected, tmp_path):
 def test_a_command_line_that_no_kernel_takes_is_refused_in_little_memory(tmp_path):
     write_files(tmp_path, {**ON_HPET, "proc/cmdline": "x" * 10_000_000})
     tracemalloc.start()
-    with pytest.raises(TimekeepingError, match="10,000,000 characters.*proc/cmdline"):
+    with pytest.raises(TimekeepingError, match=r"10,000,000 characters.*proc/cmdline"):
         info(tmp_path)
     __, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

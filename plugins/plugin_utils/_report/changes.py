@@ -10,6 +10,7 @@ from .savings import UNKNOWN, CoresChange
 KINDS = {
     "became_wrong": "now with wrong time",
     "regressed": "became slow",
+    "became_unknown": "no longer known to have the right time",
     "became_right": "now with the right time",
     "fixed": "became fast",
     "changed": "changed otherwise",
@@ -43,6 +44,8 @@ def describe(snapshot: Record | None) -> str:
         text += f", {cores(snapshot['cpu_cores'])}"
         if snapshot.get("state") == "fast":
             text += " by estimate"
+    if snapshot.get("correctness") == "unknown":
+        text += ", time unknown"
     if snapshot.get("cause") not in (None, snapshot.get("state")):
         text += f" ({snapshot['cause']})"
     return printable(text)
@@ -78,4 +81,6 @@ def _kind(before: Record | None, after: Record | None) -> str | None:
         return "regressed"
     if (before["state"], after["state"]) == ("slow", "fast"):
         return "fixed"
+    if before["correctness"] == "ok" and after["correctness"] == "unknown":
+        return "became_unknown"
     return "changed" if any(before[key] != after[key] for key in ("state", "current", "cause")) else None

@@ -1,5 +1,6 @@
 """The next command for each cause, and the host lists that it takes. Only the undo command changes a host."""
 
+import hashlib
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from .._patterns import pattern_of
 from .causes import Cause
 
 CAUSES_DIRECTORY = "by-cause"
+UNDO_PREFIX = "undo-"
 AUDIT = ["ansible-playbook", "timekeeping.linux.audit"]
 REMEDIATE = ["ansible-playbook", "timekeeping.linux.remediate"]
 REVERT = ["ansible-playbook", "timekeeping.linux.revert"]
@@ -40,8 +42,9 @@ class Invocation:
             options = [*options, *extra_variable("clocksource_report_baseline", self._path("report.json"))]
         return self._join(program, "@" + self._path(CAUSES_DIRECTORY, f"{cause.key}.txt"), options)
 
-    def undo(self, host: str) -> str:
-        return self._join(REVERT, pattern_of(host), ["--become", *self._report_aside("undo")])
+    def undo(self, hosts: Sequence[str]) -> str:
+        limit = pattern_of(hosts[0]) if len(hosts) == 1 else "@" + self._path(CAUSES_DIRECTORY, undo_list(hosts))
+        return self._join(REVERT, limit, ["--become", *self._report_aside("undo")])
 
     def _join(self, program: list[str], limit: str, options: list[str]) -> str:
         hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
@@ -90,6 +93,11 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     if action == "platform" and cause.cores is None:
         return step("See who pays", AUDIT, "--become", "-e", "clocksource_audit_callers=true")
     return None
+
+
+def undo_list(names: Iterable[str]) -> str:
+    """The file is named by its hosts, so that an old command never undoes those of a later run."""
+    return f"{UNDO_PREFIX}{hashlib.sha256(json.dumps(sorted(names)).encode()).hexdigest()[:12]}.txt"
 
 
 def limit_file(names: Iterable[str]) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...module_utils._errors import TimekeepingError
@@ -10,6 +11,7 @@ from ...module_utils._storage.atomic import write_together
 from . import csv_file, json_file, page
 from .commands import CAUSES_DIRECTORY, limit_file
 from .model import Report
+from .runs import HISTORY_DIRECTORY
 
 NAMES = {
     "html": "report.html",
@@ -23,7 +25,7 @@ NAMES = {
 def prepare(dest: str) -> None:
     """Make the directory, and prove that the report can be written there."""
     try:
-        for directory in (dest, os.path.join(dest, CAUSES_DIRECTORY)):
+        for directory in (dest, os.path.join(dest, CAUSES_DIRECTORY), os.path.join(dest, HISTORY_DIRECTORY)):
             os.makedirs(directory, exist_ok=True)
             with tempfile.TemporaryFile(dir=directory, buffering=0) as file:
                 file.write(b"room")
@@ -38,31 +40,32 @@ def prepare(dest: str) -> None:
 
 def write(report: Report, dest: str) -> dict[str, str]:
     """Returns the paths by kind."""
-    lists = Path(dest, CAUSES_DIRECTORY)
     paths = {kind: Path(dest, name) for kind, name in NAMES.items()}
     texts: dict[Path, Iterable[str]] = {
-        lists / f"{cause.key}.txt": [limit_file(cause.names)] for cause in report.causes
+        Path(dest, CAUSES_DIRECTORY, name): [limit_file(hosts)] for name, hosts in report.lists.items()
     }
     texts[paths["html"]] = page.render(report)
     texts[paths["csv"]] = csv_file.render(report)
     texts[paths["totals"]] = csv_file.render_totals(report)
     texts[paths["fixable"]] = [limit_file(host.name for host in report.hosts if host.fixable)]
     texts[paths["json"]] = json_file.render(report)
-
-    try:
-        _replace_all(texts)
-        # An old command from the shell's history must not act on hosts that no longer have its cause.
-        for stale in set(lists.glob("*.txt")) - texts.keys():
-            stale.unlink()
-    except OSError as error:
-        raise _unwritable(dest, str(error.strerror)) from None
+    with writing_to(dest):
+        write_together({str(path.resolve()): map(_encoded, pieces) for path, pieces in texts.items()}, usual_mode())
     return {kind: str(path) for kind, path in paths.items()}
 
 
-def _replace_all(texts: Mapping[Path, Iterable[str]]) -> None:
+def usual_mode() -> int:
     umask = os.umask(0)
     os.umask(umask)
-    write_together({str(path.resolve()): map(_encoded, pieces) for path, pieces in texts.items()}, 0o666 & ~umask)
+    return 0o666 & ~umask
+
+
+@contextmanager
+def writing_to(dest: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _unwritable(str(dest), str(error.strerror)) from None
 
 
 def _encoded(text: str) -> bytes:

@@ -16,6 +16,8 @@ from .services import cores_by_service
 
 # Worst first: the order of every list.
 STATES = ("wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast")
+TIMES = ("wrong", "unknown", "right")
+TIME_PARTS = ("order", "rate", "offset")
 STATUSES = ("ok", "unreachable", "failed", "skipped")
 
 # Results that say only that a rollout never got to the host, or lost it.
@@ -124,6 +126,19 @@ class Host:
         return self.live.correctness.verdict if self.live else None
 
     @property
+    def time_label(self) -> str:
+        """One of TIMES."""
+        return {"ok": "right", "wrong": "wrong"}.get(self.time or "", "unknown")
+
+    @property
+    def unknown_parts(self) -> list[str]:
+        """What is missing for a verdict on its time. Without facts, or in an older report, that is every part."""
+        if self.time_label != "unknown":
+            return []
+        correctness = self.live and self.live.correctness
+        return [part for part in TIME_PARTS if getattr(correctness, part, "unknown") == "unknown"]
+
+    @property
     def state(self) -> str:
         return self.live.state if self.live else self.status
 
@@ -171,9 +186,34 @@ class Host:
         return bool(self.live and self.result and is_refused(self.live, self.result))
 
     @property
+    def is_lost(self) -> bool:
+        """Whether a change may have begun, and the rollout has not seen the host since."""
+        unseen = self.result is not None and self.result.pending and self.result.after is None
+        return self.outcome == "interrupted" or (self.outcome == "failed" and unseen)
+
+    @property
+    def is_changed(self) -> bool:
+        """Also if it failed afterwards, as in a hook, and the change was not rolled back."""
+        stays = bool(self.result and self.result.pending and self.result.actions) and not self.is_lost
+        return self.outcome == "changed" or (self.outcome == "failed" and stays)
+
+    @property
+    def can_be_undone(self) -> bool:
+        return bool(self.result and self.result.undo) and (
+            self.is_changed or self.is_lost or self.outcome == "would_change"
+        )
+
+    @property
+    def reboots(self) -> bool:
+        """Whether the rollout has rebooted it, or in a plan would."""
+        if not (self.result and self.result.reboots):
+            return False
+        return self.outcome in ("changed", "would_change") or (self.is_changed and not self.result.reboot_required)
+
+    @property
     def awaits_reboot(self) -> bool:
         if self.result and not self.unfinished and not self.result.check_mode:
-            return self.result.reboot_required
+            return self.result.reboot_required and not self.is_lost
         if not (self.live and (persisted := self.live.persisted) and persisted.this_boot):
             return False
         running = set(self.live.boot_args or ())

@@ -4,13 +4,19 @@ import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
+from datetime import datetime
+from typing import Any
 
+from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._storage.record import WrongShape
+from ...module_utils._storage.record import WrongShape, typed
+from .cleaning import clean_host, clean_rollout
+from .commands import Invocation
 from .host import Host
 from .json_stream import JsonStream, NonFiniteNumber
 from .model import Baseline, Report
-from .records import Record
+from .records import Record, Rollout
+from .runs import kind_of
 
 SCHEMA = 1
 
@@ -27,37 +33,52 @@ def render(report: Report) -> Iterator[str]:
     head = {
         "schema": SCHEMA,
         "generated_at": report.generated_at,
+        "run": report.run,
         "summary": report.summary,
         "rollout": report.rollout,
         "baseline": baseline,
         "changes": report.changes,
         "totals": [asdict(breakdown) for breakdown in report.breakdowns],
         "concentrations": [asdict(concentration) for concentration in report.concentrations],
+        **report.as_written,
     }
+    return _document(head, report.hosts)
+
+
+def render_baseline(baseline: Baseline) -> Iterator[str]:
+    """Only what `load` needs."""
+    return _document({"schema": SCHEMA, "generated_at": baseline.generated_at, "run": ""}, baseline.hosts)
+
+
+def _document(head: Record, hosts: Iterable[Host]) -> Iterator[str]:
     yield "{\n"
     yield from (f"  {_encode(key)}: {_encode(value)},\n" for key, value in head.items())
     yield '  "hosts": {'
-    for number, host in enumerate(sorted(report.hosts, key=lambda host: host.name)):
+    for number, host in enumerate(sorted(hosts, key=lambda host: host.name)):
         yield f"{',' if number else ''}\n    {_encode(host.name)}: {_encode(host.entry())}"
     yield "\n  }\n}\n"
 
 
 def load(path: str, role: str, keep: Callable[[Host], Host] = lambda host: host) -> Baseline:
     """`role` says in a refusal what the file was given as. `keep` shrinks each host as it is read."""
+    head, hosts = _load(path, role, keep)
+    return Baseline(path, _time_of(head), hosts)
+
+
+def reopen(path: str, invocation: Invocation, keep: Callable[[Host], Host]) -> Report:
+    """A report that can be written again. One of an earlier release has no `run`."""
+    head, hosts = _load(path, "report", keep)
+    generated_at, rollout = _time_of(head) or "", head.get("rollout")
     try:
-        with open(path, "rb") as file:
-            encoding = json.detect_encoding(file.peek(4)[:4])
-            return _read(path, JsonStream(io.TextIOWrapper(file, encoding)), keep)
-    except OSError as error:
-        raise _bad_report(role, path, f"cannot be read: {error.strerror}") from None
-    except (ValueError, RecursionError):
-        raise _bad_report(role, path, "is not a report: it is not JSON, or it is cut short") from None
-    except UnusableReport as error:
-        raise _bad_report(role, path, str(error)) from None
-
-
-def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
-    return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
+        datetime.strptime(generated_at, TIME_FORMAT)
+        if rollout is not None:
+            typed(Rollout, rollout)
+    except (ValueError, WrongShape):
+        raise _bad_report("report", path, "is damaged") from None
+    if kind_of(head.get("run")):
+        return Report(hosts, generated_at, invocation, rollout, run=head["run"])
+    compared: Record = {key: head[key] for key in ("summary", "baseline", "changes") if key in head}
+    return Report(hosts, generated_at, invocation, rollout and clean_rollout(rollout), as_written=compared)
 
 
 def merge(hosts: Iterable[Host]) -> list[Host]:
@@ -65,11 +86,54 @@ def merge(hosts: Iterable[Host]) -> list[Host]:
     return list({host.name: host for host in sorted(hosts, key=lambda host: host.audited_at or "")}.values())
 
 
-def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseline:
+def read(path: str, take: Callable[[Record, str, Any], None]) -> Record:
+    """Returns all but the hosts. `take` gets what was read so far, and each host's name and entry.
+
+    Raises UnusableReport, also where `take` raises WrongShape.
+    """
+    try:
+        with open(path, "rb") as file:
+            encoding = json.detect_encoding(file.peek(4)[:4])
+            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take)
+    except OSError as error:
+        raise UnusableReport(f"cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise UnusableReport("is not a report: it is not JSON, or it is cut short") from None
+
+
+def _load(path: str, role: str, keep: Callable[[Host], Host]) -> tuple[Record, list[Host]]:
+    hosts: dict[str, Host] = {}
+    undated = []
+
+    def take(head: Record, name: str, entry: Any) -> None:
+        host = Host.from_entry(name, entry)
+        if "run" not in head:
+            clean_host(host)
+        hosts[name] = keep(host)
+        if "audited_at" not in entry:
+            undated.append(hosts[name])
+
+    try:
+        head = read(path, take)
+    except UnusableReport as error:
+        raise _bad_report(role, path, str(error)) from None
+    for host in undated:
+        host.audited_at = _time_of(head)
+    return head, list(hosts.values())
+
+
+def _time_of(head: Record) -> str | None:
+    return head["generated_at"] if isinstance(head.get("generated_at"), str) else None
+
+
+def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
+    return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
+
+
+def _read(stream: JsonStream, take: Callable[[Record, str, Any], None]) -> Record:
     """A tool such as jq may have put the schema last, so damage is judged only at the end."""
     head: Record = {}
-    hosts: dict[str, Host] | None = None
-    undated, damage, place = [], None, "its top level"
+    has_hosts, damage, place = False, None, "its top level"
     try:
         if stream.peek() != "{":
             stream.value()
@@ -79,16 +143,13 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
             if key != "hosts" or stream.peek() != "{":
                 head[key] = stream.value()
                 continue
-            hosts = {}
+            has_hosts = True
             for name in stream.members():
                 place = f"hosts[{name!r}]"
-                entry = stream.value()
                 try:
-                    hosts[name] = keep(Host.from_entry(name, entry))
+                    take(head, name, stream.value())
                 except WrongShape as error:
                     damage = damage or place + error.where
-                else:
-                    undated += [] if "audited_at" in entry else [hosts[name]]
     except NonFiniteNumber as error:
         raise UnusableReport(f"is damaged at {place}: {error} is not a finite number") from None
     if stream.peek():
@@ -98,11 +159,8 @@ def _read(path: str, stream: JsonStream, keep: Callable[[Host], Host]) -> Baseli
         raise UnusableReport("is not a report: it names no schema")
     if head["schema"] != SCHEMA:
         raise UnusableReport(f"has schema {head['schema']!r}, and this version reads only schema {SCHEMA}")
-    if hosts is None:
+    if not has_hosts:
         raise UnusableReport("is not a report: it has no hosts")
     if damage:
         raise UnusableReport(f"is damaged at {damage}")
-    generated_at = head.get("generated_at") if isinstance(head.get("generated_at"), str) else None
-    for host in undated:
-        host.audited_at = generated_at
-    return Baseline(path, generated_at, list(hosts.values()))
+    return head

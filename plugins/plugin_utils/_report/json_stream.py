@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 CHUNK_CHARACTERS = 1 << 20
+LONGEST_VALUE = 1 << 26  # the changes of 200,000 hosts fit
 _LONGEST_TOKEN = 16  # of those that are no string or number, such as -Infinity or a pair of \u escapes
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _NUMBER_TAIL = re.compile(r"[0-9.eE+-]*\Z")
@@ -67,6 +68,8 @@ class JsonStream:
 
     def _read_more(self) -> bool:
         """At least as much again, so that a long value is not decoded once for each chunk."""
+        if len(self._text) - self._position >= LONGEST_VALUE:
+            raise ValueError("No value of a report is that long.")
         more = self._file.read(max(CHUNK_CHARACTERS, len(self._text) - self._position))
         if more:
             self._text, self._position = self._text[self._position :] + more, 0

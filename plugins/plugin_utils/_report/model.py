@@ -1,18 +1,19 @@
 """The report: what every output is rendered from."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from ...module_utils._display.card import verdict_line
-from ...module_utils._display.text import cores, count
+from ...module_utils._display.text import TIME_FORMAT, cores, count
 from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
-from .commands import Invocation
+from .commands import Invocation, undo_list
 from .concentrations import Concentration, find_concentrations
-from .host import STATES, Host, worst_first
+from .host import STATES, TIME_PARTS, TIMES, Host, worst_first
 from .records import Record
-from .rollout import headline, outcome_rank, place_in_batches
+from .rollout import OutcomeGroup, group_by_outcome, headline, is_plan, outcome_rank, place_in_batches
 from .savings import UNKNOWN, CoresChange, change_sentence, cores_change, plan_sentence, total_change
 from .totals import Breakdown, breakdowns
 
@@ -32,12 +33,51 @@ class Report:
     rollout: Record | None = None
     baseline: Baseline | None = None
     baseline_note: str = ""  # why there is none, or why some of its hosts were not compared
+    run: str = ""  # see runs.py
+    as_written: Record = field(default_factory=dict)  # keys of report.json that only an earlier run could work out
 
     def __post_init__(self) -> None:
         self.hosts = sorted(self.hosts, key=worst_first)
         if self.rollout:
             place_in_batches(self.hosts, self.rollout)
             self.hosts.sort(key=lambda host: (outcome_rank(host), host.batch or 0))
+
+    @property
+    def kind(self) -> str:
+        """As a run is named."""
+        if not self.rollout:
+            return "audit"
+        return "plan" if is_plan(self.rollout) else str(self.rollout["kind"])
+
+    @cached_property
+    def outcomes(self) -> list[OutcomeGroup]:
+        return group_by_outcome(self.hosts) if self.rollout else []
+
+    @cached_property
+    def undoable(self) -> list[str]:
+        return [host.name for host in self.hosts if host.can_be_undone] if self.rollout else []
+
+    @cached_property
+    def lists(self) -> dict[str, list[str]]:
+        """The hosts of each command that takes a file, by that file's name."""
+        undone = [self.undoable, *(outcome.undoable for outcome in self.outcomes)]
+        by_cause = {f"{cause.key}.txt": cause.names for cause in self.causes}
+        return by_cause | {undo_list(names): names for names in undone if len(names) > 1}
+
+    @cached_property
+    def old_facts(self) -> dict[str, str]:
+        """When each host was audited whose facts come from a cache or a merge. An hour leaves room for a long run."""
+        recent = (datetime.strptime(self.generated_at, TIME_FORMAT) - timedelta(hours=1)).strftime(TIME_FORMAT)
+        times = ((host.name, host.audited_at or "") for host in self.hosts if host.facts or host.audited_at)
+        return {name: time for name, time in times if time < recent}
+
+    @property
+    def age(self) -> str:
+        """In a sentence. Empty if all facts are this run's."""
+        if not self.old_facts:
+            return ""
+        oldest = min(self.old_facts.values()) or "an unknown time"
+        return f"The facts of {count(len(self.old_facts))} were gathered before this run, the oldest at {oldest}."
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -64,24 +104,33 @@ class Report:
         return find_concentrations(self.hosts)
 
     @cached_property
-    def states(self) -> dict[str, int]:
-        """Each host counts once, and a wrong one as that alone. The summary counts it by its speed too."""
-        counted = Counter(host.state for host in self.hosts)
+    def speeds(self) -> dict[str, int]:
+        counted = Counter(host.speed for host in self.hosts)
         return {state: counted[state] for state in STATES if counted[state]}
+
+    @cached_property
+    def times(self) -> dict[str, int]:
+        counted = Counter(host.time_label for host in self.hosts)
+        return {label: counted[label] for label in TIMES}
+
+    @cached_property
+    def unknown_parts(self) -> dict[str, int]:
+        counted = Counter(part for host in self.hosts for part in host.unknown_parts)
+        return {part: counted[part] for part in TIME_PARTS if counted[part]}
 
     @cached_property
     def summary(self) -> Record:
         """Counts and codes only, so that it stays small at any size of fleet."""
-        speeds = Counter(host.speed for host in self.hosts)
         unmuted = [host for host in self.hosts if not host.is_muted]
         causes = Counter(host.cause for host in unmuted if host.cause and host.status == "ok")
         kinds = Counter(change["kind"] for change in self.changes or ())
         return {
             "hosts": len(self.hosts),
-            **{state: speeds[state] for state in STATES},
-            "wrong": self.states.get("wrong", 0),
+            **{state: self.speeds.get(state, 0) for state in STATES},
+            "wrong": self.times["wrong"],
             "wrong_unmuted": sum(host.state == "wrong" for host in unmuted),
-            "right": sum(host.time == "ok" for host in self.hosts),
+            "right": self.times["right"],
+            "time_unknown": self.times["unknown"],
             "muted": len(self.hosts) - len(unmuted),
             "slow_unmuted": sum(host.speed == "slow" for host in unmuted),
             "fixable": sum(host.fixable for host in self.hosts),
@@ -124,7 +173,8 @@ class Report:
         if slow:
             return f"Clock reads are slow on {slow:,} of {count(total)}"
         if fast and fast == total:
-            return f"Clock reads are fast on all {count(total)}"
+            text, unknown = f"Clock reads are fast on all {count(total)}", self.times["unknown"]
+            return f"{text}, but whether the time is right is unknown on {unknown:,}" if unknown else text
         if fast:
             return f"Clock reads are fast on {fast:,} of {count(total)}, with no verdict on the rest"
         return f"No verdict on any of {count(total)}"

@@ -14,11 +14,11 @@ from ...module_utils._display.text import cores, cores_figure, count, nanosecond
 from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
-from .host import Host
+from .host import TIMES, Host
 from .model import Report
 from .records import CallTiming, Record
-from .review import TERMS, review_terms, undo_command
-from .search import FLAGS, Tags, tag
+from .review import TERMS, alerts, review_terms
+from .search import FLAGS, OLD_FACTS, Tags, tag
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "filter.js", "address.js", "plot.js", "table.js", "print.js", "main.js")
@@ -45,18 +45,19 @@ class SharedValues:
 def render(report: Report) -> Iterator[str]:
     style = _asset("page.css")
     script = "\n".join(_asset(name) for name in SCRIPTS)
-    outcomes = rollout.group_by_outcome(report.hosts) if report.rollout else []
+    flags = {flag: sum(map(holds, report.hosts)) for flag, holds in FLAGS.items()} | {OLD_FACTS: len(report.old_facts)}
     return _template().generate(
         report=report,
         summary=report.summary,
-        bar=_bar(report.states),
+        shares=_shares,
         change_kinds=changes.KINDS,
         causes=[(cause, next_step(cause, report.invocation)) for cause in report.causes],
         warnings=other_warnings(report.hosts),
-        outcomes=[(outcome, _card_terms(outcome)) for outcome in outcomes],
-        flags={flag: sum(map(holds, report.hosts)) for flag, holds in FLAGS.items()},
+        outcomes=[(outcome, _card_terms(outcome), alerts(outcome.hosts)) for outcome in report.outcomes],
+        flags=flags,
+        how_to_continue=rollout.how_to_continue(report.hosts, report.rollout) if report.rollout else "",
         tag=tag,
-        data=_data(report, outcomes),
+        data=_data(report, list(flags)),
         style=style,
         script=script,
         policy=f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
@@ -80,23 +81,25 @@ def _template() -> Template:
     return environment.from_string(_asset("page.html.j2"))
 
 
-def _bar(states: dict[str, int]) -> list[tuple[str, float]]:
+def _shares(states: dict[str, int]) -> list[tuple[str, float]]:
     """Where each state's share of the fleet begins, in percent."""
     shares = zip(states, accumulate(states.values(), initial=0), strict=False)
-    return [(state, round(100 * start / sum(states.values()), 2)) for state, start in shares]
+    return [(state, round(100 * start / sum(states.values()), 2)) for state, start in shares if states[state]]
 
 
 def _card_terms(outcome: rollout.OutcomeGroup) -> dict[str, str]:
     reviews = {host.name: review_terms(host) for host in outcome.hosts}
     terms = {term: typical_text({name: review.get(term) for name, review in reviews.items()}) for term in TERMS}
-    terms |= {"Before": outcome.before, "After": outcome.after, "Undo": outcome.undo}
+    terms |= {"Before": outcome.before, "After": outcome.after}
     return {term: text for term, text in terms.items() if text}
 
 
-def _data(report: Report, outcomes: list[rollout.OutcomeGroup]) -> Iterator[str]:
+def _data(report: Report, flags: list[str]) -> Iterator[str]:
     """What the scripts draw from, as JSON in pieces."""
-    tags, shared = Tags(report, outcomes), SharedValues()
-    yield f'{{"rollout":{_encode(bool(report.rollout))},"hosts":['
+    tags, shared = Tags(report), SharedValues()
+    labels = [outcome.replace("_", " ") for outcome in rollout.OUTCOMES if outcome and report.rollout]
+    keywords = {"is": flags, "time": TIMES, "outcome": labels}
+    yield f'{{"rollout":{_encode(bool(report.rollout))},"keywords":{_encode(keywords)},"hosts":['
     yield from _items(_encode(_row(host, report, tags.of(host), shared)) for host in report.hosts)
     yield '],"shared":['
     yield from _items(shared.encoded())
@@ -143,7 +146,7 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
     if host.result and result:
         row["result"] = {key: value for key, value in result.items() if key != "diff"}
         row["review"] = shared.refer(review_terms(host))
-        row["undo"] = undo_command(host, report.invocation)
+        row["undo"] = report.invocation.undo([host.name]) if host.can_be_undone else None
         row["diff"] = shared.refer(rollout.unified_diff(host.result.diff))
     return {key: value for key, value in row.items() if value is not None}
 

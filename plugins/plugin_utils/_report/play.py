@@ -5,12 +5,11 @@ from functools import partial
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_list
-from ansible.utils.display import Display
 
 from ...module_utils._display.text import printable
 from .._role import registered
 from .._status import connection_refusal
-from .._variables import misspelling_warnings, warn
+from .._variables import misspelling_warnings, print_warning, warn
 from .collect import collect_host
 from .group_by import read_variables
 from .host import Host
@@ -70,7 +69,7 @@ def _template_for(templar: Any, variables: Mapping[str, Any], text: str) -> Any:
 def _warn_of_unset(group_by: Sequence[str], hosts: Sequence[Host]) -> None:
     for name in group_by:
         if hosts and not any(host.variables[name] for host in hosts):
-            Display().warning(f"No host has a usable value of {printable(name)}. Check clocksource_report_group_by.")
+            print_warning(f"No host has a usable value of {printable(name)}. Check clocksource_report_group_by.")
 
 
 def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str, Any]:

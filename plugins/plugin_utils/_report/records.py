@@ -81,6 +81,30 @@ class RoleResult(NamedTuple):
     hooks: dict[str, str] | None = None  # None: the first release did not say
 
 
+class Stop(NamedTuple):
+    host: str
+    code: str | None
+    reason: str | None
+
+
+class PlannedAgainstDone(NamedTuple):
+    host: str
+    planned: str
+    done: str
+    reason: str | None
+
+
+class Rollout(NamedTuple):
+    """The `rollout` of report.json, as far as the page shows it."""
+
+    kind: str
+    check_mode: bool
+    state: str
+    batches: list[list[str]]
+    stopped_by: list[Stop]
+    planned_against_done: list[PlannedAgainstDone] | None = None
+
+
 def read_facts(record: Any) -> Facts:
     facts = parse_facts(typed(dict, record))
     if facts.verdict not in ("fast", "slow", "unknown"):

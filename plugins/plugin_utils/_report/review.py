@@ -1,27 +1,48 @@
-"""What the reviewer of a plan asks of each host: does it reboot, which hooks run, and how is it undone?"""
+"""What the reviewer of a rollout asks of each host: does it reboot, which hooks run, and what stands out?"""
 
-from .commands import Invocation
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...module_utils._display.text import some_names
+from .causes import title_of
 from .host import Host
 
 TERMS = ("Reboot", "Hooks")
-CHANGES = ("changed", "would_change")
 REBOOT_LATER = "No reboot now. The change to the boot files takes effect at the next reboot, which is left to you."
+REBOOT_UNKNOWN = "The change includes a reboot. Whether the host is up, and on which boot, is unknown."
 
 
 def review_terms(host: Host) -> dict[str, str]:
     """Terms that many hosts can share. Empty where the rollout has nothing to do."""
-    result, terms = host.result, {}
-    if result and host.outcome in CHANGES and result.reboots:
-        terms["Reboot"] = f"The rollout {'reboots' if host.outcome == 'would_change' else 'rebooted'} the host."
-    elif host.awaits_reboot or host.would_await_reboot:
-        terms["Reboot"] = REBOOT_LATER
-    elif host.outcome in CHANGES:
-        terms["Reboot"] = "No reboot is needed."
-    if result and result.actions and result.hooks is not None:
-        terms["Hooks"] = ", ".join(f"{name}: {path}" for name, path in result.hooks.items()) or "None."
-    return terms
+    terms = {"Reboot": _reboot(host), "Hooks": hooks_of(host)}
+    return {term: text for term, text in terms.items() if text}
 
 
-def undo_command(host: Host, invocation: Invocation) -> str | None:
-    can_be_undone = host.result and host.result.undo and host.outcome not in ("not_started", "rolled_back")
-    return invocation.undo(host.name) if can_be_undone else None
+def hooks_of(host: Host) -> str:
+    result = host.result
+    if not (result and result.actions and result.hooks is not None):
+        return ""
+    return ", ".join(f"{name}: {path}" for name, path in result.hooks.items()) or "None."
+
+
+def alerts(hosts: Iterable[Host]) -> list[tuple[str, str]]:
+    """Wrong time, and then the warnings: the tone of each, and a line that names its hosts."""
+    names: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for host in hosts:
+        if host.state == "wrong":
+            names["wrong", f"{title_of(host.cause or 'wrong_time')}."].append(host.name)
+        for warning in host.result.warnings if host.result else ():
+            names["warning", warning].append(host.name)
+    leads = {"wrong": "Time is wrong on", "warning": "Warning for"}
+    ranked = sorted(names.items(), key=lambda item: (item[0][0] != "wrong", -len(item[1])))
+    return [(tone, f"{leads[tone]} {some_names(affected)}: {text}") for (tone, text), affected in ranked]
+
+
+def _reboot(host: Host) -> str:
+    if host.is_lost:
+        return REBOOT_UNKNOWN if host.result and host.result.reboots else ""
+    if host.reboots:
+        return f"The rollout {'reboots' if host.outcome == 'would_change' else 'rebooted'} the host."
+    if host.awaits_reboot or host.would_await_reboot:
+        return REBOOT_LATER
+    return "No reboot is needed." if host.is_changed or host.outcome == "would_change" else ""

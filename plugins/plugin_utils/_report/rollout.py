@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from ...module_utils._display.text import count, typical_text
+from ...module_utils._display.text import count, some_names, typical_text
 from .changes import describe
 from .host import Host
 from .records import FileDiff, Moment, Record, RoleResult
+from .review import hooks_of
 
 # Worst first.
 OUTCOMES = (
@@ -55,8 +56,15 @@ class OutcomeGroup:
         return typical_text({host.name: _actual_result(host).reason or host.reason for host in self.hosts})
 
     @property
-    def undo(self) -> str:
-        return typical_text({host.name: _actual_result(host).undo for host in self.hosts})
+    def undoable(self) -> list[str]:
+        return [host.name for host in self.hosts if host.can_be_undone]
+
+    @property
+    def label(self) -> str:
+        sample = self.sample
+        if sample.outcome == "failed" and (sample.is_changed or sample.is_lost):
+            return "changed, and then failed" if sample.is_changed else "failed, in an unknown state"
+        return sample.outcome_label
 
     @property
     def diff(self) -> str:
@@ -110,9 +118,13 @@ def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
     groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
     for host in hosts:
         result = _actual_result(host)
-        treatment = (host.outcome_label, host.outcome_code, result.reboots, *result.actions)
-        groups[treatment].append(host)
-    return sorted(map(OutcomeGroup, groups.values()), key=lambda group: (outcome_rank(group.sample), -len(group.hosts)))
+        ending = (host.outcome_label, host.outcome_code, host.is_changed, host.is_lost)
+        groups[(ending, result.reboots, hooks_of(host), *result.actions)].append(host)
+    return sorted(map(OutcomeGroup, groups.values()), key=_worst_first)
+
+
+def _worst_first(group: OutcomeGroup) -> tuple[int, bool, int]:
+    return outcome_rank(group.sample), all(host.state != "wrong" for host in group.hosts), -len(group.hosts)
 
 
 def _actual_result(host: Host) -> RoleResult:
@@ -126,13 +138,31 @@ def headline(hosts: list[Host], rollout: Record) -> str:
     if is_plan(rollout):
         name = "Plan to revert" if rollout["kind"] == "revert" else "Plan"
         text = f"{name}: {outcomes['would_change']:,} of {count(len(hosts))} would change"
-        reboots = sum(1 for host in hosts if host.outcome == "would_change" and _actual_result(host).reboots)
+        reboots = sum(host.reboots for host in hosts)
         if outcomes["would_change"]:
             text += f", in {count(len(rollout['batches']), 'batch', 'batches')}, with {count(reboots, 'reboot')}"
         return text
-    text = f"{name} {rollout['state']}: {outcomes['changed']:,} of {count(len(hosts))} changed"
-    waiting = sum(1 for host in hosts if _actual_result(host).reboot_required)
-    return f"{text}, {waiting:,} still to be rebooted" if waiting else text
+    changed = sum(host.is_changed for host in hosts)
+    others = {
+        "of which then failed": changed - outcomes["changed"],
+        "in an unknown state": sum(host.is_lost for host in hosts),
+        "still to be rebooted": sum(host.awaits_reboot for host in hosts if _actual_result(host) is not NO_RESULT),
+    }
+    text = f"{name} {rollout['state']}: {changed:,} of {count(len(hosts))} changed"
+    return ", ".join([text, *(f"{number:,} {label}" for label, number in others.items() if number)])
+
+
+def how_to_continue(hosts: list[Host], rollout: Record) -> str:
+    """Empty unless the rollout has stopped."""
+    if not rollout["stopped_by"]:
+        return ""
+    names = some_names([stop["host"] for stop in rollout["stopped_by"]])
+    waiting = sum(host.outcome == "not_started" for host in hosts)
+    rest = f", and continues with the {count(waiting)} that it has not touched" if waiting else ""
+    return (
+        f"To continue, fix the cause on {names}, or set clocksource_opt_out there, and run the same command again. "
+        f"It verifies or rolls back any unfinished change{rest}."
+    )
 
 
 def unified_diff(files: Iterable[FileDiff]) -> str:

@@ -1,23 +1,24 @@
 """What the page's filter finds a host by: tags of the form `field:value`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from .host import Host
 from .model import Report
-from .rollout import OutcomeGroup
 from .totals import value_of, variable_names
 
 FLAGS: dict[str, Callable[[Host], bool]] = {
     "fixable": lambda host: host.fixable,
     "muted": lambda host: host.is_muted,
+    "reboot": lambda host: host.reboots,
     "awaits a reboot": lambda host: host.awaits_reboot,
     "would await a reboot": lambda host: host.would_await_reboot,
 }
+OLD_FACTS = "audited earlier"
 # The scripts add the first eight from each host's row.
 FIELDS = (
     *("name", "source", "cause", "hypervisor", "kernel", "outcome", "code", "bar"),
-    *("verdict", "is", "finding", "group", "service", "batch", "change", "card"),
+    *("verdict", "is", "finding", "group", "service", "batch", "change", "card", "time", "missing"),
 )
 
 
@@ -29,20 +30,25 @@ def tag(by: str, variable: str | None, value: str) -> str:
 
 
 class Tags:
-    def __init__(self, report: Report, outcomes: Sequence[OutcomeGroup]) -> None:
+    def __init__(self, report: Report) -> None:
         self._variables = variable_names(report.hosts)
         self._listed: dict[str, list[str]] = defaultdict(list)
         cards = {cause.key: cause.names for cause in report.causes}
-        cards |= {str(number): outcome.names for number, outcome in enumerate(outcomes, 1)}
+        cards |= {str(number): outcome.names for number, outcome in enumerate(report.outcomes, 1)}
         for key, names in cards.items():
             for name in names:
                 self._listed[name].append(f"card:{key}")
+        for name in report.old_facts:
+            self._listed[name].append(f"is:{OLD_FACTS}")
         for change in report.changes or ():
             self._listed[change["host"]].append(f"change:{change['kind']}")
 
     def of(self, host: Host) -> list[str]:
         return [
-            f"verdict:{host.state}",
+            *(f"verdict:{verdict}" for verdict in dict.fromkeys([host.state, host.speed])),
+            f"time:{host.time_label}",
+            *(f"missing:{part}" for part in host.unknown_parts),
+            *(["outcome:changed"] if host.is_changed else []),
             *(f"is:{flag}" for flag, holds in FLAGS.items() if holds(host)),
             *(f"finding:{finding.code}" for finding in host.findings if finding.code not in host.muted),
             *(f"group:{group}" for group in host.groups),

@@ -3,11 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
 from ...module_utils._display.card import HostRow, card, host_table
 from ...module_utils._display.layout import MOST_GROUPS, WIDTH, Lines, joined, listed, more, wrap
-from ...module_utils._display.text import TIME_FORMAT, cores, cores_figure, count, printable, some_names
+from ...module_utils._display.text import cores, cores_figure, count, printable, some_names
 from .causes import Cause, other_warnings
 from .changes import KINDS
 from .commands import next_step, short_path
@@ -29,7 +28,7 @@ def render(report: Report) -> str:
         sections = _fleet(report)
     page = printable(short_path(os.path.join(report.invocation.dest, "report.html")))
     sections += [
-        _old_facts(report),
+        wrap(report.age),
         _changes(report) + wrap(report.cost_change) + wrap(report.baseline_note),
         [f"Report: {page} (beside it: report.json, report.csv, totals.csv, fixable.txt)"],
     ]
@@ -46,11 +45,9 @@ def _one_host(report: Report, host: Host) -> list[Lines]:
 
 def _fleet(report: Report) -> list[Lines]:
     summary = report.summary
-    counts = ", ".join(f"{number:,} {state}" for state, number in report.states.items())
+    counts = ", ".join(f"{number:,} {state}" for state, number in report.speeds.items())
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
-    if unproved := sum(host.time == "unknown" for host in report.hosts):
-        head.append(f"Whether the time is right is unknown on {count(unproved)}.")
-    head += wrap(report.cost)
+    head += [_times(report), *wrap(report.cost)]
     who_pays = _who_pays(report)
 
     # Each cause takes four lines, and gives way to the totals so that the summary stays one screen.
@@ -69,6 +66,12 @@ def _fleet(report: Report) -> list[Lines]:
         reason = next(host.errors[module] for host in report.hosts if module in host.errors)
         notes += wrap(f"No {module} on {count(number)}: {reason}", most=1)
     return [head, who_pays, _host_table(report.hosts), groups, notes]
+
+
+def _times(report: Report) -> str:
+    text = "Time: " + ", ".join(f"{number:,} {label}" for label, number in report.times.items())
+    parts = ", ".join(f"{part} on {number:,}" for part, number in report.unknown_parts.items())
+    return f"{text}. Evidence is missing for {parts}." if parts else f"{text}."
 
 
 def _who_pays(report: Report) -> Lines:
@@ -102,16 +105,6 @@ def _host_table(hosts: list[Host]) -> Lines:
 def _command(report: Report, cause: Cause) -> Lines:
     step = next_step(cause, report.invocation)
     return [f"  {step.purpose}: {step.command}"] if step else []  # never wrapped, so that it can be copied
-
-
-def _old_facts(report: Report) -> Lines:
-    """Those from a cache or a merged report. An hour leaves room for a long run."""
-    recent = datetime.strptime(report.generated_at, TIME_FORMAT) - timedelta(hours=1)
-    old = [host for host in report.hosts if host.facts and (host.audited_at or "") < recent.strftime(TIME_FORMAT)]
-    if not old:
-        return []
-    oldest = min(host.audited_at or "" for host in old) or "an unknown time"
-    return wrap(f"The facts of {count(len(old))} were gathered before this run, the oldest at {oldest}.")
 
 
 def _changes(report: Report) -> Lines:

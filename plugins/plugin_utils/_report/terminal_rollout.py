@@ -4,9 +4,14 @@ from collections import Counter, defaultdict
 
 from ...module_utils._display.layout import MOST_GROUPS, MOST_ROWS, Lines, listed, more, table, wrap
 from ...module_utils._display.text import count, nanoseconds, printable, some_names
+from .host import Host
 from .model import Report
 from .records import Moment, Record
-from .rollout import OutcomeGroup, group_by_outcome
+from .review import alerts, hooks_of
+from .rollout import OutcomeGroup, how_to_continue
+
+MOST_ALERTS, MOST_HOOK_SETS = 3, 2
+MOST_LINES = 34  # with the blank lines and the closing ones, that is one screen
 
 
 def rollout_sections(report: Report) -> list[Lines]:
@@ -19,9 +24,13 @@ def rollout_sections(report: Report) -> list[Lines]:
         stops += wrap(f"Stopped by {stop['host']} ({stop['code'] or 'no code'}). {stop['reason'] or ''}", most=3)
     stops += more(len(rollout["stopped_by"]) - 3, "host")
 
-    outcomes = group_by_outcome(report.hosts)
-    groups = [line for outcome in outcomes[:MOST_GROUPS] for line in _outcome(outcome)]
-    groups += more(len(outcomes) - MOST_GROUPS, "group")
+    stops += wrap(how_to_continue(report.hosts, rollout), most=3)
+    if stops and report.undoable:
+        stops.append(f"To undo {count(len(report.undoable))}: {report.invocation.undo(report.undoable)}")
+
+    found = alerts(report.hosts)
+    notices = [line for __, text in found[:MOST_ALERTS] for line in wrap(text, most=3)]
+    notices += more(len(found) - MOST_ALERTS, "warning") + _hooks(report.hosts)
 
     rows = [
         (
@@ -35,7 +44,27 @@ def rollout_sections(report: Report) -> list[Lines]:
         for host in listed(report.hosts)
     ]
     hosts = table(("HOST", "BATCH", "OUTCOME", "BEFORE", "AFTER", "CODE"), rows, right=(1,))
-    return [head, stops, hosts + more(len(report.hosts) - len(rows), "host"), groups, *_about_the_plan(rollout)]
+    sections = [head, stops, notices, hosts + more(len(report.hosts) - len(rows), "host")]
+    room = MOST_LINES - sum(map(len, sections))
+    return [*sections, _outcomes(report.outcomes, room), *_about_the_plan(rollout)]
+
+
+def _hooks(hosts: list[Host]) -> Lines:
+    names = defaultdict(list)
+    for host in hosts:
+        if host.result and host.result.hooks and host.outcome != "not_started":
+            names[hooks_of(host)].append(host.name)
+    shown = list(names.items())[:MOST_HOOK_SETS]
+    lines = [line for hooks, own in shown for line in wrap(f"Hooks for {some_names(own)}: {hooks}", most=3)]
+    return lines + more(len(names) - len(shown), "hook list")
+
+
+def _outcomes(outcomes: list[OutcomeGroup], room: int) -> Lines:
+    """The worst always, and the others as far as they fit."""
+    shown = list(map(_outcome, outcomes[:MOST_GROUPS]))
+    while len(shown) > 1 and sum(map(len, shown)) > room:
+        shown.pop()
+    return [line for lines in shown for line in lines] + more(len(outcomes) - len(shown), "group")
 
 
 def _about_the_plan(rollout: Record) -> list[Lines]:
@@ -64,7 +93,7 @@ def _outcome(outcome: OutcomeGroup) -> Lines:
     code = (
         f" ({sample.outcome_code})" if sample.outcome_code not in (None, sample.outcome, sample.outcome_label) else ""
     )
-    lines = wrap(f"{count(len(outcome.hosts))} {sample.outcome_label}{code}: {some_names(outcome.names)}", most=1)
+    lines = wrap(f"{count(len(outcome.hosts))} {outcome.label}{code}: {some_names(outcome.names)}", most=1)
     actions = outcome.result.actions if sample.outcome in ("changed", "would_change") else None
     return lines + wrap(" ".join(actions or ()) or outcome.reason, "  ", most=3)
 

@@ -1,4 +1,4 @@
-"""The command that carries a plan out, and the directory in which its report cannot replace the plan."""
+"""The command that carries a plan out, and the directory in which its report leaves the plan's in place."""
 
 import os
 import shlex
@@ -10,6 +10,7 @@ from ansible import constants
 from ...module_utils._display.text import printable
 from ...module_utils._errors import TimekeepingError
 from .._report.commands import checkout_launcher, extra_variable, short_path
+from .._report.runs import kind_of
 from .plan_file import BAD_PLAN
 
 REPORT_DIR, DEFAULT_REPORT_DIR = "clocksource_report_dir", "./clock-report"
@@ -46,7 +47,7 @@ def command_for(kind: str, plan: str, report_dir: str, inventories: Sequence[str
     words = [*checkout_launcher(), "ansible-playbook", f"timekeeping.linux.{kind}"]
     words += [word for source in inventories for word in ("-i", short_path(str(source)))]
     words += [*_connection_words(options), *extra_variable("clocksource_plan", short_path(plan))]
-    if _same_file(plan, report_in(report_dir)):
+    if _same_file(report_in(_home_of(plan)), report_in(report_dir)):
         words += _report_beside(plan)
     return printable(shlex.join(words))
 
@@ -62,7 +63,13 @@ def _connection_words(options: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _report_beside(plan: str) -> list[str]:
-    return extra_variable(REPORT_DIR, short_path(os.path.join(os.path.dirname(plan), "run")))
+    return extra_variable(REPORT_DIR, short_path(os.path.join(_home_of(plan), "run")))
+
+
+def _home_of(plan: str) -> str:
+    """The directory of the run that wrote it, also for the copy in the history."""
+    directory = os.path.dirname(os.path.abspath(plan))
+    return os.path.dirname(os.path.dirname(directory)) if kind_of(os.path.basename(directory)) else directory
 
 
 def _same_file(one: str, other: str) -> bool:

@@ -1,7 +1,10 @@
 """Reads the report.json of a plan, and refuses one that cannot be carried out."""
 
+import hashlib
 import json
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,12 +12,14 @@ from ...module_utils._change.approval import Approval
 from ...module_utils._change.codes import Outcome
 from ...module_utils._display.text import count, some_names
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._storage.record import WrongShape, typed
-from .._report.json_file import SCHEMA
-from .._report.records import RoleResult
+from ...module_utils._storage.record import WrongShape, inside, typed
+from .._report import json_file
+from .._report.records import Record, RoleResult
+from .._report.runs import MARK_LENGTH, kind_of
 from .._role.variables import HOOK_VARIABLES
 from .recorded import RECORDED, RecordedVariables, complete, without_unset
 
+LARGEST_PLAN = 1 << 30  # 50,000 hosts with long diffs take half of it
 BAD_PLAN = "bad_plan"
 LEFT_OUT = {"outcome": str(Outcome.FAILED), "code": "left_out"}  # a host to which no module could be sent
 
@@ -51,16 +56,45 @@ class PlanFile:
         return {"path": self.path, "batches": self.batches, "hosts": hosts}
 
 
+def plan_digest(
+    kind: str, recorded: RecordedVariables, batches: Sequence[Sequence[str]], results: Mapping[str, str]
+) -> str:
+    """Of all that a plan says. `results` has each host's `digest_of` its result."""
+    return digest_of([kind, vars(recorded), batches, results])
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
 def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
-    document = _read_json(path)
-    if problem := next(_problems(document, kind), None):
+    hosts: dict[str, Approval] = {}
+    results: dict[str, str] = {}
+
+    def take(head: Record, name: str, entry: Any) -> None:
+        if (planned := typed(_PlannedHost, entry).result) and not (planned.outcome in Outcome.ALL and planned.code):
+            raise inside(".result", WrongShape("it has no outcome or no code"))
+        hosts[name], results[name] = Approval.of(entry.get("result") or LEFT_OUT), digest_of(entry.get("result"))
+
+    try:
+        _require_small(path)
+        head = json_file.read(path, take)
+    except json_file.UnusableReport as error:
+        raise _refusal(path, str(error), kind) from None
+    except MemoryError:
+        raise _refusal(path, "does not fit in the controller's memory", kind) from None
+    if problem := next(_problems(head.get("rollout"), kind), None):
         raise _refusal(path, problem, kind)
-    rollout = document["rollout"]
+    rollout = head["rollout"]
     recorded = RecordedVariables(*(rollout[key] for key in ("variables", "host_variables", "overrides", "hooks")))
-    hosts = {name: Approval.of(entry.get("result") or LEFT_OUT) for name, entry in document["hosts"].items()}
     plan = PlanFile(path, rollout.get("collection_version"), recorded, rollout["batches"], hosts)
     if problem := next(_inconsistencies(plan), None):
         raise _refusal(path, problem, kind)
+    # Its directory's name is what the command asks for. A plan of release 1.1.0 has neither name.
+    names = [name for name in (head.get("run"), os.path.basename(os.path.dirname(path))) if kind_of(name) == "plan"]
+    digest = plan_digest(kind, recorded, plan.batches, results)
+    if not all(str(name).endswith(digest[:MARK_LENGTH]) for name in names):
+        raise _refusal(path, "has changed since it was made, so it is not the plan that was approved", kind)
     if missing := [name for name in hosts if name not in inventory]:
         raise TimekeepingError(
             f"The plan {path} names {count(len(missing))} that the inventory lacks: {some_names(missing, 10)}. "
@@ -70,27 +104,17 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
     return plan
 
 
-def _read_json(path: str) -> Any:
-    way_out = "Set clocksource_plan to the report.json that a run with --check wrote."
-    try:
-        with open(path, "rb") as file:
-            return json.load(file, parse_constant=lambda name: None)
-    except OSError as error:
-        raise TimekeepingError(f"The plan {path} cannot be read: {error.strerror}. {way_out}", BAD_PLAN) from None
-    except (ValueError, RecursionError):
-        raise TimekeepingError(f"The plan {path} is damaged, or is not JSON. {way_out}", BAD_PLAN) from None
+def _require_small(path: str) -> None:
+    with suppress(OSError):  # reading it says why
+        if (size := os.path.getsize(path)) > LARGEST_PLAN:
+            raise json_file.UnusableReport(f"has {size >> 20:,} MiB, and no plan is that large")
 
 
-def _problems(document: Any, kind: str) -> Iterator[str]:
+def _problems(rollout: Any, kind: str) -> Iterator[str]:
     """Only the first problem is reported, so each check can rely on those before it."""
-    if not isinstance(document, dict) or "schema" not in document:
-        yield "is not a report: it names no schema"
-    if document["schema"] != SCHEMA:
-        yield f"has schema {document['schema']!r}, and this version of the collection reads only schema {SCHEMA}"
-    rollout = document.get("rollout")
     if rollout is None:
         yield "is the report of an audit, which lists no changes"
-    yield from _damage(_Run, rollout, "rollout")
+    yield from _damage(_Run, rollout)
     if rollout["kind"] not in ("remediate", "revert"):
         yield "is damaged at rollout.kind"
     if rollout["state"] != "planned":
@@ -99,18 +123,14 @@ def _problems(document: Any, kind: str) -> Iterator[str]:
         yield f"was made by timekeeping.linux.{rollout['kind']}, and only that playbook can carry it out"
     if rollout.get("variables") is None:
         yield "records no variables, as plans did not before version 1.1.0"
-    yield from _damage(_PlannedRun, rollout, "rollout")
-    yield from _damage(dict[str, _PlannedHost], document.get("hosts"), "hosts")
-    for name, entry in document["hosts"].items():
-        if (result := entry.get("result")) and not (result["outcome"] in Outcome.ALL and result.get("code")):
-            yield f"is damaged at hosts.{name}.result"
+    yield from _damage(_PlannedRun, rollout)
 
 
-def _damage(kind: Any, value: Any, place: str) -> Iterator[str]:
+def _damage(kind: Any, value: Any) -> Iterator[str]:
     try:
         typed(kind, value)
     except WrongShape as error:
-        yield f"is damaged at {place}{error.where}"
+        yield f"is damaged at rollout{error.where}"
 
 
 def _inconsistencies(plan: PlanFile) -> Iterator[str]:

@@ -32,6 +32,7 @@ class Progress:
     batch_count: int
     hosts_left: int
     planning_failure: str  # why the playbook must fail even if every batch succeeds
+    run: str = ""  # its name in the history of reports
     done: int = 0  # batches
     reported: int = 0  # the batches that the last report shows as done or in progress
     proven: list[str] = field(default_factory=list)  # cohorts of which a host has changed and stayed healthy

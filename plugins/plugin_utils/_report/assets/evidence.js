@@ -61,6 +61,8 @@ function correctnessOf(found) {
     "Is the time right?",
     terms({
       "Verdict": `${found.verdict}. ${found.evidence ?? ""}`,
+      "Parts": ["order", "rate", "offset"].map((part) => `${part} ${found[part] ?? "unknown"}`).join(", "),
+      "Offset": found.offset_s == null ? null : `${figure(found.offset_s, 3)} s, by ${found.offset_source}`,
       "Rate": found.rate_ppm == null ? null : `${figure(found.rate_ppm, 1)}${error} ppm, by ${found.rate_source}`,
       "Synchronized": found.synchronized,
       "Steal time": found.steal_percent == null ? null : `${figure(found.steal_percent, 2)}%`,
@@ -150,8 +152,8 @@ function resultOf(host) {
         "After": moment(after(host)) ?? undefined,
         ...shared[host.review],
         "tsc=reliable": reliable ? `${reliable.written ? "yes" : "no"}. ${reliable.reason ?? ""}` : undefined,
-        "Undo": host.undo ? commandOf(host.undo) : undefined,
       }),
+      host.undo && commandOf("To undo", host.undo),
     ),
     result.warp_test && part("Warp test", warpTestOf(result.warp_test)),
     !result.warp_test && result.actions?.length > 0 && part("Warp test", html("p", {}, "The TSC was not tested.")),
@@ -159,8 +161,15 @@ function resultOf(host) {
   ];
 }
 
-function commandOf(command) {
-  return html("code", { class: "words" }, command.split(" ").map((word, index) => [index > 0 && " ", html("span", {}, word)]));
+function commandOf(purpose, command) {
+  const words = command.split(" ").map((word, index) => [index > 0 && " ", html("span", {}, word)]);
+  return html(
+    "p",
+    { class: "command" },
+    html("span", { class: "quiet" }, purpose),
+    html("code", { class: "words" }, words),
+    html("button", { type: "button", class: "copy" }, "Copy"),
+  );
 }
 
 function warpTestOf(test) {

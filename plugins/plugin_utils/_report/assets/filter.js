@@ -3,11 +3,16 @@
 const VERDICTS = ["wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast"];
 const ROW_FIELDS = ["name", "source", "cause", "hypervisor", "kernel", "outcome", "code"];
 // A word that is a value of one of these must match a whole value, so that `fast` finds no `faster_source_available`.
-const KEYWORD_FIELDS = ["verdict", "source", "outcome", "is"];
+const KEYWORD_FIELDS = ["verdict", "source", "outcome", "is", "time"];
+const KEYWORDS = { verdict: VERDICTS, ...data.keywords }; // these count even if no host has them
 const CHIP_FIELDS = ["card", "bar"]; // their values are the page's own, so no plain word matches them
 
 function has(host, tag) {
   return shared[host.tags].includes(tag) || rowTags(host).includes(tag);
+}
+
+function valuesOf(host, field) {
+  return shared[host.tags].map(splitTag).filter(([own]) => own === field).map(([, value]) => value);
 }
 
 function rowTags(host) {
@@ -24,7 +29,9 @@ function splitTag(tag) {
 let searchIndex = null;
 
 function buildIndex() {
-  const fields = new Map([["verdict", new Map(VERDICTS.map((verdict) => [verdict, []]))]]);
+  const fields = new Map(
+    Object.entries(KEYWORDS).map(([field, words]) => [field, new Map(words.map((word) => [word, []]))]),
+  );
   for (const host of hosts) {
     for (const tag of [...shared[host.tags], ...rowTags(host)]) {
       const [field, value] = splitTag(tag.toLowerCase());
@@ -43,8 +50,10 @@ function hostsMatching(word) {
   if (word.includes(":") && searchIndex.has(field)) {
     return hostsWith([field], value, searchIndex.get(field).has(value));
   }
-  const fields = [...searchIndex.keys()].filter((each) => !CHIP_FIELDS.includes(each));
-  return hostsWith(fields, word, KEYWORD_FIELDS.some((each) => searchIndex.get(each)?.has(word)));
+  const isKeyword = KEYWORD_FIELDS.some((each) => searchIndex.get(each)?.has(word));
+  // The outcome `changed` is not the baseline's kind of change of that name.
+  const fields = [...searchIndex.keys()].filter((each) => !CHIP_FIELDS.includes(each) && !(isKeyword && each === "change"));
+  return hostsWith(fields, word, isKeyword);
 }
 
 function hostsWith(fields, text, whole) {
@@ -57,9 +66,13 @@ function hostsWith(fields, text, whole) {
   return found;
 }
 
+// A keyword of several words, such as `awaits a reboot`, is one word.
+const PHRASES = Object.values(KEYWORDS).flat().filter((word) => word.includes(" "));
+const WORD = new RegExp(`(?:\\w+:)?(?:${PHRASES.join("|")})(?!\\S)|(?:"[^"]*"?|[^\\s"])+`, "g");
+
 // Every word must match, and so must the chip. Quotes keep the blanks of a value.
 function filterHosts(text, chip) {
-  const words = text.toLowerCase().match(/(?:"[^"]*"?|[^\s"])+/g) ?? [];
+  const words = text.toLowerCase().match(WORD) ?? [];
   const matches = words.map((word) => hostsMatching(word.replaceAll('"', "")));
   return hosts.filter((host) => (!chip || has(host, chip)) && matches.every((found) => found.has(host)));
 }

@@ -21,8 +21,10 @@ function scrollToView() {
   if (view.text || view.chip || view.sort || view.open.size > 0) target.scrollIntoView();
 }
 
+// A chip says how many hosts it shows, so the typed text goes.
 function selectChip(chip) {
-  update({ chip });
+  byId("search").value = "";
+  update({ chip, text: "" });
   byId("hosts").scrollIntoView();
   byId("hosts-title").focus({ preventScroll: true });
 }
@@ -37,6 +39,7 @@ async function copy(button) {
   } catch {
     button.textContent = "Selected";
   }
+  setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
 document.addEventListener("click", ({ target }) => {

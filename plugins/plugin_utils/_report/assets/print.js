@@ -25,7 +25,7 @@ function sheets() {
 function sheetOf(host) {
   const batch = host.batch && html("span", { class: "quiet" }, ` batch ${host.batch}`);
   const title = html("h3", {}, host.name, " ", badge(host.outcome), host.code && html("code", {}, host.code), batch);
-  const body = [host.reason && html("p", {}, host.reason), host.result && resultOf(host)];
+  const body = [html("p", {}, "Time: ", timeOf(host)), host.reason && html("p", {}, host.reason), host.result && resultOf(host)];
   return html(
     "table",
     { class: "sheet" },

@@ -6,16 +6,19 @@ const collator = new Intl.Collator("en", { numeric: true });
 // `value` sorts a column, and `show` draws it where that differs.
 const HOST = { title: "Host", value: (host) => host.name, show: opener };
 const VERDICT = { title: "Verdict", value: (host) => VERDICTS.indexOf(host.state), show: (host) => badge(host.state) };
+const TIME = { title: "Time", value: (host) => data.keywords.time.indexOf(valuesOf(host, "time")[0]), show: timeOf };
 const HYPERVISOR = { title: "Hypervisor", value: (host) => host.hypervisor };
 const AUDIT_COLUMNS = [
   HOST,
   VERDICT,
+  TIME,
   { title: "Source", value: (host) => host.source },
-  { title: "Read", figure: true, value: (host) => host.read, show: (host) => nanoseconds(host.read) },
-  { title: "Cores", figure: true, value: (host) => host.cores, show: (host) => cores(host.cores) },
+  { title: "Read", figure: true, costliestFirst: true, value: (host) => host.read, show: (host) => nanoseconds(host.read) },
+  { title: "Cores", figure: true, costliestFirst: true, value: (host) => host.cores, show: (host) => cores(host.cores) },
   { title: "Cause", value: (host) => host.cause, show: causeOf },
   HYPERVISOR,
   { title: "Kernel", value: (host) => host.kernel },
+  { title: "Audited", value: (host) => host.audited, show: auditedOf },
 ];
 const ROLLOUT_COLUMNS = [
   HOST,
@@ -25,6 +28,7 @@ const ROLLOUT_COLUMNS = [
   { title: "After", value: (host) => after(host)?.read_ns, show: (host) => moment(after(host)) },
   { title: "Code", value: (host) => host.code, show: (host) => breakable(host.code) },
   VERDICT,
+  TIME,
   HYPERVISOR,
 ];
 const columns = (data.rollout ? ROLLOUT_COLUMNS : AUDIT_COLUMNS).filter(
@@ -33,6 +37,16 @@ const columns = (data.rollout ? ROLLOUT_COLUMNS : AUDIT_COLUMNS).filter(
 
 function keyOf(column) {
   return column.title.toLowerCase();
+}
+
+function timeOf(host) {
+  const missing = valuesOf(host, "missing").join(", ");
+  return [badge(valuesOf(host, "time")[0]), missing && [" ", html("span", { class: "quiet" }, missing)]];
+}
+
+// Only for facts from before this run, so that the column appears only where there are some.
+function auditedOf(host) {
+  return has(host, "is:audited earlier") ? html("time", {}, host.audited?.slice(0, 10) ?? "unknown") : null;
 }
 
 function causeOf(host) {
@@ -66,6 +80,9 @@ function refresh() {
   byId("clear").textContent = `Only ${printable(chip?.dataset.label ?? view.chip)} \u00d7`;
   byId("typed").textContent = view.text && `Filter: ${printable(view.text)}`;
   byId("matches").textContent = `${figure(view.matching.length)} of ${hostCount(hosts.length)}`;
+  const absent = [...view.open].filter((name) => !hosts.some((host) => host.name === name));
+  byId("not-found").hidden = absent.length === 0;
+  byId("not-found").textContent = printable(`This report has no host named ${absent.join(", ")}.`);
   drawRows(view.limit);
 }
 
@@ -117,7 +134,7 @@ function rowOf(host) {
 function headerOf(column) {
   const header = html("th", column.figure ? { class: "figure" } : {}, html("button", { type: "button" }, column.title));
   header.addEventListener("click", () => {
-    update({ sort: keyOf(column), descending: view.sort === keyOf(column) && !view.descending });
+    update({ sort: keyOf(column), descending: view.sort === keyOf(column) ? !view.descending : !!column.costliestFirst });
   });
   return header;
 }

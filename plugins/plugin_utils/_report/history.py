@@ -1,0 +1,177 @@
+"""Keeps the reports that a run replaces, and knows which of them holds each host's last audit.
+
+Whoever uses it holds the lock on the report's directory.
+"""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import NamedTuple
+
+from ...module_utils._display.text import TIME_FORMAT
+from ...module_utils._errors import TimekeepingError
+from ...module_utils._storage.atomic import write_together
+from ...module_utils._storage.record import WrongShape, typed
+from . import files, json_file
+from .commands import CAUSES_DIRECTORY, UNDO_PREFIX, Invocation
+from .model import Report
+from .packing import for_comparison, packed
+from .runs import HISTORY_DIRECTORY, kept_report, kind_of, name_run
+
+KEPT_RUNS = 30
+INDEX = "index.json"
+
+
+class Index(NamedTuple):
+    newest: str  # the run whose report is at the top of the directory
+    written: list[int]  # that report.json's size and time, which tell whether something else has replaced it
+    is_kept: bool  # whether that run is in the history yet
+    lists: list[str]  # its files in by-cause, where a user may have others
+    last_audits: dict[str, str]  # the run of each host. For one that was never audited, its last plan or rollout
+    gone: list[str]  # of those hosts, the ones that the newest run had neither in its report nor in its inventory
+
+
+class History:
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation, self._dest = invocation, Path(invocation.dest)
+        self._directory = self._dest / HISTORY_DIRECTORY
+        self._index = self._read_index()
+        # At once, so that a large report is out of memory again before this run reads its own hosts.
+        if self._written() not in ([], self._index.written):
+            with files.writing_to(self._dest):
+                self._adopt()
+                self._save()
+
+    def publish(self, report: Report, inventory: Collection[str] = ()) -> dict[str, str]:
+        """Writes it at the top. A rollout's interim report is replaced by that run's next, and is not kept."""
+        report.run = report.run or name_run(report.generated_at, report.kind)
+        with files.writing_to(self._dest):
+            if report.run != self._index.newest and not self._index.is_kept and self._written():
+                self._keep()
+            paths = files.write(report, str(self._dest))
+            # An old command from the shell's history must not act on hosts that no longer have its cause.
+            # An earlier run's undo command stays right, since its list is named by its hosts.
+            for stale in set(self._index.lists) - report.lists.keys():
+                if report.run == self._index.newest or not stale.startswith(UNDO_PREFIX):
+                    (self._dest / CAUSES_DIRECTORY / stale).unlink(missing_ok=True)
+            names = {host.name for host in report.hosts}
+            self._note(report.run, names)
+            gone = sorted(self._index.last_audits.keys() - names - set(inventory))
+            self._index = self._index._replace(
+                newest=report.run, written=self._written(), is_kept=False, lists=list(report.lists), gone=gone
+            )
+            if report.kind == "plan":  # its command names that copy, which an edit at the top must not reach
+                self._keep(as_copy=True)
+            self._prune()
+            self._save()
+        return paths
+
+    def last_audits(self, asked: Collection[str]) -> dict[str, set[str]]:
+        """Each report.json that holds the last audit of some hosts, oldest first, with those hosts."""
+        forgotten, hosts = set(self._index.gone) - set(asked), defaultdict(set)
+        for name, run in self._index.last_audits.items():
+            if name not in forgotten:
+                hosts[run].add(name)
+        paths = {run: self._report_of(run) for run in self._runs()}
+        if self._written() and not self._index.is_kept:
+            paths[self._index.newest] = str(self._dest / files.NAMES["json"])
+        return {path: hosts[run] for run, path in paths.items() if run in hosts}
+
+    def _adopt(self) -> None:
+        """A report that this history did not write: an earlier release's, or one that was copied here."""
+        path, written = str(self._dest / files.NAMES["json"]), self._written()
+        mark = hashlib.sha256(repr(written).encode()).hexdigest()  # the same again, should this run be killed
+        time = datetime.fromtimestamp(written[1] / 1e9, timezone.utc).strftime(TIME_FORMAT)
+        try:
+            report = json_file.reopen(path, self._invocation, packed)
+        except TimekeepingError:
+            self._index = self._index._replace(newest=name_run(time, "unreadable", mark), written=written)
+            self._keep()
+            return
+        is_older, report.run = not report.run, report.run or name_run(time, report.kind, mark)
+        lists = sorted({*self._index.lists, *report.lists})
+        self._index = self._index._replace(newest=report.run, written=written, lists=lists)
+        self._note(report.run, (host.name for host in report.hosts))
+        self._keep()
+        if is_older:  # over the links, so that each file keeps its mode and group
+            files.write(report, str(self._directory / report.run))
+
+    def _keep(self, as_copy: bool = False) -> None:
+        """Hard links where they are possible, which take no time and no room."""
+        kept, copies = self._directory / self._index.newest, {}
+        (kept / CAUSES_DIRECTORY).mkdir(parents=True, exist_ok=True)
+        for name in (*(f"{CAUSES_DIRECTORY}/{name}" for name in self._index.lists), *files.NAMES.values()):
+            source, target = (self._dest / name).resolve(), kept / name
+            if not source.exists() or (target.exists() and kind_of(kept.name) == "plan"):
+                continue
+            target.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.link(source, target)
+            if as_copy or not target.exists():
+                copies[str(target)] = _content(source)
+        write_together(copies, files.usual_mode())
+        self._index = self._index._replace(is_kept=True)
+
+    def _note(self, run: str, names: Iterable[str]) -> None:
+        last, is_audit = self._index.last_audits, kind_of(run) == "audit"
+        last.update({name: run for name in names if is_audit or kind_of(last.get(name)) != "audit"})
+
+    def _prune(self) -> None:
+        """A plan stays, and so does the last audit of a host that is still there."""
+        last, gone = self._index.last_audits, set(self._index.gone)
+        needed = {run for name, run in last.items() if name not in gone}
+        earlier = [run for run in self._runs() if kind_of(run) != "plan"]
+        removed = set(earlier[:-KEPT_RUNS]) - needed
+        for run in removed:
+            _remove_own_files(self._directory / run)
+        left = {name: run for name, run in last.items() if run not in removed}
+        self._index = self._index._replace(last_audits=left, gone=sorted(gone & left.keys()))
+
+    def _runs(self) -> list[str]:
+        """Oldest first. The file's time orders those of one second."""
+        reports = [path for path in self._directory.glob("*/report.json") if kind_of(path.parent.name)]
+        reports.sort(key=lambda path: (path.parent.name.partition("-")[0], path.stat().st_mtime_ns))
+        return [path.parent.name for path in reports]
+
+    def _report_of(self, run: str) -> str:
+        return kept_report(str(self._dest), run)
+
+    def _written(self) -> list[int]:
+        with suppress(FileNotFoundError):
+            status = (self._dest / files.NAMES["json"]).stat()
+            return [status.st_size, status.st_mtime_ns]
+        return []
+
+    def _read_index(self) -> Index:
+        """One that is missing or damaged is made again from the reports."""
+        with suppress(OSError, ValueError, RecursionError, WrongShape):
+            index = typed(Index, json.loads((self._directory / INDEX).read_bytes()))
+            if kind_of(index.newest) and all(os.path.basename(name) == name for name in index.lists):
+                return index
+        self._index = Index("", [], False, [], {}, [])
+        for run in self._runs():
+            with suppress(TimekeepingError):
+                self._note(run, (host.name for host in json_file.load(self._report_of(run), "", for_comparison).hosts))
+        return self._index
+
+    def _save(self) -> None:
+        write_together({str(self._directory / INDEX): [json.dumps(self._index._asdict()).encode()]}, files.usual_mode())
+
+
+def _content(path: Path) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def _remove_own_files(kept: Path) -> None:
+    """A directory in which a user has put something stays, with that."""
+    for path in (*kept.glob(f"{CAUSES_DIRECTORY}/*.txt"), *(kept / name for name in files.NAMES.values())):
+        path.unlink(missing_ok=True)
+    for directory in (kept / CAUSES_DIRECTORY, kept):
+        with suppress(OSError):
+            directory.rmdir()
