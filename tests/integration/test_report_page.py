@@ -393,15 +393,17 @@ def test_the_leading_cause_and_its_command_are_on_the_first_screen(page):
 def test_right_wrong_and_unknown_time_are_counted_found_and_printed(page):
     wrong = registered("wrong")
     wrong["__clocksource_facts"]["ansible_facts"]["ansible_clocksource"]["verdict"] = "slow"
-    page.open(report_of({"good": registered("xen"), "bad": wrong, "a": unchecked(), "b": unchecked()}))
+    page.open(
+        report_of({"good": registered("xen"), "bad": wrong, "a": unchecked(), "b": unchecked(order="ok", rate="ok")})
+    )
     assert page.find("h1").text == "Time is wrong on 1 of 4 hosts, and clock reads are slow on 2"
     assert page.texts("#speeds .dotted") == ["2 slow", "2 fast"]
     assert page.texts("#times .dotted") == ["1 wrong", "2 unknown", "1 right"]
-    expected = {"slow": ["bad", "good"], "right": ["good"], "unknown": ["a", "b"], "missing:rate": ["a", "b"]}
+    expected = {"slow": ["bad", "good"], "right": ["good"], "unknown": ["a", "b"], "missing:rate": ["a"]}
     assert {text: page.found_by(text) for text in expected} == expected
     page.find("[data-filter='time:unknown']").click()
-    assert page.texts("tr.host [data-title=Time]") == ["unknown order, rate, offset"] * 2
-    assert squeezed("Evidence is missing for order on 2, rate on 2") in page.printed()[0]
+    assert page.texts("tr.host [data-title=Time]") == ["unknown order, rate, offset", "unknown offset"]
+    assert squeezed("Evidence is missing for order on 1, rate on 1, offset on 2") in page.printed()[0]
 
 
 def test_old_facts_show_their_own_date(page):

@@ -144,4 +144,5 @@ def test_a_report_of_the_second_release_merges_whole(name):
     earlier = json.loads(text.replace("=/dev/vda1", "=<hidden>").replace("=hunter2", "=<hidden>"))
     now = json.loads("".join(json_file.render(merged(SECOND_RELEASE / name))))
     assert (now["hosts"], now["totals"]) == (earlier["hosts"], earlier["totals"])
-    assert earlier["summary"].items() <= now["summary"].items()
+    # That release called the time right without a look at its offset.
+    assert (earlier["summary"] | {"right": 0}).items() <= now["summary"].items()

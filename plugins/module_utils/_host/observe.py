@@ -49,5 +49,7 @@ def _without_values(log: KernelLog) -> KernelLog:
     return log._replace(
         events=[event._replace(line=hide_values(event.line)) for event in log.events],
         watchdog_details=[hide_values(line) for line in log.watchdog_details],
+        trigger=log.trigger and log.trigger._replace(line=hide_values(log.trigger.line)),
+        statements=[said._replace(line=hide_values(said.line)) for said in log.statements],
         earlier=[_without_values(boot) for boot in log.earlier],
     )

@@ -127,16 +127,17 @@ class Host:
 
     @property
     def time_label(self) -> str:
-        """One of TIMES."""
-        return {"ok": "right", "wrong": "wrong"}.get(self.time or "", "unknown")
+        """One of TIMES. An older report's `ok` names no parts, and never covered the offset."""
+        return "wrong" if self.time == "wrong" else "unknown" if self.unknown_parts else "right"
 
     @property
     def unknown_parts(self) -> list[str]:
-        """What is missing for a verdict on its time. Without facts, or in an older report, that is every part."""
-        if self.time_label != "unknown":
-            return []
-        correctness = self.live and self.live.correctness
-        return [part for part in TIME_PARTS if getattr(correctness, part, "unknown") == "unknown"]
+        """What is missing for a verdict on its time. Without facts, that is every part."""
+        if not self.live:
+            return list(TIME_PARTS)
+        found = self.live.correctness
+        parts = zip(TIME_PARTS, (found.order, found.rate, found.offset), strict=True)
+        return [] if found.verdict == "wrong" else [part for part, verdict in parts if verdict != "ok"]
 
     @property
     def state(self) -> str:

@@ -53,7 +53,7 @@ def _for_totals(facts: Facts) -> Facts:
         **_UNREAD,
         tsc=Tsc(facts.tsc.state),
         findings=[finding._replace(message="") for finding in facts.findings],
-        correctness=facts.correctness._replace(evidence="", warp_test=None),
+        correctness=facts.correctness._replace(evidence="", warp_test=None, offset_references=()),
     )
 
 
