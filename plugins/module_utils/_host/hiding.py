@@ -38,7 +38,7 @@ def _hidden(found: Match[str]) -> str:
     key, value = found.group("key") or found.group("quoted"), found.group("value") or found.group("inside")
     if not value:
         return found.group()
-    shown = hide_values(value) if parse_boot_args([f"{key}={value}"]).words else HIDDEN
+    shown = value if "=" not in value and parse_boot_args([f"{key}={value}"]).words else HIDDEN
     return f"{found.group('quote') or ''}{key}={shown}"
 
 
