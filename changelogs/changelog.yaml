@@ -140,3 +140,138 @@ releases:
       - name: clocksource_tool
         description: Put the command-line tool timekeeping on a host.
         namespace: ""
+  2.0.0:
+    release_date: "2026-12-30"
+    changes:
+      release_summary: >-
+        One engine on the host makes every change, and the time is called right only if its order, rate and offset were
+        each shown. Read the porting guide, and upgrade all controllers of a fleet together.
+      major_changes:
+        - >-
+          The whole change runs on the host, in one engine for the role, the tool and the guard. A switch with persist takes
+          one module run. Two controllers may meet on one host.
+        - Add ``timekeeping fix`` and ``timekeeping undo``, for a host that Ansible does not manage.
+        - >-
+          The time has three verdicts, ``correctness.order``, ``rate`` and ``offset``, each with its evidence, in the terminal,
+          the CSV, the metrics and the dashboard. ``ok`` needs all three, so some hosts go from ``ok`` to ``unknown``: only
+          their order had been shown. The checks now measure the rate, usually for 2 s, unless chrony shows it.
+        - >-
+          ``kernel_args`` and the role change only the arguments that were asked for. They edit GRUB's menu and Proxmox's
+          partitions in place, and never run ``grub-mkconfig`` or ``proxmox-boot-tool``. Edits by 1.0.0 and 1.1.0 are undone
+          the same way.
+      minor_changes:
+        - The tool's advice names the tool's own commands.
+        - >-
+          Add ``clocksource_max_offset`` (``max_offset``, ``--max-offset``), the findings ``clock_offset_wrong``,
+          ``no_time_daemon`` and ``tsc_rate_wrong``, and the fact ``platform.runs_guests``.
+        - >-
+          Add the alerts ``ClockOffsetWrong`` and ``ClockRateCorrected``. Load the new rules before you update the guards, or
+          an offset raises the critical ``ClockTimeWrong``.
+        - >-
+          A run keeps the report that it replaces in ``history/``, with the last 30 runs, every plan and each host's last audit.
+          The report's own path as a baseline means each host's last audit.
+        - >-
+          A plan's command names the plan by its content, and a plan that has changed is refused. Carry out a plan of 1.1.0, or
+          copy it elsewhere, before the next run in its directory.
+        - >-
+          The report counts, shows and filters right, wrong and unknown time. It has the new keys ``run`` and
+          ``summary.time_unknown``, and the new kind of change ``became_unknown``.
+        - The page begins with the leading cause and its command. A rollout's cards and summary have warnings, wrong time and hooks.
+        - A stopped rollout says how to continue, and gives one command that undoes the hosts that changed.
+        - clocksource_info, ``timekeeping explain`` - read pasted commands (the clocksource files, ``/proc/cmdline``,
+          ``chronyc tracking`` and ``timedatectl``), lines with any shared prefix, and a folder or archive with its logs at the top.
+        - clocksource_info, ``timekeeping explain`` - with too little evidence, give one shell line whose output settles it, as
+          ``advice.command``.
+        - clocksource_info, ``timekeeping explain`` - count what the kernel, chronyd and ntpd logged about the rate, the offset
+          and steps. The findings ``clock_offset_wrong`` and ``clock_corrected`` and the action ``synchronize`` are new.
+        - clocksource_facts, clocksource_info - add ``tsc.demotion_cause``, tell a stall from a fault in the older wording of the
+          watchdog, and name a resume or a stalled CPU as the trigger.
+        - clocksource_facts, clocksource_info - a TSC that the log marks unstable gives the advice even where the speed is
+          ``unknown``. The advice was ``unproven`` there.
+      breaking_changes:
+        - >-
+          The modules ``clocksource_pending``, ``clocksource_record`` and ``clocksource_fallback`` are gone, since a record
+          that is written behind the engine's back can disarm a host. Delete their tasks. The facts ``pending``, ``persisted``
+          and ``fallback`` show the record, the role writes it, and ``clocksource_name=tsc`` clears a fallback once the TSC
+          passes its test.
+        - >-
+          One ``record.json`` replaces ``switch.json``, ``undone.json``, ``clocksource.json``, ``pending.json`` and
+          ``fallback.json`` at a host's next change, which also updates its guard. Earlier releases cannot read it, so upgrade
+          every controller of a fleet together. A script that read those files should read the facts.
+        - >-
+          ``auto`` no longer leaves a clocksource that you named or persisted, and refuses as ``needs_named_source``. Name the
+          new one, or undo first.
+        - >-
+          The code ``connection_lost`` is gone. The host finishes the step by itself, and the result is ``failed`` with
+          ``unreachable``. Run the playbook again.
+        - >-
+          A plan that 1.1.0 made is refused as ``changed_since_plan`` on hosts where this release would do more, such as
+          installing the boot service with a guard. Make a new plan.
+        - >-
+          The warp test leaves alone the CPUs that ``taskset`` or ``CPUAffinity=`` keeps from it. To move such a host to tsc,
+          set ``include_isolated`` in ``clocksource_warp_test``.
+        - >-
+          While KVM guests run on a host, only a proved warp takes it off tsc, since their reads would stay slow. A named switch
+          or an undo is refused as ``runs_guests``. Move the guests first.
+        - >-
+          An edit or an undo is refused as ``sealed_boot`` if a file that changes is signed, or if a disk key is sealed to PCR
+          8, 9 or 12 of the TPM. It was a warning. Use ``clocksource_persist_method=service``; or set ``allow_sealed`` (in the
+          role ``clocksource_allow_sealed_boot``), and sign or seal again before you reboot the host yourself.
+        - >-
+          A change that waits in ``/etc/default/grub`` no longer reaches the menu with ours. If a play relied on that, add a
+          task that runs ``update-grub``.
+        - >-
+          The codes ``menu_would_lose_arguments``, ``menu_would_change_kernel``, ``kernel_missing``, ``generator_missing`` and
+          ``generator_failed`` are no longer returned, since those hosts are now edited. Delete conditions that test for them.
+        - >-
+          ``regenerate_required`` is true only for an image that has no menu. A task that is conditional on it needs no change.
+        - >-
+          With ``clocksource_audit_fail_on_slow`` or ``clocksource_audit_fail_on_wrong``, an audit in which no host gave facts
+          exits with 2. Leave them out for a run that may reach no host.
+      security_fixes:
+        - >-
+          Only root can read ``/var/lib/timekeeping/kernel_args.json``, since it copies command lines. An existing record gets
+          that mode at the next edit, even one that changes nothing else.
+        - >-
+          The values of boot arguments, such as ``rd.iscsi.password=``, no longer reach diffs, messages, log lines or reports.
+          Only those that bear on time stay, and ``kernel_args`` still shows whole lines. An older report is cleaned when it is
+          merged or replaced. Change any password that was in a report which you have shared.
+        - The diffs of ``--diff`` spell out control characters.
+      bugfixes:
+        - >-
+          A fallback never returns to a TSC that was proved wrong because another clocksource's test was inconclusive. If every
+          clocksource is wrong, the fault is recorded and our ``tsc=reliable`` is removed.
+        - A full disk, a read-only ``/var``, a user's lock or a dead controller no longer stops the guard's fallback.
+        - >-
+          After a fallback, the boot service keeps later boots off tsc, and ``revert`` removes all that was installed. With
+          ``clocksource_persist`` and ``clocksource_reboot``, a fallback switches at once.
+        - The guard's switch at boot leaves a persisted clocksource alone.
+        - "``clocksource_persist`` with ``clocksource_tsc_reliable=true`` writes both arguments on a host that is already on tsc."
+        - "``clocksource_tsc_reliable=auto`` removes the ``tsc=reliable`` that 1.0.0 wrote on a CPU with ``tsc_adjust``."
+        - The audit no longer calls a host ``fixable`` that the role would refuse as ``no_proof``.
+        - A clock that runs at the wrong rate, or is ahead or behind, is no longer called right.
+        - A hypervisor that slews, or a wrong rate that chrony corrects, no longer takes a host off tsc.
+        - Steps in this boot's log are a warning on a running host, and no longer make it wrong until its reboot.
+        - A host with isolated CPUs can be ``ok``, by the CPUs that are not reserved.
+        - A host that is off a TSC whose rate is wrong is not advised to return to it.
+        - >-
+          An edit no longer changes ``root=``, or switches on an argument that was waiting in the defaults. If 1.0.0 or 1.1.0
+          did that to a host, an undo does not repair it. Check the host's default entry.
+        - >-
+          A ``grubenv`` that GRUB cannot read, a redirect to another menu, rEFInd, a network boot, a staged bootc update and an
+          entry without options no longer end in a false success.
+        - Undone arguments no longer return with the next kernel by way of ``/proc/cmdline``.
+        - A rescue entry that says ``$kernelopts``, and an image with no kernel yet, are no longer refused.
+        - If ostree changes anything but the arguments, the saved entries are put back and the task fails.
+        - Two merges into one report at once keep every host. A file of your own in ``by-cause/`` stays, and a report keeps its group.
+        - A host that was lost in its reboot is no longer shown as awaiting one, and a host that failed after its change counts as changed.
+        - Warnings are printed with ``display_ok_hosts = false`` too.
+        - A merged report shows the date of older facts. The filters ``reboot`` and ``changed`` list the hosts that they name.
+        - A huge file as the plan, or as a saved ``proc/cmdline``, is refused by name.
+        - clocksource_info, ``timekeeping explain`` - no longer answer ``fast`` for two hosts in one file, an event pasted above
+          its boot, a gap between rotated logs, or a supportconfig's oldest boot. An excerpt that could hide a later switch, such
+          as a healthy ``dmesg | grep -i tsc``, is now ``unknown``.
+        - clocksource_info, ``timekeeping explain`` - no longer claim that a hypervisor offers no good clock when only the list
+          of clocksources is missing.
+        - clocksource_facts, clocksource_info - no longer advise a boot argument that the kernel is too old for, and report one
+          as ``boot_arg_ignored``.
