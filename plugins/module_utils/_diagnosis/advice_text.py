@@ -1,10 +1,10 @@
 """The text for each row of the advice table: the cause, and the next step."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
-from .._host.records import DEMOTIONS
+from .._host.records import DEMOTIONS, ClockProbe, Fallback, MeasuredRate
 from .advice import AdviceRow, is_fixable, lacks_proof
 from .demotion import (
     describe_trigger,
@@ -44,8 +44,7 @@ def unverified_change(host: ObservedHost) -> Wording:
 
 
 def slow_counter(host: ObservedHost) -> Wording:
-    probe = host.seen.probe
-    assert probe is not None
+    probe = cast(ClockProbe, host.seen.probe)
     syscall = f", where a system call costs {probe.bare_syscall_ns:,.0f} ns" if probe.bare_syscall_ns else ""
     cause = f"A read stays in the vDSO, yet costs {probe.read_ns:,.0f} ns{syscall}. The counter itself is slow"
     if host.is_guest:
@@ -57,8 +56,7 @@ def slow_counter(host: ObservedHost) -> Wording:
 
 
 def earlier_fallback(host: ObservedHost) -> Wording:
-    fallback, next_boot = host.seen.fallback, host.seen.boot_service or host.at_boot
-    assert fallback is not None
+    fallback, next_boot = cast(Fallback, host.seen.fallback), host.seen.boot_service or host.at_boot
     sentences = [
         f"The time was proved wrong on tsc at {fallback.at}: {fallback.reason.rstrip('.')}.",
         "So tsc is not chosen again unless it is named.",
@@ -166,9 +164,8 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _tsc_rate_wrong(host: ObservedHost, row: AdviceRow) -> Wording:
-    assert host.wrong_rate_on_tsc is not None
-    calibration = miscalibration(host)
-    cause = f"The kernel also offers tsc, but it is no choice. {describe_rate_on_tsc(host.wrong_rate_on_tsc)}"
+    calibration, rate = miscalibration(host), cast(MeasuredRate, host.wrong_rate_on_tsc)
+    cause = f"The kernel also offers tsc, but it is no choice. {describe_rate_on_tsc(rate)}"
     return Wording(cause, calibration.fix if calibration else fix_platform(host.hypervisor))
 
 

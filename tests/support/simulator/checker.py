@@ -43,10 +43,10 @@ class SimulatedChecker(Checker):
         host = self.host
         return Frequency(TSC_KHZ * (1e6 + host.ppm("tsc")) / (1e6 + host.ppm(host.current())), 20.0)
 
-    def with_rate(self, checks):
+    def with_rate(self, found):
         host = self.host
         host.rates_measured += 1
         if not host.state["rtc"]:
-            return checks._replace(rate_problem="No RTC.")
+            return found._replace(rate_problem="No RTC.")
         ppm = host.ppm(host.current()) - host.state["hypervisor_slewing_ppm"]
-        return checks._replace(rate=MeasuredRate(ppm, 300.0, "rtc"))
+        return found._replace(rate=MeasuredRate(ppm, 300.0, "rtc"))

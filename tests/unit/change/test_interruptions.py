@@ -1,5 +1,6 @@
 """The engine is killed before and after each of its writes, and one rerun leaves the host verified or as it was."""
 
+import functools
 import itertools
 import random
 
@@ -173,7 +174,7 @@ def test_undo_restores_a_host_whatever_happened_after_the_kill(new_host, tmp_pat
     original = configuration(new_host(args="clocksource=hpet"))
     start, request = prepare(new_host, scenario)
     chance = random.Random(f"{SEED} {scenario}")
-    for host, moment in each_kill(start, tmp_path / "host", lambda host: run_role(host, **request)):
+    for host, moment in each_kill(start, tmp_path / "host", functools.partial(run_role, **request)):
         if chance.random() < 0.6:
             continue
         reboots, other = chance.random() < 0.5, chance.choice([NOW, FIX | TSC, request])
