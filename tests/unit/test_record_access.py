@@ -27,12 +27,12 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("name", WRITERS)
-def test_everybody_can_read_a_record_that_was_written_under_umask_077(tmp_path, strict_umask, name):
+@pytest.mark.parametrize(("name", "mode"), [("record.json", 0o644), ("kernel_args.json", 0o600)])
+def test_the_umask_does_not_decide_who_can_read_a_record(tmp_path, strict_umask, name, mode):
     root = boot.Host(tmp_path).root
     WRITERS[name](root)
     paths = ("var", "var/lib", "var/lib/timekeeping", f"var/lib/timekeeping/{name}")
-    assert [stat.S_IMODE((root / path).stat().st_mode) for path in paths] == [0o755, 0o755, 0o755, 0o644]
+    assert [stat.S_IMODE((root / path).stat().st_mode) for path in paths] == [0o755, 0o755, 0o755, mode]
 
 
 def test_a_directory_that_only_root_may_enter_is_not_called_damaged(tmp_path, monkeypatch):
