@@ -5,6 +5,7 @@ from typing import Optional
 _TOOL_OPTIONS = {
     ("persist", "true"): "--persist",
     ("accept_inconclusive", "true"): "--accept-inconclusive",
+    ("guard", "false"): "--no-guard",
     ("native_code", "false"): "--no-native-code",
 }
 

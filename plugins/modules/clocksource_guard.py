@@ -3,21 +3,21 @@
 
 DOCUMENTATION = r"""
 module: clocksource_guard
-short_description: Keep checking a host's clock, with a systemd timer
+short_description: Keep checking a host's clock, with a systemd service
 version_added: 1.1.0
 author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
-  - Installs C(/usr/local/bin/timekeeping) and C(timekeeping-guard.timer), which runs the correctness checks at boot
-    and then at each interval.
+  - Installs C(/usr/local/bin/timekeeping) and C(timekeeping-guard.service), which starts early in each boot and checks
+    the clock at each interval. It replaces the timer of version 1.1.0.
   - Installs C(timekeeping-clocksource.service) too, which keeps each boot off a TSC that the guard has proved wrong.
-  - On a running host it starts the timer, and fails unless a first round succeeds.
+  - On a running host it starts the service, and fails unless a first round succeeds.
   - The guard never edits boot files, never acts on an inconclusive test, and never returns to tsc by itself.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
   interval:
     description: The seconds between rounds, from 5 to 86400.
     type: int
-    default: 60
+    default: 5
   action:
     description:
       - On a TSC that is proved wrong, V(fall_back) moves to the best clocksource that passes. V(report) only logs.
@@ -30,8 +30,11 @@ options:
     type: bool
     default: false
   metrics:
-    description: A file that ends in C(.prom), in the directory of node_exporter's textfile collector.
+    description:
+      - A file that ends in C(.prom), in the directory of node_exporter's textfile collector. Empty means none.
+      - V(auto) takes that directory from the configuration of the host's node_exporter, if it has one.
     type: path
+    default: auto
   native_code:
     description:
       - Whether the guard may load the collection's compiled timing loops.
@@ -71,7 +74,7 @@ before:
   returned: success
   type: dict
 after:
-  description: The same now.
+  description: The same now. Its C(metrics) is V(null) if they go nowhere.
   returned: success
   type: dict
 """
@@ -79,7 +82,7 @@ after:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change.boot_unit import set_boot_unit, unit_for, unit_setting
-from ..module_utils._change.guard_setup import set_guard
+from ..module_utils._change.guard_setup import set_guard, with_metrics_found
 from ..module_utils._change.settings import ONLY_REPORTS, effective_guard
 from ..module_utils._change.systemd import require_image
 from ..module_utils._host.records import Guard
@@ -91,10 +94,10 @@ from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disab
 from ..module_utils._tool.build import short_diff
 
 ARGUMENT_SPEC: ArgumentSpec = {
-    "interval": {"type": "int", "default": 60},
+    "interval": {"type": "int", "default": 5},
     "action": {"type": "str", "choices": ["fall_back", "report"], "default": "fall_back"},
     "switch": {"type": "bool", "default": False},
-    "metrics": {"type": "path"},
+    "metrics": {"type": "path", "default": "auto"},
     "native_code": {"type": "bool", "default": True},
     "max_offset": {"type": "float", "default": 1.0},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
@@ -109,12 +112,13 @@ def main() -> None:
         root = require_image(Root(params["root"]), params["root"])
         before, guard = read_guard(root), None
         if params["state"] == "present":
-            asked = Guard._make(params[name] for name in Guard._fields)._replace(metrics=params["metrics"] or None)
+            given = Guard(**{name: params[name] for name in Guard._fields if name in params})
+            asked = with_metrics_found(root, given._replace(metrics=given.metrics or None))
             guard = effective_guard(asked)
             if guard != asked:
                 module.warn(ONLY_REPORTS)
         change = set_guard(root, guard, dry_run=True)  # it refuses before any file is written
-        files = set_boot_unit(root, unit_for(root, unit_setting(root), bool(guard)), module.check_mode)
+        files = set_boot_unit(root, unit_for(root, unit_setting(root), guard), module.check_mode)
         if not module.check_mode:
             change = set_guard(root, guard, dry_run=False)
     diff = [short_diff(file) for file in (*files, *change.files)]

@@ -78,7 +78,7 @@ def main() -> None:
         if name is not None:
             require_source_name(name)
         before = unit_setting(root) or None
-        files = set_boot_unit(root, unit_for(root, name, bool(read_guard(root))), module.check_mode)
+        files = set_boot_unit(root, unit_for(root, name, read_guard(root)), module.check_mode)
     warning = name and misspelling_warning(root, name)
     if warning:
         module.warn(warning)

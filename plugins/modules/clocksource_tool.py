@@ -16,7 +16,7 @@ options:
     type: path
     default: /usr/local/bin/timekeeping
   state:
-    description: Whether the file exists.
+    description: Whether the file exists. The file that a guard runs is not removed, but refused as C(guard_needs_tool).
     type: str
     choices: [present, absent]
     default: present
@@ -45,7 +45,8 @@ import os
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import TimekeepingError
+from ..module_utils._change.guard_setup import runs_the_tool_at
+from ..module_utils._errors import Refusal, TimekeepingError
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
 from ..module_utils._storage.managed_files import apply_change, changes_to
@@ -65,6 +66,8 @@ def main() -> None:
         if not dest:
             raise TimekeepingError("dest is empty. Name a file or a directory, or leave it out.", "bad_option")
         dest = os.path.abspath(os.path.join(dest, "timekeeping") if os.path.isdir(dest) or dest[-1] == "/" else dest)
+        if not present and runs_the_tool_at(root, dest):
+            raise Refusal(f"The guard runs {dest}. Remove the guard, which takes the file with it.", "guard_needs_tool")
         file = tool_file(root, dest.lstrip("/"))
         changes = changes_to(root, [file if present else file._replace(text="")])
         for change in [] if module.check_mode else changes:

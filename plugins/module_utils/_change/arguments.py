@@ -59,8 +59,11 @@ def awaits_reboot(facts: Facts) -> bool:
     return bool(unmet_arguments(persisted, facts)) or facts.current != persisted.target
 
 
-def arguments_on_record(target: str, settings: Settings, facts: Facts) -> Optional[Arguments]:
-    """The arguments that an earlier run chose. They are kept for as long as the boot files still have them."""
+def arguments_on_record(target: str, settings: Settings, facts: Facts, guarded: bool) -> Optional[Arguments]:
+    """The arguments that an earlier run chose. They are kept for as long as the boot files still have them.
+
+    `guarded` says that the host is left with a guard that can fall back.
+    """
     earlier = _earlier(target, settings, facts)
     if earlier is None or earlier.method != "bootloader" or settings.tsc_reliable is not None:
         return None
@@ -68,11 +71,15 @@ def arguments_on_record(target: str, settings: Settings, facts: Facts) -> Option
         return None
     if RELIABLE in earlier.add and "tsc_adjust" in (facts.tsc.flags or []):  # release 1.0.0 wrote it there
         return None
+    if RELIABLE in earlier.add and not guarded:
+        return None
     reason = "It was decided when tsc was first persisted." if target == "tsc" else None
     return Arguments(BootLine(earlier.add, _removals(target, settings, facts)), reason)
 
 
-def arguments_for(target: str, settings: Settings, facts: Facts, warp_verdict: Optional[str]) -> Arguments:
+def arguments_for(
+    target: str, settings: Settings, facts: Facts, warp_verdict: Optional[str], guarded: bool
+) -> Arguments:
     """Before the warp test has run, these are the arguments that a passed test would allow."""
     remove = _removals(target, settings, facts)
     if settings.persist_method == "service":
@@ -85,9 +92,9 @@ def arguments_for(target: str, settings: Settings, facts: Facts, warp_verdict: O
     if not add or {"notsc", "tsc=unstable"} & set(blockers):
         option = TscOption(None, "Removing the argument is the fix, and the kernel has not yet checked this TSC.")
     elif facts.tsc.state == "demoted" or (settings.trust_demoted_tsc and _tsc_word(earlier)):
-        option = _option_against_demotion(settings, facts, _tsc_word(earlier))
+        option = _option_against_demotion(settings, facts, _tsc_word(earlier), guarded)
     else:
-        option = _option_by_policy(settings, facts, warp_verdict)
+        option = _option_by_policy(settings, facts, warp_verdict, guarded)
     add += filter(None, [option.word])
     return Arguments(BootLine(add, [word for word in remove if word not in add]), option.reason)
 
@@ -122,10 +129,10 @@ def require_repair_kept(next_boot: Sequence[str], facts: Facts) -> None:
         )
 
 
-def check_warnings(before: Sequence[str], after: Sequence[str], facts: Facts) -> Iterator[str]:
+def check_warnings(before: Sequence[str], after: Sequence[str], facts: Facts, guarded: bool) -> Iterator[str]:
     """`before` and `after` are the next boot's arguments."""
     for word, checks in CHECKS_TURNED_OFF.items():
-        if word in after and not (word in before and word in facts.args.words):
+        if word in after and not guarded and not (word in before and word in facts.args.words):
             yield f"{word} turns off {checks}. If the TSC goes wrong later, nothing falls back or logs it."
     if RELIABLE in after and "tsc_adjust" in (facts.tsc.flags or []):
         yield (
@@ -163,7 +170,7 @@ def _boots_on(target: str, facts: Facts) -> bool:
     return all(name in SLOW_SOURCES for name in facts.available)
 
 
-def _why_not_reliable(settings: Settings, facts: Facts) -> Optional[str]:
+def _why_not_reliable(settings: Settings, facts: Facts, guarded: bool) -> Optional[str]:
     if settings.tsc_reliable is not None:
         return None if settings.tsc_reliable else "clocksource_tsc_reliable is false."
     if facts.tsc.flags is None or facts.platform.cpus_offline is None:
@@ -172,11 +179,11 @@ def _why_not_reliable(settings: Settings, facts: Facts) -> Optional[str]:
         return "On a CPU with tsc_adjust it would skip the kernel's repair of a TSC that is out of sync at boot."
     if facts.platform.cpus_offline:
         return "Some CPUs are offline, so the warp test could not test them."
-    return None
+    return None if guarded else "It turns the kernel's watchdog off, and no guard that can fall back takes its place."
 
 
-def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[str]) -> TscOption:
-    objection = _why_not_reliable(settings, facts)
+def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[str], guarded: bool) -> TscOption:
+    objection = _why_not_reliable(settings, facts, guarded)
     if objection:
         return TscOption(None, objection)
     if settings.tsc_reliable:
@@ -194,9 +201,9 @@ def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[s
     return TscOption(None, "Neither the CPU nor the hypervisor guarantees a stable TSC.")
 
 
-def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Optional[str]) -> TscOption:
+def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Optional[str], guarded: bool) -> TscOption:
     """The weaker tsc=nowatchdog is enough where only the watchdog objects, and it keeps the check at boot."""
-    objection = _why_not_reliable(settings, facts)
+    objection = _why_not_reliable(settings, facts, guarded)
     by_watchdog = bool(first_logged(facts.events, "watchdog")) or earlier_word == NOWATCHDOG
     # The kernel guesses that the CPUs are out of sync only if the TSC is not invariant.
     may_be_watchdog = by_watchdog or bool(facts.tsc.invariant)

@@ -6,7 +6,7 @@ from typing import List, Optional
 
 from .._errors import TimekeepingError
 from .._host.record_files import MACHINE_UUID, read_record
-from .._host.records import Fallback
+from .._host.records import Fallback, Guard
 from .._host.source_names import SOURCE_NAME
 from .._host.sources import DIRECTORY
 from .._host.units import BOOT_SCRIPT, BOOT_UNIT, UNITS, read_boot_unit
@@ -101,14 +101,14 @@ def unit_setting(root: Root) -> Optional[str]:
     return unit.source if unit else None
 
 
-def needed_unit(root: Root, source: Optional[str], guarded: bool, fallback: Optional[Fallback]) -> Optional[str]:
+def needed_unit(root: Root, source: Optional[str], guard: Optional[Guard], fallback: Optional[Fallback]) -> Optional[str]:
     """A guard cannot write to /etc, so it needs the unit before its first fallback."""
-    return source or ("" if guarded or (fallback and has_systemd(root)) else None)
+    return source or ("" if (guard and guard.lasting) or (fallback and has_systemd(root)) else None)
 
 
-def unit_for(root: Root, source: Optional[str], guarded: bool) -> Optional[str]:
+def unit_for(root: Root, source: Optional[str], guard: Optional[Guard]) -> Optional[str]:
     """For a module that sets only the source or the guard. A fallback keeps the unit that it has."""
-    return needed_unit(root, source, guarded, None if unit_setting(root) is None else read_record(root).fallback)
+    return needed_unit(root, source, guard, None if unit_setting(root) is None else read_record(root).fallback)
 
 
 def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[FileChange]:

@@ -20,15 +20,17 @@ from .._host.change_record import (
     Selection,
     Setup,
 )
-from .._host.records import Fallback
-from .._host.units import read_guard
+from .._host.records import Fallback, Guard
+from .._host.units import has_guard_timer, read_guard
 from .._storage.places import LASTING_STATE
 from . import arguments, fallback
 from .boot_unit import needed_unit, unit_setting
 from .codes import Code
+from .guard_choice import automatic_guard, can_fall_back
+from .guard_setup import with_metrics_found
 from .host import Host
 from .parts import Effect, set_part, switch_effect
-from .settings import Settings
+from .settings import Settings, effective_guard
 from .source import gone_warning, present_origin, present_selection, selection_of, still_offered
 from .target import IN_CONTAINER, Intent, refuse_conflict
 
@@ -46,6 +48,7 @@ class Draft:
         self.reboot_required = False
         self.tsc_reliable: Optional[Dict[str, Any]] = None
         self.warnings: List[str] = []
+        self.unwatched = False  # it selects a TSC that no kernel watchdog will check
 
     @property
     def acts(self) -> bool:
@@ -78,6 +81,7 @@ class Drafter:
         if intent.switches:
             named = None if self._settings.name == "auto" else target
             self._select(draft, selection_of(self._host, self._record, target, named))
+        draft.unwatched = target == "tsc" and (intent.switches or self._settings.persist) and not self._facts.tsc.watchdog
         if self._settings.persist:
             self._persist(draft, target, warp_verdict)
         left = self._record.fallback
@@ -138,20 +142,48 @@ class Drafter:
         persisted = self._record.persisted
         return self._settings.persist and persisted is not None and persisted.target == "tsc"
 
-    def add_guard(self, draft: Draft) -> None:
-        """It comes last, so that it starts on a source that is verified."""
+    def guard_for(self, draft: Draft) -> Optional[Guard]:
+        """The guard to install or update. None leaves the host's as it is."""
+        settings, present = self._settings, self._present.guard
+        has_timer = has_guard_timer(self._host.root)
+        if settings.guard or (settings.guard is None and (draft.unwatched or (present and has_timer))):
+            return self._asked_guard(lasting=settings.persist)
+        return present if draft.acts else None  # that of another release may not understand this change's record
+
+    def add_guard(self, draft: Draft, guard: Guard) -> None:
+        """It starts on a source that is verified, and before any argument can turn the kernel's checks off."""
         if self._facts.platform.container:
             raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
-        guard = self._settings.wanted_guard if self._settings.guard else self._present.guard
         effect = self._preview(GUARD, guard)
         draft.new = draft.new._replace(guard=guard)
         self._want_unit(draft, draft.new.unit)
         draft.add(GUARD, guard, effect)
+        if draft.unwatched and ARGUMENTS in draft.effects:
+            for part in filter(draft.effects.__contains__, (ARGUMENTS, UNIT)):
+                draft.effects[part] = draft.effects.pop(part)
+
+    def _asked_guard(self, lasting: bool) -> Guard:
+        root, settings = self._host.root, self._settings
+        if settings.guard:
+            return with_metrics_found(root, effective_guard(settings.asked_guard))
+        return with_metrics_found(root, automatic_guard(settings, self._present.guard, has_guard_timer(root), lasting))
+
+    def _will_be_guarded(self) -> bool:
+        """If tsc is persisted with the kernel's watchdog off."""
+        if self._settings.guard is False:
+            return can_fall_back(self._present.guard)
+        guard = self._asked_guard(lasting=True)
+        try:
+            self._preview(GUARD, guard)
+            self._preview(UNIT, self._present.unit or "")
+        except TimekeepingError:
+            return False
+        return can_fall_back(guard)
 
     def _keep_boots_off_tsc(self, draft: Draft, left: Optional[Fallback]) -> None:
         unpersists = self.unpersists_tsc()
         source = None if unpersists and draft.new.unit == "tsc" else draft.new.unit
-        unit = needed_unit(self._host.root, source, bool(draft.new.guard), left)
+        unit = needed_unit(self._host.root, source, draft.new.guard, left)
         self._want(draft, UNIT, unit)
         if unit is None and "tsc" in (self._facts.at_boot, self._facts.available[0]):
             draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} Persist another clocksource by its name.")
@@ -181,10 +213,12 @@ class Drafter:
         draft.effects.update(lasting)
 
     def _arguments(self, target: str, warp_verdict: Optional[str]) -> arguments.Arguments:
-        kept = arguments.arguments_on_record(target, self._settings, self._facts)
+        guarded = target == "tsc" and self._will_be_guarded()
+        kept = arguments.arguments_on_record(target, self._settings, self._facts, guarded)
         if kept and not self._preview(ARGUMENTS, self._edit_of(self._id, kept.line)).changed:
             return kept
-        line, reason = arguments.arguments_for(target, self._settings, self._facts, warp_verdict)
+        guarded = guarded and self._settings.guard is not False
+        line, reason = arguments.arguments_for(target, self._settings, self._facts, warp_verdict, guarded)
         # A word that the host would have without our edits is somebody else's, and stays.
         ours = [word for word in arguments.superseded_words(line, self._facts) if word not in self._words_without_us()]
         return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
@@ -200,7 +234,8 @@ class Drafter:
         draft.reboot_required |= edit.reboot_required
         if target == "tsc":
             arguments.require_repair_kept(after, facts)
-            draft.warnings += arguments.check_warnings(before, after, facts)
+            draft.warnings += arguments.check_warnings(before, after, facts, self._will_be_guarded())
+            draft.unwatched |= any(word in after for word in arguments.CHECKS_TURNED_OFF)
         if reason:
             written = arguments.RELIABLE in line.add
             if arguments.RELIABLE in after and not written:
@@ -230,7 +265,7 @@ class Drafter:
         self._want(draft, SOURCE, selection)
 
     def _want_unit(self, draft: Draft, source: Optional[str]) -> None:
-        self._want(draft, UNIT, needed_unit(self._host.root, source, bool(draft.new.guard), draft.new.fallback))
+        self._want(draft, UNIT, needed_unit(self._host.root, source, draft.new.guard, draft.new.fallback))
 
     def _want(self, draft: Draft, part: str, value: Any) -> Effect:
         effect = self._preview(part, value)

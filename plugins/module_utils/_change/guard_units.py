@@ -1,26 +1,36 @@
-"""The text of the guard's systemd units. docs/security.md explains their hardening."""
+"""The text of the guard's systemd unit. docs/security.md explains its hardening."""
 
 import os
 
 from .._host.records import Guard
 from .._storage.places import BOOT_STATE, LASTING_STATE
-from .._tool.build import TOOL_PATH
 from .systemd import HEADER
 
+FAILING = "Failing: "  # begins the service's status while a round cannot do all its job
+LONGEST_ROUND_S = 120  # a fallback that takes longer is finished after the restart
+
+# It delays no boot, since nothing is ordered after it. systemd 219 ignores the mkdir together with the sandbox that
+# needs it, and restarts without a limit only because five restarts take more than 10 s.
 SERVICE_TEXT = """[Unit]
-Description=Check that clock reads are fast and the time is right
+Description=Keep checking that clock reads are fast and the time is right
 ConditionVirtualization=!container
-StartLimitIntervalSec=0
+DefaultDependencies=no
+After=local-fs.target systemd-journald.socket timekeeping-clocksource.service
+Before=shutdown.target
+Conflicts=shutdown.target
 
 [Service]
-Type=oneshot
+Type=notify
 ExecStartPre=-+/bin/mkdir -p {directories}
 ExecStart={python} -I -S /{tool} guard {options}
-SuccessExitStatus=2
-TimeoutStartSec=600
+Restart=always
+RestartSec=3
+TimeoutStartSec={start_s}
+TimeoutStopSec=10
+WatchdogSec={watchdog_s}
+LimitCORE=0
 SyslogIdentifier=timekeeping-guard
 SyslogLevel=notice
-LogLevelMax=notice
 UMask=0022
 Nice=-10
 ProtectSystem=strict
@@ -34,7 +44,9 @@ NoNewPrivileges=yes
 DevicePolicy=closed
 DeviceAllow=/dev/kmsg r
 DeviceAllow=char-ptp r
-RestrictAddressFamilies=AF_UNIX
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
+IPAddressDeny=any
+IPAddressAllow=localhost
 RestrictNamespaces=yes
 RestrictRealtime=yes
 RestrictSUIDSGID=yes
@@ -42,24 +54,14 @@ LockPersonality=yes
 SystemCallArchitectures=native
 SystemCallFilter=~@cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @swap
 SystemCallErrorNumber=EPERM
-"""
-
-TIMER_TEXT = """[Unit]
-Description=Check the clock at boot, and every {interval} seconds
-ConditionVirtualization=!container
-
-[Timer]
-OnActiveSec=5
-OnUnitActiveSec={interval}
-AccuracySec=1
 
 [Install]
-WantedBy=timers.target
+WantedBy=sysinit.target
 """
 
 
-def service_text(guard: Guard, python: str) -> str:
-    options = [f"--action={guard.action}"]
+def service_text(guard: Guard, python: str, tool: str) -> str:
+    options = [f"--every={guard.interval}", f"--action={guard.action}"]
     if guard.switch:
         options.append("--switch")
     if not guard.native_code:
@@ -77,13 +79,11 @@ def service_text(guard: Guard, python: str) -> str:
         capabilities += ["CAP_DAC_OVERRIDE", "CAP_CHOWN", "CAP_FOWNER"]  # node_exporter's user may own the file
     return HEADER + SERVICE_TEXT.format(
         python=python,
-        tool=TOOL_PATH,
+        tool=tool,
         options=" ".join(options),
         directories=" ".join(directories),
         writable=" ".join(f"-{path}" for path in directories + sysfs),
         capabilities=" ".join(capabilities),
+        start_s=2 * LONGEST_ROUND_S,
+        watchdog_s=guard.interval + LONGEST_ROUND_S,
     )
-
-
-def timer_text(guard: Guard) -> str:
-    return HEADER + TIMER_TEXT.format(interval=guard.interval)

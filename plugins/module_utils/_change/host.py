@@ -39,10 +39,10 @@ class Host:
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
         return observe_live(probe_clock(self.loader), log)
 
-    def warp_test(self, source: str, **options: Any) -> WarpResult:
+    def warp_test(self, source: str, pace: Optional[Pace] = None, **options: Any) -> WarpResult:
         """The options are those of the module time_warp_test."""
         duration, cpus, isolated = options.get("duration"), options.get("cpus"), bool(options.get("include_isolated"))
-        return run_warp_test(source, duration, cpus, isolated, loader=self.loader, pace=self._pace)
+        return run_warp_test(source, duration, cpus, isolated, loader=self.loader, pace=pace or self._pace)
 
     def write_override(self, name: str) -> None:
         """An empty name clears the override. The newline matters: a write of no bytes does nothing."""

@@ -117,7 +117,7 @@ def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
 
 def _set_guard(host: Host, setup: Setup, dry_run: bool) -> Effect:
     before, change = read_guard(host.root), set_guard(host.root, setup.guard, dry_run)
-    action = f"{'Update' if before else 'Install'} the guard, which {_duties(setup.guard)}." if setup.guard else None
+    action = f"{'Update' if before else 'Install'} the guard, which {_duties(setup.guard)}" if setup.guard else None
     return Effect(change.changed, [action or "Remove the guard."], [short_diff(file) for file in change.files])
 
 
@@ -125,7 +125,9 @@ def _duties(guard: Guard) -> str:
     at_boot = ", switches at boot," if guard.switch else ""
     acts = "switches away from" if guard.action == "fall_back" else "reports"
     limit = "" if guard.native_code else ", without native code"
-    return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}"
+    until = "" if guard.lasting else ", until the next boot"
+    metrics = f"Its metrics go to {guard.metrics}." if guard.metrics else "Its metrics go nowhere."
+    return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}{until}. {metrics}"
 
 
 def _boot_diff(host: Host, file: StagedChange) -> Dict[str, str]:

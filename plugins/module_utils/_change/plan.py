@@ -10,7 +10,7 @@ from .._errors import Refusal, TimekeepingError
 from .._host.change_record import GUARD, SOURCE, UNIT, Change, Record, RollbackCause
 from .._host.records import Fallback, Frequency
 from . import fallback, recording, verify
-from .arguments import NOWATCHDOG, RELIABLE, awaits_reboot
+from .arguments import RELIABLE, awaits_reboot
 from .boot_unit import unit_setting
 from .codes import Code, Outcome
 from .draft import Draft, Drafter
@@ -31,6 +31,7 @@ GUARD_LEFT_OUT = (
     "A refused host gets no change, so the guard was not set up either. To install it alone, set "
     "clocksource_runtime=false and clocksource_persist=false."
 )
+NO_GUARD_CAN_RUN = "No kernel watchdog checks this TSC, and the guard cannot be installed in its place."
 UNDO = Intent(Code.NOTHING_TO_UNDO, "No change is on record here.")
 WARP_TEST_KEYS = (
     *("verdict", "reason", "warps", "max_warp_ns", "offset_bound_ns", "handoffs", "cpus_tested", "cpus_untested"),
@@ -58,7 +59,7 @@ class Planner:
             self._note(before=state_of(facts), reboot_required=awaits_reboot(facts), pending=bool(facts.pending))
             return self._plan(facts, verified)
         except TimekeepingError as error:
-            lacks_guard = settings.guard and not (self.facts and self.facts.guard == settings.wanted_guard)
+            lacks_guard = settings.guard and not (self.facts and self.facts.guard)
             if lacks_guard and settings.chooses_source and isinstance(error, Refusal):
                 self._warn(GUARD_LEFT_OUT)
             return Plan(self._result.stopped_by(error))
@@ -75,7 +76,7 @@ class Planner:
         if facts.correctness.verdict == "wrong":
             self._warn(f"Time is wrong on {facts.current}. {facts.correctness.evidence}")
         if not settings.wants_change:
-            self._warn(facts.message_of(Code.CHANGE_UNVERIFIED), facts.message_of(Code.RECORD_UNREADABLE))
+            self._warn(*map(facts.message_of, (Code.CHANGE_UNVERIFIED, Code.RECORD_UNREADABLE, "guard_silent")))
             return self._nothing_to_do(choose_target(settings, facts, None, self._host.front))
         if not self._leaves_wrong_source(facts):
             self._host.record()  # refuses if it is damaged
@@ -153,18 +154,16 @@ class Planner:
         return Code.PERSISTED if self._settings.persist and not only_switches else Code.SWITCHED
 
     def _consider_guard(self, drafter: Drafter, draft: Draft, facts: Facts) -> None:
-        added = draft.boot_line.add if draft.boot_line else []
-        unwatched = RELIABLE in added or NOWATCHDOG in added
-        self._warn(guard_advice(draft.target or facts.current, unwatched, self._settings, facts, self._host.front))
-        # A guard of another release may not understand the record that this change writes.
-        if not (self._settings.guard or (facts.guard and self._acts(draft))):
-            return
+        settings, guard = self._settings, drafter.guard_for(draft)
+        self._warn(guard_advice(draft.target or facts.current, draft.unwatched, guard, settings, facts, self._host.front))
         try:
-            drafter.add_guard(draft)
+            if guard:
+                drafter.add_guard(draft, guard)
         except TimekeepingError as error:
-            if self._settings.guard and not draft.fault:  # nothing may stop a fallback
+            if settings.guard and not draft.fault:  # nothing may stop a fallback
                 raise
-            self._warn(f"The guard was left as it is. {error}")
+            unwatched = draft.unwatched and not facts.guard
+            self._warn(f"{NO_GUARD_CAN_RUN if unwatched else 'The guard was left as it is.'} {error}")
 
     def _draft_undo(self, drafter: Drafter, facts: Facts) -> Draft:
         draft = drafter.undo()
@@ -313,7 +312,7 @@ class Planner:
         for part in change.parts:
             if part == SOURCE and change.falls_back:
                 left[part] = Effect(self._host.current() in (change.fault.wrong if change.fault else []))
-            elif not (part == SOURCE and rebooted):
+            elif not (change.ends_with_boot(part) and rebooted):
                 try:
                     left[part] = set_part(self._host, part, change.new, dry_run=True)
                 except Refusal:

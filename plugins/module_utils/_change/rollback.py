@@ -31,7 +31,7 @@ class Rollback:
         earlier = change.old.persisted
         if cause.after_reboot and cause.code != Code.ABANDONED and earlier and earlier.target == change.target:
             # The source itself failed, whichever run persisted it. A guard from before stays.
-            unit = needed_unit(host.root, None, bool(change.old.guard), change.old.fallback)
+            unit = needed_unit(host.root, None, change.old.guard, change.old.fallback)
             arguments = change.old.arguments._replace(id=None)
             self._setup = change.old._replace(persisted=None, unit=unit, arguments=arguments)
             self._parts = [
@@ -126,7 +126,7 @@ class Rollback:
         ):
             return
         self._setup = self._setup._replace(fallback=recorded)
-        unit = needed_unit(self._host.root, self._setup.unit, bool(self._setup.guard), recorded)
+        unit = needed_unit(self._host.root, self._setup.unit, self._setup.guard, recorded)
         try:
             set_part(self._host, UNIT, self._setup._replace(unit=unit), dry_run=False)
         except TimekeepingError as error:

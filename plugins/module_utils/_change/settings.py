@@ -7,6 +7,7 @@ from .._errors import TimekeepingError
 from .._host.records import Guard
 from .._limits import GUARD_INTERVAL, MAX_OFFSET, OFFSET_LIMIT_S, require_between
 
+AUTO = "auto"
 HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
 # These decide what a change is. The others say how it is tested and carried out.
 REQUEST = ("state", "name", "runtime", "persist", "persist_method", "tsc_reliable", "trust_demoted_tsc")
@@ -37,11 +38,11 @@ class Settings(NamedTuple):
     after_reboot: str = ""
     before_change: str = ""
     after_change: str = ""
-    guard: bool = False
-    guard_interval: int = 60
+    guard: Optional[bool] = None  # None is auto
+    guard_interval: int = 5
     guard_action: str = "fall_back"
     guard_switch: bool = False
-    guard_metrics: str = ""
+    guard_metrics: str = AUTO
     native_code: bool = True
     fail_on_refusal: bool = True
     opt_out: bool = False
@@ -53,7 +54,7 @@ class Settings(NamedTuple):
 
     @property
     def wants_change(self) -> bool:
-        return not self.opt_out and (self.undoes or self.chooses_source or self.guard)
+        return not self.opt_out and (self.undoes or self.chooses_source or bool(self.guard))
 
     @property
     def may_leave_now(self) -> bool:
@@ -65,11 +66,10 @@ class Settings(NamedTuple):
         return self.runtime or self.persist
 
     @property
-    def wanted_guard(self) -> Guard:
+    def asked_guard(self) -> Guard:
+        """Its metrics may still be `auto`."""
         metrics = self.guard_metrics or None
-        return effective_guard(
-            Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code, self.max_offset)
-        )
+        return Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code, self.max_offset)
 
     @property
     def request(self) -> Dict[str, Any]:
@@ -82,13 +82,17 @@ def effective_guard(guard: Guard) -> Guard:
     return guard if guard.native_code else guard._replace(action="report", switch=False)
 
 
+def is_metrics_file(path: str) -> bool:
+    return bool(_METRICS_FILE.match(path))
+
+
 def require_valid_guard(guard: Guard, prefix: str = "") -> None:
     """`prefix` makes the options' names those of the role's variables."""
     require_between(f"{prefix}interval", guard.interval, *GUARD_INTERVAL)
     require_between("max_offset", guard.max_offset, *MAX_OFFSET)
-    if guard.metrics is not None and not _METRICS_FILE.match(guard.metrics):
+    if guard.metrics not in (None, AUTO) and not is_metrics_file(str(guard.metrics)):
         raise TimekeepingError(
-            f"{prefix}metrics must be an absolute path of letters, digits and _ . @ + - that ends in .prom, such as "
-            f"/var/lib/prometheus/node-exporter/timekeeping.prom, not {guard.metrics!r}.",
+            f"{prefix}metrics must be auto, or an absolute path of letters, digits and _ . @ + - that ends in .prom, "
+            f"such as /var/lib/prometheus/node-exporter/timekeeping.prom, not {guard.metrics!r}.",
             "bad_option",
         )

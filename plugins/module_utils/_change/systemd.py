@@ -6,7 +6,7 @@ from typing import Dict, List
 
 from .._errors import Refusal, TimekeepingError
 from .._host.container import detect_container
-from .._host.units import UNITS
+from .._host.units import BOOT_UNITS, UNITS
 from .._root import Root
 from .._storage.managed_files import ManagedFile, entry
 from .codes import Code
@@ -36,7 +36,7 @@ def has_systemd(root: Root) -> bool:
 
 def runs_systemd(root: Root) -> bool:
     """False for an image, and in a chroot or a container in which one is built."""
-    return root.directory == "/" and root.exists("run/systemd/system") and not detect_container(root)
+    return root.directory == "/" and root.exists(BOOT_UNITS) and not detect_container(root)
 
 
 def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None:
@@ -48,7 +48,7 @@ def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None
 
 
 def show(unit: str) -> Dict[str, str]:
-    output = systemctl("show", "--property=ActiveState,Result,ConditionResult", unit)
+    output = systemctl("show", "--property=ActiveState,StatusText", unit)
     return dict(line.partition("=")[::2] for line in output.splitlines())
 
 

@@ -7,6 +7,7 @@ from .._diagnosis.terms import SLOW_SOURCES, first_logged, usable
 from .._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from .._errors import Refusal
 from .._front_end import FrontEnd
+from .._host.records import Guard
 from .arguments import blocking_arguments
 from .codes import Code
 from .settings import ONLY_REPORTS, Settings
@@ -144,15 +145,16 @@ def _require_persistable(target: str, settings: Settings, facts: Facts, front: F
 
 
 def guard_advice(
-    source: Optional[str], turns_watchdog_off: bool, settings: Settings, facts: Facts, front: FrontEnd
+    source: Optional[str], unwatched: bool, guard: Optional[Guard], settings: Settings, facts: Facts, front: FrontEnd
 ) -> Optional[str]:
-    """`source` is the one that the host is left on."""
-    if not settings.native_code and settings.guard:
+    """`source` is the one that the host is left on, and `guard` the one that this run sets up."""
+    if guard and not guard.native_code and (settings.guard or not settings.native_code):
         return ONLY_REPORTS
     if not settings.native_code and facts.guard and facts.guard.native_code:
         return f"The installed guard still loads native code. To update it, use {front.settings(guard='true')}."
-    unwatched = turns_watchdog_off or facts.tsc.watchdog is False
-    if source != "tsc" or not unwatched or facts.guard or settings.guard or facts.platform.container:
+    if guard or facts.guard:
+        return None if guard else facts.message_of("guard_silent")
+    if source != "tsc" or not (unwatched or facts.tsc.watchdog is False) or facts.platform.container:
         return None
     return (
         "No kernel watchdog checks this TSC, so nothing would notice if it went wrong later, as after a migration. "

@@ -5,6 +5,7 @@ from typing import Iterator, List, NamedTuple
 from .._errors import with_full_stop
 from .._host.boot_args import watchdog_disabled_by
 from .._host.records import DEMOTIONS
+from .._host.units import SILENT_INTERVALS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
 from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
 from .stated import corrections
@@ -67,6 +68,13 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
         yield Finding("tsc_fallback", "warning", " ".join(earlier_fallback(host)))
     if host.seen.pending:
         yield Finding("change_unverified", "warning", " ".join(unverified_change(host)))
+    if host.seen.guard and host.seen.guard_silent:
+        yield Finding(
+            "guard_silent",
+            "warning",
+            f"The guard should check the clock every {host.seen.guard.interval} s, and has not finished a round in "
+            f"{SILENT_INTERVALS} times that. For the cause, run: journalctl -u timekeeping-guard",
+        )
     known = host.seen.checks.references if host.seen.checks else None
     if known and known.daemon == "" and known.by_daemon is None:
         message = "No time daemon keeps this clock, so it drifts, and nothing corrects it after a pause."

@@ -1,11 +1,10 @@
 """A host's facts in Prometheus's text format. docs/alerts.md lists the metrics. What is unknown is left out."""
 
-import calendar
 import time
-from typing import Any, Iterable, Mapping, Optional, Sequence, Tuple
+from typing import Any, Iterable, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from .._diagnosis.facts import Facts
-from .text import TIME_FORMAT, printable
+from .text import printable, unix_time
 
 Sample = Tuple[Mapping[str, Any], Optional[float]]
 
@@ -58,20 +57,35 @@ def host_metrics(facts: Facts) -> str:
             _one(
                 "fallback_timestamp_seconds",
                 "When the host was taken off a TSC that was proved wrong.",
-                _unix_time(facts.fallback.at) if facts.fallback else None,
+                unix_time(facts.fallback.at) if facts.fallback else None,
             ),
         ]
     )
 
 
-def guard_metrics(facts: Facts, fallbacks: int) -> str:
-    interval = facts.guard.interval if facts.guard else None
+class GuardCounts(NamedTuple):
+    """Since the guard started."""
+
+    rounds: int
+    fallbacks: int
+    interruptions: Mapping[str, int]  # by their kind
+    interrupted_s: Mapping[str, float]
+
+
+def guard_metrics(interval_s: float, counts: GuardCounts) -> str:
+    def by_kind(values: Mapping[str, float]) -> Sequence[Sample]:
+        return [({"kind": kind}, value) for kind, value in values.items()]
+
+    counters = [
+        ("rounds", "How many rounds the guard has made.", [({}, counts.rounds)]),
+        ("fallbacks", "How often it left tsc.", [({}, counts.fallbacks)]),
+        ("interruptions", "The pauses, resumes and changes of rate that it saw.", by_kind(counts.interruptions)),
+        ("interrupted_seconds", "How long they took.", by_kind(counts.interrupted_s)),
+    ]
     return "".join(
         [
-            _family(
-                "guard_fallbacks_total", "How often the guard left tsc in this boot.", [({}, fallbacks)], "counter"
-            ),
-            _one("guard_interval_seconds", "The time between two rounds of the guard.", interval),
+            *(_family(f"guard_{name}_total", meaning, samples, "counter") for name, meaning, samples in counters),
+            _one("guard_interval_seconds", "The time between two rounds of the guard.", interval_s),
             _one("guard_last_round_timestamp_seconds", "When the guard last checked.", round(time.time(), 3)),
         ]
     )
@@ -102,10 +116,3 @@ def _verdicts(verdict: str, known: Sequence[str]) -> Sequence[Sample]:
 
 def _scaled(value: Optional[float], factor: float) -> Optional[float]:
     return None if value is None else value * factor
-
-
-def _unix_time(text: str) -> Optional[int]:
-    try:
-        return calendar.timegm(time.strptime(text, TIME_FORMAT))
-    except ValueError:  # a stored record may hold any text
-        return None

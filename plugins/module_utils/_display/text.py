@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import datetime
 from typing import Dict, Mapping, Optional, Sequence
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
@@ -17,6 +18,13 @@ def printable(text: object) -> str:
 def printable_diff(diff: Mapping[str, str]) -> Dict[str, str]:
     """Ansible's --diff prints a file's text as it is."""
     return {key: re.sub(r"[^\t\n]+", lambda part: printable(part[0]), text) for key, text in diff.items()}
+
+
+def unix_time(text: str) -> Optional[float]:
+    try:
+        return datetime.strptime(f"{text}+0000", f"{TIME_FORMAT}%z").timestamp()
+    except ValueError:  # a stored record may hold any text
+        return None
 
 
 def count(number: int, noun: str = "host", plural: str = "") -> str:

@@ -116,8 +116,11 @@ class Change(NamedTuple):
 
     @property
     def outlasts_boot(self) -> bool:
-        """A live switch alone ends with the boot, and needs only /run to be writable."""
-        return self.reboot_required or self.may_be_drained or self.parts not in ([], [SOURCE])
+        """A live switch alone ends with the boot, as does its guard, and needs only /run to be writable."""
+        return self.reboot_required or self.may_be_drained or not all(map(self.ends_with_boot, self.parts))
+
+    def ends_with_boot(self, part: str) -> bool:
+        return part == SOURCE or (part == GUARD and self.new.guard is not None and not self.new.guard.lasting)
 
 
 class Record(NamedTuple):

@@ -12,7 +12,7 @@ from .managers import read_managers
 from .record_files import read_record
 from .records import ClockProbe, KernelLog, Machine, Observation, Persisted
 from .sources import read_sources
-from .units import read_boot_unit, read_guard
+from .units import is_guard_silent, read_boot_unit, read_guard
 
 
 def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockProbe]) -> Observation:
@@ -24,7 +24,7 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
     except (TimekeepingError, OSError) as problem:
         error = str(problem)
     unit, boot_id, kept, change = read_boot_unit(root), read_boot_id(root), record.persisted, record.pending
-    this_boot = bool(kept and kept.boot_id and kept.boot_id == boot_id)
+    this_boot, guard = bool(kept and kept.boot_id and kept.boot_id == boot_id), read_guard(root)
     return Observation(
         sources=read_sources(root),
         machine=machine,
@@ -38,7 +38,8 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         boot_id=boot_id,
         pending={"id": change.id, "target": change.target, "drained": change.drained} if change else None,
         fallback=record.fallback,
-        guard=read_guard(root),
+        guard=guard,
+        guard_silent=bool(guard and probe and not machine.container and is_guard_silent(root, guard)),
         chosen=record.chosen_source(unit.source if unit else None),
         records_denied=denied,
     )

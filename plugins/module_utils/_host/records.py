@@ -114,12 +114,13 @@ class Fallback(NamedTuple):
 class Guard(NamedTuple):
     """How the guard is set up."""
 
-    interval: int = 60  # seconds between rounds
+    interval: int = 5  # seconds between rounds
     action: str = "fall_back"  # or report
     switch: bool = False
     metrics: Optional[str] = None
     native_code: bool = True
     max_offset: float = OFFSET_LIMIT_S
+    lasting: bool = True  # else it lives in /run, and ends with this boot
 
 
 class Statement(NamedTuple):
@@ -242,3 +243,4 @@ class Observation(NamedTuple):
     chosen: Optional[str] = None  # the source that somebody named or persisted
     records_denied: Optional[str] = None  # the path of a record that this user may not read
     max_offset_s: float = OFFSET_LIMIT_S
+    guard_silent: bool = False

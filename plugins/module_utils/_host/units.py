@@ -1,16 +1,23 @@
 """Where our systemd units live, and how they are set up."""
 
+import os
 import re
+import time
+from contextlib import suppress
 from typing import Dict, NamedTuple, Optional
 
 from .._root import Root
+from .._storage.places import BOOT_STATE, EARLIER_GUARD_FILES, GUARD_ROUND_NAME
 from .records import Fallback, Guard
 
 UNITS = "etc/systemd/system"
 BOOT_UNIT = "timekeeping-clocksource.service"
 BOOT_SCRIPT = "etc/timekeeping/select-clocksource.sh"
 GUARD_SERVICE = "timekeeping-guard.service"
-GUARD_TIMER = "timekeeping-guard.timer"
+GUARD_TIMER = "timekeeping-guard.timer"  # of release 1.1.0
+BOOT_UNITS = "run/systemd/system"  # systemd makes it as it starts
+GUARD_FILE, BOOT_GUARD_FILE = f"{UNITS}/{GUARD_SERVICE}", f"{BOOT_UNITS}/{GUARD_SERVICE}"
+SILENT_INTERVALS = 3
 
 
 class BootUnit(NamedTuple):
@@ -33,24 +40,46 @@ def read_boot_unit(root: Root) -> Optional[BootUnit]:
 
 
 def read_guard(root: Root) -> Optional[Guard]:
-    """None unless its timer is enabled."""
-    if not root.exists(f"{UNITS}/timers.target.wants/{GUARD_TIMER}"):
+    """None unless it is enabled, or was set up for this boot."""
+    options, lasting = read_guard_options(root) or {}, root.exists(GUARD_FILE)
+    interval = options.get("--every", "")
+    if options and not interval and has_guard_timer(root):
+        period = re.search(r"(?m)^OnUnitActiveSec=(.*)$", root.text(f"{UNITS}/{GUARD_TIMER}") or "")
+        interval = period.group(1) if period else ""
+    elif lasting and GUARD_SERVICE not in root.names(f"{UNITS}/sysinit.target.wants"):
         return None
-    options = read_guard_options(root)
-    interval = re.search(r"(?m)^OnUnitActiveSec=([0-9]{1,6})$", root.text(f"{UNITS}/{GUARD_TIMER}") or "")
-    if options is None or interval is None:
+    if not re.fullmatch(r"[0-9]{1,6}", interval):
         return None
     limit = re.fullmatch(r"[0-9]{1,6}\.[0-9]{1,20}", options.get("--max-offset", ""))
     return Guard(
-        interval=int(interval.group(1)),
+        interval=int(interval),
         action=options.get("--action", "report"),
         switch="--switch" in options,
         metrics=options.get("--metrics"),
         native_code="--no-native-code" not in options,
         max_offset=float(limit.group()) if limit else Guard().max_offset,
+        lasting=lasting,
     )
 
 
 def read_guard_options(root: Root) -> Optional[Dict[str, str]]:
-    command = re.search(r"(?m)^ExecStart=.*/timekeeping guard (.*)$", root.text(f"{UNITS}/{GUARD_SERVICE}") or "")
+    unit = root.text(GUARD_FILE) or root.text(BOOT_GUARD_FILE) or ""
+    command = re.search(r"(?m)^ExecStart=.*/timekeeping guard (.*)$", unit)
     return dict(word.partition("=")[::2] for word in command.group(1).split()) if command else None
+
+
+def has_guard_timer(root: Root) -> bool:
+    return root.exists(f"{UNITS}/timers.target.wants/{GUARD_TIMER}")
+
+
+def is_guard_silent(root: Root, guard: Guard) -> bool:
+    """For a running host. Where systemd does not run, as in a chroot, no round is due."""
+    for name in (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_FILES[0]):
+        with suppress(FileNotFoundError):
+            try:
+                age_s = abs(time.time() - os.stat(root.path(name)).st_mtime)
+            except PermissionError:  # nothing shows that it is
+                return False
+            if age_s <= SILENT_INTERVALS * guard.interval:
+                return False
+    return root.exists(BOOT_UNITS)

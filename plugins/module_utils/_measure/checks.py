@@ -5,7 +5,7 @@ import struct
 from statistics import median
 from typing import Mapping, Optional
 
-from .._host.records import ClockChecks, Frequency, NtpStatus, Observation, References, WarpResult
+from .._host.records import ClockChecks, Frequency, MeasuredRate, NtpStatus, Observation, OffsetReading, References, WarpResult
 from .._limits import OFFSET_LIMIT_S, RATE_EXACT_PPM, RATE_LIMIT_PPM
 from .._root import Root
 from .bindings import Unmeasurable
@@ -13,7 +13,7 @@ from .calls import Call
 from .discipline import read_discipline
 from .libc import Libc
 from .native import NativeLoader
-from .rate import measure_rate, read_offset
+from .rate import Moment, measure_rate, read_moment, read_offset
 from .warp.source import Source
 
 TSC_TIMING_S = 0.05
@@ -69,10 +69,18 @@ class Checker:
             rate, offset = measure_rate(Root())
         except Unmeasurable as error:
             return found._replace(rate_problem=str(error))
-        known = found.references
-        if known and (known.by_hypervisor is None or known.by_hypervisor.source == offset.source):
-            found = found._replace(references=known._replace(by_hypervisor=offset))  # an RTC's tick is exact
-        return found._replace(rate=rate)
+        return with_hypervisor_offset(found, offset)._replace(rate=rate)
+
+    def moment(self, before: Optional[Moment], rate: Optional[MeasuredRate], samples: bool) -> Moment:
+        return read_moment(Root(), before, rate, samples)
+
+
+def with_hypervisor_offset(found: ClockChecks, offset: OffsetReading) -> ClockChecks:
+    """An RTC's tick is more exact than its whole seconds, and still ranks below a PTP clock."""
+    known = found.references
+    if known and (known.by_hypervisor is None or known.by_hypervisor.source == offset.source):
+        return found._replace(references=known._replace(by_hypervisor=offset))
+    return found
 
 
 def daemon_shows_rate(found: ClockChecks) -> bool:

@@ -28,8 +28,11 @@ REFERENCE_TOLERANCE_PPM = 100  # of an RTC's crystal
 MAX_SAMPLES = 5  # an RTC cannot be read while it updates, so only a longer span narrows the error
 RTC_REST_S = 0.75  # after a tick. A clock that is a quarter slow still wakes before the next
 RTC_POLL_S = 0.0002
-MAX_RTC_POLLS = 20_000  # for one tick. Polls are counted instead of reading the clock, which may be faulty
+RTC_FOLLOWING_POLL_S = 0.001  # for samples that are seconds apart
+RTC_EARLY_S = 0.005  # by which a sampler that knows when the tick is due wakes before it
+RTC_PATIENCE_S = 4.0  # for one tick. Polls are counted instead of reading the clock, which may be faulty
 PTP_GAP_S = 0.25
+CLOCK_BOOTTIME = 7  # Python 3.6 has no name for it
 
 
 class Sample(NamedTuple):
@@ -38,6 +41,15 @@ class Sample(NamedTuple):
     seconds: float
     earliest: float
     latest: float
+
+
+class Moment(NamedTuple):
+    """All clocks at once."""
+
+    asleep_s: float  # how long the host has been suspended in this boot
+    wall_s: float  # the wall clock less CLOCK_MONOTONIC, which changes only when it is set
+    sample: Optional[Sample] = None
+    offset: Optional[OffsetReading] = None  # from the reference of that sample
 
 
 Sampler = Callable[[], Sample]
@@ -66,6 +78,35 @@ def read_offset(root: Root) -> Optional[OffsetReading]:
     return _offset_at(Sample(int(text) + 0.5, earliest - 0.5, latest + 0.5), "rtc") if text.isdigit() else None
 
 
+def read_moment(root: Root, before: Optional[Moment], rate: Optional[MeasuredRate], samples: bool) -> Moment:
+    """With `samples` it waits up to a second for the RTC's tick, asleep if `before` shows when that is due."""
+    sample, source = None, "ptp"
+    if samples:
+        with suppress(OSError), _ptp_clock(root, RATE_CLOCKS) as read_seconds:
+            sample = read_seconds and _narrowest(read_seconds)
+    if samples and sample is None:
+        with suppress(Unmeasurable, OSError, ValueError), _rtc_ticks(root, RTC_FOLLOWING_POLL_S) as tick:
+            if before and before.sample:
+                _sleep_until_tick(before.sample, rate)
+            sample, source = tick(), "rtc"
+    offset = _offset_at(sample, source) if sample else None
+    return Moment(_lead_of(CLOCK_BOOTTIME), _lead_of(time.CLOCK_REALTIME), sample, offset)
+
+
+def _lead_of(clock: int) -> float:
+    """Over CLOCK_MONOTONIC. The process may be preempted between two readings, which only adds to it."""
+    return min(-time.monotonic() + time.clock_gettime(clock) for __ in range(2))
+
+
+def _sleep_until_tick(last: Sample, rate: Optional[MeasuredRate]) -> None:
+    period_s, error = (1 + rate.ppm / 1e6, rate.error_ppm / 1e6) if rate else (1.0, RATE_EXACT_PPM / 1e6)
+    now = _raw()
+    early_s = RTC_EARLY_S + error * (now - last.earliest)
+    wake = now + (last.earliest - early_s - now) % period_s
+    for __ in range(3):  # in steps, since a daemon may slew the clock by which we sleep
+        time.sleep(min(period_s, max(0.0, wake - _raw())) * 0.9)
+
+
 def _offset_at(sample: Sample, source: str) -> OffsetReading:
     before, wall, after = _raw(), time.time(), _raw()
     earliest, latest = wall - after + sample.earliest, wall - before + sample.latest
@@ -78,7 +119,7 @@ def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRat
     while True:
         time.sleep(rest_s)
         samples.append(sample())
-        rates = [_between(first, last, reference) for first, last in itertools.combinations(samples, 2)]
+        rates = [rate_between(first, last, reference) for first, last in itertools.combinations(samples, 2)]
         if max(rate.ppm - rate.error_ppm for rate in rates) > min(rate.ppm + rate.error_ppm for rate in rates):
             raise Unmeasurable("it did not run evenly against the system clock, so one of them was set or paused")
         best = min(rates, key=lambda rate: rate.error_ppm)
@@ -88,7 +129,7 @@ def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRat
             return best, samples[-1]
 
 
-def _between(first: Sample, last: Sample, reference: str) -> MeasuredRate:
+def rate_between(first: Sample, last: Sample, reference: str) -> MeasuredRate:
     span = last.seconds - first.seconds
     if span <= 0:
         raise Unmeasurable("it stood still or was set back")
@@ -104,16 +145,22 @@ def _raw() -> float:
 def _against_rtc(root: Root) -> Optional[Tuple[MeasuredRate, Sample]]:
     if not root.exists(RTC_SECONDS):
         return None
+    with _rtc_ticks(root, RTC_POLL_S) as tick:
+        return compare(tick, "rtc", RTC_REST_S)
+
+
+@contextmanager
+def _rtc_ticks(root: Root, poll_s: float) -> Iterator[Sampler]:
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     with open(root.path(RTC_SECONDS), "rb", buffering=0) as file:
-        return compare(lambda: next_tick(lambda: int(os.pread(file.fileno(), 32, 0)), step), "rtc", RTC_REST_S)
+        yield lambda: next_tick(lambda: int(os.pread(file.fileno(), 32, 0)), step, poll_s)
 
 
-def next_tick(read_seconds: Callable[[], int], step: float = 0.0) -> Sample:
+def next_tick(read_seconds: Callable[[], int], step: float = 0.0, poll_s: float = RTC_POLL_S) -> Sample:
     """An RTC shows whole seconds, so only the moment of its tick is exact. `step` is our own clock's resolution."""
     earliest, old = _raw(), read_seconds()
-    for __ in range(MAX_RTC_POLLS):
-        time.sleep(RTC_POLL_S)
+    for __ in range(round(RTC_PATIENCE_S / poll_s)):
+        time.sleep(poll_s)
         before, seconds = _raw(), read_seconds()
         if seconds != old:
             return Sample(seconds, earliest - step, _raw() + step)

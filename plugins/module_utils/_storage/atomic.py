@@ -13,15 +13,16 @@ _TEMPORARY = re.compile(re.escape(_PREFIX) + r"([0-9]{1,7})-\w+\Z")
 _CONTENT_SIGNATURES = ("security.ima", "security.evm")
 
 
-def write_atomically(path: str, content: bytes, mode: int = 0o644) -> None:
+def write_atomically(path: str, content: bytes, mode: int = 0o644, durable: bool = True) -> None:
     """Replace the file at `path`, which must be resolved already. `mode` is for a new file.
 
     An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them.
+    One that is not `durable` waits for no disk, and a crash may lose it.
     """
-    write_together({path: [content]}, mode)
+    write_together({path: [content]}, mode, durable)
 
 
-def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644) -> None:
+def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, durable: bool = True) -> None:
     """As `write_atomically`. No file is replaced until every new one is on disk, so a full disk leaves no mix."""
     directories = {os.path.dirname(path) for path in contents}
     for directory in directories:
@@ -31,15 +32,17 @@ def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644) -
     try:
         with contextlib.ExitStack() as open_files:
             for path, pieces in contents.items():
-                # Not tempfile, whose imports would be a tenth of a round of the guard.
                 temporary = os.path.join(os.path.dirname(path), f"{_PREFIX}{os.getpid()}-{os.urandom(6).hex()}")
                 descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, 0o600)
                 drafts[path] = temporary, descriptor
                 _fill(open_files.enter_context(os.fdopen(descriptor, "wb")), pieces, path, mode)
+                if durable:
+                    os.fsync(descriptor)
             for path, (temporary, descriptor) in drafts.items():
                 os.replace(temporary, path)
-                os.fsync(descriptor)  # vfat keeps size and first cluster in the directory entry, which is new now
-        for directory in directories:
+                if durable:  # vfat keeps size and first cluster in the directory entry, which is new now
+                    os.fsync(descriptor)
+        for directory in directories if durable else ():
             sync_directory(directory)
     except BaseException as error:
         for temporary, __ in drafts.values():
@@ -58,7 +61,6 @@ def _fill(draft: BinaryIO, pieces: Iterable[bytes], path: str, mode: int) -> Non
     else:
         with _ignoring(errno.EPERM, errno.ENOTSUP):  # on vfat the mount decides the mode
             os.fchmod(draft.fileno(), mode)
-    os.fsync(draft.fileno())
 
 
 def make_directories(path: str) -> None:

@@ -7,5 +7,5 @@ BOOT_RECORD = f"{BOOT_STATE}/record.json"  # it exists only while it says more t
 RUN_LOCK = f"{BOOT_STATE}/run.lock"  # held while a run changes the host. A fallback never waits for it
 RECORD_LOCK = f"{BOOT_STATE}/record.lock"  # held for one write of the record
 GUARD_INSTALLED = f"{BOOT_STATE}/guard-installed"  # during this boot, so its switch at boot waits for the next
-GUARD_STATE_NAME = "guard.json"
-GUARD_BYTECODE_NAME = "guard.bytecode"
+GUARD_ROUND_NAME = "guard-round"  # its time is that of the guard's latest round
+EARLIER_GUARD_FILES = (f"{BOOT_STATE}/guard.json", f"{BOOT_STATE}/guard.bytecode")  # what 1.1.0 kept between rounds

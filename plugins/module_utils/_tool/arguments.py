@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, Callable, Dict, List, Tuple
 
-from .._limits import MAX_OFFSET, OFFSET_LIMIT_S
+from .._limits import GUARD_INTERVAL, MAX_OFFSET, OFFSET_LIMIT_S
 from .._storage.places import BOOT_STATE
 from .._version import VERSION
 from .terminal import UNKNOWN, print_error
@@ -51,12 +51,17 @@ def _outputs(parser: Parser, prometheus: bool = False) -> None:
         group.add_argument("--prometheus", action="store_true", help="print metrics in Prometheus's text format")
 
 
-def _max_offset(parser: Parser) -> None:
+def _seconds(least: float, most: float) -> Callable[[str], float]:
     def seconds(text: str) -> float:
-        if not MAX_OFFSET[0] <= float(text) <= MAX_OFFSET[1]:
-            raise argparse.ArgumentTypeError("it must be from {:,} to {:,} {}".format(*MAX_OFFSET))
+        if not least <= float(text) <= most:
+            raise argparse.ArgumentTypeError(f"it must be from {least:,} to {most:,} seconds")
         return float(text)
 
+    return seconds
+
+
+def _max_offset(parser: Parser) -> None:
+    seconds = _seconds(*MAX_OFFSET[:2])
     meaning = f"how far the wall clock may be ahead or behind (default {OFFSET_LIMIT_S:g})"
     parser.add_argument("--max-offset", type=seconds, default=OFFSET_LIMIT_S, metavar="SECONDS", help=meaning)
 
@@ -113,9 +118,15 @@ def _fix(parser: Parser) -> None:
     parser.add_argument(
         "--name", default="auto", metavar="SOURCE", help="the clocksource to use; by default it follows the advice"
     )
+    parser.add_argument(
+        "--no-guard", dest="guard", action="store_const", const=False, help="install no guard, and so no tsc=reliable"
+    )
 
 
 def _guard(parser: Parser) -> None:
+    parser.add_argument(
+        "--every", type=_seconds(0, GUARD_INTERVAL[1]), metavar="SECONDS", help="keep running, with rounds this far apart"
+    )
     parser.add_argument(
         "--action",
         choices=("report", "fall_back"),
@@ -126,7 +137,7 @@ def _guard(parser: Parser) -> None:
     _max_offset(parser)
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
     parser.add_argument(
-        "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where a round keeps its state for the next"
+        "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where each round leaves its time"
     )
 
 
@@ -138,7 +149,7 @@ COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
     "callers": (_callers, "count clock system calls by process; needs root"),
     "fix": (_fix, "switch to a fast clocksource after testing it, or away from a wrong one; needs root"),
     "undo": (_undo, "take back every change of fix, the role and the guard; needs root"),
-    "guard": (_guard, "run one round of the guard: 0 done, 2 time is still wrong, 3 it could not do its job"),
+    "guard": (_guard, "keep checking; or one round: 0 done, 2 time is still wrong, 3 it could not do its job"),
 }
 
 

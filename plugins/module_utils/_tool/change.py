@@ -24,7 +24,7 @@ def change(options: Options) -> int:
         settings = settings._replace(state="absent")
     else:
         require_source_name(options.name)
-        settings = settings._replace(runtime=True, persist=options.persist, name=options.name)
+        settings = settings._replace(runtime=True, persist=options.persist, name=options.name, guard=options.guard)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a lost connection must not end the change halfway
     host = Host(Root(), NativeLoader(options.native_code), TOOL)
     with progress("Testing the clock" if options.check else "Testing and changing the clock"):

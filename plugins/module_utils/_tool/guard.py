@@ -1,26 +1,37 @@
-"""`timekeeping guard`: one round. It prints only what has changed, since a timer runs it every minute."""
+"""`timekeeping guard`: one round, or with --every a service. It prints only what has changed."""
 
 import os
+import re
+import socket
 import sys
+import time
 from contextlib import suppress
+from typing import Callable, List, NoReturn, Optional
 
+from .._change.guard_units import FAILING
 from .._change.host import Host
 from .._change.settings import effective_guard
 from .._display.text import printable
 from .._errors import TimekeepingError
 from .._front_end import TOOL
-from .._guard.round import Round
+from .._guard.watch import Watch
+from .._host.machine import parse_cpu_list
 from .._host.records import Guard
+from .._host.units import read_guard
 from .._measure.native import NativeLoader
-from .._measure.warp.cpus import reserved_cpus
+from .._measure.warp.cpus import isolated_cpus
 from .._measure.warp.workers import GENTLE
 from .._root import Root
 from .arguments import Options
 from .terminal import OK, WRONG, print_text
 
+CRON_INTERVAL_S = 60  # what the metrics assume of whatever runs single rounds
+
 
 def guard(options: Options) -> int:
-    settings = Guard(**{name: getattr(options, name) for name in Guard._fields if name != "interval"})
+    root, installed = Root(), read_guard(Root())
+    interval = (installed.interval if installed else CRON_INTERVAL_S) if options.every is None else options.every
+    settings = Guard(interval, options.action, options.switch, options.metrics, options.native_code, options.max_offset)
     if settings != effective_guard(settings):
         raise TimekeepingError(
             "--action=fall_back and --switch need the warp test, which cannot run with --no-native-code. Leave out "
@@ -29,17 +40,58 @@ def guard(options: Options) -> int:
         )
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
-    _leave_reserved_cpus(Root())
-    host = Host(Root(), NativeLoader(settings.native_code), TOOL, GENTLE)
-    facts = Round(host, settings, options.state_dir, _log).run(always_log=sys.stdout.isatty())
-    return WRONG if facts.correctness.verdict == "wrong" else OK
+    host, take_cpus = Host(root, NativeLoader(settings.native_code), TOOL, GENTLE), _own_cpus(root)
+    if options.every is not None:
+        _serve(Watch(host, settings, options.state_dir, _log), interval, take_cpus)
+    lines: List[str] = []
+    take_cpus()
+    watch = Watch(host, settings, options.state_dir, lines.append)
+    is_wrong = watch.round().correctness.verdict == "wrong"
+    for line in lines if is_wrong or len(lines) > 1 or sys.stdout.isatty() else ():  # cron mails any output
+        _log(line)
+    for problem in watch.problems:
+        raise problem
+    return WRONG if is_wrong else OK
 
 
-def _leave_reserved_cpus(root: Root) -> None:
-    with suppress(OSError, ValueError):
-        os.sched_setaffinity(0, os.sched_getaffinity(0) - reserved_cpus(root))
+def _serve(watch: Watch, interval_s: float, take_cpus: Callable[[], None]) -> NoReturn:
+    """Only a bug, or a Python that was replaced, ends it. systemd then starts it again."""
+    manager, logged = os.environ.pop("NOTIFY_SOCKET", None), None
+    while True:
+        started = time.monotonic()
+        take_cpus()
+        try:
+            watch.round()
+            problem = next(iter(watch.problems), None)
+        except TimekeepingError as error:
+            problem = error
+        status = f"{FAILING}{printable(problem)}" if problem else "Checking the clock."
+        if problem and status != logged:
+            _log(str(problem))
+        logged = status
+        _notify(manager, f"READY=1\nWATCHDOG=1\nSTATUS={status}")
+        time.sleep(min(interval_s, max(0.0, started + interval_s - time.monotonic())))
+
+
+def _notify(manager: Optional[str], message: str) -> None:
+    if manager:
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+            sender.sendto(message.encode(), socket.MSG_DONTWAIT, re.sub("^@", "\0", manager))
+
+
+def _own_cpus(root: Root) -> Callable[[], None]:
+    """Each round takes them again, since pinning loses a CPU that is offline, and it would then count as reserved."""
+    listed = re.search(r"(?m)^Cpus_allowed_list:\s*(\S+)", root.text("proc/self/status") or "")
+    allowed = parse_cpu_list(listed.group(1)) if listed else os.sched_getaffinity(0)
+
+    def take() -> None:
+        with suppress(OSError, ValueError):
+            os.sched_setaffinity(0, allowed - isolated_cpus(root))
+
+    return take
 
 
 def _log(line: str) -> None:
-    print_text(printable(line))
-    sys.stdout.flush()
+    with suppress(OSError):  # a log that is full or gone must not end the guard
+        print_text(printable(line))
+        sys.stdout.flush()

@@ -43,12 +43,9 @@ def _run(options: Options) -> int:
 
         return check(options)
     if options.command == "guard":
-        from .bytecode import caching_bytecode
+        from .guard import guard
 
-        with caching_bytecode(options.state_dir):
-            from .guard import guard
-
-            return guard(options)
+        return guard(options)
     if options.command in ("fix", "undo"):
         from .change import change
 

@@ -36,7 +36,7 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
     if empty:
         raise bad_variables(f"{', '.join(empty)} has no value. Give it one, or leave it out.")
     values = {name.removeprefix(PREFIX): value for name, value in _validated(ROLE_OPTIONS, given).items()}
-    values["tsc_reliable"] = _tsc_reliable(values["tsc_reliable"])
+    values |= {name: _auto_or_boolean(name, values[name]) for name in ("tsc_reliable", "guard")}
     values["warp_test"] = _warp_test(values["warp_test"])
     values["guard_metrics"] = values["guard_metrics"] or ""
     values["opt_out"] |= OPT_OUT in near_misses(defined).values()
@@ -56,11 +56,11 @@ def _validated(spec: Mapping[str, Any], given: Mapping[str, Any], context: str =
     return dict(validation.validated_parameters)
 
 
-def _tsc_reliable(value: Any) -> bool | None:
+def _auto_or_boolean(name: str, value: Any) -> bool | None:
     try:
         return None if value == "auto" else bool(boolean(value))
     except TypeError:
-        raise bad_variables(f"clocksource_tsc_reliable must be auto, true or false, not {value!r}.") from None
+        raise bad_variables(f"{PREFIX}{name} must be auto, true or false, not {value!r}.") from None
 
 
 def _warp_test(value: Any) -> dict[str, Any]:
@@ -82,7 +82,7 @@ def _problems(settings: Settings) -> Iterator[str]:
         require_between("clocksource_max_offset", settings.max_offset, *MAX_OFFSET)
         require_between("clocksource_settle", settings.settle, *SETTLE)
         require_between("clocksource_warp_test.duration", settings.warp_test.get("duration"), *WARP_DURATION)
-        require_valid_guard(settings.wanted_guard, f"{PREFIX}guard_")
+        require_valid_guard(settings.asked_guard, f"{PREFIX}guard_")
         parse_cpu_list(",".join(map(str, settings.warp_test.get("cpus", [0]))))
     except TimekeepingError as error:
         yield str(error)

@@ -17,11 +17,11 @@ clocksource_before_reboot: ""
 clocksource_after_reboot: ""
 clocksource_before_change: ""
 clocksource_after_change: ""
-clocksource_guard: false
-clocksource_guard_interval: 60
+clocksource_guard: auto
+clocksource_guard_interval: 5
 clocksource_guard_action: fall_back
 clocksource_guard_switch: false
-clocksource_guard_metrics: ""
+clocksource_guard_metrics: auto
 clocksource_native_code: true
 clocksource_max_offset: 1.0
 clocksource_fail_on_refusal: true

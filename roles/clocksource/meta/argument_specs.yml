@@ -38,7 +38,7 @@ argument_specs:
         description:
           - Whether to write C(tsc=reliable), which turns off the kernel's checks of the TSC. V(auto), V(true) or V(false).
           - V(auto) does so after a passed test, for an invariant TSC or on Xen HVM, except when leaving a slow kvm-clock.
-            It never does for a CPU with C(tsc_adjust), or while a CPU is offline.
+            It never does for a CPU with C(tsc_adjust), while a CPU is offline, or without a guard that can fall back.
           - V(true) is refused where the kernel repaired the TSC at boot. V(false) removes one that the role wrote.
         type: raw
         default: auto
@@ -97,15 +97,17 @@ argument_specs:
         version_added: 1.1.0
       clocksource_guard:
         description:
-          - Install the command-line tool and the guard, a systemd timer that keeps checking the clock.
-          - It is a change by itself. V(false) leaves an installed guard as it is, and only O(clocksource_state=absent) removes it.
-        type: bool
-        default: false
+          - Whether to install the guard, a systemd service that keeps checking the clock, with the command-line tool.
+          - V(auto) installs it where the role moves onto, or persists, a TSC that no kernel watchdog will check. One that
+            comes with a live switch alone ends with that boot. A guard that is there keeps the settings that you do not set.
+          - V(true) is a change by itself. V(false) leaves an installed guard as it is, and only O(clocksource_state=absent) removes it.
+        type: raw
+        default: auto
         version_added: 1.1.0
       clocksource_guard_interval:
         description: The seconds between two rounds of the guard, from 5 to 86400.
         type: int
-        default: 60
+        default: 5
         version_added: 1.1.0
       clocksource_guard_action:
         description: On a TSC that is proved wrong, V(fall_back) moves to the best clocksource that passes. V(report) only logs.
@@ -119,9 +121,11 @@ argument_specs:
         default: false
         version_added: 1.1.0
       clocksource_guard_metrics:
-        description: A file that ends in C(.prom), in the directory of node_exporter's textfile collector.
+        description:
+          - A file that ends in C(.prom), in the directory of node_exporter's textfile collector. Empty means none.
+          - V(auto) takes that directory from the configuration of the host's node_exporter, if it has one.
         type: str
-        default: ""
+        default: auto
         version_added: 1.1.0
       clocksource_native_code:
         description:

@@ -39,7 +39,11 @@ def online_cpus(root: Root) -> Set[int]:
 def reserved_cpus(root: Root) -> Set[int]:
     """Those that are isolated, or that taskset, CPUAffinity= or a cpuset keeps from this process."""
     kept_from_us = online_cpus(root) - os.sched_getaffinity(0) if root.directory == "/" else set()
-    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full") | kept_from_us
+    return isolated_cpus(root) | kept_from_us
+
+
+def isolated_cpus(root: Root) -> Set[int]:
+    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full")
 
 
 def select_cpus(online: Set[int], reserved: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:

@@ -30,7 +30,8 @@ class Pace(NamedTuple):
 
 
 THOROUGH = Pace(10_000)  # more hand-offs would hardly narrow the bound
-GENTLE = Pace(2 * LEAST_HANDOFFS, 0.003)  # for a test that runs every minute beside a host's real work
+GENTLE = Pace(2 * LEAST_HANDOFFS, 0.003)  # for a test beside a host's real work
+BRIEF = Pace(LEAST_HANDOFFS + 100, 0.0005)  # for one that runs every few seconds
 
 
 class _Worker:
