@@ -148,6 +148,9 @@ releases:
         each shown. Read the porting guide, and upgrade all controllers of a fleet together.
       major_changes:
         - >-
+          The guard is a service that checks every 5 s, and notices a pause, a migration or a resume. The role and ``fix``
+          install it where they move onto, or persist, a TSC that no kernel watchdog will check.
+        - >-
           The whole change runs on the host, in one engine for the role, the tool and the guard. A switch with persist takes
           one module run. Two controllers may meet on one host.
         - Add ``timekeeping fix`` and ``timekeeping undo``, for a host that Ansible does not manage.
@@ -160,6 +163,9 @@ releases:
           partitions in place, and never run ``grub-mkconfig`` or ``proxmox-boot-tool``. Edits by 1.0.0 and 1.1.0 are undone
           the same way.
       minor_changes:
+        - >-
+          Add the finding ``guard_silent``, the alert ``ClockOrderUnknown``, ``timekeeping guard --every``, and metrics of
+          the guard's interruptions. Its metrics go to the host's node_exporter unless ``clocksource_guard_metrics`` is empty.
         - The tool's advice names the tool's own commands.
         - >-
           Add ``clocksource_max_offset`` (``max_offset``, ``--max-offset``), the findings ``clock_offset_wrong``,
@@ -189,6 +195,14 @@ releases:
         - clocksource_facts, clocksource_info - a TSC that the log marks unstable gives the advice even where the speed is
           ``unknown``. The advice was ``unproven`` there.
       breaking_changes:
+        - >-
+          ``clocksource_guard`` is ``auto`` by default. A host with the ``tsc=reliable`` of an earlier release gets the guard
+          at its next run with ``clocksource_persist``. To decline, set ``clocksource_guard=false``. The role then removes
+          that argument, unless you also set ``clocksource_tsc_reliable=true``.
+        - >-
+          ``timekeeping-guard.service`` replaces ``timekeeping-guard.timer`` at a host's next run that may change it. Name
+          the service in your scripts. A single round of ``timekeeping guard`` keeps no state, and prints nothing on a healthy
+          host. ``clocksource_tool`` refuses to remove the file that a guard runs, so remove the guard first.
         - >-
           The modules ``clocksource_pending``, ``clocksource_record`` and ``clocksource_fallback`` are gone, since a record
           that is written behind the engine's back can disarm a host. Delete their tasks. The facts ``pending``, ``persisted``
@@ -238,6 +252,7 @@ releases:
           merged or replaced. Change any password that was in a report which you have shared.
         - The diffs of ``--diff`` spell out control characters.
       bugfixes:
+        - A guard whose script is missing no longer counts as working, and a busy host no longer turns a warp into ``unknown``.
         - >-
           A fallback never returns to a TSC that was proved wrong because another clocksource's test was inconclusive. If every
           clocksource is wrong, the fault is recorded and our ``tsc=reliable`` is removed.

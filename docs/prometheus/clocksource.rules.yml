@@ -71,6 +71,15 @@ groups:
           summary: "Time is wrong on {{ $labels.instance }}"
           description: Take the host out of service, and run sudo timekeeping on it for the evidence.
 
+      - alert: ClockOrderUnknown
+        expr: timekeeping_time_part_verdict{part="order", verdict="unknown"} == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The guard cannot test the CPUs of {{ $labels.instance }}"
+          description: It may miss time that runs backwards. Run sudo timekeeping warp --source clock on the host for the cause.
+
       - alert: ClockOffsetWrong
         expr: timekeeping_time_part_verdict{part="offset", verdict="wrong"} == 1
         for: 5m
@@ -112,7 +121,7 @@ groups:
           severity: warning
         annotations:
           summary: "The guard of {{ $labels.instance }} has stopped checking"
-          description: Run systemctl status timekeeping-guard.service timekeeping-guard.timer on the host.
+          description: Run systemctl status timekeeping-guard on the host.
 
       - alert: ClockGuardWaiting
         expr: timekeeping_finding_info{code="change_unverified"}

@@ -150,11 +150,11 @@ tests:
           - exp_labels: {severity: warning, instance: stopped}
             exp_annotations:
               summary: The guard of stopped has stopped checking
-              description: Run systemctl status timekeeping-guard.service timekeeping-guard.timer on the host.
+              description: Run systemctl status timekeeping-guard on the host.
           - exp_labels: {severity: warning, instance: gone}
             exp_annotations:
               summary: The guard of gone has stopped checking
-              description: Run systemctl status timekeeping-guard.service timekeeping-guard.timer on the host.
+              description: Run systemctl status timekeeping-guard on the host.
 
   - name: a change of the role is never verified
     interval: 1m
@@ -224,3 +224,18 @@ tests:
             exp_annotations:
               summary: The counter of corrected runs at a wrong rate, which its time daemon corrects
               description: The time goes wrong if the daemon stops. Run sudo timekeeping on the host for the cause.
+
+  - name: an order that stays unknown
+    interval: 1m
+    input_series:
+      - {series: 'timekeeping_time_part_verdict{instance="blind", part="order", verdict="unknown"}', values: 1x40}
+      - {series: 'timekeeping_time_part_verdict{instance="busy", part="order", verdict="unknown"}', values: 1x19 0 1x19}
+      - {series: 'timekeeping_time_part_verdict{instance="busy", part="rate", verdict="unknown"}', values: 1x40}
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: ClockOrderUnknown
+        exp_alerts:
+          - exp_labels: {instance: blind, severity: warning, part: order, verdict: unknown}
+            exp_annotations:
+              summary: The guard cannot test the CPUs of blind
+              description: It may miss time that runs backwards. Run sudo timekeeping warp --source clock on the host for the cause.

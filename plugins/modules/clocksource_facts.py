@@ -116,8 +116,8 @@ ansible_facts:
           type: str
         guard:
           description:
-            - The guard's C(interval), C(action), C(switch), C(metrics) and C(native_code) if its timer is enabled, or
-              V(null).
+            - The guard's C(interval), C(action), C(switch), C(metrics), C(native_code) and C(max_offset), or V(null)
+              if none is enabled. C(lasting) is false for one that ends with this boot.
           type: dict
         persisted:
           description:

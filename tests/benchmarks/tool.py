@@ -4,24 +4,28 @@ Usage: scripts/env python -m tests.benchmarks.tool
 """
 
 import os
+import re
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-from tests.support.measuring import PLUGINS, evaluate, memory_meter
+from tests.support.measuring import PLUGINS, evaluate
 from tests.support.tool import write_tool
 
 PAIRS = 30
-INTERVAL_S = 60
-ROUNDS = 60  # an hour's, so the first one's compiling and reading of the log count in their share
+INTERVAL_S = 5
+TIMED_ROUNDS = 36  # at that interval, since rounds that follow each other at once find warm caches
+ROUNDS, STRETCH = 5000, 500
 BASELINE = [sys.executable, "-c", "import json, ctypes, argparse"]
 
 # The CPU time of the visiting process in each exchange, which is the most that it can have held that CPU.
 METERED = f"""
-from {PLUGINS}.module_utils._measure.warp.workers import GENTLE, Workers
+from {PLUGINS}.module_utils._measure.warp.workers import BRIEF, Workers
 held = []
 def ran_ns(workers):
     with open("/proc/%d/schedstat" % workers._workers[1].child.pid) as file:
@@ -44,41 +48,56 @@ _Worker.start = start_late
 """
 
 
+class Usage(NamedTuple):
+    cpu_s: float
+    memory_mb: float
+    peak_mb: float
+
+
 def measure(command):
-    """Seconds, and CPU seconds with its children's."""
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    __, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command} exited with {process.returncode}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
 
 
 def longest_hold_ms(tests, setup=""):
-    expression = f"[run_warp_test('clock', 1, pace=GENTLE) for _ in range({tests})] and held"
+    expression = f"[run_warp_test('clock', 0.25, pace=BRIEF) for _ in range({tests})] and held"
     return max(evaluate(expression, setup=METERED + setup)) / 1e6
+
+
+def watch_service(tool, directory, interval_s, marks):
+    """Its CPU seconds with its children's, and its memory now and at most in MB, after each of these rounds."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(address := f"{directory}/notify-{interval_s}")
+        options = [f"--every={interval_s}", f"--state-dir={directory}", f"--metrics={directory}/a.prom"]
+        environment = os.environ | {"NOTIFY_SOCKET": address}
+        with subprocess.Popen([*tool, "guard", "--action=report", *options], env=environment) as service:
+            try:
+                return [usage_of(service.pid) for n in range(1, marks[-1] + 1) if manager.recv(4096) and n in marks]
+            finally:
+                service.terminate()
+
+
+def usage_of(pid):
+    ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    memory = dict(re.findall(r"(Vm\w+):\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))
+    return Usage(ticks / os.sysconf("SC_CLK_TCK"), int(memory["VmRSS"]) / 1000, int(memory["VmHWM"]) / 1000)
 
 
 def main():
     with tempfile.TemporaryDirectory() as directory:
         tool = [sys.executable, "-I", "-S", write_tool(Path(directory))]
-        pairs = [(measure([*tool, "check"])[0], measure(BASELINE)[0]) for __ in range(PAIRS)]
-        guard = [*tool, "guard", "--action=report", f"--state-dir={directory}", f"--metrics={directory}/a.prom"]
-        rounds = [measure(guard) for __ in range(ROUNDS)]
-        # Through a small process, since a child's peak includes the memory of the one that started it.
-        metered, peaks_kb = memory_meter(Path(directory) / "meter")
-        measure([metered, *guard[1:], f"--state-dir={directory}/first-round"])
-        peak_mb = max(peaks_kb()) / 1000
-    check_s, baseline_s = (statistics.median(times) for times in zip(*pairs, strict=True))
-    cpu_s = statistics.mean(cpu for __, cpu in rounds)
-    print(f"check: {check_s * 1e3:.0f} ms, baseline: {baseline_s * 1e3:.0f} ms, a round: {cpu_s * 1e3:.0f} ms of CPU")
+        pairs = [(measure([*tool, "check"]), measure(BASELINE)) for __ in range(PAIRS)]
+        first, last = watch_service(tool, directory, INTERVAL_S, [1, 1 + TIMED_ROUNDS])
+        early, then, late, end = watch_service(tool, directory, 0, [STRETCH, 2 * STRETCH, ROUNDS - STRETCH, ROUNDS])
     figures = [
         ("check against the baseline", statistics.median(check / baseline for check, baseline in pairs), 6),
-        ("the guard's share of a core, in percent", 100 * cpu_s / INTERVAL_S, 0.3),
-        ("its peak memory, in MB", peak_mb, 30),
-        ("its longest hold of another CPU, in ms", longest_hold_ms(100), 5),
-        ("the same where the two sides never meet", longest_hold_ms(5, NEVER_MEETING), 5),
+        ("the guard's share of a core, in percent", 100 * (last.cpu_s - first.cpu_s) / TIMED_ROUNDS / INTERVAL_S, 0.3),
+        ("its peak memory, in MB", max(last.peak_mb, end.peak_mb), 25),
+        ("a late round's CPU time against an early one's", (end.cpu_s - late.cpu_s) / (then.cpu_s - early.cpu_s), 1.1),
+        ("its memory at the end against that after 500 rounds", end.memory_mb / early.memory_mb, 1.02),
+        ("its longest hold of another CPU, in ms", longest_hold_ms(100), 1),
+        ("the same where the two sides never meet", longest_hold_ms(5, NEVER_MEETING), 1),
     ]
     for name, figure, most in figures:
         print(f"{name}: {figure:.2f} (at most {most})")

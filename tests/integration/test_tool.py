@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -175,6 +176,7 @@ def test_text_from_a_log_cannot_steer_the_terminal(tool):
         (["bench", "CLOCK_FAST"], "CLOCK_MONOTONIC"),
         (["warp", "--duration", "nan"], "from 0.1 to"),
         (["warp", "--cpus", "60000"], "not online"),
+        (["guard", "--every", "-1"], "from 0 to"),
         (["guard", "--state-dir", "timekeeping/state"], "Cannot write timekeeping/state"),
         (["guard", "--state-dir", "state", "--metrics", "missing/a.prom"], "Cannot write missing/a.prom"),
         (["guard", "--state-dir", "state", "--metrics", "state"], "not a regular file"),
@@ -216,19 +218,27 @@ def test_colour_and_progress_are_only_for_a_terminal(tool):
     assert b"Nothing is piped in" in on_terminal(tool, "explain", "-")
 
 
-def test_the_guard_speaks_once_and_survives_damage_to_what_it_keeps(tool, tmp_path):
-    def guard():
-        return run_tool(tool, "guard", "--state-dir", tmp_path / "state", "--metrics", tmp_path / "a.prom")
+def test_one_round_of_the_guard_has_nothing_to_mail(tool, tmp_path):
+    assert run_tool(tool, "guard", "--state-dir", tmp_path / "state", "--metrics", tmp_path / "a.prom") == (0, "", "")
+    assert "timekeeping_guard_rounds_total 1\n" in (tmp_path / "a.prom").read_text()
 
-    assert guard()[1].startswith("Reads on ")
-    assert guard() == (0, "", "")
-    bytecode = tmp_path / "state/guard.bytecode"
-    bytecode.write_bytes(damaged := bytecode.read_bytes()[:-1000] + bytes(1000))
-    assert (guard(), bytecode.read_bytes() != damaged) == ((0, "", ""), True)
-    bytecode.chmod(0o666)
-    assert (guard(), bytecode.stat().st_mode & 0o777) == ((0, "", ""), 0o600), "one that others can write is replaced"
-    (tmp_path / "state/guard.json").write_text("{")
-    assert (guard()[0], guard()[0]) == (3, 0)
+
+def test_the_service_tells_systemd_of_each_round_and_outlasts_a_fault(tool, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(f"\0{tmp_path.name}{os.getpid()}")
+        manager.settimeout(60)
+        command = [tool, "guard", "--every=0.1", "--state-dir", tmp_path, "--metrics", tmp_path / "late/a.prom"]
+        environment = os.environ | {"NOTIFY_SOCKET": f"@{tmp_path.name}{os.getpid()}"}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as service:
+            try:
+                failing = [manager.recv(1000).decode() for __ in range(3)]
+                (tmp_path / "late").mkdir()
+                assert any(b"Failing" not in manager.recv(1000) for __ in range(20))
+            finally:
+                service.terminate()
+            logged = service.stdout.read()
+    assert all(message.startswith("READY=1\nWATCHDOG=1\nSTATUS=Failing: Cannot write") for message in failing)
+    assert (logged.startswith("Reads on "), logged.count("Cannot write")) == (True, 1)
 
 
 @pytest.mark.system

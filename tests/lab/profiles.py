@@ -8,6 +8,7 @@ from tests.lab.images import bootloaders, kernels, kvm
 from tests.lab.images.arm64 import arm64
 from tests.lab.images.hardened import hardened
 from tests.lab.images.ostree import ostree
+from tests.lab.images.suites import of_suite
 from tests.lab.images.xen import xen_host
 
 INVARIANT_CPU = "qemu64,+rdtscp,+invtsc,x-force-features=on"
@@ -78,6 +79,10 @@ def on_uefi(image):
     return Profile(INVARIANT_CPU, boots_on="hpet", image=image, machine=UEFI)
 
 
+def running(suite):
+    return Profile(INVARIANT_CPU, "tsc", image=of_suite(suite), kernel_arguments=f"{DIRECT_ARGUMENTS} tsc=nowatchdog")
+
+
 def under_kvm(cpu, boots_on, hypervisor_arguments="tsc=reliable", image=kvm.kvm_host):
     """tsc=reliable keeps the hypervisor on tsc however busy this machine is, and with that the stable bit set."""
     return Profile(
@@ -125,6 +130,8 @@ PROFILES = {
     "xen-hvm": under_xen("type='hvm'", "kernel='/srv/vmlinuz'", "vga='none'", "vnc=0"),
     "kernel-5.10": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.kernel_5_10),
     "kernel-newest": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.newest_kernel),
+    "systemd-247": running("bullseye"),
+    "systemd-257": running("trixie"),
     "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),
     "no-watchdog": Profile(INVARIANT_CPU, boots_on="tsc", setup=NO_WATCHDOG),
     "isolated": Profile(INVARIANT_CPU, boots_on="tsc", cpus=3, setup=NO_WATCHDOG.replace("&", "&isolcpus=2 ", 1)),

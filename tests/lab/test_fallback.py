@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.system, pytest.mark.alone]
 
 SKEW_CYCLES = 5_000_000
 RECORD = "/var/lib/timekeeping/record.json"
-GUARD = {"guard": True, "guard_interval": 10, "guard_metrics": "/var/tmp/timekeeping.prom"}
+GUARD = {"guard": True, "guard_metrics": "/var/tmp/timekeeping.prom"}
 PERSIST = {"name": "tsc", "persist": True, "tsc_reliable": True, **GUARD}
 LOCKABLE = "/ /run /run/timekeeping /var/lib/timekeeping /run/timekeeping/* /var/lib/timekeeping/*"
 # What sets each obstacle up, and what takes it away. The disk is filled by root, so the reserved blocks go too.
@@ -72,7 +72,7 @@ def test_the_guard_falls_back_in_spite_of(lab, ansible, obstacle):
 def test_the_guard_falls_back_after_the_controller_is_killed(lab, ansible):
     guest = lab.start("web1", "no-watchdog")
     Operator(ansible, guest).kill_when(
-        lambda: guest.ssh("systemctl is-active timekeeping-guard.timer", check=False) == "active", soak=600, **PERSIST
+        lambda: guest.ssh("systemctl is-active timekeeping-guard", check=False) == "active", soak=600, **PERSIST
     )
     skew_and_wait_for_fallback(guest)
     assert '"pending": {' in guest.ssh(f"cat {RECORD}")
@@ -97,6 +97,8 @@ def test_the_piped_tool_fixes_falls_back_and_undoes(lab):
         return re.match(r"\w+ \((\w+)\)", output)[1], int(output.split()[-1]), guest.clocksource
 
     assert tool("fix --accept-inconclusive") == ("switched", 0, "tsc")
+    assert guest.ssh("systemctl is-active timekeeping-guard && systemctl stop timekeeping-guard") == "active"
+    assert guest.ssh("cat /run/timekeeping/timekeeping") == tool_bytes().decode().strip()
     guest.skew(1, SKEW_CYCLES)
     assert tool("fix") == ("fell_back", 0, "hpet")
     assert tool("undo") == ("reverted", 0, "hpet")

@@ -1,14 +1,18 @@
 """The guard under a real systemd, on a real kernel, with no controller near."""
 
+import json
 import re
 import subprocess
 import time
 
 import pytest
 
+from tests.lab.daemons import start_chrony
+from tests.lab.guest import Guest
 from tests.lab.playbooks import Operator
 from tests.lab.plays import audit
 from tests.lab.waiting import wait_until
+from tests.support.controller import REPOSITORY
 from tests.support.hosts import write_files
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
@@ -16,7 +20,8 @@ pytestmark = [pytest.mark.system, pytest.mark.alone]
 METRICS = "/var/tmp/textfile/timekeeping.prom"
 SERVICE = "timekeeping-guard.service"
 SKEW_CYCLES = 5_000_000
-OUR_FILES = "find /etc /usr/local /run/timekeeping /var/tmp/textfile ! -type d | grep -E 'timekeeping[^/]*$|/guard'"
+OUR_FILES = "find /etc /usr/local /run /var/tmp ! -type d | grep -E 'timekeeping(.prom)?$|guard'"
+LOAD = "for cpu in 0 1; do systemd-run --quiet taskset -c $cpu sh -c 'while :; do :; done'; done"
 
 
 def guard_log(guest):
@@ -24,16 +29,41 @@ def guard_log(guest):
 
 
 def wait_for_log(guest, text):
+    """Returns the guest's uptime at that line."""
     try:
         wait_until(lambda: text in guard_log(guest), f"the guard to log '{text}'", 180, 3)
     finally:
-        print(guard_log(guest))
+        print(log := guard_log(guest))
+    return float(re.search(rf"\[ *([\d.]+)\].*{re.escape(text)}", log)[1])
+
+
+def uptime(guest):
+    return float(guest.ssh("cat /proc/uptime").split()[0])
+
+
+def metric(guest, series):
+    return float(guest.ssh(f"grep -F 'timekeeping_{series} ' {METRICS} | tail -1").split()[-1])
+
+
+def wait_for_rounds(guest, count):
+    wanted = metric(guest, "guard_rounds_total") + count
+    wait_until(lambda: metric(guest, "guard_rounds_total") >= wanted, f"{count} rounds", 60 + 10 * count, 3)
 
 
 def wait_for_fallback(guest):
     wait_for_log(guest, "Switched from tsc to hpet")
     assert guest.clocksource == "hpet"
-    return guest.clocksource
+
+
+def skew_and_fall_back(guest):
+    """Returns how long the host stayed on the skewed TSC, by the kernel's log."""
+    before = uptime(guest)
+    guest.skew(1, SKEW_CYCLES)
+    wait_for_fallback(guest)
+    print(
+        seconds := float(re.findall(r"\[ *([\d.]+)\].*Switched to clocksource hpet", guest.ssh("dmesg"))[-1]) - before
+    )
+    return seconds
 
 
 def reboot_with_a_skew(guest):
@@ -45,7 +75,7 @@ def reboot_with_a_skew(guest):
 
 
 def install(ansible, guest, **options):
-    guest.ssh("install -d -o visitor -m 755 /var/tmp/textfile")
+    guest.ssh("install -d -o nobody -m 755 /var/tmp/textfile")
     result = ansible.module("clocksource_guard", {"metrics": METRICS, **options}, host=guest.variables)
     assert (result["failed"], result["changed"]) == (False, True), result
 
@@ -59,59 +89,150 @@ def image_files(ansible, tmp_path, module, **options):
     return subprocess.check_output(["tar", "--create", "--directory", image, *added])
 
 
+def findings(guest):
+    return [
+        finding["code"] for finding in json.loads(guest.ssh("timekeeping --no-checks --json", check=False))["findings"]
+    ]
+
+
 def test_its_first_round_leaves_a_tsc_whose_rate_is_wrong(lab, ansible):
     guest = lab.start("web1", "wrong-rate")
-    install(ansible, guest, interval=10)
+    install(ansible, guest)
     wait_for_fallback(guest)
     assert "clock_rate_wrong" in guest.ssh("cat /var/lib/timekeeping/record.json")
     assert "log_incomplete" not in guest.ssh(f"cat {METRICS}"), "the unit must let it read the kernel's log"
 
 
 @pytest.mark.slow
-def test_a_skew_is_met_by_a_fallback_that_the_audit_reports(lab, ansible):
-    guest = lab.start("web1", "no-watchdog")
-    install(ansible, guest, interval=10)
-    assert 'timekeeping_speed_verdict{verdict="fast"} 1' in guest.ssh(f"cat {METRICS}")
-    wait_until(lambda: guest.ssh(f"systemctl is-active {SERVICE}", check=False) == "inactive", "a pause", 120, 1)
-    guest.skew(1, SKEW_CYCLES)
-    print("Skewed before", guest.ssh("cut -d ' ' -f 1 /proc/uptime"))
-    source = wait_for_fallback(guest)
-    print(guest.ssh("dmesg | grep 'Switched to clocksource'"))
+def test_a_default_persist_is_watched_after_its_reboot_and_undone_whole(lab, ansible):
+    guest = lab.start("web1", clocksource="hpet")
+    operator = Operator(ansible, guest)
+    assert operator.outcome("remediate", "--become", persist=True, guard=False) == "0 changed persisted"
+    assert "tsc=reliable" not in guest.ssh("cat /boot/grub/grub.cfg")
+    assert operator.outcome("revert", "--become") == "0 changed reverted"
+
+    assert operator.outcome("remediate", "--become", persist=True) == "0 changed persisted"
+    guest.reboot()
+    assert "clocksource=tsc tsc=reliable" in guest.ssh("cat /proc/cmdline")
+    started, basic = (
+        int(guest.ssh(f"systemctl show --value -p InactiveExitTimestampMonotonic {name}"))
+        for name in (SERVICE, "basic.target")
+    )
+    wait_for_log(guest, "Reads on tsc")
+    assert (0 < started < basic, skew_and_fall_back(guest) <= 15) == (True, True)
 
     facts = audit(ansible, guest)["facts"]
-    assert (facts["current"], facts["fallback"]["code"]) == (source, "time_runs_backwards")
-    assert (facts["advice"]["code"], facts["guard"]["interval"]) == ("tsc_fallback", 10)
-    wait_until(lambda: "timekeeping_guard_fallbacks_total 1" in guest.ssh(f"cat {METRICS}"), "the metric", 120, 2)
-
-
-@pytest.mark.slow
-def test_the_role_installs_it_and_absent_removes_it_whole_after_a_fallback(lab, ansible):
-    guest = lab.start("web1", "no-watchdog")
-    guest.ssh("mkdir /var/tmp/textfile")
-    operator = Operator(ansible, guest)
-    settings = {"guard": True, "guard_interval": 10, "guard_metrics": METRICS}
-    assert operator.outcome("remediate", "--become", **settings) == "0 changed guarded"
-    assert operator.outcome("remediate", "--become") == "0 unchanged already_fast"
-    assert guest.ssh("systemctl is-active timekeeping-guard.timer") == "active"
-    guest.skew(1, SKEW_CYCLES)
-    source = wait_for_fallback(guest)
-    assert (operator.outcome("revert", "--become"), guest.clocksource) == ("0 changed reverted", source)
+    assert (facts["fallback"]["code"], facts["advice"]["code"]) == ("time_runs_backwards", "tsc_fallback")
+    assert (operator.outcome("revert", "--become"), guest.clocksource) == ("0 changed reverted", "hpet")
     assert guest.ssh(OUR_FILES, check=False) == ""
-    assert guest.ssh("systemctl list-units --all --no-legend 'timekeeping*'") == ""
+    assert guest.ssh("systemctl list-units --all --no-legend 'timekeeping-guard*'") == ""
 
 
 @pytest.mark.slow
-def test_a_healthy_guest_stays_on_tsc_through_200_rounds(lab, ansible):
-    guest = lab.start("web1", "no-watchdog")
-    install(ansible, guest, interval=86400)
-    rounds = (
-        f"for _ in $(seq 100); do systemctl start {SERVICE} && grep '^timekeeping_time_verdict.* 1$' {METRICS}; done"
+def test_a_pause_and_a_migration_to_another_frequency_are_reported(lab, ansible):
+    guest, target = lab.boot_with_scaled_clocks("web1", monotonic=0.98), Guest(lab.directory / "web2")
+    install(ansible, guest)
+    wait_for_rounds(guest, 3)
+    before = uptime(guest)
+    guest.migrate_to(target)
+    print(seconds := wait_for_log(target, "as in a migration") - before)
+    assert wait_for_log(target, "Time is wrong on tsc (clock_rate_wrong)") - before <= 30 >= seconds
+    assert metric(target, 'guard_interruptions_total{kind="rate_change"}') == 1
+    lab.destroy()
+
+    install(ansible, guest := lab.start("web1", "no-watchdog"))
+    before = uptime(guest)
+    guest.pause(20)
+    print(seconds := wait_for_log(guest, "was paused for") - before)
+    assert wait_for_log(guest, "Time is wrong on tsc (clock_offset_wrong)") - before <= 30 >= seconds
+    assert metric(guest, 'guard_interrupted_seconds_total{kind="pause"}') == pytest.approx(20, abs=1)
+
+
+@pytest.mark.slow
+def test_a_healthy_guest_stays_on_tsc_through_500_rounds(lab, ansible):
+    guest, target = lab.start("web1", "no-watchdog"), Guest(lab.directory / "web2")
+    install(ansible, guest)
+    guest.ssh(f"sed -i s/--every=5/--every=0/ /etc/systemd/system/{SERVICE} && systemctl daemon-reload")
+    guest.ssh(f"systemctl restart {SERVICE}")
+    online = "/sys/devices/system/cpu/cpu1/online"
+    for disturb in (
+        lambda: guest.pause(3),
+        lambda: guest.ssh("date -s '-1 hour'; sleep 5; date -s '2 hours'"),
+        lambda: guest.ssh(f"for n in 1 2 3 4 5; do echo 0 >{online}; sleep 2; echo 1 >{online}; sleep 2; done"),
+        lambda: guest.ssh(LOAD),
+        lambda: guest.pause(20),
+    ):
+        wait_for_rounds(guest, 60)
+        disturb()
+    guest.migrate_to(target)
+    wait_for_rounds(target, 60)
+    target.ssh("systemctl stop 'run-*'")
+    wait_for_rounds(target, max(10, 500 - metric(target, "guard_rounds_total")))
+    print(log := guard_log(target), metric(target, "guard_rounds_total"))
+    assert (target.clocksource, set(re.findall(r"wrong on \w+ \((\w+)", log))) == ("tsc", {"clock_offset_wrong"})
+    assert (target.ssh(f"systemctl show --value -p NRestarts {SERVICE}"), target.ssh("ls /var/lib/timekeeping")) == (
+        "0",
+        "",
     )
-    for load in ("", "for cpu in 0 1; do systemd-run --quiet taskset -c $cpu sh -c 'while :; do :; done'; done;"):
-        verdicts = re.findall(r'verdict="(\w+)"', guest.ssh(load + rounds, timeout=3600))
-        print("loaded" if load else "idle", {name: verdicts.count(name) for name in set(verdicts)})
-        assert (len(verdicts), "wrong" in verdicts, "ok" in verdicts, guest.clocksource) == (100, False, True, "tsc")
-    assert guest.ssh("ls /var/lib/timekeeping") == ""
+    skew_and_fall_back(target)  # so it still tests the CPU that was offline
+
+
+@pytest.mark.slow
+def test_a_dead_guard_is_restarted_or_seen(lab, ansible):
+    start_chrony(guest := lab.start("web1", "no-watchdog"))
+    install(ansible, guest)
+    assert 'timekeeping_offset_seconds{reference="chronyc"}' in guest.ssh(f"cat {METRICS}")
+    assert ansible.module("clocksource_tool", {"state": "absent"}, host=guest.variables)["code"] == "guard_needs_tool"
+
+    def restarted(times):
+        state = guest.ssh(f"systemctl show -p NRestarts,ActiveState {SERVICE}").split()
+        return sorted(state) == ["ActiveState=active", f"NRestarts={times}"]
+
+    for times, signal in enumerate(("KILL", "STOP"), 1):
+        guest.ssh(f"systemctl kill --kill-who=main -s {signal} {SERVICE}")
+        wait_until(lambda times=times: restarted(times), "the restart", 240, 5)
+    assert "guard_silent" not in findings(guest)
+
+    guest.ssh(f"mv /usr/local/bin/timekeeping /root; systemctl kill {SERVICE}; sleep 16")
+    assert "guard_silent" in [finding["code"] for finding in audit(ansible, guest)["facts"]["findings"]]
+    guest.ssh("mv /root/timekeeping /usr/local/bin")
+    wait_until(lambda: "guard_silent" not in findings(guest), "a round", 120, 5)
+
+    guest.ssh("rm -r /usr/bin/python3.11 /usr/lib/python3.11")  # as an upgrade does
+    skew_and_fall_back(guest)
+
+
+@pytest.mark.slow
+def test_the_timer_of_the_second_release_is_replaced_and_undone_whole(lab, ansible):
+    guest = lab.start("web1", "no-watchdog")
+    saved = json.loads((REPOSITORY / "tests/fixtures/second_release/role/fixed_and_guarded.json").read_text())
+    for name, content in saved["files"].items():
+        if name.startswith("etc/systemd/") and isinstance(content, str):
+            guest.put(f"/{name}", content.encode())
+    old_tool = subprocess.check_output(["xzcat", REPOSITORY / "tests/fixtures/second_release/role/timekeeping.xz"])
+    guest.put("/usr/local/bin/timekeeping", old_tool, 0o755)
+    guest.ssh(f"systemctl enable --now timekeeping-guard.timer && systemctl start {SERVICE}")
+    assert "guard_silent" not in [finding["code"] for finding in audit(ansible, guest)["facts"]["findings"]]
+
+    operator = Operator(ansible, guest)
+    assert operator.outcome("remediate", "--become") == "0 changed guarded"
+    running = guest.ssh("systemctl list-units --all --plain --no-legend 'timekeeping-guard*'").split()
+    assert (running[:4], "timer" in guest.ssh(OUR_FILES)) == ([SERVICE, "loaded", "active", "running"], False)
+    assert operator.outcome("remediate", "--become") == "0 unchanged already_fast"
+    assert (operator.outcome("revert", "--become"), guest.ssh(OUR_FILES, check=False)) == ("0 changed reverted", "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", [247, 257])
+def test_it_works_under_systemd(lab, ansible, version):
+    guest = lab.start("web1", f"systemd-{version}")
+    assert guest.ssh("systemctl --version").split()[1] == str(version)
+    install(ansible, guest)
+    guest.reboot()
+    wait_for_log(guest, "Reads on tsc")
+    skew_and_fall_back(guest)
+    assert guest.ssh(f"systemctl show --value -p NRestarts {SERVICE}") == "0"
+    assert ansible.module("clocksource_guard", {"state": "absent"}, host=guest.variables)["changed"]
 
 
 @pytest.mark.slow
@@ -120,7 +241,7 @@ def test_a_healthy_guest_stays_on_tsc_through_200_rounds(lab, ansible):
     [
         ("no-watchdog", False, "Reads on tsc are fast", "tsc"),
         ("no-watchdog", True, "Reads on hpet are slow", "hpet"),
-        ("xen-pvh", False, "Switched from xen to tsc", "tsc"),
+        ("xen-pvh", False, "Switched to tsc", "tsc"),
     ],
     ids=["healthy", "skewed", "xen"],
 )
@@ -132,7 +253,6 @@ def test_one_image_ends_on_the_right_source_wherever_it_boots(lab, ansible, tmp_
     else:
         guest.reboot()
     wait_for_log(guest, told)
-    guest.ssh(f"systemctl start {SERVICE}")  # the round has ended, with any switch
     assert (guest.clocksource, "TSC warp" in guest.ssh("dmesg")) == (source, skewed)
 
 

@@ -4,11 +4,12 @@ import pytest
 
 from tests.lab.evidence import boot_files, running_arguments, source_and_path
 from tests.lab.plays import apply_role, outcome_of
+from tests.lab.waiting import wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 # On a busy machine the warp test may be inconclusive. A failed one still refuses.
-PERSIST = {"name": "tsc", "persist": True, "accept_inconclusive": True}
+PERSIST = {"name": "tsc", "persist": True, "guard": True, "accept_inconclusive": True}
 REBOOT = {"reboot": True, "reboot_timeout": 900}
 # From sshd on, so that all that the role does after a reboot runs under the policy too.
 # PAM gives a session its user's context. Without it the session stays in sshd's.
@@ -52,6 +53,12 @@ def test_role_persists_reboots_and_undoes(lab, ansible):
     assert_hardened(guest)
     assert ("clocksource=tsc" in running_arguments(guest), source_and_path(guest)) == (True, ("tsc", "vdso"))
     assert guest.ssh(LABELS) == labels
+    guest.ssh("systemctl restart timekeeping-guard")  # it started before the policy was enforced
+    guest.skew(1, 5_000_000)
+    wait_until(lambda: '"source": "hpet"' in guest.ssh("cat /var/lib/timekeeping/record.json"), "the fallback", 180, 3)
+    assert_hardened(guest)
+    guest.skew(1, 0)
+    guest.ssh("timekeeping fix --name tsc --accept-inconclusive")
 
     assert outcome_of(apply_role(ansible, guest, state="absent", **REBOOT)) == ("changed", "reverted")
     assert_hardened(guest)

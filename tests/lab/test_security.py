@@ -131,13 +131,13 @@ def trace_modules(ansible, guest, tracer, footprints):
 
 
 def guard_command(guest):
-    """The installed unit's, since the unit itself forbids tracing."""
-    return guest.ssh(f"sed -n 's|^ExecStart=/usr/bin/python3|{PYTHON}|p' {UNIT}")
+    """One round of the installed unit's, since the unit itself forbids tracing."""
+    return guest.ssh(f"sed -n 's|^ExecStart=/usr/bin/python3|{PYTHON}|p' {UNIT} | sed 's/ --every=[0-9]*//'")
 
 
 def trace_tool_and_guard(ansible, guest, tracer, footprints):
     assert ansible.module("clocksource_guard", {"metrics": PLACES["<metrics>"]}, host=guest.variables)["changed"]
-    guest.ssh("systemctl stop timekeeping-guard.timer timekeeping-guard.service; rm /run/timekeeping/guard.*")
+    guest.ssh("systemctl stop timekeeping-guard")
     guest.ssh(f"{PYTHON} -I -S -c pass")
     python, tool = tracer.take(), f"{PYTHON} -I -S {PLACES['<dest>']}"
     python.seen["reads"].add(PLACES["<dest>"])

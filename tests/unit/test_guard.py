@@ -1,13 +1,12 @@
-"""The guard's rounds, on simulated hosts. tests/lab/test_guard.py has the real kernel and the real timer."""
+"""The guard's rounds, on simulated hosts. tests/lab/test_guard.py has the real kernel and the real service."""
 
-import json
 import random
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._guard.coverage import CPUS_PER_ROUND
 
-from tests.support.hosts import VARIABLE, codes
+from tests.support.hosts import INVARIANT, VARIABLE, codes
 from tests.support.simulator.engine import outcome, run_role
 from tests.support.simulator.guard import SimulatedGuard
 from tests.support.simulator.writes import refusing
@@ -75,7 +74,8 @@ def test_with_no_source_that_passes_it_stays_says_so_and_tries_again_later(new_h
     assert "Take it out of service" in guard.lines[-1]
     host.update(derived_from_tsc=[])
     assert guard.round().current == "tsc"
-    host.now += 3600
+    assert SimulatedGuard(host).round().current == "tsc", "a restart does not cut the pause short"
+    host.pass_time(3600)
     assert guard.round().current == "hpet"
 
 
@@ -105,18 +105,94 @@ def test_a_large_host_is_covered_over_several_rounds(new_host, count):
     guard = SimulatedGuard(new_host(online=f"0-{count - 1}"))
     rounds = -(-count // CPUS_PER_ROUND)
     verdicts = [guard.round().correctness.verdict for __ in range(rounds + 1)]
-    assert verdicts == ["unknown"] * (rounds - 1) + ["ok", "ok"]
-    assert max(map(len, guard.host.tested)) <= CPUS_PER_ROUND + 1
+    first, *later = guard.host.tested
+    assert (set(verdicts), len(first), len({cpu for cpus in later for cpu in cpus})) == ({"ok"}, count, count)
+    assert max(map(len, later)) <= CPUS_PER_ROUND + 1
 
 
 def test_any_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(new_host):
     chance = random.Random(12)
     for skewed in ({chance.randrange(64)}, {0}, set(range(1, 64, 2)), set(range(32, 64))):
-        guard = SimulatedGuard(new_host(online="0-63", skewed=True), action="report")
-        guard.host.update(skewed_cpus=sorted(skewed))
-        verdicts = [guard.round().correctness.verdict for __ in range(8)]
-        assert verdicts[3:] == ["wrong"] * 5, skewed
-        assert "ok" not in verdicts
+        (guard := SimulatedGuard(new_host(online="0-63"), action="report")).round()
+        guard.host.update(skewed=True, skewed_cpus=sorted(skewed))
+        verdicts = [guard.round().correctness.verdict for __ in range(12)]
+        assert verdicts[64 // CPUS_PER_ROUND - 1 :] == ["wrong"] * 5, skewed
+
+
+def test_a_cpu_that_has_warped_stays_suspect_until_a_long_test_clears_it(new_host):
+    (guard := SimulatedGuard(host := new_host(), action="report")).round()
+    host.update(verdicts=["fail", "inconclusive", "inconclusive", "pass"])
+    assert [guard.round().correctness.order for __ in range(4)] == ["wrong", "wrong", "wrong", "ok"]
+    assert (host.brief_tests, guard.round().correctness.order, host.brief_tests) == (1, "ok", 2)
+
+
+def test_a_warp_that_a_busy_host_could_not_confirm_is_tried_again(new_host):
+    guard = SimulatedGuard(host := new_host(verdicts=["fail", *["inconclusive"] * 4, "fail"]))
+    assert [guard.round().current for __ in range(3)] == ["tsc", "tsc", "hpet"]
+    assert (sum("did not confirm" in line for line in guard.lines), host.record().wrong) == (1, ["tsc"])
+
+
+def test_a_busy_host_gets_one_long_test_a_minute(new_host):
+    guard = SimulatedGuard(host := new_host(starved_on=["tsc"]))
+    assert {guard.round().correctness.order for __ in range(25)} == {"unknown"}
+    assert (host.brief_tests, len(host.tested)) == (24, 27)
+
+
+def pause(host):
+    host.pause(20)
+
+
+def stall(host):
+    host.pass_time(20)
+
+
+def suspend(host):
+    host.asleep_s, host.rtc_s, host.set_by_s = 20, host.rtc_s + 20, 20
+
+
+@pytest.mark.parametrize(
+    ("interrupt", "kind", "offset"), [(pause, "pause", "wrong"), (stall, "pause", "ok"), (suspend, "resume", "ok")]
+)
+def test_an_interruption_is_logged_counted_and_tested_at_once(new_host, interrupt, kind, offset):
+    guard = SimulatedGuard(host := new_host(online="0-31", daemon=False, flags=f"{INVARIANT} hypervisor"))
+    for __ in range(4):
+        guard.round()
+    interrupt(host)
+    assert (guard.round().correctness.offset, len(host.tested[-1]), host.rates_measured) == (offset, 32, 2)
+    for __ in range(4):
+        guard.round()
+    assert ("20.0 s" in guard.lines[1], len(guard.lines)) == (True, 3)
+    assert guard.metric(f'guard_interruptions_total{{kind="{kind}"}}') == 1
+    assert guard.metric(f'guard_interrupted_seconds_total{{kind="{kind}"}}') == pytest.approx(20, abs=0.1)
+
+
+@pytest.mark.parametrize("daemon", [False, "systemd-timesyncd"])
+@pytest.mark.parametrize("ppm", [-80_000.0, -20_000.0, 2000.0, 20_000.0])
+def test_a_migration_to_another_frequency_is_seen_within_three_rounds_and_is_no_pause(new_host, daemon, ppm):
+    guard = SimulatedGuard(host := new_host(daemon=daemon), action="report")
+    for __ in range(20):
+        guard.round()
+    host.update(ppm={"tsc": ppm})
+    assert [guard.round().correctness.rate for __ in range(20)][2:] == ["wrong"] * 18
+    counts = [guard.metric(f'guard_interruptions_total{{kind="{kind}"}}') for kind in ("rate_change", "pause")]
+    assert (counts, host.rates_measured) == ([1, 0], 2)
+
+
+@pytest.mark.parametrize(("rtc_moves_s", "wall_moves_s"), [(0.013, 0), (300, 0), (-300, 0), (0, 300), (0, -300)])
+def test_setting_a_clock_is_no_pause_and_spoils_no_rate(new_host, rtc_moves_s, wall_moves_s):
+    guard = SimulatedGuard(host := new_host(ahead_s=rtc_moves_s))
+    for __ in range(4):
+        guard.round()
+    host.rtc_s, host.set_by_s = host.rtc_s + rtc_moves_s, wall_moves_s
+    host.update(ahead_s=wall_moves_s)
+    assert {guard.round().correctness.rate for __ in range(5)} == {"ok"}
+    assert (guard.metric('guard_interruptions_total{kind="pause"}'), host.rates_measured) == (0, 1)
+
+
+def test_its_own_history_gives_the_rate_for_hours(new_host):
+    guard = SimulatedGuard(host := new_host(ppm={"tsc": 40.0}), interval=60)
+    found = [guard.round().correctness for __ in range(130)][-1]
+    assert (found.rate_ppm, found.rate_error_ppm < 110, host.rates_measured, host.logs_read) == (40, True, 1, 3)
 
 
 def test_isolated_cpus_are_left_alone_and_do_not_prevent_a_fallback(new_host):
@@ -165,14 +241,14 @@ def test_the_switch_is_for_the_start_of_a_boot_and_only_on_request(new_host):
     assert SimulatedGuard(new_host(**XEN_HVM)).round().current == "xen"
     assert SimulatedGuard(new_host(current="hpet"), switch=True).round().current == "hpet"
     late = SimulatedGuard(host := new_host(**XEN_HVM, tsc_test="inconclusive"), switch=True)
-    for __ in range(5):
+    for __ in range(60):
         late.round()
     host.update(tsc_test="pass")
     assert late.round().current == "xen"
 
     host.boot()
     host.update(verdicts=["pass", "pass", "inconclusive"])
-    assert [late.round().current for __ in range(2)] == ["xen", "tsc"]
+    assert [late.round().current for __ in range(13)] == ["xen"] * 12 + ["tsc"]
     host.write_override("")
     assert late.round().current == "xen"
 
@@ -188,24 +264,7 @@ def test_a_fallback_keeps_later_boots_off_tsc(new_host):
     assert "tsc_fallback" in codes(host.facts())
 
 
-def damaged_states(text):
-    fields = json.loads(text)
-    yield from ("", text[:200], "[]", "\0" * 100, "[" * 5000, json.dumps({**fields, "version": 2}))
-    for name in fields.keys() - {"boot_id", "version"}:
-        yield json.dumps({**fields, name: [None]})
-    yield json.dumps({**fields, "log": {"at": 1.0, "log": {**fields["log"]["log"], "events": [{"kind": 1}]}}})
-
-
-def test_a_damaged_state_is_named_and_replaced_and_stops_no_fallback(new_host):
-    (healthy := SimulatedGuard(new_host())).round()
-    for text in damaged_states(healthy.state.read_text()):
-        guard = SimulatedGuard(host := new_host(skewed=True, files={"run/timekeeping/guard.json": text}))
-        with pytest.raises(TimekeepingError, match=r"guard\.json was damaged"):
-            guard.round()
-        assert (host.current(), guard.metric("guard_fallbacks_total"), guard.round().current) == ("hpet", 1, "hpet")
-
-
-@pytest.mark.parametrize("name", ["guard.json", "timekeeping.prom", "lib/timekeeping/record.json"])
+@pytest.mark.parametrize("name", ["guard-round", "timekeeping.prom", "lib/timekeeping/record.json"])
 def test_a_full_disk_is_named_after_the_fallback(new_host, name):
     guard = SimulatedGuard(host := new_host(skewed=True))
     with refusing(name), pytest.raises(TimekeepingError, match="No space left") as raised:

@@ -101,7 +101,9 @@ def unit_setting(root: Root) -> Optional[str]:
     return unit.source if unit else None
 
 
-def needed_unit(root: Root, source: Optional[str], guard: Optional[Guard], fallback: Optional[Fallback]) -> Optional[str]:
+def needed_unit(
+    root: Root, source: Optional[str], guard: Optional[Guard], fallback: Optional[Fallback]
+) -> Optional[str]:
     """A guard cannot write to /etc, so it needs the unit before its first fallback."""
     return source or ("" if (guard and guard.lasting) or (fallback and has_systemd(root)) else None)
 

@@ -81,7 +81,9 @@ class Drafter:
         if intent.switches:
             named = None if self._settings.name == "auto" else target
             self._select(draft, selection_of(self._host, self._record, target, named))
-        draft.unwatched = target == "tsc" and (intent.switches or self._settings.persist) and not self._facts.tsc.watchdog
+        draft.unwatched = (
+            target == "tsc" and (intent.switches or self._settings.persist) and not self._facts.tsc.watchdog
+        )
         if self._settings.persist:
             self._persist(draft, target, warp_verdict)
         left = self._record.fallback

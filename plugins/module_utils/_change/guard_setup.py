@@ -30,7 +30,7 @@ from .._storage.managed_files import (
     removal_of,
     require_writable,
 )
-from .._storage.places import BOOT_STATE, EARLIER_GUARD_FILES, GUARD_INSTALLED, GUARD_ROUND_NAME
+from .._storage.places import BOOT_STATE, EARLIER_GUARD_BYTECODE, EARLIER_GUARD_STATE, GUARD_INSTALLED, GUARD_ROUND_NAME
 from .._tool.build import TOOL_PATH, holds_the_tool, tool_file
 from .codes import Code
 from .guard_units import FAILING, service_text
@@ -60,8 +60,10 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
     if running:
         _stop()
-    left = [*EARLIER_GUARD_FILES, *([] if guard else [f"{BOOT_STATE}/{GUARD_ROUND_NAME}", GUARD_INSTALLED])]
-    for name in [*left, *([old_metrics] if old_metrics and old_metrics != (guard and guard.metrics) else [])]:
+    stale = [EARLIER_GUARD_BYTECODE, old_metrics if old_metrics != (guard and guard.metrics) else None]
+    if guard is None:
+        stale += [f"{BOOT_STATE}/{GUARD_ROUND_NAME}", GUARD_INSTALLED, EARLIER_GUARD_STATE]
+    for name in filter(None, stale):
         remove_durably(entry(root, name))
     for file in changes:
         apply_change(root, file)
@@ -72,7 +74,9 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
     elif running and show(GUARD_SERVICE).get("ActiveState") != "inactive":
         raise TimekeepingError(f"The guard still runs. See: systemctl status {GUARD_SERVICE}", Code.GUARD_FAILED)
     if read_guard(root) != guard:
-        raise TimekeepingError("The guard's unit is not as it was written. Something else manages it.", Code.GUARD_FAILED)
+        raise TimekeepingError(
+            "The guard's unit is not as it was written. Something else manages it.", Code.GUARD_FAILED
+        )
     return change
 
 

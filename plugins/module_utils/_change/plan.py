@@ -155,7 +155,9 @@ class Planner:
 
     def _consider_guard(self, drafter: Drafter, draft: Draft, facts: Facts) -> None:
         settings, guard = self._settings, drafter.guard_for(draft)
-        self._warn(guard_advice(draft.target or facts.current, draft.unwatched, guard, settings, facts, self._host.front))
+        self._warn(
+            guard_advice(draft.target or facts.current, draft.unwatched, guard, settings, facts, self._host.front)
+        )
         try:
             if guard:
                 drafter.add_guard(draft, guard)

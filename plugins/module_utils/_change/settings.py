@@ -69,7 +69,9 @@ class Settings(NamedTuple):
     def asked_guard(self) -> Guard:
         """Its metrics may still be `auto`."""
         metrics = self.guard_metrics or None
-        return Guard(self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code, self.max_offset)
+        return Guard(
+            self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code, self.max_offset
+        )
 
     @property
     def request(self) -> Dict[str, Any]:

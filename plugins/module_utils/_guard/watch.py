@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from contextlib import suppress
 from typing import Any, Callable, Dict, List, Optional
 
 from .._change import fallback
@@ -18,8 +19,10 @@ from .._host.change_record import Record
 from .._host.records import Fallback, Guard
 from .._measure.warp.cpus import online_cpus
 from .._measure.warp.schedule import default_duration
+from .._root import Root
 from .._storage.atomic import make_directories, write_atomically
-from .._storage.places import GUARD_INSTALLED, GUARD_ROUND_NAME
+from .._storage.places import EARLIER_GUARD_STATE, GUARD_INSTALLED, GUARD_ROUND_NAME
+from .._storage.record import load_record
 from .checks import Checks
 from .timeline import KINDS
 
@@ -41,7 +44,7 @@ class Watch:
         self._record = fallback.readable_record(host)
         self._lines: List[str] = []
         self._logged: Dict[str, Optional[str]] = {}  # the latest on each subject
-        self._rounds = self._fallbacks = 0
+        self._rounds, self._fallbacks = 0, _earlier_fallbacks(host.root)
         self._interruptions, self._interrupted_s = Counter(dict.fromkeys(KINDS, 0)), dict.fromkeys(KINDS, 0.0)
         self._due_at: Optional[float] = None  # these are uptimes
         self._fall_back_at, self._confirm_rate_at, self._switch_at = host.uptime() + _rest_s(self._record), 0.0, 0.0
@@ -116,7 +119,8 @@ class Watch:
         )
         if self._settings.action == "fall_back" and (record.leaving or (fallback.must_leave(facts) and not waits)):
             return self._fall_back(facts, record.fallback if record.leaving else None)
-        self._logged.pop("unconfirmed" if facts.correctness.verdict != "wrong" else "", None)
+        if facts.correctness.verdict != "wrong":
+            self._logged.pop("unconfirmed", None)
         if record.pending:
             return self._switch() if record.pending.request.get("by_guard") else None
         if not (self._settings.switch and self._switch_at <= now < self._switch_until):
@@ -166,6 +170,13 @@ class Watch:
     def _deciding(self, cpus: List[int]) -> Settings:
         seconds = DECIDING_TEST_S + default_duration(len(cpus) or os.cpu_count() or 1)
         return Settings(runtime=True, warp_test={"duration": seconds, "cpus": cpus or None}, by_guard=True)
+
+
+def _earlier_fallbacks(root: Root) -> int:
+    """Of what release 1.1.0's guard kept in this boot, all but this count is measured again."""
+    with suppress(TimekeepingError, OSError):
+        return load_record(root.path(EARLIER_GUARD_STATE), 1, lambda fields: int(fields["fallbacks"])) or 0
+    return 0
 
 
 def _rest_s(record: Record) -> float:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Dict, NamedTuple, Optional
 
 from .._root import Root
-from .._storage.places import BOOT_STATE, EARLIER_GUARD_FILES, GUARD_ROUND_NAME
+from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_ROUND_NAME
 from .records import Fallback, Guard
 
 UNITS = "etc/systemd/system"
@@ -74,7 +74,7 @@ def has_guard_timer(root: Root) -> bool:
 
 def is_guard_silent(root: Root, guard: Guard) -> bool:
     """For a running host. Where systemd does not run, as in a chroot, no round is due."""
-    for name in (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_FILES[0]):
+    for name in (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_STATE):
         with suppress(FileNotFoundError):
             try:
                 age_s = abs(time.time() - os.stat(root.path(name)).st_mtime)

@@ -5,7 +5,16 @@ import struct
 from statistics import median
 from typing import Mapping, Optional
 
-from .._host.records import ClockChecks, Frequency, MeasuredRate, NtpStatus, Observation, OffsetReading, References, WarpResult
+from .._host.records import (
+    ClockChecks,
+    Frequency,
+    MeasuredRate,
+    NtpStatus,
+    Observation,
+    OffsetReading,
+    References,
+    WarpResult,
+)
 from .._limits import OFFSET_LIMIT_S, RATE_EXACT_PPM, RATE_LIMIT_PPM
 from .._root import Root
 from .bindings import Unmeasurable

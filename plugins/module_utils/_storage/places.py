@@ -8,4 +8,5 @@ RUN_LOCK = f"{BOOT_STATE}/run.lock"  # held while a run changes the host. A fall
 RECORD_LOCK = f"{BOOT_STATE}/record.lock"  # held for one write of the record
 GUARD_INSTALLED = f"{BOOT_STATE}/guard-installed"  # during this boot, so its switch at boot waits for the next
 GUARD_ROUND_NAME = "guard-round"  # its time is that of the guard's latest round
-EARLIER_GUARD_FILES = (f"{BOOT_STATE}/guard.json", f"{BOOT_STATE}/guard.bytecode")  # what 1.1.0 kept between rounds
+# What the guard of release 1.1.0 kept between its rounds.
+EARLIER_GUARD_STATE, EARLIER_GUARD_BYTECODE = f"{BOOT_STATE}/guard.json", f"{BOOT_STATE}/guard.bytecode"

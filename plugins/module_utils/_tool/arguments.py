@@ -125,7 +125,10 @@ def _fix(parser: Parser) -> None:
 
 def _guard(parser: Parser) -> None:
     parser.add_argument(
-        "--every", type=_seconds(0, GUARD_INTERVAL[1]), metavar="SECONDS", help="keep running, with rounds this far apart"
+        "--every",
+        type=_seconds(0, GUARD_INTERVAL[1]),
+        metavar="SECONDS",
+        help="keep running, with rounds this far apart",
     )
     parser.add_argument(
         "--action",
@@ -136,9 +139,7 @@ def _guard(parser: Parser) -> None:
     parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
     _max_offset(parser)
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
-    parser.add_argument(
-        "--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where each round leaves its time"
-    )
+    parser.add_argument("--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where each round leaves its time")
 
 
 COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {

@@ -9,6 +9,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     References,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import Checker
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.rate import Moment, Sample
 
 TSC_KHZ = 2_500_000
 
@@ -50,3 +51,10 @@ class SimulatedChecker(Checker):
             return found._replace(rate_problem="No RTC.")
         ppm = host.ppm(host.current()) - host.state["hypervisor_slewing_ppm"]
         return found._replace(rate=MeasuredRate(ppm, 300.0, "rtc"))
+
+    def moment(self, before, rate, samples):
+        host = self.host
+        if not (samples and host.state["rtc"]):
+            return Moment(host.asleep_s, host.set_by_s)
+        offset = OffsetReading("rtc", host.state["ahead_s"], 0.001)
+        return Moment(host.asleep_s, host.set_by_s, Sample(host.rtc_s, host.now - 0.0005, host.now + 0.0005), offset)

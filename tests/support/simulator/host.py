@@ -93,6 +93,7 @@ class SimulatedHost:
         self.directory, self.root = Path(directory), Root(str(directory))
         self.on_event = lambda name: None
         self.now, self.tested, self.logs_read, self.rates_measured = 10.0, [], 0, 0
+        self.rtc_s, self.asleep_s, self.set_by_s, self.brief_tests = 0.0, 0.0, 0.0, 0
 
     @classmethod
     def create(
@@ -163,7 +164,9 @@ class SimulatedHost:
         write_files(self.directory, {"proc/cmdline": line, "proc/sys/kernel/random/boot_id": str(uuid.uuid4())})
         state = self.state
         if state["boots"]:
-            shutil.rmtree(self.directory / "run/timekeeping", ignore_errors=True)
+            for name in ("run/timekeeping", "run/systemd/system"):
+                shutil.rmtree(self.directory / name, ignore_errors=True)
+        (self.directory / "run/systemd/system").mkdir(parents=True, exist_ok=True)
         spared = {WATCHDOG: {"reliable", "nowatchdog"}, GUESS: {"reliable"}}.get(state["demoted_by"], set())
         demotion = [state["demoted_by"]] if state["demoted_by"] and not spared & set(args.tsc_options) else []
         listed = [name for name in state["sources"] if name != "tsc" or not (demotion or tsc_disabled_by(args))]
@@ -266,6 +269,16 @@ class SimulatedHost:
         khz, error_ppm = SimulatedChecker(self).tsc_frequency()
         return result._replace(tsc_khz=khz, tsc_khz_error_ppm=error_ppm) if source == "tsc" else result
 
+    def pass_time(self, seconds):
+        """By its own clock."""
+        self.now += seconds
+        self.rtc_s += seconds / (1 + (self.ppm(self.current()) - self.state["hypervisor_slewing_ppm"]) / 1e6)
+
+    def pause(self, seconds):
+        """Its clock stands still meanwhile."""
+        self.rtc_s += seconds
+        self.update(ahead_s=self.state["ahead_s"] - seconds)
+
     def ppm(self, source):
         return self.state["ppm"].get(source, 0.0)
 
@@ -289,7 +302,8 @@ class EngineHost(Host):
         seen = self._simulated.observe()
         return seen._replace(log=log or seen.log)
 
-    def warp_test(self, source, duration=None, **options):
+    def warp_test(self, source, pace=None, duration=None, **options):
+        self._simulated.brief_tests += pace is not None
         if not self.loader.allowed:
             return inconclusive_result(NATIVE_CODE_OFF, [])
         with self._simulated.event("warp_test"):

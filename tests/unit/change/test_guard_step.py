@@ -1,5 +1,8 @@
 """The role installs, recommends and removes the guard."""
 
+import os
+import time
+
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.conclusion import unfixed_failure
@@ -31,6 +34,7 @@ def test_it_is_a_change_by_itself_that_only_absent_takes_back(new_host):
         "metrics": METRICS,
         "native_code": True,
         "max_offset": 1.0,
+        "lasting": True,
     }
     assert outcome(run_role(host, **settings)) == "unchanged already_guarded"
     assert outcome(run_role(host, runtime=True)) == "changed switched"
@@ -51,7 +55,7 @@ def test_it_comes_after_a_switch_and_goes_with_its_rollback(new_host):
 
 def test_it_goes_with_a_persisted_source_that_fails_after_its_reboot(new_host):
     host = new_host(args="clocksource=hpet")
-    run_role(host, name="tsc", persist=True)
+    run_role(host, name="tsc", persist=True, guard=False)
     host.update(clock_test="fail")
     result = run_role(host, name="tsc", persist=True, reboot=True, guard=True)
     assert (outcome(result), host.facts()["guard"]) == ("rolled_back time_ran_backwards", None)
@@ -115,8 +119,9 @@ def test_a_tool_that_came_without_the_guard_stays(new_host):
     ("traits", "settings", "expected"),
     [
         ({"flags": ADJUSTABLE}, {}, True),
-        ({"flags": ADJUSTABLE, "current": "hpet"}, {}, True),
-        ({"current": "hpet"}, {"persist": True}, True),  # it writes tsc=reliable
+        ({"flags": ADJUSTABLE, "current": "hpet"}, {}, False),  # it is installed
+        ({"flags": ADJUSTABLE, "current": "hpet"}, {"guard": False}, True),
+        ({"current": "hpet"}, {"persist": True, "tsc_reliable": True, "guard": False}, True),
         ({"current": "hpet"}, {}, False),
         ({"flags": ADJUSTABLE}, {"name": "hpet"}, False),
         ({"flags": ADJUSTABLE}, {"guard": True}, False),
@@ -146,3 +151,132 @@ def test_a_refused_host_that_has_its_guard_is_not_told_that_it_lacks_one(new_hos
     run_role(host := new_host(current="hpet", skewed=True), guard=True)
     result = run_role(host, runtime=True, guard=True)
     assert (outcome(result), result["warnings"]) == ("refused tsc_out_of_sync", [])
+
+
+def words_and_guard(host):
+    guard = host.facts()["guard"]
+    words = [word for word in host.boot_line.split() if word.startswith(("clocksource=", "tsc="))]
+    return " ".join(words), guard and (guard["action"], "lasting" if guard["lasting"] else "this boot")
+
+
+ACTS, PERSIST = ("fall_back", "lasting"), {"persist": True}
+
+
+@pytest.mark.parametrize(
+    ("traits", "settings", "words", "guard"),
+    [
+        ({}, {}, "", None),
+        ({"flags": ADJUSTABLE}, {}, "", ("fall_back", "this boot")),
+        ({"flags": ADJUSTABLE, "kernel": "5.10.0"}, {}, "", ("fall_back", "this boot")),  # it may have no watchdog
+        ({"flags": ADJUSTABLE}, {"guard": False}, "", None),
+        ({"flags": ADJUSTABLE}, {"guard": True}, "", ACTS),
+        ({"flags": ADJUSTABLE}, PERSIST, "clocksource=tsc", ACTS),
+        ({"flags": ADJUSTABLE}, PERSIST | {"persist_method": "service"}, "", ACTS),
+        ({"flags": ADJUSTABLE}, PERSIST | {"name": "acpi_pm"}, "clocksource=acpi_pm", None),
+        ({}, PERSIST, "clocksource=tsc tsc=reliable", ACTS),
+        ({}, PERSIST | {"guard": False}, "clocksource=tsc", None),
+        ({}, PERSIST | {"guard_action": "report"}, "clocksource=tsc", None),
+        ({}, PERSIST | {"guard": True, "guard_action": "report"}, "clocksource=tsc", ("report", "lasting")),
+        ({}, PERSIST | {"tsc_reliable": False}, "clocksource=tsc", None),
+        ({}, PERSIST | {"tsc_reliable": True, "guard": False}, "clocksource=tsc tsc=reliable", None),
+        ({"files": {"usr/local/bin/timekeeping": "#!/bin/sh\n"}}, PERSIST, "clocksource=tsc", None),
+    ],
+)
+def test_a_tsc_that_the_role_selects_is_watched(new_host, traits, settings, words, guard):
+    host = new_host(current="hpet", **traits)
+    before = host.files()
+    assert run_role(host, runtime=True, **settings)["outcome"] == "changed"
+    assert words_and_guard(host) == (words, guard)
+    assert run_role(host, runtime=True, **settings)["outcome"] == "unchanged"
+    assert (outcome(run_role(host, state="absent")), words_and_guard(host)) == ("changed reverted", ("", None))
+    assert set(host.files()) - set(before) <= {host.directory / "run/timekeeping/record.json"}
+
+
+@pytest.mark.parametrize("persist", [False, True])
+def test_without_systemd_it_switches_keeps_the_kernels_checks_and_says_so(new_host, persist):
+    host = new_host(current="hpet", flags=ADJUSTABLE)
+    (host.directory / "usr/lib/systemd/systemd").unlink()
+    result = run_role(host, runtime=True, persist=persist)
+    assert (host.current(), words_and_guard(host)) == ("tsc", ("clocksource=tsc" if persist else "", None))
+    assert any("guard cannot be installed" in warning and "systemd" in warning for warning in result["warnings"])
+
+
+def test_the_guard_of_a_live_switch_needs_only_run_and_ends_with_the_boot(new_host):
+    host = new_host(current="hpet", flags=ADJUSTABLE)
+    before = host.files()
+    run_role(host, runtime=True)
+    changed = {path for path, text in host.files().items() if before.get(path) != text}
+    assert {path.relative_to(host.directory).parts[0] for path in changed} == {"run", "sys"}
+    host.boot()
+    assert host.facts()["guard"] is None
+
+
+def test_persisting_makes_that_guard_last(new_host):
+    run_role(host := new_host(current="hpet", flags=ADJUSTABLE), runtime=True, guard_interval=30)
+    run_role(host, name="tsc", persist=True)
+    assert (words_and_guard(host)[1], host.facts()["guard"]["interval"]) == (ACTS, 30)
+    assert list((host.directory / "run/systemd/system").iterdir()) == []
+
+
+def test_the_guard_is_there_before_the_watchdog_is_turned_off(new_host):
+    actions = run_role(new_host(current="hpet"), check_mode=True, runtime=True, persist=True)["actions"]
+    assert [action.split()[:3] for action in actions[1:3]] == [["Install", "the", "guard,"], ["Add", "at", "boot:"]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, ("clocksource=tsc tsc=reliable", None)),
+        (PERSIST, ("clocksource=tsc tsc=reliable", ACTS)),
+        (PERSIST | {"guard": False}, ("clocksource=tsc", None)),
+        (PERSIST | {"guard": False, "tsc_reliable": True}, ("clocksource=tsc tsc=reliable", None)),
+    ],
+)
+def test_our_unguarded_tsc_reliable_gets_a_guard_or_goes(new_host, settings, expected):
+    run_role(host := new_host(current="hpet"), runtime=True, persist=True, tsc_reliable=True, guard=False)
+    host.boot()
+    run_role(host, **settings)
+    assert words_and_guard(host) == expected
+
+
+def test_a_guard_that_only_reports_is_not_made_to_act(new_host):
+    run_role(host := new_host(current="hpet"), guard=True, guard_action="report")
+    run_role(host, runtime=True, persist=True)
+    assert words_and_guard(host) == ("clocksource=tsc", ("report", "lasting"))
+
+
+def test_a_guard_without_a_round_in_three_intervals_is_silent(new_host):
+    run_role(host := new_host(), guard=True)
+    assert "guard_silent" in codes(host.facts())
+    assert "guard_silent" not in [finding.code for finding in SimulatedGuard(host).round().findings]
+    for age_s, silent in ((10, False), (16, True), (-3600, True)):
+        os.utime(host.directory / "run/timekeeping/guard-round", (0, time.time() - age_s))
+        assert ("guard_silent" in codes(host.facts())) == silent
+    assert "has not finished a round" in run_role(host, runtime=True)["warnings"][0]
+
+
+OPTION, UNIT = "--collector.textfile.directory", "etc/systemd/system/node_exporter.service"
+
+
+@pytest.mark.parametrize(
+    ("files", "directory"),
+    [
+        ({}, None),
+        ({UNIT: f"ExecStart=/usr/local/bin/node_exporter \\\n    '{OPTION}=/var/a' \\\n"}, "/var/a"),
+        ({UNIT: f"ExecStart=/bin/node_exporter {OPTION} /var/a/\r\n"}, "/var/a"),
+        ({UNIT: f"ExecStart=x {OPTION}=/var/a", f"{UNIT}.d/z.conf": f"ExecStart=x {OPTION}=/var/b"}, "/var/b"),
+        ({"etc/sysconfig/node_exporter": f'#OPTIONS="{OPTION} /var/b"\nOPTIONS="{OPTION}=\\"/var/a\\""'}, "/var/a"),
+        ({"etc/default/prometheus-node-exporter": f'ARGS=""\n# {OPTION}="/var/a"'}, None),
+        ({"usr/bin/prometheus-node-exporter": ""}, "/var/lib/prometheus/node-exporter"),
+        ({UNIT: f"ExecStart=docker run node-exporter {OPTION}=/host/var/a"}, None),
+        ({UNIT: f"ExecStart=x {OPTION}=/var/%i"}, None),
+    ],
+)
+def test_the_metrics_go_where_the_hosts_node_exporter_reads(new_host, files, directory):
+    others = {f"var/{name}/other.prom": "" for name in ("a", "b", "%i", "lib/prometheus/node-exporter")}
+    result = run_role(host := new_host(files=files | others), guard=True)
+    metrics = directory and f"{directory}/timekeeping.prom"
+    assert host.facts()["guard"]["metrics"] == metrics
+    assert result["reason"].endswith(f"go to {metrics}." if metrics else "go nowhere.")
+    run_role(host, guard=True, guard_metrics="")
+    assert host.facts()["guard"]["metrics"] is None

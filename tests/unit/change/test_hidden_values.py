@@ -81,7 +81,9 @@ def test_a_log_line_has_none(new_host):
 def test_a_plan_notices_a_hidden_change_and_no_other_machine_can_check_a_guess(new_host):
     host, twin = (new_host(current="hpet", args=SECRETS, files={"etc/ssh/ssh_host_rsa_key": key}) for key in "ab")
     planned, guessed = (run_role(each, check_mode=True, **FIX) for each in (host, twin))
-    for own, other in zip(planned["diff"], guessed["diff"], strict=True):
+    boot_files = [pair for pair in zip(planned["diff"], guessed["diff"], strict=True) if "digest" in pair[0]]
+    assert len(boot_files) == 2
+    for own, other in boot_files:
         assert (own["after"] == other["after"], own["digest"] == other["digest"]) == (True, False)
 
     replace(host.directory / ENTRY, "password=hunter2", "password=hunter3")

@@ -74,6 +74,6 @@ def test_the_guard_only_reports_and_says_so(new_host):
     result = run_role(host, guard=True, guard_switch=True, **OFF)
     assert (outcome(result), "only reports" in result["warnings"][0]) == ("changed guarded", True)
     unit = (host.directory / "etc/systemd/system/timekeeping-guard.service").read_text()
-    assert (" guard --action=report --no-native-code\n" in unit, "/sys/" in unit) == (True, False)
+    assert (" guard --every=5 --action=report --no-native-code\n" in unit, "/sys/" in unit) == (True, False)
     assert outcome(run_role(host, guard=True, **OFF)) == "unchanged already_guarded"
     assert run_module(host, "clocksource_guard", {"switch": True, **OFF})["changed"] is False

@@ -50,6 +50,10 @@ def test_the_first_releases_change_is_left_alone_and_undone_whole(new_host, name
     if name == "service":  # its unit would not follow a fallback
         assert run_role(host, **settings)["actions"] == ["Install a service that selects tsc at boot."]
         before = host.files()
+    if name in ("persisted", "rebooted"):  # they have its tsc=reliable
+        assert (outcome(run_role(host)), host.files()) == ("unchanged only_looked", before)
+        assert (outcome(run_role(host, **settings)), "tsc=reliable" in words(host)) == ("changed guarded", True)
+        before = host.files()
     result = run_role(host, **settings)
     assert (outcome(result), host.files()) == (f"unchanged {expected}", before)
 

@@ -7,7 +7,7 @@ from tests.support.simulator.engine import outcome, plan
 
 XEN = {"sources": ["xen", "tsc"], "flags": VARIABLE, "log": ["Hypervisor detected: Xen HVM"]}
 KVM = {"sources": ["kvm-clock", "tsc"]}
-CONTAINER = {"files": {".dockerenv": ""}}
+CONTAINER = {"files": {"run/systemd/container": "docker"}}
 HOSTS = {
     "fast": {},
     "hpet": {"current": "hpet"},
@@ -75,7 +75,7 @@ def steps(made):
     new, words = made.change.new, []
     for part in made.change.parts:
         words += [f"switch:{new.source.choice.source}"] if part == "source" else []
-        words += [f"set_service:{new.unit}"] if part == "unit" else []
+        words += [f"set_service:{new.unit}"] if part == "unit" and new.unit != "" else []
         if part == "arguments":
             words += [f"+{word}" for word in new.arguments.line.add] + [
                 f"-{word}" for word in new.arguments.line.remove
@@ -130,8 +130,8 @@ def test_changes(plan_of, host, settings, expected):
     assert (made.result.outcome, steps(made)) == ("changed", expected), made.result.reason
     assert (made.result.warp_test is not None) == (made.result.target == "tsc")
     assert ("persisted" in made.change.parts) == ("persist" in settings)
-    for word in ("tsc=reliable", "tsc=nowatchdog"):
-        assert any(f"{word} turns off" in text for text in made.result.warnings) == (f"+{word}" in expected)
+    assert "guard" in made.change.parts or "+tsc=" not in expected
+    assert not any("turns off" in text for text in made.result.warnings)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_it_is_understood_and_undone_whole(new_host, name, reboots):
 @pytest.mark.parametrize(
     ("name", "settings", "expected", "source"),
     [
-        ("fixed_and_guarded", FIX, "unchanged already_fast", "tsc"),
+        ("fixed_and_guarded", FIX, "changed guarded", "tsc"),
         ("mid_switch", TSC | {"runtime": True}, "changed switched", "tsc"),
         ("mid_persist", TSC | FIX | {"guard": True}, "changed persisted", "tsc"),
         ("mid_persist", {"runtime": True}, "rolled_back abandoned", "hpet"),
@@ -81,11 +81,20 @@ def test_its_unverified_change_is_rolled_back_whole_if_it_fails(new_host, name):
     assert lasting_files(host) == lasting_files(new_host(args="clocksource=hpet"))
 
 
-def test_any_change_brings_its_guard_up_to_date(new_host):
+@pytest.mark.parametrize(
+    ("settings", "interval"),
+    [({"runtime": True}, 5), ({"guard": True}, 5), (FIX | {"name": "hpet", "guard": False}, 60)],
+)
+def test_one_run_replaces_its_timer_with_the_service(new_host, settings, interval):
     host = left_by_release(new_host, "fixed_and_guarded")
     guard, old = host.facts()["guard"], host.root.text(TOOL)
-    assert outcome(run_role(host, runtime=True, name="acpi_pm")) == "changed switched"
-    assert (host.facts()["guard"], "record.json" in old, "record.json" in host.root.text(TOOL)) == (guard, False, True)
+    assert (run_role(host, **settings)["outcome"], host.facts()["guard"]) == ("changed", guard | {"interval": interval})
+    assert ("record.json" in old, "record.json" in host.root.text(TOOL)) == (False, True)
+    assert [
+        name for name, text in lasting_files(host).items() if "guard.timer" in f"{name}{text}" and name != TOOL
+    ] == []
+    assert outcome(run_role(host, state="absent")) == "changed reverted"
+    assert lasting_files(host) == lasting_files(new_host(args="clocksource=hpet"))
 
 
 def test_the_state_of_its_guard_opens(new_host):

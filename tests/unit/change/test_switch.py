@@ -72,7 +72,9 @@ def test_revert_does_not_take_a_fallback_back(new_host):
 
 
 def test_a_container_is_refused(new_host):
-    assert go(new_host(current="hpet", files={"run/.containerenv": ""}), "tsc", True)["code"] == "in_container"
+    assert (
+        go(new_host(current="hpet", files={"run/systemd/container": "podman"}), "tsc", True)["code"] == "in_container"
+    )
 
 
 def test_only_what_was_persisted_outlives_a_reboot(new_host):
