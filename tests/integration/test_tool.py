@@ -214,7 +214,7 @@ def test_without_root_it_checks_and_says_what_needs_root():
 def test_colour_and_progress_are_only_for_a_terminal(tool):
     assert on_terminal(tool).count(b"\033[1;32mClock reads are fast") == 1
     assert b"\033[1;" not in on_terminal(tool, NO_COLOR="1")
-    assert b"Timing the calls: 1 s" in on_terminal(tool, "bench", "--duration", "2", "time")
+    assert b"\r\x1b[KTiming the calls: " in on_terminal(tool, "bench", "--duration", "2", "time")
     assert b"Nothing is piped in" in on_terminal(tool, "explain", "-")
 
 

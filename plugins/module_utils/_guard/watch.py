@@ -188,13 +188,12 @@ def _rest_s(record: Record) -> float:
 
 def _write(path: str, text: str, option: str) -> None:
     """The directory may be node_exporter's, whose user must not be able to point root at another file."""
-    path = os.path.abspath(path)
     try:
         if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise OSError(0, "It is not a regular file")
         if option == "--state-dir" or path.startswith("/run/"):
             make_directories(os.path.dirname(path))
-        write_atomically(path, text.encode("utf-8"), durable=False)
+        write_atomically(os.path.abspath(path), text.encode("utf-8"), durable=False)
     except OSError as error:
         remedy = "Run the guard as root" if isinstance(error, PermissionError) else "Fix that"
         message = f"Cannot write {path}: {error.strerror}. {remedy}, or name another place with {option}."
