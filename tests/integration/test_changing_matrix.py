@@ -14,7 +14,7 @@ CURRENT = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource
 @pytest.mark.parametrize(("core", "version"), [("oldest", "3.6"), ("newest", "3.13")])
 def test_each_module_runs(tmp_path, core, version):
     ansible, python = Ansible(tmp_path, core), matrix_bin(f"python-{version}") / "python"
-    case = load_case(CASES[1])
+    case = load_case(next(path for path in CASES if path.stem == "ec2-xen-switched-by-hand"))
     root = write_files(tmp_path / "image", {**case["files"], "usr/lib/systemd/systemd": ""})
 
     assert ansible.module("clocksource_service", {"name": "tsc", "root": str(root)}, python=python)["changed"]

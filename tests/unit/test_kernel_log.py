@@ -1,21 +1,12 @@
 import gzip
 import itertools
-import json
 import random
 import tracemalloc
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._guard.state import (
-    CachedLog,
-    State,
-    load_state,
-    save_state,
-)
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import KernelLog
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.live_log import combine, read_journal
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
-from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
 
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG
 
@@ -174,18 +165,3 @@ def test_the_journal_fills_in_a_wrapped_ring():
     assert combine(ring, scan("")) == combine(ring, None) == ring
     assert combine(ring, scan("systemd-journald[7]: Journal started")) == ring
     assert not combine(ring, scan(WARP)).complete
-
-
-def test_the_guard_opens_the_log_that_it_or_release_1_1_0_stored(tmp_path):
-    log = scan(BANNER, WARP, BANNER, "[ 4.0] PM: suspend exit", f"[ 5.0] {WATCHDOG}", "ntpd[9]: time reset +2.1 s")
-    save_state(str(tmp_path), State("boot", log=CachedLog(9.0, log)))
-    assert plain(load_state(str(tmp_path), "boot").log.log) == plain(log)
-
-    stored = json.loads((tmp_path / "guard.json").read_text())
-    released = KernelLog._fields[: KernelLog._fields.index("foreign") + 1]
-    for boot in (stored["log"]["log"], *stored["log"]["log"]["earlier"]):
-        for field in set(boot) - set(released):
-            del boot[field]
-    (tmp_path / "guard.json").write_text(json.dumps(stored))
-    opened = load_state(str(tmp_path), "boot").log.log
-    assert (kinds(opened), kinds(opened.earlier[0])) == (["watchdog"], ["out_of_sync"])

@@ -80,9 +80,8 @@ def test_either_means_alone_stops_writes(lacking, tmp_path, monkeypatch):
 
 @pytest.mark.system
 def test_script_has_no_privilege(tmp_path):
-    defaults = 'GRUB_CMDLINE_LINUX="$(id -u) $(grep CapEff /proc/self/status)"\n'
-    root = write(with_defaults(tmp_path, "debian", defaults), {"boot/grub/grub.cfg": "menuentry a {\nlinux /k\n}\n"})
-    user, __, capabilities, *__ = edit_arguments(image(root), TSC, []).after
+    script = {"/etc/default/grub": 'GRUB_WHO="$(id -u) $(grep CapEff /proc/self/status)"\n'}
+    user, __, capabilities = Shell(image(tmp_path).root, bash=False, trusted=False).source(script)["GRUB_WHO"].split()
     assert (user, int(capabilities, 16)) == (str(os.geteuid() or confine.NOBODY), 0)
 
 
