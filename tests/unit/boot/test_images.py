@@ -6,6 +6,7 @@ import stat
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot import confine
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.shell import Shell
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.shell_text import only_assigns
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
