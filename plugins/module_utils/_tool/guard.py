@@ -69,6 +69,9 @@ def _serve(watch: Watch, interval_s: float, take_cpus: Callable[[], None]) -> No
         if problem and status != logged:
             _log(str(problem))
         logged = status
+        with suppress(ChildProcessError):  # a starved worker of a test can outlive it
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
         _notify(manager, f"READY=1\nWATCHDOG=1\nSTATUS={status}")
         time.sleep(min(interval_s, max(0.0, started + interval_s - time.monotonic())))
 
