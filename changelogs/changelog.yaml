@@ -162,7 +162,11 @@ releases:
           ``kernel_args`` and the role change only the arguments that were asked for. They edit GRUB's menu and Proxmox's
           partitions in place, and never run ``grub-mkconfig`` or ``proxmox-boot-tool``. Edits by 1.0.0 and 1.1.0 are undone
           the same way.
+        - Add ``timekeeping compare`` and the module ``clocksource_compare``, which measure what a fix gains your own command.
       minor_changes:
+        - >-
+          ``clocksource_audit_callers`` counts on fast hosts too, and the report lists the programs that bypass the vDSO.
+          A denial by SELinux has the code ``denied_by_selinux``.
         - >-
           Add the finding ``guard_silent``, the alert ``ClockOrderUnknown``, ``timekeeping guard --every``, and metrics of
           the guard's interruptions. Its metrics go to the host's node_exporter unless ``clocksource_guard_metrics`` is empty.

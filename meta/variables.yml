@@ -19,7 +19,7 @@ audit:
     type: bool
     default: true
   clocksource_audit_callers:
-    description: On slow hosts, count clock system calls by process for a few seconds. It needs root, and may differ by host.
+    description: Count clock system calls by process for a few seconds. It needs root, and may differ by host.
     type: bool
     default: false
   clocksource_audit_fail_on_slow:

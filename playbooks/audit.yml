@@ -45,14 +45,14 @@
       ignore_errors: true
       when: not hostvars[inventory_hostname] | timekeeping.linux._unsupported_connection
 
-    - name: Count clock system calls by process on slow hosts
+    - name: Count clock system calls by process
       timekeeping.linux.clock_callers_info:
         native_code: "{{ clocksource_native_code | default(true) }}"
       register: __clocksource_callers
       ignore_errors: true
       when:
         - clocksource_audit_callers | default(false) | bool
-        - __clocksource_facts.ansible_facts.ansible_clocksource.verdict | default('') == 'slow'
+        - __clocksource_facts.ansible_facts.ansible_clocksource.verdict | default('') in ('slow', 'fast')
 
     - name: Write the report
       timekeeping.linux.clocksource_report:

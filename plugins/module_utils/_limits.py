@@ -11,6 +11,8 @@ GUARD_INTERVAL = (5, 86400, "seconds")
 BENCHMARK_DURATION = (0.001, 60, "seconds")
 MAX_OFFSET = (0.001, 86400, "seconds")
 CALLERS_DURATION = (0.1, 300, "seconds")
+COMPARE_PAIRS = (6, 200, "pairs")
+COMPARE_SECONDS = (0.1, 86400, "seconds")
 CALLERS_TOP = (1, 10_000, "processes")
 
 RATE_LIMIT_PPM = 500  # the most that ntpd can correct

@@ -149,6 +149,11 @@ cost_error:
   returned: success
   type: str
   version_added: 1.1.0
+not_seen:
+  description: What the figures leave out. The kernel's tracepoints do not see 32-bit programs on a 64-bit kernel.
+  returned: success
+  type: str
+  version_added: 2.0.0
 sampled_one_in:
   description:
     - On the busiest CPU, one call in this many was traced to its process. With V(1), all figures are exact.

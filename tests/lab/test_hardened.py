@@ -58,6 +58,7 @@ def test_role_persists_reboots_and_undoes(lab, ansible):
     wait_until(lambda: '"source": "hpet"' in guest.ssh("cat /var/lib/timekeeping/record.json"), "the fallback", 180, 3)
     assert_hardened(guest)
     guest.skew(1, 0)
+    assert "SELinux is enforcing" in guest.ssh("timekeeping callers 2>&1", check=False)
     guest.ssh("timekeeping fix --name tsc --accept-inconclusive")
 
     assert outcome_of(apply_role(ansible, guest, state="absent", **REBOOT)) == ("changed", "reverted")

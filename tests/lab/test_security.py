@@ -21,6 +21,7 @@ PLACES = {
     "<dest>": "/usr/local/bin/timekeeping",
     "<metrics>": "/var/tmp/textfile/timekeeping.prom",
     "<input>": "/var/tmp/saved.tar",
+    "<command>": "true",
     "$TMPDIR": "/tmp",
 }
 CALLER = "import time\nwhile True: time.process_time(), time.sleep(0.2)"  # a process for the callers to look up
@@ -37,6 +38,7 @@ RUNS = [
     ("kernel_args", {"add": ["clocksource=tsc"]}),
     ("clocksource_switch", {"name": "hpet"}),
     ("clocksource_switch", {"name": "missing"}),
+    ("clocksource_compare", {"argv": ["/bin/true"], "pairs": 6, "accept_inconclusive": True}),
     ("clocksource_guard", {"metrics": PLACES["<metrics>"], "interval": 86400}),
     ("clocksource_facts", {"checks": True, "rate": True, "benchmark": True}),
     ("clocksource_guard", ABSENT),

@@ -14,7 +14,9 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import c
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.concentrations import find_concentrations
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import Host
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import packed
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.records import CountedCalls
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.savings import cores_change
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.services import cores_by_service, service_name
 
 from tests.support.planned import plan_of
@@ -193,3 +195,24 @@ def test_a_plan_says_what_its_hosts_spend_and_promises_no_figure():
     report.baseline = baseline_of({"a": spending("xen", 1.5)})
     assert "would change spend 1.50 CPU cores" in terminal.render(report)
     assert report.summary["cpu_cores_change"] is None
+
+
+def test_programs_that_bypass_the_vdso_are_listed_across_the_fleet(tmp_path):
+    fleet = {f"go{n}": registered("fast", __clocksource_callers=callers(0.25, HOSTILE)) for n in range(2)}
+    fleet["quiet"] = registered("fast", __clocksource_callers=callers(0.00001))
+    report = report_of(fleet | {"slow": registered("xen", __clocksource_callers=callers(1))})
+    assert [(total.value, total.hosts, total.cpu_cores) for total in report.bypassers] == [(HOSTILE, 2, 0.5)]
+    assert (report.summary["cpu_cores"], "bypass the vDSO on fast hosts" in terminal.render(report)) == (1, True)
+    assert packed(report.hosts[1]).bypassers == {HOSTILE: 0.25}
+    assert "Programs that bypass the vDSO" in "".join(page.render(report))
+
+    for name, advice in (("go0", "these programs bypass the vDSO"), ("quiet", "Change nothing")):
+        assert advice in " ".join(terminal.render(report_of({name: fleet[name]})).split())
+
+
+def test_a_host_that_became_fast_is_counted_and_not_estimated():
+    before, after = (
+        report_of({"a": registered(kind, __clocksource_callers=callers(cores))}).hosts[0]
+        for kind, cores in (("xen", 1), ("fast", 0.25))
+    )
+    assert cores_change(before, after) == (1, 0.25, False)

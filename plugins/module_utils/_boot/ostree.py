@@ -6,8 +6,9 @@ import re
 from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
+from .._process import run_tool
 from .._storage.atomic import write_atomically
-from . import entry_order, process, running
+from . import entry_order, running
 from .bootloader import Bootloader, Preview
 from .entries import read_entries
 from .files import Files, encode
@@ -92,7 +93,7 @@ class Ostree(Bootloader):
         # Unlike `rpm-ostree kargs` it makes no new deployment, and unlike `kargs edit-in-place` it can remove.
         command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in words)]
         try:
-            process.run_tool(command, "`ostree admin instutil set-kargs`")
+            run_tool(command, "`ostree admin instutil set-kargs`")
         except TimekeepingError as error:
             if _CANNOT_EDIT_BOOTED not in str(error):
                 raise

@@ -8,10 +8,10 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
+from .._process import run_tool
 from .._root import Root
 from .._storage.atomic import make_directories, write_atomically
 from .._storage.scratch import scratch_directory
-from . import process
 from .bootloader import Bootloader, Preview
 from .defaults import Defaults
 from .entries import Entries, read_entries
@@ -117,7 +117,7 @@ class Partitions:
             raise TimekeepingError(f"{title} needs `unshare` and `mount`. Install them.", "tool_failed")
         os.makedirs(f"{scratch}/partition", exist_ok=True)
         arguments = [mount, self._system.root.path(device), device, *names]
-        process.run_tool([unshare, "--mount", "/bin/sh", "-ec", script, "sh", *arguments], title, scratch)
+        run_tool([unshare, "--mount", "/bin/sh", "-ec", script, "sh", *arguments], title, scratch)
 
 
 class _OnPartitions(Bootloader):

@@ -9,9 +9,10 @@ import subprocess
 from typing import Dict, List, Mapping, NamedTuple
 
 from .._errors import Refusal
+from .._process import SYSTEM_PATH, ProcessResult, run
 from .._root import Root
 from .._storage.scratch import scratch_directory
-from . import confine, overlay, process
+from . import confine, overlay
 from .files import encode, read_exactly
 from .shell_text import only_assigns
 
@@ -57,14 +58,14 @@ class Shell(NamedTuple):
             )
         return {name: value[1:] for name, value in zip(names, values) if value}
 
-    def _run(self, program: str, scratch: str, scripts: Mapping[str, str]) -> process.ProcessResult:
+    def _run(self, program: str, scratch: str, scripts: Mapping[str, str]) -> ProcessResult:
         command = [*self._interpreter(), "-ec", program]
-        environment = {"PATH": process.SYSTEM_PATH, "LC_ALL": "C", "sysconfdir": "/etc"}
+        environment = {"PATH": SYSTEM_PATH, "LC_ALL": "C", "sysconfdir": "/etc"}
         if self.root.directory != "/":
             environment["sysconfdir"] = f"{_COPIES}/etc"
         if not self.trusted:
             with contextlib.suppress(subprocess.SubprocessError):
-                return process.run(command, scratch, environment, TIMEOUT_S, confine.confine)
+                return run(command, scratch, environment, TIMEOUT_S, confine.confine)
             for name, text in scripts.items():
                 if not only_assigns(text.replace(overlay.render(overlay.read(text), overlay.FILTER), "")):
                     raise Refusal(
@@ -72,12 +73,12 @@ class Shell(NamedTuple):
                         "namespace to confine them. Build on one that does, or run the task inside the image.",
                         "cannot_confine",
                     )
-        return process.run(command, scratch, environment, TIMEOUT_S)
+        return run(command, scratch, environment, TIMEOUT_S)
 
     def _interpreter(self) -> List[str]:
         if self.trusted and self.root.directory == "/":
             return ["/bin/sh"]
-        found = shutil.which("bash" if self.bash else "dash", path=process.SYSTEM_PATH)
+        found = shutil.which("bash" if self.bash else "dash", path=SYSTEM_PATH)
         return ["/bin/sh"] if found is None else [found, "--posix"] if self.bash else [found]
 
     def _lay_out(self, scripts: Mapping[str, str], scratch: str) -> None:

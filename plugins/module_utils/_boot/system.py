@@ -4,9 +4,9 @@ import os
 import re
 from typing import Dict, Optional
 
+from .._process import SYSTEM_PATH
 from .._root import Root
 from .files import Files
-from .process import SYSTEM_PATH
 
 GRUB_DEFAULTS = "etc/default/grub"  # GRUB's defaults
 DROP_INS = "etc/default/grub.d"

@@ -43,6 +43,7 @@ class Code:
     NEEDS_TSC_RELIABLE = "needs_tsc_reliable"
     NO_HEALTHY_SOURCE = "no_healthy_source"
     NO_PROOF = "no_proof"
+    NOTHING_TO_COMPARE = "nothing_to_compare"
     RECORD_UNREADABLE = "record_unreadable"
     RUNS_GUESTS = "runs_guests"
     SEALED_BOOT = "sealed_boot"

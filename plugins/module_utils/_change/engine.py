@@ -97,6 +97,44 @@ class Engine:
         except TimekeepingError as error:
             return _ended(result.lost(error, failure or "The change was begun.", self._host.front))
 
+    def alternate(self, trial: Change, to_other: bool) -> None:
+        """Selects one of a comparison's two sources. Both were tested as it began."""
+        with self._host.exclusively():
+            self.require_trial_intact(trial, None)
+            set_part(self._host, SOURCE, trial.new if to_other else trial.old, dry_run=False)
+        self.require_trial_intact(trial, to_other)  # a fallback takes no lock
+
+    def require_trial_intact(self, trial: Change, on_other: Optional[bool]) -> None:
+        record, current = self._host.record(), self._host.current()
+        if not (record.pending and record.pending.run == self._run):
+            raise TimekeepingError(TAKEN_OVER, Code.BUSY)
+        if record.fallback and record.fallback != trial.old.fallback:
+            raise TimekeepingError(f"The time was proved wrong. {record.fallback.reason}", Code.TSC_FALLBACK)
+        if on_other is not None and current != (trial.target if on_other else trial.before.current):
+            raise TimekeepingError(f"The kernel or somebody else switched to {current} meanwhile.", Code.NOT_HELD)
+
+    def end_trial(self) -> str:
+        """Takes this run's trial back, wherever it stopped. Returns a sentence on the host, or raises."""
+        if fallback.readable_record(self._host).pending:
+            with self._host.exclusively():
+                trial = self._host.record().pending
+                if trial and trial.run == self._run:
+                    cause = trial.cause or RollbackCause(Code.ABANDONED, "The comparison has ended.")
+                    result = self._roll_back(trial, Result(Outcome.CHANGED, "", ""), cause).plan.result
+                    if result.pending:
+                        raise TimekeepingError(result.reason, "restore_failed")
+        return f"The host is on {self._host.current()}."
+
+    def _after_earlier_trial(self, rolled_back: Result) -> Progress:
+        """That is no failure of this run, which continues with its own change."""
+        if rolled_back.pending:
+            return _ended(rolled_back)
+        plan = self.plan()
+        result = plan.result._replace(resumed=True).warned(rolled_back.reason)
+        if result.outcome == Outcome.UNCHANGED:
+            result = result._replace(outcome=Outcome.CHANGED, code=Code.REVERTED, reason=rolled_back.reason)
+        return self._carry_out(plan._replace(result=result))
+
     def _leave_at_once_if_busy(self, change: Change) -> None:
         """Another run may hold the lock for minutes, as while it waits for a package manager."""
         if change.fault and change.falls_back and change.switches and not self._settings.before_change:
@@ -114,7 +152,8 @@ class Engine:
             return _ended(result)
         self.diff, self.began = [*self.diff, *plan.diff], True
         if change.cause:
-            return self._roll_back(change, result, change.cause)
+            ended = self._roll_back(change, result, change.cause)
+            return self._after_earlier_trial(ended.plan.result) if change.is_trial else ended
         prepares = bool(self._settings.before_change) and plan.changes_host and not prepared
         if prepares:  # on record first, so that a run that dies in the hook is finished by the next
             change = change._replace(drained_for_change=True)
@@ -246,7 +285,7 @@ class Engine:
         return self._end(change, result)
 
     def _end(self, change: Change, result: Result) -> Progress:
-        if not self._soaks:
+        if not (self._soaks or change.is_trial):
             return self._close(change, result)
         self._save(change)  # it is no longer drained
         return Progress(Plan(result, change), Next.SOAK)

@@ -20,7 +20,7 @@ from .rate import frequency_from, require_rate_before_move
 from .result import Plan, Result, cohort_of, state_of
 from .settings import HOOKS, Settings
 from .source import require_no_guests
-from .target import IN_CONTAINER, Intent, choose_target, guard_advice, warnings_about
+from .target import IN_CONTAINER, Intent, choose_target, guard_advice, require_comparable, warnings_about
 
 REBOOT = "Reboot, and verify."
 ABANDONED = (
@@ -32,6 +32,7 @@ GUARD_LEFT_OUT = (
     "clocksource_runtime=false and clocksource_persist=false."
 )
 NO_GUARD_CAN_RUN = "No kernel watchdog checks this TSC, and the guard cannot be installed in its place."
+TRIAL_LEFT = "A comparison of two clocksources had not ended."
 UNDO = Intent(Code.NOTHING_TO_UNDO, "No change is on record here.")
 WARP_TEST_KEYS = (
     *("verdict", "reason", "warps", "max_warp_ns", "offset_bound_ns", "handoffs", "cpus_tested", "cpus_untested"),
@@ -81,6 +82,8 @@ class Planner:
         if not self._leaves_wrong_source(facts):
             self._host.record()  # refuses if it is damaged
         pending = None if verified else self.record.pending
+        if settings.trial:
+            require_comparable(settings, facts, self.record)
         if pending and pending.undoes == settings.undoes:
             plan = self._resume(pending._replace(run=self._run), facts)
             if plan:
@@ -107,7 +110,7 @@ class Planner:
             intent = choose_target(settings, facts, chosen, self._host.front)
             draft = self._draft_move(drafter, intent, facts) if intent.target else drafter.nothing()
             code = self._code_of(draft)
-        if not (settings.undoes or settings.by_guard):
+        if not (settings.undoes or settings.by_guard or settings.trial):
             self._consider_guard(drafter, draft, facts)
         if facts.platform.runs_guests and draft.fault:
             self._warn(GUESTS_LOSE_THEIR_CLOCK)
@@ -179,6 +182,8 @@ class Planner:
     def _draft_fallback(self, drafter: Drafter, facts: Facts) -> Optional[Draft]:
         """Also where the host has left tsc already, and its next boot would still return to it."""
         settings, left = self._settings, self.record.fallback
+        if settings.trial:
+            return None
         if self._leaves_wrong_source(facts):
             draft = drafter.fall_back(left if self.record.leaving else self._fault_to_act_on(drafter, facts))
         elif left and settings.chooses_source and settings.name == "auto" and facts.current not in left.wrong:
@@ -260,6 +265,8 @@ class Planner:
     def _resume(self, change: Change, facts: Facts) -> Optional[Plan]:
         """None for an undo with parts left, which is simply planned again."""
         host, settings = self._host, self._settings
+        if change.is_trial:
+            change = change._replace(cause=change.cause or RollbackCause(Code.ABANDONED, TRIAL_LEFT))
         rebooted, same = verify.has_rebooted(change, facts), change.request == settings.request
         required = change.reboot_required and not rebooted
         if change.falls_back or change.only_guards:  # neither depends on a boot, or is ever abandoned

@@ -47,6 +47,7 @@ class Settings(NamedTuple):
     fail_on_refusal: bool = True
     opt_out: bool = False
     by_guard: bool = False  # no variable: the guard's sandbox lets it change nothing but the running source
+    trial: bool = False  # no variable: the switch is for a comparison, and is always taken back
 
     @property
     def undoes(self) -> bool:
@@ -76,7 +77,7 @@ class Settings(NamedTuple):
     @property
     def request(self) -> Dict[str, Any]:
         request = {name: getattr(self, name) for name in (REQUEST[:1] if self.undoes else REQUEST)}
-        return {**request, "by_guard": True} if self.by_guard else request
+        return {**request, **{name: True for name in ("by_guard", "trial") if getattr(self, name)}}
 
 
 def effective_guard(guard: Guard) -> Guard:

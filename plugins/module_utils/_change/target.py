@@ -3,10 +3,11 @@
 from typing import Iterator, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import SLOW_SOURCES, first_logged, usable
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, SLOW_SOURCES, first_logged, usable
 from .._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from .._errors import Refusal
 from .._front_end import FrontEnd
+from .._host.change_record import Record
 from .._host.records import Guard
 from .arguments import blocking_arguments
 from .codes import Code
@@ -56,6 +57,20 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
     if settings.name == "auto" and target == facts.current and advice.code is None:
         return Intent(Code.ALREADY_FAST, advice.summary, target)
     return Intent(Code.ALREADY_SELECTED, f"The host is already set to {target}.", target, switches)
+
+
+def require_comparable(settings: Settings, facts: Facts, record: Record) -> None:
+    """A comparison returns to the running source again and again, and forgets nothing that is on record."""
+    if record.pending and record.pending.is_trial:  # that is taken back first
+        return
+    if record.pending:
+        raise Refusal(str(facts.message_of(Code.CHANGE_UNVERIFIED)), Code.CHANGE_UNVERIFIED)
+    if facts.correctness.verdict == "wrong":
+        raise Refusal(facts.findings[0].message, str(facts.correctness.code))
+    if settings.name in record.wrong or facts.current in record.wrong:
+        raise Refusal(str(facts.message_of(Code.TSC_FALLBACK)), Code.TSC_FALLBACK)
+    if facts.platform.runs_guests:
+        raise Refusal(f"{GUESTS_LOSE_THEIR_CLOCK} Move or stop them first.", Code.RUNS_GUESTS)
 
 
 def refuse_conflict(word: str, target: str, front: FrontEnd) -> Refusal:
@@ -178,5 +193,5 @@ def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[st
             yield "The kernel's log is incomplete, so it may have measured the CPUs out of sync."
     if facts.args.source not in (None, target):
         yield f"This overrides a boot argument that asks for {facts.args.source}."
-    if not settings.persist and target not in (facts.at_boot, facts.boot_service):
+    if not (settings.persist or settings.trial) and target not in (facts.at_boot, facts.boot_service):
         yield f"The next boot returns to {facts.at_boot}, unless {target} is persisted."

@@ -3,11 +3,13 @@
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from .layout import Lines, table, wrap
-from .text import nanoseconds, printable
+from .text import nanoseconds, printable, some_names
 
 Record = Dict[str, Any]
 
 CALLS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW", "CLOCK_MONOTONIC_COARSE", "gettimeofday")
+BYPASSING_CALLS_PER_SECOND = 100  # fewer cost next to nothing
+BYPASS_STEP = "Have them call libc's clock_gettime, with a clock that this kernel's vDSO serves."
 
 
 class HostRow(NamedTuple):
@@ -56,6 +58,10 @@ def card(
     for module, reason in errors.items():
         findings += wrap(f"No {module}: {reason}", most=3)
     what_to_do = wrap(f"What to do: {advice.get('summary') or 'Nothing.'}")
+    bypassers = _bypassers(callers) if facts.get("verdict") == "fast" else []
+    if bypassers:
+        lead = f"{advice.get('summary')} Also," if cause else "The clocksource needs no change, but"
+        what_to_do = wrap(f"What to do: {lead} these programs bypass the vDSO: {some_names(bypassers)}. {BYPASS_STEP}")
     if cause in muted:
         what_to_do = [f"What to do: nothing, since {printable(cause)} is muted."]
     # The leading finding begins with the evidence.
@@ -69,6 +75,19 @@ def card(
         findings,
         what_to_do + commands,
     ]
+
+
+def bypasses_vdso(calls_per_second: float, cpu_time_calls_per_second: Optional[float]) -> bool:
+    """Of a program on a fast host. Reads of a CPU-time clock enter the kernel on any host."""
+    return calls_per_second - (cpu_time_calls_per_second or 0) >= BYPASSING_CALLS_PER_SECOND
+
+
+def _bypassers(callers: Optional[Record]) -> List[str]:
+    processes = (callers or {}).get("processes", [])
+    found = (
+        each for each in processes if bypasses_vdso(each["calls_per_second"], each.get("cpu_time_calls_per_second"))
+    )
+    return list(dict.fromkeys(str(each.get("name")) for each in found))
 
 
 def _time_lines(found: Record) -> Lines:

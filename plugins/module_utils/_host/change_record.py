@@ -99,6 +99,10 @@ class Change(NamedTuple):
         return self.request.get("state") == "absent"
 
     @property
+    def is_trial(self) -> bool:
+        return bool(self.request.get("trial"))
+
+    @property
     def falls_back(self) -> bool:
         return self.code == "fell_back"
 

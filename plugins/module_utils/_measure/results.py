@@ -61,3 +61,4 @@ class Callers(NamedTuple):
     lost_events: int
     duration: float
     cost_error: Optional[str] = None  # why syscall_ns is None
+    not_seen: str = "The calls of 32-bit programs are not seen."

@@ -19,6 +19,7 @@ EXAMPLES = """examples:
   dmesg | timekeeping explain -         diagnose a kernel log
   timekeeping warp --source tsc         test the TSC across CPUs before you switch to it
   sudo timekeeping fix --persist        test, switch and verify, and keep that across reboots
+  sudo timekeeping compare -- ./bench   measure what the fix would gain a command
   sudo timekeeping undo                 take back all that fix or the role changed
   sudo timekeeping callers              see which processes pay for slow reads
 
@@ -28,7 +29,7 @@ exit status of fix and undo:
   0 done or nothing to do, 1 refused, 2 failed or rolled back, 3 unusable input
 
 Every command takes --no-native-code.
-Only fix, undo and guard change anything. For a command's options: timekeeping COMMAND --help"""
+Only compare, fix, undo and guard change anything. For a command's options: timekeeping COMMAND --help"""
 
 
 class Parser(argparse.ArgumentParser):
@@ -104,12 +105,37 @@ def _callers(parser: Parser) -> None:
     parser.add_argument("--top", type=int, default=10, metavar="N", help="how many processes to list (default 10)")
 
 
-def _undo(parser: Parser) -> None:
+def _change(parser: Parser) -> None:
     _outputs(parser)
-    parser.add_argument("--check", action="store_true", help="test, and say what would change, but change nothing")
     parser.add_argument(
         "--accept-inconclusive", action="store_true", help="continue if a warp test can show neither pass nor fail"
     )
+
+
+def _undo(parser: Parser) -> None:
+    _change(parser)
+    parser.add_argument("--check", action="store_true", help="test, and say what would change, but change nothing")
+
+
+def _compare(parser: Parser) -> None:
+    _change(parser)
+    add = parser.add_argument
+    add(
+        "--name", default="auto", metavar="SOURCE", help="the other clocksource; by default the one that fix would take"
+    )
+    add(
+        "--figure",
+        choices=("time", "higher", "lower"),
+        default="time",
+        help="the command's time (default), or the last number that it prints, where higher or lower is better",
+    )
+    add("--pattern", metavar="REGEX", help="finds that number, in its first group if it has one")
+    add("--pairs", type=int, default=30, metavar="N", help="how many pairs of runs (default 30)")
+    add("--budget", type=float, default=300, metavar="SECONDS", help="the time for all pairs (default 300)")
+    add("--timeout", type=float, default=60, metavar="SECONDS", help="the time for one run (default 60)")
+    add("--user", metavar="NAME", help="who runs the command; by default the user who called sudo")
+    add("--include-isolated", action="store_true", help="accept that this disturbs isolated CPUs")
+    add("argv", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="with its arguments; no shell reads them")
 
 
 def _fix(parser: Parser) -> None:
@@ -148,6 +174,7 @@ COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
     "bench": (_bench, "time each clock call, beside its system call"),
     "warp": (_warp, "test whether time runs backwards between CPUs: 0 pass, 2 fail, 3 inconclusive"),
     "callers": (_callers, "count clock system calls by process; needs root"),
+    "compare": (_compare, "measure what another clocksource gains a command; it switches back and forth; needs root"),
     "fix": (_fix, "switch to a fast clocksource after testing it, or away from a wrong one; needs root"),
     "undo": (_undo, "take back every change of fix, the role and the guard; needs root"),
     "guard": (_guard, "keep checking; or one round: 0 done, 2 time is still wrong, 3 it could not do its job"),

@@ -23,6 +23,7 @@ def main(arguments: List[str]) -> int:
         _discard_output()
     except TimekeepingError as error:
         _fail(options, str(error), error.code)
+        return INTERRUPTED if error.code == "interrupted" else UNKNOWN
     except OSError as error:
         _fail(options, f"The system refused an operation: {error}", "os_error")
     except Exception as error:  # Python would exit with 1, which means "slow"
@@ -50,6 +51,10 @@ def _run(options: Options) -> int:
         from .change import change
 
         return change(options)
+    if options.command == "compare":
+        from .compare import compare
+
+        return compare(options)
     from .measure import COMMANDS
 
     return COMMANDS[options.command](options)

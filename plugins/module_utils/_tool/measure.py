@@ -57,7 +57,7 @@ def callers(options: Options) -> int:
         print_json(result)
     else:
         unknown = wrap(f"Their cost is unknown. {result['cost_error']}") if result["cost_error"] else []
-        print_text(joined([[_total(result), *unknown], callers_table(result, options.top)]))
+        print_text(joined([[_total(result), result["not_seen"], *unknown], callers_table(result, options.top)]))
     return OK
 
 

@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator, TextIO
+from typing import Any, Callable, Iterator, TextIO
 
 from .._display.text import printable
 
@@ -32,9 +32,27 @@ def print_json(record: Any) -> None:
 
 
 def print_error(message: str) -> None:
+    print_note(f"timekeeping: {printable(message)}")
+
+
+def print_note(text: str, end: str = "\n") -> None:
     with suppress(OSError):
-        _write(sys.stderr, f"timekeeping: {printable(message)}\n")
+        _write(sys.stderr, text + end)
         sys.stderr.flush()
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """On a terminal only, each text replaces the one before."""
+
+    def show(text: str) -> None:
+        if _is_terminal(sys.stderr):
+            print_note(_CLEAR_LINE + text, end="")
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from typing import Tuple
 
 from .._errors import TimekeepingError
 from .._measure.libc import Libc, architecture
+from .._root import Root
 from .tracepoints import Tracepoint, needs_privilege
 
 SYSCALL_NUMBERS = {"aarch64": 241, "ppc64le": 319, "riscv64": 241, "s390x": 331, "x86_64": 298}
@@ -70,7 +71,7 @@ def open_failure(code: int) -> Exception:
     if code == errno.ENODEV:
         return CpuOffline()
     if code in (errno.EACCES, errno.EPERM):
-        return needs_privilege(f"perf_event_open: {os.strerror(code)}")
+        return needs_privilege(f"perf_event_open: {os.strerror(code)}", Root())
     if code in (errno.ENOSYS, errno.ENOENT, errno.EOPNOTSUPP):
         return TimekeepingError(
             f"This kernel cannot count tracepoints (perf_event_open: {os.strerror(code)}). It needs "

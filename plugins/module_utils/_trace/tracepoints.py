@@ -1,5 +1,6 @@
 """Finds the kernel's tracepoints for the clock system calls. It only reads tracefs."""
 
+import os
 from typing import List, NamedTuple, Optional
 
 from .._errors import TimekeepingError
@@ -18,7 +19,14 @@ class Tracepoint(NamedTuple):
     cpu_time: bool = False  # such calls enter the kernel on every clocksource
 
 
-def needs_privilege(detail: object) -> TimekeepingError:
+def needs_privilege(detail: object, root: Root) -> TimekeepingError:
+    if os.geteuid() == 0 and root.text("sys/fs/selinux/enforce") == "1":
+        return TimekeepingError(
+            f"SELinux is enforcing, and root may not watch system calls ({detail}). The policy must allow the class "
+            f"perf_event, and reading tracefs, to {root.text('proc/self/attr/current') or 'this process'}. For the "
+            "denial, run: journalctl -b -g 'avc:.*(perf_event|tracefs)'",
+            "denied_by_selinux",
+        )
     return TimekeepingError(
         f"Watching system calls needs root ({detail}). Use sudo, or set become: true. If this was root already, then "
         "a container, a security module or kernel lockdown forbids tracing.",
@@ -67,6 +75,6 @@ def _read(root: Root, path: str) -> Optional[bytes]:
         with root.open(path) as file:
             return file.read().strip()
     except PermissionError as error:
-        raise needs_privilege(error) from None
+        raise needs_privilege(error, root) from None
     except OSError:
         return None

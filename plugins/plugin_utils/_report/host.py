@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from ...module_utils._diagnosis.facts import Advice, Facts, Platform
 from ...module_utils._diagnosis.findings import Finding
+from ...module_utils._display.card import bypasses_vdso
 from ...module_utils._storage.record import WrongShape, inside, typed
 from .records import CountedCalls, Record, RoleResult, Timings, read_facts
 from .refusal import corrected, is_refused
-from .services import cores_by_service
+from .services import avoidable_cores, cores_by_service
 
 # Worst first: the order of every list.
 STATES = ("wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast")
@@ -243,6 +244,16 @@ class Host:
         """`slow_cores` by service."""
         cores = self.slow_cores
         return cores_by_service(self.callers, cores) if cores and self.callers else {}
+
+    @property
+    def bypassers(self) -> dict[str, float | None]:
+        """The programs that make clock system calls although the host is fast, with the CPU cores that this takes."""
+        found: dict[str, float | None] = {}
+        for process in self.callers.processes if self.callers and self.speed == "fast" else ():
+            if bypasses_vdso(process.calls_per_second, process.cpu_time_calls_per_second):
+                name, cores = process.name or "(unknown)", avoidable_cores(process)
+                found[name] = None if cores is None else (found.get(name) or 0) + cores
+        return found
 
     @property
     def outcome(self) -> str | None:

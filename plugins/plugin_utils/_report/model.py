@@ -15,7 +15,7 @@ from .host import STATES, TIME_PARTS, TIMES, Host, worst_first
 from .records import Record
 from .rollout import OutcomeGroup, group_by_outcome, headline, is_plan, outcome_rank, place_in_batches
 from .savings import UNKNOWN, CoresChange, change_sentence, cores_change, plan_sentence, total_change
-from .totals import Breakdown, breakdowns
+from .totals import PROGRAM, Breakdown, Total, breakdowns
 
 
 @dataclass
@@ -98,6 +98,10 @@ class Report:
     @cached_property
     def breakdowns(self) -> list[Breakdown]:
         return breakdowns(self.hosts)
+
+    @property
+    def bypassers(self) -> list[Total]:
+        return next((breakdown.totals for breakdown in self.breakdowns if breakdown.by == PROGRAM), [])
 
     @cached_property
     def concentrations(self) -> list[Concentration]:

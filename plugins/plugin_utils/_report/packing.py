@@ -28,7 +28,7 @@ def packed(host: Host) -> Host:
         host,
         facts=host.facts and _shared(_for_totals(host.facts)),
         benchmark=None,
-        callers=host.callers and _shared(_by_service(host.callers)),
+        callers=host.callers and _shared(_by_service(host.callers, bool(host.bypassers))),
         result=_shared(host.result),
         groups=_shared(host.groups),
         variables=_shared(host.variables),
@@ -57,8 +57,10 @@ def _for_totals(facts: Facts) -> Facts:
     )
 
 
-def _by_service(callers: CountedCalls) -> CountedCalls:
-    return callers._replace(processes=[], units=[], services=callers.services or callers.units)
+def _by_service(callers: CountedCalls, with_processes: bool) -> CountedCalls:
+    return callers._replace(
+        processes=callers.processes if with_processes else [], units=[], services=callers.services or callers.units
+    )
 
 
 def _shared(value: Any) -> Any:

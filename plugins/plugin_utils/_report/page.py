@@ -10,6 +10,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined, Template
 
+from ...module_utils._display.card import BYPASS_STEP
 from ...module_utils._display.text import cores, cores_figure, count, nanoseconds, printable, some_names, typical_text
 from . import changes, rollout
 from .causes import other_warnings, title_of
@@ -56,6 +57,7 @@ def render(report: Report) -> Iterator[str]:
         outcomes=[(outcome, _card_terms(outcome), alerts(outcome.hosts)) for outcome in report.outcomes],
         flags=flags,
         how_to_continue=rollout.how_to_continue(report.hosts, report.rollout) if report.rollout else "",
+        bypass_step=BYPASS_STEP,
         tag=tag,
         data=_data(report, list(flags)),
         style=style,

@@ -17,6 +17,7 @@ class Caller(NamedTuple):
     cpu_cores: float | None = None
     unit: str | None = None
     pod: str | None = None
+    name: str | None = None  # of a process
 
 
 class CountedCalls(NamedTuple):

@@ -18,8 +18,10 @@ UNKNOWN = CoresChange(None, None)
 
 
 def cores_change(earlier: Host, host: Host) -> CoresChange:
-    """Reads in the vDSO cannot be counted. So for the time when a host was fast, its rate while slow is used."""
+    """For a time when a host was fast and its callers were not counted, its rate while slow gives an estimate."""
     before, after = earlier.slow_cores, host.slow_cores
+    if (before, after) != (None, None) and earlier.cores is not None and host.cores is not None:
+        return CoresChange(earlier.cores, host.cores)
     if before is not None and host.speed == "fast":
         return CoresChange(before, _at_cost_of_read(earlier, host), True)
     if after is not None and earlier.speed == "fast":
@@ -43,8 +45,9 @@ def total_change(changes: Iterable[CoresChange]) -> Record | None:
 def change_sentence(total: Record | None) -> str:
     if total is None:
         return ""
+    what = "reads" if total["estimated"] else "system calls"
     text = (
-        f"CPU cores spent on clock reads: {cores_figure(total['before'])} before and {cores_figure(total['after'])} "
+        f"CPU cores spent on clock {what}: {cores_figure(total['before'])} before and {cores_figure(total['after'])} "
         f"now, on the {count(total['hosts'])} where both are known."
     )
     if total["estimated"]:

@@ -18,7 +18,7 @@ OLD_FACTS = "audited earlier"
 # The scripts add the first eight from each host's row.
 FIELDS = (
     *("name", "source", "cause", "hypervisor", "kernel", "outcome", "code", "bar"),
-    *("verdict", "is", "finding", "group", "service", "batch", "change", "card", "time", "missing"),
+    *("verdict", "is", "finding", "group", "service", "batch", "change", "card", "time", "missing", "program"),
 )
 
 
@@ -51,6 +51,7 @@ class Tags:
             *(["outcome:changed"] if host.is_changed else []),
             *(f"is:{flag}" for flag, holds in FLAGS.items() if holds(host)),
             *(f"finding:{finding.code}" for finding in host.findings if finding.code not in host.muted),
+            *(f"program:{name}" for name in host.bypassers),
             *(f"group:{group}" for group in host.groups),
             *(f"service:{service}" for service in host.services),
             *(tag("variable", name, value_of(name, host)) for name in self._variables),

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from .records import CountedCalls
+from .records import Caller, CountedCalls
 
 NO_UNIT = "(no unit)"
 UNATTRIBUTED = "(not attributed)"
@@ -20,16 +20,20 @@ def cores_by_service(callers: CountedCalls, host_cores: float) -> dict[str, floa
     """The costliest first. They add up to `host_cores`, so the calls of CPU-time clocks are left out here too."""
     spent: dict[str, float] = defaultdict(float)
     for entry in callers.services or callers.units:
-        if entry.cpu_cores and entry.calls_per_second:
-            unavoidable = (entry.cpu_time_calls_per_second or 0) / entry.calls_per_second
-            if unavoidable < 1:
-                spent[service_name(entry.unit, entry.pod)] += entry.cpu_cores * (1 - unavoidable)
+        if cores := avoidable_cores(entry):
+            spent[service_name(entry.unit, entry.pod)] += cores
     attributed = sum(spent.values())
     if attributed > host_cores:  # the services are estimated from samples, and the host's total is counted
         spent = {name: value * host_cores / attributed for name, value in spent.items()}
     elif host_cores - attributed > ROUNDING:
         spent[UNATTRIBUTED] = host_cores - attributed
     return dict(sorted(spent.items(), key=lambda item: (item[0] == UNATTRIBUTED, -item[1])))
+
+
+def avoidable_cores(caller: Caller) -> float | None:
+    if not (caller.cpu_cores and caller.calls_per_second):
+        return caller.cpu_cores and 0.0
+    return caller.cpu_cores * max(0.0, 1 - (caller.cpu_time_calls_per_second or 0) / caller.calls_per_second)
 
 
 def service_name(unit: str | None, pod: str | None) -> str:

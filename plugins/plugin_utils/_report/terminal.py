@@ -77,6 +77,8 @@ def _times(report: Report) -> str:
 def _who_pays(report: Report) -> Lines:
     affected = [breakdown for breakdown in report.breakdowns if any(total.slow for total in breakdown.totals)]
     lines = [_breakdown(breakdown, report.summary["cpu_cores"] is not None) for breakdown in affected[:MOST_BREAKDOWNS]]
+    if programs := [f"{total.value} ({count(total.hosts)})" for total in report.bypassers]:
+        lines += wrap(f"Programs that bypass the vDSO on fast hosts: {some_names(programs)}", most=1)
     return lines + [concentration.sentence for concentration in report.concentrations[:MOST_CONCENTRATIONS]]
 
 

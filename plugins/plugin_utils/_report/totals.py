@@ -6,6 +6,7 @@ from functools import partial
 
 from .host import Host
 
+PROGRAM = "program"
 NOT_SET = "(not set)"
 NOT_RECORDED = "(not recorded)"  # a host of a merged report that was not asked for the variable
 
@@ -22,7 +23,7 @@ class Total:
 
 @dataclass
 class Breakdown:
-    by: str  # service, group or variable
+    by: str  # service, group or variable; or program, for those that bypass the vDSO on fast hosts
     variable: str | None
     totals: list[Total]  # the costliest first
 
@@ -32,7 +33,7 @@ class Breakdown:
 
     @property
     def affected(self) -> list[Total]:
-        return [total for total in self.totals if total.slow or total.wrong]
+        return [total for total in self.totals if self.by != PROGRAM and (total.slow or total.wrong)]
 
 
 def breakdowns(hosts: Sequence[Host]) -> list[Breakdown]:
@@ -40,6 +41,7 @@ def breakdowns(hosts: Sequence[Host]) -> list[Breakdown]:
         Breakdown("service", None, _totals(hosts, lambda host: host.services)),
         Breakdown("group", None, _totals(hosts, lambda host: dict.fromkeys(host.groups, host.slow_cores))),
         *(Breakdown("variable", name, _totals(hosts, partial(_share, name))) for name in variable_names(hosts)),
+        Breakdown(PROGRAM, None, _totals(hosts, lambda host: host.bypassers)),
     ]
     return [breakdown for breakdown in found if breakdown.totals]
 

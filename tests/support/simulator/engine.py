@@ -14,7 +14,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._change.settings
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NativeLoader
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
-from ansible_collections.timekeeping.linux.plugins.module_utils._tool import change, main
+from ansible_collections.timekeeping.linux.plugins.module_utils._tool import change, compare, main
 
 from tests.support.simulator.modules import noting_boot_edits, run_module
 
@@ -58,10 +58,11 @@ def run_role(host, call=None, check_mode=False, soaks=False, approval=None, **se
 
 
 def run_tool(host, *arguments):
-    """The exit status of `timekeeping fix` or `undo`, and what it prints."""
-    seams = {"Host": host.for_engine, "Root": lambda: host.root, "signal": mock.Mock()}
+    """The exit status of `timekeeping fix`, `undo` or `compare`, and what it prints."""
+    seams = {"Host": host.for_engine, "Root": lambda: host.root}
     with (
-        mock.patch.multiple(change, **seams),
+        mock.patch.multiple(change, **seams, signal=mock.Mock()),
+        mock.patch.multiple(compare, **seams),
         noting_boot_edits(host),
         contextlib.redirect_stdout(io.StringIO()) as out,
     ):

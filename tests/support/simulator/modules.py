@@ -13,7 +13,7 @@ from tests.support.simulator.host import Killed
 
 MODULES = {
     name: importlib.import_module(f"ansible_collections.timekeeping.linux.plugins.modules.clocksource_{name}")
-    for name in ("facts", "engine", "switch", "service", "guard")
+    for name in ("facts", "engine", "switch", "service", "guard", "compare")
 }
 UNREACHABLE = {"unreachable": True, "changed": False, "msg": "Failed to connect to the host."}
 

@@ -129,6 +129,7 @@ function callersOf(callers) {
     grid(["Process", "Unit or pod", "PID", "Syscalls/s", "Cores"], rows, 2),
     callers.sampled_one_in > 1 && note(`The figures of processes are estimates, from one call in ${callers.sampled_one_in}.`),
     callers.lost_events > 0 && note(`${figure(callers.lost_events)} calls could not be traced to a process.`),
+    callers.not_seen && note(callers.not_seen),
   );
 }
 

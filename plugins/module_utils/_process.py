@@ -8,10 +8,9 @@ import tempfile
 import threading
 from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
-from .._errors import TimekeepingError
-from .._root import MAX_TEXT_BYTES
-from .._storage.scratch import require_temporary_space, using_temporary_files
-from .files import as_valid_text, decode
+from ._errors import TimekeepingError
+from ._root import MAX_TEXT_BYTES
+from ._storage.scratch import require_temporary_space, using_temporary_files
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 TOOL_TIMEOUT_S = 900.0  # ostree may run os-prober, which can take minutes on a host with many disks
@@ -25,7 +24,7 @@ class ProcessResult(NamedTuple):
 
 def run(
     command: Sequence[str],
-    directory: str,
+    directory: Optional[str],
     environment: Mapping[str, str],
     timeout_s: float,
     prepare: Optional[Callable[[], None]] = None,
@@ -56,9 +55,11 @@ def run(
         ending = f"was killed, or ran over {timeout_s:.0f} s" if status < 0 else f"exited with {status}"
         output.seek(0)
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 1000))
-        stderr = as_valid_text(decode(errors.read())).strip()
+        stderr = errors.read().decode("utf-8", "replace").strip()
         return ProcessResult(
-            status == 0, decode(output.read(MAX_TEXT_BYTES)), f"{ending}: {stderr}" if stderr else ending
+            status == 0,
+            output.read(MAX_TEXT_BYTES).decode("utf-8", "surrogateescape"),
+            f"{ending}: {stderr}" if stderr else ending,
         )
 
 

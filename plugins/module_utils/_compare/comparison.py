@@ -1,0 +1,155 @@
+"""Runs a command in turn on the running clocksource and on another, and always returns the host to the first."""
+
+import random
+import signal
+import statistics
+from contextlib import contextmanager
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Tuple
+
+from .._change.boot_unit import require_source_name
+from .._change.codes import Code, Outcome
+from .._change.engine import Engine
+from .._change.host import Host
+from .._change.result import Result
+from .._change.settings import Settings
+from .._errors import Refusal, TimekeepingError, with_full_stop
+from .._limits import COMPARE_PAIRS, COMPARE_SECONDS, require_between
+from .._measure.warp.cpus import format_cpu_list, isolated_cpus
+from .ratio import LEAST_PAIRS, SAME_WITHIN, judge, other_goes_first
+from .workload import Workload
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_WORDS = {"faster": "faster", "slower": "slower", "no_difference": f"as fast, to within {SAME_WITHIN:.0%},"}
+
+
+class Request(NamedTuple):
+    """The module clocksource_compare documents each field."""
+
+    argv: List[str]
+    name: str
+    figure: str
+    pattern: Optional[str]
+    pairs: int
+    budget: float
+    timeout: float
+    user: Optional[str]
+    accept_inconclusive: bool
+    include_isolated: bool
+    native_code: bool
+
+
+class Comparison:
+    def __init__(self, host: Host, request: Request) -> None:
+        """It tests the host, and raises where a switch would be refused. It changes nothing."""
+        require_source_name(request.name)
+        require_between("pairs", request.pairs, *COMPARE_PAIRS)
+        for option in ("budget", "timeout"):
+            require_between(option, getattr(request, option), *COMPARE_SECONDS)
+        self._host, self._request = host, request
+        self._workload = Workload(request.argv, request.figure, request.pattern, request.timeout, request.user)
+        isolated = isolated_cpus(host.root)
+        if isolated and not request.include_isolated:
+            raise Refusal(
+                f"Each switch stops every CPU for a moment, also the isolated ones ({format_cpu_list(isolated)}). To "
+                "accept that, set include_isolated (in the tool, --include-isolated).",
+                "has_isolated_cpus",
+            )
+        self._settings = Settings(
+            name=request.name,
+            runtime=True,
+            warp_test={"include_isolated": request.include_isolated},
+            accept_inconclusive=request.accept_inconclusive,
+            native_code=request.native_code,
+            trial=True,
+        )
+        planned = _required(Engine(host, self._settings, check_mode=True).plan().result)
+        self.cleans_up, self.warnings = planned.resumed, planned.warnings
+        self.notice = (
+            f"It runs the command up to {2 * request.pairs + 1} times, for about {request.budget:g} s at most, and "
+            f"switches the clocksource up to {2 * request.pairs + 2} times. Each switch stops all CPUs for a moment, "
+            "and the kernel calls the clock unsynchronized until the time daemon's next update."
+        )
+
+    def run(self, show: Callable[[str], None]) -> Dict[str, Any]:
+        engine, pairs = Engine(self._host, self._settings), []
+        with _ending_with(engine.end_trial):
+            if not self.cleans_up:
+                self._workload.measure()  # it warms the caches, and a bad command fails before any switch
+            plan = engine.run().plan
+            change, self.warnings = plan.change, _required(plan.result).warnings
+            if change is None:
+                raise Refusal(plan.result.reason, Code.NOTHING_TO_COMPARE)
+
+            def measure(on_other: bool) -> float:
+                engine.alternate(change, on_other)
+                figure = self._workload.measure()
+                engine.require_trial_intact(change, on_other)
+                return figure
+
+            for other_first in self._each_pair(show):
+                first, second = measure(other_first), measure(not other_first)
+                pairs.append((second, first) if other_first else (first, second))
+        return self._result(pairs, str(change.before.current), str(change.target))
+
+    def _each_pair(self, show: Callable[[str], None]) -> Iterator[bool]:
+        """Only the count and the budget end it: stopping at a good result would make the interval a lie."""
+        request, started = self._request, self._host.uptime()
+        for done, other_first in zip(range(request.pairs), other_goes_first(random.Random())):
+            spent_s = self._host.uptime() - started
+            if done and spent_s + spent_s / done > request.budget:
+                return
+            show(f"Pair {done + 1} of {request.pairs}, after {spent_s:.0f} s")
+            yield other_first
+
+    def _result(self, pairs: List[Tuple[float, float]], current: str, other: str) -> Dict[str, Any]:
+        found, figure = judge(pairs, self._request.figure == "higher"), self._request.figure
+        medians = [float(f"{statistics.median(figures):.6g}") for figures in zip(*pairs)]
+        summary = f"Whether the command is faster on {other} than on {current} is unknown."
+        if found.verdict in _WORDS:
+            word = "as" if found.verdict == "no_difference" else "than"
+            summary = f"The command is {_WORDS[found.verdict]} on {other} {word} on {current}."
+        if found.ratio is None:
+            detail = f"Only {found.pairs} of the {LEAST_PAIRS} pairs that it takes fitted into the budget."
+        else:
+            detail = (
+                f"On {other} its {'time' if figure == 'time' else 'number'} is {found.ratio:g} times that on {current} "
+                f"(95% interval: {found.low:g} to {found.high:g}, from {found.pairs} pairs)."
+            )
+        if found.verdict == "inconclusive":
+            detail += " More pairs, a larger budget or a quieter host would narrow that."
+        figures = {"current": current, "other": other, "current_median": medians[0], "other_median": medians[1]}
+        return {**found._asdict(), **figures, "summary": f"{summary} {detail}"}
+
+
+def _required(result: Result) -> Result:
+    if result.outcome == Outcome.CHANGED:
+        return result
+    if result.outcome == Outcome.UNCHANGED:
+        raise Refusal(
+            f"There is no other clocksource to compare with. {result.reason} Name one.", Code.NOTHING_TO_COMPARE
+        )
+    raise (Refusal if result.outcome == Outcome.REFUSED else TimekeepingError)(result.reason, result.code)
+
+
+@contextmanager
+def _ending_with(restore: Callable[[], str]) -> Iterator[None]:
+    """A signal ends the block, and none can cut `restore` short. An error gains what that says of the host."""
+    earlier = [signal.signal(number, signal.default_int_handler) for number in _SIGNALS]
+    failure: Optional[BaseException] = None
+    try:
+        yield
+    except BaseException as error:  # pylint: disable=broad-except  # it is raised again below
+        failure = error
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    try:
+        state = restore()
+    finally:
+        for number, handler in zip(_SIGNALS, earlier):
+            signal.signal(number, handler)
+    if isinstance(failure, KeyboardInterrupt):
+        raise TimekeepingError(f"The comparison was interrupted. {state}", Code.INTERRUPTED)
+    if isinstance(failure, TimekeepingError):
+        failure.args = (f"{with_full_stop(failure)} {state}",)
+    if failure:
+        raise failure

@@ -1,0 +1,29 @@
+"""`timekeeping compare`: what another clocksource gains a command of the user's."""
+
+from .._change.host import Host
+from .._compare.comparison import Comparison, Request
+from .._display.layout import joined, table, wrap
+from .._front_end import TOOL
+from .._measure.native import NativeLoader
+from .._root import Root
+from .arguments import Options
+from .terminal import OK, print_json, print_note, print_verdict, progress, status_line
+
+
+def compare(options: Options) -> int:
+    options.argv = options.argv[options.argv[:1] == ["--"] :]
+    request = Request(*(getattr(options, name) for name in Request._fields))
+    with progress("Testing the clock"):
+        comparison = Comparison(Host(Root(), NativeLoader(request.native_code), TOOL), request)
+    print_note(joined([wrap(comparison.notice), *(wrap(f"warning: {text}") for text in comparison.warnings)]) + "\n")
+    with status_line() as show:
+        result = comparison.run(show)
+    if options.json:
+        print_json(result)
+        return OK
+    verdict, __, detail = result["summary"].partition(". ")
+    unit = " s" if request.figure == "time" else ""
+    rows = [(result[side], f"{result[f'{side}_median']:,g}{unit}") for side in ("current", "other")]
+    medians = table(("SOURCE", "MEDIAN"), rows, right=(1,))
+    print_verdict(joined([[f"{verdict}.", *wrap(detail)], medians, [f"The host is back on {result['current']}."]]), OK)
+    return OK
