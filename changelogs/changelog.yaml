@@ -163,7 +163,11 @@ releases:
           partitions in place, and never run ``grub-mkconfig`` or ``proxmox-boot-tool``. Edits by 1.0.0 and 1.1.0 are undone
           the same way.
         - Add ``timekeeping compare`` and the module ``clocksource_compare``, which measure what a fix gains your own command.
+        - Add an image and a DaemonSet for Kubernetes nodes, in ``deploy/``, and ``timekeeping guard --listen``.
       minor_changes:
+        - >-
+          A merge takes what ``timekeeping check --json`` prints, which has the new key ``name``. In a pod, the advice names
+          the node, as does the fact ``platform.node``.
         - >-
           ``clocksource_audit_callers`` counts on fast hosts too, and the report lists the programs that bypass the vDSO.
           A denial by SELinux has the code ``denied_by_selinux``.

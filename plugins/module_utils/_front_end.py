@@ -88,4 +88,16 @@ class Tool(FrontEnd):
         return " ".join(map(str, words)) if all(words) else None
 
 
-ANSIBLE, TOOL = FrontEnd(), Tool()
+class Pod(Tool):
+    """In Kubernetes. The node may have neither ssh nor Python."""
+
+    as_root = "The DaemonSet's overlay may read more."
+    from_boot_line = "in the node's own configuration"
+
+    def fix(self, **settings: str) -> str:
+        if settings:
+            return f"timekeeping fix {self._options(**settings) or ''}".strip() + " there, or set its boot arguments"
+        return "kubectl apply -k deploy/kubernetes/act, or timekeeping fix there"
+
+
+ANSIBLE, TOOL, POD = FrontEnd(), Tool(), Pod()

@@ -40,6 +40,8 @@ options:
   merge:
     description:
       - Other C(report.json) files whose hosts join this report. Of two entries for one host, the later audit wins.
+      - A file may instead hold what C(timekeeping check --json) prints, or a guard serves at C(/facts), for any
+        number of hosts.
       - Hosts of the play on which no facts were gathered are then left out, so that a play can do nothing but merge.
     type: list
     elements: path

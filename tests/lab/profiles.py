@@ -7,6 +7,7 @@ from tests.lab.image import image
 from tests.lab.images import bootloaders, kernels, kvm
 from tests.lab.images.arm64 import arm64
 from tests.lab.images.hardened import hardened
+from tests.lab.images.kubernetes import kubernetes_node
 from tests.lab.images.ostree import ostree
 from tests.lab.images.suites import of_suite
 from tests.lab.images.xen import xen_host
@@ -132,6 +133,14 @@ PROFILES = {
     "kernel-newest": Profile(INVARIANT_CPU, boots_on="tsc", image=kernels.newest_kernel),
     "systemd-247": running("bullseye"),
     "systemd-257": running("trixie"),
+    # The Go programs need the instructions of x86-64-v2.
+    "kubernetes": Profile(
+        f"{INVARIANT_CPU},+ssse3,+sse4.1,+sse4.2,+popcnt",
+        boots_on="tsc",
+        memory_mib=2048,
+        image=kubernetes_node,
+        kernel_arguments=f"{DIRECT_ARGUMENTS} tsc=nowatchdog",
+    ),
     "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),
     "no-watchdog": Profile(INVARIANT_CPU, boots_on="tsc", setup=NO_WATCHDOG),
     "isolated": Profile(INVARIANT_CPU, boots_on="tsc", cpus=3, setup=NO_WATCHDOG.replace("&", "&isolcpus=2 ", 1)),

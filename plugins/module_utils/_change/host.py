@@ -35,8 +35,14 @@ class Host:
         self.root, self.loader, self.front, self._pace = root, loader, front, pace
         self.checker, self.max_offset_s = Checker(loader), OFFSET_LIMIT_S
         self.latest_facts: Optional[Facts] = None
+        self.node_sysfs: Optional[str] = None  # in a pod that may act: where its node's clocksource0 is mounted
 
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
+        seen = self._observe(log)
+        machine = seen.machine._replace(container=False, node=seen.machine.node or "")
+        return seen._replace(machine=machine) if self.node_sysfs else seen
+
+    def _observe(self, log: Optional[KernelLog]) -> Observation:
         return observe_live(probe_clock(self.loader), log)
 
     def warp_test(self, source: str, pace: Optional[Pace] = None, **options: Any) -> WarpResult:
@@ -46,7 +52,7 @@ class Host:
 
     def write_override(self, name: str) -> None:
         """An empty name clears the override. The newline matters: a write of no bytes does nothing."""
-        with system_errors(), open(self.root.path(CURRENT), "wb", buffering=0) as file:
+        with system_errors(), open(self._override_file(), "wb", buffering=0) as file:
             file.write(name.encode("ascii") + b"\n")
 
     def holds(self, name: str, settle_s: float) -> bool:
@@ -85,16 +91,19 @@ class Host:
 
     def require_switchable(self) -> None:
         container = detect_container(self.root)
-        if container:
+        if container and not self.node_sysfs:
             raise Refusal(
                 f"This is a container ({container}), and the clocksource is its host's. Run this on the host.",
                 "in_container",
             )
-        path = self.root.path(CURRENT)
+        path = self._override_file()
         if os.statvfs(path).f_flag & os.ST_RDONLY:
             raise Refusal("/sys is mounted read-only. Remount it: mount -o remount,rw /sys", "read_only_sysfs")
         if not os.access(path, os.W_OK):
             raise TimekeepingError(f"Changing the clocksource needs root. {self.front.as_root}", "needs_root")
+
+    def _override_file(self) -> str:
+        return self.root.path(os.path.join(self.node_sysfs, os.path.basename(CURRENT)) if self.node_sysfs else CURRENT)
 
     @contextmanager
     def exclusively(self, patience_s: float = PATIENCE_S) -> Iterator[None]:

@@ -1,10 +1,10 @@
 """The record of one host: what was seen, and what it means."""
 
-from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union
 
-from .._front_end import ANSIBLE, FrontEnd
+from .._front_end import ANSIBLE, POD, FrontEnd
 from .._host.boot_args import parse_boot_args
-from .._host.records import BootArgs, Fallback, Guard, LogEvent, Observation, Persisted, Vdso
+from .._host.records import BootArgs, Fallback, Guard, LogEvent, Machine, Observation, Persisted, Vdso
 from .._plain import plain
 from .._storage.record import typed
 from .advice import AdviceRow, advise, is_fixable
@@ -28,6 +28,7 @@ class Platform(NamedTuple):
     cpus: Optional[int] = None
     cpus_offline: Optional[int] = None
     runs_guests: Optional[bool] = None
+    node: Optional[str] = None
 
 
 class LogSummary(NamedTuple):
@@ -104,7 +105,7 @@ class Facts(NamedTuple):
 
 
 def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
-    host = ObservedHost(seen, front_end)
+    host = ObservedHost(seen, front_end if seen.machine.node is None else POD)
     speed, time = judge_speed(host), TimeEvidence(host)
     conclusions = list(_conclusions(time, speed))
     leading = {finding.code: finding for __, finding in conclusions}
@@ -126,6 +127,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
             machine.cpus,
             machine.cpus_offline,
             machine.runs_guests,
+            machine.node,
         ),
         tsc=host.tsc._replace(demotion_cause=demotion_cause(host)),
         vdso=probe.vdso if probe else _NOT_PROBED,
@@ -150,7 +152,7 @@ def with_offset(facts: Facts, offset: Offset) -> Facts:
     findings = [finding for finding in facts.findings if finding.code != OFFSET_WRONG]
     advice = _no_advice(facts.current) if facts.advice.code == OFFSET_WRONG else facts.advice
     if offset.verdict == "wrong":
-        step = _where_to_act(facts.platform.container, set_the_clock(facts.correctness.daemon))
+        step = _where_to_act(facts.platform, set_the_clock(facts.correctness.daemon))
         leads = advice.code is None or (advice.code == "unproven" and facts.gathered_at is None)
         findings.insert(0 if leads else 1, Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {step}"))
         if leads:
@@ -166,8 +168,15 @@ def _no_advice(current: Optional[str]) -> Advice:
     return Advice(None, "none", None, False, f"Change nothing: reads on {current or 'this clocksource'} are fast.")
 
 
-def _where_to_act(in_container: bool, step: str) -> str:
-    return f"This is a container, so act on its host. {step}" if in_container else step
+def _where_to_act(place: Union[Machine, Platform], step: str) -> str:
+    if place.node is not None:
+        return f"This is a pod, so act on its node{f', {place.node}' if place.node else ''}. {step}"
+    return f"This is a container, so act on its host. {step}" if place.container else step
+
+
+def named_record(name: str, facts: Facts) -> Dict[str, Any]:
+    """A merge of reports takes this as a host."""
+    return {"name": name, **published(facts)}
 
 
 def published(facts: Facts) -> Dict[str, Any]:
@@ -202,7 +211,7 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
 def _conclusion(
     host: ObservedHost, row: AdviceRow, severity: str, sentences: List[str], step: str
 ) -> Tuple[Advice, Finding]:
-    step = _where_to_act(host.seen.machine.container and row.action != "none", step)
+    step = step if row.action == "none" else _where_to_act(host.seen.machine, step)
     reason = " ".join(filter(None, sentences))
     command = collection_line(host, row.action)
     advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command)

@@ -1,5 +1,6 @@
 """A host's facts in Prometheus's text format. docs/alerts.md lists the metrics. What is unknown is left out."""
 
+import re
 import time
 from typing import Any, Iterable, Mapping, NamedTuple, Optional, Sequence, Tuple
 
@@ -88,6 +89,15 @@ def guard_metrics(interval_s: float, counts: GuardCounts) -> str:
             _one("guard_interval_seconds", "The time between two rounds of the guard.", interval_s),
             _one("guard_last_round_timestamp_seconds", "When the guard last checked.", round(time.time(), 3)),
         ]
+    )
+
+
+def for_node(name: str, metrics: str) -> str:
+    """Where no node_exporter serves them. The alerts take the host's time from that metric of the exporter's."""
+    now = f"# HELP node_time_seconds The wall clock.\n# TYPE node_time_seconds gauge\nnode_time_seconds {time.time():.3f}\n"
+    label = _labels({"node": name})[:-1]
+    return re.sub(
+        r"(?m)^(\w+)([ {])", lambda found: found[1] + label + ("," if found[2] == "{" else "} "), metrics + now
     )
 
 

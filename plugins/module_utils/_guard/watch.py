@@ -21,7 +21,7 @@ from .._measure.warp.cpus import online_cpus
 from .._measure.warp.schedule import default_duration
 from .._root import Root
 from .._storage.atomic import make_directories, write_atomically
-from .._storage.places import EARLIER_GUARD_STATE, GUARD_INSTALLED, GUARD_ROUND_NAME
+from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_INSTALLED, GUARD_ROUND_NAME
 from .._storage.record import load_record
 from .checks import Checks
 from .timeline import KINDS
@@ -48,7 +48,10 @@ class Watch:
         self._interruptions, self._interrupted_s = Counter(dict.fromkeys(KINDS, 0)), dict.fromkeys(KINDS, 0.0)
         self._due_at: Optional[float] = None  # these are uptimes
         self._fall_back_at, self._confirm_rate_at, self._switch_at = host.uptime() + _rest_s(self._record), 0.0, 0.0
-        self._switch_until = BOOT_S + (0.0 if os.path.exists(self._round_file) else host.uptime())
+        self._switch_until = host.uptime() + BOOT_S
+        if os.path.exists(self._round_file):  # it is not this boot's first guard, and a new pod changes nothing
+            self._switch_until = 0.0 if host.node_sysfs else BOOT_S
+        self.metrics = ""  # of the latest round
         self.problems: List[TimekeepingError] = []  # what the latest round could not do
 
     def round(self) -> Facts:
@@ -68,10 +71,10 @@ class Watch:
             self._flush()
         self._rounds += 1
         self._attempt(lambda: _write(self._round_file, "", "--state-dir"))
+        counts = GuardCounts(self._rounds, self._fallbacks, self._interruptions, self._interrupted_s)
+        self.metrics = host_metrics(facts) + guard_metrics(self._settings.interval, counts)
         if self._settings.metrics:
-            counts = GuardCounts(self._rounds, self._fallbacks, self._interruptions, self._interrupted_s)
-            text = host_metrics(facts) + guard_metrics(self._settings.interval, counts)
-            self._attempt(lambda: _write(str(self._settings.metrics), text, "--metrics"))
+            self._attempt(lambda: _write(str(self._settings.metrics), self.metrics, "--metrics"))
         if self._settings.action == "fall_back" and facts.fallback:
             self.problems += (TimekeepingError(text, "unwritable") for text in fallback.make_lasting(self._host))
         ends = started + BRIEF_ROUND_S if self._checks.was_brief and acted is None else self._host.uptime()
@@ -114,6 +117,12 @@ class Watch:
         A change that somebody has yet to verify stops no fallback.
         """
         facts, record, now = without_offset(facts), self._record, self._host.uptime()
+        for_node = bool(self._host.node_sysfs)
+        if for_node and any(map(self._host.root.exists, (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_STATE))):
+            self._say("node", "guarded", "The node runs a guard of its own, so this one only reports.")
+            return None
+        if for_node and self._settings.action == "fall_back" and self._has_booted_on_wrong_source(facts):
+            return self._fall_back(facts, record.fallback)
         waits = now < self._fall_back_at or (
             facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
         )
@@ -127,9 +136,13 @@ class Watch:
             return None
         # A source that somebody persisted, or chose during this boot, stays.
         chosen = facts.boot_service or facts.persisted or self._host.root.exists(GUARD_INSTALLED)
-        if chosen or facts.current != facts.at_boot or facts.advice.action != "switch" or not facts.advice.fixable:
-            return None
-        return self._switch()
+        chosen = chosen or (facts.current != facts.at_boot and not for_node)
+        return None if chosen or facts.advice.action != "switch" or not facts.advice.fixable else self._switch()
+
+    def _has_booted_on_wrong_source(self, facts: Facts) -> bool:
+        """A node has no boot service of ours, so the first pod of each boot does its job."""
+        left, is_first = self._record.fallback, self._host.uptime() < self._switch_until
+        return bool(is_first and left and left.source and facts.current in left.wrong and not self._record.pending)
 
     def _fall_back(self, facts: Facts, begun: Optional[Fallback]) -> bool:
         """The new source must pass on the CPUs that warped, or on all if none did."""
@@ -145,7 +158,8 @@ class Watch:
         self._lines += landing.notes
         if landing.source:
             passed = ", which passed" if landing.tested else ""
-            self._lines.append(f"Two measurements agree. Switched from {facts.current} to {landing.source}{passed}.")
+            why = f"The time was proved wrong at {fault.at}." if begun else "Two measurements agree."
+            self._lines.append(f"{why} Switched from {facts.current} to {landing.source}{passed}.")
             self._fallbacks += 1
         else:
             stays = fallback.NONE_PASSES.format(host.current())

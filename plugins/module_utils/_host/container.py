@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Optional, Tuple
+from typing import Dict, Optional, Tuple
 
 from .._root import Root
 
@@ -29,9 +29,21 @@ def detect_container(root: Root) -> Optional[str]:
     return "other" if _in_child_pid_namespace(root) else _kind_beside_host_init(root)
 
 
+def node_of_pod(root: Root, container: Optional[str]) -> Optional[str]:
+    """Kubernetes tells a pod its node only where the manifest asks for that, and ours calls it NODE_NAME."""
+    if container is None:
+        return None
+    own = _environment(root, "self")
+    is_pod = container in ("kubernetes", "kubepods") or "KUBERNETES_SERVICE_HOST" in own
+    return own.get("NODE_NAME", "") if is_pod else None
+
+
+def _environment(root: Root, process: str) -> Dict[str, str]:
+    return dict(variable.partition("=")[::2] for variable in (root.text(f"proc/{process}/environ") or "").split("\0"))
+
+
 def _kind_of_process(root: Root, process: str) -> Optional[str]:
-    for variable in (root.text(f"proc/{process}/environ") or "").split("\0"):
-        name, __, value = variable.partition("=")
+    for name, value in _environment(root, process).items():
         if name == "container" and value:
             return value
         if name == "KUBERNETES_SERVICE_HOST":

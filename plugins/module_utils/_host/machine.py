@@ -4,7 +4,7 @@ import re
 from typing import Optional, Set
 
 from .._root import Root
-from .container import detect_container
+from .container import detect_container, node_of_pod
 from .records import Machine
 
 _ARCHITECTURE = re.compile(r"\b(x86_64|i[3-6]86|aarch64|armv\w+|ppc64le|ppc64|s390x|riscv64|loongarch64)\b")
@@ -30,6 +30,7 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
     named = " ".join([root.text("proc/sys/kernel/arch") or "", *uname[3:], kernel or ""])
     flags = _field(cpuinfo, "flags")
     present, online = read_cpu_list(root, "cpu/present"), read_cpu_list(root, "cpu/online")
+    container = detect_container(root)
     return Machine(
         architecture=architecture or _architecture(named, cpuinfo),
         kernel=kernel,
@@ -41,13 +42,14 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
         bios_version=_dmi(root, "bios_version"),
         hypervisor_type=root.text("sys/hypervisor/type") or None,
         xen_guest_type=root.text("sys/hypervisor/guest_type") or None,
-        container=detect_container(root) is not None,
+        container=container is not None,
         sockets=len(set(re.findall(r"(?m)^physical id\s*:\s*(\d+)", cpuinfo))) or None,
         numa_nodes=len(read_cpu_list(root, "node/online")) or None,
         cpus_offline=len(present - online) if present and online else None,
         cpu_model=_field(cpuinfo, "model name"),
         musl=architecture in ("s390x", "ppc64le") and "/ld-musl-" in (root.text("proc/self/maps") or ""),
         runs_guests=runs_guests(root),
+        node=node_of_pod(root, container),
     )
 
 

@@ -156,6 +156,7 @@ class Machine(NamedTuple):
     cpu_model: Optional[str] = None
     musl: bool = False  # read only where that libc makes no vDSO call
     runs_guests: Optional[bool] = None  # under KVM
+    node: Optional[str] = None  # in a Kubernetes pod, the name of its node, or empty if that is not given
 
 
 class BootArgs(NamedTuple):

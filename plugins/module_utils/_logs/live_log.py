@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -10,11 +11,14 @@ from typing import IO, Iterator, List, Optional
 
 from .._host.boot_args import read_boot_args
 from .._host.records import DEMOTIONS, KernelLog, LogEvent
+from .._measure.bindings import Unmeasurable
+from .._measure.libc import Libc
 from .._root import Root
 from .log_summary import merge, scan_boot
 
 PATIENCE_S = 10.0  # a firewall that logs every packet makes either source endless
 _KMSG_DEVICE = os.makedev(1, 11)
+_SYSLOG_READ_ALL, _SYSLOG_SIZE = 3, 10  # neither clears or consumes anything
 _KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg has another
 
 EARLIER_BOOTS = 3
@@ -39,7 +43,8 @@ def _read_ring() -> KernelLog:
             None, False, False, [], problem="this user may not read it: run as root, with sudo or become (-b)"
         )
     except OSError as error:
-        return KernelLog(None, False, False, [], problem=f"/dev/kmsg cannot be opened: {error.strerror}")
+        unread = KernelLog(None, False, False, [], problem=f"/dev/kmsg cannot be opened: {error.strerror}")
+        return _read_ring_by_call() or unread
     try:
         if os.fstat(descriptor).st_rdev != _KMSG_DEVICE:
             return KernelLog(None, False, False, [], problem="/dev/kmsg is not the kernel's log here")
@@ -47,7 +52,24 @@ def _read_ring() -> KernelLog:
         log = scan_boot(codecs.iterdecode(ring.chunks(), "utf-8", "replace"), "ring buffer")
     finally:
         os.close(descriptor)
-    if log.complete and ring.starts_with_boot and not ring.lost_records:
+    return _wrapped_unless(ring.starts_with_boot and not ring.lost_records, log)
+
+
+def _read_ring_by_call() -> Optional[KernelLog]:
+    """Only a privileged pod has /dev/kmsg, while CAP_SYSLOG is enough for syslog(2)."""
+    try:
+        libc = Libc()
+        size = 2 * libc.syscall("syslog", _SYSLOG_SIZE)  # the text is longer than its records
+        buffer = libc.buffer(size)
+        text = buffer.memory[: libc.syscall("syslog", _SYSLOG_READ_ALL, buffer.address, size)]
+    except (Unmeasurable, OSError):
+        return None
+    lines = b"".join(re.findall(rb"(?m)^<[0-7]>(.*\n)", text)).decode("utf-8", "replace")
+    return _wrapped_unless("Linux version " in lines, scan_boot([lines], "ring buffer"))
+
+
+def _wrapped_unless(is_whole: bool, log: KernelLog) -> KernelLog:
+    if log.complete and is_whole:
         return log
     return log._replace(readable=True, complete=False, problem="the ring buffer has wrapped since boot")
 

@@ -9,14 +9,14 @@ from typing import Iterator, Optional
 from .bindings import CHOOSE_PYTHON, Binding, Function, Unmeasurable, choose_binding
 
 # Some architectures have no time(), so it comes last.
-_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "time")
-_GENERIC = dict(zip(_NAMES, (113, 169, 168, 167, 279, 171)))
+_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "syslog", "time")
+_GENERIC = dict(zip(_NAMES, (113, 169, 168, 167, 279, 171, 116)))
 NUMBERS = {
     "aarch64": _GENERIC,
-    "ppc64le": dict(zip(_NAMES, (246, 78, 302, 171, 360, 124, 13))),
+    "ppc64le": dict(zip(_NAMES, (246, 78, 302, 171, 360, 124, 103, 13))),
     "riscv64": _GENERIC,
-    "s390x": dict(zip(_NAMES, (260, 78, 311, 172, 350, 124))),
-    "x86_64": dict(zip(_NAMES, (228, 96, 309, 157, 319, 159, 201))),
+    "s390x": dict(zip(_NAMES, (260, 78, 311, 172, 350, 124, 103))),
+    "x86_64": dict(zip(_NAMES, (228, 96, 309, 157, 319, 159, 103, 201))),
 }
 
 

@@ -165,6 +165,11 @@ def _guard(parser: Parser) -> None:
     parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
     _max_offset(parser)
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
+    parser.add_argument("--listen", metavar="ADDRESS:PORT", help="serve /metrics and /facts; no address means all")
+    parser.add_argument("--name", help="the host's name in both; by default its host name")
+    parser.add_argument(
+        "--act-on-node", metavar="DIR", help="in a pod, switch through the node's clocksource0, mounted writable here"
+    )
     parser.add_argument("--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where each round leaves its time")
 
 

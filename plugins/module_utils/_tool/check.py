@@ -4,7 +4,7 @@ import functools
 import os
 from typing import Any, Dict, List, Mapping, Optional
 
-from .._diagnosis.facts import Facts, diagnose, published
+from .._diagnosis.facts import Facts, diagnose, named_record, published
 from .._display.card import card
 from .._display.layout import joined
 from .._display.metrics import host_metrics
@@ -37,7 +37,11 @@ def check(options: Options) -> int:
         timings = _benchmark(loader) if options.benchmark else {}
     facts = diagnose(seen, ANSIBLE if options.for_ansible else TOOL)
     errors = {"benchmark": timings["benchmark_error"]} if "benchmark_error" in timings else {}
-    return show_diagnosis(options, os.uname().nodename, facts, timings.get("benchmark"), errors)
+    name = facts.platform.node or os.uname().nodename
+    if options.json and not options.for_ansible:
+        print_json(named_record(name, facts))
+        return _STATUSES.get(facts.state, UNKNOWN)
+    return show_diagnosis(options, name, facts, timings.get("benchmark"), errors)
 
 
 def _benchmark(loader: NativeLoader) -> Dict[str, Any]:

@@ -2,15 +2,17 @@
 
 import os
 import re
+import signal
 import socket
 import sys
 import time
 from contextlib import suppress
 from typing import Callable, List, NoReturn, Optional
 
-from .._change.guard_units import FAILING
+from .._change.guard_units import FAILING, LONGEST_ROUND_S
 from .._change.host import Host
 from .._change.settings import effective_guard
+from .._diagnosis.facts import Facts
 from .._display.text import printable
 from .._errors import TimekeepingError
 from .._front_end import TOOL
@@ -22,8 +24,11 @@ from .._measure.native import NativeLoader
 from .._measure.warp.cpus import isolated_cpus
 from .._measure.warp.workers import GENTLE
 from .._root import Root
+from .._storage.places import BOOT_STATE
 from .arguments import Options
 from .terminal import OK, WRONG, print_text
+
+Publish = Callable[[Facts, str], None]
 
 CRON_INTERVAL_S = 60  # what the metrics assume of whatever runs single rounds
 
@@ -41,8 +46,13 @@ def guard(options: Options) -> int:
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
     host, take_cpus = Host(root, NativeLoader(settings.native_code), TOOL, GENTLE), _own_cpus(root)
+    host.node_sysfs = options.act_on_node
+    if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(BOOT_STATE):
+        raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", "bad_option")
     if options.every is not None:
-        _serve(Watch(host, settings, options.state_dir, _log), interval, take_cpus)
+        _keep_running(Watch(host, settings, options.state_dir, _log), interval, take_cpus, _publisher(options))
+    if options.listen:
+        raise TimekeepingError("--listen needs --every, as in --every=5.", "bad_option")
     lines: List[str] = []
     take_cpus()
     watch = Watch(host, settings, options.state_dir, lines.append)
@@ -54,14 +64,28 @@ def guard(options: Options) -> int:
     return WRONG if is_wrong else OK
 
 
-def _serve(watch: Watch, interval_s: float, take_cpus: Callable[[], None]) -> NoReturn:
+def _publisher(options: Options) -> Optional[Publish]:
+    if not options.listen:
+        return None
+    from .._guard.server import Server  # late, since it takes megabytes
+
+    return Server(options.listen, options.name or os.uname().nodename, options.every + LONGEST_ROUND_S).publish
+
+
+def _keep_running(
+    watch: Watch, interval_s: float, take_cpus: Callable[[], None], publish: Optional[Publish]
+) -> NoReturn:
     """Only a bug, or a Python that was replaced, ends it. systemd then starts it again."""
     manager, logged = os.environ.pop("NOTIFY_SOCKET", None), None
+    if os.getpid() == 1:  # which ignores a signal that it has no handler for
+        signal.signal(signal.SIGTERM, lambda *__: os._exit(0))
     while True:
         started = time.monotonic()
         take_cpus()
         try:
-            watch.round()
+            facts = watch.round()
+            if publish:
+                publish(facts, watch.metrics)
             problem = next(iter(watch.problems), None)
         except TimekeepingError as error:
             problem = error

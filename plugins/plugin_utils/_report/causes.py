@@ -120,7 +120,7 @@ def _key(host: Host) -> str:
         parts.append("saved")
     elif host.is_refused:
         parts.append("refused")
-    elif host.platform.container:
+    elif host.is_contained:
         parts.append("container")
     elif host.advice.action == "persist" and not host.fixable:
         parts.append("named")

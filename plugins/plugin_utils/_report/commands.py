@@ -66,7 +66,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
 
-    if host.status == "skipped" or host.code == "saved_unreadable" or host.platform.container or host.is_saved:
+    if host.status == "skipped" or host.code == "saved_unreadable" or host.is_contained or host.is_saved:
         return None
     if host.status != "ok":
         return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")

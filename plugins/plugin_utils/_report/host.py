@@ -180,7 +180,12 @@ class Host:
 
     @property
     def fixable(self) -> bool:
-        return self.advice.fixable and not self.is_muted and not self.is_saved
+        return self.advice.fixable and not (self.is_muted or self.is_saved or self.is_contained)
+
+    @property
+    def is_contained(self) -> bool:
+        """Whether its facts come from a container, even a pod that acts for its node. No playbook reaches that."""
+        return self.platform.container or self.platform.node is not None
 
     @property
     def is_refused(self) -> bool:

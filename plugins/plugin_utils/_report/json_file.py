@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from ...module_utils._display.text import TIME_FORMAT
@@ -94,7 +95,7 @@ def read(path: str, take: Callable[[Record, str, Any], None]) -> Record:
     try:
         with open(path, "rb") as file:
             encoding = json.detect_encoding(file.peek(4)[:4])
-            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take)
+            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take, Path(path).stem)
     except OSError as error:
         raise UnusableReport(f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError):
@@ -130,7 +131,7 @@ def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
     return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
 
 
-def _read(stream: JsonStream, take: Callable[[Record, str, Any], None]) -> Record:
+def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], file_name: str) -> Record:
     """A tool such as jq may have put the schema last, so damage is judged only at the end."""
     head: Record = {}
     has_hosts, damage, place = False, None, "its top level"
@@ -150,6 +151,8 @@ def _read(stream: JsonStream, take: Callable[[Record, str, Any], None]) -> Recor
                     take(head, name, stream.value())
                 except WrongShape as error:
                     damage = damage or place + error.where
+        if head.keys() >= {"verdict", "platform"}:
+            return _read_facts(head, stream, take, file_name)
     except NonFiniteNumber as error:
         raise UnusableReport(f"is damaged at {place}: {error} is not a finite number") from None
     if stream.peek():
@@ -164,3 +167,18 @@ def _read(stream: JsonStream, take: Callable[[Record, str, Any], None]) -> Recor
     if damage:
         raise UnusableReport(f"is damaged at {damage}")
     return head
+
+
+def _read_facts(first: Record, stream: JsonStream, take: Callable[[Record, str, Any], None], file_name: str) -> Record:
+    """What `timekeeping check --json` prints, or a guard serves: one host, or several, one after another."""
+    head, record, number = {"schema": SCHEMA}, first, 1
+    while True:
+        try:
+            facts = typed(dict, record)
+            name = typed(str, facts.pop("name", None) or (file_name if number == 1 else None))
+            take(head, name, {"status": "ok", "facts": facts, "audited_at": facts.get("gathered_at")})
+        except WrongShape as error:
+            raise UnusableReport(f"is damaged at its record {number}{error.where.removeprefix('.facts')}") from None
+        if not stream.peek():
+            return head
+        record, number = stream.value(), number + 1

@@ -297,7 +297,7 @@ class EngineHost(Host):
         super().__init__(simulated.root, loader, front)
         self._simulated, self.checker = simulated, SimulatedChecker(simulated)
 
-    def observe(self, log=None):
+    def _observe(self, log):
         self._simulated.logs_read += log is None
         seen = self._simulated.observe()
         return seen._replace(log=log or seen.log)

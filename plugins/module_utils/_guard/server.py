@@ -1,0 +1,97 @@
+"""Serves the latest round over HTTP. It runs in threads of its own, so that no client delays a round."""
+
+import json
+import socket
+import socketserver
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from typing import Any, Deque, NamedTuple, Optional
+
+from .._diagnosis.facts import Facts, named_record
+from .._display.metrics import for_node
+from .._errors import TimekeepingError
+
+MOST_CLIENTS = 16
+CLIENT_TIMEOUT_S = 10
+
+
+class _Round(NamedTuple):
+    facts: Facts
+    metrics: str
+    at: float
+
+
+class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = MOST_CLIENTS
+
+    def __init__(self, address: str, name: str, stale_s: float) -> None:
+        """A round that is `stale_s` old is not served, so that a probe notices a guard that hangs."""
+        host, __, port = address.rpartition(":")
+        if not (port.isdecimal() and int(port) < 1 << 16):
+            raise TimekeepingError(f"--listen takes ADDRESS:PORT, as in 127.0.0.1:9753, not {address!r}.", "bad_option")
+        self.name, self._stale_s = name, stale_s
+        self._round: Optional[_Round] = None
+        self._clients: Deque[Any] = deque()
+        if host.startswith("[") or (not host and _has_ipv6()):  # on Linux that takes IPv4 too
+            self.address_family = socket.AF_INET6
+        try:
+            super().__init__((host.strip("[]"), int(port)), _Handler)
+        except (OSError, TypeError, ValueError) as error:
+            raise TimekeepingError(f"Cannot listen on {address}: {error}.", "bad_option") from None
+        threading.Thread(target=self.serve_forever, args=(3600,), daemon=True).start()
+
+    def publish(self, facts: Facts, metrics: str) -> None:
+        self._round = _Round(facts, metrics, time.monotonic())
+
+    def latest(self) -> Optional[_Round]:
+        latest = self._round
+        return latest if latest and time.monotonic() - latest.at < self._stale_s else None
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        """The oldest client makes room, so that silent ones can neither pile up nor keep a probe out."""
+        self._clients.append(request)
+        if len(self._clients) > MOST_CLIENTS:
+            with suppress(OSError):
+                self._clients.popleft().shutdown(socket.SHUT_RDWR)
+        return True
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A client that hangs up is no news."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = CLIENT_TIMEOUT_S
+    server_version, sys_version = "timekeeping", ""
+
+    def do_GET(self) -> None:
+        path, latest = self.path.partition("?")[0], self.server.latest()
+        if path not in ("/metrics", "/facts"):
+            self._answer(404, "text/plain", "There are only /metrics and /facts.\n")
+        elif latest is None:
+            self._answer(503, "text/plain", "The guard has no recent round.\n")
+        elif path == "/facts":
+            self._answer(200, "application/json", json.dumps(named_record(self.server.name, latest.facts)) + "\n")
+        else:
+            self._answer(200, "text/plain; version=0.0.4", for_node(self.server.name, latest.metrics))
+
+    def log_message(self, *__: Any, **___: Any) -> None:
+        """The guard logs only what has changed."""
+
+    def _answer(self, status: int, kind: str, text: str) -> None:
+        body = text.encode("utf-8")
+        self.send_response(status)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def _has_ipv6() -> bool:
+    with suppress(OSError), socket.socket(socket.AF_INET6):
+        return True
+    return False
