@@ -154,7 +154,7 @@ ansible_facts:
             - C(architecture), C(kernel), the booleans C(container) and C(runs_guests), and the counts C(cpus)
               and C(cpus_offline).
             - C(hypervisor) is V(kvm), V(xen), V(hyperv), V(vmware), V(other) or V(none).
-            - In a Kubernetes pod, C(node) is the name of its node, or empty if the pod was not told. Elsewhere it is null.
+            - In a Kubernetes pod, C(node) is the name of its node, or empty if that is not given. Otherwise null.
           type: dict
         tsc:
           description:

@@ -41,7 +41,8 @@ def test_only_the_setting_lifts_the_refusal(new_host):
 
 
 def test_only_the_first_pod_of_a_boot_switches(new_host):
-    assert acting(host := new_host(files=POD, current="hpet")).round().current == "tsc"
+    host = new_host(files=POD, current="hpet")
+    assert acting(host).round().current == "tsc"
     host.write_override("hpet")
     assert acting(host).round().current == "hpet"
 

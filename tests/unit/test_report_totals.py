@@ -53,6 +53,7 @@ def test_totals_by_service_group_and_variable():
         "variable,rack,r1,1,1,0,1,2.0",
         "variable,rack,r2,2,2,0,1,0.25",
         "variable,rack,(not set),1,0,0,0,",
+        "program,,java,1,0,0,1,9.0",
     ]
     lines = terminal.render(report).splitlines()
     assert "CPU cores by service: kafka.service (1.50), ssh.service (0.75)" in lines

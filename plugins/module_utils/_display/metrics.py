@@ -94,7 +94,7 @@ def guard_metrics(interval_s: float, counts: GuardCounts) -> str:
 
 def for_node(name: str, metrics: str) -> str:
     """Where no node_exporter serves them. The alerts take the host's time from that metric of the exporter's."""
-    now = f"# HELP node_time_seconds The wall clock.\n# TYPE node_time_seconds gauge\nnode_time_seconds {time.time():.3f}\n"
+    now = _family("time_seconds", "The wall clock.", [({}, round(time.time(), 3))]).replace("timekeeping_", "node_")
     label = _labels({"node": name})[:-1]
     return re.sub(
         r"(?m)^(\w+)([ {])", lambda found: found[1] + label + ("," if found[2] == "{" else "} "), metrics + now
