@@ -165,6 +165,7 @@ releases:
         - Add ``timekeeping compare`` and the module ``clocksource_compare``, which measure what a fix gains your own command.
         - Add an image and a DaemonSet for Kubernetes nodes, in ``deploy/``, and ``timekeeping guard --listen``.
       minor_changes:
+        - Add the action groups ``all`` and ``native``, and the tags ``timekeeping`` and ``timekeeping_PLAYBOOK``.
         - >-
           A merge takes what ``timekeeping check --json`` prints, which has the new key ``name``. In a pod, the advice names
           the node, as does the fact ``platform.node``.
@@ -260,6 +261,7 @@ releases:
           merged or replaced. Change any password that was in a report which you have shared.
         - The diffs of ``--diff`` spell out control characters.
       bugfixes:
+        - Under ``delegate_to``, a host whose Python is too old for Ansible is audited with its own interpreter.
         - A guard whose script is missing no longer counts as working, and a busy host no longer turns a warp into ``unknown``.
         - >-
           A fallback never returns to a TSC that was proved wrong because another clocksource's test was inconclusive. If every

@@ -13,9 +13,9 @@ prelude_section_title: Release Summary
 use_fqcn: true
 changelog_nice_yaml: true
 sections:
+  - [breaking_changes, Breaking Changes / Porting Guide]
   - [major_changes, Major Changes]
   - [minor_changes, Minor Changes]
-  - [breaking_changes, Breaking Changes / Porting Guide]
   - [deprecated_features, Deprecated Features]
   - [removed_features, Removed Features (previously deprecated)]
   - [security_fixes, Security Fixes]

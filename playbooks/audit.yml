@@ -2,6 +2,7 @@
 # Read-only. Its variables are in docs/reference.md. They have no play `vars`, which would outrank the inventory's.
 - name: Audit clock reads
   hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"
+  tags: [timekeeping, timekeeping_audit]
   gather_facts: false
   strategy: ansible.builtin.linear  # the report must wait for every host
   # A host that fails is a row of the report, not the end of the run.

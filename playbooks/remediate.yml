@@ -2,5 +2,6 @@
 # Assesses every host, then changes those that need it, in batches. docs/rollout.md has its variables.
 - name: Remediate
   ansible.builtin.import_playbook: rollout/plays.yml
+  tags: [timekeeping, timekeeping_remediate]
   vars:
     __clocksource_kind: remediate

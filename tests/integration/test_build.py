@@ -34,7 +34,7 @@ def test_the_tarball_has_the_address_and_no_stray_file(tmp_path):
         assert json.load(tarball.extractfile("MANIFEST.json"))["collection_info"]["repository"] == ADDRESS
     assert {name for name in names if "/" not in name} == {
         *("MANIFEST.json", "FILES.json", "CHANGELOG.rst", "COPYING", "README.md"),
-        *("changelogs", "docs", "meta", "native", "playbooks", "plugins", "roles"),
+        *("changelogs", "deploy", "docs", "meta", "native", "playbooks", "plugins", "roles"),
     }
     assert [name for name in names if any(part in name for part in ("/.", "~", "__pycache__", "molecule"))] == []
     assert (clone / "galaxy.yml").read_text() == (REPOSITORY / "galaxy.yml").read_text()

@@ -100,7 +100,7 @@ def test_the_summary_has_who_awaits_a_reboot_the_warnings_and_the_hooks(fleet):
 def test_hooks_run_around_each_reboot_and_a_second_run_resumes(fleet):
     first, second = fleet.add("first", current="hpet"), fleet.add("second", current="hpet")
     hooks = {"before_reboot": fleet.hook("drain"), "after_reboot": fleet.hook("restore")}
-    run, __ = fleet.rollout("remediate", "--limit", "first", **REBOOTING, **hooks)
+    run, __ = fleet.rollout("remediate", "--limit", "first", "--tags", "timekeeping_remediate", **REBOOTING, **hooks)
     assert run.code == 0, run.output
     run, report = fleet.rollout("remediate", **REBOOTING, **hooks)
     assert (run.code, report["rollout"]["batches"]) == (0, [["second"]]), run.output

@@ -258,6 +258,12 @@ def test_a_3_6_host_is_audited_whole_and_its_text_stays_text(each_ansible, tmp_p
     assert host["facts"]["correctness"]["warp_test"]["handoffs"] > 0
     assert host["benchmark"]["benchmarks"]["CLOCK_MONOTONIC"]["path"] == "vdso"
 
+    old = {"ansible_connection": "local", "python": str(python), "ansible_python_interpreter": "{{ python }}"}
+    inventory = each_ansible.inventory({"old": old, "other": {"ansible_python_interpreter": "/no/such/python"}})
+    gather = {"timekeeping.linux.clocksource_facts": {}, "delegate_to": "old"}
+    run = each_ansible.playbook([{"hosts": "other", "gather_facts": False, "tasks": [gather]}], "-i", inventory)
+    assert run.code == 0, run.output
+
 
 @pytest.mark.parametrize(("name", "warns"), [("tcs", True), ("tsc", False)])
 def test_a_source_that_no_kernel_has_gets_a_warning_in_an_image(ansible, tmp_path, name, warns):

@@ -4,11 +4,21 @@ import fcntl
 import hashlib
 import os
 import shutil
+import sys
+import time
 from pathlib import Path
 
 
 def cache_home():
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "timekeeping-lab"
+
+
+def _tell(text):
+    """On the terminal itself, since pytest holds back what a test prints."""
+    try:
+        Path("/dev/tty").write_text(f"\n{text}\n")
+    except OSError:
+        print(text, file=sys.stderr, flush=True)
 
 
 def cached(name, recipe, build):
@@ -26,6 +36,9 @@ def cached(name, recipe, build):
             if partial.exists():
                 shutil.rmtree(partial)
             partial.mkdir()
+            _tell(f"The lab is building {name}, which can take minutes. It is kept in {home}.")
+            started = time.monotonic()
             build(partial)
             partial.rename(product)
+            _tell(f"The lab has built {name} in {time.monotonic() - started:.0f} s.")
     return product
