@@ -25,14 +25,14 @@ releases:
         ``revert`` removes that.
       major_changes:
         - >-
-          Add ``timekeeping``, `one file <docs/tool.md>`__ that diagnoses a host or a log without Ansible, and the
+          Add ``timekeeping``, `one file <docs/reference/tool.md>`__ that diagnoses a host or a log without Ansible, and the
           module ``clocksource_tool``.
         - >-
           Add the `guard <docs/guard.md>`__, a systemd timer that keeps checking, switches away from a wrong TSC, and
           can pick the clocksource in each boot of an image: ``clocksource_guard`` and its four settings, the module
           ``clocksource_guard``, and the fact ``guard``.
         - >-
-          ``clocksource_plan`` carries out exactly a `reviewed plan <docs/rollout.md#an-approved-plan>`__, and ends with
+          ``clocksource_plan`` carries out exactly a `reviewed plan <docs/reference/reports.md#an-approved-plan>`__, and ends with
           planned against done.
         - >-
           The audit says whether the time is right: the warp test, the vDSO against the kernel, and the rate. ``wrong``
@@ -68,7 +68,7 @@ releases:
         - >-
           A misspelt variable gives a warning, and a misspelt ``clocksource_opt_out`` keeps its host out.
         - >-
-          Add `metrics <docs/alerts.md>`__, five alerts on them, and a Grafana dashboard.
+          Add `metrics <docs/reference/metrics.md>`__, five alerts on them, and a Grafana dashboard.
         - >-
           Hosts with Python 3.6 are audited under every supported ansible-core.
         - >-
@@ -83,7 +83,7 @@ releases:
           whole plan.
         - >-
           ``clocksource_info`` reads a log alone, a packed sosreport or a supportconfig, and uses all of a report's
-          logs, up to `stated limits <docs/logs.md>`__. ``clocksource_report`` takes them as rows, with ``saved`` and
+          logs, up to `stated limits <docs/reference/logs.md>`__. ``clocksource_report`` takes them as rows, with ``saved`` and
           ``saved_logs``.
         - >-
           The advice compares boots, tells a false alarm of the watchdog from a fault, and names the fix.

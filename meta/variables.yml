@@ -1,5 +1,5 @@
 ---
-# The playbooks' own variables, for docs/reference.md and for the warning about misspelt names.
+# The playbooks' own variables, for docs/reference/options.md and for the warning about misspelt names.
 # The role's are in roles/clocksource/meta/argument_specs.yml.
 audit:
   clocksource_audit_checks:

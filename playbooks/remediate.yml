@@ -1,5 +1,5 @@
 ---
-# Assesses every host, then changes those that need it, in batches. docs/rollout.md has its variables.
+# Assesses every host, then changes those that need it, in batches. docs/reference/options.md has its variables.
 - name: Remediate
   ansible.builtin.import_playbook: rollout/plays.yml
   tags: [timekeeping, timekeeping_remediate]

@@ -1,5 +1,5 @@
 ---
-# Undoes what remediate or the role changed, in the same batches. docs/rollout.md has its variables.
+# Undoes what remediate or the role changed, in the same batches. docs/reference/options.md has its variables.
 - name: Revert
   ansible.builtin.import_playbook: rollout/plays.yml
   tags: [timekeeping, timekeeping_revert]

@@ -1,5 +1,5 @@
 ---
-# What every scenario shares. A scenario's platforms are guests of the lab (docs/testing.md), each with an optional
+# What every scenario shares. A scenario's platforms are guests of the lab (tests/README.md), each with an optional
 # `profile` and a `clocksource` to start on.
 prerun: false
 dependency:

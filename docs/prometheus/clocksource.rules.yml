@@ -1,5 +1,5 @@
 ---
-# Alerts on the metrics of node_exporter's time collector, 1.3.0 or newer. See docs/alerts.md.
+# Alerts on the metrics of node_exporter's time collector, 1.3.0 or newer. See docs/reference/metrics.md.
 groups:
   - name: clocksource
     rules:

@@ -72,7 +72,7 @@ options:
 notes:
   - Needs root, unless O(root) names files that the user may write.
   - GRUB's defaults are a shell script, which is sourced in check mode too.
-  - A failure carries C(code) and C(refused). C(docs/codes.md) lists the codes, and C(docs/testing.md) says
+  - A failure carries C(code) and C(refused). C(docs/reference/codes.md) lists the codes, and C(tests/README.md) says
     which platforms were booted in tests.
 """
 

@@ -21,7 +21,7 @@ def test_the_tarball_has_the_address_and_no_stray_file(tmp_path):
     clone = tmp_path / "a clone"
     shutil.copytree(REPOSITORY, clone, ignore=shutil.ignore_patterns(".*", "tests", "clock-report"))
     (clone / "scripts/env").write_text('#!/bin/sh\nshift\nexec "$@"\n')  # the tools are already on PATH
-    for stray in ("hosts.ini", "docs/.role.md.swp", "docs/role.md~", "plugins/modules/__pycache__/old.pyc"):
+    for stray in ("hosts.ini", "docs/.role.md.swp", "docs/fix.md~", "plugins/modules/__pycache__/old.pyc"):
         (clone / stray).parent.mkdir(exist_ok=True)
         (clone / stray).touch()
 
@@ -33,7 +33,7 @@ def test_the_tarball_has_the_address_and_no_stray_file(tmp_path):
         names = set(tarball.getnames())
         assert json.load(tarball.extractfile("MANIFEST.json"))["collection_info"]["repository"] == ADDRESS
     assert {name for name in names if "/" not in name} == {
-        *("MANIFEST.json", "FILES.json", "CHANGELOG.rst", "COPYING", "README.md"),
+        *("MANIFEST.json", "FILES.json", "CHANGELOG.rst", "CONTRIBUTING.md", "COPYING", "README.md"),
         *("changelogs", "deploy", "docs", "meta", "native", "playbooks", "plugins", "roles"),
     }
     assert [name for name in names if any(part in name for part in ("/.", "~", "__pycache__", "molecule"))] == []

@@ -15,7 +15,11 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorde
 from tests.support.controller import REPOSITORY, Ansible
 
 MODULES = sorted(path.stem for path in (REPOSITORY / "plugins/modules").glob("*.py"))
-PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("roles/*/README.md"), *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = sorted(
+    page
+    for top in ("*.md", "docs/**/*.md", "roles/*/*.md", "tests/*.md", "plugins/**/*.md")
+    for page in REPOSITORY.glob(top)
+)
 NOT_VARIABLES = {"clocksource_result", "clocksource_summary"}
 
 
@@ -56,7 +60,7 @@ def test_every_fact_is_documented(documented, ansible):
 def test_the_reference_is_up_to_date(tmp_path):
     subprocess.run([sys.executable, REPOSITORY / "scripts/write_reference.py", tmp_path / "reference.md"], check=True)
     expected = (tmp_path / "reference.md").read_text()
-    assert (REPOSITORY / "docs/reference.md").read_text() == expected, "run scripts/write_reference.py"
+    assert (REPOSITORY / "docs/reference/options.md").read_text() == expected, "run scripts/write_reference.py"
 
 
 def test_the_reference_has_every_variable_that_the_product_or_the_docs_name():
@@ -64,7 +68,7 @@ def test_the_reference_has_every_variable_that_the_product_or_the_docs_name():
     files = [p for top in ("plugins", "playbooks", "roles/clocksource/tasks") for p in (REPOSITORY / top).rglob("*")]
     text = "".join(path.read_text() for path in [*files, *PAGES] if path.suffix in kinds)
     named = set(re.findall(r"(?<![\w./])clocksource_[a-z_]*[a-z]\b", text)) - NOT_VARIABLES
-    listed = set(re.findall(r"(?m)^\| `(clocksource_\w+)` \|", (REPOSITORY / "docs/reference.md").read_text()))
+    listed = set(re.findall(r"(?m)^\| `(clocksource_\w+)` \|", (REPOSITORY / "docs/reference/options.md").read_text()))
     assert listed <= named
     assert named - listed - set(MODULES) == set()
 
@@ -92,7 +96,9 @@ def codes_in_the_source():
 
 
 def test_every_code_has_a_meaning_and_a_next_step():
-    rows = re.findall(r"(?m)^\| `(\w+)` \| [^|]{9,} \| [^|]{4,} \|$", (REPOSITORY / "docs/codes.md").read_text())
+    rows = re.findall(
+        r"(?m)^\| `(\w+)` \| [^|]{9,} \| [^|]{4,} \|$", (REPOSITORY / "docs/reference/codes.md").read_text()
+    )
     codes = {*codes_in_the_source(), *(code for name, code in vars(Code).items() if name.isupper())}
     assert len(codes) > 100
     assert sorted(codes - set(rows)) == []
@@ -102,13 +108,15 @@ def test_every_code_has_a_meaning_and_a_next_step():
 def test_every_finding_has_a_meaning_and_a_next_step():
     source = "".join(path.read_text() for path in (REPOSITORY / "plugins/module_utils/_diagnosis").glob("*.py"))
     codes = set(re.findall(r'(?:Finding\(\s*|AdviceRow\(|yield )"(\w+)"', source))
-    tables = re.findall(r"(?m)^.*\| what to do \|\n((?:\|.*\n)+)", (REPOSITORY / "docs/findings.md").read_text())
+    tables = re.findall(
+        r"(?m)^.*\| what to do \|\n((?:\|.*\n)+)", (REPOSITORY / "docs/reference/findings.md").read_text()
+    )
     rows = [row for table in tables for row in table.splitlines() if re.fullmatch(r"(\| [^|]+ ){4}\|", row)]
     assert len(codes) > 20
     assert [code for code in codes if not any(f"| `{code}` |" in row for row in rows)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
 def test_links_lead_somewhere(page):
     broken = []
     for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):

@@ -76,6 +76,6 @@ def test_every_query_of_the_dashboard_and_the_alerts_has_its_metrics(serve, tmp_
 
     served = {series["metric"]["__name__"] for series in query(server, '{__name__=~"timekeeping_.+"}')}
     assert set(re.findall(r"timekeeping_\w+", (FILES / "clocksource.rules.yml").read_text())) <= served
-    assert set(re.findall(r"`(timekeeping_\w+)", (REPOSITORY / "docs/alerts.md").read_text())) == served
+    assert set(re.findall(r"`(timekeeping_\w+)", (REPOSITORY / "docs/reference/metrics.md").read_text())) == served
     wait_until(lambda: query(server, 'ALERTS{alertname="ClockFellBack", alertstate="firing"}'), "the alert")
     assert {alert["metric"]["instance"] for alert in query(server, "ALERTS")} == {targets[1]}

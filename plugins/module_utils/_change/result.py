@@ -1,4 +1,4 @@
-"""`clocksource_result`, the plan that predicts it, and how it reads on a terminal. docs/role.md describes its keys."""
+"""`clocksource_result`, and the plan that predicts it. docs/reference/reports.md has its keys."""
 
 from typing import Any, Dict, List, NamedTuple, Optional, Union
 

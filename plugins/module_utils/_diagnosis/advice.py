@@ -1,4 +1,4 @@
-"""What to do about speed. The advice table of docs/findings.md, row for row: the first match wins."""
+"""What to do about speed. The advice table of docs/reference/findings.md, row for row: the first match wins."""
 
 from typing import NamedTuple, Optional
 

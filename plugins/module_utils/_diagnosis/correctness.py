@@ -1,4 +1,4 @@
-"""Is the time right? Only if its order, its rate and its offset were each shown. docs/findings.md has the tables."""
+"""Is the time right? Only if its order, its rate and its offset were each shown. See docs/reference/findings.md."""
 
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 

@@ -122,7 +122,7 @@ def miscalibration(host: ObservedHost) -> Optional[Remedy]:
 
 
 def watchdog_remedy(host: ObservedHost) -> Remedy:
-    """The table "The real fix" of docs/findings.md, row for row."""
+    """The table "The real fix" of docs/reference/findings.md, row for row."""
     seen = read_comparison(host.seen.log)
     remedy = _false_alarm(host, seen) or _stall(host, seen) or _other_remedy(host, seen)
     cause = " ".join(filter(None, (describe_trigger(host), _figures(seen), remedy.cause)))

@@ -1,4 +1,4 @@
-"""Are clock reads fast? The verdict table of docs/findings.md, row for row: the first match wins."""
+"""Are clock reads fast? The verdict table of docs/reference/findings.md, row for row: the first match wins."""
 
 from typing import NamedTuple, Optional
 

@@ -1,4 +1,4 @@
-"""The terms that the verdict and the advice are written in. docs/findings.md defines each."""
+"""The terms that the verdict and the advice are written in. docs/reference/findings.md defines each."""
 
 import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple

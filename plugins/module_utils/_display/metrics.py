@@ -1,4 +1,4 @@
-"""A host's facts in Prometheus's text format. docs/alerts.md lists the metrics. What is unknown is left out."""
+"""A host's facts in Prometheus's text format. See docs/reference/metrics.md. What is unknown is left out."""
 
 import re
 import time

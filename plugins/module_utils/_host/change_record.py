@@ -1,4 +1,4 @@
-"""The one record: what the host wants, what was proved wrong, and what is unverified. docs/role.md describes it."""
+"""The one record: what the host wants, what was proved wrong, and what is unverified. See _change/README.md."""
 
 from typing import Any, Dict, List, NamedTuple, Optional
 

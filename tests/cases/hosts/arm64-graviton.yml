@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Sosreport of a healthy arm64 guest; erratum 1418040 touches 32-bit tasks only"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "arch_sys_counter\n"

@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Sosreport of a classic EC2 Xen HVM guest on xen, with no nonstop_tsc flag"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "xen\n"

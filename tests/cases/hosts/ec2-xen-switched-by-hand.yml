@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Xen guest moved to tsc through sysfs; its next boot returns to xen"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "tsc\n"

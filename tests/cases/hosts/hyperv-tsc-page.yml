@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Healthy Hyper-V guest whose log calls the TSC unstable as a matter of course; dmesg -T saved with CRLF"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "hyperv_clocksource_tsc_page\n"

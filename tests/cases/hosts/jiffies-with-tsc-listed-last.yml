@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Old desktop fallen to refined-jiffies; the demoted tsc is still listed, after jiffies"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "refined-jiffies\n"

@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Ordinary KVM guest: files cannot prove that the stable bit is still set, and nothing suggests a switch"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "kvm-clock\n"

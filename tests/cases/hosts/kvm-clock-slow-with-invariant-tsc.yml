@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "KVM guest with no stable bit but an invariant TSC, on a kernel too old to prefer tsc by itself"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "kvm-clock\n"

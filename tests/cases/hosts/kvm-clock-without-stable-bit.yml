@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Sosreport of a KVM guest whose host gave no stable bit; tsc is listed but not invariant"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "kvm-clock\n"

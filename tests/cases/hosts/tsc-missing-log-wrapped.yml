@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Sosreport with tsc gone from the list and a ring buffer that has lost the reason"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "hpet\n"

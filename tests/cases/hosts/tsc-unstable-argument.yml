@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "tsc=unstable withholds an invariant TSC, and hpet=disable defeats clocksource=hpet"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "acpi_pm\n"

@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "On tsc, yet every read is a syscall because of vdso=0; no log was saved"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "tsc\n"

@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "Sosreport of an EL7 VMware guest that inherited clocksource=acpi_pm from an EL5 template"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "acpi_pm\n"

@@ -1,4 +1,4 @@
-# Synthetic host; expected values are model-labelled from the tables in docs/findings.md.
+# Synthetic host; expected values are model-labelled from the tables in docs/reference/findings.md.
 about: "The watchdog gave up an invariant TSC minutes after boot; journalctl -k"
 files:
   sys/devices/system/clocksource/clocksource0/current_clocksource: "hpet\n"

@@ -89,7 +89,7 @@ def test_near_misses(name, meant):
 
 
 def test_no_variable_of_the_playbooks_or_the_manual_is_a_near_miss():
-    texts = [path.read_text() for path in (*REPOSITORY.glob("playbooks/**/*.yml"), REPOSITORY / "docs/fleet.md")]
+    texts = [path.read_text() for path in (*REPOSITORY.glob("playbooks/**/*.yml"), REPOSITORY / "docs/audit.md")]
     names = {name for text in texts for name in re.findall(r"(?<![\w.])clocksource_\w+", text)}
     modules = {path.stem for path in REPOSITORY.glob("plugins/modules/*.py")}
     assert len(names) > 8

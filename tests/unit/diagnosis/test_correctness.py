@@ -1,4 +1,4 @@
-"""The correctness table of docs/findings.md, row for row."""
+"""The correctness table of docs/reference/findings.md, row for row."""
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts

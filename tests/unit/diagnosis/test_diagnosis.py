@@ -1,4 +1,4 @@
-"""The tables of docs/findings.md, row for row."""
+"""The tables of docs/reference/findings.md, row for row."""
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import ClockProbe, Manager, Vdso

@@ -253,7 +253,7 @@ def test_the_shell_line_is_not_taken_for_a_filter(explain):
 
 
 def test_the_docs_show_the_real_shell_line():
-    assert f"\n{COLLECTION_LINE}\n" in (REPOSITORY / "docs/logs.md").read_text()
+    assert f"\n{COLLECTION_LINE}\n" in (REPOSITORY / "docs/reference/logs.md").read_text()
 
 
 def test_a_running_host_gets_no_shell_line():
