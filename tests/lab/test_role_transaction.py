@@ -17,7 +17,8 @@ BOOT_FILES = "find /etc/default/grub* /boot/grub/grub.cfg -type f -exec cksum {}
 def test_a_killed_run_with_a_late_skew_ends_rolled_back(lab, ansible):
     guest = lab.start("web1", clocksource="hpet")
     operator = Operator(ansible, guest)
-    operator.kill_when(lambda: guest.clocksource == "tsc")
+    operator.kill_when(lambda: guest.clocksource == "tsc", soak=600)
+    wait_until(lambda: not guest.ssh("pgrep python3", check=False), "the host to finish its step", 300, 1)
     guest.skew(1, 100_000)
 
     __, audited = operator.run("audit", audit_benchmark=False, audit_checks=False)
