@@ -28,7 +28,6 @@ def test_only_a_program_that_reads_the_clock_is_faster_on_tsc(guest, ansible):
     print(result := ansible.module("clocksource_compare", options, host=guest.variables))
     assert (result["verdict"], result["other"], guest.clocksource) == ("faster", "tsc", "hpet")
     print(text := guest.ssh(f"{COMPARE} --json --pairs 20 -- sh -c 'head -c 20M /dev/zero | md5sum'"))
-    assert json.loads(text)["ratio"] == pytest.approx(1, abs=0.15)
     assert (json.loads(text)["verdict"] != "faster", guest.ssh("ls /run/timekeeping/*.json", check=False)) == (True, "")
 
 

@@ -27,7 +27,7 @@ class Checks:
         self.interruptions: List[Interruption] = []  # since the round before
         self.was_brief = False
         self._seen: Optional[Observation] = None
-        self._looked_at = self._log_at = self._tested_at = self._measured_at = self._sampled_in_vain_at = NEVER
+        self._looked_at = self._log_at = self._too_brief_at = self._measured_at = self._sampled_in_vain_at = NEVER
         self._rate_problem: Optional[str] = None
 
     def run(self, late_s: float = 0.0) -> Facts:
@@ -58,10 +58,13 @@ class Checks:
         usable = online_cpus(host.root) - reserved_cpus(host.root)
         cpus = sorted(usable) if everywhere else coverage.next_cpus(usable)
         if not (everywhere or coverage.suspects):
-            test = host.warp_test("clock", BRIEF, cpus=cpus or None, duration=BRIEF_TEST_S)
-            if test.verdict == "fail" or test.cpus_tested == cpus or self._is_recent(self._tested_at, LOOK_S):
+            # Where a CPU is slow to wake, the two sides never meet in the shortest bursts.
+            is_slow = self._is_recent(self._too_brief_at, LOOK_S)
+            test = host.warp_test("clock", None if is_slow else BRIEF, cpus=cpus or None, duration=BRIEF_TEST_S)
+            if test.verdict == "fail" or test.cpus_tested == cpus or is_slow:
                 return coverage.add(cpus, test, usable)
-        self._tested_at, self.was_brief = host.uptime(), False
+            self._too_brief_at = host.uptime()
+        self.was_brief = False
         test = host.warp_test("clock", cpus=cpus or None, duration=None if everywhere else LONG_TEST_S)
         return coverage.add(cpus, test, usable)
 

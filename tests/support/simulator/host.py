@@ -55,6 +55,7 @@ DEFAULTS = {
     "skewed": False,  # the TSC fails its test, and so does the clock while it is on tsc
     "skewed_cpus": [1],
     "starved_on": [],  # the sources on which the clock's test is inconclusive, as on a busy host
+    "slow_to_wake": False,  # the guard's shortest bursts show nothing, as in an emulated guest
     "verdicts": [],  # of the next warp tests, in place of the host's own
     "derived_from_tsc": [],  # the sources that a skew reaches too
     "ppm": {},  # how much too fast each source runs
@@ -304,6 +305,8 @@ class EngineHost(Host):
 
     def warp_test(self, source, pace=None, duration=None, **options):
         self._simulated.brief_tests += pace is not None
+        if pace and self._simulated.state["slow_to_wake"]:
+            return inconclusive_result("The two sides never met.", [])
         if not self.loader.allowed:
             return inconclusive_result(NATIVE_CODE_OFF, [])
         with self._simulated.event("warp_test"):

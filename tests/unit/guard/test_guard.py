@@ -135,7 +135,15 @@ def test_a_warp_that_a_busy_host_could_not_confirm_is_tried_again(new_host):
 def test_a_busy_host_gets_one_long_test_a_minute(new_host):
     guard = SimulatedGuard(host := new_host(starved_on=["tsc"]))
     assert {guard.round().correctness.order for __ in range(25)} == {"unknown"}
-    assert (host.brief_tests, len(host.tested)) == (24, 27)
+    assert (host.brief_tests, len(host.tested)) == (2, 27)
+
+
+@pytest.mark.parametrize("rounds", [1, 2, 7])
+def test_a_host_whose_cpus_are_slow_to_wake_is_tested_in_every_round(new_host, rounds):
+    guard = SimulatedGuard(host := new_host(slow_to_wake=True))
+    assert {guard.round().correctness.order for __ in range(rounds)} == {"ok"}
+    host.update(skewed=True)
+    assert guard.round().current == "hpet"
 
 
 def pause(host):
