@@ -42,21 +42,25 @@ class Root:
             pending = target.split("/") + pending
         return os.path.join(self.directory, *resolved)
 
+    def to_read(self, name: str) -> str:
+        """On the running host the kernel resolves it, far more quickly."""
+        return os.path.join("/", name) if self.directory == "/" else self.path(name)
+
     def exists(self, name: str) -> bool:
         try:
-            return os.path.exists(self.path(name))
+            return os.path.exists(self.to_read(name))
         except OSError:
             return False
 
     def names(self, directory: str) -> List[str]:
         """The sorted entries of a directory; none if it cannot be listed."""
         try:
-            return sorted(os.listdir(self.path(directory)))
+            return sorted(os.listdir(self.to_read(directory)))
         except OSError:
             return []
 
     def open(self, name: str) -> BinaryIO:
-        return open_regular(self.path(name))
+        return open_regular(self.to_read(name))
 
     def text(self, name: str) -> Optional[str]:
         """A small file's stripped text, or None if it cannot be read. Not for files that will be written back."""

@@ -8,7 +8,6 @@ from typing import Any, Callable, Dict, List, Optional
 
 from .._change import fallback
 from .._change.codes import Code, Outcome
-from .._change.engine import Engine
 from .._change.host import Host
 from .._change.settings import Settings
 from .._diagnosis.facts import Facts, without_offset
@@ -170,6 +169,8 @@ class Watch:
 
     def _switch(self) -> bool:
         """What `timekeeping fix` would do. It also finishes a switch that an earlier guard began."""
+        from .._change.engine import Engine  # late, since it takes megabytes, and few guards ever switch
+
         result = Engine(self._host, self._deciding([])).run(patience_s=0).plan.result
         if result.outcome == Outcome.CHANGED:
             self._lines.append(f"Switched to {self._host.current()}, which passed its tests.")

@@ -61,7 +61,7 @@ def machine_name(root: Root) -> Optional[str]:
 
 
 def _load(root: Root, name: str, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
-    return load_record(root.path(name), VERSION, parse)
+    return load_record(root.to_read(name), VERSION, parse)
 
 
 def _record(fields: Dict[str, Any]) -> Record:
