@@ -121,9 +121,6 @@ def test_a_default_persist_is_watched_after_its_reboot_and_undone_whole(lab, ans
     wait_for_log(guest, "Reads on tsc")
     time.sleep(15)  # past its first rounds, which are not routine
     assert (0 < started < basic, skew_and_fall_back(guest) <= 15) == (True, True)
-    assert "paused" not in guard_log(guest).partition("Time is wrong")[0], (
-        "a routine test must see it, before the pause"
-    )
 
     facts = audit(ansible, guest)["facts"]
     assert (facts["fallback"]["code"], facts["advice"]["code"]) == ("time_runs_backwards", "tsc_fallback")

@@ -11,7 +11,7 @@ from .._measure.probe import time_a_read
 from .._measure.results import Callers, Process, Service, Unit
 from .._root import Root
 from .processes import Identity, Processes
-from .tracepoints import clock_tracepoints
+from .tracepoints import clock_tracepoints, needs_privilege
 from .watch import CallCounts, watch
 
 Key = TypeVar("Key")
@@ -24,8 +24,11 @@ def find_callers(duration: float, top: int, loader: NativeLoader) -> Callers:
     tracepoints = clock_tracepoints(Root())
     syscall_ns, cost_error = _time_a_system_call(loader)  # first, since tracing makes a call slower
     processes = Processes(Root())
-    callers = summarize(watch(tracepoints, duration, processes), processes.identify, syscall_ns, top)
-    return callers._replace(cost_error=cost_error)
+    try:
+        counts = watch(tracepoints, duration, processes)
+    except PermissionError as error:  # SELinux can let an event be opened, and deny its filter
+        raise needs_privilege(error.strerror, Root()) from None
+    return summarize(counts, processes.identify, syscall_ns, top)._replace(cost_error=cost_error)
 
 
 def _time_a_system_call(loader: NativeLoader) -> Tuple[Optional[float], Optional[str]]:
