@@ -202,17 +202,23 @@ def test_a_plan_that_was_made_without_native_code_is_carried_out_without(fleet):
     assert (outcomes(report), host.facts()["guard"]["native_code"]) == ({"web1": "changed guarded"}, False), run.output
 
 
-def test_a_plan_of_the_second_release_is_carried_out(fleet):
+def test_a_plan_of_the_second_release_is_carried_out_where_its_actions_stand(fleet, tmp_path):
+    plan = REPOSITORY / "tests/fixtures/second_release/reports/plan.json"
     hosts = [
         fleet.add("live", current="hpet"),
         fleet.add("persisted", {"clocksource_persist": True}, current="hpet", args="quiet rd.iscsi.password=hunter2"),
         fleet.add("warped", current="hpet", tsc_test="fail"),
         fleet.add("fast"),
     ]
-    run, report = fleet.rollout("remediate", plan=REPOSITORY / "tests/fixtures/second_release/reports/plan.json")
-    assert done(report) == {"live": "changed", "persisted": "changed", "warped": "left alone"}, run.output
-    assert [host.current() for host in hosts] == ["tsc", "tsc", "hpet", "tsc"]
-    assert hosts[1].boot_line.endswith("hunter2 clocksource=tsc tsc=reliable")
+    run, report = fleet.rollout("remediate", plan=plan)  # it approved tsc=reliable with no guard
+    assert done(report) == {"live": "changed", "persisted": "left alone", "warped": "left alone"}, run.output
+    assert report["hosts"]["persisted"]["result"]["code"] == "changed_since_plan"
+    assert [host.current() for host in hosts] == ["tsc", "hpet", "hpet", "tsc"]
+    assert hosts[1].boot_line.endswith("hunter2")
+
+    (tmp_path / "plan.json").write_text(plan.read_text().replace("=tsc tsc=reliable", "=tsc"))
+    run, report = fleet.rollout("remediate", plan=tmp_path / "plan.json")
+    assert hosts[1].boot_line.endswith("hunter2 clocksource=tsc"), run.output
 
 
 def test_a_plans_command_carries_out_that_plan_whatever_ran_since(fleet):

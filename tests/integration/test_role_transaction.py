@@ -82,7 +82,7 @@ def test_the_kernels_repair_of_the_tsc_stays_on(fleet):
     assert adjustable.boot_line.split()[2:] == ["clocksource=tsc"], run.output
     assert "stays on" not in str(results["adjustable"])
     assert "tsc=reliable" in plain.boot_line
-    assert "[WARNING]: plain: tsc=reliable turns off" in run.output
+    assert any("guard" in action for action in results["plain"]["actions"])
 
 
 def test_what_can_be_foreseen_is_refused_first(fleet):

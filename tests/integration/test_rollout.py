@@ -87,7 +87,8 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
 def test_the_summary_has_who_awaits_a_reboot_the_warnings_and_the_hooks(fleet):
     fleet.add("web1", current="hpet")
     fleet.ansible.environment["ANSIBLE_DISPLAY_OK_HOSTS"] = "false"
-    run, __ = fleet.rollout("remediate", persist="true", after_change=fleet.hook("check"))
+    unguarded = {"tsc_reliable": "true", "guard": "false"}
+    run, __ = fleet.rollout("remediate", persist="true", after_change=fleet.hook("check"), **unguarded)
     assert "1 of 1 host changed, 1 still to be rebooted" in run.output
     before_the_change, __, summary = run.output.partition("Batch 1 of 1: web1")
     assert "[WARNING]: web1: tsc=reliable turns off" in before_the_change

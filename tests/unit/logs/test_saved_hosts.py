@@ -40,7 +40,7 @@ def test_a_mounted_disk_is_unknown_and_takes_nothing_from_this_machine(tmp_path)
     record = info(write_files(tmp_path, {"etc/os-release": "ID=debian\n"}))
     assert record["verdict"] == "unknown"
     assert [record[key] for key in ("current", "available", "at_boot", "boot_args", "read_ns")] == [None] * 5
-    unknown = ["architecture", "kernel", "hypervisor", "cpus", "cpus_offline"]
+    unknown = ["architecture", "kernel", "hypervisor", "cpus", "cpus_offline", "node"]
     assert record["platform"] == {**dict.fromkeys(unknown), "container": False, "runs_guests": None}
     assert record["tsc"]["state"] is None
     assert codes(record) == ["unproven", "log_incomplete", "no_clocksource"]
