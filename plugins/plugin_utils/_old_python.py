@@ -65,8 +65,7 @@ class ModuleOrTool(ModuleAction):
         self._transfer_data(path, build_tool())
         self._fixup_perms2([directory, path], execute=False)  # type: ignore[no-untyped-call]
         variables = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, task_vars)
-        with self._templar.set_temporary_context(available_variables=variables):
-            named = str(self._templar.template(variables.get("ansible_python_interpreter")) or "auto")
+        named = str(self._templar.template(variables.get("ansible_python_interpreter")) or "auto")
         program = "/bin/sh" if named.startswith("auto") else f"{shlex.join(_words_of(named))} -I -S"
         return f"{program} {shlex.quote(path)}"
 

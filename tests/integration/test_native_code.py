@@ -90,7 +90,6 @@ def test_a_module_loads_it_only_if_allowed(ansible, watch, tmp_path, name, optio
         (["check", "--benchmark"], 0),
         (["bench"], 3),
         (["warp"], 3),
-        (["guard", "--state-dir=state", "--metrics=a.prom"], 0),
     ],
     ids=str,
 )
@@ -98,9 +97,18 @@ def test_a_command_of_the_tool_loads_it_only_if_allowed(watch, tmp_path, argumen
     tool, options = write_tool(tmp_path), {"launcher": watch.launcher, "cwd": tmp_path}
     run_tool(tool, *arguments, **options)
     assert watch.loads()
-    (tmp_path / "state/guard.json").unlink(missing_ok=True)  # so that the guard logs its summary again
     code, said, complaint = run_tool(tool, *arguments, "--no-native-code", **options)
     assert (code, watch.loads(), "--no-native-code" in re.sub(r"\s", "", said + complaint)) == (status, [], True)
+
+
+@pytest.mark.system
+def test_a_guard_without_it_loads_none_and_does_not_know_the_order(watch, tmp_path):
+    guard = [write_tool(tmp_path), "guard", "--state-dir=state", "--metrics=a.prom"]
+    run_tool(*guard, launcher=watch.launcher, cwd=tmp_path)
+    assert watch.loads()
+    code, __, __ = run_tool(*guard, "--no-native-code", launcher=watch.launcher, cwd=tmp_path)
+    assert (code, watch.loads()) == (0, [])
+    assert '{part="order",verdict="unknown"} 1' in (tmp_path / "a.prom").read_text()
 
 
 @pytest.mark.system

@@ -258,7 +258,7 @@ def test_a_3_6_host_is_audited_whole_and_its_text_stays_text(each_ansible, tmp_p
     assert host["facts"]["correctness"]["warp_test"]["handoffs"] > 0
     assert host["benchmark"]["benchmarks"]["CLOCK_MONOTONIC"]["path"] == "vdso"
 
-    old = {"ansible_connection": "local", "python": str(python), "ansible_python_interpreter": "{{ python }}"}
+    old = {"ansible_connection": "local", "ansible_python_interpreter": str(python)}
     inventory = each_ansible.inventory({"old": old, "other": {"ansible_python_interpreter": "/no/such/python"}})
     gather = {"timekeeping.linux.clocksource_facts": {}, "delegate_to": "old"}
     run = each_ansible.playbook([{"hosts": "other", "gather_facts": False, "tasks": [gather]}], "-i", inventory)

@@ -7,11 +7,12 @@ from tests.support.simulator.engine import plan
 from tests.support.simulator.host import SimulatedHost
 
 SWITCH_AND_PERSIST = {"runtime": True, "persist": True}
+UNGUARDED = {"tsc_reliable": True, "guard": False}  # which the plan warns of
 LONG_ARGUMENT = "flag_" + "0123456789abcdef" * 12
 # kind: the host's traits, and the role's settings
 KINDS = {
     "live": ({"current": "hpet"}, {"runtime": True}),
-    "later": ({"current": "hpet", "args": LONG_ARGUMENT}, SWITCH_AND_PERSIST),
+    "later": ({"current": "hpet", "args": LONG_ARGUMENT}, SWITCH_AND_PERSIST | UNGUARDED),
     "rebooting": ({"args": "clocksource=hpet"}, {"name": "tsc", "persist": True, "reboot": True}),
     "warped": ({"current": "hpet", "tsc_test": "fail"}, SWITCH_AND_PERSIST),
     "fast": ({}, {"runtime": True}),

@@ -65,7 +65,7 @@ int main(int count, char **arguments)
 #ifdef SYS_time
     printf(", \"time\": %d", SYS_time);
 #endif
-    printf(", \"adjtimex\": %d", SYS_adjtimex);
+    printf(", \"adjtimex\": %d, \"syslog\": %d", SYS_adjtimex, SYS_syslog);
     printf(", \"getcpu\": %d, \"prctl\": %d, \"memfd_create\": %d}}\n", SYS_getcpu, SYS_prctl, SYS_memfd_create);
     return 0;
 }

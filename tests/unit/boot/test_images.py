@@ -81,7 +81,7 @@ def test_either_means_alone_stops_writes(lacking, tmp_path, monkeypatch):
 
 @pytest.mark.system
 def test_script_has_no_privilege(tmp_path):
-    script = {"/etc/default/grub": 'GRUB_WHO="$(id -u) $(grep CapEff /proc/self/status)"\n'}
+    script = {"etc/default/grub": 'GRUB_WHO="$(id -u) $(grep CapEff /proc/self/status)"\n'}
     user, __, capabilities = Shell(image(tmp_path).root, bash=False, trusted=False).source(script)["GRUB_WHO"].split()
     assert (user, int(capabilities, 16)) == (str(os.geteuid() or confine.NOBODY), 0)
 
