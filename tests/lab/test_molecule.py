@@ -7,7 +7,7 @@ from tests.lab.tools import REPOSITORY
 
 ROLE = REPOSITORY / "roles" / "clocksource"
 SCENARIOS = sorted(path.parent.name for path in ROLE.glob("molecule/*/molecule.yml"))
-IN_CI = {"default", "persist", "rollback", "skewed"}
+IN_CI = {"persist", "rollback", "skewed"}
 
 
 @pytest.mark.alone

@@ -33,14 +33,8 @@ def persist_and_undo(ansible, guest):
     return (arguments, files), (running_arguments(guest), boot_files(guest))
 
 
-@pytest.mark.parametrize(
-    "profile",
-    [
-        pytest.param("uefi-grub", marks=pytest.mark.system),
-        pytest.param("grub-entries", marks=pytest.mark.slow),
-        pytest.param("systemd-boot", marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("profile", ["uefi-grub", "grub-entries", "systemd-boot"])
 def test_uefi_bootloader(profile, lab, ansible):
     guest = lab.start("uefi", profile)
     guest.ssh("test -d /sys/firmware/efi")

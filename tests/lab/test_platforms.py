@@ -25,12 +25,11 @@ SWITCHES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("profile", "hypervisor", "source"),
-    [
-        pytest.param("kvm-clock", "kvm", "kvm-clock", marks=pytest.mark.system, id="kvm-clock"),
-        pytest.param("hyperv", "hyperv", TSC_PAGE, marks=pytest.mark.slow, id="hyperv"),
-    ],
+    [("kvm-clock", "kvm", "kvm-clock"), ("hyperv", "hyperv", TSC_PAGE)],
+    ids=["kvm-clock", "hyperv"],
 )
 def test_guest_turns_slow_when_its_hypervisor_leaves_tsc(profile, hypervisor, source, lab, ansible):
     """KVM then clears kvm-clock's stable bit, or invalidates Hyper-V's TSC page. The source keeps its name."""

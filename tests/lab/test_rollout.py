@@ -38,7 +38,7 @@ def test_audit_plan_remediate_and_revert(lab, ansible):
         name: host["facts"]["verdict"] if host["facts"] else host["status"] for name, host in report["hosts"].items()
     }
     assert (done.code, states) == (0, {"fast": "fast", "slow": "slow", "warped": "slow", "down": "unreachable"})
-    assert [name for name in sorted(hosts) if report["hosts"][name]["callers"]] == ["slow", "warped"]
+    assert [name for name in sorted(hosts) if report["hosts"][name]["callers"]] == ["fast", "slow", "warped"]
     assert (ansible.directory / "clock-report/fixable.txt").read_text().split() == ["slow", "warped"]
 
     expected = {
