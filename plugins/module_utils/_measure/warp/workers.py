@@ -99,6 +99,8 @@ class Workers:
         try:
             for side, fault in enumerate((NO_FAULT, self._fault)):
                 self._workers.append(_Worker(self._source, side, fault, self._pace, baton, baton + CACHE_LINE))
+            if self._pace == BRIEF:
+                self._warm_up()
         except BaseException:
             self.__exit__()
             raise
@@ -126,6 +128,14 @@ class Workers:
             time.sleep(2 * burst_s)
             visit = visit.joined(self._exchange(workers, places, deadline))
         return visit
+
+    def _warm_up(self) -> None:
+        """A new process's page faults outlast a brief burst, so it takes them on this CPU, in an empty exchange."""
+        self._stop()
+        for worker in self._workers:
+            self._move_to_this_cpu(worker)
+            worker.start(_EXCHANGE)
+            self._report_of_starved(worker)
 
     def _exchange(self, workers: List[_Worker], places: List[int], deadline: float) -> Visit:
         self._shared.memory[:] = bytes(2 * CACHE_LINE)
