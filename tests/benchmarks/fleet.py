@@ -65,7 +65,7 @@ def audit(ansible):
     runs = {
         "ping": [ping],
         "audit, facts only (at most 1.6)": ["timekeeping.linux.audit", "-e", FACTS_ONLY],
-        "audit (at most 2.3)": ["timekeeping.linux.audit"],
+        "audit (at most 2)": ["timekeeping.linux.audit"],
     }
     host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
     print(f"{'hosts':>5}  {'run':34} seconds  ms/host  peak MB  x ping")
