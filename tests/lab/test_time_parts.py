@@ -88,6 +88,7 @@ def test_a_healthy_guest_with_a_daemon(lab, ansible, start, source):
 def test_an_ntpd_without_a_server_is_named(lab):
     install(guest := lab.start("web1"), "ntpsec", "python3-ntp", "netbase", "libbsd0", "libmd0")
     guest.ssh("echo 'restrict 127.0.0.1' >/etc/ntp.conf && ntpd -c /etc/ntp.conf && sleep 3")
+    print(guest.ssh("ntpq -n -c rv 127.0.0.1"))  # its first run compiles it, which takes an emulator too long
     guest.ssh("date -s '-330 minutes'")  # so that the RTC abstains
     assert "ntpd is not synchronized" in by_tool(guest, "any any unknown")["correctness"]["offset_evidence"]
 
