@@ -228,8 +228,8 @@ releases:
           The code ``connection_lost`` is gone. The host finishes the step by itself, and the result is ``failed`` with
           ``unreachable``. Run the playbook again.
         - >-
-          A plan that 1.1.0 made is refused as ``changed_since_plan`` on hosts where this release would do otherwise, as
-          where it writes ``tsc=reliable`` with no guard. Make a new plan.
+          A plan that 1.1.0 made is refused as ``changed_since_plan`` on hosts where this release would do otherwise,
+          such as those for which the plan has ``tsc=reliable`` and no guard. Make a new plan.
         - >-
           The warp test leaves alone the CPUs that ``taskset`` or ``CPUAffinity=`` keeps from it. To move such a host to tsc,
           set ``include_isolated`` in ``clocksource_warp_test``.
