@@ -22,7 +22,7 @@ from ..module_utils._plain import plain
 from ..plugin_utils._role.registered import VARIABLE, error_of
 from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._rollout.request import Request
-from ..plugin_utils._status import connection_refusal
+from ..plugin_utils._status import connection_refusal, failed_task
 from ..plugin_utils._variables import misspelling_warnings, warn
 
 FOR_ANSIBLE = ("changed", "diff", "ansible_facts", "warnings", "deprecations")
@@ -52,7 +52,7 @@ class ActionModule(ActionBase):
         try:
             return self._continue() if self._phase in CONTINUES_FROM else self._begin(options["admitted"])
         except TimekeepingError as error:
-            return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
+            return failed_task(error)
         finally:
             self._remove_remote_files()
 

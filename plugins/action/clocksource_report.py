@@ -10,7 +10,7 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._display.text import TIME_FORMAT, printable
+from ..module_utils._display.text import TIME_FORMAT
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._storage.lock import locked
 from ..module_utils._storage.scratch import DISK_FULL
@@ -26,6 +26,7 @@ from ..plugin_utils._report.packing import for_comparison, packed
 from ..plugin_utils._report.play import read_hosts
 from ..plugin_utils._report.runs import kind_of
 from ..plugin_utils._report.saved import read_saved_hosts
+from ..plugin_utils._status import failed_task
 
 PATIENCE_S = 3600.0  # several runs may wait, each for a merge of minutes
 OUT_OF_MEMORY = (
@@ -42,9 +43,9 @@ class ActionModule(ActionBase):
         try:
             return {"changed": False, **self._report(options, task_vars)}
         except TimekeepingError as error:
-            return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
+            return failed_task(error)
         except MemoryError:
-            return {"changed": False, "failed": True, "msg": OUT_OF_MEMORY, "code": "out_of_memory"}
+            return failed_task(TimekeepingError(OUT_OF_MEMORY, "out_of_memory"))
 
     def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         if not options["dest"]:

@@ -10,6 +10,7 @@ from ansible import context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._change.approval import digest_of
 from ..module_utils._change.codes import Code, Outcome
 from ..module_utils._change.result import Result
 from ..module_utils._display.text import TIME_FORMAT, printable
@@ -22,10 +23,11 @@ from ..plugin_utils._role.registered import result_of, time_is_wrong
 from ..plugin_utils._role.variables import SettingsReader
 from ..plugin_utils._rollout import announce, conclusion, schedule
 from ..plugin_utils._rollout.command import DEFAULT_REPORT_DIR, REPORT_DIR, command_for, report_in, require_plan_kept
-from ..plugin_utils._rollout.plan_file import digest_of, plan_digest
+from ..plugin_utils._rollout.plan_file import plan_digest
 from ..plugin_utils._rollout.recorded import BATCHES, FAIL_ON_NO_CHANGE, SOAK
 from ..plugin_utils._rollout.request import Request, RequestReader
 from ..plugin_utils._rollout.schedule import Progress
+from ..plugin_utils._status import failed_task
 from ..plugin_utils._variables import misspelling_warnings, print_warning, warn
 
 ARGUMENT_SPEC = {
@@ -53,7 +55,7 @@ class ActionModule(ActionBase):
         try:
             return {"changed": False, **phases[options["phase"]]()}
         except TimekeepingError as error:
-            return {"changed": False, "failed": True, "msg": printable(error), "code": str(error.code)}
+            return failed_task(error)
 
     def _check(self) -> dict[str, Any]:
         """Every host's variables, in one task: one for each host would double the cost of a plan."""

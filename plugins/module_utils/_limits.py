@@ -21,6 +21,10 @@ RATE_EXACT_PPM = 1000  # a reading with a wider error cannot show that a rate is
 OFFSET_LIMIT_S = 1.0
 
 
+def is_beyond_limit(ppm: float, error_ppm: float) -> bool:
+    return abs(ppm) - error_ppm > RATE_LIMIT_PPM
+
+
 def require_between(option: str, value: Optional[float], least: float, most: float, unit: str) -> None:
     if value is not None and not least <= value <= most:  # also false for NaN
         raise TimekeepingError(f"{option} must be from {least:,} to {most:,} {unit}, not {value}.", "bad_option")

@@ -87,6 +87,7 @@ from ..module_utils._change.settings import ONLY_REPORTS, effective_guard
 from ..module_utils._change.systemd import require_image
 from ..module_utils._host.records import Guard
 from ..module_utils._host.units import read_guard
+from ..module_utils._limits import OFFSET_LIMIT_S
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._plain import plain
 from ..module_utils._root import Root
@@ -99,7 +100,7 @@ ARGUMENT_SPEC: ArgumentSpec = {
     "switch": {"type": "bool", "default": False},
     "metrics": {"type": "path", "default": "auto"},
     "native_code": {"type": "bool", "default": True},
-    "max_offset": {"type": "float", "default": 1.0},
+    "max_offset": {"type": "float", "default": OFFSET_LIMIT_S},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "root": {"type": "path", "default": "/"},
 }

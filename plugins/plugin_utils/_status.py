@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from ansible import context
 
+from ..module_utils._display.text import printable
+from ..module_utils._errors import TimekeepingError
+
 WINDOWS_CONNECTIONS = {"winrm", "psrp"}
 WINDOWS_SHELLS = {"powershell", "cmd"}
 NETWORK_CONNECTIONS = {"network_cli", "netconf", "httpapi", "grpc", "napalm", "persistent"}
@@ -36,6 +39,11 @@ def unsupported_connection(variables: Mapping[str, Any], default: str = "ssh") -
 def connection_refusal(variables: Mapping[str, Any]) -> str | None:
     """`unsupported_connection`, for a host that may take its connection from the command line."""
     return unsupported_connection(variables, context.CLIARGS.get("connection", "ssh"))
+
+
+def failed_task(error: TimekeepingError) -> dict[str, Any]:
+    """What an action plugin returns for an error of ours."""
+    return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
 
 
 def problem_of(result: Mapping[str, Any]) -> Problem | None:

@@ -5,9 +5,9 @@ import json
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import TSC_SOURCES
 from .._host.change_record import Record
 from .._host.hiding import keyed_digest
+from .._host.sources import TSC_SOURCES
 from .._root import Root
 from .arguments import awaits_reboot
 from .codes import Code, Outcome
@@ -42,11 +42,11 @@ class Approval(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        return _digest(self._asdict())
+        return digest_of(self._asdict())
 
 
 def diff_digest(before: Optional[str], after: Optional[str]) -> str:
-    return _digest([before, after])
+    return digest_of([before, after])
 
 
 def enforce_approval(
@@ -141,5 +141,5 @@ def _left_alone(plan: Plan, facts: Facts, code: str, reason: str) -> Plan:
     return Plan(result)
 
 
-def _digest(value: Any) -> str:
+def digest_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

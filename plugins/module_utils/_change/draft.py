@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, List, Optional, Sequence
 
-from .._boot import editor
+from .._boot import editor, history
 from .._diagnosis.facts import Facts
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import parse_boot_args
@@ -22,7 +22,6 @@ from .._host.change_record import (
 )
 from .._host.records import Fallback, Guard
 from .._host.units import has_guard_timer, read_guard
-from .._storage.places import LASTING_STATE
 from . import arguments, fallback
 from .boot_unit import needed_unit, unit_setting
 from .codes import Code
@@ -250,7 +249,7 @@ class Drafter:
         if added and not revert.changed and set(added) <= set(revert.after or []):
             raise Refusal(
                 f"The role persisted {' '.join(added)}, and the default entry still has that, but "
-                f"/{LASTING_STATE}/kernel_args.json has no record of the edit. Restore that file, or remove the "
+                f"/{history.RECORD} has no record of the edit. Restore that file, or remove the "
                 "arguments by hand, and undo again.",
                 Code.UNDO_INCOMPLETE,
             )

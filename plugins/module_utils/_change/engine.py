@@ -19,7 +19,7 @@ from .codes import Code, Next, Outcome
 from .host import PATIENCE_S, Host
 from .parts import set_part
 from .plan import Planner
-from .result import STILL_DRAINED, Plan, Progress, Result, run_again, state_of
+from .result import STILL_DRAINED, Plan, Progress, Result, run_again, state_of, still_drained
 from .rollback import TIME_FAULTS, Rollback
 from .settings import Settings
 
@@ -219,7 +219,7 @@ class Engine:
                 result = result.failed(error.code, f"The fallback is made, but not all that follows it: {error}")
         result = result._replace(after=state_of(host.facts(checks=bool(stays))))  # its last facts must show the fault
         if stays:
-            drained = STILL_DRAINED if change.may_be_drained else None
+            drained = still_drained(change)
             ended = result.failed(Code.NO_HEALTHY_SOURCE, stays, drained)
             if not (change.switches or drained or result.outcome == Outcome.FAILED):  # no reason to stop a rollout
                 ended = ended._replace(outcome=Outcome.REFUSED)
@@ -299,7 +299,7 @@ class Engine:
         return _ended(result._replace(pending=False))
 
     def _roll_back(self, change: Change, result: Result, cause: RollbackCause) -> Progress:
-        drained = STILL_DRAINED if change.may_be_drained else None
+        drained = still_drained(change)
         if change.falls_back:
             return self._after_failed_fallback(change, result, cause)
         if change.undoes:
@@ -319,7 +319,7 @@ class Engine:
         if cause.code in TIME_FAULTS:
             fault = fallback.new_fault(host, host.current(), TIME_FAULTS[cause.code], cause.reason)
             result = result.warned(*fallback.fall_back(host, fault, self._settings).notes)
-        drained = STILL_DRAINED if change.may_be_drained else None
+        drained = still_drained(change)
         result = result._replace(after=state_of(host.facts()))
         return _ended(result.failed(cause.code, cause.reason, run_again(host.front), drained))
 

@@ -9,13 +9,14 @@ from typing import List, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
 from .._diagnosis.rate import MAY_BE_SLEWING
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, TSC_SOURCES, fallback_candidates
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, fallback_candidates
 from .._display.text import TIME_FORMAT
 from .._errors import Refusal, TimekeepingError
 from .._host.change_record import Record
 from .._host.machine import runs_guests
 from .._host.record_files import machine_name
 from .._host.records import Fallback
+from .._host.sources import TSC_SOURCES
 from . import recording
 from .codes import Code
 from .host import Host

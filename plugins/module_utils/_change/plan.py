@@ -75,7 +75,7 @@ class Planner:
     def _plan(self, facts: Facts, verified: Optional[Change]) -> Plan:
         settings = self._settings
         if facts.correctness.verdict == "wrong":
-            self._warn(f"Time is wrong on {facts.current}. {facts.correctness.evidence}")
+            self._warn(_time_is_wrong(facts))
         if not settings.wants_change:
             self._warn(*map(facts.message_of, (Code.CHANGE_UNVERIFIED, Code.RECORD_UNREADABLE, "guard_silent")))
             return self._nothing_to_do(choose_target(settings, facts, None, self._host.front))
@@ -100,11 +100,8 @@ class Planner:
     def _new_change(self, facts: Facts, earlier: Optional[Change]) -> Plan:
         settings, change_id = self._settings, os.urandom(16).hex()
         drafter = Drafter(self._host, settings, facts, self.record, change_id)
-        intent, draft = (
-            UNDO,
-            self._draft_undo(drafter, facts) if settings.undoes else self._draft_fallback(drafter, facts),
-        )
-        code = Code.REVERTED if settings.undoes else Code.FELL_BACK
+        draft = self._draft_undo(drafter, facts) if settings.undoes else self._draft_fallback(drafter, facts)
+        intent, code = UNDO, Code.REVERTED if settings.undoes else Code.FELL_BACK
         if draft is None:
             chosen = self.record.chosen_source(unit_setting(self._host.root))
             intent = choose_target(settings, facts, chosen, self._host.front)
@@ -202,7 +199,7 @@ class Planner:
         return draft
 
     def _fault_to_act_on(self, drafter: Drafter, facts: Facts) -> Fallback:
-        wrong = f"Time is wrong on {facts.current}. {facts.correctness.evidence}"
+        wrong = _time_is_wrong(facts)
         if facts.platform.container:
             raise Refusal(f"{wrong} {IN_CONTAINER}", Code.IN_CONTAINER)
         if not (self._settings.may_leave_now or drafter.unpersists_tsc()):
@@ -312,8 +309,8 @@ class Planner:
         found = fault or (since if since and change.target in since.wrong else None)
         if found is None or (fault and change.fault and change.switches):  # the change is what leaves that source
             return change
-        code = Code.CLOCK_RATE_WRONG if found.code == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
-        return change._replace(fault=fault or change.fault, cause=RollbackCause(code, found.reason, rebooted))
+        cause = RollbackCause(verify.code_of_fault(found.code), found.reason, rebooted)
+        return change._replace(fault=fault or change.fault, cause=cause)
 
     def _parts_left(self, change: Change, rebooted: bool) -> Dict[str, Effect]:
         """A reboot ends a live switch. A fallback chooses its source again, and a failure does not stop it."""
@@ -395,6 +392,10 @@ class Planner:
 
 def _actions(effects: Dict[str, Effect], reboots: bool) -> List[str]:
     return [action for effect in effects.values() for action in effect.actions] + ([REBOOT] if reboots else [])
+
+
+def _time_is_wrong(facts: Facts) -> str:
+    return f"Time is wrong on {facts.current}. {facts.correctness.evidence}"
 
 
 def _left_drained(hook: str) -> str:

@@ -3,10 +3,11 @@
 from typing import Optional
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.rate import describe_rate_on_tsc, is_beyond_limit, rate_on_tsc
+from .._diagnosis.rate import describe_rate_on_tsc, rate_on_tsc
 from .._diagnosis.terms import JIFFIES
 from .._errors import Refusal
 from .._host.records import Frequency, MeasuredRate, WarpResult
+from .._limits import is_beyond_limit
 from .codes import Code
 from .host import Host
 

@@ -85,6 +85,10 @@ class Progress(NamedTuple):
     next: str = ""  # what Ansible must do before the run can continue
 
 
+def still_drained(change: Change) -> Optional[str]:
+    return STILL_DRAINED if change.may_be_drained else None
+
+
 def run_again(front: FrontEnd = ANSIBLE) -> str:
     return f"{front.again}: it verifies the change, or rolls it back."
 

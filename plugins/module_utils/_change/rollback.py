@@ -14,7 +14,7 @@ from .boot_unit import needed_unit
 from .codes import Code, Outcome
 from .host import Host
 from .parts import Effect, set_part
-from .result import STILL_DRAINED, Result, state_of
+from .result import Result, state_of, still_drained
 from .settings import Settings
 from .source import gone_warning, selection_of, still_offered
 
@@ -137,7 +137,7 @@ class Rollback:
     def _result(self, planned: Result, facts: Facts) -> Result:
         cause = self._cause
         result = planned._replace(code=cause.code, after=state_of(facts), reboot_required=self._reboot_required(facts))
-        drained = STILL_DRAINED if self._change.may_be_drained else None
+        drained = still_drained(self._change)
         if self._errors:
             again = f"The next run tries again. To undo all: {self._host.front.how_to_undo}"
             return result.failed(

@@ -2,7 +2,6 @@
 
 from typing import Dict, Optional
 
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
 from .._diagnosis.unavailable import refuse_unavailable
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import read_boot_args
@@ -11,6 +10,7 @@ from .._host.machine import runs_guests
 from . import recording
 from .codes import Code
 from .host import Host
+from .target import refuse_for_guests
 
 
 def present_selection(host: Host, record: Record) -> Selection:
@@ -101,4 +101,4 @@ def require_not_wrong(record: Record, name: str) -> None:
 def require_no_guests(host: Host, name: Optional[str]) -> None:
     """Only a proved warp takes a KVM host off tsc."""
     if name != "tsc" == host.current() and runs_guests(host.root):
-        raise Refusal(f"{GUESTS_LOSE_THEIR_CLOCK} Move or stop them first.", Code.RUNS_GUESTS)
+        raise refuse_for_guests()

@@ -70,7 +70,11 @@ def require_comparable(settings: Settings, facts: Facts, record: Record) -> None
     if settings.name in record.wrong or facts.current in record.wrong:
         raise Refusal(str(facts.message_of(Code.TSC_FALLBACK)), Code.TSC_FALLBACK)
     if facts.platform.runs_guests:
-        raise Refusal(f"{GUESTS_LOSE_THEIR_CLOCK} Move or stop them first.", Code.RUNS_GUESTS)
+        raise refuse_for_guests()
+
+
+def refuse_for_guests() -> Refusal:
+    return Refusal(f"{GUESTS_LOSE_THEIR_CLOCK} Move or stop them first.", Code.RUNS_GUESTS)
 
 
 def refuse_conflict(word: str, target: str, front: FrontEnd) -> Refusal:

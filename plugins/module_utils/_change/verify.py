@@ -30,6 +30,11 @@ def has_rebooted(change: Change, facts: Facts) -> bool:
     return facts.boot_id != change.boot_id
 
 
+def code_of_fault(finding: Optional[str]) -> str:
+    """The code of a result that this finding ends."""
+    return Code.CLOCK_RATE_WRONG if finding == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
+
+
 def require_native_code(host: Host, settings: Settings, target: Optional[str], context: str = "") -> None:
     """For a change to `target` that depends on a warp test. `context` begins the message."""
     if settings.native_code or (target != "tsc" and settings.accept_inconclusive):
@@ -119,7 +124,7 @@ def verify_soak(change: Change, after: Facts) -> None:
         return
     found, rebooted = after.correctness, has_rebooted(change, after)
     if found.calls_for_fallback and after.current == change.target and (change.switches or rebooted):
-        code = Code.CLOCK_RATE_WRONG if found.code == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
+        code = code_of_fault(found.code)
         raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
     if change.falls_back:  # the log may well hold the TSC's fault
         return

@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS, ClockProbe, Fallback, MeasuredRate
+from .._host.sources import TSC_SOURCES
 from .advice import AdviceRow, is_fixable, lacks_proof
 from .demotion import (
     describe_trigger,
@@ -17,7 +18,7 @@ from .demotion import (
     watchdog_remedy,
 )
 from .rate import describe_rate_on_tsc
-from .terms import TSC_SOURCES, ObservedHost, paravirt_owner
+from .terms import ObservedHost, paravirt_owner
 
 
 class Wording(NamedTuple):

@@ -3,13 +3,15 @@
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.records import DEMOTIONS, ClockChecks, WarpResult
-from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM
+from .._host.sources import TSC_SOURCES
+from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM, is_beyond_limit
 from .demotion import fix_platform, miscalibration
 from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all
-from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_beyond_limit, is_corrected, judge_rate
+from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_corrected, judge_rate
 from .stated import stated_offset, stated_rate, stating_daemon
-from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, TSC_SOURCES, ObservedHost, first_logged, usable
+from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged, usable
 
+TIME_PARTS = ("order", "rate", "offset")
 _REMOVE_RELIABLE = "Remove tsc=reliable from the kernel's command line and reboot, so that the kernel checks the TSC."
 
 
@@ -44,7 +46,7 @@ class Correctness(NamedTuple):
     @property
     def parts(self) -> Sequence[Tuple[str, str, str]]:
         """The name, the verdict and the evidence of each."""
-        return [(part, getattr(self, part), getattr(self, f"{part}_evidence")) for part in ("order", "rate", "offset")]
+        return [(part, getattr(self, part), getattr(self, f"{part}_evidence")) for part in TIME_PARTS]
 
     @property
     def calls_for_fallback(self) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Optional
 
 from .._host.records import ClockChecks, Frequency, MeasuredRate
-from .._limits import RATE_DOUBT_PPM, RATE_EXACT_PPM, RATE_LIMIT_PPM
+from .._limits import RATE_DOUBT_PPM, RATE_EXACT_PPM, RATE_LIMIT_PPM, is_beyond_limit
 
 BEYOND_SLEWING_PPM = 100_000  # chrony slews by at most 83,333 ppm
 CLAMP_PPM = 510  # the kernel's 500, as our formula rounds it in either direction
@@ -27,10 +27,6 @@ class Rate(NamedTuple):
     ppm: Optional[float] = None
     error_ppm: Optional[float] = None
     source: Optional[str] = None
-
-
-def is_beyond_limit(ppm: float, error_ppm: float) -> bool:
-    return abs(ppm) - error_ppm > RATE_LIMIT_PPM
 
 
 def judge_rate(checks: ClockChecks, is_guest: bool, how_to_measure: str) -> Rate:

@@ -3,7 +3,8 @@
 from typing import NamedTuple, Optional
 
 from .._host.boot_args import has_switch
-from .terms import TSC_SOURCES, ObservedHost, paravirt_owner
+from .._host.sources import TSC_SOURCES
+from .terms import ObservedHost, paravirt_owner
 
 
 class Verdict(NamedTuple):

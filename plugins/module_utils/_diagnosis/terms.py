@@ -6,11 +6,12 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 from .._front_end import FrontEnd
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
 from .._host.records import DEMOTIONS, BootArgs, LogEvent, Machine, MeasuredRate, Observation
-from .rate import is_beyond_limit, rate_on_tsc
+from .._host.sources import TSC_SOURCES
+from .._limits import is_beyond_limit
+from .rate import rate_on_tsc
 
 JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
-TSC_SOURCES = ("tsc", "tsc-early")
 LOW_RESOLUTION = (*JIFFIES, "pit")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume

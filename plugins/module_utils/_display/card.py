@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
+from .._diagnosis.correctness import TIME_PARTS
 from .layout import Lines, table, wrap
 from .text import nanoseconds, printable, some_names
 
@@ -96,7 +97,7 @@ def _time_lines(found: Record) -> Lines:
     if not found.get("order_evidence"):
         return wrap(f"{verdict} {found.get('evidence') or ''}") if verdict else []
     lines = wrap(verdict) if verdict else []
-    for part in ("order", "rate", "offset"):
+    for part in TIME_PARTS:
         evidence = "See below." if found[part] == "wrong" else found[f"{part}_evidence"] or "Nothing here shows it."
         lines += wrap(f"{part}: {found[part]}. {evidence}", "  ")
     return lines

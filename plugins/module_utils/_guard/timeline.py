@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Callable, List, NamedTuple, Optional
 
-from .._diagnosis.rate import how_fast, is_beyond_limit
+from .._diagnosis.rate import how_fast
 from .._host.records import MeasuredRate
-from .._limits import RATE_EXACT_PPM
+from .._limits import RATE_EXACT_PPM, is_beyond_limit
 from .._measure.bindings import Unmeasurable
 from .._measure.rate import Moment, Sample, rate_between
 

@@ -6,6 +6,7 @@ from .records import Sources
 DIRECTORY = "sys/devices/system/clocksource/clocksource0"
 CURRENT = DIRECTORY + "/current_clocksource"
 AVAILABLE = DIRECTORY + "/available_clocksource"
+TSC_SOURCES = ("tsc", "tsc-early")
 
 
 def read_sources(root: Root) -> Sources:

@@ -4,6 +4,7 @@ import re
 from typing import Dict, Iterable, List, Optional, Sequence
 
 from .._host.records import DEMOTIONS, KernelLog, LogEvent, Statement
+from .._host.sources import TSC_SOURCES
 from .log_entries import Entry, Excerpt
 from .log_lines import EVENTS, FIELDS
 from .log_prefix import seconds_between
@@ -14,7 +15,6 @@ TRIGGER_WITHIN_S = 30  # the watchdog looks twice a second, but a lockup is repo
 FASTEST_SLEW = 1 / 12  # chronyd's, in seconds per second
 REPEATED_WITHIN_S = 86400  # ntpd complains of the rate at each update, for as long as it is wrong
 
-_TSC_SOURCES = ("tsc", "tsc-early")
 _LOST = "some of the kernel's messages were lost before they were saved"
 
 
@@ -49,7 +49,7 @@ def summarize_boot(entries: Sequence[Entry], source: str, ends: Sequence[Entry] 
         current=current_of(entries),
         cmdline=fields.get("cmdline"),
         cpu_model=fields.get("cpu_model"),
-        used_tsc=any(name in _TSC_SOURCES for name in named),
+        used_tsc=any(name in TSC_SOURCES for name in named),
         watchdog_details=[entry.value for entry in entries if entry.kind == "watchdog_detail"],
         named_sources=named,
         architecture="aarch64" if "arm64" in kinds else None,
@@ -68,7 +68,7 @@ def current_of(entries: Sequence[Entry]) -> Optional[str]:
         demoted |= entry.kind in DEMOTIONS
         if entry.kind in ("current", "named_current"):
             current = entry.value
-        if (demoted and current in _TSC_SOURCES) or (entry.kind == "lost" and not demoted):
+        if (demoted and current in TSC_SOURCES) or (entry.kind == "lost" and not demoted):
             current = None
     return current
 
@@ -169,7 +169,7 @@ def merge(main: KernelLog, other: KernelLog) -> KernelLog:
             *(event for event in main.events if event.kind not in from_other),
             *(event for event in other.events if event.kind in from_other),
         ],
-        current=main.current or (None if is_demoted(main) and other.current in _TSC_SOURCES else other.current),
+        current=main.current or (None if is_demoted(main) and other.current in TSC_SOURCES else other.current),
         earlier=[*other.earlier, *main.earlier],
         named_sources=sorted({*main.named_sources, *other.named_sources}),
         statements=[*(statement for statement in other.statements if statement.kind not in stated), *main.statements],

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Callable, Iterator, List, NamedTuple, Optional, Tuple
 
 from .._host.records import MeasuredRate, OffsetReading
-from .._limits import RATE_EXACT_PPM, RATE_LIMIT_PPM
+from .._limits import RATE_EXACT_PPM, RATE_LIMIT_PPM, is_beyond_limit
 from .._root import Root
 from .bindings import Unmeasurable
 
@@ -123,7 +123,7 @@ def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRat
         if max(rate.ppm - rate.error_ppm for rate in rates) > min(rate.ppm + rate.error_ppm for rate in rates):
             raise Unmeasurable("it did not run evenly against the system clock, so one of them was set or paused")
         best = min(rates, key=lambda rate: rate.error_ppm)
-        is_exact, is_wrong = best.error_ppm <= RATE_EXACT_PPM, abs(best.ppm) - best.error_ppm > RATE_LIMIT_PPM
+        is_exact, is_wrong = best.error_ppm <= RATE_EXACT_PPM, is_beyond_limit(best.ppm, best.error_ppm)
         is_plain = is_exact and abs(best.ppm) <= RATE_LIMIT_PPM
         if is_plain or (len(samples) > 2 and (is_exact or is_wrong)) or len(samples) == MAX_SAMPLES:
             return best, samples[-1]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
+from ...module_utils._change.arguments import awaits_reboot
+from ...module_utils._diagnosis.correctness import TIME_PARTS
 from ...module_utils._diagnosis.facts import Advice, Facts, Platform
 from ...module_utils._diagnosis.findings import Finding
 from ...module_utils._display.card import bypasses_vdso
@@ -18,7 +20,6 @@ from .services import avoidable_cores, cores_by_service
 # Worst first: the order of every list.
 STATES = ("wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast")
 TIMES = ("wrong", "unknown", "right")
-TIME_PARTS = ("order", "rate", "offset")
 STATUSES = ("ok", "unreachable", "failed", "skipped")
 
 # Results that say only that a rollout never got to the host, or lost it.
@@ -137,8 +138,7 @@ class Host:
         if not self.live:
             return list(TIME_PARTS)
         found = self.live.correctness
-        parts = zip(TIME_PARTS, (found.order, found.rate, found.offset), strict=True)
-        return [] if found.verdict == "wrong" else [part for part, verdict in parts if verdict != "ok"]
+        return [] if found.verdict == "wrong" else [part for part, verdict, __ in found.parts if verdict != "ok"]
 
     @property
     def state(self) -> str:
@@ -221,11 +221,7 @@ class Host:
     def awaits_reboot(self) -> bool:
         if self.result and not self.unfinished and not self.result.check_mode:
             return self.result.reboot_required and not self.is_lost
-        if not (self.live and (persisted := self.live.persisted) and persisted.this_boot):
-            return False
-        running = set(self.live.boot_args or ())
-        booted = running.issuperset(persisted.add) and running.isdisjoint(persisted.remove)
-        return not booted or self.current != persisted.target
+        return self.live is not None and awaits_reboot(self.live)
 
     @property
     def would_await_reboot(self) -> bool:

@@ -21,7 +21,7 @@ from .runs import kind_of
 
 SCHEMA = 1
 
-_encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
+encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
 
 
 class UnusableReport(Exception):
@@ -53,10 +53,10 @@ def render_baseline(baseline: Baseline) -> Iterator[str]:
 
 def _document(head: Record, hosts: Iterable[Host]) -> Iterator[str]:
     yield "{\n"
-    yield from (f"  {_encode(key)}: {_encode(value)},\n" for key, value in head.items())
+    yield from (f"  {encode(key)}: {encode(value)},\n" for key, value in head.items())
     yield '  "hosts": {'
     for number, host in enumerate(sorted(hosts, key=lambda host: host.name)):
-        yield f"{',' if number else ''}\n    {_encode(host.name)}: {_encode(host.entry())}"
+        yield f"{',' if number else ''}\n    {encode(host.name)}: {encode(host.entry())}"
     yield "\n  }\n}\n"
 
 

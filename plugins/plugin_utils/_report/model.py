@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from ...module_utils._diagnosis.correctness import TIME_PARTS
 from ...module_utils._display.card import verdict_line
 from ...module_utils._display.text import TIME_FORMAT, cores, count
 from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
 from .commands import Invocation, undo_list
 from .concentrations import Concentration, find_concentrations
-from .host import STATES, TIME_PARTS, TIMES, Host, worst_first
+from .host import STATES, TIMES, Host, worst_first
 from .records import Record
 from .rollout import OutcomeGroup, group_by_outcome, headline, is_plan, outcome_rank, place_in_batches
 from .savings import UNKNOWN, CoresChange, change_sentence, cores_change, plan_sentence, total_change

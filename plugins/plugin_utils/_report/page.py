@@ -3,7 +3,6 @@
 import base64
 import functools
 import hashlib
-import json
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -16,6 +15,7 @@ from . import changes, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
 from .host import TIMES, Host
+from .json_file import encode
 from .model import Report
 from .records import CallTiming, Record
 from .review import TERMS, alerts, review_terms
@@ -27,8 +27,6 @@ CALLERS_SHOWN = ("processes", "calls_per_second", "cpu_cores", "sampled_one_in",
 # Those that differ between hosts of one kind.
 OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending", "correctness")
 
-_encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
-
 
 class SharedValues:
     """Most evidence repeats across a fleet. The page holds each value once, and hosts refer to it by number."""
@@ -37,7 +35,7 @@ class SharedValues:
         self._numbers: dict[str, int] = {}
 
     def refer(self, value: object) -> int:
-        return self._numbers.setdefault(_encode(value), len(self._numbers))
+        return self._numbers.setdefault(encode(value), len(self._numbers))
 
     def encoded(self) -> Iterator[str]:
         return iter(self._numbers)
@@ -101,8 +99,8 @@ def _data(report: Report, flags: list[str]) -> Iterator[str]:
     tags, shared = Tags(report), SharedValues()
     labels = [outcome.replace("_", " ") for outcome in rollout.OUTCOMES if outcome and report.rollout]
     keywords = {"is": flags, "time": TIMES, "outcome": labels}
-    yield f'{{"rollout":{_encode(bool(report.rollout))},"keywords":{_encode(keywords)},"hosts":['
-    yield from _items(_encode(_row(host, report, tags.of(host), shared)) for host in report.hosts)
+    yield f'{{"rollout":{encode(bool(report.rollout))},"keywords":{encode(keywords)},"hosts":['
+    yield from _items(encode(_row(host, report, tags.of(host), shared)) for host in report.hosts)
     yield '],"shared":['
     yield from _items(shared.encoded())
     yield "]}"

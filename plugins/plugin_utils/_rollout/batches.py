@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from ...module_utils._change.codes import Code
 from ...module_utils._errors import TimekeepingError
 
 Spread = Mapping[str, Collection[str]]  # each host's values of the variable in clocksource_spread_by
@@ -31,7 +32,7 @@ def parse_sizes(value: Any) -> list[Size]:
         raise TimekeepingError(
             f"clocksource_batches is {value!r}. It must list batch sizes, each a whole number of hosts from 1, or a "
             'percentage above 0 and up to 100, such as [1, "5%", "25%"].',
-            "bad_variables",
+            Code.BAD_VARIABLES,
         )
     return [size for size in sizes if size]
 

@@ -1,14 +1,12 @@
 """Reads the report.json of a plan, and refuses one that cannot be carried out."""
 
-import hashlib
-import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...module_utils._change.approval import Approval
+from ...module_utils._change.approval import Approval, digest_of
 from ...module_utils._change.codes import Outcome
 from ...module_utils._display.text import count, some_names
 from ...module_utils._errors import TimekeepingError
@@ -61,10 +59,6 @@ def plan_digest(
 ) -> str:
     """Of all that a plan says. `results` has each host's `digest_of` its result."""
     return digest_of([kind, vars(recorded), batches, results])
-
-
-def digest_of(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:

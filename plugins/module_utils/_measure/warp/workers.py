@@ -135,7 +135,7 @@ class Workers:
         for worker in self._workers:
             self._move_to_this_cpu(worker)
             worker.start(_EXCHANGE)
-            self._report_of_starved(worker)
+            self._report_from_this_cpu(worker)
 
     def _exchange(self, workers: List[_Worker], places: List[int], deadline: float) -> Visit:
         self._shared.memory[:] = bytes(2 * CACHE_LINE)
@@ -154,9 +154,9 @@ class Workers:
         self._stop()
         deadline = time.monotonic() + STOP_GRACE_S
         reports = {worker: report or worker.report(deadline) for worker, report in reports.items()}
-        return [reports[worker] or self._report_of_starved(worker) for worker in workers]
+        return [reports[worker] or self._report_from_this_cpu(worker) for worker in workers]
 
-    def _report_of_starved(self, worker: _Worker) -> bytes:
+    def _report_from_this_cpu(self, worker: _Worker) -> bytes:
         """A starved worker can answer only from another CPU. Its report then shows that it was moved."""
         self._move_to_this_cpu(worker)
         report = worker.report(time.monotonic() + MOVED_GRACE_S)
