@@ -128,6 +128,10 @@ class Guest:
     def boot_id(self):
         return self.ssh("cat /proc/sys/kernel/random/boot_id")
 
+    @property
+    def uptime(self):
+        return float(self.ssh("cat /proc/uptime").split()[0])
+
     def switch(self, name):
         self.ssh(f"echo {shlex.quote(name)} >{SYSFS}/current_clocksource")
         if self.clocksource != name:

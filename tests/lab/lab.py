@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from tests.lab.bytecode import send_bytecode
 from tests.lab.errors import GuestLost, LabError
 from tests.lab.guest import Guest
 from tests.lab.profiles import DIRECT_ARGUMENTS, PROFILES
@@ -33,6 +34,7 @@ class Lab:
         guest.directory.mkdir(parents=True, exist_ok=True)
         guest.start(PROFILES[profile], state / "disk.qcow2", state / "memory.state", self.owner)
         guest.catch_up()
+        send_bytecode(guest)
         if clocksource:
             guest.switch(clocksource)
         return guest

@@ -26,6 +26,7 @@ def audit_and_compare(ansible, guest, source, path):
     assert (facts["current"], facts["available"]) == (source, guest.available)
     assert (facts["verdict"], facts["vdso"]["method"], facts["vdso"]["paths"]) == (VERDICTS[path], "seccomp", traced)
     assert {call: timing["path"] for call, timing in host["benchmark"]["benchmarks"].items()} == traced
+    assert facts["correctness"]["code"] in (None, "clock_offset_wrong")  # a guest's clock stood while it was saved
     machine = guest.ssh("uname -rm; nproc").split()
     assert [platform["kernel"], platform["architecture"], str(platform["cpus"])] == machine
     return facts

@@ -11,7 +11,7 @@ from tests.lab.tools import run
 from tests.support.boot import TSC
 from tests.support.boot_guest import PYTHON, copy_module_utils, kernel_args
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 MODULES = ("loop", "libcrc32c", "xfs")
 MOVE_BOOT = """
@@ -60,7 +60,7 @@ def with_separate_boot(lab, kind):
 
 
 @pytest.mark.parametrize("kind", ["xfs", "ext4"])
-def test_grub_sees_the_new_menu_at_once(lab, ansible, kind):
+def test_grub_sees_the_new_menu_at_once_and_a_kill_leaves_boot_thawed(lab, ansible, kind):
     guest = with_separate_boot(lab, kind)
     result = kernel_args(ansible, guest, add=TSC)
     assert (result["changed"], result["notes"]) == (True, [])
@@ -70,9 +70,7 @@ def test_grub_sees_the_new_menu_at_once(lab, ansible, kind):
     guest.ssh("echo new | dd of=/boot/grub/probe conv=fsync")
     assert guest.ssh(GRUB_READS.format(name="probe"), check=False) != "new"
 
-
-def test_boot_is_thawed_after_a_kill(lab):
-    guest = with_separate_boot(lab, "xfs")
-    copy_module_utils(guest)
-    assert guest.ssh(f"env {PYTHON} -", stdin=KILLED_WHILE_FROZEN.encode(), check=False) == "frozen"
-    guest.ssh("touch /boot/thawed", timeout=60)
+    if kind == "xfs":  # only that is ever frozen
+        copy_module_utils(guest)
+        assert guest.ssh(f"env {PYTHON} -", stdin=KILLED_WHILE_FROZEN.encode(), check=False) == "frozen"
+        guest.ssh("touch /boot/thawed", timeout=60)

@@ -5,7 +5,7 @@ import pytest
 from tests.support.boot import TSC
 from tests.support.boot_guest import kernel_args, running_words
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 # Debian's GRUB, dressed as EL7 is: no generator of that name, and a word that only the menu has.
 AS_EL7 = r"""

@@ -7,7 +7,7 @@ import pytest
 from tests.support.boot import DROP_IN, RECORD, TESTS, TSC
 from tests.support.boot_guest import PYTHON, copy_module_utils, kernel_args, running_words
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 # Each run installs the next version of a kernel package, which deletes the last. Debian's own hooks write the entries.
 UPGRADE = r"""#!/bin/sh -e
@@ -61,6 +61,13 @@ else:
     editor.edit_arguments(target, ["clocksource=tsc", "tsc=reliable"], [])
 print([upgrade.wait() for upgrade in upgrades])
 """
+# The words of the newest kernel's entry, in GRUB's menu or in its file.
+NEXT_WORDS = r"""
+version=9.$(cat /var/tmp/version)
+sed -sn -e "s/^\s*linux\s.*vmlinuz-$version\s//p" /boot/grub/grub.cfg -e 's/^options\s//p' \
+  /boot/efi/loader/entries/*-$version.conf 2>/dev/null | head -1
+"""
+BOOTED_STEP = 2  # between two writes
 KERNEL_LINES = r"grep -E '^\s*(linux|module2?|multiboot2?)\s' /boot/grub/grub.cfg"
 
 
@@ -87,7 +94,6 @@ def check_through_an_upgrade(guest, words):
     assert running_words(guest) == words
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("profile", ["invariant", "xen-grub"])
 def test_edit_and_undo_last_through_an_upgrade(lab, ansible, profile):
     guest = with_kernel_package(lab, profile)
@@ -101,7 +107,6 @@ def test_edit_and_undo_last_through_an_upgrade(lab, ansible, profile):
     check_through_an_upgrade(guest, original)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("release", ["first_release", "second_release"])
 def test_earlier_releases_edit_and_its_undo_last_through_an_upgrade(lab, ansible, release):
     """Those releases wrote these files and ran the generator, as the first upgrade does here."""
@@ -113,7 +118,6 @@ def test_earlier_releases_edit_and_its_undo_last_through_an_upgrade(lab, ansible
     check_through_an_upgrade(guest, original)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("profile", ["invariant", "systemd-boot"])
 def test_upgrade_at_each_step_of_an_edit_and_an_undo(lab, profile):
     guest = with_kernel_package(lab, profile)
@@ -126,9 +130,11 @@ def test_upgrade_at_each_step_of_an_edit_and_an_undo(lab, profile):
             output = guest.ssh(f"{PYTHON} - {action} {step}", stdin=INTERRUPTED.encode())
             upgrades.append(output.splitlines()[-1])
             if upgrades[-1] != "[]":
+                assert (upgrades[-1], sorted(guest.ssh(NEXT_WORDS).split())) == ("[0]", expected), (action, step)
+            if step == BOOTED_STEP:
                 guest.reboot()
-                assert (upgrades[-1], booted_version(guest)) == ("[0]", guest.ssh("cat /var/tmp/version"))
-                assert sorted(running_words(guest)) == expected, (action, step)
+                assert booted_version(guest) == guest.ssh("cat /var/tmp/version")
+                assert sorted(running_words(guest)) == expected, action
         if upgrades == ["[]", "[]"]:
             break
     assert step >= 5

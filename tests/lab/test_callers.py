@@ -10,7 +10,7 @@ from tests.lab.perf_events import perf_event_holders, watching_process
 from tests.lab.tools import run
 from tests.support.controller import Ansible, matrix_bin
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 TRACING = "/sys/kernel/tracing"
 
@@ -28,6 +28,7 @@ def by_unit(rows):
     return {row["unit"]: row for row in rows}
 
 
+@pytest.mark.alone
 def test_slow_host_ranks_callers_by_their_known_rates(lab, ansible):
     guest = lab.start("slow", clocksource="hpet")
     busy = start(guest, "busy", "probe call 20000 4")
@@ -46,6 +47,7 @@ def test_slow_host_ranks_callers_by_their_known_rates(lab, ansible):
     assert not result["changed"]
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_fast_host_shows_only_what_enters_the_kernel(lab, ansible):
     guest = lab.start("fast")
@@ -67,6 +69,7 @@ def test_fast_host_shows_only_what_enters_the_kernel(lab, ansible):
     assert set(brief) == {"probe"}
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_flood_is_sampled_and_still_adds_up(lab, ansible):
     guest = lab.start("flooded")
@@ -137,6 +140,7 @@ def test_says_what_is_missing(lab, ansible):
     assert callers(ansible, guest)["code"] == "no_tracefs"
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_oldest_python_with_cffi(lab, tmp_path):
     guest = lab.start("old", clocksource="hpet")

@@ -8,7 +8,7 @@ from tests.lab.daemons import install
 from tests.lab.waiting import wait_until
 from tests.support.tool import tool_bytes
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 COMPARE = "timekeeping compare --accept-inconclusive"
 READS_THE_CLOCK = "import time; [time.time() for _ in range(300000)]"
@@ -23,6 +23,7 @@ def guest(lab):
     return guest
 
 
+@pytest.mark.alone
 def test_only_a_program_that_reads_the_clock_is_faster_on_tsc(guest, ansible):
     options = {"argv": ["python3", "-Sc", READS_THE_CLOCK], "pairs": 8, "accept_inconclusive": True, "user": "nobody"}
     print(result := ansible.module("clocksource_compare", options, host=guest.variables))
@@ -38,12 +39,12 @@ def test_redis(guest):
     assert ("95% interval" in " ".join(text.split()), guest.clocksource) == (True, "hpet")
 
 
-@pytest.mark.parametrize("source", ["hpet", "tsc"])
-def test_the_next_run_cleans_up_after_a_kill(guest, source):
+def test_the_next_run_cleans_up_after_a_kill_on_either_source(guest):
     current = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
-    killer = f"[ -e /run/timekeeping/record.json ] && grep -q {source} {current} && kill -9 $PPID; true"
-    guest.ssh(f"{COMPARE} -- sh -c '{killer}'", check=False)
-    wait_until(lambda: "change_unverified" in guest.ssh("timekeeping --no-checks", check=False), "the finding", 30)
-    assert guest.clocksource == source
-    guest.ssh(f"{COMPARE} --pairs 6 -- true")
-    assert (guest.clocksource, guest.ssh("ls /run/timekeeping/*.json", check=False)) == ("hpet", "")
+    for source in ("hpet", "tsc"):
+        killer = f"[ -e /run/timekeeping/record.json ] && grep -q {source} {current} && kill -9 $PPID; true"
+        guest.ssh(f"{COMPARE} -- sh -c '{killer}'", check=False)
+        wait_until(lambda: "change_unverified" in guest.ssh("timekeeping --no-checks", check=False), "the finding", 30)
+        assert guest.clocksource == source
+        guest.ssh(f"{COMPARE} --pairs 6 -- true")
+        assert (guest.clocksource, guest.ssh("ls /run/timekeeping/*.json", check=False)) == ("hpet", "")

@@ -8,7 +8,7 @@ from tests.lab.waiting import wait_until
 from tests.support.hosts import event_kinds
 from tests.support.tool import run_tool, write_tool
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 # Programs' lines push the start of the boot out of the ring buffer. Each open has a rate limit of its own.
 WRAP_THE_RING = (
@@ -37,6 +37,7 @@ def compare(ansible, tmp_path):
     return cause_of
 
 
+@pytest.mark.alone
 def test_on_hpet_and_on_tsc(lab, compare):
     guest = lab.start("pasted", clocksource="hpet")
     assert compare(guest) == "faster_source_available"

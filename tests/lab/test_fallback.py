@@ -9,24 +9,24 @@ from tests.lab.playbooks import Operator
 from tests.lab.waiting import wait_until
 from tests.support.tool import tool_bytes
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 SKEW_CYCLES = 5_000_000
 RECORD = "/var/lib/timekeeping/record.json"
 GUARD = {"guard": True, "guard_metrics": "/var/tmp/timekeeping.prom"}
 PERSIST = {"name": "tsc", "persist": True, "tsc_reliable": True, **GUARD}
 LOCKABLE = "/ /run /run/timekeeping /var/lib/timekeeping /run/timekeeping/* /var/lib/timekeeping/*"
-# What sets each obstacle up, and what takes it away. The disk is filled by root, so the reserved blocks go too.
+HOLD_LOCKS = f"for f in {LOCKABLE}; do systemd-run -q --uid {UNPRIVILEGED_USER} flock $f sleep 1d; done"
+# As root, so that the reserved blocks go too.
+FILL_DISK = "fallocate -l 100G /full; for n in 1M 1k; do dd if=/dev/zero of=/full$n bs=$n; sync; done; true"
+STARVE = "for cpu in 0 0 0 1 1 1; do systemd-run -q taskset -c $cpu sh -c 'while :; do :; done'; done"
+MAKE_READ_ONLY = "sync; echo u >/proc/sysrq-trigger; sleep 3"
+# What sets the obstacles up, and what takes them away.
 OBSTACLES = {
-    "full disk": (
-        "fallocate -l 100G /full; for n in 1M 1k; do dd if=/dev/zero of=/full$n bs=$n; sync; done",
-        "rm /full*",
-    ),
-    "read-only var": ("sync; echo u >/proc/sysrq-trigger; sleep 3", "mount -o remount,rw /"),
-    "locks": (f"for f in {LOCKABLE}; do systemd-run -q --uid {UNPRIVILEGED_USER} flock $f sleep 1d; done", "true"),
-    "starved": (
-        "for cpu in 0 0 0 1 1 1; do systemd-run -q taskset -c $cpu sh -c 'while :; do :; done'; done",
-        "systemctl stop 'run-*'",
+    "held locks and a full disk": (f"{HOLD_LOCKS} && {FILL_DISK}", "rm /full*"),
+    "starved CPUs and a read-only disk": (
+        f"{MAKE_READ_ONLY}; {STARVE}",
+        "systemctl stop 'run-*'; mount -o remount,rw /",
     ),
 }
 
@@ -58,10 +58,9 @@ def test_the_guard_falls_back_in_spite_of(lab, ansible, obstacle):
     guest = lab.start("web1", "no-watchdog")
     operator, (set_up, take_away) = Operator(ansible, guest), OBSTACLES[obstacle]
     assert operator.outcome("remediate", "--become", **PERSIST) == "0 changed persisted"
-    guest.ssh(set_up, check=obstacle != "full disk")
+    guest.ssh(set_up)
     skew_and_wait_for_fallback(guest)
-    if obstacle in ("full disk", "read-only var"):
-        assert '"fallback": null' in guest.ssh(f"cat {RECORD}"), "the obstacle must be real"
+    assert '"fallback": null' in guest.ssh(f"cat {RECORD}"), "the obstacle must be real"
     guest.ssh(take_away)
     require_next_boot_off_tsc(guest)
     assert (operator.outcome("revert", "--become"), guest.clocksource) == ("0 changed reverted", "hpet")
@@ -69,26 +68,21 @@ def test_the_guard_falls_back_in_spite_of(lab, ansible, obstacle):
 
 
 @pytest.mark.slow
-def test_the_guard_falls_back_after_the_controller_is_killed(lab, ansible):
-    guest = lab.start("web1", "no-watchdog")
+def test_the_guard_falls_back_after_the_controller_is_killed_on_a_host_with_isolated_cpus(lab, ansible):
+    guest = lab.start("web1", "isolated")
+    assert guest.ssh("cat /sys/devices/system/cpu/isolated") == "2"
     Operator(ansible, guest).kill_when(
-        lambda: guest.ssh("systemctl is-active timekeeping-guard", check=False) == "active", soak=600, **PERSIST
+        lambda: guest.ssh("systemctl is-active timekeeping-guard", check=False) == "active",
+        soak=600,
+        warp_test={"duration": 60, "include_isolated": True},
+        **PERSIST,
     )
     skew_and_wait_for_fallback(guest)
     assert '"pending": {' in guest.ssh(f"cat {RECORD}")
     require_next_boot_off_tsc(guest)
 
 
-@pytest.mark.slow
-def test_the_guard_falls_back_on_a_host_with_isolated_cpus(lab, ansible):
-    guest = lab.start("web1", "isolated")
-    assert guest.ssh("cat /sys/devices/system/cpu/isolated") == "2"
-    everywhere = {"warp_test": {"duration": 60, "include_isolated": True}}
-    assert Operator(ansible, guest).outcome("remediate", "--become", **PERSIST, **everywhere) == "0 changed persisted"
-    skew_and_wait_for_fallback(guest)
-    require_next_boot_off_tsc(guest)
-
-
+@pytest.mark.alone
 def test_the_piped_tool_fixes_falls_back_and_undoes(lab):
     guest = lab.start("web1", "no-watchdog", clocksource="hpet")
 

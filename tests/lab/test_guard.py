@@ -15,7 +15,7 @@ from tests.lab.waiting import wait_until
 from tests.support.controller import REPOSITORY
 from tests.support.hosts import write_files
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 METRICS = "/var/tmp/textfile/timekeeping.prom"
 SERVICE = "timekeeping-guard.service"
@@ -37,10 +37,6 @@ def wait_for_log(guest, text):
     return float(re.search(rf"\[ *([\d.]+)\].*{re.escape(text)}", log)[1])
 
 
-def uptime(guest):
-    return float(guest.ssh("cat /proc/uptime").split()[0])
-
-
 def metric(guest, series):
     return float(guest.ssh(f"grep -F 'timekeeping_{series} ' {METRICS} | tail -1").split()[-1])
 
@@ -57,7 +53,7 @@ def wait_for_fallback(guest):
 
 def skew_and_fall_back(guest):
     """Returns how long the host stayed on the skewed TSC, by the kernel's log."""
-    before = uptime(guest)
+    before = guest.uptime
     guest.skew(1, SKEW_CYCLES)
     wait_for_fallback(guest)
     print(
@@ -95,6 +91,7 @@ def findings(guest):
     ]
 
 
+@pytest.mark.alone
 def test_its_first_round_leaves_a_tsc_whose_rate_is_wrong(lab, ansible):
     guest = lab.start("web1", "wrong-rate")
     install(ansible, guest)
@@ -103,6 +100,7 @@ def test_its_first_round_leaves_a_tsc_whose_rate_is_wrong(lab, ansible):
     assert "log_incomplete" not in guest.ssh(f"cat {METRICS}"), "the unit must let it read the kernel's log"
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_a_default_persist_is_watched_after_its_reboot_and_undone_whole(lab, ansible):
     guest = lab.start("web1", clocksource="hpet")
@@ -129,12 +127,13 @@ def test_a_default_persist_is_watched_after_its_reboot_and_undone_whole(lab, ans
     assert guest.ssh("systemctl list-units --all --no-legend 'timekeeping-guard*'") == ""
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_a_pause_and_a_migration_to_another_frequency_are_reported(lab, ansible):
     guest, target = lab.boot_with_scaled_clocks("web1", monotonic=0.98), Guest(lab.directory / "web2")
     install(ansible, guest)
     wait_for_rounds(guest, 3)
-    before = uptime(guest)
+    before = guest.uptime
     guest.migrate_to(target)
     print(seconds := wait_for_log(target, "as in a migration") - before)
     assert wait_for_log(target, "Time is wrong on tsc (clock_rate_wrong)") - before <= 30 >= seconds
@@ -142,7 +141,7 @@ def test_a_pause_and_a_migration_to_another_frequency_are_reported(lab, ansible)
     lab.destroy()
 
     install(ansible, guest := lab.start("web1", "no-watchdog"))
-    before = uptime(guest)
+    before = guest.uptime
     guest.pause(20)
     print(seconds := wait_for_log(guest, "was paused for") - before)
     assert wait_for_log(guest, "Time is wrong on tsc (clock_offset_wrong)") - before <= 30 >= seconds
@@ -237,24 +236,23 @@ def test_it_works_under_systemd(lab, ansible, version):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("profile", "skewed", "told", "source"),
-    [
-        ("no-watchdog", False, "Reads on tsc are fast", "tsc"),
-        ("no-watchdog", True, "Reads on hpet are slow", "hpet"),
-        ("xen-pvh", False, "Switched to tsc", "tsc"),
-    ],
-    ids=["healthy", "skewed", "xen"],
-)
-def test_one_image_ends_on_the_right_source_wherever_it_boots(lab, ansible, tmp_path, profile, skewed, told, source):
-    guest = lab.start("web1", profile)
-    guest.ssh("tar --extract --directory /", stdin=image_files(ansible, tmp_path, "clocksource_guard", switch=True))
-    if skewed:
-        reboot_with_a_skew(guest)
-    else:
-        guest.reboot()
-    wait_for_log(guest, told)
-    assert (guest.clocksource, "TSC warp" in guest.ssh("dmesg")) == (source, skewed)
+def test_one_image_ends_on_the_right_source_wherever_it_boots(lab, ansible, tmp_path):
+    files = image_files(ansible, tmp_path, "clocksource_guard", switch=True)
+
+    def require_boot(guest, told, source):
+        wait_for_log(guest, told)
+        assert (guest.clocksource, "TSC warp" in guest.ssh("dmesg")) == (source, source == "hpet")
+
+    (guest := lab.start("web1", "xen-pvh")).ssh("tar --extract --directory /", stdin=files)
+    guest.reboot()
+    require_boot(guest, "Switched to tsc", "tsc")
+    lab.destroy()
+
+    (guest := lab.start("web1", "no-watchdog")).ssh("tar --extract --directory /", stdin=files)
+    reboot_with_a_skew(guest)
+    require_boot(guest, "Reads on hpet are slow", "hpet")
+    guest.reboot()
+    require_boot(guest, "Reads on tsc are fast", "tsc")
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from tests.lab.evidence import boot_files, running_arguments, source_and_path
 from tests.lab.plays import apply_role, outcome_of
 from tests.lab.waiting import wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 # On a busy machine the warp test may be inconclusive. A failed one still refuses.
 PERSIST = {"name": "tsc", "persist": True, "guard": True, "accept_inconclusive": True}

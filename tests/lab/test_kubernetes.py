@@ -13,7 +13,7 @@ from tests.lab.waiting import wait_until
 from tests.support.controller import REPOSITORY
 from tests.support.tool import write_tool
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 PODS = "/api/v1/namespaces/timekeeping/pods"
 
@@ -35,6 +35,7 @@ def served(guest, pod, path):
     return guest.ssh(f"ask-cluster {PODS}/{pod}:9753/proxy/{path}", check=False) + "\n"
 
 
+@pytest.mark.alone
 def test_the_pod_reports_and_with_the_overlay_acts(lab, ansible, tmp_path):
     guest = lab.start("web1", "kubernetes")
     deploy = shutil.copytree(REPOSITORY / "deploy", tmp_path / "deploy")

@@ -7,9 +7,10 @@ import pytest
 from tests.lab.lab import Lab
 from tests.lab.waiting import wait_until
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 
+@pytest.mark.alone
 def test_guests_are_separate_and_end_with_their_owner(lab):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as owner:
         owned = Lab(lab.directory, owner.pid)

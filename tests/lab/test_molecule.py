@@ -8,12 +8,12 @@ from tests.lab.tools import REPOSITORY
 ROLE = REPOSITORY / "roles" / "clocksource"
 SCENARIOS = sorted(path.parent.name for path in ROLE.glob("molecule/*/molecule.yml"))
 IN_CI = {"persist", "rollback", "skewed"}
+QUICK = (pytest.mark.system, pytest.mark.alone)
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize(
     "scenario",
-    [pytest.param(name, marks=pytest.mark.system if name in IN_CI else pytest.mark.slow) for name in SCENARIOS],
+    [pytest.param(name, marks=QUICK if name in IN_CI else pytest.mark.slow) for name in SCENARIOS],
 )
 def test_scenario(scenario, lab, ansible):
     ansible.environment |= {

@@ -5,7 +5,7 @@ import pytest
 from tests.lab.evidence import boot_files, running_arguments, source_and_path
 from tests.lab.plays import advice_of, apply_role, audit_and_compare, outcome_of
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.slow
 
 # On a busy machine the warp test may be inconclusive. A failed one still refuses.
 SETTINGS = {"reboot": True, "reboot_timeout": 900, "accept_inconclusive": True}
@@ -33,16 +33,15 @@ def persist_and_undo(ansible, guest):
     return (arguments, files), (running_arguments(guest), boot_files(guest))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("profile", ["uefi-grub", "grub-entries", "systemd-boot"])
+@pytest.mark.parametrize("profile", ["grub-entries", "systemd-boot"])
 def test_uefi_bootloader(profile, lab, ansible):
+    """GRUB's generated menu on UEFI is in test_hardened.py."""
     guest = lab.start("uefi", profile)
     guest.ssh("test -d /sys/firmware/efi")
     before, after = persist_and_undo(ansible, guest)
     assert after == before
 
 
-@pytest.mark.slow
 def test_ostree(lab, ansible):
     """ostree renames its entry files with each deployment, so only the arguments are compared."""
     guest = lab.start("ostree", "ostree")

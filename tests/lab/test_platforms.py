@@ -1,14 +1,11 @@
 """The audit and the role on each hypervisor, kernel and kind of machine, judged by sysfs and strace."""
 
-import time
-
 import pytest
 
 from tests.lab.evidence import source_and_path
 from tests.lab.plays import advice_of, apply_role, audit_and_compare, outcome_of
-from tests.lab.waiting import wait_until
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.slow
 
 TSC_PAGE = "hyperv_clocksource_tsc_page"
 
@@ -23,35 +20,12 @@ SWITCHES = {
     "kernel-newest": ("other", "hpet", "tsc", "dpkg --compare-versions $(uname -r) ge 7"),
     "8-cpus": ("other", "hpet", "tsc", "test $(nproc) = 8"),
 }
+FOLLOW_THEIR_HYPERVISOR = ("kvm-clock", "hyperv")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("profile", "hypervisor", "source"),
-    [("kvm-clock", "kvm", "kvm-clock"), ("hyperv", "hyperv", TSC_PAGE)],
-    ids=["kvm-clock", "hyperv"],
-)
-def test_guest_turns_slow_when_its_hypervisor_leaves_tsc(profile, hypervisor, source, lab, ansible):
-    """KVM then clears kvm-clock's stable bit, or invalidates Hyper-V's TSC page. The source keeps its name."""
-    lab.run_unless_frozen("inner", profile, lambda guest: turn_slow(ansible, guest, hypervisor, source))
-
-
-def turn_slow(ansible, guest, hypervisor, source):
-    fast = audit_and_compare(ansible, guest, source, "vdso")
-    assert (fast["platform"]["hypervisor"], fast["advice"]["action"]) == (hypervisor, "none")
-
-    guest.hypervisor.switch("hpet")
-    slow = audit_and_compare(ansible, guest, source, "syscall")
-    assert advice_of(slow) == ("paravirt_clock_slow", "platform", None, False)
-    result = apply_role(ansible, guest, runtime=True)
-    assert (outcome_of(result), guest.clocksource) == (("refused", "paravirt_clock_slow"), source)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("profile", SWITCHES)
-def test_switch_and_undo(profile, lab, ansible):
+def switch_and_undo(ansible, guest, profile):
     hypervisor, slow_source, fast_source, proof_of_platform = SWITCHES[profile]
-    guest = lab.start("slow", profile, clocksource=slow_source)
+    guest.switch(slow_source)
     guest.ssh(proof_of_platform)
     slow = audit_and_compare(ansible, guest, slow_source, "syscall")
     assert slow["platform"]["hypervisor"] == hypervisor
@@ -67,27 +41,32 @@ def test_switch_and_undo(profile, lab, ansible):
     assert source_and_path(guest) == (slow_source, "syscall")
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize("profile", [name for name in SWITCHES if name not in FOLLOW_THEIR_HYPERVISOR])
+def test_switch_and_undo(profile, lab, ansible):
+    switch_and_undo(ansible, lab.start("slow", profile), profile)
+
+
+@pytest.mark.parametrize("profile", FOLLOW_THEIR_HYPERVISOR)
+def test_switch_and_undo_and_turn_slow_when_the_hypervisor_leaves_tsc(profile, lab, ansible):
+    """KVM then clears kvm-clock's stable bit, or invalidates Hyper-V's TSC page. The source keeps its name."""
+    source = SWITCHES[profile][2]
+
+    def scenario(guest):
+        assert audit_and_compare(ansible, guest, source, "vdso")["advice"]["target"] is None
+        switch_and_undo(ansible, guest, profile)
+        guest.switch(source)
+        guest.hypervisor.switch("hpet")
+        slow = audit_and_compare(ansible, guest, source, "syscall")
+        assert advice_of(slow) == ("paravirt_clock_slow", "platform", None, False)
+        result = apply_role(ansible, guest, runtime=True)
+        assert (outcome_of(result), guest.clocksource) == (("refused", "paravirt_clock_slow"), source)
+
+    lab.run_unless_frozen("inner", profile, scenario)
+
+
 def test_arm64_is_fast_and_left_alone(lab, ansible):
     guest = lab.start("arm", "arm64")
     facts = audit_and_compare(ansible, guest, "arch_sys_counter", "vdso")
     assert (facts["platform"]["architecture"], facts["tsc"]["state"]) == ("aarch64", "not_applicable")
     assert facts["read_ns"] > 0
     assert outcome_of(apply_role(ansible, guest, runtime=True)) == ("unchanged", "already_fast")
-
-
-@pytest.mark.slow
-def test_tsc_at_a_wrong_rate(lab, ansible):
-    guest = lab.start("hasty", "wrong-rate")
-
-    def uptime():
-        return float(guest.ssh("cat /proc/uptime").split()[0])
-
-    # This machine's interval encloses the guest's, so no delay can make a right clock look fast.
-    started, guest_started = time.monotonic(), uptime()
-    wait_until(
-        lambda: uptime() - guest_started > 1.15 * (time.monotonic() - started) + 1,
-        "the guest's clock to gain 15% on this machine's",
-        interval_s=2,
-    )
-    audit_and_compare(ansible, guest, "tsc", "vdso")

@@ -7,13 +7,14 @@ from tests.lab.playbooks import Operator
 from tests.lab.waiting import wait_until
 from tests.support.controller import Ansible
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 # An undo leaves a mark for the rest of its boot.
 RECORDS = """find /run/timekeeping /var/lib/timekeeping -name '*.json' -exec grep -L '"undone": true' {} +"""
 BOOT_FILES = "find /etc/default/grub* /boot/grub/grub.cfg -type f -exec cksum {} + | sort"
 
 
+@pytest.mark.alone
 def test_a_killed_run_with_a_late_skew_ends_rolled_back(lab, ansible):
     guest = lab.start("web1", clocksource="hpet")
     operator = Operator(ansible, guest)

@@ -1,10 +1,10 @@
-"""Wrong time in real guests: the audit finds it, the role leaves it, and right time is never called wrong."""
+"""Wrong time in real guests: the audit finds it, and the role leaves it."""
 
 import pytest
 
 from tests.lab.playbooks import Operator
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 
 def correctness(operator, **variables):
@@ -16,7 +16,8 @@ def correctness(operator, **variables):
 def test_a_skew_after_a_tsc_reliable_boot_is_wrong_and_the_role_leaves_tsc(lab, ansible):
     guest = lab.start("web1", clocksource="hpet")
     operator = Operator(ansible, guest)
-    assert operator.outcome("remediate", "--become", persist=True, reboot=True) == "0 changed persisted"
+    unguarded = {"tsc_reliable": True, "guard": False}  # or the guard would fall back before the audit
+    assert operator.outcome("remediate", "--become", persist=True, reboot=True, **unguarded) == "0 changed persisted"
     assert "tsc=reliable" in guest.ssh("cat /proc/cmdline")
     guest.skew(1, 5_000_000)
 
@@ -29,6 +30,7 @@ def test_a_skew_after_a_tsc_reliable_boot_is_wrong_and_the_role_leaves_tsc(lab, 
     assert (host["facts"]["fallback"]["code"], host["facts"]["advice"]["fixable"]) == ("time_runs_backwards", False)
 
 
+@pytest.mark.alone
 def test_a_wrong_rate_is_found_and_blocks_a_move_to_tsc(lab, ansible):
     guest = lab.start("web1", "wrong-rate")
     operator = Operator(ansible, guest)
@@ -38,17 +40,3 @@ def test_a_wrong_rate_is_found_and_blocks_a_move_to_tsc(lab, ansible):
     guest.switch("hpet")
     assert operator.run("audit", "--become", audit_benchmark=False)[1]["facts"]["advice"]["code"] == "tsc_rate_wrong"
     assert (operator.outcome("remediate", "--become"), guest.clocksource) == ("0 refused clock_rate_wrong", "hpet")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("profile", ["invariant", "xen", "kvm-clock"])
-def test_a_sound_guest_is_wrong_on_no_source(lab, ansible, profile):
-    guest = lab.start("web1", profile)
-    for source in guest.available:
-        guest.switch(source)
-        result = ansible.module("clocksource_facts", {"checks": True, "rate": True}, host=guest.variables)
-        found = result["ansible_facts"]["ansible_clocksource"]["correctness"]
-        print(source, found)
-        assert (found["code"] in (None, "clock_offset_wrong"), found["warp_test"]["handoffs"] > 0) == (True, True), (
-            source
-        )

@@ -66,7 +66,7 @@ def test_audit_plan_remediate_and_revert(lab, ansible):
 
 @pytest.mark.slow
 def test_an_approved_plan_leaves_alone_the_host_that_has_changed(lab, ansible):
-    first, moved, last = (lab.start(name, clocksource="hpet") for name in ("first", "moved", "last"))
+    moved, other = (lab.start(name, clocksource="hpet") for name in ("moved", "other"))
     note = "echo {} $(cat /sys/devices/system/clocksource/clocksource0/current_clocksource) >>/root/hooks.log"
     hooks = {
         name: ansible.write(f"{name}.yml", [{"ansible.builtin.raw": note.format(name)}]).name
@@ -80,12 +80,11 @@ def test_an_approved_plan_leaves_alone_the_host_that_has_changed(lab, ansible):
         done = ansible.command(*shlex.split(plan["rollout"]["command"]), "-f", 1)
         print(done.output)
         report = json.loads((ansible.directory / "clock-report/run/report.json").read_text())
-        assert outcomes(report) == {"first": expected, "moved": "refused changed_since_plan", "last": expected}
+        assert outcomes(report) == {"moved": "refused changed_since_plan", "other": expected}
         assert (done.code, "The plan was not carried out on 1 host: moved." in done.output) == (2, True)
-        assert [guest.clocksource for guest in (first, moved, last)] == ["tsc", "acpi_pm", "tsc"]
-    for guest in (first, last):
-        assert guest.ssh("cat /root/hooks.log").split() == ["before_change", "hpet", "after_change", "tsc"]
-        assert "clocksource=tsc" in guest.ssh("cat /boot/grub/grub.cfg")
+        assert (moved.clocksource, other.clocksource) == ("acpi_pm", "tsc")
+    assert other.ssh("cat /root/hooks.log").split() == ["before_change", "hpet", "after_change", "tsc"]
+    assert "clocksource=tsc" in other.ssh("cat /boot/grub/grub.cfg")
     assert moved.ssh("ls /root/hooks.log /var/lib/timekeeping /run/timekeeping", check=False) == ""
     assert json.loads((ansible.directory / "clock-report/report.json").read_text()) == plan
 

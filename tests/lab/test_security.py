@@ -12,7 +12,7 @@ from tests.lab.image import UNPRIVILEGED_USER
 from tests.lab.playbooks import Operator
 from tests.support.security_page import COLUMNS, GUARD, PAGE, TOOL, entries
 
-pytestmark = [pytest.mark.system, pytest.mark.alone, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 SKEW_CYCLES = 5_000_000
 UNIT = "/etc/systemd/system/timekeeping-guard.service"

@@ -10,9 +10,10 @@ from tests.lab.downloads import apt_for
 from tests.lab.guest import Guest
 from tests.lab.packages import SUITE
 from tests.lab.playbooks import Operator
+from tests.lab.waiting import wait_until
 from tests.support.tool import tool_bytes
 
-pytestmark = [pytest.mark.system, pytest.mark.alone]
+pytestmark = pytest.mark.system
 
 TRIES = 6
 READ_PTP = "python3 -c 'import os, time; print(time.clock_gettime(~os.open(\"/dev/ptp0\", 0) << 3 | 3))'"
@@ -51,6 +52,7 @@ def stays_on_tsc(guest):
     return guest.clocksource == "tsc"
 
 
+@pytest.mark.alone
 def test_a_guest_without_a_daemon_is_right_until_it_is_paused(lab):
     guest = lab.start("web1")
     assert [finding["code"] for finding in by_tool(guest, "any any ok")["findings"]] == ["no_time_daemon"]
@@ -102,9 +104,16 @@ def test_a_chrony_that_is_slewing_shows_the_offset_and_a_right_rate(lab):
 
 
 @pytest.mark.slow
-def test_a_quarter_too_fast_is_left(lab, ansible):
+def test_a_quarter_too_fast_is_left(lab):
     guest = lab.start("web1", "wrong-rate")
-    by_both(ansible, guest, "ok wrong any")
+    # This machine's interval encloses the guest's, so no delay can make a right clock look fast.
+    started, guest_started = time.monotonic(), guest.uptime
+    assert by_tool(guest, "ok wrong any")["verdict"] == "fast"
+    wait_until(
+        lambda: guest.uptime - guest_started > 1.15 * (time.monotonic() - started) + 1,
+        "the guest's clock to gain 15% on this machine's",
+        interval_s=2,
+    )
     assert ("(fell_back)" in guest.ssh("timekeeping fix"), guest.clocksource) == (True, "hpet")
 
 

@@ -1,6 +1,6 @@
 ---
 - name: Switch a slow host
-  hosts: slow
+  hosts: all
   gather_facts: false
   tasks:
     - name: Apply the role

@@ -1,8 +1,7 @@
 ---
-# A host on hpet is switched to tsc and back. A fast one is left alone.
+# A host on hpet is switched to tsc and back. A bad name, and a user without privilege, change nothing.
 platforms:
   - name: slow
     clocksource: hpet
-  - name: fast
 scenario:
   test_sequence: [create, check, converge, idempotence, verify, side_effect, destroy]

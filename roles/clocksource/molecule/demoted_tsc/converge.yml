@@ -1,4 +1,40 @@
 ---
+- name: Refuse a demoted TSC
+  hosts: all
+  gather_facts: false
+  vars:
+    clocksource_runtime: true
+  tasks:
+    - name: Apply the role
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
+      vars:
+        clocksource_fail_on_refusal: false
+
+    - name: It refuses, and names the way out
+      ansible.builtin.assert:
+        that:
+          - (clocksource_result.outcome, clocksource_result.code) == ('refused', 'tsc_demoted')
+          - "'clocksource_trust_demoted_tsc' in clocksource_result.reason"
+          - after == before
+
+    - name: Ask for tsc by name, with refusals failing the host as they do by default
+      ansible.builtin.import_tasks: ../common/tasks/apply_and_fail.yml
+      vars:
+        clocksource_name: tsc
+        clocksource_persist: true
+
+    - name: It refuses that too
+      ansible.builtin.assert:
+        that:
+          - (clocksource_result.outcome, clocksource_result.code) == ('refused', 'tsc_demoted')
+          - after == before
+
+    - name: Ask the module for tsc
+      timekeeping.linux.clocksource_switch:
+        name: tsc
+      register: switch  # noqa: var-naming[no-role-prefix]
+      failed_when: "'TSCs unsynchronized' not in switch.msg | default('')"
+
 - name: Bring a demoted TSC back
   hosts: all
   gather_facts: false

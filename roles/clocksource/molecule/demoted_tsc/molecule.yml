@@ -1,5 +1,5 @@
 ---
-# A TSC that the kernel gives up at every boot is brought back, once the user trusts it.
+# A TSC that the kernel gives up at every boot is refused, and brought back once the user trusts it.
 platforms:
   - name: demoted
     profile: demoted

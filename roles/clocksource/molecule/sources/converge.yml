@@ -1,6 +1,6 @@
 ---
 - name: An unmodified guest
-  hosts: plain
+  hosts: all
   gather_facts: false
   tasks:
     - name: Test the TSC and the clock across CPUs
@@ -23,26 +23,31 @@
           - not ansible_facts.clocksource.kernel_log.readable
         fail_msg: "{{ ansible_facts.clocksource | to_json }}"
 
+- name: A fast host is left alone
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Apply the role, with every change allowed
+      ansible.builtin.import_tasks: ../common/tasks/apply.yml
+      vars:
+        clocksource_runtime: true
+        clocksource_persist: true
+        clocksource_reboot: true
+
+    - name: Nothing changed
+      ansible.builtin.assert:
+        that:
+          - clocksource_result.outcome == 'unchanged'
+          - after == before
+
 - name: Every source
   hosts: all
   gather_facts: false
-  vars:
-    sources:
-      plain:
-        - {name: tsc, path: vdso, verdict: fast}
-        - {name: hpet, path: syscall, verdict: slow}
-        - {name: acpi_pm, path: syscall, verdict: slow}
-      dom0:
-        - {name: tsc, path: vdso, verdict: fast}
-        - {name: xen, path: syscall, verdict: slow}
-  serial: 1
   tasks:
     - name: Compare with strace
-      ansible.builtin.include_tasks: ../common/tasks/compare_with_strace.yml
-      loop: "{{ sources[inventory_hostname] }}"
-      loop_control:
-        loop_var: source
-
-    - name: None was left out
-      ansible.builtin.assert:
-        that: sources[inventory_hostname] | map(attribute='name') | list == guest.available
+      ansible.builtin.import_tasks: ../common/tasks/compare_each.yml
+      vars:
+        sources:
+          - {name: tsc, path: vdso, verdict: fast}
+          - {name: hpet, path: syscall, verdict: slow}
+          - {name: acpi_pm, path: syscall, verdict: slow}

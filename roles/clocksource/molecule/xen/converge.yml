@@ -3,10 +3,14 @@
   hosts: all
   gather_facts: false
   tasks:
-    - name: Gather the facts
-      timekeeping.linux.clocksource_facts:
+    - name: Compare with strace, and end on xen
+      ansible.builtin.import_tasks: ../common/tasks/compare_each.yml
+      vars:
+        sources:
+          - {name: tsc, path: vdso, verdict: fast}
+          - {name: xen, path: syscall, verdict: slow}
 
-    - name: They find it slow and fixable
+    - name: The facts find it slow and fixable
       ansible.builtin.assert:
         that:
           - facts.platform.hypervisor == 'xen'

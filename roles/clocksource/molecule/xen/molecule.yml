@@ -3,4 +3,3 @@
 platforms:
   - name: dom0
     profile: xen
-    clocksource: xen

@@ -1,5 +1,6 @@
 ---
 # Switches to `source.name`, whose reads must take `source.path`, and holds the facts and the benchmark against strace.
+# The guest is sound, so no source may be called wrong.
 - name: Switch to {{ source.name }}
   ansible.builtin.raw: echo {{ source.name }} >/sys/devices/system/clocksource/clocksource0/current_clocksource
   changed_when: true
@@ -12,6 +13,8 @@
 
 - name: Gather the facts
   timekeeping.linux.clocksource_facts:
+    checks: true
+    rate: true
 
 - name: Run the benchmark
   timekeeping.linux.vdso_benchmark:
@@ -27,6 +30,8 @@
       - facts.vdso.method == 'seccomp'
       - facts.vdso.paths == strace_paths
       - facts.read_ns > 0
+      - facts.correctness.code in [none, 'clock_offset_wrong']  # its clock stood while it was saved
+      - facts.correctness.warp_test.handoffs > 0
       - benchmark_paths == strace_paths
       - benchmark.benchmarks.CLOCK_MONOTONIC.median_ns > benchmark.loop_ns
     fail_msg: "{{ {'strace': strace_paths, 'facts': facts, 'benchmark': benchmark} | to_json }}"
