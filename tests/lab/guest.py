@@ -21,6 +21,9 @@ INNER_ATTEMPT_S = 20  # an inner guest's sshd can take longer than that to answe
 SSH_FAILED = 255
 GUEST_ADDRESS = "10.0.2.15"
 HYPERVISOR_ADDRESS = "10.0.2.16"
+STOP_BALANCING = (
+    "mkdir /run/cpuset && mount -t cgroup -o cpuset none /run/cpuset && echo 0 >/run/cpuset/cpuset.sched_load_balance"
+)
 
 SSH_CONFIG = """\
 HostName 127.0.0.1
@@ -164,6 +167,16 @@ class Guest:
     def catch_up(self):
         """Sets the wall clock from the RTC, which went on while the guest was saved."""
         self.ssh(f"! seconds=$(cat {RTC}) || date -s @$seconds.5")
+
+    def stop_balancing(self):
+        """Leaves each process on its CPU, also after a reboot, and with its affinity as it was.
+
+        A vCPU spins while it waits for the other, so two guests that use both are no quicker than one after the other.
+        A kernel without the first version of cpusets goes on balancing.
+        """
+        drop_in = f"[Service]\nExecStartPre=-/bin/sh -c '{STOP_BALANCING}'\n"
+        self.put("/etc/systemd/system/lab-start.service.d/balancing.conf", drop_in.encode())
+        self.ssh(STOP_BALANCING, check=False)
 
     def pause(self, seconds):
         self.machine.execute("stop")

@@ -35,6 +35,8 @@ class Lab:
         guest.start(PROFILES[profile], state / "disk.qcow2", state / "memory.state", self.owner)
         guest.catch_up()
         send_bytecode(guest)
+        if os.environ.get("PYTEST_XDIST_WORKER"):  # another guest runs beside it
+            guest.stop_balancing()
         if clocksource:
             guest.switch(clocksource)
         return guest
