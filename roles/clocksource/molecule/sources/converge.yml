@@ -6,6 +6,7 @@
     - name: Test the TSC and the clock across CPUs
       timekeeping.linux.time_warp_test:
         source: "{{ item }}"
+        duration: 30
       loop: [tsc, clock]
       register: warp_test  # noqa: var-naming[no-role-prefix]
       failed_when: warp_test.verdict != 'pass' or warp_test.cpus_tested != [0, 1]

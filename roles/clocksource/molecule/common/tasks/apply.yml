@@ -8,6 +8,8 @@
 - name: Run the role
   ansible.builtin.include_role:
     name: timekeeping.linux.clocksource
+  vars:
+    clocksource_warp_test: {duration: 30}  # another guest may share the CPUs
 
 - name: Look at the guest after
   ansible.builtin.import_tasks: observe.yml
