@@ -67,7 +67,7 @@ class ActionModule(ActionBase):
         except TimekeepingError as error:
             result, progress = Result(Outcome.FAILED, "", "", check_mode).stopped_by(error), None
             if settings.wants_change and error.code == Code.UNREACHABLE and not (check_mode or only_plans):
-                result = (planned or result).lost(error, str(error))
+                result = (planned or result).lost(error, "The change may have begun.")
         if only_plans and not check_mode:
             waits, self._for_ansible["changed"] = self._for_ansible["changed"], False
             self._for_ansible.pop("diff", None)

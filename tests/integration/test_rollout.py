@@ -81,7 +81,8 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
     # Only a host that was lost may have something to undo, and nobody knows that it still needs a reboot.
     assert ("To undo 1 host:" in run.output, "still to be rebooted" in run.output) == (status != "ok", False)
     assert "watchdog 42" not in run.output
-    assert (JINJA in report["rollout"]["stopped_by"][0]["reason"]) == ("demote_on" in trait)
+    reason = report["rollout"]["stopped_by"][0]["reason"]
+    assert (JINJA in reason, "The error: Failed to connect" in reason) == ("demote_on" in trait, status != "ok")
 
 
 def test_the_summary_has_who_awaits_a_reboot_the_warnings_and_the_hooks(fleet):

@@ -21,9 +21,16 @@ INNER_ATTEMPT_S = 20  # an inner guest's sshd can take longer than that to answe
 SSH_FAILED = 255
 GUEST_ADDRESS = "10.0.2.15"
 HYPERVISOR_ADDRESS = "10.0.2.16"
-STOP_BALANCING = (
-    "mkdir /run/cpuset && mount -t cgroup -o cpuset none /run/cpuset && echo 0 >/run/cpuset/cpuset.sched_load_balance"
-)
+# The arguments are sshd's processes. They go to another CPU than systemd's, or a guard that starts would starve them.
+STOP_BALANCING = """#!/bin/sh -e
+move() { cpus=$(taskset -p $2); taskset -p $1 $2; taskset -p ${cpus##* } $2; }
+mkdir /run/cpuset
+mount -t cgroup -o cpuset none /run/cpuset
+echo 0 >/run/cpuset/cpuset.sched_load_balance
+move 1 1
+for process; do move 2 $process; done
+"""
+BALANCING_DROP_IN = "[Service]\nExecStartPost=-/usr/local/sbin/stop-balancing $MAINPID\n"
 
 SSH_CONFIG = """\
 HostName 127.0.0.1
@@ -174,9 +181,9 @@ class Guest:
         A vCPU spins while it waits for the other, so two guests that use both are no quicker than one after the other.
         A kernel without the first version of cpusets goes on balancing.
         """
-        drop_in = f"[Service]\nExecStartPre=-/bin/sh -c '{STOP_BALANCING}'\n"
-        self.put("/etc/systemd/system/lab-start.service.d/balancing.conf", drop_in.encode())
-        self.ssh(STOP_BALANCING, check=False)
+        self.put("/etc/systemd/system/ssh.service.d/balancing.conf", BALANCING_DROP_IN.encode())
+        self.put("/usr/local/sbin/stop-balancing", STOP_BALANCING.encode(), 0o755)
+        self.ssh("stop-balancing $(cat /run/sshd.pid) $PPID", check=False)
 
     def pause(self, seconds):
         self.machine.execute("stop")

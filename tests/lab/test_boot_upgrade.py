@@ -137,4 +137,4 @@ def test_upgrade_at_each_step_of_an_edit_and_an_undo(lab, profile):
                 assert sorted(running_words(guest)) == expected, action
         if upgrades == ["[]", "[]"]:
             break
-    assert step >= 5
+    assert step >= 4  # the lock, two files and the flush

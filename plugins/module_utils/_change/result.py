@@ -51,9 +51,9 @@ class Result(NamedTuple):
 
     def lost(self, error: TimekeepingError, reason: str, front: FrontEnd = ANSIBLE) -> "Result":
         """For a host that gives no answer after its change may have begun."""
-        what = "cannot be reached" if error.code == Code.UNREACHABLE else f"gives no facts ({error})"
+        what = "cannot be reached" if error.code == Code.UNREACHABLE else "gives no facts"
         unknown = f"The host {what}, so its state is unknown. Look at its console, and wait until it answers."
-        return self._replace(after=None).failed(error.code, reason, unknown, run_again(front))
+        return self._replace(after=None).failed(error.code, reason, unknown, run_again(front), f"The error: {error}")
 
     def not_started(self) -> "Result":
         return self._waiting(Code.NOT_STARTED, "The change is planned, and this run has not touched the host.")
