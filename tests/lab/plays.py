@@ -2,6 +2,7 @@
 
 import json
 
+from tests.lab.errors import GuestLost
 from tests.lab.evidence import traced_paths
 
 VERDICTS = {"vdso": "fast", "syscall": "slow"}
@@ -13,6 +14,8 @@ def audit(ansible, guest):
     print(done.output)
     assert done.code == 0
     host = json.loads((ansible.directory / "clock-report/report.json").read_text())["hosts"][guest.name]
+    if host["status"] == "unreachable":
+        raise GuestLost(host["reason"])
     assert (host["status"], host["errors"]) == ("ok", {})
     return host
 

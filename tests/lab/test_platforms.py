@@ -46,6 +46,7 @@ def test_switch_and_undo(profile, lab, ansible):
     switch_and_undo(ansible, lab.start("slow", profile), profile)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("profile", FOLLOW_THEIR_HYPERVISOR)
 def test_switch_and_undo_and_turn_slow_when_the_hypervisor_leaves_tsc(profile, lab, ansible):
     """KVM then clears kvm-clock's stable bit, or invalidates Hyper-V's TSC page. The source keeps its name."""
