@@ -167,7 +167,7 @@ def test_the_page_agrees_with_strace(lab, ansible):
     privileges = trace_modules(ansible, guest, tracer, footprints)
     trace_tool_and_guard(ansible, guest, tracer, footprints)
 
-    assert "\n".join(differences(text, footprints)) == ""
+    assert not (found := differences(text, footprints)), "\n".join(found)
     assert privileges == {name: entries(text)[name].privilege[:4] for name in privileges}
     # The comparison must notice a false page, in each column and in both directions.
     for true, false in [
