@@ -72,7 +72,7 @@ def test_the_guard_falls_back_after_the_controller_is_killed_on_a_host_with_isol
     guest = lab.start("web1", "isolated")
     assert guest.ssh("cat /sys/devices/system/cpu/isolated") == "2"
     Operator(ansible, guest).kill_when(
-        lambda: guest.ssh("systemctl is-active timekeeping-guard", check=False) == "active",
+        lambda: guest.ssh("! pgrep sudo >/dev/null && grep clocksource=tsc /boot/grub/grub.cfg", check=False),
         soak=600,
         warp_test={"duration": 60, "include_isolated": True},
         **PERSIST,
