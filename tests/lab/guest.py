@@ -17,7 +17,7 @@ RTC = "/sys/class/rtc/rtc0/since_epoch"
 BOOT_TIMEOUT_S = 900  # room for the watchdog to reset a stalled boot twice
 # Attempts to connect are short, since one made before the network is up sits out its whole timeout.
 ATTEMPT_S = 4
-INNER_ATTEMPT_S = 20  # an inner guest's sshd can take longer than that to answer
+SLOW_ATTEMPT_S = 20  # the sshd of an inner guest, or of a busy one, can take longer than that to answer
 SSH_FAILED = 255
 GUEST_ADDRESS = "10.0.2.15"
 HYPERVISOR_ADDRESS = "10.0.2.16"
@@ -80,7 +80,7 @@ class Guest:
             self.hypervisor.ssh(
                 shlex.join(["inner-guest", *(["resume"] if state else ["start", *profile.inner_guest])])
             )
-        self._wait_for_boot(other_than=None, attempt_s=INNER_ATTEMPT_S if profile.inner_guest else ATTEMPT_S)
+        self._wait_for_boot(other_than=None, attempt_s=SLOW_ATTEMPT_S if profile.inner_guest else ATTEMPT_S)
 
     def stop(self):
         self.hang_up()
@@ -168,7 +168,7 @@ class Guest:
         finally:
             self.machine.start(state)
             state.unlink()
-        self._wait_for_boot(other_than=None)
+        self._wait_for_boot(other_than=None, attempt_s=SLOW_ATTEMPT_S)
         self.catch_up()
 
     def catch_up(self):
@@ -198,7 +198,7 @@ class Guest:
         target.ssh_config.write_text(settings.replace(str(self.directory), str(target.directory)))
         self.hang_up()
         self.machine.migrate_to(target.machine, f":{old_port}-", f":{port}-")
-        target._wait_for_boot(other_than=None)
+        target._wait_for_boot(other_than=None, attempt_s=SLOW_ATTEMPT_S)
 
     def sabotage(self, after_s=0):
         """Have the kernel's watchdog demote the TSC `after_s` seconds after it is next current. Returns at once."""
