@@ -24,7 +24,8 @@ CHANGES = {"mkdir", "rmdir", "unlink", "unlinkat", "rename", "symlink", "chmod"}
 LIBRARIES = r"/usr/lib/python3|(/usr)?/lib/x86_64-linux-gnu/"
 # Those of Python and libc, open descriptors, Ansible's copy of the module, and the lab's cache of its bytecode.
 INTERPRETER_FILES = re.compile(
-    rf"{LIBRARIES}|/etc/(ld\.so|localtime)|/dev/null$|/proc/self/fd\b|/tmp/ansible_|/var/tmp/bytecode-"
+    rf"{LIBRARIES}|/etc/(ld\.so|localtime)|/usr/lib/ssl/openssl\.cnf$|/dev/null$"
+    r"|/proc/self/fd\b|/tmp/ansible_|/var/tmp/bytecode-"
 )
 # Python writes such a file to find out whether a temporary directory is usable.
 TEMPFILE_PROBE = re.compile(r"^/tmp/\w{8}$")

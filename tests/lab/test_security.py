@@ -41,10 +41,10 @@ RUNS = [
     ("clocksource_compare", {"argv": ["/bin/true"], "pairs": 6, "accept_inconclusive": True}),
     ("clocksource_guard", {"metrics": PLACES["<metrics>"], "interval": 86400}),
     ("clocksource_facts", {"checks": True, "rate": True, "benchmark": True}),
+    ("clocksource_service", ABSENT),
     ("clocksource_guard", ABSENT),
     ("clocksource_switch", {"revert": True, "across_reboots": True}),
     ("kernel_args", {"revert": True}),
-    ("clocksource_service", ABSENT),
 ]
 COMMANDS = ["check --rate --benchmark", "bench", "warp", "callers --duration 1", f"explain - <{PLACES['<input>']}"]
 
