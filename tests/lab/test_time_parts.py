@@ -45,6 +45,11 @@ def by_both(ansible, guest, expected):
     return by_tool(guest, expected)
 
 
+def findings(facts):
+    """A stall of the emulator makes the kernel's watchdog skip a check, at any time."""
+    return [finding["code"] for finding in facts["findings"] if finding["code"] != "watchdog_skipped"]
+
+
 def stays_on_tsc(guest):
     """Under both `fix` and the guard."""
     assert "refused (clock_rate_wrong)" in guest.ssh("timekeeping fix", check=False)
@@ -55,7 +60,7 @@ def stays_on_tsc(guest):
 @pytest.mark.alone
 def test_a_guest_without_a_daemon_is_right_until_it_is_paused(lab):
     guest = lab.start("web1")
-    assert [finding["code"] for finding in by_tool(guest, "any any ok")["findings"]] == ["no_time_daemon"]
+    assert findings(by_tool(guest, "any any ok")) == ["no_time_daemon"]
     guest.pause(5)
     assert by_tool(guest, "any any wrong")["advice"]["action"] == "synchronize"
 
@@ -83,7 +88,7 @@ def test_offsets_in_a_guest_without_a_daemon(lab, ansible):
 def test_a_healthy_guest_with_a_daemon(lab, ansible, start, source):
     start(guest := lab.start("web1"))
     facts = by_both(ansible, guest, "ok ok ok")
-    assert (facts["correctness"]["offset_source"], facts["findings"]) == (source, [])
+    assert (facts["correctness"]["offset_source"], findings(facts)) == (source, [])
 
 
 @pytest.mark.slow
