@@ -60,6 +60,8 @@ def apply_role(ansible, guest, **settings):
     }
     done = ansible.playbook([play], "-i", ansible.inventory({guest.name: guest.variables}), timeout=2400)
     print(done.output)
+    if "UNREACHABLE!" in done.output:
+        raise GuestLost(f"The role lost {guest.name}.")
     outcome = json.loads(result.read_text())
     print(json.dumps(outcome, indent=2))
     return outcome
