@@ -90,6 +90,7 @@ def under_kvm(cpu, boots_on, hypervisor_arguments="tsc=reliable", image=kvm.kvm_
         HYPERVISOR_CPU,
         boots_on,
         memory_mib=1024,
+        cpus=3,  # inner-guest leaves the first one out
         image=image,
         kernel_arguments=f"{DIRECT_ARGUMENTS} {hypervisor_arguments}",
         inner_guest=(f"{DIRECT_ARGUMENTS} {FEW_EXITS}", cpu),
