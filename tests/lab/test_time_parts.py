@@ -16,6 +16,7 @@ from tests.support.tool import tool_bytes
 pytestmark = pytest.mark.system
 
 TRIES = 6
+NO_STRAY_FINDINGS = "no-watchdog"  # a watchdog logs a skipped check whenever the emulator stalls
 READ_PTP = "python3 -c 'import os, time; print(time.clock_gettime(~os.open(\"/dev/ptp0\", 0) << 3 | 3))'"
 
 
@@ -45,11 +46,6 @@ def by_both(ansible, guest, expected):
     return by_tool(guest, expected)
 
 
-def findings(facts):
-    """A stall of the emulator makes the kernel's watchdog skip a check, at any time."""
-    return [finding["code"] for finding in facts["findings"] if finding["code"] != "watchdog_skipped"]
-
-
 def stays_on_tsc(guest):
     """Under both `fix` and the guard."""
     assert "refused (clock_rate_wrong)" in guest.ssh("timekeeping fix", check=False)
@@ -59,8 +55,8 @@ def stays_on_tsc(guest):
 
 @pytest.mark.alone
 def test_a_guest_without_a_daemon_is_right_until_it_is_paused(lab):
-    guest = lab.start("web1")
-    assert findings(by_tool(guest, "any any ok")) == ["no_time_daemon"]
+    guest = lab.start("web1", NO_STRAY_FINDINGS)
+    assert [finding["code"] for finding in by_tool(guest, "any any ok")["findings"]] == ["no_time_daemon"]
     guest.pause(5)
     assert by_tool(guest, "any any wrong")["advice"]["action"] == "synchronize"
 
@@ -86,9 +82,9 @@ def test_offsets_in_a_guest_without_a_daemon(lab, ansible):
 @pytest.mark.slow
 @pytest.mark.parametrize(("start", "source"), [(start_chrony, "chronyc"), (start_timesyncd, "adjtimex")])
 def test_a_healthy_guest_with_a_daemon(lab, ansible, start, source):
-    start(guest := lab.start("web1"))
+    start(guest := lab.start("web1", NO_STRAY_FINDINGS))
     facts = by_both(ansible, guest, "ok ok ok")
-    assert (facts["correctness"]["offset_source"], findings(facts)) == (source, [])
+    assert (facts["correctness"]["offset_source"], facts["findings"]) == (source, [])
 
 
 @pytest.mark.slow
