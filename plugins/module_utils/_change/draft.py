@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, List, Optional, Sequence
 
-from .._boot import editor, history
+from .._boot import history
 from .._diagnosis.facts import Facts
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import parse_boot_args
@@ -25,10 +25,11 @@ from .._host.units import has_guard_timer, read_guard
 from . import arguments, fallback
 from .boot_unit import needed_unit, unit_setting
 from .codes import Code
+from .effect import BootEffect, Effect
 from .guard_choice import automatic_guard, can_fall_back
 from .guard_setup import with_metrics_found
 from .host import Host
-from .parts import Effect, set_part, switch_effect
+from .parts import set_part, switch_effect
 from .settings import Settings, effective_guard
 from .source import gone_warning, present_origin, present_selection, selection_of, still_offered
 from .target import IN_CONTAINER, Intent, refuse_conflict
@@ -43,7 +44,7 @@ class Draft:
         self.effects: Dict[str, Effect] = {}  # of the parts that change, in their order
         self.fault: Optional[Fallback] = None
         self.boot_line: Optional[BootLine] = None
-        self.boot = editor.Result()
+        self.boot = BootEffect()
         self.reboot_required = False
         self.tsc_reliable: Optional[Dict[str, Any]] = None
         self.warnings: List[str] = []
@@ -105,13 +106,14 @@ class Drafter:
             offered = still_offered(self._host, wanted)
             self._select(draft, offered)
             draft.warnings += filter(None, [gone_warning(wanted, offered)])
-        edit = self._want(draft, ARGUMENTS, self._edit_of(None)).boot
+        revert = self._want(draft, ARGUMENTS, self._edit_of(None))
+        edit = revert.boot
         if not (record.pending and record.pending.undoes):
-            self._require_words_undone(edit)
+            self._require_words_undone(revert)
         for part in (GUARD, UNIT, PERSISTED):  # the record goes last, since an undo that is cut short needs it
             self._want(draft, part, None)
         # Somebody else's pending edit is no reason to reboot a host.
-        draft.reboot_required = edit.reboot_required and bool(edit.changed or record.undone or record.persisted)
+        draft.reboot_required = edit.reboot_required and bool(revert.changed or record.undone or record.persisted)
         if edit.after is not None:
             restored = parse_boot_args(edit.after).words
             draft.boot_line = BootLine(restored, [word for word in self._facts.args.words if word not in restored])
@@ -225,9 +227,10 @@ class Drafter:
         return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
 
     def _edit(self, draft: Draft, target: str, line: BootLine, reason: Optional[str]) -> None:
-        facts, edit = self._facts, self._want(draft, ARGUMENTS, self._edit_of(self._id, line)).boot
+        effect = self._want(draft, ARGUMENTS, self._edit_of(self._id, line))
+        facts, edit = self._facts, effect.boot
         before, after = edit.before or [], edit.after or []
-        if self._settings.name == "auto" and edit.changed and line.add:
+        if self._settings.name == "auto" and effect.changed and line.add:
             conflict = arguments.conflicting_argument([*before, *edit.displaced], target, facts)
             if conflict:
                 raise refuse_conflict(conflict, target, self._host.front)
@@ -243,10 +246,10 @@ class Drafter:
                 reason += " A tsc=reliable that the role did not write stays."
             draft.tsc_reliable = {"written": written, "reason": reason}
 
-    def _require_words_undone(self, revert: editor.Result) -> None:
+    def _require_words_undone(self, revert: Effect) -> None:
         """Without its own record, the editor cannot tell our words in an entry file from anybody else's."""
         added = self._record.persisted.add if self._record.persisted else []
-        if added and not revert.changed and set(added) <= set(revert.after or []):
+        if added and not revert.changed and set(added) <= set(revert.boot.after or []):
             raise Refusal(
                 f"The role persisted {' '.join(added)}, and the default entry still has that, but "
                 f"/{history.RECORD} has no record of the edit. Restore that file, or remove the "

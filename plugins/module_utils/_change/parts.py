@@ -3,12 +3,9 @@
 Setting a part twice is harmless, and so is restoring one that was never changed.
 """
 
-from typing import Callable, Dict, List, NamedTuple
+from typing import Callable, Dict
 
-from .._boot import editor
-from .._boot.files import StagedChange, as_valid_text
-from .._errors import TimekeepingError, system_errors
-from .._host.boot_args import KEYS
+from .._errors import system_errors
 from .._host.change_record import (
     ARGUMENTS,
     FALLBACK,
@@ -18,26 +15,16 @@ from .._host.change_record import (
     UNIT,
     Setup,
 )
-from .._host.hiding import hide_values, keyed_digest
 from .._host.machine import read_boot_id
 from .._host.records import Guard
 from .._host.units import read_guard
 from .._tool.build import short_diff
 from . import recording
-from .approval import diff_digest
 from .boot_unit import set_boot_unit, unit_setting
+from .effect import Effect
 from .guard_setup import set_guard
 from .host import Host
 from .source import select, switch_diff
-
-
-class Effect(NamedTuple):
-    """What setting a part did, or in a preview would do."""
-
-    changed: bool
-    actions: List[str] = []
-    diff: List[Dict[str, str]] = []  # in Ansible's form
-    boot: editor.Result = editor.Result()
 
 
 @system_errors()
@@ -86,21 +73,9 @@ def _set_unit(host: Host, setup: Setup, dry_run: bool) -> Effect:
 
 
 def _set_arguments(host: Host, setup: Setup, dry_run: bool) -> Effect:
-    edit = setup.arguments
-    target = editor.Target(host.root, live=True, check_mode=dry_run, allow_sealed=edit.allow_sealed)
-    try:
-        if edit.line:
-            done = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
-            verbs = {"Add": edit.line.add, "Remove": edit.line.remove}
-            actions = [f"{verb} at boot: {' '.join(words)}." for verb, words in verbs.items() if words]
-        else:  # naming the keys keeps the user's own kernel_args edits to other arguments
-            done = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
-            actions = ["Undo the role's edits to the boot arguments."]
-    except TimekeepingError as error:
-        error.args = (hide_values(str(error)),)
-        raise
-    notes = [hide_values(as_valid_text(note)) for note in done.notes]
-    return Effect(done.changed, actions, [_boot_diff(host, file) for file in done.files], done._replace(notes=notes))
+    from .boot_part import set_arguments  # pylint: disable=import-outside-toplevel  # a host compiles every import
+
+    return set_arguments(host.root, setup.arguments, dry_run)
 
 
 def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
@@ -128,14 +103,6 @@ def _duties(guard: Guard) -> str:
     until = "" if guard.lasting else ", until the next boot"
     metrics = f"Its metrics go to {guard.metrics}." if guard.metrics else "Its metrics go nowhere."
     return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}{until}. {metrics}"
-
-
-def _boot_diff(host: Host, file: StagedChange) -> Dict[str, str]:
-    header, before, after = map(as_valid_text, (f"/{file.name}", file.before or "", file.after or ""))
-    diff = {"before_header": header, "after_header": header, "before": hide_values(before), "after": hide_values(after)}
-    if (diff["before"], diff["after"]) != (before, after):
-        diff["digest"] = keyed_digest(host.root, diff_digest(before, after))
-    return diff
 
 
 _SETTERS: Dict[str, Callable[[Host, Setup, bool], Effect]] = {

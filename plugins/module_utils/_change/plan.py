@@ -14,8 +14,9 @@ from .arguments import RELIABLE, awaits_reboot
 from .boot_unit import unit_setting
 from .codes import Code, Outcome
 from .draft import Draft, Drafter
+from .effect import Effect
 from .host import Host
-from .parts import Effect, set_part
+from .parts import set_part
 from .rate import frequency_from, require_rate_before_move
 from .result import Plan, Result, cohort_of, state_of
 from .settings import HOOKS, Settings

@@ -12,8 +12,9 @@ from . import fallback
 from .arguments import awaits_reboot
 from .boot_unit import needed_unit
 from .codes import Code, Outcome
+from .effect import Effect
 from .host import Host
-from .parts import Effect, set_part
+from .parts import set_part
 from .result import Result, state_of, still_drained
 from .settings import Settings
 from .source import gone_warning, selection_of, still_offered

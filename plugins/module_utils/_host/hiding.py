@@ -6,6 +6,7 @@ from typing import Match, Optional
 
 from .._root import Root
 from .boot_args import parse_boot_args
+from .records import KernelLog
 
 HIDDEN = "<hidden>"
 
@@ -40,6 +41,17 @@ def _hidden(found: Match[str]) -> str:
         return found.group()
     shown = value if "=" not in value and parse_boot_args([f"{key}={value}"]).words else HIDDEN
     return f"{found.group('quote') or ''}{key}={shown}"
+
+
+def log_without_values(log: KernelLog) -> KernelLog:
+    """The facts quote these lines, and a console can run the command line into one of them."""
+    return log._replace(
+        events=[event._replace(line=hide_values(event.line)) for event in log.events],
+        watchdog_details=[hide_values(line) for line in log.watchdog_details],
+        trigger=log.trigger and log.trigger._replace(line=hide_values(log.trigger.line)),
+        statements=[said._replace(line=hide_values(said.line)) for said in log.statements],
+        earlier=[log_without_values(boot) for boot in log.earlier],
+    )
 
 
 def keyed_digest(root: Root, digest: str) -> str:

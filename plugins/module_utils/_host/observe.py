@@ -6,7 +6,7 @@ from .._errors import TimekeepingError
 from .._root import Root
 from .boot_args import read_boot_args
 from .change_record import Record
-from .hiding import hide_values
+from .hiding import log_without_values
 from .machine import read_boot_id
 from .managers import read_managers
 from .record_files import read_record
@@ -29,7 +29,7 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         sources=read_sources(root),
         machine=machine,
         boot_args=read_boot_args(root),
-        log=_without_values(log),
+        log=log_without_values(log),
         managers=read_managers(root),
         boot_service=unit.selects(record.fallback) if unit else None,
         persisted=Persisted(kept.target, kept.method, kept.add, kept.remove, this_boot) if kept else None,
@@ -42,15 +42,4 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         guard_silent=bool(guard and probe and not machine.container and is_guard_silent(root, guard)),
         chosen=record.chosen_source(unit.source if unit else None),
         records_denied=denied,
-    )
-
-
-def _without_values(log: KernelLog) -> KernelLog:
-    """The facts quote these lines, and a console can run the command line into one of them."""
-    return log._replace(
-        events=[event._replace(line=hide_values(event.line)) for event in log.events],
-        watchdog_details=[hide_values(line) for line in log.watchdog_details],
-        trigger=log.trigger and log.trigger._replace(line=hide_values(log.trigger.line)),
-        statements=[said._replace(line=hide_values(said.line)) for said in log.statements],
-        earlier=[_without_values(boot) for boot in log.earlier],
     )
