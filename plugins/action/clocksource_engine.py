@@ -12,7 +12,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._change.codes import Code, Next, Outcome
+from ..module_utils._change.codes import Code, Outcome
 from ..module_utils._change.phases import ARGUMENT_SPEC, CONTINUES_FROM
 from ..module_utils._change.result import Result, summary
 from ..module_utils._change.settings import Settings
@@ -95,9 +95,9 @@ class ActionModule(ActionBase):
         failure = self._failure()
         # A host logs a module's options, and the diffs are long.
         plan = {**progress["plan"], "result": planned._replace(diff=[]), "diff": []}
-        stage = Next.VERIFY_REBOOT if self._phase == "rebooted" else progress["next"]
+        error_name = "reboot_error" if self._phase == "rebooted" else "hook_error"
         try:
-            run = {"settings": settings, "progress": {"plan": plan, "next": stage}, "failure": failure}
+            run = {"settings": settings, "progress": {**progress, "plan": plan}, error_name: failure}
             result, progress = self._on_host(run, check_mode=False)
         except TimekeepingError as error:
             result, progress = planned.lost(error, failure or "The change was begun."), None

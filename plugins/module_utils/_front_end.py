@@ -1,13 +1,19 @@
 """How a message names the next command to run: as a playbook with variables, or as the tool with options."""
 
-from typing import Optional
+from typing import Any, Optional
 
 _TOOL_OPTIONS = {
     ("persist", "true"): "--persist",
+    ("clear_fallback", "true"): "--clear-fallback",
     ("accept_inconclusive", "true"): "--accept-inconclusive",
     ("guard", "false"): "--no-guard",
     ("native_code", "false"): "--no-native-code",
 }
+
+
+def as_typed(value: Any) -> str:
+    """Returns a setting's value as a person would type it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 class FrontEnd:
@@ -28,11 +34,11 @@ class FrontEnd:
     from_boot_line = "with timekeeping.linux.kernel_args"  # to follow "remove an argument"
     choose_python = "in ansible_python_interpreter"  # to follow "use another Python"
 
-    def fix(self, **settings: str) -> str:
+    def fix(self, **settings: Any) -> str:
         """The command that changes a host, to follow the word "run"."""
         return "timekeeping.linux.remediate" + (f" with {self.settings(**settings)}" if settings else "")
 
-    def fix_here(self, **settings: str) -> str:
+    def fix_here(self, **settings: Any) -> str:
         """As `fix`, for settings that suit only this host, and would harm a whole fleet."""
         return f"timekeeping.linux.remediate on this host with {self.settings(**settings)}"
 
@@ -40,12 +46,12 @@ class FrontEnd:
         """How to get back a TSC that the kernel marked unstable, which takes the boot argument `argument`."""
         return f"run {self.fix_here(persist='true', trust_demoted_tsc='true')}"
 
-    def verify_reboot(self, **settings: str) -> str:
+    def verify_reboot(self, **settings: Any) -> str:
         return f"Reboot, or to have the reboot verified, run {self.fix_here(**settings, reboot='true')}."
 
-    def settings(self, **settings: str) -> str:
+    def settings(self, **settings: Any) -> str:
         """To follow the word "use" or "with"."""
-        return " and ".join(f"clocksource_{name}={value}" for name, value in settings.items())
+        return " and ".join(f"clocksource_{name}={as_typed(value)}" for name, value in settings.items())
 
 
 class Tool(FrontEnd):
@@ -64,25 +70,25 @@ class Tool(FrontEnd):
     from_boot_line = "from the bootloader's configuration"
     choose_python = "to run this tool"
 
-    def fix(self, **settings: str) -> str:
+    def fix(self, **settings: Any) -> str:
         options = self._options(**settings)
         return super().fix(**settings) if options is None else f"timekeeping fix {options}".strip()
 
-    def fix_here(self, **settings: str) -> str:
+    def fix_here(self, **settings: Any) -> str:
         return self.fix(**settings)
 
     def trust_tsc(self, argument: str) -> str:
         return f"run {self.warp_tsc}, and if that passes, boot with {argument}"
 
-    def verify_reboot(self, **settings: str) -> str:
+    def verify_reboot(self, **settings: Any) -> str:
         return f"Reboot, and then run {self.audit}."
 
-    def settings(self, **settings: str) -> str:
+    def settings(self, **settings: Any) -> str:
         return self._options(**settings) or f"the role's {super().settings(**settings)}"
 
-    def _options(self, **settings: str) -> Optional[str]:
+    def _options(self, **settings: Any) -> Optional[str]:
         words = [
-            f"--name {value}" if name == "name" else _TOOL_OPTIONS.get((name, value))
+            f"--name {value}" if name == "name" else _TOOL_OPTIONS.get((name, as_typed(value)))
             for name, value in settings.items()
         ]
         return " ".join(map(str, words)) if all(words) else None
@@ -94,7 +100,7 @@ class Pod(Tool):
     as_root = "The DaemonSet's overlay may read more."
     from_boot_line = "in the node's own configuration"
 
-    def fix(self, **settings: str) -> str:
+    def fix(self, **settings: Any) -> str:
         if settings:
             return f"timekeeping fix {self._options(**settings) or ''}".strip() + " there, or set its boot arguments"
         return "kubectl apply -k deploy/kubernetes/act, or timekeeping fix there"

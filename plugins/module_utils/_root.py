@@ -19,7 +19,7 @@ class Root:
         """Where `name` really is on this machine. It need not exist."""
         if self.directory == "/":
             return os.path.realpath(os.path.join("/", name))
-        resolved: List[str] = []
+        resolved = [self.directory]  # the path so far, after each of its parts
         pending = name.split("/")
         links = 0
         while pending:
@@ -27,20 +27,20 @@ class Root:
             if part in ("", "."):
                 continue
             if part == "..":
-                resolved = resolved[:-1]
+                resolved = resolved[:-1] or resolved
                 continue
-            here = os.path.join(self.directory, *resolved, part)
+            here = f"{resolved[-1]}/{part}"
             if not os.path.islink(here):
-                resolved.append(part)
+                resolved.append(here)
                 continue
             links += 1
             if links > MAX_LINKS:
                 raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), here)
             target = os.readlink(here)
             if target.startswith("/"):
-                resolved = []
+                resolved = resolved[:1]
             pending = target.split("/") + pending
-        return os.path.join(self.directory, *resolved)
+        return resolved[-1]
 
     def to_read(self, name: str) -> str:
         """On the running host the kernel resolves it, far more quickly."""

@@ -128,7 +128,6 @@ from ..module_utils._change.host import Host
 from ..module_utils._compare.comparison import Comparison, Request
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
-from ..module_utils._root import Root
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "argv": {"type": "list", "elements": "str", "required": True},
@@ -150,7 +149,7 @@ def main() -> None:
     skip_unless_linux(module)
     request = Request(**module.params)
     with reporting_errors(module):
-        comparison = Comparison(Host(Root(), NativeLoader(request.native_code, lambda: module.tmpdir)), request)
+        comparison = Comparison(Host(NativeLoader(request.native_code, lambda: module.tmpdir)), request)
         result = {"summary": comparison.notice} if module.check_mode else comparison.run(lambda progress: None)
     for warning in comparison.warnings:
         module.warn(warning)

@@ -51,9 +51,12 @@ from ..module_utils._display.text import printable_diff
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import reporting_errors, skip_unless_linux
 from ..module_utils._plain import plain
-from ..module_utils._root import Root
 from ..module_utils._storage.record import typed
-from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disable=unused-import
+
+
+def ship_the_tool() -> None:
+    """Is never called. Ansible ships each source that a module imports anywhere, and the tool is built from these."""
+    from ..module_utils._tool import main as _tool  # noqa: F401  # pylint: disable=unused-import
 
 
 def main() -> None:
@@ -62,10 +65,10 @@ def main() -> None:
     with suppress(ValueError):  # Mitogen runs a module in a thread
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a lost connection must not end the change halfway
     run = typed(Run, module.params["run"])
-    host = Host(Root(), NativeLoader(run.settings.native_code, lambda: module.tmpdir))
+    host = Host(NativeLoader(run.settings.native_code, lambda: module.tmpdir))
     engine = Engine(host, run.settings, module.check_mode, module.params["rollout"], run.approval)
     with reporting_errors(module):
-        progress = engine.proceed(run.progress, run.failure) if run.progress else engine.run()
+        progress = engine.proceed(run.progress, run.hook_error, run.reboot_error) if run.progress else engine.run()
     facts = {"ansible_facts": {"ansible_clocksource": published(host.latest_facts)}} if host.latest_facts else {}
     diff = [printable_diff(file) for file in engine.diff]
     module.exit_json(changed=engine.began, diff=diff, progress=plain(progress), **facts)

@@ -38,11 +38,6 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
-  ignore_pending:
-    description: Diagnose the host as if no change were waiting to be verified.
-    type: bool
-    default: false
-    version_added: 1.1.0
   native_code:
     description:
       - Whether the module may load the collection's compiled timing loops.
@@ -205,7 +200,6 @@ ansible_facts:
 import gc
 import sys
 import time
-from typing import Any, Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -216,42 +210,30 @@ PAUSES_COLLECTOR = __name__ == "__main__" and gc.isenabled()
 if PAUSES_COLLECTOR:
     gc.disable()
 
-from ..module_utils._diagnosis.facts import diagnose, published
-from ..module_utils._host.live import observe_live
+from ..module_utils._diagnosis.facts import published
 from ..module_utils._limits import MAX_OFFSET, OFFSET_LIMIT_S, require_between
 from ..module_utils._measure.calls import CALL_NAMES
-from ..module_utils._measure.checks import Checker
 from ..module_utils._measure.native import NativeLoader
-from ..module_utils._measure.probe import probe_clock
-from ..module_utils._measure.warp.schedule import run_warp_test
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
+from ..module_utils._observe.live import LiveHost
 
 ARGUMENT_SPEC: ArgumentSpec = {
-    **{name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark", "ignore_pending")},
+    **{name: {"type": "bool", "default": False} for name in ("checks", "rate", "benchmark")},
     "max_offset": {"type": "float", "default": OFFSET_LIMIT_S},
     "native_code": {"type": "bool", "default": True},
 }
-
-
-def benchmark(loader: NativeLoader) -> Dict[str, Any]:
-    from ..module_utils._measure.benchmark import try_benchmark
-
-    return try_benchmark(loader, CALL_NAMES)
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
     options = module.params
-    loader = NativeLoader(options["native_code"], lambda: module.tmpdir)
+    host = LiveHost(NativeLoader(options["native_code"], lambda: module.tmpdir))
+    host.max_offset_s = options["max_offset"]
     with reporting_errors(module):
         require_between("max_offset", options["max_offset"], *MAX_OFFSET)
-        seen = observe_live(probe_clock(loader))
-        timings = benchmark(loader) if options["benchmark"] else {}
-        warp_test = run_warp_test("clock", loader=loader) if options["checks"] else None
-        found = Checker(loader).run(seen, warp_test, options["rate"])
-        seen = seen._replace(checks=found, max_offset_s=options["max_offset"])
-        facts = diagnose(seen._replace(pending=None) if options["ignore_pending"] else seen)
+        facts = host.diagnose(host.examine({} if options["checks"] else None, options["rate"]))
+        timings = host.instruments.benchmark(CALL_NAMES) if options["benchmark"] else {}
     module.exit_json(
         changed=False,
         check_mode=module.check_mode,

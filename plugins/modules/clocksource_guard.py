@@ -8,9 +8,11 @@ version_added: 1.1.0
 author: [The timekeeping.linux maintainers (!UNKNOWN)]
 description:
   - Installs C(/usr/local/bin/timekeeping) and C(timekeeping-guard.service), which starts early in each boot and checks
-    the clock at each interval. It replaces the timer of version 1.1.0.
+    the clock at each interval. It replaces the guard of an earlier release, and leaves that of a later one.
   - Installs C(timekeeping-clocksource.service) too, which keeps each boot off a TSC that the guard has proved wrong.
   - On a running host it starts the service, and fails unless a first round succeeds.
+  - While the role's C(tsc=reliable) or C(tsc=nowatchdog) is persisted, it refuses to remove the guard or to make it
+    only report, as C(tsc_unguarded).
   - The guard never edits boot files, never acts on an inconclusive test, and never returns to tsc by itself.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
@@ -47,7 +49,8 @@ options:
     default: 1.0
     version_added: 2.0.0
   state:
-    description: V(absent) removes the units, the tool and the metrics file. The record of a fallback stays.
+    description:
+      - V(absent) removes the units, the tool and the metrics file. A fallback keeps its record and the boot service.
     type: str
     choices: [present, absent]
     default: present
@@ -70,7 +73,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 before:
-  description: The guard's C(interval), C(action), C(switch), C(metrics) and C(native_code) before the task, or V(null).
+  description: The guard's settings and its C(version) before the task, as in the facts, or V(null).
   returned: success
   type: dict
 after:
@@ -79,20 +82,22 @@ after:
   type: dict
 """
 
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change.boot_unit import set_boot_unit, unit_for, unit_setting
-from ..module_utils._change.guard_setup import set_guard, with_metrics_found
-from ..module_utils._change.settings import ONLY_REPORTS, effective_guard
-from ..module_utils._change.systemd import require_image
+from ..module_utils._bundle.build import short_diff
+from ..module_utils._change.services import change_guard
 from ..module_utils._host.records import Guard
-from ..module_utils._host.units import read_guard
 from ..module_utils._limits import OFFSET_LIMIT_S
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._plain import plain
 from ..module_utils._root import Root
-from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._tool.build import short_diff
+from ..module_utils._rules import effective_guard
+from ..module_utils._units.guard_options import ONLY_REPORTS
+from ..module_utils._units.guard_service import with_metrics_found
+from ..module_utils._units.installed import newer_guard_warning, read_guard
+from ..module_utils._units.systemd import require_image
+from ..module_utils._version import VERSION
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "interval": {"type": "int", "default": 5},
@@ -106,6 +111,11 @@ ARGUMENT_SPEC: ArgumentSpec = {
 }
 
 
+def ship_the_tool() -> None:
+    """Is never called. Ansible ships each source that a module imports anywhere, and the tool is built from these."""
+    from ..module_utils._tool import main as _tool  # noqa: F401  # pylint: disable=unused-import
+
+
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     params = module.params
@@ -113,17 +123,21 @@ def main() -> None:
         root = require_image(Root(params["root"]), params["root"])
         before, guard = read_guard(root), None
         if params["state"] == "present":
-            given = Guard(**{name: params[name] for name in Guard._fields if name in params})
-            asked = with_metrics_found(root, given._replace(metrics=given.metrics or None))
-            guard = effective_guard(asked)
-            if guard != asked:
-                module.warn(ONLY_REPORTS)
-        change = set_guard(root, guard, dry_run=True)  # it refuses before any file is written
-        files = set_boot_unit(root, unit_for(root, unit_setting(root), guard), module.check_mode)
-        if not module.check_mode:
-            change = set_guard(root, guard, dry_run=False)
-    diff = [short_diff(file) for file in (*files, *change.files)]
-    module.exit_json(changed=change.changed or bool(files), before=plain(before), after=plain(guard), diff=diff)
+            guard = with_metrics_found(root, Guard(**{name: params[name] for name in Guard._fields if name in params}))
+        change = change_guard(root, guard, module.check_mode)
+    after = guard and guard._replace(version=VERSION)
+    newer = guard and newer_guard_warning(before)
+    if newer:
+        after = before
+        module.warn(newer)
+    elif guard and not guard.native_code and (guard.action != "report" or guard.switch):
+        module.warn(ONLY_REPORTS)
+    module.exit_json(
+        changed=change.changed,
+        before=plain(before and effective_guard(before)),
+        after=plain(after and effective_guard(after)),
+        diff=[short_diff(file) for file in change.files],
+    )
 
 
 if __name__ == "__main__":

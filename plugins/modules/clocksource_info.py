@@ -54,8 +54,8 @@ clocksource:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._diagnosis.facts import diagnose, published
-from ..module_utils._logs.saved import observe_saved
 from ..module_utils._module import ArgumentSpec, reporting_errors
+from ..module_utils._saved.observe import observe_saved
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "root": {"type": "path"},

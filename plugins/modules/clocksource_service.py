@@ -53,12 +53,12 @@ would_change:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change.boot_unit import require_source_name, set_boot_unit, unit_for, unit_setting
-from ..module_utils._change.systemd import require_image
-from ..module_utils._host.source_names import misspelling_warning
-from ..module_utils._host.units import read_guard
+from ..module_utils._change.services import change_boot_service, overruled_warning
+from ..module_utils._host.source_names import misspelling_warning, require_source_name
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
+from ..module_utils._units.installed import unit_setting
+from ..module_utils._units.systemd import require_image
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "name": {"type": "str"},
@@ -78,9 +78,9 @@ def main() -> None:
         if name is not None:
             require_source_name(name)
         before = unit_setting(root) or None
-        files = set_boot_unit(root, unit_for(root, name, read_guard(root)), module.check_mode)
-    warning = name and misspelling_warning(root, name)
-    if warning:
+        files = change_boot_service(root, name, module.check_mode)
+        warnings = [misspelling_warning(root, name), overruled_warning(root, name)] if name else []
+    for warning in filter(None, warnings):
         module.warn(warning)
     diff = [file.diff() for file in files]
     module.exit_json(changed=bool(diff), would_change=bool(diff), before=before, after=name, diff=diff)

@@ -11,6 +11,8 @@ description:
     source if the kernel did not keep the new one.
   - It does not test the TSC. Use the role C(timekeeping.linux.clocksource), or run
     M(timekeeping.linux.time_warp_test) first.
+  - It refuses a clocksource on which the time was proved wrong, while the kernel offers another. For the rest of the
+    boot, the role's V(auto) does not override a clocksource that you name here.
   - Needs root, and refuses in a container. The switch and its record, under C(/run/timekeeping), end with the boot.
 extends_documentation_fragment: timekeeping.linux.attributes.changes
 options:
@@ -25,13 +27,7 @@ options:
     description:
       - Return to the clocksource that ran before this boot's first switch, leaving no override that was not
         there before.
-      - With no record, nothing changes. It refuses a clocksource on which the time was proved wrong.
-    type: bool
-    default: false
-  across_reboots:
-    description:
-      - With O(revert), return to the clocksource that ran before the role first persisted one, and forget what it
-        persisted. The boot files stay as they are.
+      - With no record, nothing changes.
     type: bool
     default: false
 """
@@ -67,10 +63,6 @@ note:
   description: Why RV(after) is not the clocksource on record, or V(null).
   returned: success
   type: str
-undone_this_boot:
-  description: Whether O(across_reboots) has undone a persisted clocksource since the last reboot.
-  returned: success
-  type: bool
 code:
   description: Why it failed, such as V(unavailable), V(tsc_demoted), V(in_container), V(needs_root) or V(not_held).
   returned: failure
@@ -81,82 +73,82 @@ refused:
   type: bool
 """
 
-from typing import Any, Dict, Optional, Tuple
+from typing import Any, Dict, NamedTuple, Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change import recording
 from ..module_utils._change.host import Host
 from ..module_utils._change.source import (
     gone_warning,
-    require_not_wrong,
+    note_named,
     select_or_restore,
     selection_of,
     still_offered,
     switch_diff,
 )
+from ..module_utils._change.watching import unwatched_warning
 from ..module_utils._errors import TimekeepingError
-from ..module_utils._host.change_record import Selection
+from ..module_utils._host.machine import cpus_kept_from_services
 from ..module_utils._limits import SETTLE, require_between
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import ArgumentSpec, reporting_errors
-from ..module_utils._root import Root
+from ..module_utils._record.model import Selection, Setup
+from ..module_utils._units.installed import read_guard
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "name": {"type": "str"},
     "settle": {"type": "float", "default": 1.5},
     "revert": {"type": "bool", "default": False},
-    "across_reboots": {"type": "bool", "default": False},
 }
 
 
-def switch(host: Host, params: Dict[str, Any], dry_run: bool) -> Tuple[bool, str, Optional[str]]:
-    """Returns whether it changes anything, the source that it ends on, and a warning."""
-    record, warning = host.record(), None
-    persisted = record.persisted if params["across_reboots"] else None
-    origin = persisted.origin if persisted else record.switched_from
+class Switch(NamedTuple):
+    changed: bool
+    source: str
+    note: Optional[str] = None
+
+
+def switch(host: Host, params: Dict[str, Any], dry_run: bool) -> Switch:
+    record, name = host.record(), params["name"]
     if not params["revert"]:
-        named = params["name"] if record.named else None
-        selection = selection_of(host, record, params["name"], named)
-    elif origin is None:
-        return False, host.current(), None
-    else:
-        selection = still_offered(host, Selection(origin))
-        warning = gone_warning(Selection(origin), selection)
-        require_not_wrong(record, selection.choice.source)
+        selection = selection_of(host, record, name, named=name)
+        return Switch(name != host.current() and select_or_restore(host, selection, params["settle"], dry_run), name)
+    if record.switched_from is None:
+        return Switch(False, host.current())
+    wanted = Selection(record.switched_from)
+    selection = still_offered(host, wanted)
     changed = select_or_restore(host, selection, params["settle"], dry_run)
-    if persisted and not dry_run:
-        recording.update(host.root, persisted=None, undone=True)
-    return changed or bool(persisted), selection.choice.source, warning
+    return Switch(changed, selection.choice.source, gone_warning(wanted, selection))
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    params, host = module.params, Host(Root(), NativeLoader(allowed=False))
+    params = module.params
+    host = Host(NativeLoader(allowed=False))
     with reporting_errors(module):
         if params["revert"] == (params["name"] is not None):
             raise TimekeepingError("Give either name or revert: true.", "bad_option")
-        if params["across_reboots"] and not params["revert"]:
-            raise TimekeepingError(
-                "across_reboots needs revert: true. To persist a switch, use the role.", "bad_option"
-            )
         require_between("settle", params["settle"], *SETTLE)
         before = host.current()
-        changed, after, warning = switch(host, params, dry_run=True)
-        if changed and not module.check_mode:
+        done = switch(host, params, dry_run=True)
+        if done.changed and not module.check_mode:
             with host.exclusively():
-                changed, after, warning = switch(host, params, dry_run=False)
-        undone = host.record().undone
-    if warning:
+                done = switch(host, params, dry_run=False)
+        elif params["name"] and not module.check_mode:
+            note_named(host, params["name"])
+        unwatched = None
+        if done.changed and params["name"] == "tsc":
+            setup = Setup(guard=read_guard(host.root))
+            unwatched = unwatched_warning(setup, host.facts(), cpus_kept_from_services(host.root), host.front)
+    for warning in filter(None, (done.note, unwatched)):
         module.warn(warning)
     module.exit_json(
-        changed=changed,
-        would_change=changed,
-        note=warning,
-        undone_this_boot=undone,
+        changed=done.changed,
+        would_change=done.changed,
+        note=done.note,
         before=before,
-        after=after,
-        diff=[switch_diff(before, after)] if changed else [],
+        after=done.source,
+        diff=[switch_diff(before, done.source)] if done.changed else [],
     )
 
 

@@ -45,18 +45,23 @@ import os
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._change.guard_setup import runs_the_tool_at
+from ..module_utils._bundle.build import checksum, short_diff, tool_file
 from ..module_utils._errors import Refusal, TimekeepingError
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
 from ..module_utils._storage.managed_files import apply_change, changes_to
-from ..module_utils._tool import main as _shipped  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._tool.build import checksum, short_diff, tool_file
+from ..module_utils._units.guard_service import runs_the_tool_at
+from ..module_utils._units.installed import newer_guard_warning, read_guard
 
 ARGUMENT_SPEC: ArgumentSpec = {
     "dest": {"type": "path", "default": "/usr/local/bin/timekeeping"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
 }
+
+
+def ship_the_tool() -> None:
+    """Is never called. Ansible ships each source that a module imports anywhere, and the tool is built from these."""
+    from ..module_utils._tool import main as _tool  # noqa: F401  # pylint: disable=unused-import
 
 
 def main() -> None:
@@ -69,6 +74,10 @@ def main() -> None:
         if not present and runs_the_tool_at(root, dest):
             raise Refusal(f"The guard runs {dest}. Remove the guard, which takes the file with it.", "guard_needs_tool")
         file = tool_file(root, dest.lstrip("/"))
+        newer = runs_the_tool_at(root, dest) and newer_guard_warning(read_guard(root))
+        if newer:
+            module.warn(newer)
+            file = file._replace(text=f"{root.text(dest)}\n")
         changes = changes_to(root, [file if present else file._replace(text="")])
         for change in [] if module.check_mode else changes:
             apply_change(root, change)

@@ -58,7 +58,7 @@ class ModuleOrTool(ModuleAction):
 
     def _send_tool(self, task_vars: dict[str, Any]) -> str:
         """Returns the command that runs it. With no interpreter named, the tool finds one, also EL8's own."""
-        from ..module_utils._tool.build import build_tool  # late, since it imports every command of the tool
+        from ..module_utils._bundle.build import build_tool  # late, since it imports every command of the tool
 
         directory = self._make_tmp_path()
         path = self._connection._shell.join_path(directory, "timekeeping")

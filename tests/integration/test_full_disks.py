@@ -18,7 +18,7 @@ PROGRAM = """
 import json, sys, tempfile
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import Target, edit_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.observe import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 tempfile.gettempdir()  # or Python would skip a directory that is full from the start

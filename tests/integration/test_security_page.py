@@ -4,10 +4,10 @@ import hashlib
 import re
 import subprocess
 
-from ansible_collections.timekeeping.linux.plugins.module_utils._change.guard_units import service_text
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import Guard
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.builds import LIBRARIES
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import unpack
+from ansible_collections.timekeeping.linux.plugins.module_utils._units.guard_unit_text import service_text
 
 from tests.support.controller import COLLECTIONS, REPOSITORY
 from tests.support.security_page import GUARD, PAGE, TOOL, entries

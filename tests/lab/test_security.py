@@ -43,7 +43,7 @@ RUNS = [
     ("clocksource_facts", {"checks": True, "rate": True, "benchmark": True}),
     ("clocksource_service", ABSENT),
     ("clocksource_guard", ABSENT),
-    ("clocksource_switch", {"revert": True, "across_reboots": True}),
+    ("clocksource_switch", {"revert": True}),
     ("kernel_args", {"revert": True}),
 ]
 COMMANDS = ["check --rate --benchmark", "bench", "warp", "callers --duration 1", f"explain - <{PLACES['<input>']}"]

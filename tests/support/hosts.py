@@ -15,8 +15,8 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     WarpResult,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.log_scan import scan_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.observe import observe_saved
 
 CASES = sorted((Path(__file__).parents[1] / "cases" / "hosts").glob("*.yml"))
 INVARIANT = "fpu tsc constant_tsc nonstop_tsc"

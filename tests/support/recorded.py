@@ -18,9 +18,9 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     References,
     Vdso,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.calls import CALL_NAMES
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.observe import observe_saved
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.callers import summarize
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts

@@ -5,9 +5,9 @@ import json
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
 from .._diagnosis.facts import Facts
-from .._host.change_record import Record
 from .._host.hiding import keyed_digest
 from .._host.sources import TSC_SOURCES
+from .._record.model import Record
 from .._root import Root
 from .arguments import awaits_reboot
 from .codes import Code, Outcome

@@ -6,13 +6,12 @@ from .._diagnosis.facts import Facts
 from .._diagnosis.terms import MINIMUM_KERNELS, SLOW_SOURCES, first_logged, kernel_series
 from .._errors import Refusal
 from .._host.boot_args import has_switch, parse_boot_args
-from .._host.change_record import BootLine
 from .._host.records import Persisted
+from .._record.model import BootLine
+from .._rules import NOWATCHDOG, RELIABLE, is_proved_wrong, word_against_watchdog
 from .codes import Code
 from .settings import Settings
 
-RELIABLE = "tsc=reliable"
-NOWATCHDOG = "tsc=nowatchdog"
 CHECKS_TURNED_OFF = {
     RELIABLE: "the kernel's TSC watchdog, and its check at boot that the CPUs are in sync",
     NOWATCHDOG: "the kernel's TSC watchdog",
@@ -54,7 +53,7 @@ def unmet_arguments(line: Union[BootLine, Persisted], facts: Facts) -> List[str]
 def awaits_reboot(facts: Facts) -> bool:
     """Whether the role has persisted something during this boot that only the next will show."""
     persisted = facts.persisted
-    if not persisted or not persisted.this_boot:
+    if not persisted or not persisted.this_boot or is_proved_wrong(facts.fallback, persisted.target):
         return False
     return bool(unmet_arguments(persisted, facts)) or facts.current != persisted.target
 
@@ -80,7 +79,10 @@ def arguments_on_record(target: str, settings: Settings, facts: Facts, guarded: 
 def arguments_for(
     target: str, settings: Settings, facts: Facts, warp_verdict: Optional[str], guarded: bool
 ) -> Arguments:
-    """Before the warp test has run, these are the arguments that a passed test would allow."""
+    """Before the warp test has run, these are the arguments that a passed test would allow.
+
+    `guarded` says that the host is left with a guard that can fall back, and that tests every online CPU.
+    """
     remove = _removals(target, settings, facts)
     if settings.persist_method == "service":
         return Arguments(BootLine([], remove))
@@ -149,7 +151,7 @@ def _earlier(target: str, settings: Settings, facts: Facts) -> Optional[Persiste
 
 
 def _tsc_word(earlier: Optional[Persisted]) -> Optional[str]:
-    return next((word for word in CHECKS_TURNED_OFF if earlier and word in earlier.add), None)
+    return word_against_watchdog(earlier.add if earlier else [])
 
 
 def _removals(target: str, settings: Settings, facts: Facts) -> List[str]:
@@ -179,7 +181,11 @@ def _why_not_reliable(settings: Settings, facts: Facts, guarded: bool) -> Option
         return "On a CPU with tsc_adjust it would skip the kernel's repair of a TSC that is out of sync at boot."
     if facts.platform.cpus_offline:
         return "Some CPUs are offline, so the warp test could not test them."
-    return None if guarded else "It turns the kernel's watchdog off, and no guard that can fall back takes its place."
+    if not guarded:
+        return (
+            "It turns the kernel's watchdog off, and no guard that can fall back and tests every CPU takes its place."
+        )
+    return None
 
 
 def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[str], guarded: bool) -> TscOption:

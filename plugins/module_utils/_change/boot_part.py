@@ -6,8 +6,8 @@ from .._boot import editor
 from .._boot.files import StagedChange, as_valid_text
 from .._errors import TimekeepingError
 from .._host.boot_args import KEYS
-from .._host.change_record import ArgumentEdit
 from .._host.hiding import hide_values, keyed_digest
+from .._record.model import ArgumentEdit
 from .._root import Root
 from .approval import diff_digest
 from .effect import BootEffect, Effect

@@ -1,5 +1,7 @@
 """The outcomes and codes of a change's result. A finding's code, or the boot editor's, passes through as it is."""
 
+from typing import Optional
+
 
 class Outcome:
     UNCHANGED = "unchanged"
@@ -50,6 +52,7 @@ class Code:
     TSC_FALLBACK = "tsc_fallback"
     TSC_NEEDS_REPAIR = "tsc_needs_repair"
     TSC_OUT_OF_SYNC = "tsc_out_of_sync"
+    TSC_UNGUARDED = "tsc_unguarded"
     TSC_UNPROVEN = "tsc_unproven"
     TSC_UNUSABLE = "tsc_unusable"
     UNDO_INCOMPLETE = "undo_incomplete"
@@ -59,13 +62,11 @@ class Code:
     BOOT_ARGS_NOT_APPLIED = "boot_args_not_applied"
     CLOCK_UNPROVEN = "clock_unproven"
     DEARER = "dearer"
-    GUARD_FAILED = "guard_failed"
     HOOK_FAILED = "hook_failed"
     LOG_UNREADABLE = "log_unreadable"
     NOT_FAST = "not_fast"
     NOT_HELD = "not_held"
     REBOOT_FAILED = "reboot_failed"
-    SERVICE_NOT_APPLIED = "service_not_applied"
     TIME_RAN_BACKWARDS = "time_ran_backwards"
     TSC_DEMOTED = "tsc_demoted"
     # Failed.
@@ -75,12 +76,10 @@ class Code:
     UNREACHABLE = "unreachable"
 
 
-class Next:
-    """What Ansible must do before a run can continue."""
+# The finding behind each code that says that the time is wrong.
+TIME_FAULTS = {Code.TIME_RAN_BACKWARDS: "time_runs_backwards", Code.CLOCK_RATE_WRONG: Code.CLOCK_RATE_WRONG}
 
-    BEFORE_CHANGE = "before_change"
-    REBOOT = "reboot"  # the drain hook, and then the reboot
-    VERIFY_REBOOT = "verify_reboot"  # in place of REBOOT, once the reboot has been tried
-    UNDRAIN = "undrain"
-    AFTER_CHANGE = "after_change"
-    SOAK = "soak"
+
+def code_of_fault(finding: Optional[str]) -> str:
+    """Returns the code of a result that this finding ends."""
+    return next((code for code, name in TIME_FAULTS.items() if name == finding), Code.TIME_RAN_BACKWARDS)

@@ -9,43 +9,35 @@ from typing import List, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
 from .._diagnosis.rate import MAY_BE_SLEWING
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, fallback_candidates
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
 from .._display.text import TIME_FORMAT
 from .._errors import Refusal, TimekeepingError
-from .._host.change_record import Record
-from .._host.machine import runs_guests
-from .._host.record_files import machine_name
+from .._host.machine import machine_name, runs_guests
 from .._host.records import Fallback
 from .._host.sources import TSC_SOURCES
-from . import recording
+from .._record import writing
+from .._record.model import Record
+from .._rules import WRONG_RATE, alternatives, came_from_a_bad_rtc, warp_verdict
 from .codes import Code
 from .host import Host
 from .settings import Settings
 from .source import present_origin
-from .verify import passed_where_allowed
 
 NOTE_PATIENCE_S = 0.5
 _STAYS = "so the host stays on {}, where its time is wrong. Take it out of service."
 NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_STAYS}"
 NONE_PASSES = f"No other high-resolution clocksource passes, {_STAYS}"
+RTC_IN_DOUBT = "Every clocksource has a wrong rate by the same clock, so that clock may be wrong. No fault is recorded."
 
 
 class Landing(NamedTuple):
-    source: Optional[str]  # None if the host had to stay
+    fault: Fallback  # with all that was proved on the way. Its source is None if the host had to stay
     notes: List[str]
     tested: bool = False
 
 
-def readable_record(host: Host) -> Record:
-    """A record that is damaged must not stop a fallback."""
-    try:
-        return host.record()
-    except TimekeepingError:
-        return Record()
-
-
-def must_leave(facts: Facts) -> bool:
-    """A source that a fallback chose may be derived from the TSC, and fail only later."""
+def is_measured_wrong(facts: Facts) -> bool:
+    """Whether one measurement calls for a fallback. A source that a fallback chose may fail only later."""
     chosen_instead = facts.fallback is not None and facts.current in (facts.fallback.source, *facts.fallback.wrong)
     return facts.correctness.calls_for_fallback and (facts.current in TSC_SOURCES or chosen_instead)
 
@@ -54,66 +46,77 @@ def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
     """Measures again what `facts` found, and refuses unless the second measurement agrees."""
     found = facts.correctness
     if found.code == Code.CLOCK_RATE_WRONG:
-        second = "the rate" if not host.facts(checks=True, rate=True).correctness.calls_for_fallback else None
+        is_wrong = host.facts(settings.warp_test, rate=True).correctness.calls_for_fallback
+        second = None if is_wrong else "the rate"
     else:
-        verdict = host.warp_test("clock", **settings.warp_test).verdict
-        second = f"the warp test ({verdict})" if verdict != "fail" else None
+        verdict = host.warp_test("clock", settings.warp_test).verdict
+        second = None if verdict == "fail" else f"the warp test ({verdict})"
     if second or host.current() != facts.current:
         raise Refusal(
             f"Time looked wrong on {facts.current}. {found.evidence} A second measurement of "
             f"{second or 'that clocksource'} did not confirm that, so the host stays on {host.current()}.",
             Code.WARP_UNCONFIRMED,
         )
-    return new_fault(host, str(facts.current), str(found.code), found.evidence)
+    return _new_fault(host, facts)
 
 
-def new_fault(host: Host, source: str, code: str, reason: str) -> Fallback:
+def fault_if_repeated(host: Host, settings: Settings) -> Optional[Fallback]:
+    """Makes the second measurement, after a verification has found the time wrong."""
+    facts = host.facts(settings.warp_test, rate=True)
+    return _new_fault(host, facts) if is_measured_wrong(facts) else None
+
+
+def _new_fault(host: Host, facts: Facts) -> Fallback:
     """What was proved earlier still counts, unless that leaves nothing to try."""
-    earlier, name = readable_record(host).fallback, "tsc" if source in TSC_SOURCES else source
-    fault = Fallback(code, reason, time.strftime(TIME_FORMAT, time.gmtime()), [name], None, machine_name(host.root))
+    name = "tsc" if facts.current in TSC_SOURCES else str(facts.current)
+    now = time.strftime(TIME_FORMAT, time.gmtime())
+    fault = Fallback(
+        str(facts.correctness.code), facts.correctness.evidence, now, [name], None, machine_name(host.root)
+    )
+    earlier = host.readable_record().fallback
     if earlier is None:
         return fault
-    merged = (fault if name == "tsc" else earlier)._replace(wrong=sorted({*earlier.wrong, name}), source=None)
-    return merged if candidates(host, merged) or name != "tsc" else fault
+    # The record gives one cause. A warp stays that cause, since no bad RTC can explain it away.
+    cause = earlier if name != "tsc" or fault.code == WRONG_RATE != earlier.code else fault
+    merged = cause._replace(wrong=sorted({*earlier.wrong, name}), source=None)
+    return merged if candidates(host, merged) or name != "tsc" else merged._replace(wrong=[name])
 
 
 def candidates(host: Host, fault: Fallback) -> List[str]:
-    """Best rated first. The running source leads if it is one, since a fallback may have been cut short on it."""
-    names = [name for name in fallback_candidates(host.offered()) if name not in fault.wrong]
-    return sorted(names, key=lambda name: name != host.current())
+    """Returns the sources to try. The running one leads, since a fallback may have been cut short on it."""
+    current = host.current()
+    return sorted(alternatives(fault, host.offered()), key=lambda name: (name != current, name != fault.source))
 
 
 def record_fault(host: Host, fault: Fallback) -> List[str]:
     """Returns what could not be written."""
-
-    def noted(record: Record) -> Record:
-        return record._replace(fallback=fault)
-
     try:
-        recording.rewrite_for_boot(host.root, noted)
+        writing.rewrite_for_boot(host.root, lambda record: record._replace(fallback=fault))
     except TimekeepingError as error:
-        with suppress(TimekeepingError):  # if /run is full, the disk may still take it
-            recording.rewrite(host.root, noted, NOTE_PATIENCE_S)
-        if readable_record(host).fallback != fault:
+        try:
+            writing.save_fault_past_run(host.root, fault, NOTE_PATIENCE_S)
+        except TimekeepingError:
             return [f"The fault could not be recorded, so the next boot may use tsc. {error}"]
     return make_lasting(host)
 
 
 def make_lasting(host: Host) -> List[str]:
     try:
-        recording.make_lasting(host.root)
+        writing.make_lasting(host.root)
     except TimekeepingError as error:
         return [f"The fault is recorded for this boot only, so the next boot may use tsc. {error}"]
     return []
 
 
 def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
-    """A source can be tested only while it runs, so each is tried in turn. One that is untested beats a wrong one."""
+    """Tries each other source in turn, since only a running one can be tested. An untested one beats a wrong one."""
     host.require_switchable()
-    start, recorded = present_origin(host), readable_record(host)
+    start = present_origin(host)
+    recorded = host.readable_record()
     if recorded.leaving and recorded.fallback:  # with what the attempt that was cut short had found
         fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
-    notes, landed, tested = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else [], None, False
+    notes = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else []
+    landed, tested = None, False
     for name in candidates(host, fault):
         _note(host, fault._replace(source=name), leaving=True, patience_s=NOTE_PATIENCE_S)
         host.write_override(name)
@@ -132,14 +135,17 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
         break
     if landed is None and host.current() != start.source:  # nothing is gained by a source that is slow as well
         host.write_override(start.override)
-    _note(host, fault._replace(source=landed), leaving=False)
+    fault = fault._replace(source=landed)
+    _note(host, fault, leaving=False)
     if landed and not tested:
         notes.append(f"The warp test on {landed} was inconclusive. It stays, since it was not proved wrong.")
-    return Landing(landed, notes + record_fault(host, fault._replace(source=landed)), tested)
+    if came_from_a_bad_rtc(fault, host.offered()):  # whoever reads the record drops such a fault
+        notes.append(RTC_IN_DOUBT)
+    return Landing(fault, notes + record_fault(host, fault), tested)
 
 
-def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = recording.PATIENCE_S) -> None:
-    """In memory only, so that a fallback which is killed gets finished."""
+def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = writing.PATIENCE_S) -> None:
+    """Writes to /run only, so that a fallback which is killed gets finished."""
     origin = present_origin(host)
 
     def noted(record: Record) -> Record:
@@ -147,16 +153,23 @@ def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = record
         return record._replace(fallback=fault, leaving=leaving, switched_from=switched_from, named=None)
 
     with suppress(TimekeepingError):
-        recording.rewrite_for_boot(host.root, noted, patience_s)
+        writing.rewrite_for_boot(host.root, noted, patience_s)
 
 
 def _is_shown_right(host: Host, settings: Settings) -> bool:
-    """Raises a Refusal if the running source is proved wrong."""
-    test = host.warp_test("clock", **settings.warp_test)
+    """Tests the running source. Raises a Refusal if two measurements fail."""
+    try:
+        return _passes(host, settings)
+    except Refusal:
+        return _passes(host, settings)
+
+
+def _passes(host: Host, settings: Settings) -> bool:
+    test = host.warp_test("clock", settings.warp_test)
     if test.verdict == "fail":
         raise Refusal(test.reason, Code.TIME_RAN_BACKWARDS)
     running = host.facts(rate=True).correctness
     # Neither a daemon's correction, which is left over from tsc, nor a KVM guest excuses this source.
     if running.rate == "wrong" and running.proved and running.held_back != MAY_BE_SLEWING:
         raise Refusal(running.evidence, Code.CLOCK_RATE_WRONG)
-    return passed_where_allowed(host, test, settings)
+    return warp_verdict(test, host.current(), settings.warp_test) == "pass"

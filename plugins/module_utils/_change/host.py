@@ -1,79 +1,75 @@
-"""The running host, as the engine measures and switches it. Tests put a simulated one in its place."""
+"""The running host, as the engine measures, switches and locks it."""
 
 import os
-import time
 from contextlib import ExitStack, contextmanager
-from typing import Any, Iterator, List, Optional
+from typing import Any, Iterator, List, Mapping, Optional
 
-from .._diagnosis.facts import Facts, diagnose, without_offset
-from .._diagnosis.terms import usable
+from .._diagnosis.facts import Facts, without_offset
 from .._errors import Refusal, TimekeepingError, system_errors
-from .._front_end import ANSIBLE, FrontEnd
-from .._host.change_record import Record
 from .._host.container import detect_container
-from .._host.live import observe_live
-from .._host.record_files import read_record
-from .._host.records import KernelLog, Observation, WarpResult
-from .._host.sources import CURRENT, read_sources
-from .._limits import OFFSET_LIMIT_S
-from .._measure.checks import Checker
-from .._measure.native import NativeLoader
-from .._measure.probe import probe_clock
-from .._measure.warp.schedule import run_warp_test
-from .._measure.warp.workers import THOROUGH, Pace
-from .._root import Root
-from .._storage.lock import locked
+from .._host.records import KernelLog, Observation
+from .._host.sources import CURRENT, read_sources, usable
+from .._observe.live import LiveHost
+from .._record.model import Record
+from .._record.reading import read_record
+from .._storage.lock import RUN_PATIENCE_S, locked
 from .._storage.managed_files import require_writable
 from .._storage.places import BOOT_STATE, RUN_LOCK
 
 POLL_S = 0.05
-PATIENCE_S = 600.0  # longer than another run can wait for a package manager
 
 
-class Host:
-    def __init__(self, root: Root, loader: NativeLoader, front: FrontEnd = ANSIBLE, pace: Pace = THOROUGH) -> None:
-        self.root, self.loader, self.front, self._pace = root, loader, front, pace
-        self.checker, self.max_offset_s = Checker(loader), OFFSET_LIMIT_S
-        self.latest_facts: Optional[Facts] = None
-        self.node_sysfs: Optional[str] = None  # in a pod that may act: where its node's clocksource0 is mounted
+class Host(LiveHost):
+    node_sysfs: Optional[str] = None  # in a pod that may act: where its node's clocksource0 is mounted
+    latest: Optional[Observation] = None
+    latest_facts: Optional[Facts] = None
+    _checked: Optional[Observation] = None  # the latest one that has the time checks
 
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
-        seen = self._observe(log)
+        seen = super().observe(log)
         machine = seen.machine._replace(container=False, node=seen.machine.node or "")
         return seen._replace(machine=machine) if self.node_sysfs else seen
 
-    def _observe(self, log: Optional[KernelLog]) -> Observation:
-        return observe_live(probe_clock(self.loader), log)
+    @system_errors()
+    def facts(self, warp_options: Optional[Mapping[str, Any]] = None, rate: bool = False) -> Facts:
+        """Examines the host. No offset decides a change, so it is left out."""
+        seen = self.examine(warp_options, rate)
+        if warp_options is not None:
+            self._checked = seen
+        return self._remember(seen)
 
-    def warp_test(self, source: str, pace: Optional[Pace] = None, **options: Any) -> WarpResult:
-        """The options are those of the module time_warp_test."""
-        duration, cpus, isolated = options.get("duration"), options.get("cpus"), bool(options.get("include_isolated"))
-        return run_warp_test(source, duration, cpus, isolated, loader=self.loader, pace=pace or self._pace)
+    @system_errors()
+    def closing_facts(self) -> Facts:
+        """Looks at the host again. Time checks that this run made on the same source still count."""
+        seen, checked = self.examine(), self._checked
+        if checked and checked.sources.current == seen.sources.current:
+            seen = seen._replace(checks=checked.checks)
+        return self._remember(seen)
 
+    def _remember(self, seen: Observation) -> Facts:
+        self.latest = seen
+        self.latest_facts = self.diagnose(seen)
+        return without_offset(self.latest_facts)
+
+    @system_errors()
     def write_override(self, name: str) -> None:
-        """An empty name clears the override. The newline matters: a write of no bytes does nothing."""
-        with system_errors(), open(self._override_file(), "wb", buffering=0) as file:
-            file.write(name.encode("ascii") + b"\n")
+        """An empty name clears the override."""
+        self.instruments.write_override(self._override_file(), name)
 
     def holds(self, name: str, settle_s: float) -> bool:
         """Whether `name` stays current for that long. It counts sleeps, since the clock may be faulty."""
         for __ in range(round(settle_s / POLL_S)):
             if self.current() != name:
                 return False
-            time.sleep(POLL_S)
+            self.instruments.sleep(POLL_S)
         return self.current() == name
 
-    def uptime(self) -> float:
-        return time.monotonic()
-
-    @system_errors()
-    def facts(self, checks: bool = False, rate: bool = False, with_pending: bool = False) -> Facts:
-        """No offset decides a change, so it is left out. By default so is the unverified change, as this run's own."""
-        seen = self.observe()
-        found = self.checker.run(seen, self.warp_test("clock") if checks else None, rate)
-        seen = seen._replace(checks=found, max_offset_s=self.max_offset_s)
-        self.latest_facts = diagnose(seen if with_pending else seen._replace(pending=None), self.front)
-        return without_offset(self.latest_facts)
+    def readable_record(self) -> Record:
+        """Returns an empty record in place of a damaged one, which must not stop a fallback."""
+        try:
+            return self.record()
+        except TimekeepingError:
+            return Record()
 
     @system_errors()
     def record(self) -> Record:
@@ -106,7 +102,7 @@ class Host:
         return self.root.path(os.path.join(self.node_sysfs, os.path.basename(CURRENT)) if self.node_sysfs else CURRENT)
 
     @contextmanager
-    def exclusively(self, patience_s: float = PATIENCE_S) -> Iterator[None]:
+    def exclusively(self, patience_s: float = RUN_PATIENCE_S) -> Iterator[None]:
         """No other run changes the host meanwhile. Only a fallback does not wait for that."""
         with ExitStack() as held:
             with system_errors():

@@ -6,25 +6,18 @@ Setting a part twice is harmless, and so is restoring one that was never changed
 from typing import Callable, Dict
 
 from .._errors import system_errors
-from .._host.change_record import (
-    ARGUMENTS,
-    FALLBACK,
-    GUARD,
-    PERSISTED,
-    SOURCE,
-    UNIT,
-    Setup,
-)
 from .._host.machine import read_boot_id
 from .._host.records import Guard
-from .._host.units import read_guard
-from .._tool.build import short_diff
-from . import recording
-from .boot_unit import set_boot_unit, unit_setting
+from .._record import writing
+from .._record.model import ARGUMENTS, FALLBACK, GUARD, PERSISTED, SOURCE, UNIT, Setup
+from .._record.reading import read_lasting_record
+from .._rules import effective_guard
+from .._units.installed import read_guard, unit_setting
 from .effect import Effect
-from .guard_setup import set_guard
 from .host import Host
 from .source import select, switch_diff
+
+# pylint: disable=import-outside-toplevel  # a host compiles every import on every run, and few runs set every part
 
 
 @system_errors()
@@ -50,17 +43,20 @@ def _set_persisted(host: Host, setup: Setup, dry_run: bool) -> Effect:
     record = host.record()
     if record.persisted == setup.persisted:
         return Effect(False)
-    recording.require_lasting_writable(host.root)
+    writing.require_lasting_writable(host.root)
     if not dry_run:
         # The running kernel may still have the words, and a later undo must know that the reboot is due to us.
         booted = record.persisted and record.persisted.boot_id != read_boot_id(host.root)
         undone = setup.persisted is None and bool(booted or setup.arguments.id is None)
-        recording.update(host.root, persisted=setup.persisted, undone=record.undone or undone)
+        writing.update(host.root, persisted=setup.persisted, undone=record.undone or undone)
     return Effect(True)
 
 
 def _set_unit(host: Host, setup: Setup, dry_run: bool) -> Effect:
-    before, files = unit_setting(host.root), set_boot_unit(host.root, setup.unit, dry_run)
+    from .._units.boot_service import set_boot_unit
+
+    before = unit_setting(host.root)
+    files = set_boot_unit(host.root, setup.unit, dry_run)
     if setup.unit:
         action = f"Install a service that selects {setup.unit} at boot."
     elif setup.unit is None:
@@ -73,36 +69,45 @@ def _set_unit(host: Host, setup: Setup, dry_run: bool) -> Effect:
 
 
 def _set_arguments(host: Host, setup: Setup, dry_run: bool) -> Effect:
-    from .boot_part import set_arguments  # pylint: disable=import-outside-toplevel  # a host compiles every import
+    from .boot_part import set_arguments
 
     return set_arguments(host.root, setup.arguments, dry_run)
 
 
 def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
-    fallback = setup.fallback
-    if host.record().fallback == fallback:
+    fault, recorded = setup.fallback, host.record().fallback
+    if fault == recorded == read_lasting_record(host.root).fallback:
         return Effect(False)
-    recording.require_lasting_writable(host.root)
+    writing.require_lasting_writable(host.root)
     if not dry_run:
-        recording.update(host.root, fallback=fallback)
-    if fallback is None:
+        writing.update(host.root, fallback=fault)
+        writing.make_lasting(host.root)
+    if fault is None:
         return Effect(True, ["Delete the record that the TSC was wrong."])
-    return Effect(True, [f"Record {fallback.source} as the clocksource to boot on in place of tsc."])
+    if fault == recorded:
+        return Effect(True, ["Write the record that the TSC is wrong to the disk."])
+    return Effect(True, [f"Record {fault.source} as the clocksource to boot on in place of tsc."])
 
 
 def _set_guard(host: Host, setup: Setup, dry_run: bool) -> Effect:
-    before, change = read_guard(host.root), set_guard(host.root, setup.guard, dry_run)
-    action = f"{'Update' if before else 'Install'} the guard, which {_duties(setup.guard)}" if setup.guard else None
-    return Effect(change.changed, [action or "Remove the guard."], [short_diff(file) for file in change.files])
+    from .._bundle.build import short_diff
+    from .._units.guard_service import set_guard
+
+    before = read_guard(host.root)
+    change = set_guard(host.root, setup.guard, dry_run)
+    if setup.guard:
+        action = f"{'Update' if before else 'Install'} the guard, which {_duties(effective_guard(setup.guard))}"
+    else:
+        action = "Remove the guard." if before else "Remove the files that a guard has left."
+    return Effect(change.changed, [action], [short_diff(file) for file in change.files])
 
 
 def _duties(guard: Guard) -> str:
     at_boot = ", switches at boot," if guard.switch else ""
     acts = "switches away from" if guard.action == "fall_back" else "reports"
     limit = "" if guard.native_code else ", without native code"
-    until = "" if guard.lasting else ", until the next boot"
     metrics = f"Its metrics go to {guard.metrics}." if guard.metrics else "Its metrics go nowhere."
-    return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}{until}. {metrics}"
+    return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}. {metrics}"
 
 
 _SETTERS: Dict[str, Callable[[Host, Setup, bool], Effect]] = {

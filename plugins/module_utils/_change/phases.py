@@ -2,19 +2,19 @@
 
 from typing import Any, Dict, NamedTuple, Optional
 
+from .._record.model import Stage
 from .approval import Approval
-from .codes import Next
 from .result import Progress
 from .settings import Settings
 
-# Each phase that continues a run, with the stops that it continues from.
+# Each phase that continues a run, with the stages that it continues from.
 CONTINUES_FROM = {
-    "prepared": [Next.BEFORE_CHANGE],
-    "rebooted": [Next.REBOOT],
-    "undrained": [Next.UNDRAIN],
-    "healthy": [Next.AFTER_CHANGE],
-    "failed": [Next.BEFORE_CHANGE, Next.REBOOT, Next.UNDRAIN, Next.AFTER_CHANGE],
-    "soaked": [Next.SOAK],
+    "prepared": [Stage.BEFORE_CHANGE],
+    "rebooted": [Stage.REBOOT],
+    "undrained": [Stage.AFTER_REBOOT],
+    "healthy": [Stage.AFTER_CHANGE],
+    "failed": [Stage.BEFORE_CHANGE, Stage.REBOOT, Stage.AFTER_REBOOT, Stage.AFTER_CHANGE],
+    "soaked": [Stage.SOAK],
 }
 ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
     "phase": {"type": "str", "choices": ["plan", "change", *CONTINUES_FROM, "lost"], "required": True},
@@ -28,4 +28,5 @@ class Run(NamedTuple):
     settings: Settings
     approval: Optional[Approval] = None
     progress: Optional[Progress] = None  # None at the start
-    failure: Optional[str] = None  # of the hook or the reboot that it continues from
+    hook_error: Optional[str] = None  # of the hook that it continues from
+    reboot_error: Optional[str] = None

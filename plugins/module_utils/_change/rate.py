@@ -1,12 +1,12 @@
 """Checks that time would run at the right rate on tsc. The source that the host is leaving is the second clock."""
 
-from typing import Optional
+from typing import Any, Mapping, Optional
 
 from .._diagnosis.facts import Facts
 from .._diagnosis.rate import describe_rate_on_tsc, rate_on_tsc
-from .._diagnosis.terms import JIFFIES
 from .._errors import Refusal
 from .._host.records import Frequency, MeasuredRate, WarpResult
+from .._host.sources import JIFFIES
 from .._limits import is_beyond_limit
 from .codes import Code
 from .host import Host
@@ -32,9 +32,11 @@ def require_rate_before_move(host: Host, facts: Facts, measured: Optional[Freque
     return True
 
 
-def require_rate_after_switch(host: Host, before: Frequency, old_source: Optional[str]) -> None:
+def require_rate_after_switch(
+    host: Host, before: Frequency, old_source: Optional[str], options: Mapping[str, Any]
+) -> None:
     """On tsc, measuring the TSC against the running clock gives the frequency that the kernel assumes."""
-    test = host.warp_test("tsc")
+    test = host.warp_test("tsc", options)
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None:
         return
     measured = Frequency(before.khz, before.error_ppm + test.tsc_khz_error_ppm)

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Union
 from .._diagnosis.facts import Facts
 from .._errors import Refusal, TimekeepingError
 from .._front_end import ANSIBLE, FrontEnd
-from .._host.change_record import Change, StartingPoint
+from .._record.model import Change, StartingPoint
 from .codes import Code, Outcome
 
 STILL_DRAINED = "If a hook drained the host, it is still drained."
@@ -66,23 +66,36 @@ class Result(NamedTuple):
         return self._replace(outcome=Outcome.UNCHANGED, code=code, reason=reason, reboot_required=False)
 
 
+class Ending(NamedTuple):
+    """How a change ended. With no reason, its actions are the reason."""
+
+    outcome: str
+    code: str
+    reason: str = ""
+    began: bool = True
+
+
+def ending(outcome: str, code: str, *sentences: Optional[str]) -> Ending:
+    return Ending(outcome, code, " ".join(filter(None, sentences)))
+
+
 class Plan(NamedTuple):
     result: Result  # as predicted
     change: Optional[Change] = None  # None: nothing to do
-    left: List[str] = []  # the parts of the change that are still to be set
-    rebooted: bool = False  # since the change began
-    plan_again: bool = False  # the change is another request's, so this run's own comes after it
+    remaining: List[str] = []  # the parts of the change that are still to be set
+    settles: bool = False  # the change is an interrupted run's, and this run plans its own after it
     diff: List[Dict[str, str]] = []  # in Ansible's form
+    ends_as: Optional[Ending] = None  # this run's own request was refused, after it had settled the change
 
     @property
     def changes_host(self) -> bool:
         """False for a plan that only verifies an interrupted run's change."""
-        return bool(self.left) or self.result.reboots
+        return bool(self.remaining) or self.result.reboots
 
 
 class Progress(NamedTuple):
-    plan: Plan  # its result is as it will be if all that is left succeeds
-    next: str = ""  # what Ansible must do before the run can continue
+    plan: Plan  # its result is a prediction, until the run has ended and it has no change
+    next: str = ""  # the stage that Ansible must carry out before the run can continue
 
 
 def still_drained(change: Change) -> Optional[str]:

@@ -1,64 +1,56 @@
-"""Rolls a change back after a part or a verification failed, and reports the state that it left."""
+"""Sets each part of a change back to its old value."""
 
-from typing import Callable, Dict, List, Optional
+from typing import Callable, List, NamedTuple, Optional
 
-from .._diagnosis.facts import Facts
 from .._errors import TimekeepingError
-from .._host.boot_args import parse_boot_args
-from .._host.change_record import ARGUMENTS, FALLBACK, PERSISTED, SOURCE, UNIT, Change, RollbackCause, Selection
 from .._host.machine import read_boot_id
 from .._host.records import Fallback
+from .._record.model import ARGUMENTS, FALLBACK, GUARD, PERSISTED, SOURCE, UNIT, Change, Kind, RollbackCause, Selection
+from .._rules import is_proved_wrong, may_select, needed_unit
+from .._units.installed import has_systemd, read_guard, unit_setting
 from . import fallback
-from .arguments import awaits_reboot
-from .boot_unit import needed_unit
-from .codes import Code, Outcome
-from .effect import Effect
+from .codes import TIME_FAULTS, Code
 from .host import Host
 from .parts import set_part
-from .result import Result, state_of, still_drained
 from .settings import Settings
 from .source import gone_warning, selection_of, still_offered
 
-# The findings for the causes that prove a source wrong.
-TIME_FAULTS = {Code.TIME_RAN_BACKWARDS: "time_runs_backwards", Code.CLOCK_RATE_WRONG: Code.CLOCK_RATE_WRONG}
+# The causes that lie in the clocksource itself. Only these take back an earlier, verified change too.
+SOURCE_FAILURES = (*TIME_FAULTS, Code.CLOCK_UNPROVEN, Code.TSC_DEMOTED, Code.NOT_HELD, Code.NOT_FAST, Code.DEARER)
+
+
+class Restored(NamedTuple):
+    touched: bool  # the change had come far enough to leave something to take back
+    notes: List[str]
+    errors: List[TimekeepingError]
 
 
 class Rollback:
+    """Each instance rolls one change back. The change stays on record."""
+
     def __init__(self, host: Host, settings: Settings, change: Change, cause: RollbackCause) -> None:
         self._host, self._settings, self._change, self._cause = host, settings, change, cause
-        self._rebooted = read_boot_id(host.root) != change.boot_id
         self._parts = [part for part in reversed(change.parts) if part != SOURCE]
         self._setup = change.old
-        earlier = change.old.persisted
-        if cause.after_reboot and cause.code != Code.ABANDONED and earlier and earlier.target == change.target:
-            # The source itself failed, whichever run persisted it. A guard from before stays.
-            unit = needed_unit(host.root, None, change.old.guard, change.old.fallback)
-            arguments = change.old.arguments._replace(id=None)
-            self._setup = change.old._replace(persisted=None, unit=unit, arguments=arguments)
-            self._parts = [
-                *(part for part in self._parts if part not in (ARGUMENTS, UNIT, PERSISTED)),
-                ARGUMENTS,
-                UNIT,
-                PERSISTED,
-            ]
-        self._errors: List[TimekeepingError] = []
-        self._effects: Dict[str, Effect] = {}
+        self._touched = False
         self._notes: List[Optional[str]] = []
+        self._errors: List[TimekeepingError] = []
+        earlier = change.old.persisted
+        if cause.after_reboot and cause.code in SOURCE_FAILURES and earlier and earlier.target == change.target:
+            arguments = change.old.arguments._replace(id=None)
+            self._setup = change.old._replace(persisted=None, unit=None, arguments=arguments)
+            last = [ARGUMENTS, UNIT, PERSISTED]
+            self._parts = [part for part in self._parts if part not in last] + last
 
-    def run(self, planned: Result, close: Callable[[], None]) -> Result:
-        """Every part is tried, even after one has failed. `close` takes the change off the record."""
+    def run(self) -> Restored:
+        """Every part is tried, even after one has failed."""
         self._attempt(self._restore_source)  # first, since it affects the host now
-        self._attempt(self._keep_new_fallback)
+        self._attempt(self._keep_new_fault)
         for part in self._parts:
             if not (part == PERSISTED and self._errors):  # an undo still needs it
                 self._attempt(lambda part=part: self._restore(part))  # type: ignore[misc]
-        try:
-            facts = self._host.facts()
-        except TimekeepingError as error:
-            return planned.lost(error, self._cause.reason, self._host.front)
-        if not self._errors:
-            self._attempt(close)
-        return self._result(planned.warned(*self._notes), facts)
+        self._keep_boot_service()
+        return Restored(self._touched, list(filter(None, self._notes)), self._errors)
 
     def _attempt(self, action: Callable[[], None]) -> None:
         try:
@@ -67,92 +59,85 @@ class Rollback:
             self._errors.append(error)
 
     def _restore(self, part: str) -> None:
-        self._effects[part] = set_part(self._host, part, self._setup, False, self._settings.settle)
+        setup = self._setup
+        if part == UNIT:
+            setup = setup._replace(unit=self._needed_unit(setup.unit))
+        effect = set_part(self._host, part, setup, False, self._settings.settle)
+        self._touched |= effect.changed and part != PERSISTED
 
     def _restore_source(self) -> None:
-        """Never back to a source that was proved wrong."""
+        """Never goes back to a source that was proved wrong, nor to a TSC that fails its test."""
         host, wanted = self._host, self._earlier_selection()
         selection = wanted and still_offered(host, wanted)
-        fault = self._fault_of(selection.choice.source if selection else host.current())
+        current = host.current()
+        destination = selection.choice.source if selection else current
+        fault = self._fault_against(destination)
         if fault:
-            before = host.current()
             landing = fallback.fall_back(host, fault, self._settings)
-            stays = None if landing.source else fallback.NONE_PASSES.format(host.current())
+            stays = None if landing.fault.source else fallback.NONE_PASSES.format(host.current())
             self._notes += [f"The time is wrong on {' and '.join(fault.wrong)}. {fault.reason}", *landing.notes, stays]
-            self._effects[SOURCE] = Effect(self._change.switches or host.current() != before)
+            self._touched |= self._change.switches or host.current() != current
+        elif destination == "tsc" and current != "tsc" and self._tsc_fails():
+            self._notes.append(f"The TSC fails the warp test, so the host stays on {current}.")
+            self._touched = True
         elif wanted and selection:
             self._notes.append(gone_warning(wanted, selection))
             self._setup = self._setup._replace(source=selection)
             self._restore(SOURCE)
 
     def _earlier_selection(self) -> Optional[Selection]:
-        change = self._change
-        if not self._rebooted:
+        """Returns the source to go back to, or None if the running one is not this change's doing."""
+        host, change = self._host, self._change
+        if read_boot_id(host.root) == change.boot_id:
             return change.old.source if change.switches else None
-        persisted = change.new.persisted or change.old.persisted
-        if persisted and self._setup.persisted is None:
+        persisted, kept = change.new.persisted, self._setup.persisted
+        if persisted and kept is None:
             return Selection(persisted.origin)
-        if change.before.current is None or change.only_guards:
-            return None
-        return selection_of(self._host, self._host.record(), change.before.current)
+        changed_what_boots = persisted is not None and kept is not None and kept.target != persisted.target
+        if change.before.current and change.kind == Kind.MOVE and (changed_what_boots or self._source_failed()):
+            return selection_of(host, host.record(), change.before.current)
+        return None
 
-    def _fault_of(self, destination: str) -> Optional[Fallback]:
-        """What speaks against going there, with the running source too if the cause has proved that wrong."""
-        host, change, cause = self._host, self._change, self._cause
-        current, recorded = host.current(), fallback.readable_record(host).fallback
-        failed = change.target if cause.code in TIME_FAULTS and current == change.target else None
-        known = next((each for each in (recorded, change.fault) if each and destination in each.wrong), None)
-        if known and (destination != current or failed or change.fault):
-            fault = known
-        elif failed == destination == "tsc":
-            if not fallback.must_leave(host.facts(checks=True, rate=True)):  # one measurement is no proof
-                return None
-            fault = fallback.new_fault(host, "tsc", TIME_FAULTS[cause.code], cause.reason)
-        elif destination == "tsc" != current:
-            test = host.warp_test("tsc", **self._settings.warp_test)
-            if test.verdict != "fail":
-                return None
-            fault = fallback.new_fault(host, "tsc", TIME_FAULTS[Code.TIME_RAN_BACKWARDS], test.reason)
-        else:
-            return None
-        return fault._replace(wrong=sorted({*fault.wrong, failed})) if failed else fault
+    def _source_failed(self) -> bool:
+        return self._cause.code in SOURCE_FAILURES
 
-    def _keep_new_fallback(self) -> None:
-        """What was proved since the change began stays on record, and keeps the next boot off that source."""
-        recorded, change = self._host.record().fallback, self._change
-        if (
-            recorded is None
-            or recorded == change.old.fallback
-            or (FALLBACK in change.parts and recorded == change.new.fallback)
-        ):
+    def _fault_against(self, destination: str) -> Optional[Fallback]:
+        """Returns the proved fault that forbids a return to `destination`, or None."""
+        host, change = self._host, self._change
+        is_cleared = FALLBACK in change.parts and change.new.fallback is None
+        for fault in (change.fault, host.readable_record().fallback, change.old.fallback if is_cleared else None):
+            if fault and not may_select(fault, destination, host.offered()):
+                return fault
+        if self._cause.code in TIME_FAULTS and destination == change.target == host.current():
+            return fallback.fault_if_repeated(host, self._settings)
+        return None
+
+    def _tsc_fails(self) -> bool:
+        return self._host.warp_test("tsc", self._settings.warp_test).verdict == "fail"
+
+    def _keep_new_fault(self) -> None:
+        """What was proved since the change began stays on record."""
+        host, change = self._host, self._change
+        if change.fault and not set(change.fault.wrong) <= set(host.record().wrong):
+            instead = None if is_proved_wrong(change.fault, host.current()) else host.current()
+            self._notes += fallback.record_fault(host, change.fault._replace(source=instead))
+        recorded = host.record().fallback
+        if recorded and not (FALLBACK in change.parts and recorded == change.new.fallback):
+            self._setup = self._setup._replace(fallback=recorded)
+
+    def _keep_boot_service(self) -> None:
+        """A fault or a guard that stays needs the boot service, also where the host had none before."""
+        host = self._host
+        if not (host.readable_record().fallback or GUARD in self._parts):
             return
-        self._setup = self._setup._replace(fallback=recorded)
-        unit = needed_unit(self._host.root, self._setup.unit, self._setup.guard, recorded)
+        present = unit_setting(host.root)
         try:
-            set_part(self._host, UNIT, self._setup._replace(unit=unit), dry_run=False)
+            if self._needed_unit(present) != present:
+                set_part(host, UNIT, self._setup._replace(unit=self._needed_unit(present)), dry_run=False)
         except TimekeepingError as error:
-            self._notes.append(f"The next boot may use tsc. {error}")
-        else:
-            self._setup = self._setup._replace(unit=unit)
+            self._notes.append(f"The boot service is not as it should be, so the next boot may use tsc. {error}")
 
-    def _result(self, planned: Result, facts: Facts) -> Result:
-        cause = self._cause
-        result = planned._replace(code=cause.code, after=state_of(facts), reboot_required=self._reboot_required(facts))
-        drained = still_drained(self._change)
-        if self._errors:
-            again = f"The next run tries again. To undo all: {self._host.front.how_to_undo}"
-            return result.failed(
-                cause.code, cause.reason, f"Rolling back failed too: {self._errors[0]}", again, drained
-            )
-        touched = planned.resumed or cause.after_reboot or cause.code == Code.NOT_HELD
-        touched = touched or any(effect.changed for part, effect in self._effects.items() if part != PERSISTED)
-        ending = (
-            f"The change was rolled back, and the host is on {facts.current}." if touched else "Nothing was changed."
-        )
-        result = result.failed(cause.code, cause.reason, ending, drained)._replace(tsc_reliable=None, pending=False)
-        return result._replace(outcome=Outcome.ROLLED_BACK) if touched else result
-
-    def _reboot_required(self, facts: Facts) -> bool:
-        line = self._effects[ARGUMENTS].boot.after if ARGUMENTS in self._effects else None
-        differs = bool(line) and sorted(parse_boot_args(line or []).words) != sorted(facts.args.words)
-        return (differs and self._rebooted) or awaits_reboot(facts)
+    def _needed_unit(self, source: Optional[str]) -> Optional[str]:
+        root, setup = self._host.root, self._setup
+        guard = setup.guard if GUARD in self._parts else read_guard(root)
+        return needed_unit(source, guard, setup.fallback, has_systemd(root))

@@ -1,22 +1,12 @@
 """What a run is asked to do. Each setting is a variable of the role, without its prefix."""
 
-import re
 from typing import Any, Dict, NamedTuple, Optional
 
-from .._errors import TimekeepingError
-from .._host.records import Guard
-from .._limits import GUARD_INTERVAL, MAX_OFFSET, OFFSET_LIMIT_S, require_between
+from .._limits import OFFSET_LIMIT_S
 
-AUTO = "auto"
 HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
 # These decide what a change is. The others say how it is tested and carried out.
 REQUEST = ("state", "name", "runtime", "persist", "persist_method", "tsc_reliable", "trust_demoted_tsc")
-ONLY_REPORTS = (
-    "Without native code the guard cannot run the warp test. So it will not notice CPUs that are out of sync, and it "
-    "only reports: it never changes the clocksource."
-)
-# A unit file gives blanks, quotes, % and $ a meaning. node_exporter reads only files that end in .prom.
-_METRICS_FILE = re.compile(r"(?:/(?!\.\.?/)[A-Za-z0-9_.@+-]+){2,}\.prom\Z")
 
 
 class Settings(NamedTuple):
@@ -30,7 +20,8 @@ class Settings(NamedTuple):
     accept_inconclusive: bool = False
     trust_demoted_tsc: bool = False
     allow_sealed_boot: bool = False
-    max_offset: float = OFFSET_LIMIT_S
+    clear_fallback: bool = False
+    max_offset: Optional[float] = None
     settle: float = 1.5
     reboot: bool = False
     reboot_timeout: int = 600
@@ -39,10 +30,11 @@ class Settings(NamedTuple):
     before_change: str = ""
     after_change: str = ""
     guard: Optional[bool] = None  # None is auto
-    guard_interval: int = 5
-    guard_action: str = "fall_back"
-    guard_switch: bool = False
-    guard_metrics: str = AUTO
+    # One of these that is None was not set, and keeps the installed guard's value.
+    guard_interval: Optional[int] = None
+    guard_action: Optional[str] = None
+    guard_switch: Optional[bool] = None
+    guard_metrics: Optional[str] = None
     native_code: bool = True
     fail_on_refusal: bool = True
     opt_out: bool = False
@@ -55,7 +47,7 @@ class Settings(NamedTuple):
 
     @property
     def wants_change(self) -> bool:
-        return not self.opt_out and (self.undoes or self.chooses_source or bool(self.guard))
+        return not self.opt_out and (self.undoes or self.chooses_source or self.clear_fallback or bool(self.guard))
 
     @property
     def may_leave_now(self) -> bool:
@@ -67,35 +59,22 @@ class Settings(NamedTuple):
         return self.runtime or self.persist
 
     @property
-    def asked_guard(self) -> Guard:
-        """Its metrics may still be `auto`."""
-        metrics = self.guard_metrics or None
-        return Guard(
-            self.guard_interval, self.guard_action, self.guard_switch, metrics, self.native_code, self.max_offset
-        )
+    def offset_limit_s(self) -> float:
+        return OFFSET_LIMIT_S if self.max_offset is None else self.max_offset
+
+    @property
+    def guard_options(self) -> Dict[str, Any]:
+        """The fields of `Guard` that the user set. Its metrics may still be `auto`."""
+        options = {name: getattr(self, f"guard_{name}") for name in ("interval", "action", "switch", "metrics")}
+        options["max_offset"] = self.max_offset
+        return {name: value for name, value in options.items() if value is not None}
+
+    @property
+    def declines_guard(self) -> bool:
+        """Whether the user chose to do without a guard that can fall back."""
+        return self.guard is False or self.guard_action == "report" or not self.native_code
 
     @property
     def request(self) -> Dict[str, Any]:
         request = {name: getattr(self, name) for name in (REQUEST[:1] if self.undoes else REQUEST)}
         return {**request, **{name: True for name in ("by_guard", "trial") if getattr(self, name)}}
-
-
-def effective_guard(guard: Guard) -> Guard:
-    """Every switch must pass the warp test, so a guard without native code only reports."""
-    return guard if guard.native_code else guard._replace(action="report", switch=False)
-
-
-def is_metrics_file(path: str) -> bool:
-    return bool(_METRICS_FILE.match(path))
-
-
-def require_valid_guard(guard: Guard, prefix: str = "") -> None:
-    """`prefix` makes the options' names those of the role's variables."""
-    require_between(f"{prefix}interval", guard.interval, *GUARD_INTERVAL)
-    require_between("max_offset", guard.max_offset, *MAX_OFFSET)
-    if guard.metrics not in (None, AUTO) and not is_metrics_file(str(guard.metrics)):
-        raise TimekeepingError(
-            f"{prefix}metrics must be auto, or an absolute path of letters, digits and _ . @ + - that ends in .prom, "
-            f"such as /var/lib/prometheus/node-exporter/timekeeping.prom, not {guard.metrics!r}.",
-            "bad_option",
-        )

@@ -1,13 +1,15 @@
 """Selects the running clocksource, and keeps on record how to get the first one back. It tests nothing."""
 
+from contextlib import suppress
 from typing import Dict, Optional
 
 from .._diagnosis.unavailable import refuse_unavailable
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import read_boot_args
-from .._host.change_record import Origin, Record, Selection
 from .._host.machine import runs_guests
-from . import recording
+from .._record import writing
+from .._record.model import Origin, Record, Selection
+from .._rules import may_select
 from .codes import Code
 from .host import Host
 from .target import refuse_for_guests
@@ -30,9 +32,17 @@ def boot_origin(host: Host) -> Origin:
     return Origin(offered[0] if offered else host.current(), "")
 
 
+def first_origin(host: Host, record: Record) -> Origin:
+    """Returns the source that this boot would run on without us."""
+    if record.switched_from:
+        return record.switched_from
+    chosen_by_boot_service = record.fallback is not None and record.fallback.source == host.current()
+    return boot_origin(host) if chosen_by_boot_service else present_origin(host)
+
+
 def selection_of(host: Host, record: Record, name: str, named: Optional[str] = None) -> Selection:
     """A return to the source that ran before this boot's first switch leaves no override that was not there."""
-    first = record.switched_from or present_origin(host)
+    first = first_origin(host, record)
     return Selection(first, None, named) if name == first.source else Selection(Origin(name, name), first, named)
 
 
@@ -61,18 +71,20 @@ def select(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> 
     if dry_run:
         return True
     if selection.switched_from:
-        recording.update(host.root, **noted)
+        writing.update(host.root, **noted)
     # Ratings may have changed since, and clearing the override must not select some other source.
     host.write_override(override if host.offered()[:1] == [name] else name)
     if not host.holds(name, settle_s if name != before else 0.0):
         why = "" if name in host.offered() else f" {refuse_unavailable(name, host.facts(), host.front)}"
         raise TimekeepingError(f"The kernel did not keep {name}, and moved to {host.current()}.{why}", Code.NOT_HELD)
-    recording.update(host.root, **noted)
+    writing.update(host.root, **noted)
     return True
 
 
 def select_or_restore(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> bool:
     """For a switch that is no part of a change, and so has no rollback."""
+    if selection.choice.source != host.current():
+        require_selectable(host, selection.choice.source)
     require_no_guests(host, selection.choice.source)
     earlier = present_selection(host, host.record())
     try:
@@ -81,7 +93,7 @@ def select_or_restore(host: Host, selection: Selection, settle_s: float, dry_run
         if error.code != Code.NOT_HELD:
             raise
         try:
-            require_not_wrong(host.record(), earlier.choice.source)
+            require_selectable(host, earlier.choice.source)
             select(host, earlier, 0.0, False)
         except TimekeepingError as second:
             raise TimekeepingError(f"{error} Going back failed too. {second}", "restore_failed") from None
@@ -93,12 +105,24 @@ def switch_diff(before: str, after: str) -> Dict[str, str]:
     return {"before_header": header, "after_header": header, "before": f"{before}\n", "after": f"{after}\n"}
 
 
-def require_not_wrong(record: Record, name: str) -> None:
-    if record.fallback and name in record.wrong:
-        raise Refusal(f"The time was proved wrong on {name}. {record.fallback.reason}", Code.TSC_FALLBACK)
+def note_named(host: Host, name: str) -> None:
+    """Keeps `auto` from leaving a source that somebody named while it already ran. `auto` never leaves tsc."""
+    if name != "tsc" and host.readable_record().named != name:
+        with suppress(TimekeepingError):  # nothing was switched, so this needs no root
+            writing.rewrite_for_boot(host.root, lambda record: record._replace(named=name))
+
+
+def require_selectable(host: Host, name: str) -> None:
+    fault = host.record().fallback
+    if fault and not may_select(fault, name, host.offered()):
+        raise Refusal(
+            f"The time was proved wrong on {name} at {fault.at}. {fault.reason} Once the platform is repaired, run "
+            f"{host.front.fix_here(clear_fallback=True)}.",
+            Code.TSC_FALLBACK,
+        )
 
 
 def require_no_guests(host: Host, name: Optional[str]) -> None:
     """Only a proved warp takes a KVM host off tsc."""
-    if name != "tsc" == host.current() and runs_guests(host.root):
+    if host.current() == "tsc" and name != "tsc" and runs_guests(host.root):
         raise refuse_for_guests()

@@ -3,15 +3,16 @@
 from typing import Iterator, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, SLOW_SOURCES, first_logged, usable
+from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, SLOW_SOURCES, first_logged
 from .._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from .._errors import Refusal
 from .._front_end import FrontEnd
-from .._host.change_record import Record
-from .._host.records import Guard
+from .._host.sources import usable
+from .._record.model import Kind, Record
+from .._rules import is_proved_wrong, may_select, overrides_a_choice
 from .arguments import blocking_arguments
 from .codes import Code
-from .settings import ONLY_REPORTS, Settings
+from .settings import Settings
 
 IN_CONTAINER = "This is a container, and the clocksource is its host's. Run this on the host."
 
@@ -35,11 +36,14 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
         code = Code.CHANGE_UNVERIFIED if unverified else Code.ONLY_LOOKED
         return Intent(code, f"No variable asks for a change. Reads are {facts.verdict}. {unverified or advice.summary}")
     if not settings.chooses_source:
-        return Intent(
-            Code.ALREADY_GUARDED, f"The guard is installed as asked. Reads are {facts.verdict}. {advice.summary}"
-        )
+        reads = f"Reads are {facts.verdict}. {advice.summary}"
+        if not settings.guard:
+            return Intent(Code.ONLY_LOOKED, f"No fallback is on record here, so there is none to clear. {reads}")
+        return Intent(Code.ALREADY_GUARDED, f"The guard is installed as asked. {reads}")
     if settings.name == "auto" and facts.correctness.verdict == "wrong" and advice.action != "switch":
         raise Refusal(facts.findings[0].message, str(advice.code))
+    if _fallback_stands(settings, facts, chosen):
+        return Intent(Code.TSC_FALLBACK, f"The host stays on {facts.current}, since it has fallen back from tsc.")
     target = _auto_target(settings, facts, chosen, front) if settings.name == "auto" else settings.name
     if target is None and facts.verdict != "slow":
         return Intent(advice.code or Code.ALREADY_FAST, advice.summary)
@@ -61,13 +65,13 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
 
 def require_comparable(settings: Settings, facts: Facts, record: Record) -> None:
     """A comparison returns to the running source again and again, and forgets nothing that is on record."""
-    if record.pending and record.pending.is_trial:  # that is taken back first
+    if record.pending and record.pending.kind == Kind.TRIAL:  # that is taken back first
         return
     if record.pending:
         raise Refusal(str(facts.message_of(Code.CHANGE_UNVERIFIED)), Code.CHANGE_UNVERIFIED)
     if facts.correctness.verdict == "wrong":
         raise Refusal(facts.findings[0].message, str(facts.correctness.code))
-    if settings.name in record.wrong or facts.current in record.wrong:
+    if is_proved_wrong(record.fallback, settings.name) or is_proved_wrong(record.fallback, facts.current):
         raise Refusal(str(facts.message_of(Code.TSC_FALLBACK)), Code.TSC_FALLBACK)
     if facts.platform.runs_guests:
         raise refuse_for_guests()
@@ -85,13 +89,19 @@ def refuse_conflict(word: str, target: str, front: FrontEnd) -> Refusal:
     )
 
 
+def _fallback_stands(settings: Settings, facts: Facts, chosen: Optional[str]) -> bool:
+    """Whether a fault on record leaves this run no source to move to. That is no failure, since it may be nightly."""
+    if facts.fallback is None:
+        return False
+    if settings.name != "auto":
+        return not may_select(facts.fallback, settings.name, facts.available)
+    target = _advised_target(settings, facts)
+    return target is None or is_proved_wrong(facts.fallback, target) or overrides_a_choice(chosen, target)
+
+
 def _auto_target(settings: Settings, facts: Facts, chosen: Optional[str], front: FrontEnd) -> Optional[str]:
     target = _advised_target(settings, facts)
-    if target and facts.fallback and target in facts.fallback.wrong:
-        if settings.tsc_reliable and target == facts.current:  # asked for, so it must not pass in silence
-            raise Refusal(str(facts.message_of(Code.TSC_FALLBACK)), Code.TSC_FALLBACK)
-        return None
-    if target and chosen not in (None, target):
+    if overrides_a_choice(chosen, target):
         raise Refusal(
             f"Somebody named or persisted {chosen} here, and auto never overrides that. To move to {target}, use "
             f"{front.settings(name=target)}.",
@@ -102,7 +112,8 @@ def _auto_target(settings: Settings, facts: Facts, chosen: Optional[str], front:
 
 def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
     advice, persisted = facts.advice, facts.persisted
-    if advice.action == "switch" or (advice.action == "persist" and settings.persist):
+    needs_persist = (advice.settings or {}).get("persist")
+    if advice.action in ("switch", "persist") and (settings.persist or not needs_persist):
         return advice.target
     if settings.trust_demoted_tsc and facts.verdict == "slow" and advice.code == Code.TSC_DEMOTED:
         return "tsc"
@@ -122,7 +133,7 @@ def _refuse_auto(settings: Settings, facts: Facts, front: FrontEnd) -> Refusal:
     if advice.action != "boot_args":
         return Refusal(message, Code.CLOCK_RATE_WRONG if advice.code == "tsc_rate_wrong" else str(advice.code))
     if advice.code != "forced_by_boot_arg" and not settings.persist:
-        needs = f"Only a boot change can fix this host, which needs {front.settings(persist='true')}."
+        needs = f"Only a boot change can fix this host, which needs {front.settings(persist=True)}."
         return Refusal(f"{needs} {message}", Code.NEEDS_PERSIST)
     return Refusal(f"auto never changes an existing boot argument. {message}", Code.NEEDS_NAMED_SOURCE)
 
@@ -146,7 +157,7 @@ def _require_reachable(
         return
     cause = f"it booted with {' '.join(blockers)}" if blockers else "the kernel marked its TSC unstable"
     if not settings.persist:
-        persist = front.settings(persist="true")
+        persist = front.settings(persist=True)
         raise Refusal(f"Only a boot change can fix this host, since {cause}. Use {persist}.", Code.NEEDS_PERSIST)
     if settings.persist_method == "service":
         raise Refusal(
@@ -161,24 +172,6 @@ def _require_persistable(target: str, settings: Settings, facts: Facts, front: F
     overridden = persisted and persisted.target == target and (persisted.this_boot or facts.boot_service == target)
     if settings.name == "auto" and named == facts.at_boot and named not in (None, target) and not overridden:
         raise refuse_conflict(f"clocksource={named}", target, front)
-
-
-def guard_advice(
-    source: Optional[str], unwatched: bool, guard: Optional[Guard], settings: Settings, facts: Facts, front: FrontEnd
-) -> Optional[str]:
-    """`source` is the one that the host is left on, and `guard` the one that this run sets up."""
-    if guard and not guard.native_code and (settings.guard or not settings.native_code):
-        return ONLY_REPORTS
-    if not settings.native_code and facts.guard and facts.guard.native_code:
-        return f"The installed guard still loads native code. To update it, use {front.settings(guard='true')}."
-    if guard or facts.guard:
-        return None if guard else facts.message_of("guard_silent")
-    if source != "tsc" or not (unwatched or facts.tsc.watchdog is False) or facts.platform.container:
-        return None
-    return (
-        "No kernel watchdog checks this TSC, so nothing would notice if it went wrong later, as after a migration. "
-        f"Use {front.settings(guard='true')} to keep checking it."
-    )
 
 
 def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[str]:

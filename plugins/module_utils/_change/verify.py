@@ -1,16 +1,16 @@
-"""Is a host healthy after a change, and can that be shown at all? Missing evidence counts as a failure."""
+"""Is a host healthy after a change? Missing evidence counts as a failure."""
 
-from typing import Iterator, List, Optional, Type
+from typing import Iterator, List
 
-from .._diagnosis.correctness import order_by
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import SLOW_SOURCES, is_provable
-from .._errors import Refusal, TimekeepingError
-from .._host.change_record import Change, StartingPoint
-from .._host.records import DEMOTIONS, Frequency, WarpResult
-from .._measure.warp.cpus import online_cpus, reserved_cpus, select_cpus
+from .._diagnosis.terms import SLOW_SOURCES
+from .._errors import TimekeepingError
+from .._host.records import Frequency
+from .._record.model import Change, Kind
+from .._rules import warp_verdict
 from .arguments import is_our_word, unmet_arguments
-from .codes import Code
+from .codes import Code, code_of_fault
+from .evidence import demotions, require_readable_log
 from .host import Host
 from .rate import require_rate_after_switch, require_running_rate
 from .settings import Settings
@@ -22,95 +22,26 @@ SLOWER_MARGIN_NS = 20.0
 Problems = Iterator[TimekeepingError]
 
 
-def starting_point(facts: Facts) -> StartingPoint:
-    return StartingPoint(facts.current, facts.verdict, facts.read_ns, facts.tsc.state, _demotions(facts))
-
-
 def has_rebooted(change: Change, facts: Facts) -> bool:
     return facts.boot_id != change.boot_id
-
-
-def code_of_fault(finding: Optional[str]) -> str:
-    """The code of a result that this finding ends."""
-    return Code.CLOCK_RATE_WRONG if finding == Code.CLOCK_RATE_WRONG else Code.TIME_RAN_BACKWARDS
-
-
-def require_native_code(host: Host, settings: Settings, target: Optional[str], context: str = "") -> None:
-    """For a change to `target` that depends on a warp test. `context` begins the message."""
-    if settings.native_code or (target != "tsc" and settings.accept_inconclusive):
-        return
-    cause = f"{context}The warp test cannot run with {host.front.settings(native_code='false')}."
-    if target == "tsc":
-        raise Refusal(f"{cause} Nothing selects or persists tsc without that test.", Code.TSC_UNPROVEN)
-    untested = host.front.settings(accept_inconclusive="true")
-    raise Refusal(f"{cause} To take {target} untested, use {untested}.", Code.CLOCK_UNPROVEN)
-
-
-def require_tsc_passed(host: Host, test: WarpResult, settings: Settings) -> None:
-    if test.verdict == "fail":  # a measurement outranks any setting
-        raise Refusal(
-            f"The TSC failed the warp test, so time would run backwards on it. {test.reason} No setting overrides "
-            "that: update the firmware, or move the guest to another hypervisor host.",
-            Code.TSC_OUT_OF_SYNC,
-        )
-    if test.verdict != "pass" and not settings.accept_inconclusive:
-        raise Refusal(f"The warp test was inconclusive. {test.reason} {_without_proof(host)}", Code.TSC_UNPROVEN)
-
-
-def require_clock_testable(host: Host, settings: Settings) -> None:
-    """On the old clocksource. Only an inconclusive result refuses: a failure is a reason to leave."""
-    test = host.warp_test("clock", **settings.warp_test)
-    if order_by(test) == "inconclusive":
-        raise Refusal(
-            f"The warp test is inconclusive here, so the change could not be verified. {test.reason} "
-            + _without_proof(host),
-            Code.CLOCK_UNPROVEN,
-        )
-
-
-def passed_where_allowed(host: Host, test: WarpResult, settings: Settings) -> bool:
-    """A test that leaves CPUs out is inconclusive, even if it passes on all the others."""
-    isolated = set() if settings.warp_test.get("include_isolated") else reserved_cpus(host.root)
-    chosen = select_cpus(online_cpus(host.root), isolated, settings.warp_test.get("cpus")).chosen
-    return test.verdict == "pass" or (test.verdict != "fail" and bool(chosen) and set(chosen) <= set(test.cpus_tested))
-
-
-def require_provable(host: Host, target: Optional[str], facts: Facts) -> None:
-    if not is_provable(target, facts.read_path):
-        raise Refusal(
-            f"Nothing could show that reads on {target} stay in the vDSO, so the change could not be verified. "
-            f"{facts.message_of('proof_unavailable') or facts.evidence} Use a 64-bit Python with ctypes "
-            f"{host.front.choose_python}, or persist the clocksource with no switch and no reboot.",
-            Code.NO_PROOF,
-        )
-
-
-def require_readable_log(facts: Facts, error: Type[TimekeepingError] = TimekeepingError) -> None:
-    if not facts.log_readable:
-        raise error(
-            "The kernel's log cannot be read, so nothing shows whether the kernel marks the TSC unstable after the "
-            "change. Make /dev/kmsg or the journal readable for root.",
-            Code.LOG_UNREADABLE,
-        )
 
 
 def verify_move(host: Host, change: Change, after: Facts, settings: Settings) -> None:
     """After a switch or a reboot."""
     verify_host(change, after)
-    if change.undoes:
+    if change.kind == Kind.UNDO:
         return
-    test = host.warp_test("clock", **settings.warp_test)
+    test = host.warp_test("clock", settings.warp_test)
     if test.verdict == "fail":
         raise TimekeepingError(f"Time ran backwards on {change.target}. {test.reason}", Code.TIME_RAN_BACKWARDS)
-    passed = test.verdict == "pass" or (change.target != "tsc" and order_by(test) == "pass")
-    if not passed and not settings.accept_inconclusive:
+    if warp_verdict(test, change.target, settings.warp_test) != "pass" and not settings.accept_inconclusive:
         raise TimekeepingError(
             f"Time was not shown to run forwards on {change.target}. {test.reason}", Code.CLOCK_UNPROVEN
         )
     if change.target == "tsc" and has_rebooted(change, after):  # each boot calibrates the TSC again
         require_running_rate(host)
     elif change.tsc_frequency:
-        require_rate_after_switch(host, Frequency(*change.tsc_frequency), change.before.current)
+        require_rate_after_switch(host, Frequency(*change.tsc_frequency), change.before.current, settings.warp_test)
 
 
 def verify_host(change: Change, after: Facts) -> None:
@@ -120,13 +51,13 @@ def verify_host(change: Change, after: Facts) -> None:
 
 def verify_soak(change: Change, after: Facts) -> None:
     verify_host(change, after)
-    if change.only_guards or change.undoes:
+    if change.kind in (Kind.GUARD, Kind.UNDO):
         return
     found, rebooted = after.correctness, has_rebooted(change, after)
     if found.calls_for_fallback and after.current == change.target and (change.switches or rebooted):
         code = code_of_fault(found.code)
         raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
-    if change.falls_back:  # the log may well hold the TSC's fault
+    if change.kind == Kind.FALLBACK:  # the log may well hold the TSC's fault
         return
     require_readable_log(after)
     # A host that was moved away from a bad TSC logs the same demotion in every boot.
@@ -136,13 +67,8 @@ def verify_soak(change: Change, after: Facts) -> None:
         raise TimekeepingError(f"The kernel has marked the TSC unstable since the change: '{line}'.", Code.TSC_DEMOTED)
 
 
-def _without_proof(host: Host) -> str:
-    accept = host.front.settings(accept_inconclusive="true")
-    return f"The role takes its options in clocksource_warp_test. To continue without the proof, use {accept}."
-
-
 def _problems(change: Change, after: Facts) -> Problems:
-    if change.only_guards:  # it promises no source, and the guard itself may switch
+    if change.kind == Kind.GUARD:  # it promises no source, and the guard itself may switch
         return
     rebooted = has_rebooted(change, after)
     unmet = unmet_arguments(change.boot_line, after) if rebooted and change.boot_line else []
@@ -151,7 +77,7 @@ def _problems(change: Change, after: Facts) -> Problems:
             f"After the reboot the command line {' and '.join(unmet)}. Something else decides what this host boots.",
             Code.BOOT_ARGS_NOT_APPLIED,
         )
-    if not change.undoes:
+    if change.kind != Kind.UNDO:
         yield from _source_problems(change, after, rebooted)
     # After an undo's reboot the restored command line chooses. Slow is fine: that is how the host was.
     elif not rebooted and change.switches and after.current != change.target:
@@ -167,7 +93,9 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
                 f"The kernel marked the TSC unstable, and the host is on {after.current}: '{line}'.", Code.TSC_DEMOTED
             )
         yield TimekeepingError(f"The host should be on {expected}, and is on {after.current}.", Code.NOT_HELD)
-    if expected in SLOW_SOURCES or change.falls_back:  # asked for by name, not left yet, or better than wrong time
+    if (
+        expected in SLOW_SOURCES or change.kind == Kind.FALLBACK
+    ):  # asked for by name, not left yet, or better than wrong time
         return
     # An argument that keeps reads slow goes only with the reboot.
     removed = change.boot_line.remove if change.boot_line and not rebooted else []
@@ -184,10 +112,6 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
         )
 
 
-def _demotions(facts: Facts) -> List[str]:
-    return [event.line for event in facts.events if event.kind in DEMOTIONS]
-
-
 def _new_demotions(change: Change, after: Facts) -> List[str]:
     known = [] if has_rebooted(change, after) else change.before.demotions
-    return [line for line in _demotions(after) if line not in known]
+    return [line for line in demotions(after) if line not in known]

@@ -6,16 +6,18 @@ import statistics
 from contextlib import contextmanager
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
-from .._change.boot_unit import require_source_name
 from .._change.codes import Code, Outcome
 from .._change.engine import Engine
 from .._change.host import Host
 from .._change.result import Result
 from .._change.settings import Settings
 from .._errors import Refusal, TimekeepingError, with_full_stop
+from .._host.machine import isolated_cpus
+from .._host.source_names import require_source_name
 from .._limits import COMPARE_PAIRS, COMPARE_SECONDS, require_between
-from .._measure.warp.cpus import format_cpu_list, isolated_cpus
+from .._measure.warp.cpus import format_cpu_list
 from .ratio import LEAST_PAIRS, SAME_WITHIN, judge, other_goes_first
+from .trial import Trial
 from .workload import Workload
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -71,19 +73,20 @@ class Comparison:
         )
 
     def run(self, show: Callable[[str], None]) -> Dict[str, Any]:
-        engine, pairs = Engine(self._host, self._settings), []
-        with _ending_with(engine.end_trial):
+        trial = Trial(self._host, self._settings)
+        pairs = []
+        with _ending_with(trial.end):
             if not self.cleans_up:
                 self._workload.measure()  # it warms the caches, and a bad command fails before any switch
-            plan = engine.run().plan
+            plan = trial.begin()
             change, self.warnings = plan.change, _required(plan.result).warnings
             if change is None:
                 raise Refusal(plan.result.reason, Code.NOTHING_TO_COMPARE)
 
             def measure(on_other: bool) -> float:
-                engine.alternate(change, on_other)
+                trial.select(change, on_other)
                 figure = self._workload.measure()
-                engine.require_trial_intact(change, on_other)
+                trial.require_on(change, on_other)
                 return figure
 
             for other_first in self._each_pair(show):

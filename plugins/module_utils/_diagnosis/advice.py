@@ -1,36 +1,65 @@
 """What to do about speed. The advice table of docs/reference/findings.md, row for row: the first match wins."""
 
-from typing import NamedTuple, Optional
+from typing import Any, Dict, NamedTuple, Optional
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
-from .._host.records import DEMOTIONS, Manager
+from .._host.records import DEMOTIONS, Manager, Persisted
+from .._rules import is_proved_wrong, overrides_a_choice
 from .demotion import earlier_demotion, judged_by_jiffies_without_acpi
 from .speed import judge_speed
 from .terms import ObservedHost, is_provable, paravirt_owner
+
+RoleSettings = Dict[str, Any]  # the role's variables, without their prefix
 
 
 class AdviceRow(NamedTuple):
     code: Optional[str]
     action: str
     target: Optional[str] = None
+    settings: Optional[RoleSettings] = None  # with which the role takes this step; None if it is not the role's
 
 
 def advise(host: ObservedHost, verdict: str) -> AdviceRow:
-    """Any advice about wrong time outranks this."""
-    if verdict == "unknown":
-        return _advise_unknown(host)
-    return _advise_slow(host) if verdict == "slow" else _advise_fast(host)
+    """Returns the advice for a host's reads."""
+    table = {"unknown": _advise_unknown, "slow": _advise_slow, "fast": _advise_fast}[verdict]
+    row = table(host)
+    return advice_row(host, row.code, row.action, row.target)
+
+
+def advice_row(host: ObservedHost, code: Optional[str], action: str, target: Optional[str] = None) -> AdviceRow:
+    """Returns a row with its settings. The tool, the playbook and the report only format those."""
+    source = _source_with_vdso(host) if code == "vdso_disabled" else target
+    if action == "switch" and lacks_proof(host, target):
+        return AdviceRow(code, action, target)
+    needs_name = overrides_a_choice(host.seen.chosen, target) or (
+        action == "persist" and host.args.source == host.at_boot
+    )
+    return AdviceRow(code, action, target, settings_for(action, source, needs_name, host.seen.persisted))
+
+
+def settings_for(
+    action: str, source: Optional[str], needs_name: bool, persisted: Optional[Persisted]
+) -> Optional[RoleSettings]:
+    """`auto` overrides no boot argument and nobody's choice, so those steps name their source."""
+    name = {"name": source} if needs_name or action == "boot_args" else {}
+    if action in ("switch", "verify"):
+        return name if source else {}
+    if action in ("persist", "boot_args") and source:
+        return {**name, "persist": True}
+    if action == "fall_back":
+        return {"persist": True} if persisted and persisted.target == "tsc" else {}
+    return None
 
 
 def is_fixable(host: ObservedHost, row: AdviceRow) -> bool:
-    """Whether a run that names no source would act. It overrides no boot argument, and nobody's choice."""
-    if host.seen.machine.container or (row.target and host.seen.chosen not in (None, row.target)):
-        return False
-    if row.action == "switch":
-        return not lacks_proof(host, row.target)
-    if row.action == "persist":
-        return host.args.source != host.at_boot
-    return row.action in ("verify", "fall_back")
+    """Whether a run that names no source would act."""
+    return row.settings is not None and "name" not in row.settings and not host.seen.machine.container
+
+
+def _source_with_vdso(host: ObservedHost) -> Optional[str]:
+    """Returns the source that would be fast if the vDSO were on."""
+    source = host.best or (None if host.on_slow_source else host.current)
+    return None if is_proved_wrong(host.seen.fallback, source) else source
 
 
 def lacks_proof(host: ObservedHost, target: Optional[str]) -> bool:
@@ -91,7 +120,8 @@ def _choice_of_guard(host: ObservedHost) -> Optional[str]:
         seen._replace(sources=seen.sources._replace(current=host.at_boot), probe=None), host.front_end
     )
     row = advise(booted, judge_speed(booted).value)
-    return row.target if row.action == "switch" and is_fixable(host, row) else None
+    is_switch = row.action == "switch" and is_fixable(host, advice_row(host, row.code, row.action, row.target))
+    return row.target if is_switch else None
 
 
 def _choice_of_manager(host: ObservedHost, manager: Manager) -> str:

@@ -6,7 +6,7 @@ from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS, ClockProbe, Fallback, MeasuredRate
 from .._host.sources import TSC_SOURCES
-from .advice import AdviceRow, is_fixable, lacks_proof
+from .advice import AdviceRow, lacks_proof
 from .demotion import (
     describe_trigger,
     earlier_demotion,
@@ -60,7 +60,7 @@ def earlier_fallback(host: ObservedHost) -> Wording:
     fallback, next_boot = cast(Fallback, host.seen.fallback), host.seen.boot_service or host.at_boot
     sentences = [
         f"The time was proved wrong on tsc at {fallback.at}: {fallback.reason.rstrip('.')}.",
-        "So tsc is not chosen again unless it is named.",
+        "So tsc is not chosen again until a person clears that.",
     ]
     if host.on_tsc:
         sentences.append("The host is on tsc all the same.")
@@ -70,13 +70,14 @@ def earlier_fallback(host: ObservedHost) -> Wording:
         sentences.append(f"The boot service selects {next_boot} early in each boot.")
     return Wording(
         " ".join(sentences),
-        f"{fix_platform(host.hypervisor)} Then run {host.front_end.fix_here(name='tsc')}: it tests the TSC again, "
-        "and clears the record of the fallback if the TSC passes.",
+        f"{fix_platform(host.hypervisor)} Then run {host.front_end.fix_here(clear_fallback=True)}: it tests the TSC "
+        "again, and clears the record of the fallback if the TSC passes.",
     )
 
 
-def _persist(host: ObservedHost, source: object) -> str:
-    return f"run {host.front_end.fix_here(name=str(source), persist='true')}"
+def _run(host: ObservedHost, row: AdviceRow) -> str:
+    """Returns the row's own step, to end a sentence."""
+    return f"run {host.front_end.fix_here(**row.settings or {})}"
 
 
 def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
@@ -107,23 +108,21 @@ def _not_persistent(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "none":
         return Wording(
             f"{cause} Neither the CPU nor the hypervisor guarantees a stable TSC across a migration or suspend.",
-            f"If you know that it is stable, {_persist(host, 'tsc')}.",
+            f"If you know that it is stable, run {host.front_end.fix_here(name='tsc', persist=True)}.",
         )
-    settings = {"persist": "true"} if is_fixable(host, row) else {"name": str(row.target), "persist": "true"}
     persisted = host.seen.persisted
     if persisted and persisted.this_boot and persisted.target == row.target:
         return Wording(
             f"{cause} {row.target} has been persisted since, which only a reboot can prove.",
-            host.front_end.verify_reboot(**settings),
+            host.front_end.verify_reboot(**row.settings or {}),
         )
-    return Wording(cause, f"To keep it, run {host.front_end.fix_here(**settings)}.")
+    return Wording(cause, f"To keep it, {_run(host, row)}.")
 
 
 def _vdso_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
-    fast_source = host.best or (None if host.on_slow_source else host.current)
     argument = host.args.vdso_word
-    if row.action == "boot_args" and fast_source and not (host.on_tsc and host.seen.fallback):
-        return Wording("", f"To remove {argument}, {_persist(host, fast_source)}. Then reboot.")
+    if row.settings:
+        return Wording("", f"To remove {argument}, {_run(host, row)}. Then reboot.")
     if row.action == "boot_args":
         return Wording(
             f"Reads on {host.current or 'this clocksource'} may stay slow even with the vDSO.",
@@ -143,7 +142,7 @@ def _forced(host: ObservedHost, row: AdviceRow) -> Wording:
         )
     return Wording(
         f"A boot argument selects {host.current}, although the kernel offers {row.target}.",
-        f"Find out why somebody chose it. To replace it, {_persist(host, row.target)}.",
+        f"Find out why somebody chose it. To replace it, {_run(host, row)}.",
     )
 
 
@@ -156,10 +155,10 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
             f"Use a 64-bit Python with ctypes {host.front_end.choose_python}, outside any sandbox. Then run "
             f"{host.front_end.fix()}.",
         )
-    if host.seen.chosen not in (None, row.target):
+    if row.settings:
         return Wording(
             f"{cause} But somebody named or persisted {host.seen.chosen} here.",
-            f"Find out why. To override that, run {host.front_end.fix_here(name=str(row.target))}: it {how}.",
+            f"Find out why. To override that, {_run(host, row)}: it {how}.",
         )
     return Wording(cause, f"Run {host.front_end.fix()}: it {how}.")
 
@@ -172,9 +171,7 @@ def _tsc_rate_wrong(host: ObservedHost, row: AdviceRow) -> Wording:
 
 def _kvmclock_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = kvmclock_disabled_by(host.args)
-    return Wording(
-        f"This KVM guest booted with {argument}.", f"To remove it, {_persist(host, 'kvm-clock')}. Then reboot."
-    )
+    return Wording(f"This KVM guest booted with {argument}.", f"To remove it, {_run(host, row)}. Then reboot.")
 
 
 def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
@@ -182,7 +179,7 @@ def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "boot_args":
         return Wording(
             f"The boot argument {argument} disables a TSC that looks stable.",
-            f"Find out why somebody added it. To test the TSC and remove it, {_persist(host, 'tsc')}.",
+            f"Find out why somebody added it. To test the TSC and remove it, {_run(host, row)}.",
         )
     return Wording(
         f"The boot argument {argument} disables the TSC, and nothing guarantees that it is stable.",

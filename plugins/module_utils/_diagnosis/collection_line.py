@@ -1,4 +1,4 @@
-"""The shell line whose output settles what saved files leave open. `_logs/pasted.py` reads that output."""
+"""The shell line whose output settles what saved files leave open. `_saved/pasted.py` reads that output."""
 
 from typing import Optional
 

@@ -3,13 +3,15 @@
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.records import DEMOTIONS, ClockChecks, WarpResult
-from .._host.sources import TSC_SOURCES
+from .._host.sources import TSC_SOURCES, usable
 from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM, is_beyond_limit
+from .._rules import passed_where_allowed
+from .advice import advice_row
 from .demotion import fix_platform, miscalibration
 from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all
 from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_corrected, judge_rate
 from .stated import stated_offset, stated_rate, stating_daemon
-from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged, usable
+from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged
 
 TIME_PARTS = ("order", "rate", "offset")
 _REMOVE_RELIABLE = "Remove tsc=reliable from the kernel's command line and reboot, so that the kernel checks the TSC."
@@ -160,8 +162,7 @@ def order_by(test: Optional[WarpResult]) -> Optional[str]:
     """Reserved CPUs are left alone, and the order is judged over the rest."""
     if test is None:
         return None
-    covers_the_rest = len(test.cpus_tested) > 1 and test.cpus_untested == list(test.cpus_reserved) != []
-    return "pass" if test.verdict == "inconclusive" and covers_the_rest else test.verdict
+    return "pass" if passed_where_allowed(test, {}) else test.verdict
 
 
 def judge_time(evidence: TimeEvidence) -> Correctness:
@@ -218,11 +219,11 @@ def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
         return fault
     if held:
         return fault._replace(cause=f"{fault.cause} {WHY_HELD_BACK[held]}")
-    words = host.front_end
-    step = (
-        f"Run {words.fix()}: it confirms the fault, moves the host off tsc, and keeps later boots off it. With "
-        f"{words.settings(persist='true')} it also removes the boot arguments that it wrote."
-    )
+    settings = advice_row(host, code, "fall_back").settings or {}
+    command = host.front_end.fix(**settings)
+    step = f"Run {command}: it confirms the fault, moves the host off tsc, and keeps later boots off it."
+    if settings:
+        step += " It also removes the boot arguments that it wrote."
     cost = f" {GUESTS_LOSE_THEIR_CLOCK}" if host.seen.machine.runs_guests else ""
     return TimeFault(fault.cause, "fall_back", step + cost)
 

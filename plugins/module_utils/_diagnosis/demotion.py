@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple, Optional
 
 from .._host.records import DEMOTIONS
+from .._host.sources import JIFFIES
 from .._limits import RATE_LIMIT_PPM
-from .terms import JIFFIES, MINIMUM_KERNELS, ObservedHost, first_logged, kernel_series
+from .terms import MINIMUM_KERNELS, ObservedHost, first_logged, kernel_series
 from .watchdog import WatchdogComparison, missed_turn_ns, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s

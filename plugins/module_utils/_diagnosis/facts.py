@@ -7,7 +7,7 @@ from .._host.boot_args import parse_boot_args
 from .._host.records import BootArgs, Fallback, Guard, LogEvent, Machine, Observation, Persisted, Vdso
 from .._plain import plain
 from .._storage.record import typed
-from .advice import AdviceRow, advise, is_fixable
+from .advice import AdviceRow, advice_row, advise, is_fixable, settings_for
 from .advice_text import describe_advice, describe_cost
 from .collection_line import collection_line
 from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
@@ -46,6 +46,10 @@ class Advice(NamedTuple):
     summary: str  # the next step, in the front end's words
     reason: Optional[str] = None  # the leading finding up to that step; not published
     command: Optional[str] = None  # a shell line whose output would settle what saved files leave open
+    settings: Optional[Dict[str, Any]] = None  # with which the role takes this step; None if it is not the role's
+    also: Optional["Advice"] = (
+        None  # a host has advice for its time and for its reads. This is the one that does not lead
+    )
 
 
 class Facts(NamedTuple):
@@ -135,7 +139,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         managed_by=[manager.name for manager in seen.managers],
         verdict=speed.value,
         findings=[*leading.values(), *added],
-        advice=conclusions[0][0] if conclusions else _no_advice(host.current),
+        advice=_leading_advice(host, time, [advice for advice, __ in conclusions]),
         evidence=speed.evidence,
         correctness=judge_time(time),
         gathered_at=seen.gathered_at,
@@ -147,17 +151,33 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     return with_offset(facts, time.offset)
 
 
+def _leading_advice(host: ObservedHost, time: TimeEvidence, concluded: List[Advice]) -> Advice:
+    """Returns the first advice for the time, with that for the reads beside it."""
+    if not concluded:
+        return _no_advice(host.current)
+    has_both = bool(time.faults) and concluded[-1].code not in time.faults
+    return concluded[0]._replace(also=concluded[-1] if has_both else None)
+
+
 def with_offset(facts: Facts, offset: Offset) -> Facts:
-    """An offset leaves any other advice as it is, and takes the place only of none."""
+    """Returns the facts with this offset in place of their own. Its advice leads only where there is no other."""
     findings = [finding for finding in facts.findings if finding.code != OFFSET_WRONG]
-    advice = _no_advice(facts.current) if facts.advice.code == OFFSET_WRONG else facts.advice
+    advice = facts.advice
+    if advice.code == OFFSET_WRONG:
+        advice = advice.also or _no_advice(facts.current)
+    elif advice.also and advice.also.code == OFFSET_WRONG:
+        advice = advice._replace(also=None)
+    correctness = facts.correctness.with_offset(offset)
     if offset.verdict == "wrong":
         step = _where_to_act(facts.platform, set_the_clock(facts.correctness.daemon))
+        synchronize = Advice(OFFSET_WRONG, "synchronize", None, False, step, offset.evidence, advice.command)
         leads = advice.code is None or (advice.code == "unproven" and facts.gathered_at is None)
         findings.insert(0 if leads else 1, Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {step}"))
         if leads:
-            advice = Advice(OFFSET_WRONG, "synchronize", None, False, step, offset.evidence, advice.command)
-    return facts._replace(correctness=facts.correctness.with_offset(offset), findings=findings, advice=advice)
+            advice = synchronize._replace(also=advice if advice.code else None)
+        elif correctness.code == OFFSET_WRONG:  # else a fault of the order or the rate is the advice for the time
+            advice = advice._replace(also=synchronize)
+    return facts._replace(correctness=correctness, findings=findings, advice=advice)
 
 
 def without_offset(facts: Facts) -> Facts:
@@ -182,13 +202,19 @@ def named_record(name: str, facts: Facts) -> Dict[str, Any]:
 def published(facts: Facts) -> Dict[str, Any]:
     """As users read it, in `ansible_clocksource` and in the tool's JSON."""
     record: Dict[str, Any] = plain(facts)
-    del record["advice"]["reason"]
+    for advice in filter(None, (record["advice"], record["advice"]["also"])):
+        del advice["reason"]
     return {**record, "available": record["available"] or None}
 
 
 def parse_facts(record: Mapping[str, Any]) -> Facts:
     """Reads what any release published. Raises WrongShape if it has another shape."""
-    return typed(Facts, {**record, "available": record.get("available") or []})
+    facts = typed(Facts, {**record, "available": record.get("available") or []})
+    if "settings" in record["advice"]:
+        return facts
+    advice = facts.advice  # of a release before 3.0.0
+    settings = settings_for(advice.action, advice.target, not advice.fixable, facts.persisted)
+    return facts._replace(advice=advice._replace(settings=settings))
 
 
 def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, Finding]]:
@@ -196,7 +222,9 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
     host = time.host
     for code in time.faults:
         fault = describe_fault(time, code)
-        yield _conclusion(host, AdviceRow(code, fault.action, fault.target), "critical", [fault.cause], fault.step)
+        yield _conclusion(
+            host, advice_row(host, code, fault.action, fault.target), "critical", [fault.cause], fault.step
+        )
     row = advise(host, speed.value)
     if row.code is None or row.code in time.faults:
         return
@@ -214,5 +242,5 @@ def _conclusion(
     step = step if row.action == "none" else _where_to_act(host.seen.machine, step)
     reason = " ".join(filter(None, sentences))
     command = collection_line(host, row.action)
-    advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command)
+    advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command, row.settings)
     return advice, Finding(str(row.code), severity, f"{reason} {step}")

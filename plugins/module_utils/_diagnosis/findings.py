@@ -5,11 +5,12 @@ from typing import Iterator, List, NamedTuple
 from .._errors import with_full_stop
 from .._host.boot_args import watchdog_disabled_by
 from .._host.records import DEMOTIONS
-from .._host.units import SILENT_INTERVALS
+from .._host.sources import JIFFIES
+from .._units.installed import SILENT_INTERVALS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
 from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
 from .stated import corrections
-from .terms import JIFFIES, MINIMUM_KERNELS, SUSPICIOUS_JUMPS, ObservedHost
+from .terms import MINIMUM_KERNELS, SUSPICIOUS_JUMPS, ObservedHost
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 

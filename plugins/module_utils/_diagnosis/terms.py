@@ -6,13 +6,12 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 from .._front_end import FrontEnd
 from .._host.boot_args import parse_boot_args, tsc_disabled_by
 from .._host.records import DEMOTIONS, BootArgs, LogEvent, Machine, MeasuredRate, Observation
-from .._host.sources import TSC_SOURCES
+from .._host.sources import JIFFIES, TSC_SOURCES, usable
 from .._limits import is_beyond_limit
+from .._rules import NOBODY, can_fall_back, is_proved_wrong, tsc_watcher
 from .rate import rate_on_tsc
 
-JIFFIES = ("jiffies", "refined-jiffies")
 SLOW_SOURCES = ("hpet", "acpi_pm", "pit", *JIFFIES, "hyperv_clocksource_msr", "hyperv_clocksource")
-LOW_RESOLUTION = (*JIFFIES, "pit")
 SLOW_COUNTER_NS = 1000  # a read in the vDSO costs some tens of ns, and under full emulation a few hundred
 SUSPICIOUS_JUMPS = 3  # one is a daemon's first step after the boot, and a second may be a resume
 GUESTS_LOSE_THEIR_CLOCK = (
@@ -43,6 +42,7 @@ class Tsc(NamedTuple):
     watchdog: Optional[bool] = None
     khz: Optional[int] = None
     demotion_cause: Optional[str] = None  # set by diagnose, since it is worked out from these terms
+    watched_by: Optional[str] = None
 
 
 class ObservedHost:
@@ -65,6 +65,7 @@ class ObservedHost:
         self.is_guest = self.hypervisor not in (None, "none")
         self.slow_counter = self._has_slow_counter()
         self.tsc = self._tsc()
+        self.tsc = self.tsc._replace(watched_by=self._tsc_watcher())
         self.jumps_repeatedly = sum(event.kind == "time_jumped" for event in seen.log.events) >= SUSPICIOUS_JUMPS
         self.wrong_rate_on_tsc = self._wrong_rate_on_tsc()
         self.best = self._best()
@@ -144,6 +145,18 @@ class ObservedHost:
         flags = [flag for flag in TSC_FLAGS if flag in self.flags]
         return Tsc(self._tsc_state(), invariant, trusted, flags, xen_hvm, watchdog, self.seen.log.tsc_khz)
 
+    def _tsc_watcher(self) -> Optional[str]:
+        seen = self.seen
+        if not self.on_tsc:
+            return None
+        working = [seen.observing_guard, None if seen.guard_silent else seen.guard]
+        watcher = tsc_watcher(self.tsc.watchdog, next(filter(can_fall_back, working), None), seen.reserved_cpus)
+        # Saved files and a container may not show the host's units.
+        may_miss_guard = seen.guard is None and (
+            self.is_saved or (seen.machine.container and seen.machine.node is None)
+        )
+        return None if watcher == NOBODY and may_miss_guard else watcher
+
     def _tsc_state(self) -> Optional[str]:
         if self.on_tsc:
             return "in_use"
@@ -176,10 +189,12 @@ class ObservedHost:
         return rate if is_beyond_limit(rate.ppm, rate.error_ppm) else None
 
     def _best(self) -> Optional[str]:
-        if self.tsc.state == "available" and self.tsc.trusted and not (self.seen.fallback or self.wrong_rate_on_tsc):
+        fault = self.seen.fallback
+        tsc_is_wrong = is_proved_wrong(fault, "tsc") or self.wrong_rate_on_tsc
+        if self.tsc.state == "available" and self.tsc.trusted and not tsc_is_wrong:
             return "tsc"
-        avoided = (*TSC_SOURCES, *(self.seen.fallback.wrong if self.seen.fallback else ()))
-        first = next((name for name in self.available if name not in avoided), None)
+        others = (name for name in self.available if name not in TSC_SOURCES and not is_proved_wrong(fault, name))
+        first = next(others, None)
         return first if self.on_slow_source and first not in SLOW_SOURCES else None
 
 
@@ -191,17 +206,6 @@ def first_logged(events: Sequence[LogEvent], *kinds: str) -> Optional[str]:
 def kernel_series(release: Optional[str]) -> Optional[Tuple[int, int]]:
     match = re.match(r"(\d+)\.(\d+)", release or "")
     return (int(match.group(1)), int(match.group(2))) if match else None
-
-
-def usable(available: Sequence[str]) -> List[str]:
-    """A clocksource that the kernel marked unstable is rated 0: if it is listed at all, it comes after jiffies."""
-    names = list(available)
-    return names[: names.index("jiffies") + 1] if "jiffies" in names else names
-
-
-def fallback_candidates(available: Sequence[str]) -> List[str]:
-    """Where a host may go from a TSC that is wrong, best rated first."""
-    return [name for name in usable(available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]
 
 
 def is_provable(target: Optional[str], read_path: Optional[str]) -> bool:

@@ -4,9 +4,10 @@ from .._errors import Refusal
 from .._front_end import ANSIBLE, FrontEnd
 from .._host.boot_args import tsc_disabled_by
 from .._host.records import DEMOTIONS
+from .._host.sources import usable
 from .demotion import fix_platform, trusting_argument
 from .facts import Facts
-from .terms import first_logged, usable
+from .terms import first_logged
 
 
 def refuse_unavailable(name: str, facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:

@@ -3,8 +3,8 @@
 from typing import List, Optional, Tuple
 
 from .._change.host import Host
-from .._diagnosis.facts import Facts, diagnose
-from .._host.records import ClockChecks, MeasuredRate, Observation, WarpResult
+from .._diagnosis.facts import Facts
+from .._host.records import ClockChecks, Guard, MeasuredRate, Observation, WarpResult
 from .._host.sources import read_sources
 from .._measure.checks import daemon_shows_rate, with_hypervisor_offset
 from .._measure.warp.cpus import online_cpus, reserved_cpus
@@ -21,8 +21,9 @@ NEVER = float("-inf")
 
 
 class Checks:
-    def __init__(self, host: Host, max_offset_s: float) -> None:
-        self._host, self._max_offset_s = host, max_offset_s
+    def __init__(self, host: Host, settings: Guard) -> None:
+        self._host, self._settings = host, settings
+        self._checker = host.instruments.checker()
         self.coverage, self._timeline = Coverage(), Timeline()
         self.interruptions: List[Interruption] = []  # since the round before
         self.was_brief = False
@@ -47,7 +48,7 @@ class Checks:
             test = self._test_order(everywhere=True)
         seen, found = self._look(test, is_urgent or bool(self.interruptions))
         found = found if is_urgent else self._with_rate(found)
-        return diagnose(seen._replace(checks=found, max_offset_s=self._max_offset_s, guard_silent=False), host.front)
+        return host.diagnose(seen._replace(checks=found, guard_silent=False, observing_guard=self._settings))
 
     def look_again(self) -> None:
         """In the next round, since the host's records have changed."""
@@ -60,18 +61,18 @@ class Checks:
         if not (everywhere or coverage.suspects):
             # Where a CPU is slow to wake, the two sides never meet in the shortest bursts.
             is_slow = self._is_recent(self._too_brief_at, LOOK_S)
-            test = host.warp_test("clock", None if is_slow else BRIEF, cpus=cpus or None, duration=BRIEF_TEST_S)
+            test = host.warp_test("clock", {"cpus": cpus or None, "duration": BRIEF_TEST_S}, None if is_slow else BRIEF)
             if test.verdict == "fail" or test.cpus_tested == cpus or is_slow:
                 return coverage.add(cpus, test, usable)
             self._too_brief_at = host.uptime()
         self.was_brief = False
-        test = host.warp_test("clock", cpus=cpus or None, duration=None if everywhere else LONG_TEST_S)
+        test = host.warp_test("clock", {"cpus": cpus or None, "duration": None if everywhere else LONG_TEST_S})
         return coverage.add(cpus, test, usable)
 
     def _follow_clocks(self, late_s: float) -> None:
         host, timeline, before = self._host, self._timeline, self._timeline.latest
         samples = not self._is_recent(self._sampled_in_vain_at, RATE_S)
-        now = host.checker.moment(before, timeline.rate, samples)
+        now = self._checker.moment(before, timeline.rate, samples)
         if samples and now.sample is None:  # an RTC that stands still takes seconds to show that
             self._sampled_in_vain_at, self.was_brief = host.uptime(), False
         if before and abs(now.wall_s - before.wall_s) >= SHORTEST_PAUSE_S:  # the clock was set
@@ -84,7 +85,7 @@ class Checks:
             return seen, seen.checks._replace(warp_test=test)
         log = seen.log if seen and not self.interruptions and self._is_recent(self._log_at, LOG_S) else None
         seen = host.observe(log)
-        found = host.checker.without_wait(seen, test)
+        found = self._checker.without_wait(seen, test)
         self._seen, self._looked_at, self.was_brief = seen._replace(checks=found), host.uptime(), False
         self._log_at = self._log_at if log else host.uptime()
         return seen, found
@@ -103,7 +104,7 @@ class Checks:
         return found._replace(rate_problem=self._rate_problem)
 
     def _measure_rate(self) -> Optional[MeasuredRate]:
-        found = self._host.checker.with_rate(ClockChecks())
+        found = self._checker.with_rate(ClockChecks())
         self._measured_at, self._rate_problem, self.was_brief = self._host.uptime(), found.rate_problem, False
         return found.rate
 

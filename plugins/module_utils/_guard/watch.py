@@ -14,11 +14,12 @@ from .._diagnosis.facts import Facts, without_offset
 from .._display.metrics import GuardCounts, guard_metrics, host_metrics
 from .._display.text import unix_time
 from .._errors import Refusal, TimekeepingError
-from .._host.change_record import Record
 from .._host.records import Fallback, Guard
 from .._measure.warp.cpus import online_cpus
 from .._measure.warp.schedule import default_duration
+from .._record.model import Record
 from .._root import Root
+from .._rules import can_fall_back, must_leave
 from .._storage.atomic import make_directories, write_atomically
 from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_INSTALLED, GUARD_ROUND_NAME
 from .._storage.record import load_record
@@ -39,8 +40,10 @@ class Watch:
     def __init__(self, host: Host, settings: Guard, state_directory: str, log: Callable[[str], None]) -> None:
         self._host, self._settings, self._log = host, settings, log
         self._round_file = os.path.join(state_directory, GUARD_ROUND_NAME)
-        self._checks = Checks(host, settings.max_offset)
-        self._record = fallback.readable_record(host)
+        self._checks = Checks(host, settings)
+        host.max_offset_s = settings.max_offset
+        self._unrecorded: Optional[Fallback] = None  # the fault of a fallback, until it is on the disk
+        self._record = host.readable_record()
         self._lines: List[str] = []
         self._logged: Dict[str, Optional[str]] = {}  # the latest on each subject
         self._rounds, self._fallbacks = 0, _earlier_fallbacks(host.root)
@@ -57,7 +60,7 @@ class Watch:
         """Raises only if the host could not be checked."""
         started, self.problems = self._host.uptime(), []
         late_s, self._due_at = started - (self._due_at or started), None
-        record = fallback.readable_record(self._host)
+        record = self._host.readable_record()
         if record != self._record:
             self._record = record
             self._checks.look_again()
@@ -74,11 +77,19 @@ class Watch:
         self.metrics = host_metrics(facts) + guard_metrics(self._settings.interval, counts)
         if self._settings.metrics:
             self._attempt(lambda: _write(str(self._settings.metrics), self.metrics, "--metrics"))
-        if self._settings.action == "fall_back" and facts.fallback:
-            self.problems += (TimekeepingError(text, "unwritable") for text in fallback.make_lasting(self._host))
+        self.problems += (TimekeepingError(text, "unwritable") for text in self._record_again(facts))
         ends = started + BRIEF_ROUND_S if self._checks.was_brief and acted is None else self._host.uptime()
         self._due_at = max(started + self._settings.interval, ends)
         return facts
+
+    def _record_again(self, facts: Facts) -> List[str]:
+        """Tries again to write a fault that is not yet on the disk. Returns what still stands in the way."""
+        if self._unrecorded:
+            obstacles = fallback.record_fault(self._host, self._unrecorded)
+            if self._host.readable_record().fallback or not obstacles:  # from then on, the record says what to write
+                self._unrecorded = None
+            return obstacles
+        return fallback.make_lasting(self._host) if can_fall_back(self._settings) and facts.fallback else []
 
     def _attempt(self, action: Callable[[], Any]) -> Any:
         try:
@@ -115,18 +126,23 @@ class Watch:
 
         A change that somebody has yet to verify stops no fallback.
         """
-        facts, record, now = without_offset(facts), self._record, self._host.uptime()
+        facts, now = without_offset(facts), self._host.uptime()
+        record = self._host.readable_record()  # after the source, since a run clears a fault before it selects tsc
         for_node = bool(self._host.node_sysfs)
         if for_node and any(map(self._host.root.exists, (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_STATE))):
             self._say("node", "guarded", "The node runs a guard of its own, so this one only reports.")
             return None
-        if for_node and self._settings.action == "fall_back" and self._has_booted_on_wrong_source(facts):
-            return self._fall_back(facts, record.fallback)
-        waits = now < self._fall_back_at or (
-            facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
-        )
-        if self._settings.action == "fall_back" and (record.leaving or (fallback.must_leave(facts) and not waits)):
-            return self._fall_back(facts, record.fallback if record.leaving else None)
+        if can_fall_back(self._settings):
+            known = record.fallback or self._unrecorded
+            may_try = now >= self._fall_back_at
+            if known and (
+                record.leaving
+                or (may_try and must_leave(known, facts.current, facts.available, facts.platform.runs_guests))
+            ):
+                return self._fall_back(facts, known)
+            awaits_rate = facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
+            if fallback.is_measured_wrong(facts) and may_try and not awaits_rate:
+                return self._fall_back(facts, None)
         if facts.correctness.verdict != "wrong":
             self._logged.pop("unconfirmed", None)
         if record.pending:
@@ -137,11 +153,6 @@ class Watch:
         chosen = facts.boot_service or facts.persisted or self._host.root.exists(GUARD_INSTALLED)
         chosen = chosen or (facts.current != facts.at_boot and not for_node)
         return None if chosen or facts.advice.action != "switch" or not facts.advice.fixable else self._switch()
-
-    def _has_booted_on_wrong_source(self, facts: Facts) -> bool:
-        """A node has no boot service of ours, so the first pod of each boot does its job."""
-        left, is_first = self._record.fallback, self._host.uptime() < self._switch_until
-        return bool(is_first and left and left.source and facts.current in left.wrong and not self._record.pending)
 
     def _fall_back(self, facts: Facts, begun: Optional[Fallback]) -> bool:
         """The new source must pass on the CPUs that warped, or on all if none did."""
@@ -155,10 +166,11 @@ class Watch:
             return False
         landing = fallback.fall_back(host, fault, settings)
         self._lines += landing.notes
-        if landing.source:
+        self._unrecorded = None if host.readable_record().fallback else landing.fault
+        if landing.fault.source:
             passed = ", which passed" if landing.tested else ""
             why = f"The time was proved wrong at {fault.at}." if begun else "Two measurements agree."
-            self._lines.append(f"{why} Switched from {facts.current} to {landing.source}{passed}.")
+            self._lines.append(f"{why} Switched from {facts.current} to {landing.fault.source}{passed}.")
             self._fallbacks += 1
         else:
             stays = fallback.NONE_PASSES.format(host.current())
@@ -184,7 +196,12 @@ class Watch:
 
     def _deciding(self, cpus: List[int]) -> Settings:
         seconds = DECIDING_TEST_S + default_duration(len(cpus) or os.cpu_count() or 1)
-        return Settings(runtime=True, warp_test={"duration": seconds, "cpus": cpus or None}, by_guard=True)
+        return Settings(
+            runtime=True,
+            warp_test={"duration": seconds, "cpus": cpus or None},
+            max_offset=self._settings.max_offset,
+            by_guard=True,
+        )
 
 
 def _earlier_fallbacks(root: Root) -> int:

@@ -1,5 +1,6 @@
 """The CPUs, the firmware's identity and the kernel's release."""
 
+import hashlib
 import re
 from typing import Optional, Set
 
@@ -19,6 +20,7 @@ _ARCHITECTURE_BY_CPUINFO = (
 )
 
 MAX_CPUS = 1 << 16  # far above any kernel's limit
+MACHINE_UUID = "sys/class/dmi/id/product_uuid"
 
 
 def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optional[str] = None) -> Machine:
@@ -62,6 +64,28 @@ def runs_guests(root: Root) -> Optional[bool]:
 
 def read_boot_id(root: Root) -> Optional[str]:
     return root.text("proc/sys/kernel/random/boot_id")
+
+
+def machine_name(root: Root) -> Optional[str]:
+    """A digest, since only root may read the UUID, and anybody the record. The boot unit computes the same."""
+    uuid = root.text(MACHINE_UUID)
+    return hashlib.sha256(f"{uuid.lower()}\n".encode()).hexdigest() if uuid else None
+
+
+def isolated_cpus(root: Root) -> Set[int]:
+    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full")
+
+
+def allowed_cpus(root: Root, process: str) -> Optional[Set[int]]:
+    """Returns the CPUs that a process may use, with those that are offline. `process` is its name in /proc."""
+    listed = re.search(r"(?m)^Cpus_allowed_list:\s*([0-9,-]+)$", root.text(f"proc/{process}/status") or "")
+    return parse_cpu_list(listed.group(1)) if listed else None
+
+
+def cpus_kept_from_services(root: Root) -> Set[int]:
+    """Returns the online CPUs that are isolated, or that systemd's CPUAffinity= keeps from every service."""
+    online = read_cpu_list(root, "cpu/online")
+    return (online - (allowed_cpus(root, "1") or online)) | (online & isolated_cpus(root))
 
 
 def _architecture(named: str, cpuinfo: str) -> Optional[str]:

@@ -1,6 +1,6 @@
 """What the readers return. None always means unknown."""
 
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Sequence
 
 from .._limits import OFFSET_LIMIT_S
 
@@ -117,10 +117,19 @@ class Guard(NamedTuple):
     interval: int = 5  # seconds between rounds
     action: str = "fall_back"  # or report
     switch: bool = False
-    metrics: Optional[str] = None
+    metrics: Optional[str] = None  # empty if it was asked to write none
     native_code: bool = True
     max_offset: float = OFFSET_LIMIT_S
-    lasting: bool = True  # else it lives in /run, and ends with this boot
+    lasting: bool = True  # false for one that release 2.0.0 installed in /run
+    version: Optional[str] = None  # the release of its tool
+
+    @property
+    def settings(self) -> "Guard":
+        """The same, without what depends on the release that installed it."""
+        return self._replace(lasting=True, version=None)
+
+
+FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"  # the pattern of a number in a statement
 
 
 class Statement(NamedTuple):
@@ -245,3 +254,5 @@ class Observation(NamedTuple):
     records_denied: Optional[str] = None  # the path of a record that this user may not read
     max_offset_s: float = OFFSET_LIMIT_S
     guard_silent: bool = False
+    observing_guard: Optional[Guard] = None  # the guard that makes this observation, which need not be installed
+    reserved_cpus: AbstractSet[int] = frozenset()  # those on which no guard runs

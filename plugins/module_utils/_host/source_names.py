@@ -1,9 +1,9 @@
 """The names of clocksources, also for an image, whose kernel cannot be asked."""
 
-import difflib
 import re
 from typing import Optional
 
+from .._errors import TimekeepingError
 from .._root import Root
 from .sources import read_sources
 
@@ -15,10 +15,17 @@ KNOWN_SOURCES = (
 )
 
 
+def require_source_name(name: str) -> None:
+    if not SOURCE_NAME.match(name):
+        raise TimekeepingError(f"{name!r} is not a clocksource name. Give one such as tsc or kvm-clock.", "bad_name")
+
+
 def misspelling_warning(root: Root, name: str) -> Optional[str]:
     """Only a warning, since many boards have a source of their own."""
     if name in KNOWN_SOURCES or name in (read_sources(root).available or []):
         return None
+    import difflib  # pylint: disable=import-outside-toplevel  # the facts never need it
+
     similar = difflib.get_close_matches(name.lower(), KNOWN_SOURCES, n=1)
     guess = f" Did you mean {similar[0]}?" if similar else ""
     return f"{name} is not a clocksource of any common kernel, and a kernel that lacks it ignores it.{guess}"

@@ -1,4 +1,6 @@
-"""The kernel's clocksource files."""
+"""The kernel's clocksource files, and what their lists mean."""
+
+from typing import List, Sequence
 
 from .._root import Root
 from .records import Sources
@@ -7,7 +9,20 @@ DIRECTORY = "sys/devices/system/clocksource/clocksource0"
 CURRENT = DIRECTORY + "/current_clocksource"
 AVAILABLE = DIRECTORY + "/available_clocksource"
 TSC_SOURCES = ("tsc", "tsc-early")
+JIFFIES = ("jiffies", "refined-jiffies")
+LOW_RESOLUTION = (*JIFFIES, "pit")
 
 
 def read_sources(root: Root) -> Sources:
     return Sources(root.text(CURRENT) or None, (root.text(AVAILABLE) or "").split() or None)
+
+
+def usable(available: Sequence[str]) -> List[str]:
+    """A clocksource that the kernel marked unstable is rated 0: if it is listed at all, it comes after jiffies."""
+    names = list(available)
+    return names[: names.index("jiffies") + 1] if "jiffies" in names else names
+
+
+def fallback_candidates(available: Sequence[str]) -> List[str]:
+    """Where a host may go from a TSC that is wrong, best rated first."""
+    return [name for name in usable(available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]

@@ -3,12 +3,11 @@
 import re
 from typing import Optional
 
-from .._host.records import Statement
+from .._host.records import FIGURE, Statement
 
 DAEMON_KEYWORDS = ("System clock w", "PPM exceeds", "ppm read from", "time reset", "time step", "_step ", "s exceeds ")
 HPET_ERROR_PPM = 500.0  # what its specification allows
 
-FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"
 # The kind, who says it, the pattern, the factor that makes the figure our value, and the error.
 # A daemon logs the correction that is needed, which is the opposite of the clock's error.
 _DAEMON_LINES = (

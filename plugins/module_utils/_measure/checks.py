@@ -5,6 +5,7 @@ import struct
 from statistics import median
 from typing import Mapping, Optional
 
+from .._daemons.ask import ask_daemon
 from .._host.records import (
     ClockChecks,
     Frequency,
@@ -62,8 +63,6 @@ class Checker:
         return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
 
     def references(self, ntp: Optional[NtpStatus]) -> References:
-        from .daemon import ask_daemon  # late, since plain facts ask no daemon
-
         return ask_daemon(Root(), ntp)._replace(by_hypervisor=read_offset(Root()))
 
     def tsc_frequency(self) -> Optional[Frequency]:

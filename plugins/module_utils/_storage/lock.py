@@ -9,6 +9,8 @@ from typing import Iterator
 from .._errors import TimekeepingError
 from .atomic import make_directories
 
+RUN_PATIENCE_S = 600.0  # for the lock of a whole run: longer than another can wait for a package manager
+
 
 @contextmanager
 def locked(path: str, patience_s: float = 300.0) -> Iterator[None]:

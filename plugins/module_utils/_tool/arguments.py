@@ -115,6 +115,11 @@ def _change(parser: Parser) -> None:
 def _undo(parser: Parser) -> None:
     _change(parser)
     parser.add_argument("--check", action="store_true", help="test, and say what would change, but change nothing")
+    parser.add_argument(
+        "--clear-fallback",
+        action="store_true",
+        help="the platform is repaired: test the TSC again, and forget its fault if it passes",
+    )
 
 
 def _compare(parser: Parser) -> None:

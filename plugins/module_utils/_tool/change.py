@@ -2,7 +2,6 @@
 
 import signal
 
-from .._change.boot_unit import require_source_name
 from .._change.codes import Outcome
 from .._change.engine import Engine
 from .._change.host import Host
@@ -10,8 +9,8 @@ from .._change.result import summary
 from .._change.settings import Settings
 from .._display.layout import joined, wrap
 from .._front_end import TOOL
+from .._host.source_names import require_source_name
 from .._measure.native import NativeLoader
-from .._root import Root
 from .arguments import Options
 from .terminal import print_json, print_verdict, progress
 
@@ -19,14 +18,18 @@ _STATUSES = {Outcome.UNCHANGED: 0, Outcome.CHANGED: 0, Outcome.REFUSED: 1, Outco
 
 
 def change(options: Options) -> int:
-    settings = Settings(accept_inconclusive=options.accept_inconclusive, native_code=options.native_code)
+    settings = Settings(
+        accept_inconclusive=options.accept_inconclusive,
+        native_code=options.native_code,
+        clear_fallback=options.clear_fallback,
+    )
     if options.command == "undo":
         settings = settings._replace(state="absent")
     else:
         require_source_name(options.name)
         settings = settings._replace(runtime=True, persist=options.persist, name=options.name, guard=options.guard)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a lost connection must not end the change halfway
-    host = Host(Root(), NativeLoader(options.native_code), TOOL)
+    host = Host(NativeLoader(options.native_code), TOOL)
     with progress("Testing the clock" if options.check else "Testing and changing the clock"):
         result = Engine(host, settings, options.check).run().plan.result
     status = _STATUSES[result.outcome]

@@ -1,20 +1,16 @@
 """`timekeeping check`: the audit of this one host."""
 
-import functools
 import os
 from typing import Any, Dict, List, Mapping, Optional
 
-from .._diagnosis.facts import Facts, diagnose, named_record, published
-from .._display.card import card
+from .._diagnosis.facts import Facts, named_record, published
+from .._display.card import CALLS, card
 from .._display.layout import joined
 from .._display.metrics import host_metrics
 from .._errors import TimekeepingError
 from .._front_end import ANSIBLE, TOOL
-from .._host.live import observe_live
-from .._measure.checks import Checker
 from .._measure.native import NativeLoader
-from .._measure.probe import probe_clock
-from .._measure.warp.schedule import run_warp_test
+from .._observe.live import LiveHost
 from .arguments import Options
 from .terminal import OK, SLOW, UNKNOWN, WRONG, print_json, print_text, print_verdict, progress
 
@@ -26,29 +22,17 @@ def check(options: Options) -> int:
         raise TimekeepingError(
             "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option"
         )
-    loader = NativeLoader(options.native_code)
-    # The warp test must pause between its rounds, which is time enough to observe the host.
-    observe = functools.lru_cache(1)(lambda: observe_live(probe_clock(loader)))
+    host = LiveHost(NativeLoader(options.native_code), ANSIBLE if options.for_ansible else TOOL)
+    host.max_offset_s = options.max_offset
     with progress("Checking the clock"):
-        warp_test = None if options.no_checks else run_warp_test("clock", loader=loader, meanwhile=observe)
-        seen = observe()
-        found = Checker(loader).run(seen, warp_test, options.rate)
-        seen = seen._replace(checks=found, max_offset_s=options.max_offset)
-        timings = _benchmark(loader) if options.benchmark else {}
-    facts = diagnose(seen, ANSIBLE if options.for_ansible else TOOL)
+        facts = host.diagnose(host.examine(None if options.no_checks else {}, options.rate))
+        timings = host.instruments.benchmark(CALLS) if options.benchmark else {}
     errors = {"benchmark": timings["benchmark_error"]} if "benchmark_error" in timings else {}
     name = facts.platform.node or os.uname().nodename
     if options.json and not options.for_ansible:
         print_json(named_record(name, facts))
         return _STATUSES.get(facts.state, UNKNOWN)
     return show_diagnosis(options, name, facts, timings.get("benchmark"), errors)
-
-
-def _benchmark(loader: NativeLoader) -> Dict[str, Any]:
-    from .._display.card import CALLS
-    from .._measure.benchmark import try_benchmark
-
-    return try_benchmark(loader, CALLS)
 
 
 def _collecting(facts: Facts) -> List[str]:

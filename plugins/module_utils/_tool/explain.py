@@ -9,9 +9,9 @@ from .._diagnosis.facts import diagnose
 from .._errors import TimekeepingError
 from .._front_end import TOOL
 from .._host.records import Observation
-from .._logs.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
-from .._logs.saved import observe_saved
 from .._root import open_regular
+from .._saved.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
+from .._saved.observe import observe_saved
 from .arguments import Options
 from .check import show_diagnosis
 from .terminal import progress

@@ -9,22 +9,21 @@ import time
 from contextlib import suppress
 from typing import Callable, List, NoReturn, Optional
 
-from .._change.guard_units import FAILING, LONGEST_ROUND_S
 from .._change.host import Host
-from .._change.settings import effective_guard
 from .._diagnosis.facts import Facts
 from .._display.text import printable
 from .._errors import TimekeepingError
 from .._front_end import TOOL
 from .._guard.watch import Watch
-from .._host.machine import parse_cpu_list
+from .._host.machine import allowed_cpus, isolated_cpus
 from .._host.records import Guard
-from .._host.units import read_guard
 from .._measure.native import NativeLoader
-from .._measure.warp.cpus import isolated_cpus
 from .._measure.warp.workers import GENTLE
 from .._root import Root
+from .._rules import effective_guard
 from .._storage.places import BOOT_STATE
+from .._units.guard_unit_text import FAILING, LONGEST_ROUND_S
+from .._units.installed import read_guard
 from .arguments import Options
 from .terminal import OK, WRONG, print_text
 
@@ -34,9 +33,13 @@ CRON_INTERVAL_S = 60  # what the metrics assume of whatever runs single rounds
 
 
 def guard(options: Options) -> int:
-    root, installed = Root(), read_guard(Root())
+    host = Host(NativeLoader(options.native_code), TOOL, GENTLE)
+    root = host.root
+    installed = read_guard(root)
     interval = (installed.interval if installed else CRON_INTERVAL_S) if options.every is None else options.every
-    settings = Guard(interval, options.action, options.switch, options.metrics, options.native_code, options.max_offset)
+    settings = Guard(
+        interval, options.action, options.switch, options.metrics or None, options.native_code, options.max_offset
+    )
     if settings != effective_guard(settings):
         raise TimekeepingError(
             "--action=fall_back and --switch need the warp test, which cannot run with --no-native-code. Leave out "
@@ -45,7 +48,7 @@ def guard(options: Options) -> int:
         )
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
-    host, take_cpus = Host(root, NativeLoader(settings.native_code), TOOL, GENTLE), _own_cpus(root)
+    take_cpus = _own_cpus(root)
     host.node_sysfs = options.act_on_node
     if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(BOOT_STATE):
         raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", "bad_option")
@@ -108,8 +111,7 @@ def _notify(manager: Optional[str], message: str) -> None:
 
 def _own_cpus(root: Root) -> Callable[[], None]:
     """Each round takes them again, since pinning loses a CPU that is offline, and it would then count as reserved."""
-    listed = re.search(r"(?m)^Cpus_allowed_list:\s*(\S+)", root.text("proc/self/status") or "")
-    allowed = parse_cpu_list(listed.group(1)) if listed else os.sched_getaffinity(0)
+    allowed = allowed_cpus(root, "self") or os.sched_getaffinity(0)
 
     def take() -> None:
         with suppress(OSError, ValueError):

@@ -115,15 +115,21 @@ def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
 
 def _key(host: Host) -> str:
     """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
-    parts = [host.cause, host.advice.target or host.advice.action]
+    advice = host.advice
+    settings = advice.settings or {}
+    parts = [host.cause, settings.get("name") or advice.target or advice.action]
     if host.is_saved:
         parts.append("saved")
     elif host.is_refused:
         parts.append("refused")
     elif host.is_contained:
         parts.append("container")
-    elif host.advice.action == "persist" and not host.fixable:
+    elif advice.action in ("switch", "persist") and "name" in settings:
         parts.append("named")
+    elif advice.action == "switch" and advice.settings is None:
+        parts.append("unprovable")
+    elif advice.action == "fall_back" and settings:
+        parts.append("persisted")
     return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(filter(None, parts)))[:120]
 
 

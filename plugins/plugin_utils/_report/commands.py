@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._display.text import printable
+from ...module_utils._front_end import as_typed
 from .._patterns import pattern_of
+from .._variables import PREFIX
 from .causes import Cause
 
 CAUSES_DIRECTORY = "by-cause"
@@ -61,7 +63,8 @@ class Invocation:
 
 def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     host = cause.sample
-    action, target = host.advice.action, host.advice.target
+    action = host.advice.action
+    settings = host.advice.settings
 
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
@@ -72,17 +75,14 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
     if host.is_refused:
         return step("Test the TSC again", ["ansible", "all"], "--become", "-m", "timekeeping.linux.time_warp_test")
-    if action == "fall_back":
-        return step("Plan to switch away from tsc", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
+    if settings is not None:
+        purpose = "Plan to switch away from tsc" if action == "fall_back" else "Plan the fix"
+        variables = [
+            word for name, value in settings.items() for word in extra_variable(PREFIX + name, as_typed(value))
+        ]
+        return step(purpose, REMEDIATE, "--become", "--check", *variables)
     if host.state == "wrong" and action != "boot_args":
         return step("Measure it again", AUDIT, "--become", "-e", "clocksource_audit_rate=true")
-    if action in ("switch", "verify"):
-        return step("Plan the fix", REMEDIATE, "--become", "--check")
-    if action == "persist" and host.fixable:
-        return step("Plan the fix", REMEDIATE, "--become", "--check", "-e", "clocksource_persist=true")
-    if action in ("boot_args", "persist") and target:
-        named = ("-e", f"clocksource_name={target}", "-e", "clocksource_persist=true")
-        return step("Plan the fix", REMEDIATE, "--become", "--check", *named)
     if action == "boot_args" and cause.code == "vdso_disabled":
         edit = ("-m", "timekeeping.linux.kernel_args", "-a", "remove=vdso")  # however each host spells its value
         return step("Preview the edit", ["ansible", "all"], "--become", "--check", "--diff", *edit)

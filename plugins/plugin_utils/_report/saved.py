@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ...module_utils._diagnosis.facts import diagnose, published
 from ...module_utils._errors import TimekeepingError
-from ...module_utils._logs.saved import observe_saved
+from ...module_utils._saved.observe import observe_saved
 from .commands import short_path
 from .host import Host
 

@@ -8,11 +8,13 @@ from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._change.codes import Code
-from ...module_utils._change.settings import HOOKS, Settings, require_valid_guard
+from ...module_utils._change.settings import HOOKS, Settings
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._host.machine import parse_cpu_list
+from ...module_utils._host.records import Guard
 from ...module_utils._host.source_names import SOURCE_NAME
 from ...module_utils._limits import MAX_OFFSET, SETTLE, WARP_DURATION, require_between
+from ...module_utils._units.guard_options import require_valid_guard
 from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS, near_misses
 
 FindHook = Callable[[str, str], str]  # from a variable's name and value to the path of a task file that loads
@@ -35,10 +37,11 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
     empty = [name for name, value in given.items() if value is None and name.removeprefix(PREFIX) not in MAY_BE_EMPTY]
     if empty:
         raise bad_variables(f"{', '.join(empty)} has no value. Give it one, or leave it out.")
-    values = {name.removeprefix(PREFIX): value for name, value in _validated(ROLE_OPTIONS, given).items()}
+    values = {
+        name.removeprefix(PREFIX): value for name, value in _validated(ROLE_OPTIONS, with_empty_metrics(given)).items()
+    }
     values |= {name: _auto_or_boolean(name, values[name]) for name in ("tsc_reliable", "guard")}
     values["warp_test"] = _warp_test(values["warp_test"])
-    values["guard_metrics"] = values["guard_metrics"] or ""
     values["opt_out"] |= OPT_OUT in near_misses(defined).values()
     for hook in HOOKS:
         values[hook] = find_hook(PREFIX + hook, values[hook]) if values[hook] else ""
@@ -47,6 +50,11 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
     if problem:
         raise bad_variables(problem)
     return settings
+
+
+def with_empty_metrics(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A metrics file that is set to nothing means none, while one that is not set keeps the installed guard's."""
+    return {name: "" if name == f"{PREFIX}guard_metrics" and value is None else value for name, value in given.items()}
 
 
 def _validated(spec: Mapping[str, Any], given: Mapping[str, Any], context: str = "") -> dict[str, Any]:
@@ -82,7 +90,7 @@ def _problems(settings: Settings) -> Iterator[str]:
         require_between("clocksource_max_offset", settings.max_offset, *MAX_OFFSET)
         require_between("clocksource_settle", settings.settle, *SETTLE)
         require_between("clocksource_warp_test.duration", settings.warp_test.get("duration"), *WARP_DURATION)
-        require_valid_guard(settings.asked_guard, f"{PREFIX}guard_")
+        require_valid_guard(Guard(**settings.guard_options), f"{PREFIX}guard_")
         parse_cpu_list(",".join(map(str, settings.warp_test.get("cpus", [0]))))
     except TimekeepingError as error:
         yield str(error)

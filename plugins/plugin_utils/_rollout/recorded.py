@@ -9,7 +9,7 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from .._role.settings import bad_variables, read_settings
+from .._role.settings import bad_variables, read_settings, with_empty_metrics
 from .._role.variables import HOOK_VARIABLES
 from .._variables import OPT_OUT, PREFIX, ROLE_OPTIONS
 from .batches import parse_sizes
@@ -62,7 +62,7 @@ def complete(values: Values) -> Values:
     """Checked and converted, and with every default, since a later version may have other defaults."""
     of_role = {name: value for name, value in values.items() if name in ROLE_OPTIONS}
     read_settings(of_role, (), _as_named)
-    converted = ArgumentSpecValidator(ROLE_OPTIONS).validate(of_role).validated_parameters
+    converted = ArgumentSpecValidator(ROLE_OPTIONS).validate(with_empty_metrics(of_role)).validated_parameters
     own = {**OWN_DEFAULTS, **values}
     return {
         **{name: converted.get(name) for name in ROLE_OPTIONS},
@@ -79,7 +79,7 @@ def replay(planned: Values, given: Values) -> Values:
 
     A hook may have moved, since its content is compared. A host may opt out at any time.
     """
-    before, merged = complete(planned), complete({**planned, **given})
+    before, merged = complete(without_unset(planned)), complete({**without_unset(planned), **given})
     meant, now = _meaning(before), _meaning(merged)
     for name in given:
         moved_hook = name in HOOK_VARIABLES and meant[name] and now[name]

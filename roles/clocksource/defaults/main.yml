@@ -1,5 +1,6 @@
 ---
 # With these the role changes nothing. meta/argument_specs.yml describes each.
+# The guard's settings and clocksource_max_offset have no default here: one that is not set keeps the installed guard's.
 clocksource_state: present
 clocksource_name: auto
 clocksource_runtime: false
@@ -10,6 +11,7 @@ clocksource_warp_test: {}
 clocksource_accept_inconclusive: false
 clocksource_trust_demoted_tsc: false
 clocksource_allow_sealed_boot: false
+clocksource_clear_fallback: false
 clocksource_settle: 1.5
 clocksource_reboot: false
 clocksource_reboot_timeout: 600
@@ -18,11 +20,6 @@ clocksource_after_reboot: ""
 clocksource_before_change: ""
 clocksource_after_change: ""
 clocksource_guard: auto
-clocksource_guard_interval: 5
-clocksource_guard_action: fall_back
-clocksource_guard_switch: false
-clocksource_guard_metrics: auto
 clocksource_native_code: true
-clocksource_max_offset: 1.0
 clocksource_fail_on_refusal: true
 clocksource_opt_out: false

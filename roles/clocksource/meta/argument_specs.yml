@@ -11,7 +11,7 @@ argument_specs:
       - It leaves the variable C(clocksource_result). Every change needs root.
     options:
       clocksource_state:
-        description: V(absent) undoes the role's changes to the running clocksource and the boot files, and removes the guard.
+        description: V(absent) undoes the role's changes to the running clocksource and the boot files, and removes the guard. A fallback stays.
         type: str
         choices: [present, absent]
         default: present
@@ -38,14 +38,14 @@ argument_specs:
         description:
           - Whether to write C(tsc=reliable), which turns off the kernel's checks of the TSC. V(auto), V(true) or V(false).
           - V(auto) does so after a passed test, for an invariant TSC or on Xen HVM, except when leaving a slow kvm-clock.
-            It never does for a CPU with C(tsc_adjust), while a CPU is offline, or without a guard that can fall back.
+            It never does for a CPU with C(tsc_adjust), while a CPU is offline or reserved, or without a guard that can fall back.
           - V(true) is refused where the kernel repaired the TSC at boot. V(false) removes one that the role wrote.
         type: raw
         default: auto
       clocksource_warp_test:
         description:
-          - A dictionary of options for M(timekeeping.linux.time_warp_test), which runs before every move to tsc and verifies each switch.
-          - It takes C(duration), C(cpus) and C(include_isolated). Leaving a CPU out makes the test inconclusive.
+          - A dictionary of options for M(timekeeping.linux.time_warp_test), which assesses the host, runs before every move to tsc, and verifies each switch.
+          - It takes C(duration), C(cpus) and C(include_isolated). Leaving a CPU out makes the test of tsc inconclusive.
         type: raw  # the role checks it, since Ansible's own check crashes on a value that is no dictionary
         default: {}
       clocksource_accept_inconclusive:
@@ -65,6 +65,14 @@ argument_specs:
         type: bool
         default: false
         version_added: 2.0.0
+      clocksource_clear_fallback:
+        description:
+          - Say that the platform is repaired after a fallback. The TSC is tested again, and only if it passes is the
+            fault forgotten, for every clocksource that it lists. The run then goes on as the other variables ask.
+          - Give it for one run, with C(-e). In a nightly run, a fault that comes and goes would be cleared every night.
+        type: bool
+        default: false
+        version_added: 3.0.0
       clocksource_settle:
         description: The seconds for which a switch must hold before it is verified.
         type: float
@@ -98,34 +106,32 @@ argument_specs:
       clocksource_guard:
         description:
           - Whether to install the guard, a systemd service that keeps checking the clock, with the command-line tool.
-          - V(auto) installs it where the role moves onto, or persists, a TSC that no kernel watchdog will check. One that
-            comes with a live switch alone ends with that boot. A guard that is there keeps the settings that you do not set.
+          - V(auto) installs it where the role moves onto, or persists, a TSC that no kernel watchdog will check. It stays
+            until an undo. A guard that is there is updated, and keeps each setting that you do not set.
           - V(true) is a change by itself. V(false) leaves an installed guard as it is, and only O(clocksource_state=absent) removes it.
         type: raw
         default: auto
         version_added: 1.1.0
       clocksource_guard_interval:
-        description: The seconds between two rounds of the guard, from 5 to 86400.
+        description: The seconds between two rounds of the guard, from 5 to 86400. A new guard takes 5.
         type: int
-        default: 5
         version_added: 1.1.0
       clocksource_guard_action:
-        description: On a TSC that is proved wrong, V(fall_back) moves to the best clocksource that passes. V(report) only logs.
+        description:
+          - On a TSC that is proved wrong, V(fall_back) moves to the best clocksource that passes. V(report) only logs.
+            A new guard takes V(fall_back).
         type: str
         choices: [fall_back, report]
-        default: fall_back
         version_added: 1.1.0
       clocksource_guard_switch:
-        description: From the next boot on, the guard makes the switch that V(auto) would, after the warp test.
+        description: From the next boot on, the guard makes the switch that V(auto) would, after the warp test. A new guard does not.
         type: bool
-        default: false
         version_added: 1.1.0
       clocksource_guard_metrics:
         description:
           - A file that ends in C(.prom), in the directory of node_exporter's textfile collector. Empty means none.
-          - V(auto) takes that directory from the configuration of the host's node_exporter, if it has one.
+          - V(auto) takes that directory from the configuration of the host's node_exporter, if it has one. A new guard takes V(auto).
         type: str
-        default: auto
         version_added: 1.1.0
       clocksource_native_code:
         description:
@@ -138,10 +144,10 @@ argument_specs:
         version_added: 1.1.0
       clocksource_max_offset:
         description:
-          - The seconds that the wall clock may be ahead or behind. The audit and the guard use it too.
+          - The seconds that the wall clock may be ahead or behind. The audit and the guard use it too. Where it is not
+            set, the limit is 1, and an installed guard keeps its own.
           - A larger offset is reported as wrong time, and never causes, refuses or stops a change.
         type: float
-        default: 1.0
         version_added: 2.0.0
       clocksource_fail_on_refusal:
         description: V(false) only records a refusal in C(clocksource_result).

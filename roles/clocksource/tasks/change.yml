@@ -19,7 +19,7 @@
 
     - name: Drain, reboot, verify and undrain
       ansible.builtin.include_tasks: reboot.yml
-      when: __clocksource_run.next in ['reboot', 'undrain']
+      when: __clocksource_run.next in ['reboot', 'after_reboot']
 
     - name: Check the host's health
       ansible.builtin.include_tasks:

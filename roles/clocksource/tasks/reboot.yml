@@ -28,7 +28,7 @@
     apply:
       ignore_unreachable: false
       ignore_errors: false
-  when: __clocksource_run.next == 'undrain'
+  when: __clocksource_run.next == 'after_reboot'
 
 - name: Record that the host is back in service
   timekeeping.linux.clocksource_engine:

@@ -6,7 +6,6 @@ import io
 import json
 from unittest import mock
 
-from ansible_collections.timekeeping.linux.plugins.module_utils._change.codes import Next
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.engine import Engine
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.phases import CONTINUES_FROM
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
@@ -14,7 +13,8 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._change.settings
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NativeLoader
 from ansible_collections.timekeeping.linux.plugins.module_utils._plain import plain
-from ansible_collections.timekeeping.linux.plugins.module_utils._tool import change, compare, main
+from ansible_collections.timekeeping.linux.plugins.module_utils._record.model import Stage
+from ansible_collections.timekeeping.linux.plugins.module_utils._tool import change, main
 
 from tests.support.simulator.modules import noting_boot_edits, run_module
 
@@ -22,11 +22,11 @@ HOOKS = {"before_reboot": "drain.yml", "after_reboot": "undrain.yml"}
 CHANGE_HOOKS = {"before_change": "drain.yml", "after_change": "undrain.yml"}
 # At each stop: the hook that runs, and whether it drains the host or brings it back.
 STOPS = {
-    Next.BEFORE_CHANGE: ("before_change", True),
-    Next.REBOOT: ("before_reboot", True),
-    Next.UNDRAIN: ("after_reboot", False),
-    Next.AFTER_CHANGE: ("after_change", False),
-    Next.SOAK: (None, None),
+    Stage.BEFORE_CHANGE: ("before_change", True),
+    Stage.REBOOT: ("before_reboot", True),
+    Stage.AFTER_REBOOT: ("after_reboot", False),
+    Stage.AFTER_CHANGE: ("after_change", False),
+    Stage.SOAK: (None, None),
 }
 
 
@@ -52,17 +52,15 @@ def run_role(host, call=None, check_mode=False, soaks=False, approval=None, **se
         hook, drains = STOPS[stop]
         failure = call("simulated_hook", {"drained": drains}, False).get("msg") if settings.get(hook) else None
         phase = "failed" if failure else next(name for name, stops in CONTINUES_FROM.items() if stops == [stop])
-        if phase == "rebooted":
-            failure, progress["next"] = call("simulated_reboot", {}, False).get("msg"), Next.VERIFY_REBOOT
-        run = {"progress": progress, "failure": failure}
+        reboot_error = call("simulated_reboot", {}, False).get("msg") if phase == "rebooted" else None
+        run = {"progress": progress, "hook_error": failure, "reboot_error": reboot_error}
 
 
 def run_tool(host, *arguments):
     """The exit status of `timekeeping fix`, `undo` or `compare`, and what it prints."""
-    seams = {"Host": host.for_engine, "Root": lambda: host.root}
     with (
-        mock.patch.multiple(change, **seams, signal=mock.Mock()),
-        mock.patch.multiple(compare, **seams),
+        host.in_place_of_this_machine(),
+        mock.patch.object(change, "signal"),
         noting_boot_edits(host),
         contextlib.redirect_stdout(io.StringIO()) as out,
     ):

@@ -12,18 +12,14 @@ import shutil
 import subprocess
 import uuid
 from pathlib import Path
+from unittest import mock
 
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.host import Host
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
-from ansible_collections.timekeeping.linux.plugins.module_utils._errors import system_errors
 from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import ANSIBLE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args, tsc_disabled_by
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import read_machine
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.observe import observe
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.record_files import read_record
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT, DIRECTORY
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.units import BOOT_SCRIPT, read_boot_unit
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.native import NATIVE_CODE_OFF, NativeLoader
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.cpus import (
     online_cpus,
@@ -37,7 +33,12 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.ev
     judge,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.source import Scale
+from ansible_collections.timekeeping.linux.plugins.module_utils._observe import live
+from ansible_collections.timekeeping.linux.plugins.module_utils._observe.files import observe
+from ansible_collections.timekeeping.linux.plugins.module_utils._record.reading import read_record
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.log_scan import scan_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._units.installed import SELECT_SCRIPT, read_boot_unit
 
 from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, probe, write_files
 from tests.support.simulator.checker import SimulatedChecker
@@ -182,7 +183,7 @@ class SimulatedHost:
         """The real script. The sysfs file's time shows whether it wrote there."""
         place = self.directory if unit.follows_fallback else self.directory / DIRECTORY
         os.utime(self.directory / CURRENT, (0, 0))
-        subprocess.run(["sh", self.directory / BOOT_SCRIPT, unit.source, place], capture_output=True, check=True)
+        subprocess.run(["sh", self.directory / SELECT_SCRIPT, unit.source, place], capture_output=True, check=True)
         if (self.directory / CURRENT).stat().st_mtime:
             self.write_override(self.current())
 
@@ -286,38 +287,50 @@ class SimulatedHost:
     def facts(self):
         return published(diagnose(self.observe()._replace(checks=SimulatedChecker(self).discipline())))
 
-    def for_engine(self, root=None, loader=None, front=ANSIBLE, pace=None):
-        """It has the signature of the class that it stands in for."""
-        return EngineHost(self, loader or NativeLoader(), front)
+    def in_place_of_this_machine(self):
+        """The product's one way to the machine that it runs on leads here meanwhile."""
+        return mock.patch.object(live, "Instruments", lambda loader: SimulatedInstruments(self, loader))
+
+    def for_engine(self, loader=None, front=ANSIBLE):
+        with self.in_place_of_this_machine():
+            return Host(loader or NativeLoader(), front)
 
 
-class EngineHost(Host):
-    """The engine's host with a simulated kernel. Its files and its locks are real."""
+class SimulatedInstruments:
+    """A simulated kernel. The files and the locks are real."""
 
-    def __init__(self, simulated, loader, front):
-        super().__init__(simulated.root, loader, front)
-        self._simulated, self.checker = simulated, SimulatedChecker(simulated)
+    def __init__(self, simulated, loader):
+        self.root, self._simulated, self._loader = simulated.root, simulated, loader
 
-    def _observe(self, log):
+    def observe(self, log):
         self._simulated.logs_read += log is None
         seen = self._simulated.observe()
         return seen._replace(log=log or seen.log)
 
-    def warp_test(self, source, pace=None, duration=None, **options):
+    def discipline(self):
+        return self.checker().discipline()
+
+    def checker(self):
+        return SimulatedChecker(self._simulated)
+
+    def warp_test(self, source, options, pace, meanwhile):
         self._simulated.brief_tests += pace is not None
         if pace and self._simulated.state["slow_to_wake"]:
             return inconclusive_result("The two sides never met.", [])
-        if not self.loader.allowed:
+        if not self._loader.allowed:
             return inconclusive_result(NATIVE_CODE_OFF, [])
         with self._simulated.event("warp_test"):
-            return self._simulated.warp_test(source, **options)
+            return self._simulated.warp_test(source, options.get("cpus"), options.get("include_isolated"))
 
-    def write_override(self, name):
-        with system_errors(), self._simulated.event("switch"):
+    def benchmark(self, calls):
+        return {"benchmark_error": "A simulated host has no costs."}
+
+    def write_override(self, path, name):
+        with self._simulated.event("switch"):
             self._simulated.write_override(name)
 
-    def holds(self, name, settle_s):
-        return super().holds(name, 0)
+    def sleep(self, seconds):
+        pass
 
     def uptime(self):
         return self._simulated.now

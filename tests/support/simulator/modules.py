@@ -8,7 +8,6 @@ from unittest import mock
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot import editor
 
-from tests.support.simulator.checker import SimulatedChecker
 from tests.support.simulator.host import Killed
 
 MODULES = {
@@ -30,12 +29,13 @@ class Module:
         if validation.error_messages:
             self.fail_json(msg=str(validation.error_messages))
         self.params, self.check_mode, self._diff = validation.validated_parameters, check_mode, True
+        self._warnings = []
 
     def warn(self, message):
-        pass
+        self._warnings.append(message)
 
     def exit_json(self, **result):
-        raise Exited(result)
+        raise Exited({**result, "warnings": self._warnings} if self._warnings else result)
 
     def fail_json(self, **result):
         raise Exited({**result, "failed": True})
@@ -87,21 +87,13 @@ def _reboot(host):
 
 
 def _run_main(host, module, arguments, check_mode):
-    # Every way from a module to the machine that it runs on.
-    seams = {
+    stand_ins = {
         "AnsibleModule": lambda **options: Module(arguments, check_mode, **options),
-        "Root": lambda directory="/": host.root,
-        "Host": host.for_engine,
+        "Root": lambda directory: host.root,  # the option root, of the modules that can work on an image
         "signal": mock.Mock(),
-        "probe_clock": lambda *arguments: None,
-        "Checker": lambda loader: SimulatedChecker(host),
-        "run_warp_test": lambda source, loader: host.for_engine(loader=loader).warp_test(source),
-        "benchmark": lambda loader: {"benchmark_error": "A simulated host has no costs."},
-        "observe_live": lambda probe: host.observe(),
     }
-    assert hasattr(module, "Root") or module is MODULES["facts"], f"{module} would run on this machine"
-    present = {seam: value for seam, value in seams.items() if hasattr(module, seam)}
-    with mock.patch.multiple(module, **present), noting_boot_edits(host):
+    present = {name: value for name, value in stand_ins.items() if hasattr(module, name)}
+    with host.in_place_of_this_machine(), mock.patch.multiple(module, **present), noting_boot_edits(host):
         try:
             module.main()
         except Exited as exited:

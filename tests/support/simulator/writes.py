@@ -2,13 +2,14 @@
 
 import contextlib
 import errno
+import itertools
 import os
 import shutil
 from unittest import mock
 
-from tests.support.simulator.host import EngineHost, Killed, SimulatedHost
+from tests.support.simulator.host import Killed, SimulatedHost, SimulatedInstruments
 
-PLACES = ((os, "replace"), (os, "unlink"), (os, "symlink"), (EngineHost, "write_override"))
+PLACES = ((os, "replace"), (os, "unlink"), (os, "symlink"), (SimulatedInstruments, "write_override"))
 
 
 @contextlib.contextmanager
@@ -52,6 +53,18 @@ def refusing(*parts, number=errno.ENOSPC):
     def around(what, write):
         if any(part in what for part in parts):
             raise OSError(number, os.strerror(number))
+        write()
+
+    return around_writes(around)
+
+
+def failing_from(number, count):
+    """`count` writes in a row fail, beginning with this one."""
+    numbers = itertools.count()
+
+    def around(what, write):
+        if number <= next(numbers) < number + count:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
         write()
 
     return around_writes(around)

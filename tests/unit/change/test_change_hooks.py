@@ -107,10 +107,21 @@ def test_a_drained_host_stays_on_record_across_a_reboot(new_host):
     assert (run_role(host, **NOW)["resumed"], host.state["drained"]) == (True, False)
 
 
+def test_a_half_made_change_is_rolled_back_before_the_first_hook(new_host):
+    host = new_host(current="hpet", lost_at="boot_edit")
+    before = host.files()
+    run_role(host, persist=True, **NOW)
+    host.reconnect()
+    result = run_role(host, hook_that("fails", host, BEFORE), persist=True, **NOW)
+    assert (outcome(result), result["pending"], host.current()) == ("failed hook_failed", False, "hpet")
+    assert {path for path in host.files() if "/run/" not in str(path)} == set(before)
+    assert outcome(run_role(host, persist=True, **NOW)) == "changed persisted"
+
+
 def test_a_failing_first_hook_keeps_an_interrupted_change_on_record(new_host):
     host = new_host(current="hpet", lost_at="boot_edit")
     run_role(host, persist=True, **NOW)
     host.reconnect()
-    result = run_role(host, hook_that("fails", host, BEFORE), persist=True, **NOW)
+    result = run_role(host, hook_that("fails", host, BEFORE), **UNDO)
     assert (outcome(result), result["pending"], bool(host.facts()["pending"])) == ("failed hook_failed", True, True)
-    assert outcome(run_role(host, persist=True, **NOW)) == "changed persisted"
+    assert (outcome(run_role(host, **UNDO)), host.current()) == ("changed reverted", "hpet")

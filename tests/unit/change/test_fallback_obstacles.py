@@ -12,9 +12,10 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._errors import T
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage.lock import locked
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage.places import RECORD, RECORD_LOCK, RUN_LOCK
 
-from tests.support.hosts import write_files
+from tests.support.hosts import ADJUSTABLE, write_files
 from tests.support.simulator.engine import outcome, run_role, run_tool
 from tests.support.simulator.guard import SimulatedGuard
+from tests.support.simulator.life import BOOT_SERVICE, lasting_files
 from tests.support.simulator.writes import refusing
 
 NOW = {"runtime": True}
@@ -160,17 +161,19 @@ def test_a_dead_controller_stops_no_test_and_its_change_does_not_return_to_tsc(n
 
 @pytest.mark.parametrize("mover", MOVERS)
 @pytest.mark.parametrize("method", ["bootloader", "service"])
-def test_undo_removes_all_that_we_installed_and_keeps_the_source_and_the_record(new_host, mover, method):
+def test_undo_keeps_only_the_source_the_record_and_the_boot_service(new_host, mover, method):
     host, untouched = fixed(new_host, method, sources=["tsc", "hpet"], current="hpet"), new_host()
     MOVERS[mover](host)
     host.update(skewed=False)
     boots, result = host.state["boots"], run_role(host, reboot=True, **UNDO)
     assert (outcome(result), host.current(), host.state["boots"]) == ("changed reverted", "hpet", boots)
-    assert "keeps the next boot off tsc" in result["warnings"][-1]
-    extra = {str(path.relative_to(host.directory)) for path in host.files()} - {
-        str(path.relative_to(untouched.directory)) for path in untouched.files()
-    }
-    assert (host.boot_line, {name for name in extra if not name.startswith("run/")}) == (untouched.boot_line, {RECORD})
+    assert ("boot service" in result["warnings"][-1], result["reboot_required"]) == (True, False)
+    extra = {name for name in lasting_files(host) if name not in lasting_files(untouched)}
+    assert (host.boot_line, {name for name in extra if not BOOT_SERVICE.search(name)}) == (
+        untouched.boot_line,
+        {RECORD},
+    )
+    assert source_after_reboot(host) == "hpet"
     assert run_role(host, **UNDO)["outcome"] == "unchanged"
 
 
@@ -184,7 +187,7 @@ def test_auto_never_moves_to_a_source_that_failed_in_a_fallback(new_host):
     host = new_host(sources=["tsc", "kvm-clock", "hpet"], derived_from_tsc=["kvm-clock"], skewed=True)
     run_role(host, **NOW)
     host.update(skewed=False)
-    assert (outcome(run_role(host, **NOW)), host.facts()["advice"]["fixable"]) == ("refused tsc_fallback", False)
+    assert (outcome(run_role(host, **NOW)), host.facts()["advice"]["fixable"]) == ("unchanged tsc_fallback", False)
 
 
 def test_a_source_that_fails_only_later_is_left_in_its_turn(new_host):
@@ -223,3 +226,30 @@ def test_a_live_switch_and_its_undo_need_no_var(new_host):
     with refusing("/var/", "/etc/", number=errno.EROFS):
         assert (outcome(run_role(host, **NOW)), host.current()) == ("changed switched", "tsc")
         assert (outcome(run_role(host, **UNDO)), host.current()) == ("changed reverted", "hpet")
+
+
+def test_the_guard_of_a_live_switch_needs_no_var_either(new_host):
+    host = new_host(current="hpet", flags=ADJUSTABLE)
+    with refusing("/var/", number=errno.EROFS):
+        assert (outcome(run_role(host, **NOW)), bool(host.facts()["guard"])) == ("changed switched", True)
+        assert (outcome(run_role(host, **UNDO)), host.facts()["guard"]) == ("changed reverted", None)
+
+
+@pytest.mark.parametrize("obstacle", ["damaged", "full"])
+def test_the_guard_records_a_fallback_once_it_can(new_host, obstacle):
+    guard = SimulatedGuard(host := fixed(new_host))
+    record = (host.directory / RECORD).read_text()
+    (host.directory / RECORD).write_text("{" if obstacle == "damaged" else record)
+    with refusing(*["record.json"] * (obstacle == "full")):
+        for __ in range(2):
+            with pytest.raises(TimekeepingError, match="could not be recorded"):
+                guard.round()
+    (host.directory / RECORD).write_text(record)
+    guard.round()
+    assert source_after_reboot(host) == "hpet"
+
+
+def test_a_named_source_that_is_refused_does_not_keep_the_host_on_a_wrong_one(new_host):
+    result = run_role(host := new_host(skewed=True), name="hept", **NOW)
+    assert (outcome(result), host.current()) == ("changed fell_back", "hpet")
+    assert "cannot move to hept" in " ".join(result["warnings"])

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.result import Result
+from ansible_collections.timekeeping.linux.plugins.module_utils._version import VERSION
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.conclusion import unfixed_failure
 
 from tests.support.hosts import ADJUSTABLE, codes, write_files
@@ -35,6 +36,7 @@ def test_it_is_a_change_by_itself_that_only_absent_takes_back(new_host):
         "native_code": True,
         "max_offset": 1.0,
         "lasting": True,
+        "version": VERSION,
     }
     assert outcome(run_role(host, **settings)) == "unchanged already_guarded"
     assert outcome(run_role(host, runtime=True)) == "changed switched"
@@ -48,7 +50,7 @@ def test_it_comes_after_a_switch_and_goes_with_its_rollback(new_host):
     host = new_host(current="hpet")
     assert outcome(run_role(host, runtime=True, guard=True)) == "changed switched"
     assert host.facts()["guard"]
-    demoted = new_host(current="hpet", demote_on=2)
+    demoted = new_host(current="hpet", demote_on=1)
     result = run_role(demoted, runtime=True, guard=True, soaks=True)
     assert (outcome(result), demoted.facts()["guard"]) == ("rolled_back tsc_demoted", None)
 
@@ -105,7 +107,7 @@ def test_a_tsc_that_the_guard_left_does_not_keep_it_from_being_removed(new_host)
     SimulatedGuard(host).round()
     result = run_role(host, state="absent")
     assert (outcome(result), host.current(), host.facts()["guard"]) == ("changed reverted", "hpet", None)
-    assert "stays on hpet" in result["warnings"][-2]
+    assert "stays on hpet" in result["warnings"][-1]
 
 
 def test_a_tool_that_came_without_the_guard_stays(new_host):
@@ -118,7 +120,7 @@ def test_a_tool_that_came_without_the_guard_stays(new_host):
 @pytest.mark.parametrize(
     ("traits", "settings", "expected"),
     [
-        ({"flags": ADJUSTABLE}, {}, True),
+        ({"flags": ADJUSTABLE}, {}, False),  # the kernel chose it
         ({"flags": ADJUSTABLE, "current": "hpet"}, {}, False),  # it is installed
         ({"flags": ADJUSTABLE, "current": "hpet"}, {"guard": False}, True),
         ({"current": "hpet"}, {"persist": True, "tsc_reliable": True, "guard": False}, True),
@@ -127,7 +129,7 @@ def test_a_tool_that_came_without_the_guard_stays(new_host):
         ({"flags": ADJUSTABLE}, {"guard": True}, False),
     ],
 )
-def test_a_plan_recommends_it_for_a_tsc_with_no_watchdog(new_host, traits, settings, expected):
+def test_a_plan_recommends_it_for_a_move_to_a_tsc_with_no_watchdog(new_host, traits, settings, expected):
     assert recommends(run_role(new_host(**traits), check_mode=True, runtime=True, **settings)) == expected
 
 
@@ -156,18 +158,18 @@ def test_a_refused_host_that_has_its_guard_is_not_told_that_it_lacks_one(new_hos
 def words_and_guard(host):
     guard = host.facts()["guard"]
     words = [word for word in host.boot_line.split() if word.startswith(("clocksource=", "tsc="))]
-    return " ".join(words), guard and (guard["action"], "lasting" if guard["lasting"] else "this boot")
+    return " ".join(words), guard and guard["action"]
 
 
-ACTS, PERSIST = ("fall_back", "lasting"), {"persist": True}
+ACTS, PERSIST = "fall_back", {"persist": True}
 
 
 @pytest.mark.parametrize(
     ("traits", "settings", "words", "guard"),
     [
         ({}, {}, "", None),
-        ({"flags": ADJUSTABLE}, {}, "", ("fall_back", "this boot")),
-        ({"flags": ADJUSTABLE, "kernel": "5.10.0"}, {}, "", ("fall_back", "this boot")),  # it may have no watchdog
+        ({"flags": ADJUSTABLE}, {}, "", ACTS),
+        ({"flags": ADJUSTABLE, "kernel": "5.10.0"}, {}, "", ACTS),  # it may have no watchdog
         ({"flags": ADJUSTABLE}, {"guard": False}, "", None),
         ({"flags": ADJUSTABLE}, {"guard": True}, "", ACTS),
         ({"flags": ADJUSTABLE}, PERSIST, "clocksource=tsc", ACTS),
@@ -176,7 +178,7 @@ ACTS, PERSIST = ("fall_back", "lasting"), {"persist": True}
         ({}, PERSIST, "clocksource=tsc tsc=reliable", ACTS),
         ({}, PERSIST | {"guard": False}, "clocksource=tsc", None),
         ({}, PERSIST | {"guard_action": "report"}, "clocksource=tsc", None),
-        ({}, PERSIST | {"guard": True, "guard_action": "report"}, "clocksource=tsc", ("report", "lasting")),
+        ({}, PERSIST | {"guard": True, "guard_action": "report"}, "clocksource=tsc", "report"),
         ({}, PERSIST | {"tsc_reliable": False}, "clocksource=tsc", None),
         ({}, PERSIST | {"tsc_reliable": True, "guard": False}, "clocksource=tsc tsc=reliable", None),
         ({"files": {"usr/local/bin/timekeeping": "#!/bin/sh\n"}}, PERSIST, "clocksource=tsc", None),
@@ -193,29 +195,60 @@ def test_a_tsc_that_the_role_selects_is_watched(new_host, traits, settings, word
 
 
 @pytest.mark.parametrize("persist", [False, True])
-def test_without_systemd_it_switches_keeps_the_kernels_checks_and_says_so(new_host, persist):
-    host = new_host(current="hpet", flags=ADJUSTABLE)
+@pytest.mark.parametrize(
+    ("kernel", "settings", "source"), [("6.1.0", {}, "hpet"), ("6.1.0", {"guard": False}, "tsc"), ("5.10.0", {}, "tsc")]
+)
+def test_without_systemd_only_a_tsc_that_is_known_to_be_unwatched_is_refused(
+    new_host, kernel, settings, source, persist
+):
+    host = new_host(current="hpet", flags=ADJUSTABLE, kernel=kernel)
     (host.directory / "usr/lib/systemd/systemd").unlink()
-    result = run_role(host, runtime=True, persist=persist)
-    assert (host.current(), words_and_guard(host)) == ("tsc", ("clocksource=tsc" if persist else "", None))
-    assert any("guard cannot be installed" in warning and "systemd" in warning for warning in result["warnings"])
+    result = run_role(host, runtime=True, persist=persist, **settings)
+    words = "clocksource=tsc" if persist and source == "tsc" else ""
+    assert (host.current(), words_and_guard(host)) == (source, (words, None))
+    if source == "hpet":
+        assert (outcome(result), "clocksource_guard=false" in result["reason"]) == ("refused no_systemd", True)
+    else:
+        assert "No kernel watchdog" in result["warnings"][-1]
 
 
-def test_the_guard_of_a_live_switch_needs_only_run_and_ends_with_the_boot(new_host):
-    host = new_host(current="hpet", flags=ADJUSTABLE)
-    before = host.files()
-    run_role(host, runtime=True)
-    changed = {path for path, text in host.files().items() if before.get(path) != text}
-    assert {path.relative_to(host.directory).parts[0] for path in changed} == {"run", "sys"}
+def test_the_guard_of_a_live_switch_outlasts_it_until_an_undo(new_host):
+    host = new_host(sources=["hpet", "tsc"], flags=ADJUSTABLE)
+    run_role(host, runtime=True, guard_interval=30)
     host.boot()
-    assert host.facts()["guard"] is None
+    assert (host.current(), host.facts()["guard"]["interval"]) == ("hpet", 30)
+    assert (outcome(run_role(host, state="absent")), host.facts()["guard"]) == ("changed reverted", None)
 
 
-def test_persisting_makes_that_guard_last(new_host):
-    run_role(host := new_host(current="hpet", flags=ADJUSTABLE), runtime=True, guard_interval=30)
-    run_role(host, name="tsc", persist=True)
-    assert (words_and_guard(host)[1], host.facts()["guard"]["interval"]) == (ACTS, 30)
-    assert list((host.directory / "run/systemd/system").iterdir()) == []
+def test_what_a_guard_was_asked_to_do_outlasts_a_time_without_native_code(new_host):
+    host = new_host(files={"usr/bin/prometheus-node-exporter": "", "var/lib/prometheus/node-exporter/a.prom": ""})
+    run_role(host, guard=True, guard_action="report", guard_switch=True, guard_metrics="", native_code=False)
+    run_role(host, guard=True)
+    guard = host.facts()["guard"]
+    assert (guard["native_code"], guard["action"], guard["switch"], guard["metrics"]) == (True, "report", True, None)
+
+
+@pytest.mark.parametrize(
+    ("traits", "guard", "watcher"),
+    [
+        ({}, None, "kernel"),
+        ({"current": "hpet"}, {}, None),
+        ({"flags": ADJUSTABLE}, None, "nobody"),
+        ({"flags": ADJUSTABLE, "kernel": "5.10.0"}, None, None),
+        ({"flags": ADJUSTABLE}, {}, "guard"),
+        ({"flags": ADJUSTABLE}, {"action": "report"}, "nobody"),
+        ({"flags": ADJUSTABLE}, {"native_code": False}, "nobody"),
+        ({"flags": ADJUSTABLE, "files": {"sys/devices/system/cpu/nohz_full": "1"}}, {}, "nobody"),
+        ({"flags": ADJUSTABLE, "files": {"proc/1/status": "Cpus_allowed_list:\t0\n"}}, {}, "nobody"),
+    ],
+)
+def test_the_facts_say_who_watches_the_tsc(new_host, traits, guard, watcher):
+    host = new_host(**traits)
+    if guard is not None:
+        run_module(host, "clocksource_guard", guard)
+        assert host.facts()["tsc"]["watched_by"] != "guard"  # it has made no round yet
+        write_files(host.directory, {"run/timekeeping/guard-round": ""})
+    assert host.facts()["tsc"]["watched_by"] == watcher
 
 
 def test_the_guard_is_there_before_the_watchdog_is_turned_off(new_host):
@@ -242,7 +275,7 @@ def test_our_unguarded_tsc_reliable_gets_a_guard_or_goes(new_host, settings, exp
 def test_a_guard_that_only_reports_is_not_made_to_act(new_host):
     run_role(host := new_host(current="hpet"), guard=True, guard_action="report")
     run_role(host, runtime=True, persist=True)
-    assert words_and_guard(host) == ("clocksource=tsc", ("report", "lasting"))
+    assert words_and_guard(host) == ("clocksource=tsc", "report")
 
 
 def test_a_guard_without_a_round_in_three_intervals_is_silent(new_host):

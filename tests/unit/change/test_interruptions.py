@@ -111,16 +111,18 @@ def test_one_rerun_leaves_the_host_verified_or_as_it_was(new_host, tmp_path, sce
                 assert host.state["clock_passed"] == [host.state["boots"], host.current()], story
         else:
             assert (result["outcome"] in ("rolled_back", "refused"), skewed) == (True, True), story
-            assert configuration(host) == as_it_was, story
+            # Where the skew was measured twice on tsc, the boot service keeps later boots on the old source.
+            boot_service = as_it_was[0] if host.record().fallback else as_it_was[2]
+            assert configuration(host) == (*as_it_was[:2], boot_service, *as_it_was[3:]), story
 
 
 @pytest.mark.parametrize("scenario", ["persist", "reboot", "fixed: back to tsc"])
 def test_an_interrupted_rollback_is_finished(new_host, tmp_path, scenario):
     start, request = prepare(new_host, scenario)
-    # The watchdog strikes during the soak, when every part has been set.
+    # The watchdog strikes during the soak, when every part has been set. The last look is for the result.
     probe = copy_of(start, tmp_path / "probe")
     run_role(probe, soaks=True, **request)
-    start.update(demote_on=probe.state["looks_on_tsc"] - 1)
+    start.update(demote_on=probe.state["looks_on_tsc"] - 2)
     assert outcome(run_role(copy_of(start, tmp_path / "host"), soaks=True, **request)) == "rolled_back tsc_demoted"
 
     for host, moment in each_kill(start, tmp_path / "host", lambda host: run_role(host, soaks=True, **request)):
@@ -152,7 +154,9 @@ def test_one_rerun_finishes_a_fallback(new_host, tmp_path, first, traits):
         assert host.record().wrong == ["kvm-clock", "tsc"][-1 - ("sources" in traits) :], story
         if result:
             require_true(result, host, story)
-            assert (result["pending"], host.record().persisted, "tsc" in host.boot_line) == (False, None, False), story
+            assert not result["pending"], story
+        if result and result["code"] != "tsc_fallback":  # else the fallback had ended before this run
+            assert (host.record().persisted, "tsc" in host.boot_line) == (None, False), story
         host.boot()
         assert host.current() == "hpet", story
 

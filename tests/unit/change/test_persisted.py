@@ -1,17 +1,14 @@
 """Later runs on a host that the role has changed, also with the first release."""
 
-import json
-
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.record_files import MACHINE_UUID
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.machine import MACHINE_UUID
 
 from tests.support.boot import DROP_IN, RECORD, replace
-from tests.support.controller import REPOSITORY
 from tests.support.hosts import ADJUSTABLE, GUESS, REPAIR, VARIABLE, WATCHDOG, write_files
 from tests.support.simulator.engine import HOOKS, outcome, run_role
 from tests.support.simulator.host import ENTRY
+from tests.support.simulator.releases import left_by_release
 
-FIRST_RELEASE = REPOSITORY / "tests/fixtures/first_release/role"
 FIX = {"runtime": True, "persist": True}
 REBOOT = {"name": "tsc", "persist": True, "reboot": True}
 UNDO = {"state": "absent"}
@@ -20,19 +17,6 @@ RIVAL = 'GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT clocksource=hpe
 
 def words(host):
     return host.boot_line.split()[2:]
-
-
-def first_release_host(new_host, name, **traits):
-    """A host with the files that the first release left."""
-    host = new_host(**traits)
-    for path, content in json.loads((FIRST_RELEASE / f"{name}.json").read_text()).items():
-        if isinstance(content, str):
-            write_files(host.directory, {path: content})
-        else:
-            (host.directory / path).parent.mkdir(parents=True)
-            (host.directory / path).symlink_to(content["link"])
-    host.write_override("hpet" if name == "undone" else "tsc")
-    return host
 
 
 @pytest.mark.parametrize(
@@ -45,7 +29,7 @@ def first_release_host(new_host, name, **traits):
     ],
 )
 def test_the_first_releases_change_is_left_alone_and_undone_whole(new_host, name, settings, expected, line):
-    host = first_release_host(new_host, name)
+    host = left_by_release(new_host, "1.0.0", name)
     before = host.files()
     if name == "service":  # its unit would not follow a fallback
         assert run_role(host, **settings)["actions"] == ["Install a service that selects tsc at boot."]
@@ -67,14 +51,14 @@ def test_the_first_releases_change_is_left_alone_and_undone_whole(new_host, name
 
 
 def test_the_first_releases_undo_still_gets_its_reboot(new_host):
-    host = first_release_host(new_host, "undone")
+    host = left_by_release(new_host, "1.0.0", "undone")
     assert outcome(run_role(host, **UNDO)) == "unchanged awaits_reboot"
     assert (outcome(run_role(host, reboot=True, **UNDO)), host.state["boots"]) == ("changed reverted", 2)
 
 
 @pytest.mark.parametrize(("traits", "reliable"), [({"flags": ADJUSTABLE}, None), ({}, False)], ids=["auto", "false"])
 def test_the_first_releases_tsc_reliable_is_taken_out_and_tsc_stays(new_host, traits, reliable):
-    host = first_release_host(new_host, "rebooted", **traits)
+    host = left_by_release(new_host, "1.0.0", "rebooted", **traits)
     result = run_role(host, tsc_reliable=reliable, **FIX)
     assert (outcome(result), result["reboot_required"]) == ("changed persisted", True)
     assert (words(host), host.current()) == (["clocksource=tsc"], "tsc")
@@ -86,7 +70,7 @@ def test_the_first_releases_tsc_reliable_is_taken_out_and_tsc_stays(new_host, tr
 
 
 def test_the_role_never_reboots_into_a_skipped_repair(new_host):
-    host = first_release_host(new_host, "persisted", flags=ADJUSTABLE, log=[REPAIR])
+    host = left_by_release(new_host, "1.0.0", "persisted", flags=ADJUSTABLE, log=[REPAIR])
     refused = run_role(host, reboot=True, tsc_reliable=True, **FIX)
     assert (outcome(refused), host.state["boots"]) == ("refused tsc_needs_repair", 1)
     assert outcome(run_role(host, reboot=True, **FIX)) == "changed persisted"
@@ -213,7 +197,13 @@ def test_a_rerun_with_other_variables_verifies_first_and_never_finishes_what_it_
         host.reconnect()
     assert outcome(run_role(whole, name="tsc", **FIX)) == "changed persisted"
     assert (whole.state["clock_passed"], words(whole)[0]) == ([1, "tsc"], "clocksource=tsc")
-    assert (outcome(run_role(half, runtime=True)), half.current(), words(half)) == ("rolled_back abandoned", "hpet", [])
+    result = run_role(half, runtime=True)
+    assert (outcome(result), result["resumed"], half.current(), words(half)) == ("changed switched", True, "tsc", [])
+    assert (half.record().persisted, half.facts()["guard"], "rolled back" in result["warnings"][-1]) == (
+        None,
+        None,
+        True,
+    )
 
 
 def test_check_mode_and_an_opt_out_report_an_unverified_change_and_leave_it(new_host):

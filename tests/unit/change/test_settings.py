@@ -22,7 +22,7 @@ def settings(defined=(), directory="/nonexistent", **variables):
 
 def test_the_defaults_the_spec_and_the_code_agree():
     options = yaml.safe_load((ROLE / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
-    assert {name: option["default"] for name, option in options.items()} == DEFAULTS
+    assert {name: option["default"] for name, option in options.items() if "default" in option} == DEFAULTS
     assert settings() == Settings()
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.units import BOOT_SCRIPT
+from ansible_collections.timekeeping.linux.plugins.module_utils._units.installed import SELECT_SCRIPT
 
 from tests.support.hosts import write_files
 from tests.support.simulator.engine import run_role
@@ -77,13 +77,10 @@ def test_a_container_is_refused(new_host):
     )
 
 
-def test_only_what_was_persisted_outlives_a_reboot(new_host):
+def test_revert_leaves_what_the_role_persisted(new_host):
     run_role(host := new_host(sources=XEN), name="tsc", runtime=True, persist=True, persist_method="service")
     host.boot()
-    assert not back(host)["changed"]
-    change = back(host, across_reboots=True)
-    assert (change["before"], change["after"], change["undone_this_boot"]) == ("tsc", "xen", True)
-    assert (host.state["override"], host.record().persisted) == ("", None)
+    assert (back(host)["changed"], host.current(), host.record().persisted.target) == (False, "tsc", "tsc")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +115,7 @@ def test_the_service_and_the_guard_share_the_unit(new_host, guard_goes_first):
     service(host, "acpi_pm")
     removals = [lambda: service(host, None), lambda: run_module(host, "clocksource_guard", {"state": "absent"})]
     removals[guard_goes_first]()
-    assert (host.root.exists(BOOT_SCRIPT), host.facts()["boot_service"]) == (
+    assert (host.root.exists(SELECT_SCRIPT), host.facts()["boot_service"]) == (
         True,
         "acpi_pm" if guard_goes_first else None,
     )
@@ -144,6 +141,6 @@ def test_the_service_refuses_what_could_not_work(new_host):
 def test_the_services_script(new_host, available, after, said):
     service(host := new_host(), "tsc")
     write_files(host.directory, {CURRENT: "xen\n", AVAILABLE: f"{available} \n"})
-    command = ["sh", host.directory / BOOT_SCRIPT, "tsc", host.directory]
+    command = ["sh", host.directory / SELECT_SCRIPT, "tsc", host.directory]
     assert said in subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert host.current() == after

@@ -44,7 +44,7 @@ def test_a_run_whose_change_was_taken_over_stops_and_touches_nothing(new_host, s
 
     result = run_role(host, call, **EVERY_STOP)
     assert (outcome(result), [host.files()]) == ("failed busy", left)
-    assert "taken it over" in result["reason"]
+    assert "has replaced this change" in result["reason"]
 
 
 def test_a_second_run_waits_for_the_first_and_then_plans_again(new_host, tmp_path):

@@ -3,12 +3,12 @@
 import types
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._change import verify
+from ansible_collections.timekeeping.linux.plugins.module_utils._change import evidence, verify
 from ansible_collections.timekeeping.linux.plugins.module_utils._change.settings import Settings
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import parse_facts
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._host.change_record import BootLine, Change, Setup
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.warp.evidence import inconclusive_result
+from ansible_collections.timekeeping.linux.plugins.module_utils._record.model import BootLine, Change, Setup
 
 from tests.support.hosts import GUESS, WATCHDOG, facts, probe
 
@@ -17,16 +17,16 @@ FAST = facts("tsc", "tsc hpet", live="vdso")
 UNREADABLE = {"source": None, "readable": False, "complete": False, "events": []}
 SWITCH = {"target": "tsc", "parts": ["source"]}
 PERSIST = {"target": "tsc", "boot_line": BootLine(["clocksource=tsc"], ["notsc"])}
-UNDO = {"request": {"state": "absent"}, "target": "hpet", "parts": ["source"]}
+UNDO = {"kind": "undo", "target": "hpet", "parts": ["source"]}
 
 
 def problem(stage, change, after, before=SLOW, clock="pass", **settings):
-    usual = {"request": {"state": "present"}, "parts": [], "boot_id": "first", "boot_line": None}
-    start = verify.starting_point(parse_facts(before))
+    usual = {"request": {}, "kind": "move", "parts": [], "boot_id": "first", "boot_line": None}
+    start = evidence.starting_point(parse_facts(before))
     change = Change("", "", code="", old=Setup(), new=Setup(), reboot_required=False, before=start, **(usual | change))
     after = parse_facts(after)._replace(boot_id="second" if stage == "rebooted" else "first")
     test = inconclusive_result("", [])._replace(verdict=clock)
-    host = types.SimpleNamespace(warp_test=lambda source: test, facts=lambda rate: after)
+    host = types.SimpleNamespace(warp_test=lambda source, options: test, facts=lambda rate: after)
     try:
         if stage == "soaked":
             verify.verify_soak(change, after)

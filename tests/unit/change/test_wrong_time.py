@@ -5,6 +5,7 @@ import pytest
 from tests.support.hosts import INVARIANT
 from tests.support.simulator.engine import outcome, run_role
 from tests.support.simulator.guard import SimulatedGuard
+from tests.support.simulator.life import lasting_files
 from tests.support.simulator.modules import run_module
 
 NOW = {"runtime": True}
@@ -100,23 +101,43 @@ def test_a_skew_during_the_soak_is_rolled_back(new_host):
     )
 
 
-@pytest.mark.parametrize("in_one_run", [True, False])
-def test_a_fallback_takes_back_the_arguments_and_lasts_until_tsc_is_named_and_passes(new_host, in_one_run):
+def test_a_fallback_takes_back_the_arguments_and_lasts_until_it_is_cleared(new_host):
     host = new_host(sources=["xen", "tsc"], log=["Hypervisor detected: Xen HVM"])
     original = host.boot_line
     run_role(host, reboot=True, **FIX)
     host.update(skewed=True)
-    if not in_one_run:
-        assert outcome(run_role(host, **NOW)) == "changed fell_back"
     assert outcome(run_role(host, reboot=True, **FIX)) == "changed fell_back"
     assert (host.current(), host.boot_line, host.state["boots"]) == ("xen", original, 2)
-    assert outcome(run_role(host, name="tsc", **FIX)) == "refused tsc_out_of_sync"
+    assert outcome(run_role(host, clear_fallback=True, **FIX)) == "refused tsc_out_of_sync"
 
     host.update(skewed=False)
     host.boot()
-    assert (run_role(host, **FIX)["outcome"], host.current()) == ("refused", "xen")
-    assert outcome(run_role(host, name="tsc", **NOW)) == "changed switched"
+    assert (outcome(run_role(host, name="tsc", **FIX)), host.current()) == ("unchanged tsc_fallback", "xen")
+    assert outcome(run_role(host, clear_fallback=True, **NOW)) == "changed switched"
     assert (host.current(), host.facts()["fallback"]) == ("tsc", None)
+
+
+@pytest.mark.parametrize(
+    ("traits", "settings", "expected", "source"),
+    [
+        ({}, {}, "changed reverted", "hpet"),
+        ({}, {"state": "absent"}, "changed reverted", "tsc"),
+        ({}, NOW | {"check_mode": True}, "changed switched", "hpet"),
+        ({"tsc_test": "inconclusive"}, NOW | {"accept_inconclusive": True}, "refused tsc_unproven", "hpet"),
+        (FAST_TSC, NOW, "refused clock_rate_wrong", "hpet"),
+        ({"clock_test": "fail"}, NOW, "rolled_back time_ran_backwards", "hpet"),
+    ],
+)
+def test_a_fault_is_forgotten_for_every_source_and_only_if_the_tsc_passes(new_host, traits, settings, expected, source):
+    host, untouched = new_host(skewed=True, derived_from_tsc=["kvm-clock"], sources=KVM["sources"]), new_host()
+    run_role(host, **NOW)
+    host.boot()
+    host.update(skewed=False, **traits)
+    result = run_role(host, clear_fallback=True, **settings)
+    is_cleared = result["outcome"] == "changed" and not result["check_mode"]
+    assert (outcome(result), host.current()) == (expected, source), result["reason"]
+    assert host.record().wrong == ([] if is_cleared else ["kvm-clock", "tsc"])
+    assert (lasting_files(host) == lasting_files(untouched)) == is_cleared
 
 
 @pytest.mark.parametrize(
@@ -154,7 +175,7 @@ def test_an_offset_is_a_warning_and_decides_nothing(new_host, current, expected)
 
 
 def test_a_host_that_somebody_took_off_a_wrong_rate_is_not_sent_back(new_host):
-    found = new_host(current="hpet", **FAST_TSC).for_engine().facts(checks=True)
+    found = new_host(current="hpet", **FAST_TSC).for_engine().facts({})
     assert (found.advice.code, found.advice.fixable, found.correctness.rate) == ("tsc_rate_wrong", False, "ok")
 
 

@@ -13,7 +13,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     Persisted,
     Statement,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.observe import observe_saved
 
 from tests.support.hosts import (
     ADJUSTABLE,

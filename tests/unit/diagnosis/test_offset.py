@@ -11,7 +11,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     OffsetReading,
     References,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure import daemon
+from ansible_collections.timekeeping.linux.plugins.module_utils._daemons import ask as daemon
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import Checker, daemon_shows_rate
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.plugin_utils import _controller_clock

@@ -42,8 +42,11 @@ def test_a_confirmed_warp_moves_the_host_for_good_and_the_audit_says_why(new_hos
     for __ in range(3):
         guard.round()
     run_role(host, runtime=True)  # it installs the boot unit, which this guard came without
-    assert (outcome(run_role(host, runtime=True)), host.current()) == ("refused tsc_fallback", "hpet")
-    assert (outcome(run_role(host, runtime=True, name="tsc")), host.state["override"]) == ("changed switched", "")
+    assert (outcome(run_role(host, runtime=True)), host.current()) == ("unchanged tsc_fallback", "hpet")
+    assert (outcome(run_role(host, runtime=True, clear_fallback=True)), host.state["override"]) == (
+        "changed switched",
+        "",
+    )
 
 
 @pytest.mark.parametrize(

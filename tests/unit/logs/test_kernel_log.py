@@ -5,8 +5,8 @@ import tracemalloc
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.live_log import combine, read_journal
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.log_scan import scan_log
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs.saved import observe_saved
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.log_scan import scan_log
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.observe import observe_saved
 
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG
 

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT
-from ansible_collections.timekeeping.linux.plugins.module_utils._logs import archive, log_text
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved import archive, log_text
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage.record import MAX_RECORD_BYTES
 
 from tests.support.hosts import (

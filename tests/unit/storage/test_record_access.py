@@ -6,8 +6,8 @@ import stat
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments
-from ansible_collections.timekeeping.linux.plugins.module_utils._change.recording import update
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import Fallback
+from ansible_collections.timekeeping.linux.plugins.module_utils._record.writing import update
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.module_utils._storage import record
 

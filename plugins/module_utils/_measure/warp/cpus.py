@@ -5,7 +5,7 @@ import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
 from ..._errors import TimekeepingError
-from ..._host.machine import parse_cpu_list, read_cpu_list
+from ..._host.machine import isolated_cpus, parse_cpu_list, read_cpu_list
 from ..._root import Root
 
 # Why a CPU was not tested.
@@ -40,10 +40,6 @@ def reserved_cpus(root: Root) -> Set[int]:
     """Those that are isolated, or that taskset, CPUAffinity= or a cpuset keeps from this process."""
     kept_from_us = online_cpus(root) - os.sched_getaffinity(0) if root.directory == "/" else set()
     return isolated_cpus(root) | kept_from_us
-
-
-def isolated_cpus(root: Root) -> Set[int]:
-    return read_cpu_list(root, "cpu/isolated") | read_cpu_list(root, "cpu/nohz_full")
 
 
 def select_cpus(online: Set[int], reserved: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:

@@ -1,0 +1,298 @@
+"""Takes one change through its stages, until it has ended or Ansible must act. The caller holds the host's lock."""
+
+from contextlib import suppress
+from typing import Callable, Optional
+
+from .._errors import Refusal, TimekeepingError
+from .._host.machine import read_boot_id
+from .._record import writing
+from .._record.model import FALLBACK, SOURCE, Change, Kind, Record, RollbackCause, Stage
+from .._rules import is_proved_wrong
+from . import fallback, verify
+from .codes import TIME_FAULTS, Code, Outcome, code_of_fault
+from .conclusion import conclude
+from .host import Host
+from .parts import set_part
+from .result import STILL_DRAINED, Ending, Plan, Progress, ending, run_again, still_drained
+from .rollback import Rollback
+from .settings import Settings
+from .stages import FOR_ANSIBLE, POLICIES, ROLL_BACK, entering, following
+
+TAKEN_OVER = "Another run or a reboot has replaced this change, so this run stopped. Audit the host to see its state."
+# Where a failure of an undo closes its record, since the host ignores the undo and no later run could finish it.
+IGNORED_BY_HOST = (Code.NOT_HELD, Code.BOOT_ARGS_NOT_APPLIED)
+
+
+class Advance:
+    """Each instance serves one module run."""
+
+    def __init__(
+        self,
+        host: Host,
+        settings: Settings,
+        soaks: bool,
+        plan: Plan,
+        change: Change,
+        plan_afresh: Callable[[Change], Plan],
+    ) -> None:
+        """`plan_afresh` plans this run's own change, once an interrupted run's is settled."""
+        self._host, self._settings, self._soaks, self._plan_afresh = host, settings, soaks, plan_afresh
+        self._plan, self._change = plan, change
+        self._is_prepared = False  # the hook before the change has run
+
+    def begin(self) -> Progress:
+        return self._loop(self._begin())
+
+    def resume(self, hook_error: Optional[str], reboot_error: Optional[str]) -> Progress:
+        """Continues from the stage that Ansible has carried out."""
+        change, pending = self._change, self._host.readable_record().pending
+        # A fallback goes on even if it could not be recorded.
+        if (pending.run != change.run) if pending else change.kind != Kind.FALLBACK:
+            return self._loop(ending(Outcome.FAILED, Code.BUSY, TAKEN_OVER))
+        if hook_error is not None:
+            return self._loop(self._after_failed_hook(hook_error))
+        self._is_prepared = change.stage == Stage.BEFORE_CHANGE
+        return self._loop(self._attempt(lambda: self._after_ansible(reboot_error)))
+
+    def take_back(self, cause: RollbackCause) -> Progress:
+        return self._loop(self._roll_back(cause))
+
+    def _loop(self, end: Optional[Ending]) -> Progress:
+        while end is None and self._change.stage not in FOR_ANSIBLE:
+            end = self._attempt(self._perform)
+        if end is None:
+            return Progress(self._plan._replace(change=self._change), self._change.stage)
+        return Progress(Plan(conclude(self._host, self._settings, self._plan.result, self._change, end)))
+
+    def _attempt(self, step: Callable[[], Optional[Ending]]) -> Optional[Ending]:
+        try:
+            return step()
+        except TimekeepingError as error:
+            return self._after_failure(RollbackCause(error.code, str(error), self._has_rebooted()))
+
+    def _begin(self) -> Optional[Ending]:
+        """Puts the change on record before anything else happens to the host."""
+        if self._change.cause:
+            return self._roll_back(self._change.cause)
+        is_only_verified = self._plan.settles and self._change.kind == Kind.MOVE
+        first = Stage.APPLY if self._is_prepared else Stage.BEFORE_CHANGE
+        try:
+            self._enter(Stage.VERIFY if is_only_verified else first)
+        except TimekeepingError as error:
+            return not_begun(error)
+        return None
+
+    # The stages.
+
+    def _perform(self) -> Optional[Ending]:
+        stage = self._change.stage
+        if stage == Stage.CLOSED:
+            return self._close(Ending(Outcome.CHANGED, self._change.code))
+        if stage == Stage.VERIFY:
+            self._verify()
+        elif self._change.kind != Kind.FALLBACK:
+            self._apply()
+        else:
+            end = self._fall_back()
+            if end:
+                return end
+        if self._plan.settles:
+            return self._turn_to_own_change(None)
+        self._enter(following(stage))
+        return None
+
+    def _after_ansible(self, reboot_error: Optional[str]) -> None:
+        change = self._change
+        if change.stage == Stage.REBOOT and (reboot_error or not self._has_rebooted()):
+            raise TimekeepingError(
+                reboot_error or "The host still runs the same boot after its reboot.", Code.REBOOT_FAILED
+            )
+        if change.stage == Stage.SOAK:  # the kernel can mark a source unstable late
+            verify.verify_soak(change, self._host.facts(None if change.kind == Kind.UNDO else self._settings.warp_test))
+            self._require_not_fallen_back()
+        if change.stage == Stage.AFTER_REBOOT:
+            self._change = change._replace(drained=False)
+        if change.stage == Stage.AFTER_CHANGE:
+            self._change = change._replace(drained_for_change=False)
+        self._enter(following(change.stage))
+
+    def _apply(self) -> None:
+        """Sets the parts in their order. A switch is verified before anything is persisted."""
+        host, change = self._host, self._change
+        for part in self._plan.remaining:
+            if part == FALLBACK and host.record().fallback not in (change.old.fallback, change.new.fallback):
+                raise Refusal("The guard has proved the time wrong since this change was planned.", Code.TSC_FALLBACK)
+            if part == SOURCE and change.fault:
+                self._warn(*fallback.record_fault(host, change.fault))
+            set_part(host, part, change.new, False, self._settings.settle)
+            if part == SOURCE:
+                self._verify()
+        if change.kind == Kind.UNDO and self._has_rebooted():
+            self._verify()
+        self._require_not_fallen_back()
+
+    def _verify(self) -> None:
+        if self._change.switches or self._has_rebooted():
+            self._require_not_fallen_back()
+            verify.verify_move(self._host, self._change, self._host.facts(), self._settings)
+
+    def _require_not_fallen_back(self) -> None:
+        """The guard does not wait for a change, and may have proved its source wrong meanwhile."""
+        change, fault = self._change, self._host.readable_record().fallback
+        if (
+            change.kind in (Kind.MOVE, Kind.TRIAL)
+            and fault
+            and fault != change.new.fallback
+            and is_proved_wrong(fault, change.target)
+        ):
+            raise TimekeepingError(
+                f"The guard has proved the time wrong on {change.target}.", code_of_fault(fault.code)
+            )
+
+    def _fall_back(self) -> Optional[Ending]:
+        """What cannot be set after the switch stays undone, and the other parts are still tried."""
+        host, change = self._host, self._change
+        stays = self._leave_wrong_source()
+        errors = []
+        for part in self._plan.remaining:
+            try:
+                if part != SOURCE:
+                    set_part(host, part, change.new, dry_run=False)
+            except TimekeepingError as error:
+                errors.append(error)
+        if stays:
+            drained = still_drained(change)
+            is_harmless = not (change.switches or drained or errors)  # so it is no reason to stop a rollout
+            outcome = Outcome.REFUSED if is_harmless else Outcome.FAILED
+            return self._close(ending(outcome, Code.NO_HEALTHY_SOURCE, stays, drained))
+        if errors:
+            raise TimekeepingError(f"The fallback is made, but not all that follows it: {errors[0]}", errors[0].code)
+        return None
+
+    def _leave_wrong_source(self) -> Optional[str]:
+        """Returns a sentence if the host has no source to go to."""
+        host, change = self._host, self._change
+        if change.fault is None:  # release 2.0.0 made such a change on a host that had left tsc already
+            return None
+        if not change.switches:
+            self._warn(*fallback.record_fault(host, change.fault))
+            return None if change.fault.source else fallback.NONE_OFFERED.format(host.current())
+        recorded = host.readable_record().fallback  # it knows more, if this fallback was begun before
+        fault = recorded if recorded and recorded != change.old.fallback else change.fault
+        landing = fallback.fall_back(host, fault, self._settings)
+        self._warn(*landing.notes)
+        self._change = change._replace(target=landing.fault.source or change.target)
+        return None if landing.fault.source else fallback.NONE_PASSES.format(host.current())
+
+    def _turn_to_own_change(self, rolled_back: Optional[Ending]) -> Optional[Ending]:
+        """Plans this run's own change after an interrupted run's. The record holds one, so the new replaces the old."""
+        settled, account = self._change, self._plan.result
+        fresh = self._plan_afresh(settled)
+        if fresh.change:
+            result = fresh.result._replace(resumed=True, before=account.before)
+            if rolled_back:
+                result = result.warned(rolled_back.reason)
+            else:
+                result = result._replace(actions=account.actions + result.actions).warned(*account.warnings)
+            # Looking after the guard is the lesser part of what this run does.
+            keeps_code = fresh.change.kind == Kind.GUARD and not rolled_back
+            self._plan = fresh._replace(result=result)
+            self._change = fresh.change._replace(code=settled.code) if keeps_code else fresh.change
+            return self._begin()
+        self._plan = self._plan._replace(result=account.warned(*fresh.result.warnings), settles=False)
+        if fresh.result.outcome != Outcome.UNCHANGED:
+            fate = rolled_back.reason if rolled_back else "The change of an interrupted run was verified, and stays."
+            refused = ending(fresh.result.outcome, fresh.result.code, fate, fresh.result.reason)
+            self._plan = self._plan._replace(ends_as=refused)
+        if rolled_back:
+            return self._close(ending(Outcome.CHANGED, Code.REVERTED, rolled_back.reason, still_drained(settled)))
+        self._enter(Stage.AFTER_REBOOT)
+        return None
+
+    # Failures.
+
+    def _after_failed_hook(self, error: str) -> Optional[Ending]:
+        stage = self._change.stage
+        if stage == Stage.BEFORE_CHANGE:
+            reason = f"clocksource_before_change failed: {error} This run changed nothing."
+            end = ending(Outcome.FAILED, Code.HOOK_FAILED, reason, STILL_DRAINED)
+            return end if self._plan.result.pending else self._close(end)  # an earlier run's change stays on record
+        if stage == Stage.AFTER_REBOOT:  # the host has passed its verification
+            reason = f"The host is healthy, but not back in service. A reboot hook failed: {error}"
+            return ending(Outcome.FAILED, Code.HOOK_FAILED, reason, "The next run tries its own hook.")
+        hook = "clocksource_after_change" if stage == Stage.AFTER_CHANGE else "A reboot hook"
+        return self._after_failure(RollbackCause(Code.HOOK_FAILED, f"{hook} failed: {error}", self._has_rebooted()))
+
+    def _after_failure(self, cause: RollbackCause) -> Optional[Ending]:
+        host, change = self._host, self._change
+        if POLICIES[change.kind].if_a_stage_fails == ROLL_BACK:
+            return self._roll_back(cause)
+        if change.kind == Kind.FALLBACK and cause.code in TIME_FAULTS:  # a source that fails later is left in its turn
+            with suppress(TimekeepingError):
+                fault = fallback.fault_if_repeated(host, self._settings)
+                self._warn(*(fallback.fall_back(host, fault, self._settings).notes if fault else []))
+        if change.kind == Kind.UNDO and cause.code in IGNORED_BY_HOST:
+            return self._close(ending(Outcome.FAILED, cause.code, cause.reason, still_drained(change)))
+        return ending(
+            Outcome.FAILED, cause.code, cause.reason, f"{host.front.again} to finish it.", still_drained(change)
+        )
+
+    def _roll_back(self, cause: RollbackCause) -> Optional[Ending]:
+        host = self._host
+        self._change = change = self._change._replace(cause=cause, stage=Stage.ROLL_BACK)
+        with suppress(TimekeepingError):  # without the cause on record, the next run verifies and finds it again
+            self._save(change)
+        restored = Rollback(host, self._settings, change, cause).run()
+        self._warn(*restored.notes)
+        drained = still_drained(change)
+        if restored.errors:
+            failure = f"Rolling back failed too: {restored.errors[0]}"
+            again = f"The next run tries again. To undo all: {host.front.how_to_undo}"
+            return ending(Outcome.FAILED, cause.code, cause.reason, failure, again, drained)
+        state = f"The change was rolled back, and the host is on {host.current()}."
+        if cause.code == Code.ABANDONED and self._plan.settles:  # that is no failure of this run
+            return self._turn_to_own_change(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state))
+        if restored.touched or self._plan.settles or cause.after_reboot or cause.code == Code.NOT_HELD:
+            return self._close(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state, drained))
+        return self._close(ending(Outcome.FAILED, cause.code, cause.reason, "Nothing was changed.", drained))
+
+    # The record.
+
+    def _enter(self, stage: str) -> None:
+        self._change = entering(stage, self._plan, self._change, self._settings, self._soaks)
+        if self._change.stage != Stage.CLOSED:
+            self._save(self._change)
+
+    def _close(self, end: Ending) -> Ending:
+        try:
+            self._save(None)
+        except TimekeepingError as error:
+            unrecorded = f"The end of the change could not be recorded on the host: {error}"
+            code = error.code if end.outcome == Outcome.CHANGED else end.code
+            return ending(Outcome.FAILED, code, end.reason, unrecorded, run_again(self._host.front))
+        return self._plan.ends_as if self._plan.ends_as and end.outcome == Outcome.CHANGED else end
+
+    def _save(self, pending: Optional[Change]) -> None:
+        def noted(record: Record) -> Record:
+            return record._replace(pending=pending)
+
+        if self._change.kind != Kind.FALLBACK:
+            writing.rewrite(self._host.root, noted)
+            return
+        # No write may stop or delay a fallback, so the disk comes only once the host has left its source.
+        with suppress(TimekeepingError):
+            writing.rewrite_for_boot(self._host.root, noted, fallback.NOTE_PATIENCE_S)
+            if pending is None or pending.stage != Stage.APPLY or pending.may_be_drained:
+                writing.make_lasting(self._host.root)
+
+    def _has_rebooted(self) -> bool:
+        return read_boot_id(self._host.root) != self._change.boot_id
+
+    def _warn(self, *warnings: str) -> None:
+        self._plan = self._plan._replace(result=self._plan.result.warned(*warnings))
+
+
+def not_begun(error: TimekeepingError) -> Ending:
+    return Ending(
+        Outcome.REFUSED if isinstance(error, Refusal) else Outcome.FAILED, error.code, str(error), began=False
+    )

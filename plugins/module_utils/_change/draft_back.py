@@ -1,0 +1,110 @@
+"""Drafts the two ways back: a fallback from wrong time, and an undo."""
+
+from .._errors import Refusal, TimekeepingError
+from .._host.boot_args import parse_boot_args
+from .._host.records import Fallback
+from .._record.model import ARGUMENTS, GUARD, PERSISTED, SOURCE, UNIT, BootLine, Kind, Origin, Selection
+from .._storage.places import LASTING_STATE
+from .._units.installed import has_systemd
+from . import fallback
+from .codes import Code
+from .draft import Draft
+from .draft_upkeep import keep_fault
+from .effect import Effect
+from .parts import switch_effect
+from .settings import Settings
+from .source import first_origin, gone_warning, present_origin, still_offered
+from .survey import Survey
+
+
+def add_fallback(draft: Draft, fault: Fallback, settings: Settings) -> None:
+    """Leaves the running source if the settings allow that. With `persist` it also takes back what persists tsc."""
+    host = draft.previews.host
+    source = next(iter(fallback.candidates(host, fault)), None)
+    draft.fault = fault._replace(source=source)
+    draft.target = host.current()
+    if source and settings.may_leave_now:
+        host.require_switchable()
+        draft.effects[SOURCE] = switch_effect(host.current(), source)
+        draft.target = source
+    if unpersists_tsc(draft, settings):
+        unpersist(draft)
+
+
+def unpersists_tsc(draft: Draft, settings: Settings) -> bool:
+    persisted = draft.old.persisted
+    return settings.persist and persisted is not None and persisted.target == "tsc"
+
+
+def unpersist(draft: Draft) -> None:
+    """Takes back what persists a TSC that was proved wrong. No obstacle here stops a fallback."""
+    try:
+        draft.want_boot_service(None if draft.new.unit == "tsc" else draft.new.unit)
+        draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))
+        draft.want(PERSISTED, None)
+    except TimekeepingError as error:
+        draft.warnings.append(f"What persists tsc could not be removed. {error}")
+
+
+def add_undo(draft: Draft, survey: Survey) -> None:
+    """Takes back all that we did. A fault stays on record, with the boot service that follows it."""
+    record, facts, host = survey.record, survey.facts, draft.previews.host
+    draft.target = facts.current
+    if draft.new.fallback:
+        _stay_off_wrong_source(draft, survey)
+    elif record.persisted or record.switched_from or record.named or (record.fallback and survey.clears):
+        wanted = Selection(record.persisted.origin if record.persisted else first_origin(host, record))
+        offered = still_offered(host, wanted)
+        _select(draft, offered)
+        draft.warnings += filter(None, [gone_warning(wanted, offered)])
+    revert = draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))
+    if not (record.pending and record.pending.kind == Kind.UNDO):
+        _require_words_undone(draft, revert)
+    draft.want(GUARD, None)
+    if draft.new.fallback and has_systemd(host.root):
+        draft.new = draft.new._replace(unit="")
+    else:
+        draft.want(UNIT, None)
+    keep_fault(draft, facts)
+    draft.want(PERSISTED, None)  # the record goes last, since an undo that is cut short needs it
+
+    if draft.new.fallback:
+        kept = "The record of its fallback stays" + (", and the boot service," if draft.new.unit == "" else "")
+        clear = host.front.settings(clear_fallback=True)
+        draft.warnings.append(
+            f"The host stays on {draft.target}. {kept} so that it keeps off tsc. Once the platform is repaired, undo "
+            f"again with {clear}."
+        )
+        return
+    # Somebody else's pending edit is no reason to reboot a host.
+    draft.reboot_required = revert.boot.reboot_required and bool(revert.changed or record.undone or record.persisted)
+    if revert.boot.after is not None:
+        restored = parse_boot_args(revert.boot.after).words
+        draft.boot_line = BootLine(restored, [word for word in facts.args.words if word not in restored])
+
+
+def _stay_off_wrong_source(draft: Draft, survey: Survey) -> None:
+    """Forgets this boot's switches. A host that is found on a wrong source leaves it, since its guard is to go."""
+    host, record = draft.previews.host, survey.record
+    instead = fallback.candidates(host, survey.fault) if survey.fault else []
+    if instead:
+        _select(draft, Selection(Origin(instead[0], instead[0])))
+    elif record.switched_from or record.named:
+        _select(draft, Selection(present_origin(host)))
+
+
+def _select(draft: Draft, selection: Selection) -> None:
+    draft.target = selection.choice.source
+    draft.want(SOURCE, selection)
+
+
+def _require_words_undone(draft: Draft, revert: Effect) -> None:
+    """Without its own record, the editor cannot tell our words in an entry file from anybody else's."""
+    added = draft.old.persisted.add if draft.old.persisted else []
+    if added and not revert.changed and set(added) <= set(revert.boot.after or []):
+        raise Refusal(
+            f"The role persisted {' '.join(added)}, and the default entry still has that, but "
+            f"/{LASTING_STATE}/kernel_args.json has no record of the edit. Restore that file, or remove the "
+            "arguments by hand, and undo again.",
+            Code.UNDO_INCOMPLETE,
+        )

@@ -1,0 +1,98 @@
+"""Drafts a move: the switch to a source, and what persists it."""
+
+from typing import Optional, Sequence
+
+from .._record.model import ARGUMENTS, FALLBACK, PERSISTED, SOURCE, ArgumentEdit, BootLine, PersistedSource
+from .._rules import RELIABLE, can_fall_back, replaces_watchdog, word_against_watchdog
+from . import arguments
+from .draft import Draft
+from .draft_upkeep import guard_after_persisting
+from .settings import Settings
+from .source import first_origin, selection_of
+from .survey import Survey
+from .target import Intent, refuse_conflict
+
+
+class MoveDrafter:
+    """Adds one move to a draft."""
+
+    def __init__(self, draft: Draft, settings: Settings, survey: Survey) -> None:
+        self._draft, self._settings, self._survey = draft, settings, survey
+        self._facts = survey.facts
+        self._host = draft.previews.host
+
+    def add(self, intent: Intent) -> None:
+        draft, settings, target = self._draft, self._settings, str(intent.target)
+        draft.target = target
+        if intent.switches:
+            named = None if settings.name == "auto" else target
+            draft.want(SOURCE, selection_of(self._host, self._survey.record, target, named))
+            # The record keeps a rollback, a later undo and the next boot from returning to the source that it leaves.
+            draft.fault = self._survey.fault and self._survey.fault._replace(source=target)
+        if settings.persist:
+            self._persist(target)
+        recorded = draft.new.fallback
+        if recorded and settings.persist and not draft.fault and target not in recorded.wrong:
+            draft.want(FALLBACK, recorded._replace(source=target))
+
+    def _persist(self, target: str) -> None:
+        draft, facts, method = self._draft, self._facts, self._settings.persist_method
+        earlier, live_parts = draft.old.persisted, set(draft.effects)
+        line, reason = self._arguments(target)
+        if method == "service":
+            draft.want_boot_service(target)
+        if method == "bootloader" or line.remove:
+            self._edit(target, line, reason)
+        # What the other method installed goes last, so that the next boot is never left with neither.
+        if method == "bootloader" and (draft.old.unit or (earlier and earlier.method != method)):
+            draft.want_boot_service(None)
+        lasting_parts = [part for part in draft.effects if part not in live_parts]
+
+        # The command line may hold the arguments already, as it does after a rollback.
+        takes_effect_later = method == "service" or bool(lasting_parts) or arguments.awaits_reboot(facts)
+        draft.reboot_required |= takes_effect_later and facts.current != target and SOURCE not in draft.effects
+        if lasting_parts or (earlier and (earlier.target, earlier.method) != (target, method)):
+            origin = earlier.origin if earlier else first_origin(self._host, self._survey.record)
+            draft.want(PERSISTED, PersistedSource(origin, target, method, line.add, line.remove, facts.boot_id))
+            draft.set_last(*lasting_parts)  # the record that undoes them comes first
+
+    def _arguments(self, target: str) -> arguments.Arguments:
+        settings, facts, previews = self._settings, self._facts, self._draft.previews
+        guard = guard_after_persisting(self._draft, settings) if target == "tsc" else None
+        kept = arguments.arguments_on_record(target, settings, facts, can_fall_back(guard))
+        if kept and not previews.of(ARGUMENTS, self._edit_to(kept.line)).changed:
+            return kept
+        guarded = replaces_watchdog(guard, previews.reserved_cpus) and settings.guard is not False
+        test = self._survey.tsc_test
+        verdict = test.warp.verdict if test and test.warp else None
+        line, reason = arguments.arguments_for(target, settings, facts, verdict, guarded)
+        # A word that the host would have without our edits is somebody else's, and stays.
+        ours = [word for word in arguments.superseded_words(line, facts) if word not in self._words_without_us()]
+        return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
+
+    def _edit(self, target: str, line: BootLine, reason: Optional[str]) -> None:
+        draft, facts = self._draft, self._facts
+        effect = draft.want(ARGUMENTS, self._edit_to(line))
+        before, after = effect.boot.before or [], effect.boot.after or []
+        if self._settings.name == "auto" and effect.changed and line.add:
+            conflict = arguments.conflicting_argument([*before, *effect.boot.displaced], target, facts)
+            if conflict:
+                raise refuse_conflict(conflict, target, self._host.front)
+        draft.boot_line = None if effect.boot.after is None else line
+        draft.reboot_required |= effect.boot.reboot_required
+        if target == "tsc":
+            arguments.require_repair_kept(after, facts)
+            guarded = replaces_watchdog(guard_after_persisting(draft, self._settings), draft.previews.reserved_cpus)
+            draft.warnings += arguments.check_warnings(before, after, facts, guarded or not effect.changed)
+            draft.turns_watchdog_off = bool(word_against_watchdog(after))
+        if reason:
+            written = RELIABLE in line.add
+            if RELIABLE in after and not written:
+                reason += " A tsc=reliable that the role did not write stays."
+            draft.tsc_reliable = {"written": written, "reason": reason}
+
+    def _words_without_us(self) -> Sequence[str]:
+        return self._draft.previews.of(ARGUMENTS, ArgumentEdit(allow_sealed=True)).boot.after or []
+
+    def _edit_to(self, line: BootLine) -> ArgumentEdit:
+        return self._draft.old.arguments._replace(line=line)

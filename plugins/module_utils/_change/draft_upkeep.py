@@ -1,0 +1,117 @@
+"""Drafts what every run looks after: the guard, the boot service, and the record of a fallback."""
+
+from typing import Optional
+
+from .._diagnosis.facts import Facts
+from .._errors import Refusal, TimekeepingError
+from .._host.records import Guard
+from .._record.model import ARGUMENTS, FALLBACK, GUARD, UNIT
+from .._rules import is_proved_wrong
+from .._units.exporter import abandoned_metrics
+from .._units.guard_options import ONLY_REPORTS
+from .._units.installed import has_guard_timer, newer_guard_warning
+from .codes import Code
+from .draft import Draft
+from .settings import Settings
+from .target import IN_CONTAINER
+from .watching import asked_guard, is_our_tsc, kernel_watches
+
+NEXT_BOOT_MAY_USE_TSC = "Nothing of ours keeps the next boot off tsc, where the time was proved wrong."
+
+
+def keep_fault(draft: Draft, facts: Facts) -> None:
+    """Wants a fault's record on the disk, and the boot service that follows it. No obstacle here stops a run."""
+    recorded = draft.new.fallback
+    # Release 1.1.0 recorded no source to use in place of tsc.
+    if recorded and recorded.source is None and not is_proved_wrong(recorded, draft.target or facts.current):
+        recorded = recorded._replace(source=draft.target or facts.current)
+    try:
+        if not draft.fault:  # a new fault is recorded with its switch
+            draft.want(FALLBACK, recorded)
+    except TimekeepingError as error:
+        draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC if recorded else 'An outdated record stays.'} {error}")
+    if not (draft.fault or recorded):
+        return
+    try:
+        draft.want_boot_service(draft.new.unit)
+    except TimekeepingError as error:
+        draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} {error}")
+    else:
+        if draft.new.unit is None and "tsc" in (facts.at_boot, *facts.available[:1]):
+            draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} Persist another clocksource by its name.")
+
+
+def keep_guard(draft: Draft, settings: Settings, facts: Facts, moves_to_tsc: bool) -> None:
+    """Wants the guard that the settings ask for, or that a TSC needs which we selected."""
+    installed, front = draft.old.guard, draft.previews.host.front
+    watchdog = False if draft.turns_watchdog_off else kernel_watches(draft.new, facts)
+    needs_guard = not watchdog and settings.native_code and (moves_to_tsc or is_our_tsc(draft.new))
+    newer = newer_guard_warning(installed)
+    if newer:
+        draft.warnings.append(newer)
+        return
+    try:
+        guard = _wanted_guard(draft, settings, needs_guard)
+        if guard:
+            _want_guard(draft, guard, facts, before_arguments=not watchdog)
+        elif not installed and abandoned_metrics(draft.previews.host.root):
+            draft.want(GUARD, None)
+    except TimekeepingError as error:
+        if settings.guard and not draft.fault:  # nothing may stop a fallback
+            raise
+        if moves_to_tsc and watchdog is False and not installed and settings.guard is None:
+            raise Refusal(
+                f"No kernel watchdog checks this TSC, and the guard cannot be installed in its place. {error} To use "
+                f"tsc with nobody watching it, use {front.settings(guard=False)}.",
+                error.code,
+            ) from None
+        draft.warnings.append(
+            f"{'The guard was left as it is' if installed else 'The guard cannot be installed'}. {error}"
+        )
+        return
+    if guard and not guard.native_code and (settings.guard or GUARD in draft.effects):
+        draft.warnings.append(ONLY_REPORTS)
+    if installed and not settings.native_code and (guard or installed).native_code:
+        draft.warnings.append(
+            f"The installed guard still loads native code. To update it, use {front.settings(guard=True)}."
+        )
+    if GUARD not in draft.effects and not settings.guard:
+        draft.warnings += filter(None, [facts.message_of("guard_silent")])
+
+
+def guard_after_persisting(draft: Draft, settings: Settings) -> Optional[Guard]:
+    """Returns the guard that the host would have if tsc were persisted with the kernel's watchdog off."""
+    installed = draft.old.guard
+    if settings.guard is False or newer_guard_warning(installed):
+        return installed
+    guard = _with_metrics_found(draft, settings)
+    can_be_set = draft.previews.allows(GUARD, guard) and draft.previews.allows(UNIT, draft.old.unit or "")
+    return guard if can_be_set else installed if installed and installed.lasting else None
+
+
+def _wanted_guard(draft: Draft, settings: Settings, needs_guard: bool) -> Optional[Guard]:
+    """Returns None to leave the host's guard as it is."""
+    installed = draft.old.guard
+    if settings.guard is False:  # the guard of an earlier release may not understand this change's record
+        return installed.settings if installed and (draft.effects or draft.fault) else None
+    return _with_metrics_found(draft, settings) if settings.guard or installed or needs_guard else None
+
+
+def _with_metrics_found(draft: Draft, settings: Settings) -> Guard:
+    from .._units.guard_service import with_metrics_found  # pylint: disable=import-outside-toplevel  # few runs need it
+
+    root = draft.previews.host.root
+    return with_metrics_found(root, asked_guard(settings, draft.old.guard, has_guard_timer(root)))
+
+
+def _want_guard(draft: Draft, guard: Guard, facts: Facts, before_arguments: bool) -> None:
+    """The guard starts on a source that is verified, and before any argument can turn the kernel's checks off."""
+    if facts.platform.container:
+        raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
+    draft.previews.of(GUARD, guard)  # both raise before the draft is changed
+    draft.previews.of(UNIT, draft.new.unit or "")
+    draft.new = draft.new._replace(guard=guard)
+    draft.want_boot_service(draft.new.unit)
+    draft.want(GUARD, guard)
+    if before_arguments and ARGUMENTS in draft.effects:
+        draft.set_last(ARGUMENTS, UNIT)

@@ -1,0 +1,80 @@
+"""Refuses a move whose evidence is missing, or that could not be verified afterwards. Pure."""
+
+from typing import List, Optional, Type
+
+from .._diagnosis.facts import Facts
+from .._diagnosis.terms import is_provable
+from .._errors import Refusal, TimekeepingError
+from .._front_end import FrontEnd
+from .._host.records import DEMOTIONS, WarpResult
+from .._record.model import StartingPoint
+from .._rules import warp_verdict
+from .codes import Code
+from .settings import Settings
+
+
+def starting_point(facts: Facts) -> StartingPoint:
+    return StartingPoint(facts.current, facts.verdict, facts.read_ns, facts.tsc.state, demotions(facts))
+
+
+def demotions(facts: Facts) -> List[str]:
+    return [event.line for event in facts.events if event.kind in DEMOTIONS]
+
+
+def require_native_code(settings: Settings, target: Optional[str], front: FrontEnd, context: str = "") -> None:
+    """For a change to `target` that depends on a warp test. `context` begins the message."""
+    if settings.native_code or (target != "tsc" and settings.accept_inconclusive):
+        return
+    cause = f"{context}The warp test cannot run with {front.settings(native_code=False)}."
+    if target == "tsc":
+        raise Refusal(f"{cause} Nothing selects or persists tsc without that test.", Code.TSC_UNPROVEN)
+    untested = front.settings(accept_inconclusive=True)
+    raise Refusal(f"{cause} To take {target} untested, use {untested}.", Code.CLOCK_UNPROVEN)
+
+
+def require_tsc_passed(test: WarpResult, settings: Settings, front: FrontEnd) -> None:
+    verdict = warp_verdict(test, "tsc", settings.warp_test)
+    if verdict == "fail":  # a measurement outranks any setting
+        raise Refusal(
+            f"The TSC failed the warp test, so time would run backwards on it. {test.reason} No setting overrides "
+            "that: update the firmware, or move the guest to another hypervisor host.",
+            Code.TSC_OUT_OF_SYNC,
+        )
+    if verdict != "pass" and not settings.accept_inconclusive:
+        raise Refusal(f"The warp test was inconclusive. {test.reason} {_without_proof(front)}", Code.TSC_UNPROVEN)
+
+
+def require_clock_testable(facts: Facts, target: Optional[str], settings: Settings, front: FrontEnd) -> None:
+    """Judges by the test on the old source. Only an inconclusive one refuses, since a failure is a reason to leave."""
+    require_native_code(settings, target, front)
+    test = facts.correctness.warp_test
+    if test and warp_verdict(test, target, settings.warp_test) == "inconclusive" and not settings.accept_inconclusive:
+        raise Refusal(
+            f"The warp test is inconclusive here, so the change could not be verified. {test.reason} "
+            + _without_proof(front),
+            Code.CLOCK_UNPROVEN,
+        )
+
+
+def require_provable(facts: Facts, target: Optional[str], front: FrontEnd) -> None:
+    if not is_provable(target, facts.read_path):
+        raise Refusal(
+            f"Nothing could show that reads on {target} stay in the vDSO, so the change could not be verified. "
+            f"{facts.message_of('proof_unavailable') or facts.evidence} Use a 64-bit Python with ctypes "
+            f"{front.choose_python}, or persist the clocksource with no switch and no reboot.",
+            Code.NO_PROOF,
+        )
+
+
+def require_readable_log(facts: Facts, error: Type[TimekeepingError] = TimekeepingError) -> None:
+    if not facts.log_readable:
+        raise error(
+            "The kernel's log cannot be read, so nothing shows whether the kernel marks the TSC unstable after the "
+            "change. Make /dev/kmsg or the journal readable for root.",
+            Code.LOG_UNREADABLE,
+        )
+
+
+def _without_proof(front: FrontEnd) -> str:
+    accept = front.settings(accept_inconclusive=True)
+    return f"The role takes its options in clocksource_warp_test. To continue without the proof, use {accept}."

@@ -1,0 +1,89 @@
+"""Which guard a run leaves on a host, and what its result says of a TSC that we selected and nobody watches. Pure."""
+
+from typing import AbstractSet, Optional
+
+from .._diagnosis.facts import Facts
+from .._front_end import FrontEnd
+from .._host.records import Guard
+from .._record.model import Setup
+from .._rules import GUARD, KERNEL, can_fall_back, is_proved_wrong, tsc_watcher, word_against_watchdog
+from .._units.guard_options import AUTO
+from .result import Result
+from .settings import Settings
+
+TIMER_INTERVAL_S = 60  # the default of release 1.1.0
+
+
+def asked_guard(settings: Settings, installed: Optional[Guard], has_timer: bool) -> Guard:
+    """Returns the installed guard with each option that the user set. Its metrics may still be `auto`."""
+    guard = installed.settings if installed else Guard(native_code=settings.native_code)
+    if guard.metrics is None:  # node_exporter may have come since
+        guard = guard._replace(metrics=AUTO)
+    if has_timer and guard.interval == TIMER_INTERVAL_S:
+        guard = guard._replace(interval=Guard().interval)
+    # A run without native code disarms a guard only if it asks for the guard too.
+    if settings.native_code or settings.guard:
+        guard = guard._replace(native_code=settings.native_code)
+    return guard._replace(**settings.guard_options)
+
+
+def is_our_tsc(setup: Setup) -> bool:
+    """Whether we put this boot or the next on tsc, and no fallback has overruled that."""
+    selection, persisted = setup.source, setup.persisted
+    switched = selection and selection.choice.source == "tsc" and (selection.switched_from or selection.named)
+    lasts = setup.unit == "tsc" or (persisted and persisted.target == "tsc")
+    return bool(switched or lasts) and not is_proved_wrong(setup.fallback, "tsc")
+
+
+def kernel_watches(setup: Setup, facts: Facts) -> Optional[bool]:
+    """Whether the kernel checks the TSC in this boot, and will in the next. None if that is not known."""
+    return False if _our_word(setup) else facts.tsc.watchdog
+
+
+def with_watch_note(
+    result: Result,
+    setup: Setup,
+    facts: Facts,
+    reserved: AbstractSet[int],
+    settings: Settings,
+    front: FrontEnd,
+    moved_to_tsc: bool,
+) -> Result:
+    """Adds a sentence if `setup` leaves a TSC that we selected unwatched.
+
+    That is a warning when a run changes the host, and for as long as our argument keeps the kernel's watchdog off.
+    Otherwise it would repeat every night, so it goes into the reason.
+    """
+    if not (moved_to_tsc or is_our_tsc(setup)) or settings.trial or settings.opt_out:
+        return result
+    note = unwatched_warning(setup, facts, reserved, front)
+    if note is None:
+        return result
+    if result.actions or (_our_word(setup) and not settings.declines_guard):
+        return result.warned(note)
+    return result._replace(reason=f"{result.reason} {note}")
+
+
+def unwatched_warning(setup: Setup, facts: Facts, reserved: AbstractSet[int], front: FrontEnd) -> Optional[str]:
+    """Returns a sentence unless the kernel or the guard would watch the TSC of a host with this setup."""
+    watcher = tsc_watcher(kernel_watches(setup, facts), setup.guard, reserved)
+    if watcher in (KERNEL, GUARD):
+        return None
+    kernel = "No kernel watchdog checks this TSC" if watcher else "No kernel watchdog is known to check this TSC"
+    return f"{kernel}, so nothing may notice if it goes wrong later, as after a migration. {_remedy(setup, front)}"
+
+
+def _our_word(setup: Setup) -> Optional[str]:
+    return word_against_watchdog(setup.persisted.add if setup.persisted else [])
+
+
+def _remedy(setup: Setup, front: FrontEnd) -> str:
+    if setup.guard is None:
+        return f"Use {front.settings(guard=True)} to keep checking it."
+    if not can_fall_back(setup.guard):
+        needed = {"guard_action": "fall_back"} if setup.guard.native_code else {"native_code": True}
+        return f"The guard only reports. Use {front.settings(**needed)} to let it act."
+    untested = "The guard does not test the reserved CPUs."
+    if _our_word(setup):
+        return f"{untested} To get the watchdog back, use {front.settings(persist=True, tsc_reliable=False)}."
+    return untested

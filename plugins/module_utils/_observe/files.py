@@ -1,0 +1,58 @@
+"""Gathers what the files of one host say, whether it is running or saved."""
+
+from typing import Optional
+
+from .._errors import TimekeepingError
+from .._host.boot_args import read_boot_args
+from .._host.hiding import log_without_values
+from .._host.machine import cpus_kept_from_services, read_boot_id
+from .._host.managers import read_managers
+from .._host.records import ClockProbe, KernelLog, Machine, Observation, Persisted
+from .._host.sources import read_sources
+from .._record.model import Record
+from .._record.reading import read_record
+from .._root import Root
+from .._rules import effective_guard
+from .._units.installed import is_guard_silent, read_boot_unit, read_guard
+
+
+def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockProbe]) -> Observation:
+    record, error, denied = Record(), None, None
+    try:
+        record = read_record(root)
+    except PermissionError as problem:  # a change runs as root, and is not affected
+        denied = problem.filename
+    except (TimekeepingError, OSError) as problem:
+        error = str(problem)
+    guard = read_guard(root)
+    seen = Observation(
+        sources=read_sources(root),
+        machine=machine,
+        boot_args=read_boot_args(root),
+        log=log_without_values(log),
+        managers=read_managers(root),
+        boot_service=None,
+        persisted=None,
+        record_error=error,
+        probe=probe,
+        boot_id=read_boot_id(root),
+        guard=guard and effective_guard(guard),
+        guard_silent=bool(guard and probe and not machine.container and is_guard_silent(root, guard)),
+        records_denied=denied,
+        reserved_cpus=cpus_kept_from_services(root),
+    )
+    return with_record(seen, root, record)
+
+
+def with_record(seen: Observation, root: Root, record: Record) -> Observation:
+    """Returns the observation as it is for a host that has this record."""
+    unit = read_boot_unit(root)
+    kept, change = record.persisted, record.pending
+    this_boot = bool(kept and kept.boot_id and kept.boot_id == seen.boot_id)
+    return seen._replace(
+        boot_service=unit.selects(record.fallback) if unit else None,
+        persisted=Persisted(kept.target, kept.method, kept.add, kept.remove, this_boot) if kept else None,
+        pending={"id": change.id, "target": change.target, "drained": change.drained} if change else None,
+        fallback=record.fallback,
+        chosen=record.chosen_source(unit.source if unit else None),
+    )

@@ -1,0 +1,90 @@
+"""Reads what releases 1.0.0, 1.1.0 and 2.0.0 stored as today's record."""
+
+from typing import Any, Callable, Dict
+
+from .._root import Root
+from .._storage.places import EARLIER_LASTING_FILES, EARLIER_RUN_FILES
+from .._storage.record import load_record, typed
+from .._units.installed import read_boot_unit, read_guard
+from .model import ARGUMENTS, FALLBACK, GUARD, PERSISTED, SOURCE, UNIT, Change, Kind, Origin, Record, Stage
+
+_FORMAT = 1  # of each of the earlier files
+_KINDS_BY_CODE = {"fell_back": Kind.FALLBACK, "guarded": Kind.GUARD}
+# Each kind of step in pending.json: the part that it sets, and the key of its new value.
+_STEPS = {
+    "switch": (SOURCE, "name"),
+    "switch_back": (SOURCE, "name"),
+    "remember": (PERSISTED, "record"),
+    "set_fallback": (FALLBACK, "record"),
+    "edit_arguments": (ARGUMENTS, "id"),
+    "revert_arguments": (ARGUMENTS, "id"),
+    "set_service": (UNIT, "name"),
+    "set_guard": (GUARD, "guard"),
+}
+
+
+def with_kind_and_stage(change: Change) -> Change:
+    """Releases before 3.0.0 stored neither. At the stage `apply`, the next run looks at which parts are set."""
+    if change.request.get("state") == "absent":
+        kind = Kind.UNDO
+    elif change.request.get("trial"):
+        kind = Kind.TRIAL
+    else:
+        kind = _KINDS_BY_CODE.get(change.code, Kind.MOVE)
+    return change._replace(kind=kind, stage=Stage.ROLL_BACK if change.cause else Stage.APPLY)
+
+
+def with_earlier_files(root: Root, record: Record, parse_record: Callable[[Dict[str, Any]], Record]) -> Record:
+    """Adds the files of 1.0.0 and 1.1.0. The record's next write removes them, but an old guard may write more."""
+
+    def part(name: str, field: str) -> Any:
+        return load_record(root.to_read(name), _FORMAT, lambda fields: getattr(parse_record({field: fields}), field))
+
+    def change(name: str) -> Any:
+        return load_record(root.to_read(name), _FORMAT, lambda fields: _earlier_change(root, record, fields))
+
+    persisted, fallback, lasting_pending = EARLIER_LASTING_FILES
+    switched, undone, run_pending = EARLIER_RUN_FILES
+    record = record._replace(
+        persisted=record.persisted or part(persisted, "persisted"),
+        fallback=record.fallback or part(fallback, "fallback"),
+        switched_from=record.switched_from or part(switched, "switched_from"),
+        undone=record.undone or root.exists(undone),
+    )
+    return record._replace(pending=record.pending or change(lasting_pending) or change(run_pending))
+
+
+def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Change:
+    """Release 1.1.0 listed steps, each with its new value and the one that it replaced."""
+    start = fields["before"]["current"]
+    origin = record.persisted.origin if record.persisted else record.switched_from or Origin(start, start)
+    unit, guard = read_boot_unit(root), read_guard(root)
+    old: Dict[str, Any] = {
+        PERSISTED: record.persisted and {**record.persisted._asdict(), "origin": origin._asdict()},
+        UNIT: unit and unit.source,
+        GUARD: guard and guard._asdict(),
+        FALLBACK: record.fallback and record.fallback._asdict(),
+    }
+    new, parts, fault = dict(old), [], None
+    for step in fields["steps"]:
+        part, key = _STEPS[step["kind"]]
+        new[part], old[part] = step[key], step.get("previous")
+        if part == SOURCE:
+            first = record.switched_from or Origin(start, start)
+            for side in (old, new):
+                name = side[part]
+                away = name != first.source and step["kind"] == "switch"
+                choice = first if name == first.source else Origin(name, name)
+                side[part] = {"choice": choice._asdict(), "switched_from": first._asdict() if away else None}
+        elif part == PERSISTED:
+            for side in (old, new):
+                side[part] = side[part] and {"origin": origin._asdict(), "boot_id": fields["boot_id"], **side[part]}
+        elif part == ARGUMENTS:
+            old[part] = {"id": step["id"]}
+            new[part] = {"id": step["id"], "line": step if "add" in step else None}
+        elif part == FALLBACK and new[part]:
+            fault = new[part]
+            continue
+        parts.append(part)
+    translated = {"run": fields["id"], "parts": parts, "old": old, "new": new, "fault": fault}
+    return with_kind_and_stage(typed(Change, {**fields, **translated}))

@@ -1,0 +1,127 @@
+"""The safety rules. Whatever selects a clocksource, sets up a guard or reports on either asks here.
+
+Each function is pure. _change/README.md gives the reasons.
+"""
+
+from typing import AbstractSet, Any, List, Mapping, Optional, Sequence
+
+from ._host.machine import parse_cpu_list
+from ._host.records import Fallback, Guard, WarpResult
+from ._host.sources import TSC_SOURCES, fallback_candidates
+
+WRONG_RATE = "clock_rate_wrong"
+RELIABLE, NOWATCHDOG = "tsc=reliable", "tsc=nowatchdog"
+KERNEL, GUARD, NOBODY = "kernel", "guard", "nobody"
+
+
+# 1. May this source be selected?
+
+
+def is_proved_wrong(fault: Optional[Fallback], source: Optional[str]) -> bool:
+    return fault is not None and ("tsc" if source in TSC_SOURCES else source) in fault.wrong
+
+
+def alternatives(fault: Fallback, offered: Sequence[str]) -> List[str]:
+    """Returns the sources that a host with this fault may use, best rated first."""
+    return [name for name in fallback_candidates(offered) if name not in fault.wrong]
+
+
+def may_select(fault: Optional[Fallback], source: Optional[str], offered: Sequence[str]) -> bool:
+    """A source that was proved wrong may be selected only while no other is on offer."""
+    return fault is None or not is_proved_wrong(fault, source) or not alternatives(fault, offered)
+
+
+def must_leave(
+    fault: Optional[Fallback], current: Optional[str], offered: Sequence[str], runs_guests: Optional[bool]
+) -> bool:
+    """Whether a fault on record takes the host off its source. Only a warp is worth the fast clock of KVM's guests."""
+    if fault is None or may_select(fault, current, offered):
+        return False
+    return not (runs_guests and fault.code == WRONG_RATE and current in TSC_SOURCES)
+
+
+def came_from_a_bad_rtc(fault: Fallback, offered: Sequence[str]) -> bool:
+    """Where several crystals all have a wrong rate by one reference, the reference is wrong."""
+    return fault.code == WRONG_RATE and len(fault.wrong) > 1 and bool(offered) and not alternatives(fault, offered)
+
+
+def needed_unit(
+    source: Optional[str], guard: Optional[Guard], fault: Optional[Fallback], has_systemd: bool
+) -> Optional[str]:
+    """Returns the boot service that a host needs, as `Setup.unit` names it.
+
+    A guard cannot write to /etc, so it needs the service before its first fallback.
+    """
+    return source or ("" if guard or (fault and has_systemd) else None)
+
+
+# 2. Who watches this TSC?
+
+
+def effective_guard(guard: Guard) -> Guard:
+    """Returns what a guard really does. Every switch must pass the warp test, which needs native code."""
+    guard = guard._replace(metrics=guard.metrics or None)
+    return guard if guard.native_code else guard._replace(action="report", switch=False)
+
+
+def can_fall_back(guard: Optional[Guard]) -> bool:
+    return guard is not None and effective_guard(guard).action == "fall_back"
+
+
+def replaces_watchdog(guard: Optional[Guard], reserved_cpus: AbstractSet[int]) -> bool:
+    """Whether the guard can fall back, and tests every online CPU. It never runs on a reserved one."""
+    return can_fall_back(guard) and not reserved_cpus
+
+
+def tsc_watcher(watchdog: Optional[bool], guard: Optional[Guard], reserved_cpus: AbstractSet[int]) -> Optional[str]:
+    """Returns who would notice that the TSC has gone wrong, or None if that is not known."""
+    if watchdog:
+        return KERNEL
+    if replaces_watchdog(guard, reserved_cpus):
+        return GUARD
+    return None if watchdog is None else NOBODY
+
+
+def word_against_watchdog(words: Sequence[str]) -> Optional[str]:
+    """Returns the boot argument among `words` that turns the kernel's watchdog off."""
+    return next((word for word in (RELIABLE, NOWATCHDOG) if word in words), None)
+
+
+# 3. Did the warp test pass?
+
+
+def warp_verdict(test: WarpResult, source: Optional[str], options: Mapping[str, Any]) -> str:
+    """Returns what a test with the user's `options` says of running on `source`.
+
+    Each CPU has a TSC of its own, so tsc needs them all. Another source needs those that the test was allowed to use.
+    """
+    if source not in TSC_SOURCES and passed_where_allowed(test, options):
+        return "pass"
+    return test.verdict
+
+
+def passed_where_allowed(test: WarpResult, options: Mapping[str, Any]) -> bool:
+    """A test that leaves a CPU out calls itself inconclusive, even if all the others pass."""
+    if test.verdict != "inconclusive":
+        return test.verdict == "pass"
+    missed = set(test.cpus_untested)
+    excused = set(test.cpus_reserved)
+    if options.get("cpus"):
+        excused |= missed - parse_cpu_list(",".join(map(str, options["cpus"])))
+    return len(test.cpus_tested) > 1 and bool(missed) and missed <= excused
+
+
+# 4. Whose choice wins?
+
+
+def chosen_source(
+    named: Optional[str], persisted: Optional[str], unit: Optional[str], fault: Optional[Fallback]
+) -> Optional[str]:
+    """Returns the source that a person named or persisted. Only a fallback outranks it."""
+    chosen = named or persisted or unit
+    return chosen if chosen and not is_proved_wrong(fault, chosen) else None
+
+
+def overrides_a_choice(chosen: Optional[str], target: Optional[str]) -> bool:
+    """Whether a move to `target` needs a person to name it, and so is not for `auto` or for the guard."""
+    return target is not None and chosen not in (None, target)

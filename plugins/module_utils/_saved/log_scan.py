@@ -1,0 +1,60 @@
+"""Reads a saved kernel log in any usual form, and says what keeps it from being complete."""
+
+from typing import Iterable, Mapping
+
+from .._host.records import KernelLog
+from .._logs.log_entries import BOOTS_AT_EACH_END, MAX_LINES, Excerpt
+from .._logs.log_summary import summarize_boot
+from .log_order import Boots, assign_boots
+
+_SAVE_AGAIN = "save it again with dmesg or journalctl -k"
+
+
+def scan_log(chunks: Iterable[str], source: str, one_host: bool = False) -> KernelLog:
+    """The last boot, with those before it. `chunks` may be cut anywhere. With `one_host`, names are not compared."""
+    return summarize_log(Excerpt(chunks), source, one_host)
+
+
+def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> KernelLog:
+    if excerpt.is_empty:
+        return KernelLog(source, False, False, [], problem=f"{source} is empty")
+    if not any(entry.kind != "edge" or entry.has_time for entry in excerpt.entries):
+        return KernelLog(source, False, False, [], problem=f"{source} holds no line of a kernel log")
+    if len(excerpt.hosts) > 1 and not one_host:
+        return of_several_hosts(source, excerpt.hosts)
+    found = _boots_of(excerpt)
+    *earlier, last = found.boots[-BOOTS_AT_EACH_END:]
+    log = summarize_boot(last, source, excerpt.ends)._replace(
+        earlier=[summarize_boot(boot, source) for boot in earlier],
+        first_date=excerpt.ends[0].date,
+        # An arm64 kernel names itself on the line before its version.
+        architecture="aarch64" if any(entry.kind == "arm64" for entry in excerpt.entries) else None,
+    )
+    if excerpt.is_flooded:
+        problem = f"{source} was read only up to the limit of {MAX_LINES:,} lines about clocks"
+        return log._replace(complete=False, damaged=True, current=None, problem=problem)
+    if found.doubt:
+        problem = f"the form of {source} is not understood, since {found.doubt}: {_SAVE_AGAIN}"
+        current = log.current if found.shows_current else None
+        return log._replace(complete=False, damaged=True, current=current, problem=problem)
+    if log.release is None:
+        return log._replace(problem=f"{source} does not reach back to a 'Linux version' line")
+    return log
+
+
+def of_several_hosts(source: str, hosts: Mapping[str, bool]) -> KernelLog:
+    """Nothing says which of them is meant, so no line counts. `hosts` says of each whether it has a demotion."""
+    demoted = [name for name in sorted(hosts) if hosts[name]]
+    remark = f", and {', '.join(demoted)} marked the TSC unstable" if demoted else ""
+    problem = f"{source} holds the lines of several hosts ({', '.join(sorted(hosts))}){remark}: give one host's lines"
+    return KernelLog(source, True, False, [], problem=problem, damaged=True)
+
+
+def _boots_of(excerpt: Excerpt) -> Boots:
+    entries = [entry for entry in excerpt.entries if entry.kind != "arm64"]
+    kinds = {entry.kind for entry in entries}
+    if "release" not in kinds and "odd_release" in kinds:
+        starts = [entry._replace(kind="release") if entry.kind == "odd_release" else entry for entry in entries]
+        return Boots(assign_boots(starts).boots, "something unknown stands before 'Linux version' on its line", False)
+    found = assign_boots(entries)
+    return Boots(found.boots, "several of its lines are joined into one", False) if excerpt.has_joined_lines else found

@@ -1,0 +1,142 @@
+"""The commands that people paste around a log, and what they printed."""
+
+import re
+from typing import Dict, Iterable, Iterator, List, Optional, Set
+
+from .._daemons.reports import TIMEDATECTL, TRACKING
+from .._host.source_names import KNOWN_SOURCES, SOURCE_NAME
+from .._host.sources import AVAILABLE, CURRENT
+from .._logs.log_lines import LONGEST_LINE
+from .._logs.log_prefix import clean, date_of, short_name, uptime_of, without_formatting
+
+CHARACTERS_AT_EACH_END = 1 << 16  # commands stand before or after a long log, and not inside it
+
+CMDLINE, CPUINFO = "proc/cmdline", "proc/cpuinfo"
+# As `grep -H` prints a file: its path, a colon and a line.
+_QUOTED_FILE = re.compile(
+    r"""(?: \S*?\b(current|available)_clocksource
+          | /(proc/(?:cmdline|cpuinfo|sys/kernel/osrelease) | sys/hypervisor/\w*type | sys/class/dmi/id/\w+)
+        ):(?!\ )(.*)""",
+    re.VERBOSE,
+)
+# What a command prints for each way of naming a file. The first match wins.
+_OPERANDS = (
+    (r"\{current,available\}_clocksource", [CURRENT, AVAILABLE]),
+    (r"\{available,current\}_clocksource|\*_?clocksource\b(?!/)|clocksource0/\*", [AVAILABLE, CURRENT]),
+    (r"current_clocksource|clocksource[0*]/cur\w*\*", [CURRENT]),
+    (r"available_clocksource|clocksource[0*]/av\w*\*", [AVAILABLE]),
+    (r"/proc/cmdline", [CMDLINE]),
+)
+_OPERAND = re.compile("|".join(f"({pattern})" for pattern, __ in _OPERANDS))
+_FIELDS = (
+    (TRACKING, re.compile(r"(Reference ID|System time|Frequency|Skew|Root delay|Root dispersion|Leap status) +:")),
+    (TIMEDATECTL, re.compile(r"(Universal time|RTC time|RTC in local TZ|(?:System clock|NTP) synchronized):")),
+)
+_PROMPT = re.compile(r"(?:\[?[\w.-]+@([\w.-]+)[^$#%>]{0,200}|([\w.-]+):[~/]\S* ?)[$#%>] ")
+_ANSIBLE_HEADER = re.compile(r"([\w.-]+) \| (?:CHANGED|SUCCESS)\b.*>>$")
+_LOG_COMMAND = r"\b(?:dmesg|journalctl)\b|/var/log/"
+_ABOUT_THE_CLOCK = re.compile(rf"{_LOG_COMMAND}|clocksource|/proc/cmdline|chronyc|timedatectl")
+_FILTER = re.compile(
+    rf"(?:{_LOG_COMMAND}).*(?:\| *(?:sudo )?(?:\w?grep|rg|sed|awk)\b| -g | --grep| -p )|grep .*/var/log/"
+)
+_HEAD = re.compile(rf"(?:{_LOG_COMMAND}).*\| *head\b")
+_OMISSION = re.compile(r"[\[(<-]* ?(?:\.\.\.+|\u2026|(?i:snip)) ?[\])>-]*")
+_DENIED = re.compile(r"(?:Operation not permitted|Permission denied)\.?$|insufficient permissions|not seeing messages")
+
+
+class Paste:
+    """Watches a text go by, and then reads the lines at its two ends that are not a log's."""
+
+    def __init__(self) -> None:
+        self.files: Dict[str, str] = {}  # by the name that a sosreport has for each
+        self.hosts: Set[str] = set()  # those whose prompt ran a command about the clock
+        self.is_filtered = False  # lines of some kinds were left out
+        self.denial: Optional[str] = None
+        self._is_head = False
+        self._omission: Optional[bool] = None  # whether the last one comes after the last switch of clocksource
+        self._head = self._tail = ""
+        self._expected: List[str] = []
+        self._values: Dict[str, Set[str]] = {}
+        self._fields: Dict[str, Dict[str, str]] = {}
+
+    def watch(self, chunks: Iterable[str]) -> Iterator[str]:
+        for chunk in chunks:
+            room = CHARACTERS_AT_EACH_END - len(self._head)
+            self._head += chunk[:room]
+            self._tail = (self._tail + chunk[room:])[-CHARACTERS_AT_EACH_END:]
+            yield chunk
+        has_middle = len(self._tail) == CHARACTERS_AT_EACH_END
+        for line in without_formatting(("\n" if has_middle else "").join((self._head, self._tail))).split("\n"):
+            self._read(clean(line[: 4 * LONGEST_LINE]).lstrip("> ").strip("` "))
+        self.files = {name: "\n".join(fields.values()) for name, fields in self._fields.items()}
+        # Two values for one file are from two hosts or two moments, and nothing says which is meant.
+        self.files.update({name: min(values) for name, values in self._values.items() if len(values) == 1})
+
+    @property
+    def is_cut(self) -> bool:
+        return self._is_head or self._omission is not None
+
+    @property
+    def hides_the_end(self) -> bool:
+        return self._is_head or bool(self._omission)
+
+    @property
+    def conflicts(self) -> List[str]:
+        return sorted(name.rpartition("/")[2] for name, values in self._values.items() if len(values) > 1)
+
+    def _read(self, line: str) -> None:
+        if not line or self._read_output(line):
+            return
+        self._expected = []
+        if self._omission and " to clocksource" in line:
+            self._omission = False
+        if uptime_of(line) is not None or (date_of(line) and not _PROMPT.match(line)):
+            return
+        self._expected = _files_printed_by(line)
+        self.is_filtered |= _FILTER.search(line) is not None and "grep -q" not in line
+        self._is_head |= _HEAD.search(line) is not None
+        self._omission = True if _OMISSION.fullmatch(line) else self._omission
+        self.denial = self.denial or (line[:200] if _DENIED.search(line) and "unbind_" not in line else None)
+        named = _ANSIBLE_HEADER.match(line) or (_PROMPT.match(line) if _ABOUT_THE_CLOCK.search(line) else None)
+        host = short_name(named.group(named.lastindex or 0)) if named else None
+        self.hosts.update([host] if host else [])
+
+    def _read_output(self, line: str) -> bool:
+        """Whether the line is part of a file or of a client's output."""
+        quoted = _QUOTED_FILE.match(line)
+        if quoted and quoted.group(2) == CPUINFO:
+            self._fields.setdefault(CPUINFO, {})[quoted.group(3).partition(":")[0]] = quoted.group(3)
+        elif quoted:
+            self._keep(quoted.group(2) or (CURRENT if quoted.group(1) == "current" else AVAILABLE), quoted.group(3))
+        elif self._expected and _fits(self._expected[0], line):
+            self._keep(self._expected.pop(0), line)
+        elif line.startswith("BOOT_IMAGE="):
+            self._keep(CMDLINE, line)
+        else:
+            for name, pattern in _FIELDS:
+                field = pattern.match(line)
+                if field:
+                    self._fields.setdefault(name, {})[field.group(1)] = line
+                    return True
+            return False
+        return True
+
+    def _keep(self, name: str, text: str) -> None:
+        self._values.setdefault(name, set()).add(" ".join(text.split()))
+
+
+def _files_printed_by(command: str) -> List[str]:
+    if re.search(r"\b(?:echo|tee|grep|ls)\b", command):  # these print something else, or only a part
+        return []
+    return [name for match in _OPERAND.finditer(command) for name in _OPERANDS[(match.lastindex or 1) - 1][1]]
+
+
+def _fits(name: str, line: str) -> bool:
+    """A command may be followed by an error or by somebody's remark instead of its output."""
+    words = line.split()
+    if name == CMDLINE:
+        is_logged = uptime_of(line) is not None or date_of(line) is not None
+        return not is_logged and ("root=" in line or 2 * sum("=" in word for word in words) >= len(words))
+    known = sum(word in KNOWN_SOURCES for word in words)
+    is_list = all(SOURCE_NAME.match(word) for word in words) and 2 * known > len(words)
+    return is_list and (name == AVAILABLE or len(words) == 1)

@@ -1,0 +1,68 @@
+"""Joins the rotated files of one log, and finds the gaps between them."""
+
+import itertools
+import re
+from typing import Iterable, List, NamedTuple, Optional
+
+from .._host.records import KernelLog
+from .._logs.log_prefix import MONTHS, seconds_between
+from .._logs.log_summary import merge
+from .._logs.statements import past
+
+LONGEST_SILENCE_S = 2 * 86400  # after the day of a rotation; a longer one may hide another file
+_NEWEST = 99999999
+
+
+class Rotated(NamedTuple):
+    family: str  # as in var/log/kern.log
+    age: int  # minus its number, or its date, so that the oldest sorts first
+    log: KernelLog
+
+
+def join_rotated(files: Iterable[KernelLog]) -> List[KernelLog]:
+    """One log for each family of files. One that could not be read must be among them, as damaged."""
+    ordered = sorted(map(_place, files), key=lambda file: file[:2])
+    return [_joined(list(family)) for __, family in itertools.groupby(ordered, lambda file: file.family)]
+
+
+def _place(log: KernelLog) -> Rotated:
+    match = re.match(r"(\D+?)(?:\.(\d+)|-(\d+))?(?:\.gz|\.xz|\.bz2)?$", log.source or "")
+    name, number, date = match.groups() if match else (log.source or "", None, None)
+    return Rotated(name, -int(number) if number else int(date or _NEWEST), log)
+
+
+def _joined(files: List[Rotated]) -> KernelLog:
+    """A boot that is running when the log is rotated goes on in the next file. After a gap, it may be another."""
+    boots: List[KernelLog] = []
+    for older, file in zip([None, *files], files):
+        first, *rest = (*file.log.earlier, file.log._replace(earlier=()))
+        gap = _gap(older, file) if older else None
+        if first.release is None and gap:
+            first = first._replace(problem=gap, damaged=True)
+        elif first.release is None and boots and not first.damaged:
+            start = boots.pop()
+            # The daemon has had the time of a whole file to correct what it logged.
+            start = start._replace(statements=[past(statement) for statement in start.statements])
+            first = merge(first, start)._replace(complete=start.complete, problem=start.problem, damaged=start.damaged)
+        boots += [first, *rest]
+    newest = files[-1]
+    if newest.age != _NEWEST:
+        boots.append(KernelLog(newest.family, True, False, [], problem=f"{newest.family} is missing", damaged=True))
+    return boots[-1]._replace(earlier=boots[:-1], readable=any(file.log.readable for file in files))
+
+
+def _gap(older: Rotated, newer: Rotated) -> Optional[str]:
+    if older.age <= 0:
+        following = max(0, -older.age - 1)
+        is_missing = following > (0 if newer.age == _NEWEST else -newer.age)
+        return f"{older.family}.{following} is missing" if is_missing else None
+    day, first = str(older.age), newer.log.first_date
+    silence = seconds_between(_like(first, day), first) if first and older.age != _NEWEST else None
+    return f"a file may be missing after {older.log.source}" if (silence or 0) > LONGEST_SILENCE_S else None
+
+
+def _like(date: str, day: str) -> str:
+    """The start of `day`, as in 20260115, written as `date` is: with a year, or with the name of its month."""
+    if date[0].isdigit():
+        return f"{day[:4]}-{day[4:6]}-{day[6:]} 00:00:00"
+    return f"{MONTHS[(int(day[4:6]) - 1) % 12]} {day[6:]} 00:00:00"

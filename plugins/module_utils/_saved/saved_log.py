@@ -1,0 +1,185 @@
+"""The logs of a saved host, and which boot each of them shows."""
+
+import itertools
+import os
+import re
+from typing import Any, Dict, Iterator, List, Optional, Tuple
+
+from .._errors import TimekeepingError
+from .._host.boot_args import parse_boot_args
+from .._host.cmdline import split_words
+from .._host.records import DEMOTIONS, KernelLog
+from .._logs.log_entries import Excerpt
+from .._logs.log_prefix import date_of, uptime_of
+from .._logs.log_summary import is_demoted, merge
+from .._root import Root
+from .log_scan import of_several_hosts, scan_log, summarize_log
+from .log_text import Budget, text_chunks, unquoted
+from .pasted import Paste
+from .rotation import join_rotated
+from .supportconfig import is_supportconfig, sections
+
+SOS_DMESG = "sos_commands/kernel/dmesg"
+BOOT_DMESG = "var/log/dmesg"
+SUPPORTCONFIG = "boot.txt"
+SUPPORTCONFIG_FILES = (SUPPORTCONFIG, "ntp.txt", "messages.txt")
+_JOURNAL = r"sos_commands/logs/journalctl_--no-pager(?:_--catalog)?"
+# What a log can show, by its name. `this` is surely the boot of the report; `last` probably ends with it.
+_ROLES = (
+    ("this", rf"{SOS_DMESG}|{_JOURNAL}_--boot|boot\.txt"),
+    ("earlier", rf"{_JOURNAL}_--boot_-\d|(?:var/log/)?dmesg\.(?:\d(?:\.gz)?|old)"),
+    ("last", rf"{_JOURNAL}|(?:dmesg|journal|journalctl|kernel|console|messages|syslog|ntp)\.(?:txt|log)"),
+    ("syslog", r"(?:var/log/)?(?:kern\.log|messages|syslog)(?:\.\d\d?|-\d{8})?(?:\.gz|\.xz|\.bz2)?"),
+    ("start", r"(?:var/log/)?dmesg"),
+)
+_WHOLE_CMDLINE = 900  # the kernel cuts a longer one short in its log
+_DIRECTORIES = ("sos_commands/kernel", "sos_commands/logs", "var/log", "")
+
+
+def role_of(name: str) -> Optional[str]:
+    return next((role for role, pattern in _ROLES if re.fullmatch(pattern, name)), None)
+
+
+def role_of_named(name: str) -> str:
+    """The user says that this log shows the boot of the report."""
+    return "start" if name == BOOT_DMESG else "this"
+
+
+def is_loose(name: str) -> bool:
+    """Whether a log lies at the top, as in a copy of /var/log, and not where a host or a report keeps it."""
+    return "/" not in name and name not in SUPPORTCONFIG_FILES
+
+
+class SavedLogs:
+    """Every log that was read, each as its role and what it says."""
+
+    def __init__(self, sharing: Optional["SavedLogs"] = None) -> None:
+        """With `sharing`, both count against the same limits."""
+        self.logs: List[Tuple[str, KernelLog]] = []
+        self.files: Dict[str, str] = {}  # those that a supportconfig or a paste quotes
+        self._budgets: Tuple[Budget, Budget] = sharing._budgets if sharing else (Budget(), Budget())
+
+    def read_directory(self, root: Root) -> None:
+        names = (f"{directory}/{name}".lstrip("/") for directory in _DIRECTORIES for name in root.names(directory))
+        logs = [name for name in names if role_of(name)]
+        for name in [name for name in logs if not is_loose(name)] or logs:
+            role = str(role_of(name))
+            try:
+                with root.open(name) as file:
+                    size, is_tail = os.fstat(file.fileno()).st_size, root.path(name).endswith(".tailed")
+                    self.read_if_possible(file, size, name, role, is_tail)
+            except OSError as error:
+                self._add_unread(name, role, f"cannot be read: {error.strerror or error}")
+
+    def read_if_possible(self, file: Any, size: int, name: str, role: str, is_tail: bool) -> None:
+        """`is_tail` says that sos kept only the end of the file."""
+        try:
+            self.read(file, size, name, role)
+        except OSError as error:
+            self._add_unread(name, role, f"cannot be read: {error.strerror or error}")
+        except TimekeepingError:
+            if role != "syslog":  # a mounted host's syslog may be huge, and the other logs still serve
+                raise
+            self._add_unread(name, role, "is past the limit for logs")
+        if is_tail and role == "syslog" and self.logs:
+            log = self.logs[-1][1]
+            if log.readable and log.release is None:
+                self.logs[-1] = role, log._replace(damaged=True, problem=f"only the end of {name} was saved")
+
+    def _add_unread(self, name: str, role: str, why: str) -> None:
+        self.logs.append((role, KernelLog(name, False, False, [], problem=f"{name} {why}", damaged=True)))
+
+    def read(self, file: Any, size: int, name: str, role: str) -> None:
+        budget = self._budgets[1] if role == "syslog" else self._budgets[0]
+        budget.require(size, name)
+        rest = text_chunks(file, name, budget)
+        head = next(rest, "")
+        chunks = itertools.chain([head], rest)
+        if is_supportconfig(head):
+            for title, section_role, section in sections(chunks, self.files):
+                self.logs.append((section_role, scan_log(section, f"{name} ({title})", one_host=True)))
+        elif role in ("this", "last") and not re.match(_JOURNAL, name):
+            self.logs.append((role, self._read_paste(unquoted(chunks), name)))
+        else:
+            log = scan_log(chunks, name, one_host=role != "syslog")
+            # An empty file is a quiet week, but one that holds no log has lost its week.
+            self.logs.append((role, log._replace(damaged=log.damaged or bool(head.strip() and not log.readable))))
+
+    def _read_paste(self, chunks: Iterator[str], name: str) -> KernelLog:
+        paste = Paste()
+        excerpt = Excerpt(paste.watch(chunks))
+        log = summarize_log(excerpt, name)
+        if len(excerpt.hosts) > 1:
+            return log
+        if len(paste.hosts) > 1:
+            return of_several_hosts(name, dict.fromkeys(paste.hosts, False))
+        if paste.conflicts:
+            problem = f"{name} shows several values of {' and '.join(paste.conflicts)}: give those of one host and time"
+            return KernelLog(name, True, False, [], problem=problem, damaged=True)
+        self.files.update(paste.files)
+        if paste.denial and not log.readable:
+            return log._replace(problem=f"{name} holds the error '{paste.denial}': read the log again as root")
+        if paste.is_cut and log.readable:
+            current = log.current if is_demoted(log) and not paste.hides_the_end else None
+            return log._replace(complete=False, damaged=True, current=current, problem=f"lines were cut from {name}")
+        if paste.is_filtered and log.readable and not log.damaged:
+            return log._replace(complete=False, problem=f"{name} holds only the lines that a filter let through")
+        return log
+
+    def this_boot(self, release: Optional[str], cmdline: Optional[str], rates_tsc_first: bool) -> KernelLog:
+        """The arguments are what the host's other files say of its boot."""
+        found: List[KernelLog] = []
+        earlier: List[KernelLog] = []
+        foreign: List[str] = []
+        for role, log in self._in_order_of_trust():
+            release = release or (log.release if role != "earlier" else None)
+            other_kernel = log.release not in (None, release)
+            if other_kernel and role != "earlier":
+                foreign.append(f"{log.source} is from a boot of {log.release}, not {release}")
+            stale = role != "this" and _contradicts(log, found, cmdline, rates_tsc_first)
+            if role == "earlier" or other_kernel or stale:
+                earlier += [*log.earlier, log._replace(earlier=())]
+            else:
+                found.append(log._replace(ends_early=role == "start"))
+        log = _merged(found) if found else KernelLog(None, False, False, [])
+        unread = [each.problem for __, each in self.logs if not each.readable and (each.damaged or not found)]
+        problems = [log.problem, *foreign, *unread]
+        if not (found or unread):
+            problems.append("no saved log holds this boot: name this boot's log with kernel_log")
+        problem = "; ".join(each for index, each in enumerate(problems) if each and each not in problems[:index])
+        earlier = [boot for boot in (*earlier, *log.earlier) if not _is_copy(boot, log)]
+        return log._replace(earlier=earlier, problem=None if log.complete else problem, foreign=foreign)
+
+    def _in_order_of_trust(self) -> List[Tuple[str, KernelLog]]:
+        syslogs = [("syslog", log) for log in join_rotated(log for role, log in self.logs if role == "syslog")]
+        others = [(role, log) for role, log in self.logs if role != "syslog"]
+        roles = [role for role, __ in _ROLES]
+        readable = [(role, log) for role, log in (*others, *syslogs) if log.readable]
+        return sorted(readable, key=lambda pair: (roles.index(pair[0]), pair[1].source))
+
+
+def _is_copy(boot: KernelLog, log: KernelLog) -> bool:
+    """Whether an earlier boot is this one again: it was pasted twice, or is the oldest as well as the last."""
+    timed = [event for event in boot.events if uptime_of(event.line) or date_of(event.line)]
+    return bool(timed) and all(event in log.events for event in timed)
+
+
+def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str], rates_tsc_first: bool) -> bool:
+    """Whether a log that may have stopped before this boot shows something that this boot cannot have logged."""
+    if cmdline and log.cmdline and len(log.cmdline) < _WHOLE_CMDLINE:
+        logged, running = (parse_boot_args(split_words(text)).words for text in (log.cmdline, cmdline))
+        if logged != running:
+            return True
+    demotions = {event.kind for event in log.events} & set(DEMOTIONS)
+    whole = next((other for other in found if other.complete), None)
+    return bool(demotions) and (rates_tsc_first or bool(whole and demotions - {event.kind for event in whole.events}))
+
+
+def _merged(logs: List[KernelLog]) -> KernelLog:
+    whole = next((log for log in logs if log.complete and not log.ends_early), None)
+    merged = logs[0]
+    for log in logs[1:]:
+        merged = merge(merged, log._replace(current=None) if log.ends_early else log)
+    if whole:
+        return merged._replace(source=whole.source, complete=True)
+    return merged._replace(source=", ".join(str(log.source) for log in logs))

@@ -1,0 +1,187 @@
+"""Installs and removes the guard, on a running host or in an image."""
+
+import os
+import re
+from contextlib import suppress
+from typing import List, NamedTuple, Optional
+
+from .._bundle.build import holds_the_tool, tool_file
+from .._errors import Refusal, TimekeepingError
+from .._host.records import Guard
+from .._root import Root
+from .._storage.atomic import make_directories, remove_durably, write_atomically
+from .._storage.managed_files import (
+    FileChange,
+    ManagedFile,
+    apply_change,
+    changes_to,
+    entry,
+    removal_of,
+    require_writable,
+)
+from .._storage.places import (
+    BOOT_STATE,
+    EARLIER_GUARD_BYTECODE,
+    EARLIER_GUARD_STATE,
+    GUARD_INSTALLED,
+    GUARD_ROUND_NAME,
+    TOOL_PATH,
+)
+from .exporter import METRICS_NAME, abandoned_metrics, textfile_directory
+from .guard_options import AUTO, is_metrics_file, require_valid_guard
+from .guard_unit_text import FAILING, service_text
+from .installed import (
+    GUARD_FILE,
+    GUARD_SERVICE,
+    GUARD_TIMER,
+    RUN_GUARD_FILE,
+    RUN_TOOL_PATH,
+    UNITS,
+    is_guard_silent,
+    read_guard,
+    read_guard_options,
+)
+from .systemd import GUARD_FAILED, files_that_enable, last_logged, require_systemd, runs_systemd, show, systemctl
+
+_GUARD_IN_RUN = [ManagedFile(RUN_GUARD_FILE, ""), ManagedFile(RUN_TOOL_PATH, "")]
+_PYTHONS = ("usr/bin/python3", "usr/libexec/platform-python", "usr/local/bin/python3")
+
+
+class GuardChange(NamedTuple):
+    files: List[FileChange]
+    changed: bool  # also true if only the service is started
+
+
+def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
+    """Installs the guard and checks that it runs, or with None removes it.
+
+    A guard in /run goes only once its replacement runs. Until then, a rollback can return to it.
+    """
+    returns_to_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
+    wanted = _files_of(root, guard) if guard and not returns_to_run else []
+    names = {file.name for file in wanted}
+    others = removal_of(file for file in _installed_files(root) if file.name not in names)
+    changes = changes_to(root, [*wanted, *_stale_metrics(root, guard), *others])
+    last_changes = [] if returns_to_run else changes_to(root, _GUARD_IN_RUN)
+    running = runs_systemd(root)
+    needs_start = guard is not None and running and not _is_working(root, guard)
+    change = GuardChange(changes + last_changes, bool(changes or last_changes) or needs_start)
+    if running and change.changed:
+        require_writable(root.path("run"))
+    if dry_run or not change.changed:
+        return change
+
+    if running:
+        _stop()
+    state = [f"{BOOT_STATE}/{GUARD_ROUND_NAME}", GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
+    for file in changes:
+        apply_change(root, file)
+    if running and guard:
+        systemctl("daemon-reload")
+        _start(root, guard)
+    for file in last_changes:
+        apply_change(root, file)
+    for name in (EARLIER_GUARD_BYTECODE, *state):
+        remove_durably(entry(root, name))
+    if running and guard is None:
+        _require_stopped()
+    installed = read_guard(root)
+    if (installed and installed.settings) != (guard and guard.settings):
+        raise TimekeepingError("The guard's unit is not as it was written. Something else manages it.", GUARD_FAILED)
+    return change
+
+
+def with_metrics_found(root: Root, guard: Guard) -> Guard:
+    """For `auto`, a file that the host's node_exporter serves, or none."""
+    if guard.metrics != AUTO:
+        return guard
+    directory = textfile_directory(root)
+    if directory and is_metrics_file(f"{directory}/{METRICS_NAME}") and _has_directory(root, directory):
+        with suppress(TimekeepingError):
+            require_writable(root.path(directory))
+            return guard._replace(metrics=f"{directory}/{METRICS_NAME}")
+    return guard._replace(metrics=None)
+
+
+def runs_the_tool_at(root: Root, path: str) -> bool:
+    return root.exists(GUARD_FILE) and root.path(path) == root.path(TOOL_PATH)
+
+
+def _files_of(root: Root, guard: Guard) -> List[ManagedFile]:
+    """The unit comes first and goes last, since it shows that the tool and the metrics file are the guard's."""
+    require_valid_guard(guard)
+    _require_installable(root, guard)
+    unit = ManagedFile(GUARD_FILE, service_text(guard, _find_python(root)))
+    return [unit, tool_file(root, TOOL_PATH), *files_that_enable(GUARD_SERVICE, "sysinit.target")]
+
+
+def _installed_files(root: Root) -> List[ManagedFile]:
+    """Of a guard in /etc, also 1.1.0's timer. A tool that was installed without the guard stays."""
+    tool = [TOOL_PATH] if root.exists(GUARD_FILE) and holds_the_tool(root, TOOL_PATH) else []
+    return [
+        *(ManagedFile(name, "") for name in (GUARD_FILE, *tool, f"{UNITS}/{GUARD_TIMER}")),
+        files_that_enable(GUARD_TIMER, "timers.target")[-1],  # its preset has the name of the service's
+        *files_that_enable(GUARD_SERVICE, "sysinit.target"),
+    ]
+
+
+def _is_working(root: Root, guard: Guard) -> bool:
+    state = show(GUARD_SERVICE)
+    is_failing = state.get("StatusText", "").startswith(FAILING)
+    return state.get("ActiveState") == "active" and not is_failing and not is_guard_silent(root, guard)
+
+
+def _start(root: Root, guard: Guard) -> None:
+    """The service counts as started once it has made a round."""
+    make_directories(root.path(BOOT_STATE))
+    write_atomically(root.path(GUARD_INSTALLED), b"")
+    systemctl("start", GUARD_SERVICE, check=False)
+    if not _is_working(root, guard):
+        logged = last_logged("timekeeping-guard").strip() or "it logged nothing."
+        raise TimekeepingError(
+            f"The guard's first round failed: {logged} See: journalctl -u {GUARD_SERVICE}", GUARD_FAILED
+        )
+
+
+def _stop() -> None:
+    """A fallback that this cuts short is on record, and the next round or run finishes it."""
+    for unit in (GUARD_TIMER, GUARD_SERVICE):
+        systemctl("stop", unit, check=False)  # the unit may not be loaded
+        systemctl("reset-failed", unit, check=False)
+
+
+def _require_stopped() -> None:
+    systemctl("daemon-reload")
+    if show(GUARD_SERVICE).get("ActiveState") != "inactive":
+        raise TimekeepingError(f"The guard still runs. See: systemctl status {GUARD_SERVICE}", GUARD_FAILED)
+
+
+def _stale_metrics(root: Root, guard: Optional[Guard]) -> List[ManagedFile]:
+    """Returns the removal of each metrics file that `guard` will not keep up to date."""
+    paths = {read_guard_options(root).get("--metrics"), abandoned_metrics(root)} - {guard and guard.metrics}
+    return [ManagedFile(path.lstrip("/"), "") for path in sorted(filter(None, paths)) if path.endswith(".prom")]
+
+
+def _has_directory(root: Root, directory: str) -> bool:
+    return directory.startswith("/run/") or os.path.isdir(root.path(directory))
+
+
+def _require_installable(root: Root, guard: Guard) -> None:
+    by_hand = "To watch the clock without it, keep this running: timekeeping guard --every 5 --action fall_back"
+    require_systemd(root, [GUARD_SERVICE, GUARD_TIMER], by_hand)
+    if guard.metrics and not _has_directory(root, os.path.dirname(guard.metrics)):
+        raise Refusal(
+            f"The metrics file's directory, {os.path.dirname(guard.metrics)}, does not exist. Name the one that "
+            "node_exporter has as --collector.textfile.directory, or make it first.",
+            "no_metrics_directory",
+        )
+
+
+def _find_python(root: Root) -> str:
+    """Returns the system's Python, since Ansible's may be in a virtual environment that is later deleted."""
+    minors = [int(name[8:]) for name in root.names("usr/bin") if re.fullmatch(r"python3\.[0-9]{1,3}", name)]
+    numbered = [f"usr/bin/python3.{minor}" for minor in sorted(minors, reverse=True)]
+    for name in (*_PYTHONS, *numbered):
+        if root.exists(name) and not re.search(r"python3\.[0-5]\Z", root.path(name)):
+            return f"/{name}"
+    raise Refusal("The guard needs Python 3.6 or newer in /usr/bin. Install the package python3.", "no_system_python")

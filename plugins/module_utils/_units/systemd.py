@@ -1,0 +1,64 @@
+"""What our units have in common, and how systemd is asked about them."""
+
+import os
+import subprocess
+from typing import Dict, List
+
+from .._errors import Refusal, TimekeepingError
+from .._host.container import detect_container
+from .._root import Root
+from .._storage.managed_files import ManagedFile, entry
+from .installed import RUN_UNIT_DIR, UNITS, has_systemd
+
+GUARD_FAILED = "guard_failed"
+HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: absent.\n"
+
+
+def require_image(root: Root, directory: str) -> Root:
+    """`directory` is the option as it was given."""
+    if not directory or not root.exists("etc"):
+        raise TimekeepingError(f"root {directory!r} has no etc directory. Name the image's top directory.", "bad_root")
+    return root
+
+
+def files_that_enable(unit_name: str, target: str) -> List[ManagedFile]:
+    """On its first boot, systemd disables each unit that no preset names where the last one says `disable *`."""
+    stem = unit_name.rpartition(".")[0]
+    return [
+        ManagedFile(f"etc/systemd/system-preset/00-{stem}.preset", f"{HEADER}enable {unit_name}\n"),
+        ManagedFile(f"{UNITS}/{target}.wants/{unit_name}", f"/{UNITS}/{unit_name}", is_link=True),
+    ]
+
+
+def runs_systemd(root: Root) -> bool:
+    """False for an image, and in a chroot or a container in which one is built."""
+    return root.directory == "/" and root.exists(RUN_UNIT_DIR) and not detect_container(root)
+
+
+def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None:
+    if not has_systemd(root):
+        raise Refusal(f"systemd is not installed here. {alternative}", "no_systemd")
+    for name in unit_names:
+        if os.path.islink(entry(root, f"{UNITS}/{name}")):
+            raise Refusal(f"{name} is masked or linked. To allow it: systemctl unmask {name}", "unit_masked")
+
+
+def show(unit: str) -> Dict[str, str]:
+    output = systemctl("show", "--property=ActiveState,StatusText", unit)
+    return dict(line.partition("=")[::2] for line in output.splitlines())
+
+
+def last_logged(identifier: str) -> str:
+    return _run("journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", f"--identifier={identifier}").stdout
+
+
+def systemctl(*arguments: str, check: bool = True) -> str:
+    done = _run("systemctl", "--no-ask-password", *arguments)
+    if check and done.returncode:
+        raise TimekeepingError(f"systemctl {' '.join(arguments)} failed: {done.stderr.strip()}", GUARD_FAILED)
+    return done.stdout
+
+
+def _run(*command: str) -> "subprocess.CompletedProcess[str]":
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.run(command, encoding="utf-8", errors="replace", check=False, **pipes)  # type: ignore[call-overload,no-any-return]
