@@ -4,7 +4,7 @@ from typing import Any, Dict, NamedTuple, Optional
 
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
 from .._host.records import DEMOTIONS, Manager, Persisted
-from .._rules import is_proved_wrong, overrides_a_choice
+from .._rules import is_proved_wrong, must_leave, overrides_a_choice
 from .demotion import earlier_demotion, judged_by_jiffies_without_acpi
 from .speed import judge_speed
 from .terms import ObservedHost, is_provable, paravirt_owner
@@ -21,6 +21,8 @@ class AdviceRow(NamedTuple):
 
 def advise(host: ObservedHost, verdict: str) -> AdviceRow:
     """Returns the advice for a host's reads."""
+    if must_leave(host.seen.fallback, host.current, host.available, host.seen.machine.runs_guests):
+        return advice_row(host, "tsc_fallback", "fall_back")
     table = {"unknown": _advise_unknown, "slow": _advise_slow, "fast": _advise_fast}[verdict]
     row = table(host)
     return advice_row(host, row.code, row.action, row.target)

@@ -75,6 +75,14 @@ def earlier_fallback(host: ObservedHost) -> Wording:
     )
 
 
+def _fallen_back(host: ObservedHost, row: AdviceRow) -> Wording:
+    cause, after_repair = earlier_fallback(host)
+    if row.action != "fall_back":
+        return Wording(cause, after_repair)
+    leave = f"Run {host.front_end.fix(**row.settings or {})}: it moves the host off {host.current}."
+    return Wording(cause, f"{leave} {after_repair}")
+
+
 def _run(host: ObservedHost, row: AdviceRow) -> str:
     """Returns the row's own step, to end a sentence."""
     return f"run {host.front_end.fix_here(**row.settings or {})}"
@@ -280,7 +288,7 @@ _WORDINGS = {
     "faster_source_available": _faster_source,
     "tsc_rate_wrong": _tsc_rate_wrong,
     "kvmclock_disabled": _kvmclock_disabled,
-    "tsc_fallback": lambda host, row: earlier_fallback(host),
+    "tsc_fallback": _fallen_back,
     "tsc_disabled": _tsc_disabled,
     "tsc_out_of_sync": _out_of_sync,
     "paravirt_clock_slow": _paravirt,

@@ -89,8 +89,11 @@ def test_a_fallback_says_what_the_next_boot_selects(service, outlook):
             observed("tsc", "tsc", statements=[Statement("rate", 9000.0, 1.0, "chronyc", "")]),
             "Run timekeeping check --rate",
         ),
-        (observed("tsc", "tsc hpet", checks=ClockChecks(warp_test=warp_test("fail"))), "With --persist it"),
-        (observed("hpet", "tsc hpet", fallback=FALLBACK), "run timekeeping fix --name tsc:"),
+        (
+            observed("tsc", "tsc hpet", checks=ClockChecks(warp_test=warp_test("fail"))),
+            "Run timekeeping fix: it confirms",
+        ),
+        (observed("hpet", "tsc hpet", fallback=FALLBACK), "run timekeeping fix --clear-fallback:"),
         (observed("hpet", "hpet", complete=False), "run timekeeping warp."),
         (observed("hpet", "hpet", log=[GUESS]), "run timekeeping warp, and if that passes, boot with tsc=reliable"),
         (observed("hpet", "hpet", log=[WATCHDOG]), "boot with tsc=nowatchdog"),

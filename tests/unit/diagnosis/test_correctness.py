@@ -144,14 +144,16 @@ def test_a_wrong_host_keeps_the_finding_about_its_speed():
         ("hpet", "hpet", {"log": [WATCHDOG]}, ("tsc_fallback", "platform", None)),
         ("hpet", "tsc kvm-clock hpet", {}, ("faster_source_available", "switch", "kvm-clock")),
         ("kvm-clock", "tsc kvm-clock", {"live": "vdso"}, ("not_persistent", "persist", "kvm-clock")),
-        ("tsc", "kvm-clock tsc", {}, ("not_persistent", "none", None)),
-        ("tsc", "tsc hpet", {}, (None, "none", None)),
+        ("tsc", "tsc jiffies", {}, (None, "none", None)),
+        ("tsc", "tsc hpet", {}, ("tsc_fallback", "fall_back", None)),
     ],
 )
 def test_a_fallback_keeps_the_advice_off_tsc(current, available, traits, expected):
     found = parse_facts(facts(current, available, fallback=FALLBACK, **traits))
     assert (found.advice[:3], found.fallback) == (expected, FALLBACK)
-    assert all(text in found.message_of("tsc_fallback") for text in ("by 2 ms", "clocksource_name=tsc", "clears"))
+    assert all(
+        text in found.message_of("tsc_fallback") for text in ("by 2 ms", "clocksource_clear_fallback=true", "clears")
+    )
 
 
 DETECTED = ["tsc: Detected 2100.000 MHz processor", "tsc: Detected 2112.000 MHz TSC"]

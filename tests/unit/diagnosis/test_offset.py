@@ -100,7 +100,7 @@ def test_the_advice_is_the_daemons_command_and_leaves_that_for_the_speed(name, c
     fast, slow = (checked(ptp(References(name), 600), current, **GUEST) for current in ("tsc", "hpet"))
     assert (fast["advice"]["action"], command in fast["advice"]["summary"]) == ("synchronize", True)
     assert "clocksource" not in fast["findings"][0]["message"]
-    assert slow["advice"] == checked(ptp(References(name), 0), "hpet", **GUEST)["advice"]
+    assert slow["advice"] == checked(ptp(References(name), 0), "hpet", **GUEST)["advice"] | {"also": fast["advice"]}
     assert (slow["advice"]["fixable"], slow["correctness"]["code"]) == (True, "clock_offset_wrong")
 
 

@@ -83,7 +83,7 @@ def test_the_headline_claims_only_what_was_seen(fleet, headline):
         ("xen", {"timekeeping.linux.remediate", "--check"}),
         ("by_hand", {"timekeeping.linux.remediate", "--check", "clocksource_persist=true"}),
         ("forced", {"timekeeping.linux.remediate", "--check", "clocksource_name=tsc", "clocksource_persist=true"}),
-        ("no_vdso", {"timekeeping.linux.kernel_args", "--check", "remove=vdso"}),
+        ("no_vdso", {"--check", "clocksource_name=tsc", "clocksource_persist=true"}),
         ("hpet", {"timekeeping.linux.time_warp_test"}),
         ("slow_kvm", {"clocksource_audit_callers=true"}),
         ("unproven", {"timekeeping.linux.audit", "--become"}),
