@@ -112,7 +112,8 @@ ansible_facts:
         guard:
           description:
             - The guard's C(interval), C(action), C(switch), C(metrics), C(native_code) and C(max_offset), or V(null)
-              if none is enabled. C(lasting) is false for one that ends with this boot.
+              if none is enabled. C(version) is the release that it is from.
+            - C(lasting) is false for a guard that release 2.0.0 installed for one boot.
           type: dict
         persisted:
           description:
@@ -156,6 +157,7 @@ ansible_facts:
             - C(state) is V(in_use), V(available), V(demoted), V(absent) or V(not_applicable).
             - C(invariant), C(trusted) and C(xen_hvm) are booleans; C(flags) lists the CPU's TSC flags.
             - C(watchdog) says whether the kernel's watchdog checks this TSC. On most modern servers it does not.
+            - C(watched_by) is V(kernel), V(guard) or V(nobody). It is V(null) off tsc, and where that is not known.
             - C(khz) is the frequency that the kernel logged for it.
             - C(demotion_cause) is V(stall), V(false_alarm), V(wrong_frequency), V(fault) or V(unknown), and V(null)
               unless the kernel marked the TSC unstable.
@@ -193,6 +195,9 @@ ansible_facts:
               V(verify), V(synchronize) to set the wall clock, or V(fall_back) to switch away from a TSC that is wrong.
             - C(target) is the clocksource to move to, C(code) the finding behind it, and C(summary) the next step.
             - C(fixable) says whether the role would act with C(clocksource_name=auto).
+            - C(settings) has the role's variables for that step, without their prefix, or is V(null) if the role
+              cannot take it.
+            - C(also) is V(null), or more advice of this form. A host can have one for its time and one for its reads.
             - C(command) is V(null), or for a saved host a shell line whose output would supply what is missing.
           type: dict
 """

@@ -7,12 +7,14 @@ import pytest
 from tests.lab.image import UNPRIVILEGED_USER
 from tests.lab.playbooks import Operator
 from tests.lab.waiting import wait_until
+from tests.support.simulator.life import BOOT_SERVICE
 from tests.support.tool import tool_bytes
 
 pytestmark = pytest.mark.system
 
 SKEW_CYCLES = 5_000_000
 RECORD = "/var/lib/timekeeping/record.json"
+OUR_FILES = "find /etc /usr/local /var/lib -path '*timekeeping*' ! -type d"
 GUARD = {"guard": True, "guard_metrics": "/var/tmp/timekeeping.prom"}
 PERSIST = {"name": "tsc", "persist": True, "tsc_reliable": True, **GUARD}
 LOCKABLE = "/ /run /run/timekeeping /var/lib/timekeeping /run/timekeeping/* /var/lib/timekeeping/*"
@@ -92,8 +94,36 @@ def test_the_piped_tool_fixes_falls_back_and_undoes(lab):
 
     assert tool("fix --accept-inconclusive") == ("switched", 0, "tsc")
     assert guest.ssh("systemctl is-active timekeeping-guard && systemctl stop timekeeping-guard") == "active"
-    assert guest.ssh("cat /run/timekeeping/timekeeping") == tool_bytes().decode().strip()
+    assert guest.ssh("cat /usr/local/bin/timekeeping") == tool_bytes().decode().strip()
     guest.skew(1, SKEW_CYCLES)
     assert tool("fix") == ("fell_back", 0, "hpet")
     assert tool("undo") == ("reverted", 0, "hpet")
-    assert guest.ssh("find /etc /var/lib -path '*timekeeping*' ! -type d") == RECORD
+    assert {name for name in guest.ssh(OUR_FILES).split() if not BOOT_SERVICE.search(name)} == {RECORD}
+
+
+@pytest.mark.slow
+def test_a_host_stays_off_tsc_from_its_fallback_until_that_is_cleared(lab, ansible):
+    guest = lab.start("web1", "no-watchdog", clocksource="hpet")
+    guest.put("/etc/default/node_exporter", b"ARGS=--collector.textfile.directory=/var/tmp\n")
+    operator = Operator(ansible, guest)
+    assert (operator.outcome("remediate", "--become"), guest.clocksource) == ("0 changed switched", "tsc")
+    assert operator.run("audit", audit_benchmark=False)[1]["facts"]["tsc"]["watched_by"] == "guard"
+    skew_and_wait_for_fallback(guest)
+    wait_until(lambda: '"source": "hpet"' in guest.ssh(f"cat {RECORD}", check=False), "the record", 300, 2)
+
+    guest.reboot()  # which also ends the skew, as a fault may come and go
+    assert guest.clocksource == "hpet"
+    wait_until(lambda: guest.ssh("systemctl is-active timekeeping-guard", check=False) == "active", "the guard", 300, 2)
+    nightly = operator.outcome("remediate", "--become", name="tsc", persist=True, tsc_reliable=True)
+    assert (nightly, guest.clocksource) == ("0 unchanged tsc_fallback", "hpet")
+    code, host = operator.run("revert", "--become")
+    assert (code, host["result"]["code"], host["result"]["reboot_required"]) == (0, "reverted", False)
+    assert (guest.clocksource, guest.ssh("ls /var/tmp/*.prom", check=False)) == ("hpet", "")
+
+    guest.reboot()
+    assert guest.clocksource == "hpet"
+    cleared = operator.outcome("remediate", "--become", clear_fallback=True)
+    assert (cleared, guest.clocksource) == ("0 changed switched", "tsc")
+    assert (guest.ssh("systemctl is-active timekeeping-guard"), guest.ssh("ls /var/lib/timekeeping")) == ("active", "")
+    assert operator.outcome("revert", "--become") == "0 changed reverted"
+    assert guest.ssh(OUR_FILES) == ""

@@ -12,8 +12,8 @@ from tests.lab.guest import Guest
 from tests.lab.playbooks import Operator
 from tests.lab.plays import audit
 from tests.lab.waiting import wait_until
-from tests.support.controller import REPOSITORY
 from tests.support.hosts import write_files
+from tests.support.simulator.releases import FIXTURES
 
 pytestmark = pytest.mark.system
 
@@ -203,21 +203,29 @@ def test_a_dead_guard_is_restarted_or_seen(lab, ansible):
 
 
 @pytest.mark.slow
-def test_the_timer_of_the_second_release_is_replaced_and_undone_whole(lab, ansible):
+@pytest.mark.parametrize(
+    ("release", "state", "tool", "start"),
+    [
+        ("1.1.0", "fixed_and_guarded", "/usr/local/bin/timekeeping", "systemctl enable --now timekeeping-guard.timer"),
+        ("2.0.0", "switched_with_a_guard_in_run", "/run/timekeeping/timekeeping", "systemctl daemon-reload"),
+    ],
+    ids=["timer", "in run"],
+)
+def test_the_guard_of_an_earlier_release_is_replaced_and_undone_whole(lab, ansible, release, state, tool, start):
     guest = lab.start("web1", "no-watchdog")
-    saved = json.loads((REPOSITORY / "tests/fixtures/second_release/role/fixed_and_guarded.json").read_text())
-    for name, content in saved["files"].items():
-        if name.startswith("etc/systemd/") and isinstance(content, str):
+    guest.ssh("mkdir -p /run/timekeeping")
+    for name, content in json.loads((FIXTURES[release] / f"{state}.json").read_text())["files"].items():
+        if name.startswith(("etc/systemd/", "run/systemd/")) and isinstance(content, str):
             guest.put(f"/{name}", content.encode())
-    old_tool = subprocess.check_output(["xzcat", REPOSITORY / "tests/fixtures/second_release/role/timekeeping.xz"])
-    guest.put("/usr/local/bin/timekeeping", old_tool, 0o755)
-    guest.ssh(f"systemctl enable --now timekeeping-guard.timer && systemctl start {SERVICE}")
+    guest.put(tool, subprocess.check_output(["xzcat", FIXTURES[release] / "timekeeping.xz"]), 0o755)
+    guest.ssh(f"{start} && systemctl start {SERVICE}")
     assert "guard_silent" not in [finding["code"] for finding in audit(ansible, guest)["facts"]["findings"]]
 
     operator = Operator(ansible, guest)
     assert operator.outcome("remediate", "--become") == "0 changed guarded"
     running = guest.ssh("systemctl list-units --all --plain --no-legend 'timekeeping-guard*'").split()
     assert (running[:4], "timer" in guest.ssh(OUR_FILES)) == ([SERVICE, "loaded", "active", "running"], False)
+    assert guest.ssh(f"ls /run/systemd/system/{SERVICE} /run/timekeeping/timekeeping", check=False) == ""
     assert operator.outcome("remediate", "--become") == "0 unchanged already_fast"
     assert (operator.outcome("revert", "--become"), guest.ssh(OUR_FILES, check=False)) == ("0 changed reverted", "")
 
