@@ -107,7 +107,8 @@ groups:
           summary: "{{ $labels.instance }} was taken off a TSC that was wrong"
           description: Its time was wrong until then, and its reads may be slow now. Run sudo timekeeping on the host.
 
-      # The second part is for a metrics file that has gone, as one under /run does with a reboot.
+      # The second part is for a metrics file that has gone, as one under /run does with a reboot. The third is for
+      # a pod that hangs: it serves the host's time too, so only its failed scrapes show that.
       - alert: ClockGuardSilent
         expr: >-
           node_time_seconds - timekeeping_guard_last_round_timestamp_seconds
@@ -116,12 +117,15 @@ groups:
           node_time_seconds
             and last_over_time(timekeeping_guard_last_round_timestamp_seconds[1h])
             unless timekeeping_guard_last_round_timestamp_seconds
+          or
+          up == 0
+            and on (job, instance) last_over_time(timekeeping_guard_last_round_timestamp_seconds{node!=""}[1d])
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "The guard of {{ $labels.instance }} has stopped checking"
-          description: Run systemctl status timekeeping-guard on the host.
+          description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
 
       - alert: ClockGuardWaiting
         expr: timekeeping_finding_info{code="change_unverified"}

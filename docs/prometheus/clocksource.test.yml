@@ -138,6 +138,7 @@ tests:
       - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="gone"}', values: 1000000+60x9 stale}
       - {series: 'node_time_seconds{instance="down"}', values: 1000000+60x9 stale}
       - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="down"}', values: 1000000+60x9 stale}
+      - {series: 'up{instance="down"}', values: 1x9 0x20}
       - {series: 'node_time_seconds{instance="hourly"}', values: 1000000+60x30}
       - {series: 'timekeeping_guard_last_round_timestamp_seconds{instance="hourly"}', values: 1000000x30}
       - {series: 'timekeeping_guard_interval_seconds{instance="hourly"}', values: 3600x30}
@@ -150,11 +151,32 @@ tests:
           - exp_labels: {severity: warning, instance: stopped}
             exp_annotations:
               summary: The guard of stopped has stopped checking
-              description: Run systemctl status timekeeping-guard on the host.
+              description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
           - exp_labels: {severity: warning, instance: gone}
             exp_annotations:
               summary: The guard of gone has stopped checking
-              description: Run systemctl status timekeeping-guard on the host.
+              description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
+
+  - name: at minute 10 one pod hangs, and another is deleted
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pods", instance="hung"}', values: 1x9 0x100}
+      - {series: 'node_time_seconds{job="pods", instance="hung", node="hung"}', values: 1000000+60x9 stale}
+      - series: timekeeping_guard_last_round_timestamp_seconds{job="pods", instance="hung", node="hung"}
+        values: 1000000+60x9 stale
+      - {series: 'up{job="pods", instance="deleted"}', values: 1x9 stale}
+      - series: timekeeping_guard_last_round_timestamp_seconds{job="pods", instance="deleted", node="deleted"}
+        values: 1000000+60x9 stale
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ClockGuardSilent}
+      - eval_time: 16m
+        alertname: ClockGuardSilent
+        exp_alerts: &hung
+          - exp_labels: {severity: warning, job: pods, instance: hung}
+            exp_annotations:
+              summary: The guard of hung has stopped checking
+              description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
+      - {eval_time: 100m, alertname: ClockGuardSilent, exp_alerts: *hung}
 
   - name: a change of the role is never verified
     interval: 1m

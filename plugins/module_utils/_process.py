@@ -1,75 +1,114 @@
-"""Runs a program to its end or to a deadline, and leaves none of its children behind."""
+"""Runs a program to its end or to a deadline, and leaves none of its children behind. All programs run through here."""
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
-import tempfile
 import threading
-from typing import Callable, Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
 
-from ._errors import TimekeepingError
 from ._root import MAX_TEXT_BYTES
-from ._storage.scratch import require_temporary_space, using_temporary_files
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-TOOL_TIMEOUT_S = 900.0  # ostree may run os-prober, which can take minutes on a host with many disks
+ERROR_BYTES = 1000  # of the end of what a program writes to stderr
+POLL_MS = 10  # for the end of a program whose output is held open by a child that it left in the background
 
 
 class ProcessResult(NamedTuple):
     succeeded: bool
     output: str
     ending: str  # how it ended, and the last that it wrote to stderr
+    errors: str = ""  # only the latter
+    was_killed: bool = False
+
+
+class Program:
+    """A program that runs for the length of a `with` block."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        timeout_s: float,
+        environment: Optional[Mapping[str, str]] = None,
+        directory: Optional[str] = None,
+        prepare: Optional[Callable[[], None]] = None,
+    ) -> None:
+        """Raises OSError if it cannot start, and SubprocessError if `prepare`, which runs in the child, fails."""
+        self._child = subprocess.Popen(
+            command,
+            cwd=directory,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            preexec_fn=prepare,  # noqa: PLW1509 (no other thread runs at this point)
+        )
+        self._deadline = threading.Timer(timeout_s, self._kill_group)
+        self.errors = b""
+
+    def __enter__(self) -> "Program":
+        try:
+            self._deadline.start()
+        except RuntimeError as error:  # as under a limit on the number of tasks
+            self.__exit__()
+            raise OSError(0, str(error)) from None
+        return self
+
+    def __exit__(self, *__: object) -> None:
+        self._deadline.cancel()
+        if self._deadline.is_alive():
+            self._deadline.join()
+        self._kill_group()
+        self._child.__exit__(None, None, None)
+
+    def output(self) -> Iterator[bytes]:
+        """Yields what the program writes to stdout, until it has ended."""
+        stdout, stderr = (pipe.fileno() for pipe in filter(None, (self._child.stdout, self._child.stderr)))
+        open_pipes = {stdout, stderr}
+        poller = select.poll()
+        for pipe in open_pipes:
+            poller.register(pipe, select.POLLIN)
+        while open_pipes:
+            has_ended = self._child.poll() is not None
+            if has_ended:  # so that what is in the pipes is all that will come
+                self._kill_group()
+            ready = poller.poll(POLL_MS)
+            if has_ended and not (ready and self._deadline.is_alive()):
+                return
+            for pipe, __ in ready:
+                chunk = os.read(pipe, 1 << 16)
+                if not chunk:
+                    open_pipes.remove(pipe)
+                    poller.unregister(pipe)
+                elif pipe == stderr:
+                    self.errors = (self.errors + chunk)[-ERROR_BYTES:]
+                else:
+                    yield chunk
+
+    def wait(self) -> int:
+        """Returns the exit status, which is negative after a signal."""
+        return self._child.wait()
+
+    def _kill_group(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
 
 
 def run(
     command: Sequence[str],
     directory: Optional[str],
-    environment: Mapping[str, str],
+    environment: Optional[Mapping[str, str]],
     timeout_s: float,
     prepare: Optional[Callable[[], None]] = None,
 ) -> ProcessResult:
-    """Raises SubprocessError if `prepare`, which runs in the child, fails."""
-    # Files and not pipes, which a child left in the background would hold open.
-    with using_temporary_files(), tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        child = subprocess.Popen(
-            command,
-            cwd=directory,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            start_new_session=True,
-            preexec_fn=prepare,  # noqa: PLW1509 (no other thread runs at this point)
-        )
-        deadline = threading.Timer(timeout_s, _kill_group, [child.pid])
-        deadline.start()
-        try:
-            status = child.wait()
-        finally:
-            deadline.cancel()
-            deadline.join()
-            _kill_group(child.pid)
-        if status != 0:
-            require_temporary_space()
-        ending = f"was killed, or ran over {timeout_s:.0f} s" if status < 0 else f"exited with {status}"
-        output.seek(0)
-        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 1000))
-        stderr = errors.read().decode("utf-8", "replace").strip()
-        return ProcessResult(
-            status == 0,
-            output.read(MAX_TEXT_BYTES).decode("utf-8", "surrogateescape"),
-            f"{ending}: {stderr}" if stderr else ending,
-        )
-
-
-def run_tool(command: Sequence[str], title: str, directory: str = "/") -> None:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
-    outcome = run(command, directory, dict(inherited, PATH=SYSTEM_PATH), TOOL_TIMEOUT_S)
-    if not outcome.succeeded:
-        raise TimekeepingError(f"{title} failed. It {outcome.ending}\nFix that, and try again.", "tool_failed")
-
-
-def _kill_group(leader: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
+    output = bytearray()
+    with Program(command, timeout_s, environment, directory, prepare) as program:
+        for chunk in program.output():
+            output += chunk[: MAX_TEXT_BYTES - len(output)]
+        status = program.wait()
+    ending = f"was killed, or ran over {timeout_s:.0f} s" if status < 0 else f"exited with {status}"
+    errors = program.errors.decode("utf-8", "replace").strip()
+    text = output.decode("utf-8", "surrogateescape")
+    return ProcessResult(status == 0, text, f"{ending}: {errors}" if errors else ending, errors, status < 0)

@@ -73,7 +73,7 @@ def replay_512_cpus(source):
     started = time.monotonic()
     with Workers(source) as workers:
         tour = VisitSchedule(Replay(workers), 0, range(1, 512), started + default_duration(512))
-        scale = tour.run(source)
+        scale = tour.run(source.measure_scale)
     result = judge(0, tour.visits, {}, scale)
     seconds = time.monotonic() - started
     print(f"511 pairs, replayed on two CPUs: {seconds:.1f} s (target 15), {result.verdict}")

@@ -37,5 +37,5 @@ def test_the_hashes_are_those_of_the_builds_and_the_command_prints_them():
 
 
 def test_the_hardening_is_that_of_the_unit():
-    unit = service_text(Guard(), "/usr/bin/python3", "timekeeping")
+    unit = service_text(Guard(), "/usr/bin/python3", has_weight=False)
     assert f"```ini\n{unit[unit.index('ProtectSystem') : unit.index('[Install]') - 1]}```" in TEXT

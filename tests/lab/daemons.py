@@ -27,12 +27,18 @@ CHRONY = "server 127.0.0.1 minpoll 1 maxpoll 1\nport 0\nmaxupdateskew 100000\n"
 TIMESYNCD = "[Time]\nNTP=127.0.0.1\nFallbackNTP=\nPollIntervalMinSec=16\nPollIntervalMaxSec=32\n"
 
 
-def install(guest, *packages):
+def unpacked(*packages):
+    """A directory with the files of these packages."""
+
     def download(directory):
         with apt_for(SUITE) as apt:
             apt.unpack(list(packages), directory / "root")
 
-    root = cached(packages[0], (SUITE, *packages, "files"), download) / "root"
+    return cached(packages[0], (SUITE, *packages, "files"), download) / "root"
+
+
+def install(guest, *packages):
+    root = unpacked(*packages)
     files = subprocess.check_output(["tar", "--create", "--exclude=doc", "--exclude=man", "--directory", root, "."])
     guest.ssh("tar --extract --keep-directory-symlink --no-overwrite-dir --directory /", stdin=files)
 

@@ -6,7 +6,6 @@ import re
 from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
-from .._process import run_tool
 from .._storage.atomic import write_atomically
 from . import entry_order, running
 from .bootloader import Bootloader, Preview
@@ -18,6 +17,7 @@ from .lines import OPTIONS, Line
 from .packages import package_manager_idle
 from .platforms import Unsupported, refuse_staged_deployment
 from .system import System
+from .tools import run_tool
 from .transaction import Transaction
 from .words import WordChange, with_keys, without_keys
 

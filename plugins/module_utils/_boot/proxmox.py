@@ -8,7 +8,6 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
-from .._process import run_tool
 from .._root import Root
 from .._storage.atomic import make_directories, write_atomically
 from .._storage.scratch import scratch_directory
@@ -22,6 +21,7 @@ from .history import Run
 from .lines import FIRST_LINE, Line
 from .menu_files import MenuFile
 from .system import CMDLINE, System, systemd_boot_variable
+from .tools import run_tool
 from .transaction import StalePlan, Transaction
 from .words import with_keys
 

@@ -9,12 +9,13 @@ import subprocess
 from typing import Dict, List, Mapping, NamedTuple
 
 from .._errors import Refusal
-from .._process import SYSTEM_PATH, ProcessResult, run
+from .._process import SYSTEM_PATH, ProcessResult
 from .._root import Root
 from .._storage.scratch import scratch_directory
 from . import confine, overlay
 from .files import encode, read_exactly
 from .shell_text import only_assigns
+from .tools import run_in
 
 TIMEOUT_S = 30.0
 CMDLINE_VARIABLES = ("GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT")
@@ -65,7 +66,7 @@ class Shell(NamedTuple):
             environment["sysconfdir"] = f"{_COPIES}/etc"
         if not self.trusted:
             with contextlib.suppress(subprocess.SubprocessError):
-                return run(command, scratch, environment, TIMEOUT_S, confine.confine)
+                return run_in(command, scratch, environment, TIMEOUT_S, confine.confine)
             for name, text in scripts.items():
                 if not only_assigns(text.replace(overlay.render(overlay.read(text), overlay.FILTER), "")):
                     raise Refusal(
@@ -73,7 +74,7 @@ class Shell(NamedTuple):
                         "namespace to confine them. Build on one that does, or run the task inside the image.",
                         "cannot_confine",
                     )
-        return run(command, scratch, environment, TIMEOUT_S)
+        return run_in(command, scratch, environment, TIMEOUT_S)
 
     def _interpreter(self) -> List[str]:
         if self.trusted and self.root.directory == "/":

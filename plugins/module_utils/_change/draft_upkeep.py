@@ -16,6 +16,7 @@ from .settings import Settings
 from .target import IN_CONTAINER
 from .watching import asked_guard, is_our_tsc, kernel_watches
 
+GUARD_FINDINGS = ("guard_silent", "guard_blind")
 NEXT_BOOT_MAY_USE_TSC = "Nothing of ours keeps the next boot off tsc, where the time was proved wrong."
 
 
@@ -75,8 +76,8 @@ def keep_guard(draft: Draft, settings: Settings, facts: Facts, moves_to_tsc: boo
         draft.warnings.append(
             f"The installed guard still loads native code. To update it, use {front.settings(guard=True)}."
         )
-    if GUARD not in draft.effects and not settings.guard:
-        draft.warnings += filter(None, [facts.message_of("guard_silent")])
+    if GUARD not in draft.effects:
+        draft.warnings += filter(None, map(facts.message_of, GUARD_FINDINGS))
 
 
 def guard_after_persisting(draft: Draft, settings: Settings) -> Optional[Guard]:

@@ -15,7 +15,7 @@ from .codes import Code, Outcome
 from .draft import Draft, Previews, present_setup
 from .draft_back import add_fallback, add_undo, unpersist, unpersists_tsc
 from .draft_move import MoveDrafter
-from .draft_upkeep import keep_fault, keep_guard
+from .draft_upkeep import GUARD_FINDINGS, keep_fault, keep_guard
 from .effect import Effect
 from .result import Plan, Result, cohort_of, state_of
 from .settings import Settings
@@ -74,7 +74,7 @@ class Planner:
         if facts.correctness.verdict == "wrong":
             self._warnings.append(self._time_is_wrong())
         if not settings.wants_change:
-            self._warnings += map(facts.message_of, (Code.CHANGE_UNVERIFIED, Code.RECORD_UNREADABLE, "guard_silent"))
+            self._warnings += map(facts.message_of, (Code.CHANGE_UNVERIFIED, Code.RECORD_UNREADABLE, *GUARD_FINDINGS))
             intent = choose_target(settings, facts, None, self._host.front)
             self._warnings.append(_why_not_reliable(settings, facts.current))
             return Plan(self._unchanged(intent, awaits_reboot(facts)))

@@ -1,11 +1,11 @@
 """Asks the host's own time daemon what it knows of the clock. It contacts no time server."""
 
 import os
-import subprocess
 from typing import Callable, Dict, List, Optional, Tuple
 
 from .._host.container import detect_container
 from .._host.records import NtpStatus, References
+from .._process import run
 from .._root import Root
 from .reports import NoReport, parse_chronyc, parse_ntpq
 
@@ -14,9 +14,8 @@ DAEMONS = ("chronyd", "systemd-timesyn", "ntpd", "ntp-daemon", "phc2sys", "sfptp
 CLIENT_TIMEOUT_S = 2.0
 
 
-def ask_daemon(root: Root, ntp: Optional[NtpStatus]) -> References:
+def ask_daemon(daemon: Optional[str], ntp: Optional[NtpStatus]) -> References:
     """Where its client gives no answer, the bound that the daemon gave the kernel stands in."""
-    daemon = find_daemon(root)
     by_kernel = References(daemon, ntp.offset if ntp else None)
     if daemon not in _CLIENTS:
         return by_kernel
@@ -49,21 +48,12 @@ _CLIENTS: Dict[Optional[str], Tuple[List[str], Callable[[str], References]]] = {
 def _run(command: List[str]) -> str:
     environment = dict(os.environ, LC_ALL="C", PATH=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
     try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=environment,
-            timeout=CLIENT_TIMEOUT_S,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        raise NoReport(f"gave no answer within {CLIENT_TIMEOUT_S:.0f} s") from None
+        done = run(command, None, environment, CLIENT_TIMEOUT_S)
     except OSError as error:
         raise NoReport(f"could not be run: {error.strerror}") from None
-    if done.returncode:
-        raise NoReport(f"failed: {done.stdout.strip()[:200].rstrip('.')}")
-    return done.stdout
+    said = f"{done.output}{done.errors}".encode("utf-8", "replace").decode("utf-8")
+    if done.was_killed:
+        raise NoReport(f"gave no answer within {CLIENT_TIMEOUT_S:.0f} s")
+    if not done.succeeded:
+        raise NoReport(f"failed: {said.strip()[:200].rstrip('.')}")
+    return said

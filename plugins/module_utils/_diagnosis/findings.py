@@ -6,7 +6,7 @@ from .._errors import with_full_stop
 from .._host.boot_args import watchdog_disabled_by
 from .._host.records import DEMOTIONS
 from .._host.sources import JIFFIES
-from .._units.installed import SILENT_INTERVALS
+from .._units.rounds import SILENT_INTERVALS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
 from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
 from .stated import corrections
@@ -76,6 +76,13 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
             f"The guard should check the clock every {host.seen.guard.interval} s, and has not finished a round in "
             f"{SILENT_INTERVALS} times that. For the cause, run: journalctl -u timekeeping-guard",
         )
+    inabilities = {
+        "The guard cannot test whether the CPUs agree, so it would miss a warp.": host.seen.guard_untested,
+        "The guard cannot record a fallback, so the next boot could return to a wrong TSC.": host.seen.guard_unrecorded,
+    }
+    sentences = [f"{inability} {with_full_stop(cause)}" for inability, cause in inabilities.items() if cause]
+    if sentences:
+        yield Finding("guard_blind", "warning", " ".join(sentences))
     known = host.seen.checks.references if host.seen.checks else None
     if known and known.daemon == "" and known.by_daemon is None:
         message = "No time daemon keeps this clock, so it drifts, and nothing corrects it after a pause."

@@ -149,7 +149,7 @@ class ObservedHost:
         seen = self.seen
         if not self.on_tsc:
             return None
-        working = [seen.observing_guard, None if seen.guard_silent else seen.guard]
+        working = [] if seen.guard_untested else [seen.observing_guard, None if seen.guard_silent else seen.guard]
         watcher = tsc_watcher(self.tsc.watchdog, next(filter(can_fall_back, working), None), seen.reserved_cpus)
         # Saved files and a container may not show the host's units.
         may_miss_guard = seen.guard is None and (

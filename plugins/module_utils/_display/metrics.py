@@ -71,6 +71,7 @@ class GuardCounts(NamedTuple):
     fallbacks: int
     interruptions: Mapping[str, int]  # by their kind
     interrupted_s: Mapping[str, float]
+    cpus_uncovered: int  # in the latest round
 
 
 def guard_metrics(interval_s: float, counts: GuardCounts) -> str:
@@ -86,6 +87,7 @@ def guard_metrics(interval_s: float, counts: GuardCounts) -> str:
     return "".join(
         [
             *(_family(f"guard_{name}_total", meaning, samples, "counter") for name, meaning, samples in counters),
+            _one("guard_cpus_uncovered", "The CPUs on which the last round could miss a skew.", counts.cpus_uncovered),
             _one("guard_interval_seconds", "The time between two rounds of the guard.", interval_s),
             _one("guard_last_round_timestamp_seconds", "When the guard last checked.", round(time.time(), 3)),
         ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Dict, Mapping, Optional, Sequence
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
@@ -21,8 +21,11 @@ def printable_diff(diff: Mapping[str, str]) -> Dict[str, str]:
 
 
 def unix_time(text: str) -> Optional[float]:
+    """Reads TIME_FORMAT. strptime would import a module, which fails in a guard whose Python was replaced."""
+    match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z", text)
     try:
-        return datetime.strptime(f"{text}+0000", f"{TIME_FORMAT}%z").timestamp()
+        year, month, day, hour, minute, second = map(int, match.groups() if match else ())
+        return datetime(year, month, day, hour, minute, second, tzinfo=timezone.utc).timestamp()
     except ValueError:  # a stored record may hold any text
         return None
 

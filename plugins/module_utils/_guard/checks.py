@@ -1,80 +1,84 @@
-"""The checks of a round. They are brief, and look at length only on a suspicion."""
+"""The checks of a round. They are brief, look at length only on a suspicion, and diagnose only what has changed."""
 
 from typing import List, Optional, Tuple
 
 from .._change.host import Host
 from .._diagnosis.facts import Facts
-from .._host.records import ClockChecks, Guard, MeasuredRate, Observation, WarpResult
+from .._host.records import ClockChecks, Guard, MeasuredRate, Observation, Sources, WarpResult
 from .._host.sources import read_sources
+from .._limits import is_beyond_limit
 from .._measure.checks import daemon_shows_rate, with_hypervisor_offset
-from .._measure.warp.cpus import online_cpus, reserved_cpus
-from .._measure.warp.workers import BRIEF
-from .coverage import Coverage
+from .._measure.rate import SLOW_READ_S
+from .order import NEVER, Order
 from .timeline import SHORTEST_PAUSE_S, Interruption, Timeline
 
-BRIEF_TEST_S = 0.25
-LONG_TEST_S = 1.0
-LOOK_S = 60  # between two looks at what seldom changes, and two long tests of a busy host
+ASK_S = 60  # between two questions to the time daemon, and two readings of an RTC that is slow to read
+LOOK_S = 300  # between two looks at what seldom changes, such as the cost of a read
 LOG_S = 3600  # reading the kernel's log from the journal can take seconds
 RATE_S = 600  # for which a rate counts, and between two tries of a reference that gave none
-NEVER = float("-inf")
 
 
 class Checks:
     def __init__(self, host: Host, settings: Guard) -> None:
         self._host, self._settings = host, settings
         self._checker = host.instruments.checker()
-        self.coverage, self._timeline = Coverage(), Timeline()
+        self.order, self._timeline = Order(host), Timeline()
         self.interruptions: List[Interruption] = []  # since the round before
         self.was_brief = False
+        self._sources: Optional[Sources] = None
         self._seen: Optional[Observation] = None
-        self._looked_at = self._log_at = self._too_brief_at = self._measured_at = self._sampled_in_vain_at = NEVER
+        self._facts: Optional[Facts] = None
+        self._diagnosed: Tuple[object, ...] = ()  # the gist of what those facts came from
+        self._looked_at = self._asked_at = self._log_at = self._measured_at = self._sample_at = NEVER
         self._rate_problem: Optional[str] = None
 
-    def run(self, late_s: float = 0.0) -> Facts:
-        """`late_s` is how long this round was overdue."""
-        host, sources = self._host, read_sources(self._host.root)
-        is_new = self._seen is None or sources.current != self._seen.sources.current
-        if is_new:
-            self.coverage, self._timeline, self._measured_at = Coverage(), Timeline(), NEVER
-        if self._seen is None or sources != self._seen.sources:
-            self._looked_at = self._log_at = NEVER
-        self.interruptions, self.was_brief, was_suspect = [], True, bool(self.coverage.suspects)
-        test = self._test_order(everywhere=is_new)
+    def run(self, late_s: float, unrecordable: Optional[str]) -> Facts:
+        """Returns the same object as before if nothing has changed. `late_s` is how long this round was overdue."""
+        is_new = self._note_sources()
+        was_suspect = bool(self.order.suspects)
+        test = self.order.test(everywhere=is_new)
+        self.interruptions, self.was_brief = [], self.order.was_brief
         is_urgent = test.verdict == "fail" and not was_suspect  # the other checks take seconds
         if not is_urgent:
             self._follow_clocks(late_s)
         if self.interruptions:
-            test = self._test_order(everywhere=True)
-        seen, found = self._look(test, is_urgent or bool(self.interruptions))
+            test = self.order.test(everywhere=True)
+        seen, found = self._look(test, afresh=is_urgent or bool(self.interruptions))
         found = found if is_urgent else self._with_rate(found)
-        return host.diagnose(seen._replace(checks=found, guard_silent=False, observing_guard=self._settings))
+
+        untested = self._settings.native_code and self.order.blindness
+        seen = seen._replace(guard_untested=untested or None, guard_unrecorded=unrecordable)
+        rate = found.rate and is_beyond_limit(found.rate.ppm, found.rate.error_ppm)
+        gist = (self._asked_at, test.verdict, test.warps, found.rate is None, rate, untested, unrecordable)
+        if self._facts is None or gist != self._diagnosed or not self.was_brief:
+            self._facts = self._host.diagnose(seen._replace(checks=found))
+            self._diagnosed = gist
+        return self._facts
 
     def look_again(self) -> None:
-        """In the next round, since the host's records have changed."""
+        """Makes the next round observe the host, since its records or its clock have changed."""
         self._looked_at = NEVER
 
-    def _test_order(self, everywhere: bool) -> WarpResult:
-        host, coverage = self._host, self.coverage
-        usable = online_cpus(host.root) - reserved_cpus(host.root)
-        cpus = sorted(usable) if everywhere else coverage.next_cpus(usable)
-        if not (everywhere or coverage.suspects):
-            # Where a CPU is slow to wake, the two sides never meet in the shortest bursts.
-            is_slow = self._is_recent(self._too_brief_at, LOOK_S)
-            test = host.warp_test("clock", {"cpus": cpus or None, "duration": BRIEF_TEST_S}, None if is_slow else BRIEF)
-            if test.verdict == "fail" or test.cpus_tested == cpus or is_slow:
-                return coverage.add(cpus, test, usable)
-            self._too_brief_at = host.uptime()
-        self.was_brief = False
-        test = host.warp_test("clock", {"cpus": cpus or None, "duration": None if everywhere else LONG_TEST_S})
-        return coverage.add(cpus, test, usable)
+    def _note_sources(self) -> bool:
+        """Returns whether the host runs on another clocksource than in the round before."""
+        earlier, self._sources = self._sources, read_sources(self._host.root)
+        if self._sources != earlier:
+            self._looked_at = self._log_at = NEVER
+        is_new = earlier is None or self._sources.current != earlier.current
+        if is_new:
+            self.order.close()
+            self.order, self._timeline = Order(self._host), Timeline()
+            self._measured_at = self._sample_at = NEVER
+        return is_new
 
     def _follow_clocks(self, late_s: float) -> None:
         host, timeline, before = self._host, self._timeline, self._timeline.latest
-        samples = not self._is_recent(self._sampled_in_vain_at, RATE_S)
-        now = self._checker.moment(before, timeline.rate, samples)
+        samples = not 0 < self._sample_at - host.uptime() <= RATE_S  # a faulty clock can run backwards
+        now = self._checker.moment(timeline.sampled, timeline.rate, samples)
         if samples and now.sample is None:  # an RTC that stands still takes seconds to show that
-            self._sampled_in_vain_at, self.was_brief = host.uptime(), False
+            self._sample_at, self.was_brief = host.uptime() + RATE_S, False
+        elif now.read_s >= SLOW_READ_S:
+            self._sample_at = host.uptime() + ASK_S
         if before and abs(now.wall_s - before.wall_s) >= SHORTEST_PAUSE_S:  # the clock was set
             self.look_again()
         self.interruptions = timeline.advance(now, host.uptime(), late_s, self._measure_rate)
@@ -82,11 +86,16 @@ class Checks:
     def _look(self, test: WarpResult, afresh: bool) -> Tuple[Observation, ClockChecks]:
         host, seen = self._host, self._seen
         if seen and seen.checks and not afresh and self._is_recent(self._looked_at, LOOK_S):
-            return seen, seen.checks._replace(warp_test=test)
+            found = seen.checks
+            if not self._is_recent(self._asked_at, ASK_S):
+                found = self._checker.asked_again(found)
+                self._seen, self._asked_at = seen._replace(checks=found), host.uptime()
+            return seen, found._replace(warp_test=test)
         log = seen.log if seen and not self.interruptions and self._is_recent(self._log_at, LOG_S) else None
-        seen = host.observe(log)
+        seen = host.observe(log)._replace(guard_silent=False, observing_guard=self._settings)
         found = self._checker.without_wait(seen, test)
-        self._seen, self._looked_at, self.was_brief = seen._replace(checks=found), host.uptime(), False
+        self._seen, self.was_brief = seen._replace(checks=found), False
+        self._looked_at = self._asked_at = host.uptime()
         self._log_at = self._log_at if log else host.uptime()
         return seen, found
 

@@ -9,7 +9,7 @@ CPUS_PER_ROUND = 8
 
 
 class Coverage:
-    """It holds for one clocksource."""
+    """Tracks which CPUs have passed and which have warped, on one clocksource."""
 
     def __init__(self) -> None:
         self.suspects: List[int] = []  # they warped, and have not passed since
@@ -17,12 +17,16 @@ class Coverage:
         self._passed: Set[int] = set()  # those whose latest test passed
         self._turn = 0
 
-    def next_cpus(self, usable: Set[int]) -> List[int]:
-        """The first CPU is in every round, so that two sockets are compared even if no other round spans both."""
+    def next_cpus(self, usable: Set[int], doubted: List[int]) -> List[int]:
+        """Returns the CPUs whose turn it is, with the suspects and some of those that a sweep has `doubted`.
+
+        The first CPU is in every round, so that two sockets are compared even if no other round spans both.
+        """
         ordered = sorted(usable)
         shares = max(1, -(-len(ordered) // CPUS_PER_ROUND))
         self._turn += 1
-        return sorted({*ordered[:1], *ordered[self._turn % shares :: shares], *usable.intersection(self.suspects)})
+        in_turn = ordered[self._turn % shares :: shares]
+        return sorted({*ordered[:1], *in_turn, *usable.intersection([*self.suspects, *doubted[:CPUS_PER_ROUND]])})
 
     def add(self, cpus: List[int], test: WarpResult, usable: Set[int]) -> WarpResult:
         """Returns what all tests so far show. One that is inconclusive clears no suspect."""

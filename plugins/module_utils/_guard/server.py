@@ -1,5 +1,6 @@
 """Serves the latest round over HTTP. It runs in threads of its own, so that no client delays a round."""
 
+import io
 import json
 import socket
 import socketserver
@@ -16,6 +17,7 @@ from .._errors import TimekeepingError
 
 MOST_CLIENTS = 16
 CLIENT_TIMEOUT_S = 10
+LONGEST_REQUEST = 8192  # bytes, with its headers. Python would take 6 MB of those, and copy them many times
 
 
 class _Round(NamedTuple):
@@ -67,6 +69,21 @@ class _Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = CLIENT_TIMEOUT_S
     server_version, sys_version = "timekeeping", ""
+
+    def handle(self) -> None:
+        """Serves one request, if it is short."""
+        head = b""
+        while len(head) <= LONGEST_REQUEST:
+            line = self.rfile.readline(LONGEST_REQUEST + 1 - len(head))
+            head += line
+            if not line.strip():
+                break
+        if len(head) > LONGEST_REQUEST:
+            self.wfile.write(b"HTTP/1.0 431 Request Header Fields Too Large\r\n\r\n")
+            return
+        self.rfile.close()
+        self.rfile = io.BytesIO(head)
+        self.handle_one_request()
 
     def do_GET(self) -> None:
         path, latest = self.path.partition("?")[0], self.server.latest()

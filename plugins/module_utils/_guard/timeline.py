@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Callable, List, NamedTuple, Optional
 
 from .._diagnosis.rate import how_fast
-from .._host.records import MeasuredRate
+from .._host.records import MeasuredRate, OffsetReading
 from .._limits import RATE_EXACT_PPM, is_beyond_limit
 from .._measure.bindings import Unmeasurable
 from .._measure.rate import Moment, Sample, rate_between
@@ -25,10 +25,11 @@ class Interruption(NamedTuple):
 
 
 class Timeline:
-    """It holds for one clocksource."""
+    """Tracks the rate and the pauses of one clocksource. A switch starts a new one."""
 
     def __init__(self) -> None:
         self.latest: Optional[Moment] = None
+        self.sampled: Optional[Moment] = None  # the latest that has a sample of the reference
         self.rate: Optional[MeasuredRate] = None  # the last that was known
         self.rate_at = float("-inf")  # uptime
         self._samples: List[Sample] = []  # the clock ran evenly between them
@@ -41,9 +42,13 @@ class Timeline:
         self, now: Moment, uptime: float, late_s: float, measure: Callable[[], Optional[MeasuredRate]]
     ) -> List[Interruption]:
         """`late_s` is how long this round was overdue. The rate is measured only if something has happened."""
-        before, self.latest, old = self.latest or now, now, self.rate
+        asleep_s = now.asleep_s - (self.latest or now).asleep_s
+        before, old = self.sampled or now, self.rate
+        self.latest = now
+        if now.sample or asleep_s >= SHORTEST_PAUSE_S:  # a later sample would show the same suspension as a pause
+            self.sampled = now
         shown = self._extend(now)
-        asleep_s, lost_s = now.asleep_s - before.asleep_s, _lost_s(before, now, old)
+        lost_s = _lost_s(before, now, old)
         if max(asleep_s, lost_s, late_s) < SHORTEST_PAUSE_S and not _differ(old, shown):
             self.learn(shown, uptime)
             return []
@@ -88,8 +93,13 @@ def _lost_s(before: Moment, now: Moment, rate: Optional[MeasuredRate]) -> float:
     """The least by which the reference has gone further than our clock, at that rate."""
     if not (before.sample and now.sample and now.offset):
         return 0.0
-    if abs(now.offset.seconds) < AGREES_S and abs(now.wall_s - before.wall_s) < AGREES_S:
-        return 0.0  # the reference was set from the wall clock
+    if _was_set_from_wall_clock(now.offset) and abs(now.wall_s - before.wall_s) < AGREES_S:
+        return 0.0
     rate = rate or _NOMINAL
     ours_s = (now.sample.latest - before.sample.earliest) / (1 + (rate.ppm - rate.error_ppm) / 1e6)
     return now.sample.seconds - before.sample.seconds - ours_s
+
+
+def _was_set_from_wall_clock(offset: OffsetReading) -> bool:
+    """The kernel's write can leave an RTC a whole second off, as it does on AMD."""
+    return any(abs(abs(offset.seconds) - by_s) < AGREES_S for by_s in ((0, 1) if offset.source == "rtc" else (0,)))

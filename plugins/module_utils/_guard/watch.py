@@ -1,95 +1,90 @@
 """The guard's rounds. Each checks the host and acts. Only then does it write its log and its metrics."""
 
 import os
-import time
 from collections import Counter
 from contextlib import suppress
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, List, Optional, Tuple
 
-from .._change import fallback
-from .._change.codes import Code, Outcome
 from .._change.host import Host
-from .._change.settings import Settings
-from .._diagnosis.facts import Facts, without_offset
+from .._diagnosis.facts import Facts
 from .._display.metrics import GuardCounts, guard_metrics, host_metrics
-from .._display.text import unix_time
-from .._errors import Refusal, TimekeepingError
-from .._host.records import Fallback, Guard
-from .._measure.warp.cpus import online_cpus
-from .._measure.warp.schedule import default_duration
-from .._record.model import Record
+from .._errors import TimekeepingError
+from .._host.records import Guard
 from .._root import Root
-from .._rules import can_fall_back, must_leave
+from .._rules import can_fall_back
 from .._storage.atomic import make_directories, write_atomically
-from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_INSTALLED, GUARD_ROUND_NAME
+from .._storage.places import EARLIER_GUARD_STATE, GUARD_ROUND_NAME, RECORD, RUN_RECORD
 from .._storage.record import load_record
-from .checks import Checks
+from .._units.rounds import Round
+from .actions import Actions
+from .checks import ASK_S, Checks
+from .log import Log
 from .timeline import KINDS
 
-DECIDING_TEST_S = 15.0  # on top of the usual time, for a test on which a switch depends
-RETRY_S = 3600  # where every source is wrong, each try moves the host through all of them
-BOOT_S = 300  # for the switch at boot: a busy boot can make a test inconclusive, and tsc registers late
-AGAIN_S = 60  # between two tries of that switch, or to confirm a rate
-BRIEF_ROUND_S = 2.0  # the most that one takes, with its wait for the RTC's tick
+BRIEF_ROUND_S = 3.0  # the most that one takes, with a slow sweep and its wait for the RTC's tick
 OVERDUE_S = 3.0  # a busy host delays a round by less
-# After these, a later try in the same boot may succeed.
-_PASSING_OBSTACLES = (Code.TSC_UNPROVEN, Code.CLOCK_UNPROVEN, Code.BUSY)
 
 
 class Watch:
     def __init__(self, host: Host, settings: Guard, state_directory: str, log: Callable[[str], None]) -> None:
-        self._host, self._settings, self._log = host, settings, log
+        self._host, self._settings, self._log = host, settings, Log(log)
+        host.max_offset_s = settings.max_offset
         self._round_file = os.path.join(state_directory, GUARD_ROUND_NAME)
         self._checks = Checks(host, settings)
-        host.max_offset_s = settings.max_offset
-        self._unrecorded: Optional[Fallback] = None  # the fault of a fallback, until it is on the disk
+        self._actions = Actions(host, settings, self._log, is_first_of_boot=not os.path.exists(self._round_file))
+        self._actions.fallbacks = _earlier_fallbacks(host.root)
         self._record = host.readable_record()
-        self._lines: List[str] = []
-        self._logged: Dict[str, Optional[str]] = {}  # the latest on each subject
-        self._rounds, self._fallbacks = 0, _earlier_fallbacks(host.root)
-        self._interruptions, self._interrupted_s = Counter(dict.fromkeys(KINDS, 0)), dict.fromkeys(KINDS, 0.0)
-        self._due_at: Optional[float] = None  # these are uptimes
-        self._fall_back_at, self._confirm_rate_at, self._switch_at = host.uptime() + _rest_s(self._record), 0.0, 0.0
-        self._switch_until = host.uptime() + BOOT_S
-        if os.path.exists(self._round_file):  # it is not this boot's first guard, and a new pod changes nothing
-            self._switch_until = 0.0 if host.node_sysfs else BOOT_S
+        self._record_stamp: Tuple[Any, ...] = ()
+        self._rounds = 0
+        self._interruptions = Counter(dict.fromkeys(KINDS, 0))
+        self._interrupted_s = dict.fromkeys(KINDS, 0.0)
+        self._due_at: Optional[float] = None  # an uptime
+        self._obstacle_to_recording: Optional[str] = None
+        self._unsaved_because: Optional[str] = None
+        self._rendered: Optional[Facts] = None  # the facts that `_host_metrics` and the round's file were made from
+        self._host_metrics = ""
         self.metrics = ""  # of the latest round
         self.problems: List[TimekeepingError] = []  # what the latest round could not do
+        self.weakness: Optional[str] = None  # what it could not do if it had to
+
+    @property
+    def holds_unsaved_fault(self) -> bool:
+        return self._actions.unsaved is not None
 
     def round(self) -> Facts:
         """Raises only if the host could not be checked."""
-        started, self.problems = self._host.uptime(), []
-        late_s, self._due_at = started - (self._due_at or started), None
-        record = self._host.readable_record()
-        if record != self._record:
-            self._record = record
-            self._checks.look_again()
+        started = self._host.uptime()
+        late_s = started - (self._due_at or started)
+        self._due_at, self.problems = None, []
+        self._read_record_if_changed(started)
         facts = self._check(late_s if late_s >= OVERDUE_S else 0.0)
-        acted = self._attempt(lambda: self._act(facts))
-        self._flush()
-        if acted:
+        acted = self._attempt(lambda: self._actions.act(facts, self._record, self._checks.order.suspects))
+        self._log.flush()
+        # New facts follow each change of the record, so a round without them has nothing new to save.
+        may_be_unsaved = acted or self._unsaved_because or facts is not self._rendered
+        unsaved_because = next(iter(self._actions.save_fault()), None) if may_be_unsaved else None
+        if acted or unsaved_because != self._unsaved_because:
+            self._unsaved_because = unsaved_because
             self._checks.look_again()
             facts = self._check(0.0)
-            self._flush()
+            self._log.flush()
         self._rounds += 1
-        self._attempt(lambda: _write(self._round_file, "", "--state-dir"))
-        counts = GuardCounts(self._rounds, self._fallbacks, self._interruptions, self._interrupted_s)
-        self.metrics = host_metrics(facts) + guard_metrics(self._settings.interval, counts)
-        if self._settings.metrics:
-            self._attempt(lambda: _write(str(self._settings.metrics), self.metrics, "--metrics"))
-        self.problems += (TimekeepingError(text, "unwritable") for text in self._record_again(facts))
+        self._report(facts)
         ends = started + BRIEF_ROUND_S if self._checks.was_brief and acted is None else self._host.uptime()
         self._due_at = max(started + self._settings.interval, ends)
         return facts
 
-    def _record_again(self, facts: Facts) -> List[str]:
-        """Tries again to write a fault that is not yet on the disk. Returns what still stands in the way."""
-        if self._unrecorded:
-            obstacles = fallback.record_fault(self._host, self._unrecorded)
-            if self._host.readable_record().fallback or not obstacles:  # from then on, the record says what to write
-                self._unrecorded = None
-            return obstacles
-        return fallback.make_lasting(self._host) if can_fall_back(self._settings) and facts.fallback else []
+    def _read_record_if_changed(self, now: float) -> None:
+        """Once a minute it reads the record in any case, and asks whether it could write there."""
+        stamp = (now // ASK_S, *(_stamp_of(self._host.root.to_read(name)) for name in (RECORD, RUN_RECORD)))
+        if stamp == self._record_stamp:
+            return
+        self._record_stamp = stamp
+        self._obstacle_to_recording = self._actions.obstacle_to_recording()
+        record = self._host.readable_record()
+        if record != self._record:
+            self._record = record
+            self._checks.look_again()
 
     def _attempt(self, action: Callable[[], Any]) -> Any:
         try:
@@ -99,109 +94,38 @@ class Watch:
             return False
 
     def _check(self, late_s: float) -> Facts:
-        facts = self._checks.run(late_s)
+        facts = self._checks.run(late_s, self._unsaved_because or self._obstacle_to_recording)
         for each in self._checks.interruptions:
             self._interruptions[each.kind] += 1
             self._interrupted_s[each.kind] += each.seconds
-            self._lines.append(each.text)
-            self._logged.clear()  # what the new tests show is news
+            self._log.add(each.text)
+            self._log.forget("summary")  # what the new tests show is news
         found, summary = facts.correctness, f"Reads on {facts.current} are {facts.verdict}."
         if found.verdict == "wrong":
             summary = f"Time is wrong on {facts.current} ({found.code})."
-        self._say("summary", summary, f"{summary} {found.evidence}")
+        self._log.say("summary", summary, f"{summary} {found.evidence}")
         return facts
 
-    def _say(self, subject: str, gist: Optional[str], line: str) -> None:
-        if self._logged.get(subject) != gist:
-            self._lines.append(line)
-        self._logged[subject] = gist
-
-    def _flush(self) -> None:
-        lines, self._lines = self._lines, []
-        for line in lines:
-            self._log(line)
-
-    def _act(self, facts: Facts) -> Optional[bool]:
-        """Returns whether it may have moved the host, or None if there was nothing to try.
-
-        A change that somebody has yet to verify stops no fallback.
-        """
-        facts, now = without_offset(facts), self._host.uptime()
-        record = self._host.readable_record()  # after the source, since a run clears a fault before it selects tsc
-        for_node = bool(self._host.node_sysfs)
-        if for_node and any(map(self._host.root.exists, (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_STATE))):
-            self._say("node", "guarded", "The node runs a guard of its own, so this one only reports.")
-            return None
-        if can_fall_back(self._settings):
-            known = record.fallback or self._unrecorded
-            may_try = now >= self._fall_back_at
-            if known and (
-                record.leaving
-                or (may_try and must_leave(known, facts.current, facts.available, facts.platform.runs_guests))
-            ):
-                return self._fall_back(facts, known)
-            awaits_rate = facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
-            if fallback.is_measured_wrong(facts) and may_try and not awaits_rate:
-                return self._fall_back(facts, None)
-        if facts.correctness.verdict != "wrong":
-            self._logged.pop("unconfirmed", None)
-        if record.pending:
-            return self._switch() if record.pending.request.get("by_guard") else None
-        if not (self._settings.switch and self._switch_at <= now < self._switch_until):
-            return None
-        # A source that somebody persisted, or chose during this boot, stays.
-        chosen = facts.boot_service or facts.persisted or self._host.root.exists(GUARD_INSTALLED)
-        chosen = chosen or (facts.current != facts.at_boot and not for_node)
-        return None if chosen or facts.advice.action != "switch" or not facts.advice.fixable else self._switch()
-
-    def _fall_back(self, facts: Facts, begun: Optional[Fallback]) -> bool:
-        """The new source must pass on the CPUs that warped, or on all if none did."""
-        host = self._host
-        settings = self._deciding(sorted(online_cpus(host.root).intersection(self._checks.coverage.suspects)))
-        try:
-            fault = begun or fallback.confirmed_fault(host, facts, settings)
-        except Refusal as refusal:
-            self._say("unconfirmed", facts.correctness.code, str(refusal))
-            self._confirm_rate_at = host.uptime() + AGAIN_S
-            return False
-        landing = fallback.fall_back(host, fault, settings)
-        self._lines += landing.notes
-        self._unrecorded = None if host.readable_record().fallback else landing.fault
-        if landing.fault.source:
-            passed = ", which passed" if landing.tested else ""
-            why = f"The time was proved wrong at {fault.at}." if begun else "Two measurements agree."
-            self._lines.append(f"{why} Switched from {facts.current} to {landing.fault.source}{passed}.")
-            self._fallbacks += 1
-        else:
-            stays = fallback.NONE_PASSES.format(host.current())
-            self._lines.append(f"{stays} The guard tries again in {RETRY_S // 60} minutes.")
-            self._fall_back_at = host.uptime() + RETRY_S
-        self._switch_until = 0.0
-        return True
-
-    def _switch(self) -> bool:
-        """What `timekeeping fix` would do. It also finishes a switch that an earlier guard began."""
-        from .._change.engine import Engine  # late, since it takes megabytes, and few guards ever switch
-
-        result = Engine(self._host, self._deciding([])).run(patience_s=0).plan.result
-        if result.outcome == Outcome.CHANGED:
-            self._lines.append(f"Switched to {self._host.current()}, which passed its tests.")
-        else:
-            stays = f"The guard did not switch, and the host is on {self._host.current()}."
-            self._say("switch", result.code, f"{stays} {result.reason}")
-        self._switch_at = self._host.uptime() + AGAIN_S
-        if result.code not in _PASSING_OBSTACLES:
-            self._switch_until = 0.0
-        return True
-
-    def _deciding(self, cpus: List[int]) -> Settings:
-        seconds = DECIDING_TEST_S + default_duration(len(cpus) or os.cpu_count() or 1)
-        return Settings(
-            runtime=True,
-            warp_test={"duration": seconds, "cpus": cpus or None},
-            max_offset=self._settings.max_offset,
-            by_guard=True,
+    def _report(self, facts: Facts) -> None:
+        """Writes the round's file and the metrics, and notes what the guard cannot do."""
+        settings, order = self._settings, self._checks.order
+        untested = order.blindness if settings.native_code else None
+        blind = facts.message_of("guard_blind")
+        self.weakness = blind
+        if blind and (untested or self._unsaved_because):
+            self.problems.append(TimekeepingError(blind, "unmeasurable" if untested else "unwritable"))
+        unrecorded = self._unsaved_because or self._obstacle_to_recording
+        this_round = Round(settings.interval, can_fall_back(settings), untested, unrecorded)
+        if facts is not self._rendered or not _touch(self._round_file):
+            self._attempt(lambda: _write(self._round_file, this_round.as_text(), "--state-dir"))
+        if facts is not self._rendered:
+            self._rendered, self._host_metrics = facts, host_metrics(facts)
+        counts = GuardCounts(
+            self._rounds, self._actions.fallbacks, self._interruptions, self._interrupted_s, len(order.uncovered)
         )
+        self.metrics = self._host_metrics + guard_metrics(settings.interval, counts)
+        if settings.metrics:
+            self._attempt(lambda: _write(str(settings.metrics), self.metrics, "--metrics"))
 
 
 def _earlier_fallbacks(root: Root) -> int:
@@ -211,11 +135,20 @@ def _earlier_fallbacks(root: Root) -> int:
     return 0
 
 
-def _rest_s(record: Record) -> float:
-    """What is left of the pause after a fallback that found no source, for a guard that has started since."""
-    left = record.fallback
-    tried_at = unix_time(left.at) if left and left.source is None and len(left.wrong) > 1 else None
-    return 0.0 if tried_at is None else max(0.0, RETRY_S - abs(time.time() - tried_at))
+def _stamp_of(path: str) -> Optional[Tuple[int, int]]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _touch(path: str) -> bool:
+    try:
+        os.utime(path, follow_symlinks=False)
+    except OSError:
+        return False
+    return True
 
 
 def _write(path: str, text: str, option: str) -> None:

@@ -254,5 +254,7 @@ class Observation(NamedTuple):
     records_denied: Optional[str] = None  # the path of a record that this user may not read
     max_offset_s: float = OFFSET_LIMIT_S
     guard_silent: bool = False
+    guard_untested: Optional[str] = None  # why the guard cannot test the order
+    guard_unrecorded: Optional[str] = None  # why it cannot record a fallback
     observing_guard: Optional[Guard] = None  # the guard that makes this observation, which need not be installed
     reserved_cpus: AbstractSet[int] = frozenset()  # those on which no guard runs

@@ -3,16 +3,14 @@
 import codecs
 import os
 import re
-import select
-import shutil
-import subprocess
 import time
-from typing import IO, Iterator, List, Optional
+from typing import Iterator, List, Optional
 
 from .._host.boot_args import read_boot_args
 from .._host.records import DEMOTIONS, KernelLog, LogEvent
 from .._measure.bindings import Unmeasurable
 from .._measure.libc import Libc
+from .._process import Program
 from .._root import Root
 from .log_summary import merge, scan_boot
 
@@ -139,29 +137,10 @@ def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
 
 
 def read_journal(patience_s: float, boot: int = 0) -> Optional[KernelLog]:
-    program = shutil.which("journalctl")
-    if program is None:
-        return None
-    command = [program, f"--boot={boot}", "--quiet", "--no-pager", "--output=short-monotonic", *_MATCHES]
+    command = ["journalctl", f"--boot={boot}", "--quiet", "--no-pager", "--output=short-monotonic", *_MATCHES]
     try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        with Program(command, max(0.0, patience_s)) as journalctl:
+            log = scan_boot(codecs.iterdecode(journalctl.output(), "utf-8", "replace"), "journal")
+            return log._replace(complete=log.complete and journalctl.wait() == 0)
     except OSError:
         return None
-    deadline = time.monotonic() + patience_s
-    with process:
-        log = scan_boot(codecs.iterdecode(_chunks_until(process.stdout, deadline), "utf-8", "replace"), "journal")
-        try:
-            finished = process.wait(max(0.0, deadline - time.monotonic())) == 0
-        except subprocess.TimeoutExpired:
-            process.kill()
-            finished = False
-    return log._replace(complete=log.complete and finished)
-
-
-def _chunks_until(pipe: Optional[IO[bytes]], deadline: float) -> Iterator[bytes]:
-    while pipe and time.monotonic() < deadline:
-        if select.select([pipe], [], [], max(0.0, deadline - time.monotonic()))[0]:
-            chunk = os.read(pipe.fileno(), 1 << 16)
-            if not chunk:
-                return
-            yield chunk

@@ -5,7 +5,7 @@ import struct
 from statistics import median
 from typing import Mapping, Optional
 
-from .._daemons.ask import ask_daemon
+from .._daemons.ask import ask_daemon, find_daemon
 from .._host.records import (
     ClockChecks,
     Frequency,
@@ -62,8 +62,14 @@ class Checker:
     def vdso_error_ns(self, seen: Observation) -> Optional[int]:
         return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
 
-    def references(self, ntp: Optional[NtpStatus]) -> References:
-        return ask_daemon(Root(), ntp)._replace(by_hypervisor=read_offset(Root()))
+    def asked_again(self, found: ClockChecks) -> ClockChecks:
+        """Returns the checks with the time daemon's present word. It does not search for another daemon."""
+        ntp = self.discipline().ntp
+        return found._replace(ntp=ntp, references=self.references(ntp, found.references))
+
+    def references(self, ntp: Optional[NtpStatus], earlier: Optional[References] = None) -> References:
+        daemon = earlier.daemon if earlier else find_daemon(Root())
+        return ask_daemon(daemon, ntp)._replace(by_hypervisor=read_offset(Root()))
 
     def tsc_frequency(self) -> Optional[Frequency]:
         try:

@@ -38,14 +38,20 @@ class Child:
         poller.register(self._pipe, select.POLLIN)
         return os.read(self._pipe, select.PIPE_BUF) if poller.poll(max(timeout, 0) * 1000) else None
 
+    def is_running(self) -> bool:
+        try:
+            return os.waitpid(self.pid, os.WNOHANG)[0] == 0
+        except ChildProcessError:  # with SIGCHLD ignored, the kernel reaps it
+            return False
+
     def end(self, timeout: float = 0.1) -> None:
         """A starved child dies only when it next runs. After `timeout` seconds it is left for init to reap."""
         deadline = time.monotonic() + timeout
-        with suppress(ChildProcessError, ProcessLookupError):  # with SIGCHLD ignored, the kernel reaps it
-            if os.waitpid(self.pid, os.WNOHANG)[0] == 0:
+        if self.is_running():
+            with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGKILL)
-                while os.waitpid(self.pid, os.WNOHANG)[0] == 0 and time.monotonic() < deadline:
-                    time.sleep(0.0002)
+            while self.is_running() and time.monotonic() < deadline:
+                time.sleep(0.0002)
         os.close(self._pipe)
 
 

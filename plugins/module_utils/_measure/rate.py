@@ -29,6 +29,8 @@ MAX_SAMPLES = 5  # an RTC cannot be read while it updates, so only a longer span
 RTC_REST_S = 0.75  # after a tick. A clock that is a quarter slow still wakes before the next
 RTC_POLL_S = 0.0002
 RTC_FOLLOWING_POLL_S = 0.001  # for samples that are seconds apart
+SLOW_READ_S = 0.001  # an RTC that takes this long to read is behind a firmware call, as rtc-efi is
+PAUSES_PER_SLOW_READ = 4  # such an RTC is left alone for this many times as long as a read takes
 RTC_EARLY_S = 0.005  # by which a sampler that knows when the tick is due wakes before it
 RTC_PATIENCE_S = 4.0  # for one tick. Polls are counted instead of reading the clock, which may be faulty
 PTP_GAP_S = 0.25
@@ -50,6 +52,7 @@ class Moment(NamedTuple):
     wall_s: float  # the wall clock less CLOCK_MONOTONIC, which changes only when it is set
     sample: Optional[Sample] = None
     offset: Optional[OffsetReading] = None  # from the reference of that sample
+    read_s: float = 0.0  # what one read of that reference takes
 
 
 Sampler = Callable[[], Sample]
@@ -80,17 +83,17 @@ def read_offset(root: Root) -> Optional[OffsetReading]:
 
 def read_moment(root: Root, before: Optional[Moment], rate: Optional[MeasuredRate], samples: bool) -> Moment:
     """With `samples` it waits up to a second for the RTC's tick, asleep if `before` shows when that is due."""
-    sample, source = None, "ptp"
+    sample, source, read_s = None, "ptp", 0.0
     if samples:
         with suppress(OSError), _ptp_clock(root, RATE_CLOCKS) as read_seconds:
             sample = read_seconds and _narrowest(read_seconds)
     if samples and sample is None:
-        with suppress(Unmeasurable, OSError, ValueError), _rtc_ticks(root, RTC_FOLLOWING_POLL_S) as tick:
+        with suppress(Unmeasurable, OSError, ValueError), _rtc_ticks(root, RTC_FOLLOWING_POLL_S) as (tick, read_s):
             if before and before.sample:
                 _sleep_until_tick(before.sample, rate)
             sample, source = tick(), "rtc"
     offset = _offset_at(sample, source) if sample else None
-    return Moment(_lead_of(CLOCK_BOOTTIME), _lead_of(time.CLOCK_REALTIME), sample, offset)
+    return Moment(_lead_of(CLOCK_BOOTTIME), _lead_of(time.CLOCK_REALTIME), sample, offset, read_s)
 
 
 def _lead_of(clock: int) -> float:
@@ -145,15 +148,34 @@ def _raw() -> float:
 def _against_rtc(root: Root) -> Optional[Tuple[MeasuredRate, Sample]]:
     if not root.exists(RTC_SECONDS):
         return None
-    with _rtc_ticks(root, RTC_POLL_S) as tick:
+    with _rtc_ticks(root, RTC_POLL_S) as (tick, __):
         return compare(tick, "rtc", RTC_REST_S)
 
 
 @contextmanager
-def _rtc_ticks(root: Root, poll_s: float) -> Iterator[Sampler]:
+def _rtc_ticks(root: Root, poll_s: float) -> Iterator[Tuple[Sampler, float]]:
+    """Yields a sampler, and the seconds that one read takes."""
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     with open(root.path(RTC_SECONDS), "rb", buffering=0) as file:
-        yield lambda: next_tick(lambda: int(os.pread(file.fileno(), 32, 0)), step, poll_s)
+
+        def read_seconds() -> int:
+            return int(os.pread(file.fileno(), 32, 0))
+
+        read_s = time_one_read(read_seconds)
+        pause_s = PAUSES_PER_SLOW_READ * read_s if read_s >= SLOW_READ_S else poll_s
+        yield functools.partial(next_tick, read_seconds, step, pause_s), read_s
+
+
+def time_one_read(read_seconds: Callable[[], int]) -> float:
+    """A read that looks slow is tried again, since it may have been preempted, or have met the RTC's own update."""
+    shortest = float("inf")
+    for __ in range(3):
+        started = _raw()
+        read_seconds()
+        shortest = min(shortest, _raw() - started)
+        if shortest < SLOW_READ_S:
+            break
+    return shortest
 
 
 def next_tick(read_seconds: Callable[[], int], step: float = 0.0, poll_s: float = RTC_POLL_S) -> Sample:

@@ -14,6 +14,7 @@ from .._record.reading import read_record
 from .._root import Root
 from .._rules import effective_guard
 from .._units.installed import is_guard_silent, read_boot_unit, read_guard
+from .._units.rounds import Round, read_round
 
 
 def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockProbe]) -> Observation:
@@ -25,6 +26,9 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
     except (TimekeepingError, OSError) as problem:
         error = str(problem)
     guard = read_guard(root)
+    is_running_here = bool(guard and probe and not machine.container)
+    is_silent = bool(guard and is_running_here and is_guard_silent(root, guard))
+    latest_round = read_round(root) if is_running_here and not is_silent else Round()
     seen = Observation(
         sources=read_sources(root),
         machine=machine,
@@ -37,7 +41,9 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         probe=probe,
         boot_id=read_boot_id(root),
         guard=guard and effective_guard(guard),
-        guard_silent=bool(guard and probe and not machine.container and is_guard_silent(root, guard)),
+        guard_silent=is_silent,
+        guard_untested=latest_round.untested,
+        guard_unrecorded=latest_round.unrecorded,
         records_denied=denied,
         reserved_cpus=cpus_kept_from_services(root),
     )

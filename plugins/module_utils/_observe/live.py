@@ -19,6 +19,7 @@ from .files import observe
 
 if TYPE_CHECKING:
     from .._measure.checks import Checker
+    from .._measure.warp.patrol import Patrol
     from .._measure.warp.workers import Pace
 
 # pylint: disable=import-outside-toplevel  # a host compiles every import on every run, and plain facts run no check
@@ -61,6 +62,11 @@ class Instruments:
             pace=pace or THOROUGH,
             meanwhile=meanwhile,
         )
+
+    def patrol(self) -> "Patrol":
+        from .._measure.warp.patrol import Patrol
+
+        return Patrol(self._loader)
 
     def benchmark(self, calls: Sequence[str]) -> Dict[str, Any]:
         from .._measure.benchmark import try_benchmark
@@ -107,9 +113,9 @@ class LiveHost:
         """With `log`, the kernel's log is not read again."""
         return self.instruments.observe(log)
 
-    def warp_test(self, source: str, options: Mapping[str, Any], pace: Optional["Pace"] = None) -> WarpResult:
+    def warp_test(self, source: str, options: Mapping[str, Any]) -> WarpResult:
         """The options are those of the module time_warp_test."""
-        return self.instruments.warp_test(source, options, pace or self._pace, None)
+        return self.instruments.warp_test(source, options, self._pace, None)
 
     def uptime(self) -> float:
         return self.instruments.uptime()

@@ -1,19 +1,16 @@
 """`timekeeping guard`: one round, or with --every a service. It prints only what has changed."""
 
 import os
-import re
-import signal
-import socket
 import sys
-import time
 from contextlib import suppress
-from typing import Callable, List, NoReturn, Optional
+from typing import Callable, List, Optional
 
 from .._change.host import Host
-from .._diagnosis.facts import Facts
 from .._display.text import printable
 from .._errors import TimekeepingError
 from .._front_end import TOOL
+from .._guard.mounts import Mounts
+from .._guard.service import Publish, keep_running
 from .._guard.watch import Watch
 from .._host.machine import allowed_cpus, isolated_cpus
 from .._host.records import Guard
@@ -22,12 +19,10 @@ from .._measure.warp.workers import GENTLE
 from .._root import Root
 from .._rules import effective_guard
 from .._storage.places import BOOT_STATE
-from .._units.guard_unit_text import FAILING, LONGEST_ROUND_S
+from .._units.guard_unit_text import LONGEST_ROUND_S, directories_of
 from .._units.installed import read_guard
 from .arguments import Options
 from .terminal import OK, WRONG, print_text
-
-Publish = Callable[[Facts, str], None]
 
 CRON_INTERVAL_S = 60  # what the metrics assume of whatever runs single rounds
 
@@ -53,7 +48,10 @@ def guard(options: Options) -> int:
     if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(BOOT_STATE):
         raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", "bad_option")
     if options.every is not None:
-        _keep_running(Watch(host, settings, options.state_dir, _log), interval, take_cpus, _publisher(options))
+        mounts = Mounts(root, directories_of(settings), host.uptime())
+        keep_running(
+            Watch(host, settings, options.state_dir, _log), interval, take_cpus, _publisher(options), mounts, _log
+        )
     if options.listen:
         raise TimekeepingError("--listen needs --every, as in --every=5.", "bad_option")
     lines: List[str] = []
@@ -75,47 +73,13 @@ def _publisher(options: Options) -> Optional[Publish]:
     return Server(options.listen, options.name or os.uname().nodename, options.every + LONGEST_ROUND_S).publish
 
 
-def _keep_running(
-    watch: Watch, interval_s: float, take_cpus: Callable[[], None], publish: Optional[Publish]
-) -> NoReturn:
-    """Only a bug, or a Python that was replaced, ends it. systemd then starts it again."""
-    manager, logged = os.environ.pop("NOTIFY_SOCKET", None), None
-    if os.getpid() == 1:  # which ignores a signal that it has no handler for
-        signal.signal(signal.SIGTERM, lambda *__: os._exit(0))
-    while True:
-        started = time.monotonic()
-        take_cpus()
-        try:
-            facts = watch.round()
-            if publish:
-                publish(facts, watch.metrics)
-            problem = next(iter(watch.problems), None)
-        except TimekeepingError as error:
-            problem = error
-        status = f"{FAILING}{printable(problem)}" if problem else "Checking the clock."
-        if problem and status != logged:
-            _log(str(problem))
-        logged = status
-        with suppress(ChildProcessError):  # a starved worker of a test can outlive it
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        _notify(manager, f"READY=1\nWATCHDOG=1\nSTATUS={status}")
-        time.sleep(min(interval_s, max(0.0, started + interval_s - time.monotonic())))
-
-
-def _notify(manager: Optional[str], message: str) -> None:
-    if manager:
-        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-            sender.sendto(message.encode(), socket.MSG_DONTWAIT, re.sub("^@", "\0", manager))
-
-
 def _own_cpus(root: Root) -> Callable[[], None]:
     """Each round takes them again, since pinning loses a CPU that is offline, and it would then count as reserved."""
-    allowed = allowed_cpus(root, "self") or os.sched_getaffinity(0)
+    allowed = (allowed_cpus(root, "self") or os.sched_getaffinity(0)) - isolated_cpus(root)
 
     def take() -> None:
         with suppress(OSError, ValueError):
-            os.sched_setaffinity(0, allowed - isolated_cpus(root))
+            os.sched_setaffinity(0, allowed)
 
     return take
 

@@ -7,7 +7,8 @@ import re
 from typing import Iterator, Optional
 
 from .._root import Root
-from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_ROUND_NAME
+from .._storage.places import EARLIER_GUARD_STATE
+from .rounds import ROUND_FILE
 
 METRICS_NAME = "timekeeping.prom"
 _CONFIGURATION = (  # in the order in which they override each other
@@ -28,7 +29,7 @@ def textfile_directory(root: Root) -> Optional[str]:
 def abandoned_metrics(root: Root) -> Optional[str]:
     """Returns the file of a guard that has made no round in this boot. node_exporter would serve it for ever."""
     directory = textfile_directory(root)
-    if directory is None or root.exists(f"{BOOT_STATE}/{GUARD_ROUND_NAME}") or root.exists(EARLIER_GUARD_STATE):
+    if directory is None or root.exists(ROUND_FILE) or root.exists(EARLIER_GUARD_STATE):
         return None
     path = f"{directory}/{METRICS_NAME}"
     return path if "timekeeping_guard_" in (root.text(path) or "") else None

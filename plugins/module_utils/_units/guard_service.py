@@ -24,7 +24,6 @@ from .._storage.places import (
     EARLIER_GUARD_BYTECODE,
     EARLIER_GUARD_STATE,
     GUARD_INSTALLED,
-    GUARD_ROUND_NAME,
     TOOL_PATH,
 )
 from .exporter import METRICS_NAME, abandoned_metrics, textfile_directory
@@ -41,6 +40,7 @@ from .installed import (
     read_guard,
     read_guard_options,
 )
+from .rounds import ROUND_FILE
 from .systemd import GUARD_FAILED, files_that_enable, last_logged, require_systemd, runs_systemd, show, systemctl
 
 _GUARD_IN_RUN = [ManagedFile(RUN_GUARD_FILE, ""), ManagedFile(RUN_TOOL_PATH, "")]
@@ -73,7 +73,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
     if running:
         _stop()
-    state = [f"{BOOT_STATE}/{GUARD_ROUND_NAME}", GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
+    state = [ROUND_FILE, GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
     for file in changes:
         apply_change(root, file)
     if running and guard:
@@ -111,7 +111,7 @@ def _files_of(root: Root, guard: Guard) -> List[ManagedFile]:
     """The unit comes first and goes last, since it shows that the tool and the metrics file are the guard's."""
     require_valid_guard(guard)
     _require_installable(root, guard)
-    unit = ManagedFile(GUARD_FILE, service_text(guard, _find_python(root)))
+    unit = ManagedFile(GUARD_FILE, service_text(guard, _find_python(root), _may_weigh_cpu(root)))
     return [unit, tool_file(root, TOOL_PATH), *files_that_enable(GUARD_SERVICE, "sysinit.target")]
 
 
@@ -175,6 +175,17 @@ def _require_installable(root: Root, guard: Guard) -> None:
             "node_exporter has as --collector.textfile.directory, or make it first.",
             "no_metrics_directory",
         )
+
+
+def _may_weigh_cpu(root: Root) -> bool:
+    """Whether the unit may have a CPU weight, which turns the kernel's CPU controller on.
+
+    Where that controller also rations real-time scheduling, turning it on would deny that to every service. An image
+    does not show whether its kernel does so.
+    """
+    rations_real_time = root.exists("sys/fs/cgroup/cpu/cpu.rt_runtime_us")
+    is_on = root.exists("sys/fs/cgroup/cpu/system.slice")
+    return bool(root.names("sys/fs/cgroup")) and (is_on or not rations_real_time)
 
 
 def _find_python(root: Root) -> str:

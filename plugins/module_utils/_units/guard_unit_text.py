@@ -1,6 +1,7 @@
 """The text of the guard's systemd unit. docs/security.md explains its hardening."""
 
 import os
+from typing import List
 
 from .._host.records import Guard
 from .._rules import effective_guard
@@ -35,14 +36,15 @@ SyslogIdentifier=timekeeping-guard
 SyslogLevel=notice
 UMask=0022
 Nice=-10
-ProtectSystem=strict
+Slice=-.slice
+{weight}ProtectSystem=strict
 ProtectHome=read-only
 ProtectKernelTunables=yes
 ProtectKernelModules=yes
 ProtectControlGroups=yes
 ReadWritePaths={writable}
+ReadOnlyPaths=-/run/systemd
 CapabilityBoundingSet={capabilities}
-NoNewPrivileges=yes
 DevicePolicy=closed
 DeviceAllow=/dev/kmsg r
 DeviceAllow=char-ptp r
@@ -62,7 +64,7 @@ WantedBy=sysinit.target
 """
 
 
-def service_text(asked: Guard, python: str) -> str:
+def service_text(asked: Guard, python: str, has_weight: bool) -> str:
     guard = effective_guard(asked)
     options = [f"--every={guard.interval}", f"--action={guard.action}"]
     if guard.switch:
@@ -71,15 +73,14 @@ def service_text(asked: Guard, python: str) -> str:
         options.append("--no-native-code")
     if guard.max_offset != Guard().max_offset:
         options.append(f"--max-offset={guard.max_offset}")
-    directories, sysfs, capabilities = [f"/{BOOT_STATE}"], [], ["CAP_SYSLOG"]
-    if guard.action == "fall_back":
-        directories.append(f"/{LASTING_STATE}")
+    # chronyc makes its socket in /run/chrony, which is chrony's own, and is made anew each time that chronyd starts.
+    writable = ["/run", *directories_of(guard)]
+    capabilities = ["CAP_SYSLOG", "CAP_DAC_OVERRIDE"]
     if guard.action == "fall_back" or guard.switch:
-        sysfs.append("/sys/devices/system/clocksource")
+        writable.append("/sys/devices/system/clocksource")
     if guard.metrics:
         options.append(f"--metrics={guard.metrics}")
-        directories.append(os.path.dirname(guard.metrics))
-        capabilities += ["CAP_DAC_OVERRIDE", "CAP_CHOWN", "CAP_FOWNER"]  # node_exporter's user may own the file
+        capabilities += ["CAP_CHOWN", "CAP_FOWNER"]  # node_exporter's user may own the file
     return (
         HEADER
         + _asked_for(asked)
@@ -87,13 +88,21 @@ def service_text(asked: Guard, python: str) -> str:
             python=python,
             tool=TOOL_PATH,
             options=" ".join(options),
-            directories=" ".join(directories),
-            writable=" ".join(f"-{path}" for path in directories + sysfs),
+            directories=" ".join([f"/{BOOT_STATE}", *directories_of(guard)]),
+            weight="CPUWeight=10000\n" if has_weight else "",
+            writable=" ".join(f"-{path}" for path in writable),
             capabilities=" ".join(capabilities),
             start_s=2 * LONGEST_ROUND_S,
             watchdog_s=guard.interval + LONGEST_ROUND_S,
         )
     )
+
+
+def directories_of(guard: Guard) -> List[str]:
+    """Returns the directories outside /run that the guard writes to."""
+    record = [f"/{LASTING_STATE}"] if guard.action == "fall_back" else []
+    metrics = [os.path.dirname(guard.metrics)] if guard.metrics and not guard.metrics.startswith("/run/") else []
+    return record + metrics
 
 
 def _asked_for(guard: Guard) -> str:

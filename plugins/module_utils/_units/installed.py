@@ -1,15 +1,13 @@
 """Where our systemd units live, and how those that are installed are set up."""
 
-import os
 import re
-import time
-from contextlib import suppress
 from typing import Dict, List, NamedTuple, Optional
 
 from .._host.records import Fallback, Guard
 from .._root import Root
-from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_ROUND_NAME, TOOL_PATH
+from .._storage.places import BOOT_STATE, TOOL_PATH
 from .._version import VERSION
+from .rounds import has_recent_round
 
 UNITS = "etc/systemd/system"
 RUN_UNIT_DIR = "run/systemd/system"  # systemd makes it as it starts
@@ -21,7 +19,6 @@ GUARD_TIMER = "timekeeping-guard.timer"  # of release 1.1.0
 RUN_GUARD_FILE = f"{RUN_UNIT_DIR}/{GUARD_SERVICE}"  # release 2.0.0 installed a guard for one boot there
 RUN_TOOL_PATH = f"{BOOT_STATE}/timekeeping"
 ASKED_FOR = "# Asked for: "  # begins the line of the guard's unit that has the options which do not show in its command
-SILENT_INTERVALS = 3
 
 
 class BootUnit(NamedTuple):
@@ -98,15 +95,7 @@ def has_guard_timer(root: Root) -> bool:
 
 def is_guard_silent(root: Root, guard: Guard) -> bool:
     """For a running host. Where systemd does not run, as in a chroot, no round is due."""
-    for name in (f"{BOOT_STATE}/{GUARD_ROUND_NAME}", EARLIER_GUARD_STATE):
-        with suppress(FileNotFoundError):
-            try:
-                age_s = abs(time.time() - os.stat(root.path(name)).st_mtime)
-            except PermissionError:  # nothing shows that it is
-                return False
-            if age_s <= SILENT_INTERVALS * guard.interval:
-                return False
-    return root.exists(RUN_UNIT_DIR)
+    return has_recent_round(root, guard.interval) is False and root.exists(RUN_UNIT_DIR)
 
 
 def newer_guard_warning(guard: Optional[Guard]) -> Optional[str]:

@@ -1,15 +1,16 @@
 """What our units have in common, and how systemd is asked about them."""
 
 import os
-import subprocess
 from typing import Dict, List
 
 from .._errors import Refusal, TimekeepingError
 from .._host.container import detect_container
+from .._process import run
 from .._root import Root
 from .._storage.managed_files import ManagedFile, entry
 from .installed import RUN_UNIT_DIR, UNITS, has_systemd
 
+COMMAND_TIMEOUT_S = 300.0  # longer than systemd waits for the guard to start
 GUARD_FAILED = "guard_failed"
 HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: absent.\n"
 
@@ -49,16 +50,12 @@ def show(unit: str) -> Dict[str, str]:
 
 
 def last_logged(identifier: str) -> str:
-    return _run("journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", f"--identifier={identifier}").stdout
+    command = ["journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", f"--identifier={identifier}"]
+    return run(command, None, None, COMMAND_TIMEOUT_S).output.encode("utf-8", "replace").decode("utf-8")
 
 
 def systemctl(*arguments: str, check: bool = True) -> str:
-    done = _run("systemctl", "--no-ask-password", *arguments)
-    if check and done.returncode:
-        raise TimekeepingError(f"systemctl {' '.join(arguments)} failed: {done.stderr.strip()}", GUARD_FAILED)
-    return done.stdout
-
-
-def _run(*command: str) -> "subprocess.CompletedProcess[str]":
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.run(command, encoding="utf-8", errors="replace", check=False, **pipes)  # type: ignore[call-overload,no-any-return]
+    done = run(["systemctl", "--no-ask-password", *arguments], None, None, COMMAND_TIMEOUT_S)
+    if check and not done.succeeded:
+        raise TimekeepingError(f"systemctl {' '.join(arguments)} {done.ending}", GUARD_FAILED)
+    return done.output

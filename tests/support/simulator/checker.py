@@ -32,7 +32,7 @@ class SimulatedChecker(Checker):
     def vdso_error_ns(self, seen):
         return 0
 
-    def references(self, ntp):
+    def references(self, ntp, earlier=None):
         state = self.host.state
         rtc = OffsetReading("rtc", state["ahead_s"], 0.5) if state["rtc"] else None
         if state["daemon"] != "chronyd":
@@ -56,5 +56,12 @@ class SimulatedChecker(Checker):
         host = self.host
         if not (samples and host.state["rtc"]):
             return Moment(host.asleep_s, host.set_by_s)
+        host.rtc_samples += 1
         offset = OffsetReading("rtc", host.state["ahead_s"], 0.001)
-        return Moment(host.asleep_s, host.set_by_s, Sample(host.rtc_s, host.now - 0.0005, host.now + 0.0005), offset)
+        return Moment(
+            host.asleep_s,
+            host.set_by_s,
+            Sample(host.rtc_s, host.now - 0.0005, host.now + 0.0005),
+            offset,
+            host.state["rtc_read_s"],
+        )

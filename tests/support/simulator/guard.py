@@ -15,7 +15,8 @@ class SimulatedGuard:
         self.metrics = host.directory / "timekeeping.prom"
         self.settings = Guard(**{"metrics": str(self.metrics), **settings})
 
-    def round(self):
+    def round(self, may_fail=False):
+        """Raises what the round could not do, unless it `may_fail`."""
         host = self.host
         host.pass_time(self.settings.interval)
         if self._boot != host.state["boots"]:
@@ -25,9 +26,13 @@ class SimulatedGuard:
             self._watch = Watch(engine_host, self.settings, state, self.lines.append)
             self._boot = host.state["boots"]
         facts = self._watch.round()
-        for problem in self._watch.problems:
+        for problem in [] if may_fail else self._watch.problems:
             raise problem
         return facts
+
+    @property
+    def weakness(self):
+        return self._watch.weakness
 
     def metric(self, series):
         samples = dict(line.rsplit(" ", 1) for line in self.metrics.read_text().splitlines() if line[0] != "#")

@@ -42,11 +42,11 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._units.installed
 
 from tests.support.hosts import BANNER, GUESS, INVARIANT, NO_PROOF, WATCHDOG, probe, write_files
 from tests.support.simulator.checker import SimulatedChecker
+from tests.support.simulator.patrol import SimulatedPatrol
 
 ENTRY = "boot/loader/entries/linux.conf"
 MENU = "boot/grub/grub.cfg"
 JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
-SKEW_NS = 40_000
 CALIBRATION = "tsc: Refined TSC clocksource calibration: 2500.000 MHz"
 DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],
@@ -55,6 +55,10 @@ DEFAULTS = {
     "clock_test": "pass",  # it fails only on tsc
     "skewed": False,  # the TSC fails its test, and so does the clock while it is on tsc
     "skewed_cpus": [1],
+    "skew_ns": 40_000,
+    "move_ns": 60_000,  # what it takes to move a process to another CPU
+    "slow_cpus": [],  # those to which that takes 5 ms
+    "cannot_test": None,  # why no process of a test can start
     "starved_on": [],  # the sources on which the clock's test is inconclusive, as on a busy host
     "slow_to_wake": False,  # the guard's shortest bursts show nothing, as in an emulated guest
     "verdicts": [],  # of the next warp tests, in place of the host's own
@@ -65,6 +69,7 @@ DEFAULTS = {
     "hypervisor_slewing_ppm": 0.0,  # the RTC follows it
     "ahead_s": 0.0,
     "rtc": True,
+    "rtc_read_s": 0.00002,
     "calibration": [CALIBRATION],
     "provable": True,  # false as under a 32-bit Python
     "log": [],  # lines of every boot
@@ -95,6 +100,7 @@ class SimulatedHost:
         self.directory, self.root = Path(directory), Root(str(directory))
         self.on_event = lambda name: None
         self.now, self.tested, self.logs_read, self.rates_measured = 10.0, [], 0, 0
+        self.rtc_samples = 0
         self.rtc_s, self.asleep_s, self.set_by_s, self.brief_tests = 0.0, 0.0, 0.0, 0
 
     @classmethod
@@ -245,7 +251,7 @@ class SimulatedHost:
     def warp_test(self, source, cpus=None, include_isolated=False):
         """Made-up hand-offs between the CPUs that the real test would use, and the real verdict on them."""
         state, current = self.state, self.current()
-        skewed = state["skewed"] and (source == "tsc" or current in ("tsc", *state["derived_from_tsc"]))
+        skewed = (state["skewed"] and source == "tsc") or self.runs_skewed()
         verdict = "fail" if skewed else state[f"{source}_test"]
         if (source, verdict, skewed) == ("clock", "fail", False) and current != "tsc":
             verdict = "pass"
@@ -257,7 +263,9 @@ class SimulatedHost:
         selection = select_cpus(online_cpus(self.root), set() if include_isolated else reserved_cpus(self.root), cpus)
         hub, *others = selection.chosen
         self.tested.append(selection.chosen)
-        offset = {cpu: SKEW_NS * (verdict == "fail" and cpu in state["skewed_cpus"]) for cpu in selection.chosen}
+        offset = {
+            cpu: state["skew_ns"] * (verdict == "fail" and cpu in state["skewed_cpus"]) for cpu in selection.chosen
+        }
         handoffs = 1 if verdict == "inconclusive" else 1000
 
         def visit(cpu, started):
@@ -270,6 +278,9 @@ class SimulatedHost:
             self.update(clock_passed=[state["boots"], current])
         khz, error_ppm = SimulatedChecker(self).tsc_frequency()
         return result._replace(tsc_khz=khz, tsc_khz_error_ppm=error_ppm) if source == "tsc" else result
+
+    def runs_skewed(self):
+        return self.state["skewed"] and self.current() in ("tsc", *self.state["derived_from_tsc"])
 
     def pass_time(self, seconds):
         """By its own clock."""
@@ -314,13 +325,14 @@ class SimulatedInstruments:
         return SimulatedChecker(self._simulated)
 
     def warp_test(self, source, options, pace, meanwhile):
-        self._simulated.brief_tests += pace is not None
-        if pace and self._simulated.state["slow_to_wake"]:
-            return inconclusive_result("The two sides never met.", [])
-        if not self._loader.allowed:
-            return inconclusive_result(NATIVE_CODE_OFF, [])
+        obstacle = self._simulated.state["cannot_test"] if self._loader.allowed else NATIVE_CODE_OFF
+        if obstacle:
+            return inconclusive_result(obstacle, [])
         with self._simulated.event("warp_test"):
             return self._simulated.warp_test(source, options.get("cpus"), options.get("include_isolated"))
+
+    def patrol(self):
+        return SimulatedPatrol(self._simulated, self)
 
     def benchmark(self, calls):
         return {"benchmark_error": "A simulated host has no costs."}

@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._daemons import ask as daemon
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.offset import Offset
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
@@ -11,7 +12,6 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     OffsetReading,
     References,
 )
-from ansible_collections.timekeeping.linux.plugins.module_utils._daemons import ask as daemon
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import Checker, daemon_shows_rate
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.plugin_utils import _controller_clock
@@ -150,7 +150,7 @@ def ask(tmp_path, monkeypatch, name, client, script, ntp=None):
         (tmp_path / client).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(daemon, "CLIENT_TIMEOUT_S", 0.2 if "sleep" in script else 30)
-    return daemon.ask_daemon(Root(str(tmp_path)), ntp)
+    return daemon.ask_daemon(daemon.find_daemon(Root(str(tmp_path))), ntp)
 
 
 def test_what_the_clients_say(tmp_path, monkeypatch):

@@ -113,7 +113,7 @@ def test_a_large_host_is_covered_over_several_rounds(new_host, count):
     assert max(map(len, later)) <= CPUS_PER_ROUND + 1
 
 
-def test_any_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(new_host):
+def test_a_small_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(new_host):
     chance = random.Random(12)
     for skewed in ({chance.randrange(64)}, {0}, set(range(1, 64, 2)), set(range(32, 64))):
         (guard := SimulatedGuard(new_host(online="0-63"), action="report")).round()
@@ -137,7 +137,7 @@ def test_a_warp_that_a_busy_host_could_not_confirm_is_tried_again(new_host):
 
 def test_a_busy_host_gets_one_long_test_a_minute(new_host):
     guard = SimulatedGuard(host := new_host(starved_on=["tsc"]))
-    assert {guard.round().correctness.order for __ in range(25)} == {"unknown"}
+    assert {guard.round(may_fail=True).correctness.order for __ in range(25)} == {"unknown"}
     assert (host.brief_tests, len(host.tested)) == (2, 27)
 
 

@@ -1,6 +1,7 @@
 """The guard in a pod, on a simulated node. tests/lab/test_kubernetes.py has the real cluster."""
 
 import json
+import os
 import socket
 import time
 import urllib.error
@@ -9,7 +10,11 @@ import urllib.request
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import named_record
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._guard.server import MOST_CLIENTS, Server
+from ansible_collections.timekeeping.linux.plugins.module_utils._guard.server import (
+    LONGEST_REQUEST,
+    MOST_CLIENTS,
+    Server,
+)
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import json_file
 
 from tests.support.hosts import GUESS, write_files
@@ -63,9 +68,21 @@ def test_it_leaves_a_node_to_its_own_guard(new_host, name, traits):
     assert (guard.round().current, "guard of its own" in guard.lines[-1]) == (before, True)
 
 
+@pytest.mark.parametrize(
+    ("action", "age_s", "source"), [("report", 0, "hpet"), ("fall_back", 0, "tsc"), ("fall_back", 200, "hpet")]
+)
+def test_a_round_by_hand_on_the_node_does_not_disarm_it(new_host, action, age_s, source):
+    host = new_host()
+    SimulatedGuard(host, action=action, interval=60).round()
+    os.utime(host.directory / "run/timekeeping/guard-round", (0, time.time() - age_s))
+    write_files(host.directory, POD)
+    host.update(skewed=True)
+    assert acting(host).round().current == source
+
+
 def test_a_starved_pod_says_unknown_and_stays(new_host):
     guard = acting(new_host(files=POD, starved_on=["tsc"]))
-    assert {(facts.correctness.order, facts.current) for facts in (guard.round() for __ in range(20))} == {
+    assert {(facts.correctness.order, facts.current) for facts in (guard.round(may_fail=True) for __ in range(20))} == {
         ("unknown", "tsc")
     }
 
@@ -129,6 +146,12 @@ def test_silent_clients_keep_no_other_out(server):
     assert (get(server, "/")[0], silent[0].recv(1)) == (404, b"")
     for client in silent:
         client.close()
+
+
+def test_a_long_request_is_refused_before_it_has_all_come(server):
+    with socket.create_connection(server.server_address, 30) as client:
+        client.sendall(b"GET /metrics HTTP/1.1\r\nA: " + b"a" * (LONGEST_REQUEST - 25))
+        assert client.recv(12) == b"HTTP/1.0 431"
 
 
 @pytest.mark.parametrize("address", ["9753x", "127.0.0.1:", "127.0.0.1:70000", "[::zz]:1"])

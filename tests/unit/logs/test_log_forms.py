@@ -9,8 +9,8 @@ import os
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs import log_entries
-from ansible_collections.timekeeping.linux.plugins.module_utils._saved import log_text
 from ansible_collections.timekeeping.linux.plugins.module_utils._logs.live_log import with_journal
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved import log_text
 from ansible_collections.timekeeping.linux.plugins.module_utils._saved.log_scan import scan_log
 
 from tests.support.hosts import BANNER, WARP, WATCHDOG, codes, event_kinds, info

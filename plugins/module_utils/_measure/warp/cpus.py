@@ -38,8 +38,11 @@ def online_cpus(root: Root) -> Set[int]:
 
 def reserved_cpus(root: Root) -> Set[int]:
     """Those that are isolated, or that taskset, CPUAffinity= or a cpuset keeps from this process."""
-    kept_from_us = online_cpus(root) - os.sched_getaffinity(0) if root.directory == "/" else set()
-    return isolated_cpus(root) | kept_from_us
+    return isolated_cpus(root) | cpus_kept_from_us(root, online_cpus(root))
+
+
+def cpus_kept_from_us(root: Root, online: Set[int]) -> Set[int]:
+    return online - os.sched_getaffinity(0) if root.directory == "/" else set()
 
 
 def select_cpus(online: Set[int], reserved: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:

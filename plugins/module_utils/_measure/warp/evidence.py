@@ -89,19 +89,21 @@ def is_conclusive(visit: Visit, scale: Scale) -> bool:
     return (highest - lowest) / 2 * scale.ns_per_tick <= TIGHT_NS + TIGHT_READS * read_ns
 
 
-def is_covered(visits: Sequence[Visit], scale: Scale) -> bool:
+def is_covered(visits: Sequence[Visit], scale: Scale, gap_s: float = DRIFT_GAP_S) -> bool:
     times = [visit.started_s for visit in visits if is_conclusive(visit, scale)]
-    return bool(times) and max(times) - min(times) >= DRIFT_GAP_S
+    return bool(times) and max(times) - min(times) >= gap_s
 
 
-def judge(hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], scale: Scale) -> WarpResult:
+def judge(
+    hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], scale: Scale, gap_s: float = DRIFT_GAP_S
+) -> WarpResult:
     """`visits` has an entry for each CPU that was to be visited. `left_out` has all other CPUs except the hub."""
     warped = [
         _describe_warp(hub, cpu, seen, scale)
         for cpu, seen in sorted(visits.items())
         if any(visit.warps for visit in seen)
     ]
-    tested = {cpu for cpu, seen in visits.items() if is_covered(seen, scale)} | {warp.cpu for warp in warped}
+    tested = {cpu for cpu, seen in visits.items() if is_covered(seen, scale, gap_s)} | {warp.cpu for warp in warped}
     if tested:
         tested.add(hub)
     untested = {cpu: left_out.get(cpu, TOO_LITTLE_EVIDENCE) for cpu in {hub, *visits, *left_out} - tested}

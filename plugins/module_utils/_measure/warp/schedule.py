@@ -62,19 +62,23 @@ def run_warp_test(
     try:
         source = Source(loader.load(Libc()), source_name)
         with Workers(source, fault, pace) as workers:
-            return _test(source, workers, selection, deadline, root, meanwhile)
+            return visit_selection(workers, selection, deadline, source.measure_scale, meanwhile, root)
     except (Unmeasurable, OSError) as error:
         return inconclusive_result(f"The test could not run. {error}", online)
 
 
-def _test(
-    source: Source,
+def visit_selection(
     workers: Workers,
     selection: CpuSelection,
     deadline: float,
-    root: Root,
-    meanwhile: Optional[Callable[[], object]],
+    measure_scale: Callable[[float], Scale],
+    meanwhile: Optional[Callable[[], object]] = None,
+    root: Optional[Root] = None,
 ) -> WarpResult:
+    """Tests the chosen CPUs with workers that are running.
+
+    `measure_scale` sleeps for the seconds that it is given. With `root`, a CPU that comes online counts as missed.
+    """
     left_out = dict(selection.left_out)
     left_out.update({cpu: FORBIDDEN for cpu in selection.chosen if not workers.can_use(cpu)})
     usable = [cpu for cpu in selection.chosen if cpu not in left_out]
@@ -82,11 +86,12 @@ def _test(
         return inconclusive_result(f"No CPU could be tested. {why_untested(left_out)}", left_out)
 
     # The hub takes part in every visit, so it should be a CPU that is not starved. This one evidently runs.
-    here = source.native.libc.current_cpu()
+    here = workers.libc.current_cpu()
     hub = here if here in usable else usable[0]
-    schedule = VisitSchedule(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline)
+    gap_s = workers.pace.drift_gap_s
+    schedule = VisitSchedule(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline, gap_s)
     try:
-        scale = schedule.run(source, meanwhile)
+        scale = schedule.run(measure_scale, meanwhile)
     except Unmeasurable as error:
         warps = schedule.warps + isinstance(error, TscDidNotAdvance)
         if not warps:
@@ -94,8 +99,9 @@ def _test(
         return failure_of_unknown_size(warps, str(error), [*usable, *left_out])
 
     left_out.update(dict.fromkeys(schedule.lost, FORBIDDEN))
-    left_out.update(dict.fromkeys(online_cpus(root) - {*usable, *left_out}, TOO_LITTLE_EVIDENCE))  # just came online
-    result = judge(hub, schedule.visits, left_out, scale)
+    if root:
+        left_out.update(dict.fromkeys(online_cpus(root) - {*usable, *left_out}, TOO_LITTLE_EVIDENCE))
+    result = judge(hub, schedule.visits, left_out, scale, gap_s)
     if schedule.interruption and result.verdict == "inconclusive":
         return result._replace(reason=f"{schedule.interruption} {result.reason}")
     return result
@@ -104,34 +110,38 @@ def _test(
 class VisitSchedule:
     """Visits CPUs until each is covered, a warp has been seen, or time is up."""
 
-    def __init__(self, workers: Workers, hub: int, cpus: Sequence[int], deadline: float) -> None:
+    def __init__(
+        self, workers: Workers, hub: int, cpus: Sequence[int], deadline: float, gap_s: float = DRIFT_GAP_S
+    ) -> None:
         self.visits: Dict[int, List[Visit]] = {cpu: [] for cpu in cpus}
         self.lost: Set[int] = set()
         self.interruption: Optional[str] = None
         self._workers = workers
         self._hub = hub
         self._deadline = deadline
+        self._gap_s = gap_s
 
     @property
     def warps(self) -> int:
         return sum(visit.warps for seen in self.visits.values() for visit in seen)
 
-    def run(self, source: Source, meanwhile: Optional[Callable[[], object]] = None) -> Scale:
+    def run(self, measure_scale: Callable[[float], Scale], meanwhile: Optional[Callable[[], object]] = None) -> Scale:
         self._visit_each(list(self.visits), FIRST_VISIT_S)
-        pause_s = DRIFT_GAP_S
+        pause_s = self._gap_s
         if meanwhile:
             started = time.monotonic()
             meanwhile()
             spent_s = max(0.0, time.monotonic() - started)
             self._deadline += spent_s
             pause_s = max(0.0, pause_s - spent_s)
-        scale = source.measure_scale(pause_s)  # this pause also lets a drift grow
-        # The second round runs even after a warp, since it distinguishes a fixed offset from a drift.
-        self._visit_each(list(self.visits), FIRST_VISIT_S)
+        scale = measure_scale(pause_s)  # this pause also lets a drift grow
+        if self._gap_s:  # the second round runs even after a warp, since it distinguishes a fixed offset from a drift
+            self._visit_each(list(self.visits), FIRST_VISIT_S)
 
         seconds = FIRST_VISIT_S
         while self._may_go_on() and not self.warps:
-            uncovered = [cpu for cpu in self.visits if cpu not in self.lost and not is_covered(self.visits[cpu], scale)]
+            missed = (cpu for cpu, visits in self.visits.items() if not is_covered(visits, scale, self._gap_s))
+            uncovered = [cpu for cpu in missed if cpu not in self.lost]
             if not uncovered:
                 break
             seconds = min(2 * seconds, LONGEST_VISIT_S)

@@ -3,49 +3,75 @@
 Each is a process of its own: a starved Python thread could hold the interpreter's lock, and cannot be killed.
 """
 
+import math
 import os
 import struct
 import time
 from contextlib import suppress
-from typing import List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Sequence
 
 from ..bindings import Unmeasurable
 from ..child import Child
-from ..libc import Buffer
-from .evidence import LEAST_HANDOFFS, Tally, Visit
+from ..libc import Buffer, Libc
+from .evidence import DRIFT_GAP_S, LEAST_HANDOFFS, Tally, Visit
 from .source import NO_FAULT, InjectedFault, Source
 
 STOP_GRACE_S = 0.005  # for a running worker to see the stop flag
 MOVED_GRACE_S = 0.3  # for a worker that had to be moved. It is longer than a CPU quota's usual period
 CACHE_LINE = 256  # the widest, on s390x
+STUCK_S = 0.02  # after which a worker that is on a walk is fetched back, as from a CPU that a real-time task holds
 
 _TALLY = struct.Struct("=5q")
 _REPORT = struct.Struct("=5qq")  # the tally, and the CPU that the worker was on throughout, or -1
-_EXCHANGE, _ALONE = b"x", b"a"
+_EXCHANGE, _ALONE, _WALK = b"x", b"a", b"w"
+_LONGEST_ROUTE = 1 << 15  # a sweep's retry has two stops for each CPU
+# The shared memory has the baton, in the next cache line the stop flag, and then a route: its length and its stops.
+_ROUTE = 2 * CACHE_LINE
 
 
 class Pace(NamedTuple):
     handoffs: int  # in one exchange
     burst_s: Optional[float] = None  # the longest that it may hold a CPU; a visit then takes several, with pauses
+    drift_gap_s: float = DRIFT_GAP_S  # between the two visits that a CPU needs. With none, one visit is enough
 
 
 THOROUGH = Pace(10_000)  # more hand-offs would hardly narrow the bound
 GENTLE = Pace(2 * LEAST_HANDOFFS, 0.003)  # for a test beside a host's real work
-BRIEF = Pace(LEAST_HANDOFFS + 100, 0.0005)  # for one that runs every few seconds
+# For a test that runs every few seconds. A drift grows into an offset between two of those.
+BRIEF = Pace(LEAST_HANDOFFS + 100, 0.0005, 0.0)
+PATIENT = GENTLE._replace(drift_gap_s=0.0)  # the same, where a CPU is slow to wake
+
+
+def _walk(libc: Libc, shared: Buffer) -> None:
+    """Moves this process along the route in `shared`, and puts the clock's reading in the place of each CPU."""
+    stops = memoryview(shared.memory)[_ROUTE:].cast("d")
+    for index in range(1, int(stops[0]) + 1):
+        cpu = int(stops[index])
+        stops[index] = math.nan
+        if not shared.memory[CACHE_LINE]:  # the stop flag
+            with suppress(OSError):  # the CPU has gone offline
+                os.sched_setaffinity(0, (cpu,))
+                reading = time.monotonic()
+                if libc.current_cpu() == cpu:  # else it was fetched back meanwhile
+                    stops[index] = reading
 
 
 class _Worker:
-    def __init__(self, source: Source, side: int, fault: InjectedFault, pace: Pace, baton: int, stop: int) -> None:
+    def __init__(self, source: Source, side: int, fault: InjectedFault, pace: Pace, shared: Buffer) -> None:
         native = source.native
+        baton, stop = shared.address, shared.address + CACHE_LINE
         reader = source.reader(fault, pace.burst_s)
         commands, self._commands = os.pipe()
+        self.is_busy = False
 
         def serve(reports: int) -> None:
             os.close(self._commands)
             tally = native.libc.buffer(_TALLY.size)
             for command in iter(lambda: os.read(commands, 1), b""):
                 cpu = native.libc.current_cpu()
-                if command == _ALONE:
+                if command == _WALK:
+                    _walk(native.libc, shared)
+                elif command == _ALONE:
                     native.call("tk_read_alone", reader.address, stop, pace.handoffs, tally.address)
                 else:
                     native.call("tk_exchange", reader.address, side, baton, stop, pace.handoffs // 2, tally.address)
@@ -71,6 +97,7 @@ class _Worker:
         return True
 
     def start(self, command: bytes) -> None:
+        self.is_busy = True
         with suppress(BrokenPipeError):  # `report` notices that the worker has died
             os.write(self._commands, command)
 
@@ -78,7 +105,12 @@ class _Worker:
         message = self.child.receive(deadline - time.monotonic())
         if message == b"":
             raise Unmeasurable("A process of the test died.")
+        self.is_busy = message is None
         return message
+
+    def is_ready(self) -> bool:
+        """Whether it lives, and owes no report."""
+        return not self.is_busy and self.child.receive(0) is None
 
     def end(self) -> None:
         os.close(self._commands)
@@ -87,30 +119,54 @@ class _Worker:
 
 class Workers:
     def __init__(self, source: Source, fault: InjectedFault = NO_FAULT, pace: Pace = THOROUGH) -> None:
-        self._libc = source.native.libc
-        self._shared: Buffer = self._libc.buffer(2 * CACHE_LINE)  # the baton, and in the next cache line the stop flag
+        self.libc, self.pace = source.native.libc, pace
+        self._shared = self.libc.buffer(_ROUTE + 8 * (1 + _LONGEST_ROUTE))  # a page costs memory only once it is used
         self._workers: List[_Worker] = []
         self._source = source
         self._fault = fault
-        self._pace = pace
 
     def __enter__(self) -> "Workers":
-        baton = self._shared.address
+        return self.start()
+
+    def __exit__(self, *__: object) -> None:
+        self.end()
+
+    def start(self) -> "Workers":
         try:
             for side, fault in enumerate((NO_FAULT, self._fault)):
-                self._workers.append(_Worker(self._source, side, fault, self._pace, baton, baton + CACHE_LINE))
-            if self._pace == BRIEF:
+                self._workers.append(_Worker(self._source, side, fault, self.pace, self._shared))
+            if self.pace == BRIEF:
                 self._warm_up()
         except BaseException:
-            self.__exit__()
+            self.end()
             raise
         return self
 
-    def __exit__(self, *__: object) -> None:
+    def end(self) -> None:
         self._stop()
         for worker in self._workers:
-            self._move_to_this_cpu(worker)
+            if worker.child.is_running():  # the id of one that was reaped may be another process's by now
+                self._move_to_this_cpu(worker)
             worker.end()
+
+    def are_ready(self) -> bool:
+        return all(worker.is_ready() for worker in self._workers)
+
+    def walk(self, route: Sequence[int], deadline: float) -> List[Optional[float]]:
+        """Moves one worker along these CPUs. Returns its reading of CLOCK_MONOTONIC on each that it reached."""
+        worker, route = self._workers[0], route[:_LONGEST_ROUTE]
+        self._shared.memory[CACHE_LINE] = time.monotonic() >= deadline
+        struct.pack_into(f"={1 + len(route)}d", self._shared.memory, _ROUTE, len(route), *route)
+        self._move_to_this_cpu(worker)
+        worker.start(_WALK)
+        while worker.report(time.monotonic() + STUCK_S) is None:
+            if time.monotonic() >= deadline:
+                self._stop()
+                self._report_from_this_cpu(worker)
+                break
+            self._move_to_this_cpu(worker)
+        readings = struct.unpack_from(f"={len(route)}d", self._shared.memory, _ROUTE + 8)
+        return [None if math.isnan(reading) else reading for reading in readings]
 
     def can_use(self, cpu: int) -> bool:
         """Checks without running anything on that CPU."""
@@ -122,7 +178,7 @@ class Workers:
         workers = self._workers[-len(places) :]
         if not all(worker.pin(place) for worker, place in zip(workers, places)):
             return None
-        deadline, burst_s = time.monotonic() + seconds, self._pace.burst_s
+        deadline, burst_s = time.monotonic() + seconds, self.pace.burst_s
         visit = self._exchange(workers, places, deadline)
         while burst_s and _needs_more(visit) and time.monotonic() + 3 * burst_s < deadline:
             time.sleep(2 * burst_s)
@@ -138,10 +194,10 @@ class Workers:
             self._report_from_this_cpu(worker)
 
     def _exchange(self, workers: List[_Worker], places: List[int], deadline: float) -> Visit:
-        self._shared.memory[:] = bytes(2 * CACHE_LINE)
+        self._shared.memory[:_ROUTE] = bytes(_ROUTE)
         started = time.monotonic()
         # A worker woken on our own CPU may preempt this process, so it is started last.
-        here = self._libc.current_cpu()
+        here = self.libc.current_cpu()
         for worker, __ in sorted(zip(workers, places), key=lambda member: member[1] == here):
             worker.start(_ALONE if len(workers) == 1 else _EXCHANGE)
 
@@ -170,7 +226,7 @@ class Workers:
     def _move_to_this_cpu(self, worker: _Worker) -> None:
         """This CPU is evidently not starved, since this process runs on it."""
         with suppress(Unmeasurable):
-            worker.pin(self._libc.current_cpu())
+            worker.pin(self.libc.current_cpu())
 
 
 def _needs_more(visit: Visit) -> bool:

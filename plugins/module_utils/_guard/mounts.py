@@ -1,0 +1,33 @@
+"""Notices that systemd's sandbox has lost a writable directory.
+
+Each such directory is a bind mount. If somebody replaces the directory, the mount goes with the old one, and the new
+one is read-only until the service starts again.
+"""
+
+import os
+from typing import Optional, Sequence, Set
+
+from .._root import Root
+
+RETRY_S = 600  # for a directory that could not be mounted as the service started
+
+
+class Mounts:
+    def __init__(self, root: Root, directories: Sequence[str], uptime: float) -> None:
+        self._root, self._started_at = root, uptime
+        self._directories = [root.path(directory) for directory in directories]
+        self._mounted_at_start = self._mount_points()
+
+    def lost(self, uptime: float, is_needed_now: bool) -> Optional[str]:
+        """Returns a directory that a restart would make writable again."""
+        unwritable = [directory for directory in self._directories if not os.access(directory, os.W_OK)]
+        if not unwritable:
+            return None
+        may_retry = is_needed_now and uptime - self._started_at >= RETRY_S
+        unmounted = set(unwritable) - self._mount_points()
+        return min(unmounted if may_retry else unmounted & self._mounted_at_start, default=None)
+
+    def _mount_points(self) -> Set[str]:
+        """The mount of a directory that was deleted is listed with `//deleted` after its source."""
+        mounts = (line.split() for line in (self._root.text("proc/self/mountinfo") or "").splitlines())
+        return {fields[4] for fields in mounts if len(fields) > 4 and not fields[3].endswith("//deleted")}

@@ -1,0 +1,78 @@
+"""Keeps the guard's rounds going, and tells systemd and the log how they fare."""
+
+import os
+import re
+import signal
+import socket
+import time
+from contextlib import suppress
+from typing import Callable, NoReturn, Optional
+
+from .._diagnosis.facts import Facts
+from .._display.text import printable
+from .._errors import TimekeepingError
+from .._units.guard_unit_text import FAILING
+from .mounts import Mounts
+from .watch import Watch
+
+Publish = Callable[[Facts, str], None]
+
+HEALTHY = "Checking the clock."
+
+
+def keep_running(
+    watch: Watch,
+    interval_s: float,
+    before_round: Callable[[], None],
+    publish: Optional[Publish],
+    mounts: Mounts,
+    log: Callable[[str], None],
+) -> NoReturn:
+    """Ends only with an error, after which systemd starts the guard again."""
+    manager = _Manager(os.environ.pop("NOTIFY_SOCKET", None))
+    if os.getpid() == 1:  # which ignores a signal that it has no handler for
+        signal.signal(signal.SIGTERM, lambda *__: os._exit(0))
+    logged = HEALTHY
+    while True:
+        started = time.monotonic()
+        before_round()
+        status = _make_round(watch, publish)
+        if status != logged:
+            log("The guard can do all its job again." if status == HEALTHY else status.replace(FAILING, "", 1))
+        logged = status
+        with suppress(ChildProcessError):  # a starved worker of a test can outlive it
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        manager.notify(f"READY=1\nWATCHDOG=1\nSTATUS={status}")
+        if manager.exists and status != HEALTHY and not watch.holds_unsaved_fault:
+            lost = mounts.lost(started, is_needed_now=bool(watch.problems))
+            if lost:
+                raise TimekeepingError(f"{lost} is no longer writable for the guard, so it starts again.", "unwritable")
+        time.sleep(min(interval_s, max(0.0, started + interval_s - time.monotonic())))
+
+
+def _make_round(watch: Watch, publish: Optional[Publish]) -> str:
+    """Returns the service's status."""
+    try:
+        facts = watch.round()
+    except TimekeepingError as error:
+        return f"{FAILING}{printable(error)}"
+    if publish:
+        publish(facts, watch.metrics)
+    if watch.problems:
+        return f"{FAILING}{printable(watch.problems[0])}"
+    return printable(watch.weakness) if watch.weakness else HEALTHY
+
+
+class _Manager:
+    """systemd, if it started this process."""
+
+    def __init__(self, address: Optional[str]) -> None:
+        self.exists = bool(address)
+        self._address = re.sub("^@", "\0", address or "")
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+
+    def notify(self, message: str) -> None:
+        if self.exists:
+            with suppress(OSError):
+                self._socket.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
