@@ -6,7 +6,7 @@ from typing import Any
 from ..module_utils._errors import TimekeepingError
 from ..modules.clocksource_facts import ARGUMENT_SPEC
 from ..plugin_utils._controller_clock import with_controller
-from ..plugin_utils._old_python import ModuleOrTool, Result, ToolCannotRun
+from ..plugin_utils._old_python import ModuleOrTool, Result
 
 
 class ActionModule(ModuleOrTool):
@@ -21,8 +21,6 @@ class ActionModule(ModuleOrTool):
         return result
 
     def through_tool(self, options: dict[str, Any]) -> Result:
-        if options["ignore_pending"]:  # that is for a change, which needs the modules anyway
-            raise ToolCannotRun
         flags = {"--no-checks": not options["checks"], "--rate": options["rate"]}
         limit = f"--max-offset={options['max_offset']}"
         facts = self.run_tool("check", "--for-ansible", limit, *(flag for flag, wanted in flags.items() if wanted))

@@ -43,6 +43,10 @@ from contextlib import suppress
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._collector import pause_collector, resuming_collector
+
+pause_collector(__name__)
+
 from ..module_utils._change.engine import Engine
 from ..module_utils._change.host import Host
 from ..module_utils._change.phases import ARGUMENT_SPEC, Run
@@ -75,4 +79,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with resuming_collector():
+        main()

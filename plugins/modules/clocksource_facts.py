@@ -202,18 +202,15 @@ ansible_facts:
           type: dict
 """
 
-import gc
-import sys
 import time
 
 from ansible.module_utils.basic import AnsibleModule
 
 STARTED = time.time()
 
-# Collecting garbage during the imports, which a target compiles on every run, frees nothing.
-PAUSES_COLLECTOR = __name__ == "__main__" and gc.isenabled()
-if PAUSES_COLLECTOR:
-    gc.disable()
+from ..module_utils._collector import pause_collector, resuming_collector
+
+pause_collector(__name__)
 
 from ..module_utils._diagnosis.facts import published
 from ..module_utils._limits import MAX_OFFSET, OFFSET_LIMIT_S, require_between
@@ -248,17 +245,6 @@ def main() -> None:
     )
 
 
-def resume_collector() -> None:
-    # Freezing, from Python 3.7, spares the last collection, which after a fork faults on every page. But Mitogen
-    # runs further modules in this process, and would never get that memory back.
-    if hasattr(gc, "freeze") and "mitogen" not in sys.modules:
-        gc.freeze()
-    gc.enable()
-
-
 if __name__ == "__main__":
-    try:
+    with resuming_collector():
         main()
-    finally:
-        if PAUSES_COLLECTOR:
-            resume_collector()
