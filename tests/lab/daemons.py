@@ -48,11 +48,11 @@ def start_server(guest, ahead_s):
     guest.ssh(f"systemd-run --quiet --nice=-10 python3 /root/server.py {ahead_s}")
 
 
-def start_chrony(guest, ahead_s=0):
+def start_chrony(guest, ahead_s=0, settings=""):
     """Returns once it has learned the rate. Its server is `ahead_s` ahead, which it makes up by slewing."""
     install(guest, "chrony")
     start_server(guest, ahead_s)
-    guest.put("/etc/chrony.conf", CHRONY.encode())
+    guest.put("/etc/chrony.conf", (CHRONY + settings).encode())
     guest.ssh("chronyd -u root -f /etc/chrony.conf && chronyc waitsync 150 0 200 2")
 
 

@@ -142,7 +142,7 @@ PROFILES = {
         image=kubernetes_node,
         kernel_arguments=f"{DIRECT_ARGUMENTS} tsc=nowatchdog",
     ),
-    "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8),
+    "8-cpus": Profile(INVARIANT_CPU, boots_on="tsc", cpus=8, setup=NO_WATCHDOG),
     "no-watchdog": Profile(INVARIANT_CPU, boots_on="tsc", setup=NO_WATCHDOG),
     "isolated": Profile(INVARIANT_CPU, boots_on="tsc", cpus=3, setup=NO_WATCHDOG.replace("&", "&isolcpus=2 ", 1)),
     "wrong-rate": Profile(INVARIANT_CPU, boots_on="tsc", setup=MISSTATE_TSC_RATE),

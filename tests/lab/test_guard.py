@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._guard.coverage import CPUS_PER_ROUND
 
 from tests.lab.daemons import start_chrony
 from tests.lab.guest import Guest
@@ -19,6 +20,7 @@ pytestmark = pytest.mark.system
 
 METRICS = "/var/tmp/textfile/timekeeping.prom"
 SERVICE = "timekeeping-guard.service"
+RECORD = "/var/lib/timekeeping/record.json"
 SKEW_CYCLES = 5_000_000
 OUR_FILES = "find /etc /usr/local /run /var/tmp ! -type d | grep -E 'timekeeping(.prom)?$|guard'"
 LOAD = "for cpu in 0 1; do systemd-run --quiet taskset -c $cpu sh -c 'while :; do :; done'; done"
@@ -89,6 +91,16 @@ def findings(guest):
     return [
         finding["code"] for finding in json.loads(guest.ssh("timekeeping --no-checks --json", check=False))["findings"]
     ]
+
+
+def require_no_new_privileges_off(guest):
+    """With that flag, which other settings of a unit can imply, Red Hat's SELinux logs a denial for each chronyc."""
+    status = guest.ssh(f"cat /proc/$(systemctl show --value -p MainPID {SERVICE})/status")
+    assert (re.search(r"NoNewPrivs:\s*(\d)", status)[1], re.search(r"Seccomp:\s*(\d)", status)[1]) == ("0", "2")
+
+
+def status_text(guest):
+    return guest.ssh(f"systemctl show --value -p StatusText {SERVICE}")
 
 
 @pytest.mark.alone
@@ -179,8 +191,10 @@ def test_a_healthy_guest_stays_on_tsc_through_500_rounds(lab, ansible):
 
 @pytest.mark.slow
 def test_a_dead_guard_is_restarted_or_seen(lab, ansible):
-    start_chrony(guest := lab.start("web1", "no-watchdog"))
+    start_chrony(guest := lab.start("web1", "no-watchdog"), settings="cmdport 0\n")  # as the STIGs have it
+    guest.ssh("chown nobody /run/chrony && chmod 700 /run/chrony")
     install(ansible, guest)
+    require_no_new_privileges_off(guest)
     assert 'timekeeping_offset_seconds{reference="chronyc"}' in guest.ssh(f"cat {METRICS}")
     assert ansible.module("clocksource_tool", {"state": "absent"}, host=guest.variables)["code"] == "guard_needs_tool"
 
@@ -200,6 +214,7 @@ def test_a_dead_guard_is_restarted_or_seen(lab, ansible):
 
     guest.ssh("rm -r /usr/bin/python3.11 /usr/lib/python3.11")  # as an upgrade does
     skew_and_fall_back(guest)
+    wait_for_rounds(guest, 2)
 
 
 @pytest.mark.slow
@@ -238,6 +253,7 @@ def test_it_works_under_systemd(lab, ansible, version):
     install(ansible, guest)
     guest.reboot()
     wait_for_log(guest, "Reads on tsc")
+    require_no_new_privileges_off(guest)
     skew_and_fall_back(guest)
     assert guest.ssh(f"systemctl show --value -p NRestarts {SERVICE}") == "0"
     assert ansible.module("clocksource_guard", {"state": "absent"}, host=guest.variables)["changed"]
@@ -278,3 +294,78 @@ def test_both_units_survive_presets_that_disable_everything(lab, ansible, tmp_pa
     guest.reboot()
     assert guest.ssh("systemctl is-enabled bystander", check=False) == "disabled"
     wait_for_log(guest, "Reads on acpi_pm are slow")
+
+
+@pytest.mark.slow
+def test_it_says_what_it_cannot_do_and_heals_where_it_can(lab, ansible):
+    install(ansible, guest := lab.start("web1", "no-watchdog"))
+
+    def wait_for_status(text):
+        wait_until(lambda: text in status_text(guest), f"the status '{text}'", 180, 2)
+
+    def restarts():
+        return int(guest.ssh(f"systemctl show --value -p NRestarts {SERVICE}"))
+
+    guest.ssh(f"systemctl set-property --runtime {SERVICE} TasksMax=1 && systemctl restart {SERVICE}")
+    wait_for_status("cannot test whether the CPUs agree")
+    wait_for_rounds(guest, 2)
+    assert ("guard_blind" in findings(guest), guard_log(guest).count("cannot test")) == (True, 1)
+    guest.ssh(f"systemctl set-property --runtime {SERVICE} TasksMax=100")
+    wait_for_status("Checking the clock.")
+
+    for times, replace in enumerate(
+        (
+            "cd /var/lib; cp -a timekeeping copy; mv timekeeping old; mv copy timekeeping",
+            "cd /var/tmp; rm -r textfile; mkdir textfile",
+        ),
+        restarts() + 1,
+    ):
+        guest.ssh(replace)
+        wait_until(lambda times=times: restarts() == times, "the guard to start again", 180, 2)
+        wait_for_status("Checking the clock.")
+    wait_for_rounds(guest, 1)
+
+    guest.ssh(f"echo '{{' >{RECORD}")
+    wait_for_status("cannot record a fallback")
+    skew_and_fall_back(guest)
+    assert (guest.ssh(f"cat {RECORD}"), "guard_blind" in findings(guest)) == ("{", True)
+    fill = "fallocate -l 100G $f; for n in 1M 1k; do dd if=/dev/zero of=$f$n bs=$n; sync; done"
+    guest.ssh(f"for f in /run/full /full; do {fill}; done; mv {RECORD} /full.json")
+    wait_for_status("No space left")
+    guest.ssh("rm /run/full* /full*")
+    wait_for_status("Checking the clock.")
+    guest.reboot()
+    assert guest.clocksource == "hpet"
+
+
+@pytest.mark.alone
+@pytest.mark.slow
+def test_neither_a_real_time_task_nor_another_control_group_holds_it_up(lab, ansible):
+    install(ansible, guest := lab.start("web1", "no-watchdog"))
+    guest.ssh("echo -1 >/proc/sys/kernel/sched_rt_runtime_us")  # or the kernel would leave others a twentieth
+    guest.ssh("systemd-run -q --unit hog taskset -c 1 chrt -f 50 sh -c 'while :; do :; done'")
+    wait_for_rounds(guest, 1)
+    started = guest.uptime
+    wait_for_rounds(guest, 6)
+    print(seconds := guest.uptime - started, guard_log(guest))
+    assert (seconds <= 45, metric(guest, "guard_cpus_uncovered"), guest.clocksource) == (True, 1, "tsc")
+    guest.ssh("systemctl stop hog")
+
+    guest.ssh("systemctl set-property --runtime load.slice CPUWeight=400")
+    guest.ssh(LOAD.replace("0 1", "0 0 1 1").replace("--quiet", "--quiet --slice load.slice"))
+    wait_for_rounds(guest, 3)
+    assert skew_and_fall_back(guest) <= 15
+
+
+@pytest.mark.alone
+@pytest.mark.slow
+def test_a_skew_on_the_last_of_many_cpus_is_met_within_three_rounds(lab, ansible):
+    assert CPUS_PER_ROUND + 1 < 8
+    install(ansible, guest := lab.start("web1", "8-cpus"))
+    wait_for_rounds(guest, 3)
+    rounds = metric(guest, "guard_rounds_total")
+    guest.skew(7, SKEW_CYCLES)
+    wait_for_fallback(guest)
+    wait_until(lambda: metric(guest, "guard_fallbacks_total") == 1, "the round of the fallback", 120, 1)
+    print(rounds := metric(guest, "guard_rounds_total") - rounds)
+    assert rounds <= 3

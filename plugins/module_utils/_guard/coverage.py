@@ -5,7 +5,7 @@ from typing import List, Optional, Set
 from .._host.records import WarpResult
 from .._measure.warp.cpus import format_cpu_list
 
-CPUS_PER_ROUND = 8
+CPUS_PER_ROUND = 4
 
 
 class Coverage:

@@ -118,7 +118,7 @@ def test_a_small_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(n
     for skewed in ({chance.randrange(64)}, {0}, set(range(1, 64, 2)), set(range(32, 64))):
         (guard := SimulatedGuard(new_host(online="0-63"), action="report")).round()
         guard.host.update(skewed=True, skewed_cpus=sorted(skewed))
-        verdicts = [guard.round().correctness.verdict for __ in range(12)]
+        verdicts = [guard.round().correctness.verdict for __ in range(64 // CPUS_PER_ROUND + 4)]
         assert verdicts[64 // CPUS_PER_ROUND - 1 :] == ["wrong"] * 5, skewed
 
 

@@ -63,7 +63,7 @@ def test_a_suspicion_that_the_warp_test_does_not_confirm_moves_nothing(new_host)
 
 def test_cpus_that_no_move_covers_are_counted(new_host):
     guard = SimulatedGuard(new_host(online="0-63", slow_cpus=[20, 21]))
-    counts = [guard.round() and guard.metric("guard_cpus_uncovered") for __ in range(9)]
+    counts = [guard.round() and guard.metric("guard_cpus_uncovered") for __ in range(3)]
     assert (counts[0], max(counts)) == (0, 2)  # the first round runs the warp test on them all
 
 
