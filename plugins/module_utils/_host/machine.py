@@ -1,6 +1,5 @@
 """The CPUs, the firmware's identity and the kernel's release."""
 
-import hashlib
 import re
 from typing import Optional, Set
 
@@ -67,7 +66,14 @@ def read_boot_id(root: Root) -> Optional[str]:
 
 
 def machine_name(root: Root) -> Optional[str]:
-    """A digest, since only root may read the UUID, and anybody the record. The boot unit computes the same."""
+    """Returns a digest of the UUID, which only root may read, while anybody may read the record.
+
+    The boot unit computes the same.
+    """
+    try:
+        import hashlib  # pylint: disable=import-outside-toplevel  # its library would be a seventh of the guard's memory
+    except ImportError:  # an upgrade has removed Python's library under a running guard, which must still fall back
+        return None
     uuid = root.text(MACHINE_UUID)
     return hashlib.sha256(f"{uuid.lower()}\n".encode()).hexdigest() if uuid else None
 

@@ -244,7 +244,8 @@ class Life:
 
     def _require_idempotent(self, run, first, story):
         before, again = Snapshot.of(self.host), run()
-        assert again["outcome"] == "unchanged", (story, json.dumps(again, indent=1))
+        is_not_cleared = again["outcome"] == "refused" and again["warp_test"] and first["code"] == "fell_back"
+        assert again["outcome"] == "unchanged" or is_not_cleared, (story, json.dumps(again, indent=1))
         assert Snapshot.of(self.host) == before, story
         assert again["reboot_required"] == first["reboot_required"] or self._proved, story
 

@@ -10,7 +10,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from tests.support.hosts import ADJUSTABLE, INVARIANT
 from tests.support.simulator.engine import CHANGE_HOOKS, HOOKS, outcome
@@ -84,16 +84,19 @@ MODULES = st.sampled_from(
         *(("guard", options) for options in ({}, {"action": "report"}, {"native_code": False}, UNDO)),
     ]
 )
-MISHAPS = st.one_of(
-    st.just(NONE),
-    st.builds(Mishap, st.sampled_from(["kill", "writes"]), st.integers(0, 24), st.sampled_from([1, 2, 99])),
-    st.builds(Mishap, st.just("hook"), st.integers(0, 3)),
-    st.builds(Mishap, st.just("full"), place=st.sampled_from(["/var/", "/run/", "/etc/", "/boot/"])),
+MISHAPS = st.sampled_from(
+    [
+        *(Mishap("kill", number, count) for number in (*range(12), *range(12, 30, 3)) for count in (1, 2)),
+        *(Mishap("writes", number, count) for number in (*range(8), *range(8, 26, 3)) for count in (1, 99)),
+        *(Mishap("hook", number) for number in (0, 1, 2, 3) * 3),
+        *(Mishap("full", place=place) for place in ("/var/", "/run/", "/etc/", "/boot/") * 2),
+    ]
 )
+MAYBE_MISHAPS = st.one_of(st.just(NONE), MISHAPS)
 
 
 def test_any_life(new_host, tmp_path):
-    steps = collections.Counter()
+    steps, states = collections.Counter(), collections.Counter()
 
     class Lives(RuleBasedStateMachine):
         @initialize(origin=st.one_of(NEW_HOSTS, OLD_HOSTS))
@@ -107,9 +110,10 @@ def test_any_life(new_host, tmp_path):
 
         @rule(asked=ROLE, mishap=MISHAPS)
         def role_with_a_mishap(self, asked, mishap):
-            self.count("role", self.life.role(mishap, **asked))
+            hooks = CHANGE_HOOKS | HOOKS if mishap.kind == "hook" else {}
+            self.count("role", self.life.role(mishap, **{**NOW, **asked, **hooks}))
 
-        @rule(asked=TOOL, mishap=MISHAPS)
+        @rule(asked=TOOL, mishap=MAYBE_MISHAPS)
         def tool(self, asked, mishap):
             self.count("tool", self.life.tool(mishap, **asked))
 
@@ -118,7 +122,7 @@ def test_any_life(new_host, tmp_path):
             self.life.module(call[0], **call[1])
             steps["module"] += 1
 
-        @rule(mishap=MISHAPS)
+        @rule(mishap=MAYBE_MISHAPS)
         def guard_round(self, mishap):
             self.life.guard_round(mishap)
             steps["guard round"] += 1
@@ -132,6 +136,18 @@ def test_any_life(new_host, tmp_path):
             else:
                 getattr(self.life, event)()
             steps["switch by hand" if event in SOURCES else event] += 1
+
+        @rule(mishap=MAYBE_MISHAPS, lasts=st.booleans())
+        def skew_before_a_round(self, mishap, lasts):
+            self.life.skew()
+            self.life.guard_round(mishap)
+            self.life.host.update(skewed=lasts)
+            steps["skew and guard round"] += 1
+
+        @invariant()
+        def note_a_fallback(self):
+            states["fallen back"] += bool(self.life.host.record().fallback)
+            states["in mid-change"] += bool(self.life.host.record().pending)
 
         def count(self, front_end, result):
             steps[f"{front_end}: {result['outcome'] if result else 'killed'}"] += 1
@@ -149,8 +165,9 @@ def test_any_life(new_host, tmp_path):
         report_multiple_bugs=False,
     )
     run_state_machine_as_test(seed(int(os.environ.get("LIFE_SEED", "1")))(Lives), settings=search)
-    print(f"{steps.total() - steps['lives']} steps: {dict(sorted(steps.items()))}")
+    print(f"{steps.total() - steps['lives']} steps: {dict(sorted(steps.items()))}. After them: {dict(states)}")
     assert steps["role: changed"]
+    assert all(states.values())
 
 
 def fallen_back(new_host, fix, **traits):

@@ -149,23 +149,24 @@ def test_a_directory_that_was_never_mounted_is_tried_again_seldom_and_only_if_it
     assert tries == [False, False, True]
 
 
-def test_nothing_is_imported_from_pythons_library_after_the_first_round(new_host, monkeypatch):
+def test_it_needs_nothing_of_pythons_library_after_the_first_round(new_host, monkeypatch):
     guard = SimulatedGuard(host := new_host(**XEN_HVM, tsc_test="inconclusive"), switch=True)
     guard.round()
-    imported, real_import = [], builtins.__import__
+    real_import = builtins.__import__
 
-    def noting_import(name, scope=None, local_scope=None, names=(), level=0):
+    def without_library(name, scope=None, local_scope=None, names=(), level=0):
         """Every Python has io from its start."""
-        imported.extend([name] if level == 0 and name != "io" else [])
+        if level == 0 and name != "io":
+            raise ModuleNotFoundError(name)
         return real_import(name, scope, local_scope, names, level)
 
     host.update(tsc_test="pass")
     with monkeypatch.context() as patches:
-        patches.setattr(builtins, "__import__", noting_import)
+        patches.setattr(builtins, "__import__", without_library)
         switched = [guard.round().current for __ in range(13)][-1]
         host.update(skewed=True)
         fell_back = guard.round().current
-    assert (switched, fell_back, imported) == ("tsc", "xen", [])
+    assert (switched, fell_back, host.record().wrong) == ("tsc", "xen", ["tsc"])
 
 
 @pytest.mark.parametrize("traits", [{"current": "hpet"}, XEN_HVM], ids=["by hand", "persisted"])
