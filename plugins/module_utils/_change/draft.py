@@ -11,6 +11,7 @@ from .._units.installed import has_systemd, newer_guard_warning, read_guard, uni
 from .effect import BootEffect, Effect
 from .host import Host
 from .parts import set_part
+from .settings import Settings
 from .source import present_selection
 
 
@@ -82,6 +83,9 @@ class Draft:
             self.effects.pop(UNIT, None)
         else:
             self.want(UNIT, unit)
+
+    def reboots(self, settings: Settings) -> bool:
+        return self.reboot_required and settings.reboot
 
     def set_last(self, *parts: str) -> None:
         """Moves those of these parts that change to the end of the order."""

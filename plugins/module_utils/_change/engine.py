@@ -9,9 +9,10 @@ from .._storage.lock import RUN_PATIENCE_S
 from . import fallback
 from .approval import Approval, enforce_approval
 from .codes import Code, Outcome
+from .decide import NeedsTscTest
 from .draft import Previews, present_setup
 from .host import Host
-from .plan import NeedsTscTest, Occasion, Planner
+from .plan import Occasion, Planner
 from .result import Plan, Progress, Result
 from .settings import Settings
 from .source import note_named

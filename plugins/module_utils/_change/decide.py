@@ -1,0 +1,179 @@
+"""Decides which change the settings ask of a surveyed host, and drafts it. It raises where a change is refused."""
+
+from typing import List, NamedTuple, Optional
+
+from .._errors import Refusal
+from .._record.model import FALLBACK, SOURCE, ArgumentEdit, Kind
+from .._rules import is_proved_wrong
+from .._units.installed import has_systemd
+from . import evidence, fallback
+from .codes import Code
+from .draft import Draft, Previews, present_setup
+from .draft_back import add_fallback, add_undo, unpersist, unpersists_tsc
+from .draft_move import MoveDrafter
+from .draft_upkeep import keep_fault, keep_guard
+from .settings import Settings
+from .survey import Survey
+from .target import IN_CONTAINER, Intent, choose_target, warnings_about
+
+
+class NeedsTscTest(Exception):
+    """The plan depends on a test that the survey lacks. Most plans need none, and it can take seconds."""
+
+
+class Decision(NamedTuple):
+    kind: str
+    draft: Draft
+    intent: Intent  # its code and its reason are the result's if nothing needs changing
+
+
+class Decider:
+    """Each instance makes one decision."""
+
+    def __init__(self, previews: Previews, settings: Settings, survey: Survey, change_id: str, soaks: bool) -> None:
+        self._previews, self._settings, self._survey = previews, settings, survey
+        self._host, self._facts = previews.host, survey.facts
+        self._change_id, self._soaks = change_id, soaks
+        self.warnings: List[Optional[str]] = []  # they stay in the result, also after a refusal
+
+    def decide(self) -> Decision:
+        settings, survey = self._settings, self._survey
+        if self.falls_back():
+            return self._fallback()
+        if survey.doubt and settings.chooses_source and settings.name in ("auto", "tsc"):
+            raise survey.doubt
+        if settings.clear_fallback and survey.record.fallback and not survey.clears:
+            self.require_tsc_passed()
+        if settings.undoes:
+            return self._undo()
+        try:
+            return self._move()
+        except Refusal as refusal:
+            if not (survey.fault and settings.may_leave_now) or settings.trial:
+                raise
+            self.warnings.append(f"The host cannot move to {settings.name}. {refusal}")
+            return self._fallback()
+
+    def falls_back(self) -> bool:
+        """Whether the host must leave its source, and the user names no other to take."""
+        settings, fault = self._settings, self._survey.fault
+        if fault is None or not settings.chooses_source or settings.undoes or settings.trial:
+            return False
+        return settings.name == "auto" or is_proved_wrong(fault, settings.name) or self._survey.record.leaving
+
+    def _fallback(self) -> Decision:
+        settings, survey, facts, front = self._settings, self._survey, self._facts, self._host.front
+        draft = self._new_draft()
+        is_on_record = survey.record.fallback is not None
+        needs_runtime = f"{time_is_wrong(survey)} To take the host off it, use {front.settings(runtime=True)}."
+        if facts.platform.container:
+            raise Refusal(f"{time_is_wrong(survey)} {IN_CONTAINER}", Code.IN_CONTAINER)
+        if survey.fault is None or not (settings.may_leave_now or is_on_record or unpersists_tsc(draft, settings)):
+            raise Refusal(needs_runtime, Code.NEEDS_RUNTIME)
+        add_fallback(draft, survey.fault, settings)
+        self._keep_up(draft)
+        if SOURCE not in draft.effects:
+            can_leave = draft.fault is not None and draft.fault.source is not None
+            stays = needs_runtime if can_leave else fallback.NONE_OFFERED.format(facts.current)
+            if is_on_record and not draft.effects:
+                raise Refusal(stays, Code.NEEDS_RUNTIME if can_leave else Code.NO_HEALTHY_SOURCE)
+            self.warnings.append(stays)
+        if survey.tsc_test and survey.tsc_test.refusal:
+            self.warnings.append(f"The fallback was not cleared. {survey.tsc_test.refusal}")
+        return Decision(Kind.FALLBACK, draft, Intent(Code.FELL_BACK, ""))
+
+    def _undo(self) -> Decision:
+        draft = self._new_draft()
+        add_undo(draft, self._survey)
+        # An undo can be a move to tsc too, but a host that has run on it all along needs no proof.
+        if draft.target == "tsc" and self._facts.current != "tsc":
+            self.require_tsc_passed()
+        return Decision(Kind.UNDO, draft, Intent(Code.NOTHING_TO_UNDO, "No change is on record here."))
+
+    def _move(self) -> Decision:
+        settings, facts = self._settings, self._facts
+        draft = self._new_draft()
+        chosen = self._survey.record._replace(fallback=facts.fallback).chosen_source(draft.old.unit)
+        intent = choose_target(settings, facts, chosen, self._host.front)
+        cleared_parts = set(draft.effects)
+        if intent.target:
+            self._add_move(draft, intent)
+        moves = set(draft.effects) != cleared_parts or draft.reboots(settings)
+        if moves:
+            self._require_evidence(draft, intent)
+            self.warnings += warnings_about(str(intent.target), settings, facts)
+        if intent.code == Code.TSC_FALLBACK:
+            self.warnings.append(facts.message_of(Code.TSC_FALLBACK))
+            if unpersists_tsc(draft, settings) and not has_systemd(self._host.root):  # no boot service can overrule it
+                unpersist(draft)
+        elif draft.tsc_reliable is None and settings.tsc_reliable:
+            reason = why_not_reliable(settings, intent.target or facts.current)
+            draft.tsc_reliable = {"written": False, "reason": reason}
+            self.warnings.append(reason)
+        stays_on_cleared_tsc = self._survey.clears and settings.chooses_source and facts.current == "tsc"
+        self._keep_up(draft, moves_to_tsc=intent.target == "tsc" if moves else stays_on_cleared_tsc)
+        kind = Kind.TRIAL if settings.trial else Kind.MOVE if moves else Kind.GUARD
+        return Decision(kind, draft, intent)
+
+    def _add_move(self, draft: Draft, intent: Intent) -> None:
+        try:
+            MoveDrafter(draft, self._settings, self._survey).add(intent)
+        except Refusal as refusal:
+            # A refusal may name the arguments to set by hand, and must not advise these for an untested TSC.
+            if intent.target == "tsc" and self._settings.persist and refusal.code != Code.NEEDS_NAMED_SOURCE:
+                self.require_tsc_passed()
+            raise
+
+    def _require_evidence(self, draft: Draft, intent: Intent) -> None:
+        settings, facts, front = self._settings, self._facts, self._host.front
+        leaves_source = intent.switches or draft.reboots(settings)
+        if leaves_source:
+            evidence.require_provable(facts, intent.target, front)
+        if self._soaks:
+            evidence.require_readable_log(facts, Refusal)
+        if intent.target == "tsc":
+            self.require_tsc_passed()
+        elif leaves_source:
+            evidence.require_clock_testable(facts, intent.target, settings, front)
+
+    def require_tsc_passed(self) -> None:
+        test = self._survey.tsc_test
+        if test is None:
+            raise NeedsTscTest
+        if test.refusal:
+            raise test.refusal
+        self.warnings += test.warnings
+
+    def _new_draft(self) -> Draft:
+        edit = ArgumentEdit(self._change_id, None, self._settings.allow_sealed_boot)
+        draft = Draft(self._previews, present_setup(self._host, self._survey.record)._replace(arguments=edit))
+        if self._survey.clears:  # first, or the guard would take the host off tsc again
+            draft.want(FALLBACK, None)
+        return draft
+
+    def _keep_up(self, draft: Draft, moves_to_tsc: bool = False) -> None:
+        """The guard's sandbox and a comparison change nothing but the running source."""
+        settings = self._settings
+        if settings.by_guard or settings.trial:
+            return
+        if not self._facts.platform.container:
+            keep_fault(draft, self._facts)
+        keep_guard(draft, settings, self._facts, moves_to_tsc)
+        if self._survey.clears:
+            draft.want_boot_service(draft.new.unit)
+
+
+def time_is_wrong(survey: Survey) -> str:
+    """Returns a sentence with the evidence: this run's measurement, or else the one on record."""
+    found = survey.facts.correctness
+    proof = survey.fault.reason if survey.fault and found.verdict != "wrong" else found.evidence
+    return f"Time is wrong on {survey.facts.current}. {proof}"
+
+
+def why_not_reliable(settings: Settings, source: Optional[str]) -> Optional[str]:
+    """Returns a sentence if the user insists on tsc=reliable, for a run that writes no arguments for tsc."""
+    if not settings.tsc_reliable or settings.opt_out:
+        return None
+    needed = [*([] if source == "tsc" else ["name=tsc"]), *([] if settings.persist else ["persist=true"])]
+    variables = " and ".join(f"clocksource_{setting}" for setting in needed or ["name=tsc"])
+    return f"clocksource_tsc_reliable is true, but this run persists no tsc. To write it, also set {variables}."
