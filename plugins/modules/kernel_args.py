@@ -13,6 +13,7 @@ description:
   - Knows GRUB on the Debian, Red Hat, SUSE and Arch families, Azure Linux and openEuler, with and without boot entry
     files; systemd-boot; ostree and Proxmox's boot tool on a running host; and bootc images.
     Any other bootloader is refused by name.
+  - The entries of snapshots and of other systems stay as they are.
   - Waits up to five minutes for a package manager, and starts again if another program changes a boot file.
   - Writes are atomic and synced. If a write or the bootloader's tool fails, every file is put back.
     Each change is first noted in C(/var/lib/timekeeping/kernel_args.json), for O(revert).
@@ -35,6 +36,7 @@ options:
   revert:
     description:
       - Undo this module's earlier edits, and keep what others have changed since.
+      - Afterwards every entry is read back, and a warning names those that keep an argument, such as a snapshot's.
       - It is refused, and the record is kept, if an edit would stay because its file was renamed or rewritten.
       - With nothing on record it changes nothing, whatever the bootloader, but it is refused if this module's GRUB
         drop-in is still there. It cannot go with O(add) or O(remove).
@@ -163,6 +165,7 @@ from ansible.module_utils.basic import AnsibleModule, _load_params
 from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
 from ..module_utils._boot.files import StagedChange, as_valid_text
 from ..module_utils._boot.history import RUN_ID
+from ..module_utils._boot.quoting import with_quote
 from ..module_utils._display.text import printable_diff
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.source_names import misspelling_warning
@@ -226,7 +229,11 @@ def main() -> None:
     skip_unless_linux(module)
     with reporting_errors(module):
         refuse_split_text(_load_params())
-        result = run(module.params, module.check_mode)
+        try:
+            result = run(module.params, module.check_mode)
+        except TimekeepingError as error:
+            error.args = (as_valid_text(with_quote(error)),)
+            raise
     notes = [as_valid_text(note) for note in result.notes]
     for note in notes:
         module.warn(note)

@@ -202,7 +202,7 @@ def test_a_plan_that_was_made_without_native_code_is_carried_out_without(fleet):
     assert (outcomes(report), host.facts()["guard"]["native_code"]) == ({"web1": "changed guarded"}, False), run.output
 
 
-def test_a_plan_of_the_second_release_is_carried_out_where_its_actions_stand(fleet, tmp_path):
+def test_a_plan_of_the_second_release_is_carried_out_where_its_actions_stand(fleet):
     plan = REPOSITORY / "tests/fixtures/second_release/reports/plan.json"
     hosts = [
         fleet.add("live", current="hpet"),
@@ -216,9 +216,16 @@ def test_a_plan_of_the_second_release_is_carried_out_where_its_actions_stand(fle
     assert [host.current() for host in hosts] == ["tsc", "hpet", "hpet", "tsc"]
     assert hosts[1].boot_line.endswith("hunter2")
 
-    (tmp_path / "plan.json").write_text(plan.read_text().replace("=tsc tsc=reliable", "=tsc"))
-    run, report = fleet.rollout("remediate", plan=tmp_path / "plan.json")
-    assert hosts[1].boot_line.endswith("hunter2 clocksource=tsc"), run.output
+
+def test_a_plan_of_the_third_release_is_carried_out_where_it_edits_no_boot_file(fleet):
+    persist = {"clocksource_persist": True}
+    hosts = [fleet.add("live", current="hpet"), fleet.add("persisted", persist, current="hpet")]
+    hosts.append(fleet.add("grub", persist, current="hpet", grub=True))
+    for name in ("netboot", "demoted", "fast"):
+        fleet.add(name)
+    __, report = fleet.rollout("remediate", plan=REPOSITORY / "tests/fixtures/third_release/reports/plan.json")
+    assert [outcomes(report)[name] for name in ("persisted", "grub")] == ["refused changed_since_plan"] * 2
+    assert [host.current() for host in hosts] == ["tsc", "hpet", "hpet"]
 
 
 def test_a_plans_command_carries_out_that_plan_whatever_ran_since(fleet):
@@ -230,7 +237,7 @@ def test_a_plans_command_carries_out_that_plan_whatever_ran_since(fleet):
     run, __ = carry_out(fleet, first, "--diff", directory="clock-report/run")
     assert (run.code, host.current(), host.state["boots"]) == (0, "tsc", 1), run.output
     written = "".join(path.read_text() for path in reports.rglob("*") if path.is_file())
-    assert ("hunter2" in written + run.output, "rd.iscsi.password=<hidden>" in run.output) == (False, True)
+    assert ("hunter2" in written + run.output, "3 other arguments hidden" in run.output) == (False, True)
 
     shutil.copy(reports / "report.json", kept)
     run, __ = carry_out(fleet, first)

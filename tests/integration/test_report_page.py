@@ -294,8 +294,8 @@ def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
 
     expected = {
         "live": ["Switch from hpet to tsc.", "No reboot is needed.", "Verdict pass"],
-        "later": ["No reboot now.", f"+options root=<hidden> ro {LONG_ARGUMENT} clocksource=tsc", "Verdict pass"],
-        "rebooting": ["The rollout reboots the host.", "-root=<hidden> ro clocksource=hpet", *HOOKS.values()],
+        "later": ["No reboot now.", f"+{LONG_ARGUMENT} clocksource=tsc", "Verdict pass"],
+        "rebooting": ["The rollout reboots the host.", "-clocksource=hpet", *HOOKS.values()],
         "warped": ["The TSC failed the warp test", "Verdict fail"],
         "fast": ["reads on tsc are fast"],
     }

@@ -109,7 +109,7 @@ def test_check_mode_tests_and_predicts_and_touches_nothing(fleet, how):
     run, results = fleet.role(*how.get("options", []), "--diff", play=how.get("play"), **change)
     assert (run.code, set(outcomes(results).values())) == (0, {"changed persisted"}), run.output
     assert (results["slow"]["check_mode"], results["slow"]["warp_test"]["verdict"]) == (True, "pass")
-    assert "+options root=<hidden> ro clocksource=tsc tsc=reliable" in run.output
+    assert "+clocksource=tsc tsc=reliable\n # 2 other arguments hidden" in run.output
     assert "tsc=reliable" not in str(results["hesitant"]["diff"])
     assert (host.files(), host.state["boots"], hesitant.current()) == (before, 1, "hpet")
 

@@ -150,7 +150,7 @@ def test_the_terminal_shows_the_plan_then_each_batch(fleet):
     for name in ("web1", "web2"):
         fleet.add(name, current="hpet")
     run, __ = fleet.rollout("remediate", "--check", "--diff", persist="true")
-    assert "+options root=<hidden> ro clocksource=tsc" in run.output
+    assert "+clocksource=tsc" in run.output
     run, __ = fleet.rollout("remediate", persist="true")
     lines = ["Plan: 2 of 2 hosts will change", "Switch from hpet to tsc.", "Batch 1 of 2: web1", "Batch 2 of 2: web2"]
     places = [run.output.find(line) for line in lines]

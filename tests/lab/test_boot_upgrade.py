@@ -107,9 +107,25 @@ def test_edit_and_undo_last_through_an_upgrade(lab, ansible, profile):
     check_through_an_upgrade(guest, original)
 
 
-@pytest.mark.parametrize("release", ["first_release", "second_release"])
+def test_edit_upgrade_reset_defaults_second_run_and_undo_end_in_the_first_command_line(lab, ansible):
+    guest = with_kernel_package(lab, "invariant")
+    original = running_words(guest)
+    kernel_args(ansible, guest, add=TSC)
+    guest.ssh("upgrade-kernel")
+    guest.ssh(f"rm /{DROP_IN}")  # as configuration management does with a file that it does not know
+    assert kernel_args(ansible, guest, add=TSC)["changed"]
+    guest.reboot()
+    assert (booted_version(guest), sorted(running_words(guest))) == ("2", sorted([*original, *TSC]))
+
+    assert kernel_args(ansible, guest, revert=True)["notes"] == []
+    assert [word for word in guest.ssh(KERNEL_LINES).split() if word in TSC] == []
+    guest.reboot()
+    assert (booted_version(guest), running_words(guest)) == ("2", original)
+
+
+@pytest.mark.parametrize("release", ["first_release", "second_release", "third_release"])
 def test_earlier_releases_edit_and_its_undo_last_through_an_upgrade(lab, ansible, release):
-    """Those releases wrote these files and ran the generator, as the first upgrade does here."""
+    """Those releases wrote these files. The first upgrade here generates the menu that went with them."""
     files = TESTS / "fixtures" / release / "boot/debian-lab"
     guest = with_kernel_package(lab, "invariant", {name: (files / name).read_bytes() for name in (DROP_IN, RECORD)})
     original = running_words(guest)

@@ -8,7 +8,7 @@ from tests.support.simulator.host import SimulatedHost
 
 SWITCH_AND_PERSIST = {"runtime": True, "persist": True}
 UNGUARDED = {"tsc_reliable": True, "guard": False}  # which the plan warns of
-LONG_ARGUMENT = "flag_" + "0123456789abcdef" * 12
+LONG_ARGUMENT = " ".join(["hpet=" + "0123456789abcdef" * 4] * 3)  # the longest value that a diff shows
 # kind: the host's traits, and the role's settings
 KINDS = {
     "live": ({"current": "hpet"}, {"runtime": True}),

@@ -34,6 +34,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model im
 from tests.support.controller import REPOSITORY
 from tests.support.hosts import load_case, warp_test, write_files
 
+ONE_HIDDEN = "# 1 other argument hidden\n"
 CASES = REPOSITORY / "tests" / "cases" / "hosts"
 PLUGINS = Path(__file__).with_name("plugins")
 NOW = "2026-01-15T09:30:00Z"
@@ -181,7 +182,7 @@ def result(outcome="changed", **changes):
         "actions": ["Switch to tsc now.", "Add clocksource=tsc to the boot arguments."],
         "reboots": False,
         "tsc_reliable": {"written": False, "reason": "The watchdog stays on."},
-        "diff": [{"path": "/etc/default/grub", "before": 'ARGS="ro"\n', "after": 'ARGS="ro clocksource=tsc"\n'}],
+        "diff": [{"path": "/etc/default/grub", "before": ONE_HIDDEN, "after": f"clocksource=tsc\n{ONE_HIDDEN}"}],
         "undo": "Run timekeeping.linux.revert.",
         "warnings": [],
         **changes,

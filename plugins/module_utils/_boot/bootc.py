@@ -7,10 +7,9 @@ from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from .bootloader import Bootloader, Preview
-from .history import Run
-from .leftovers import incomplete_undo
+from .history import Run, incomplete_undo
 from .system import GRUB_DEFAULTS, System
-from .words import WordChange
+from .words import WordChange, named
 
 DIRECTORY = "usr/lib/bootc/kargs.d"
 OURS = f"{DIRECTORY}/zz-timekeeping.toml"
@@ -67,7 +66,7 @@ class BootcImage(Bootloader):
         for name, words in given.items():
             if run.edit.unwanted(words):
                 raise Refusal(
-                    f"/{name} gives {' '.join(run.edit.unwanted(words))}, and a file in kargs.d can only add "
+                    f"/{name} gives {named(run.edit.unwanted(words))}, and a file in kargs.d can only add "
                     "arguments. Remove it there.",
                     "argument_not_editable",
                 )

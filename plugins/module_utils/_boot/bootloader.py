@@ -1,12 +1,15 @@
 """What every bootloader offers the editor. `detect.py` chooses the one that a system boots with."""
 
 import abc
-from typing import AbstractSet, List, NamedTuple, Optional, Sequence
+from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
+from .defaults import Defaults, is_script
 from .files import StagedChange
 from .history import Run
+from .lines import words_in
 from .system import System
 from .transaction import Transaction
+from .words import WordChange
 
 
 class Preview(NamedTuple):
@@ -15,12 +18,21 @@ class Preview(NamedTuple):
     needs_tool: bool = False  # whether a program must run before they boot: ostree, or an image's first grub-mkconfig
 
 
+class Bootable(NamedTuple):
+    """An entry, as an undo reads it back."""
+
+    title: str  # as in "/boot/grub/grub.cfg, line 120"
+    place: str  # in the record
+    words: List[str]
+
+
 class Bootloader(abc.ABC):
     """One object plans one edit or one undo. Planning stages files in `self.files`, and writes nothing."""
 
     name: str  # as the module returns it
     boot_file: str  # the file that holds the default entry
     menus: Sequence[str] = ()  # each grub.cfg that may be edited
+    defaults: Optional[Defaults] = None  # GRUB's, where they are edited
 
     def __init__(self, system: System) -> None:
         self.system = system
@@ -42,6 +54,10 @@ class Bootloader(abc.ABC):
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
         """Stage the inverse of `undone`, which is newest first."""
 
+    def bootable(self) -> List[Bootable]:
+        """Every entry that can be chosen, with the staged edits. That includes snapshots and other systems."""
+        return []
+
     def writes(self) -> List[StagedChange]:
         """What to write under the root, in order."""
         return [change for change in self.files.changes() if change.name not in self.files.unmounted]
@@ -61,4 +77,19 @@ class Bootloader(abc.ABC):
         if shown == changes and not (preview.needs_tool and self.system.live):
             return shown
         old, new = (" ".join(words or []) + "\n" for words in (before, preview.after))
-        return [StagedChange(f"{self.boot_file} (default entry)", old, new), *shown]
+        return [StagedChange(self._default_entry_title(), old, new), *shown]
+
+    def changed_arguments(self, before: Optional[List[str]], preview: Preview) -> Dict[str, WordChange]:
+        """For each file of `diff`, the arguments that it gives the kernel, without any of its other text."""
+        changes = {}
+        for file in self.diff(before, preview):
+            if file.name == self._default_entry_title():
+                changes[file.name] = WordChange(before or [], preview.after or [])
+            elif self.defaults is not None and is_script(file.name):
+                changes[file.name] = self.defaults.staged_change()
+            else:
+                changes[file.name] = WordChange(words_in(file.name, file.before), words_in(file.name, file.after))
+        return changes
+
+    def _default_entry_title(self) -> str:
+        return f"{self.boot_file} (default entry)"

@@ -7,8 +7,9 @@ from .._errors import Refusal
 from .._host.cmdline import split_at_init
 from . import grub_script, in_place, overlay
 from .files import encode
-from .history import Run
-from .leftovers import incomplete_undo
+from .history import Run, incomplete_undo
+from .lineage import DefaultsChange
+from .quoting import QuotingRefusal
 from .shell import CMDLINE_VARIABLES, Shell
 from .system import DROP_INS, GRUB_DEFAULTS, System
 from .words import Edit, WordChange
@@ -32,7 +33,7 @@ class GrubSettings(NamedTuple):
     def line(self, names: Sequence[str] = CMDLINE_VARIABLES) -> str:
         return " ".join(self.variables.get(name, "") for name in names)
 
-    def variables_of(self, entry: Sequence[str]) -> Tuple[str, ...]:
+    def variables_of(self, entry: Sequence[str], is_recovery: bool = False) -> Tuple[str, ...]:
         """Those from which the generator makes an entry that has these words."""
         words = set(split_at_init(entry)[0])
         always, normally = (
@@ -40,7 +41,8 @@ class GrubSettings(NamedTuple):
             for name, replacement in ((LINUX, XEN_LINUX), (DEFAULT, XEN_DEFAULT))
         )
         recovery_words = self.variables.get(f"{LINUX}_RECOVERY", "").split() or ["single"]
-        return (always,) if "recovery" in words or words.issuperset(recovery_words) else (always, normally)
+        is_recovery = is_recovery or "recovery" in words or words.issuperset(recovery_words)
+        return (always,) if is_recovery else (always, normally)
 
     def fault(self) -> Optional[str]:
         """The character for which GRUB would reject the line, or misread it."""
@@ -58,6 +60,7 @@ class Defaults:
         self._family = system.family
         self._shell = Shell(system.root, bash=system.family != "debian", trusted=system.live)
         self._sourced: Dict[Tuple[Tuple[str, str], ...], GrubSettings] = {}
+        self._undone: List[Tuple[Run, WordChange]] = []  # each run, and the words without it and with it
         # Debian's generator reads drop-ins. Others have begun to, as Arch's has.
         generator = "".join(system.root.text(f"usr/{each}/{system.grub}-mkconfig") or "" for each in ("bin", "sbin"))
         self._reads_drop_ins = system.family == "debian" or "default/grub.d/" in generator
@@ -72,17 +75,32 @@ class Defaults:
                 self._source(first_ones)
             raise
 
+    def staged_change(self) -> WordChange:
+        """The arguments that the generator takes from here, without the staged edits and with them."""
+        names = {*self._scripts(), *(change.name for change in self._files.changes() if is_script(change.name))}
+        texts = {name: self._files.original(name) for name in sorted(names, key=encode)}
+        found = self._source({name: text for name, text in texts.items() if text is not None})
+        return _in_variables(CMDLINE_VARIABLES, WordChange(found.words(), self.settings().words()))
+
+    def undone_change(self, run: Run, variables: Sequence[str] = CMDLINE_VARIABLES) -> Optional[DefaultsChange]:
+        """After `undo`, what `run` means for those variables. None if it did not concern the defaults."""
+        for each, present in self._undone:
+            if each is run:
+                recorded = run.places[GRUB_DEFAULTS]
+                return DefaultsChange(_in_variables(variables, recorded), _in_variables(variables, present))
+        return None
+
     def apply(self, run: Run) -> None:
         """Stage `run.edit`, and note in `run` what that changed."""
         before = self.settings()
         if before.fault():
             valid = [not self._source(each).fault() for each in _prefixes(self._scripts())]
             name = list(self._scripts())[max((i + 1 for i, is_valid in enumerate(valid) if is_valid), default=0)]
-            raise Refusal(
-                f"GRUB would reject the {before.fault()} in the arguments that /{name} gives it: {before.line()}\n"
-                "Close the quote, remove a backslash at the end, or put a backslash that survives the shell before "
-                "that character.",
+            raise QuotingRefusal(
+                f"GRUB would reject the {before.fault()} in the arguments that /{name} gives it. Close the quote, "
+                "remove a backslash at the end, or put a backslash that survives the shell before that character.",
                 "defaults_broken",
+                f"The arguments: {before.line()}",
             )
         if not run.edit.holds(before.words()):
             edited = not self._uses_drop_in() and self._edit_in_place(run, before)
@@ -103,9 +121,12 @@ class Defaults:
         expected = self.settings().words()
         in_blocks = [word for script in self._scripts().values() for word in overlay.read(script).add]
         for run in runs:
-            expected = run.places[GRUB_DEFAULTS].undo(expected, run.edit.touched_keys())
+            with_run = self.settings().words()
+            expected = run.places[GRUB_DEFAULTS].undo_unless_overwritten(expected, run.edit.touched_keys())
             self._undo_overlay(run)
-            self._undo_in_place(run)
+            if run.lines or self._was_copied_out_of_block(run):
+                self._undo_in_place(run)
+            self._undone.append((run, WordChange(self.settings().words(), with_run)))
         # A word that was in one of our blocks and is still in effect is another script's too.
         unexpected = Edit([word for run in runs for word in run.edit.add], []).missing(in_blocks + expected)
         staying = [word for word in unexpected if not Edit([word], []).missing(self.settings().words())]
@@ -118,12 +139,19 @@ class Defaults:
         """Debian's defaults belong to a package. Elsewhere they are edited, unless a drop-in could override them."""
         return self._family == "debian" or bool(self._scripts().keys() - {GRUB_DEFAULTS})
 
+    def _was_copied_out_of_block(self, run: Run) -> bool:
+        """grubby writes all that the file gives over each assignment, and so also what our block there adds."""
+        if f"{GRUB_DEFAULTS}:add" not in run.places:
+            return False
+        added = Edit(run.edit.missing(run.places[GRUB_DEFAULTS].before), [])
+        return any(map(added.wants, self.settings().words()))
+
     def _undo_in_place(self, run: Run) -> None:
         script = self._files.read(GRUB_DEFAULTS)
-        if not run.lines or script is None:
+        if script is None:
             return
         current = self._source({GRUB_DEFAULTS: overlay.removed(script)})
-        wanted = _values(run.places[GRUB_DEFAULTS].undo(current.words(), run.edit.touched_keys()))
+        wanted = _values(run.places[GRUB_DEFAULTS].undo_unless_overwritten(current.words(), run.edit.touched_keys()))
         if wanted == current.values():
             return
         is_correct = self._checker(current)
@@ -137,6 +165,10 @@ class Defaults:
                 "Undo that edit there by hand, then revert again for the rest.",
                 "defaults_not_editable",
             )
+        # grubby leaves copies of the assignment, of which only the last counts.
+        everywhere = in_place.with_equal_lines_changed(script, edited)
+        if everywhere != edited and is_correct(everywhere, wanted):
+            edited = everywhere
         self._files.stage(GRUB_DEFAULTS, edited if edited or GRUB_DEFAULTS not in run.created else None)
 
     def _undo_overlay(self, run: Run) -> None:
@@ -167,10 +199,7 @@ class Defaults:
         script = self._files.read(GRUB_DEFAULTS) or ""
         if overlay.removed(script) != script:
             return False  # the block would override it
-        # SUSE's tools and Amazon's images keep the arguments in _DEFAULT.
-        prefers_default = DEFAULT in before.variables and (self._family == "suse" or LINUX not in before.variables)
-        prefers_default = prefers_default and not before.variables.get(XEN_DEFAULT)
-        for insert_before in (None, BOUNDARY) if prefers_default else (BOUNDARY, None):
+        for insert_before in (None, BOUNDARY) if self._prefers_default_variable(before) else (BOUNDARY, None):
             wanted = _values(run.edit.apply(before.words(), insert_before))
             edited = in_place.rewrite(script, before.values(), wanted, self._checker(before))
             if edited is not None:
@@ -180,6 +209,17 @@ class Defaults:
                 run.lines.extend(in_place.changed_lines(script, edited))
                 return True
         return False
+
+    def _prefers_default_variable(self, settings: GrubSettings) -> bool:
+        """Whether new words go into GRUB_CMDLINE_LINUX_DEFAULT, and not into GRUB_CMDLINE_LINUX."""
+        if settings.variables.get(XEN_DEFAULT):
+            return False
+        if self._family == "redhat":
+            # grubby leaves the file alone while GRUB_CMDLINE_LINUX has no words. Once it has one, grubby overwrites
+            # the other variable's line too, and the host's own arguments are lost.
+            return not settings.values()[LINUX]
+        # SUSE's tools keep the arguments there.
+        return DEFAULT in settings.variables and (self._family == "suse" or LINUX not in settings.variables)
 
     def _edit_overlay(self, run: Run, before: GrubSettings) -> bool:
         last = self._last_drop_in() if self._uses_drop_in() else GRUB_DEFAULTS
@@ -241,11 +281,14 @@ class Defaults:
             return None
 
 
-def change_to(variables: Sequence[str], run: Run) -> WordChange:
-    """What a run did to those of the variables that it edits."""
+def is_script(name: str) -> bool:
+    return name == GRUB_DEFAULTS or name.startswith(f"{DROP_INS}/")
+
+
+def _in_variables(variables: Sequence[str], change: WordChange) -> WordChange:
+    """The part of a change to the defaults that is in those variables."""
     before, after = (
-        [word for name, words in _values(side).items() if name in variables for word in words]
-        for side in run.places.get(GRUB_DEFAULTS, ([], []))
+        [word for name, words in _values(side).items() if name in variables for word in words] for side in change
     )
     return WordChange(before, after)
 

@@ -48,7 +48,7 @@ def _conventional(system: System) -> Bootloader:
     if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not found_menu):
         if unified:
             raise Unsupported(*UNIFIED)
-        _check_boot_is_mounted(system, has_boot_files=bool(partitions) or root.exists("boot/loader"))
+        check_boot_is_mounted(system, has_boot_files=bool(partitions) or root.exists("boot/loader"))
         if not partitions and (live or not root.exists(CMDLINE)):
             raise Unsupported(
                 "systemd-boot with no entry file under /efi, /boot or /boot/efi",
@@ -65,7 +65,7 @@ def _conventional(system: System) -> Bootloader:
         refuse_other_loader(system)
         if unified:
             raise Unsupported(*UNIFIED)
-    _check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
+    check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
     if found_menu or (not live and root.exists(GRUB_DEFAULTS)):
         _check_grub_is_the_distributions(system, menus[0], found_menu or menus[0].name)
         return _grub(system, menus)
@@ -78,7 +78,7 @@ def _conventional(system: System) -> Bootloader:
     )
 
 
-def _check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
+def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
     """Files in an unmounted /boot directory are not the ones that boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
     if "/boot" in mounts.fstab(system.root) and not ("/boot" in points if points else has_boot_files):
@@ -90,10 +90,10 @@ def _check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
 
 def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str) -> None:
     if not system.family:
-        grub = "grub2" if system.root.exists("boot/grub2") else "grub"
+        # Some, such as Photon, have a menu that must not be generated.
         raise Unsupported(
             f"GRUB as {system.id or 'an unknown distribution'} sets it up",
-            f"/{GRUB_DEFAULTS}, then `{grub}-mkconfig -o /boot/{grub}/grub.cfg`",
+            "the way to set kernel arguments that the distribution documents",
         )
     has_no_source = menu.is_written_by_hand() and not system.root.exists(GRUB_DEFAULTS) and not menu.reads_entry_files()
     if found != menu.name or has_no_source:
@@ -111,7 +111,8 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
                 "ambiguous_bootloader",
             )
     setting = defaults.settings().variables.get("GRUB_ENABLE_BLSCFG")
-    turned_on = system.family == "redhat" and (setting == "true" if setting else _entry_files_are_the_default(system))
+    is_wanted = setting == "true" if setting else _entry_files_are_the_default(system)
+    turned_on = is_wanted and _generator_knows_entry_files(system)
     if system.files.read(first.name) is None:
         has_entries = system.family == "redhat" and not setting and system.files.names("boot/loader/entries", ".conf")
         return (GrubEntries if turned_on or has_entries else GrubMenus)(system, defaults, menus)
@@ -124,6 +125,16 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
             "ambiguous_bootloader",
         )
     return GrubMenus(system, defaults, menus)
+
+
+def _generator_knows_entry_files(system: System) -> bool:
+    """EL7's ignores GRUB_ENABLE_BLSCFG, which it may get from a template that serves later releases too."""
+    if system.family != "redhat":
+        return False
+    script = system.root.text("etc/grub.d/10_linux")
+    if script:
+        return "GRUB_ENABLE_BLSCFG" in script
+    return system.release.get("VERSION_ID", "").partition(".")[0] not in ("7", "2")  # 2 is Amazon's EL7
 
 
 def _entry_files_are_the_default(system: System) -> bool:

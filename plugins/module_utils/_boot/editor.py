@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import AbstractSet, Callable, ContextManager, Iterator, List, NamedTuple, Optional, Sequence
+from typing import AbstractSet, Callable, ContextManager, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 
 from .._errors import Refusal, TimekeepingError
 from .._host.cmdline import split_words
@@ -10,15 +10,16 @@ from .._host.container import detect_container
 from .._root import Root
 from .._storage.lock import locked
 from .._storage.places import BOOT_STATE
-from . import history, journal, leftovers, seals
+from . import former, history, journal, leftovers, seals
 from .bootloader import Bootloader, Preview
 from .detect import detect
 from .files import Files, StagedChange, check_writable, needs_root
 from .history import RECORD, Run
+from .quoting import QuotingRefusal
 from .selection import UndoSelection, split_for_undo
 from .system import System
 from .transaction import Transaction, all_or_nothing
-from .words import NO_EDIT, Edit, check_length, check_word, checked_edit, key, with_keys, without_keys
+from .words import NO_EDIT, Edit, WordChange, check_length, check_word, checked_edit, key, with_keys, without_keys
 
 _LOCK = f"{BOOT_STATE}/kernel_args.lock"
 _SERVICE_HINT = (
@@ -44,6 +45,7 @@ class Result(NamedTuple):
     notes: Sequence[str] = ()
     sealed: Optional[str] = None  # the signature or TPM binding that covers the edit, as a sentence
     displaced: Sequence[str] = ()  # what the next kernel would have got, and now does not
+    arguments: Mapping[str, WordChange] = {}  # what each of `files` gives the kernel, by its name
 
 
 class _Plan(NamedTuple):
@@ -105,9 +107,9 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str], allow_sealed: 
 def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> _Plan:
     undone, kept = split_for_undo(history.load(system.root), selection)
     with _with_next_step(f"The edits to undo by hand are in /{RECORD}."):
-        loader = detect(system)
+        loader = former.detect_for_undo(system, undone)
     before = loader.default_words()
-    preview = loader.plan_undo(undone, kept)
+    preview = former.plan_undo(loader, undone, kept)
     leftovers.check_blocks(system.files, undone, kept)
     keys = history.keys_of(undone) | set(selection.keys or ())
     return _checked(_Plan(loader, before, preview, keys, bool(undone), None, kept, undone), allow_sealed)
@@ -117,10 +119,11 @@ def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
     """Refuses a plan that changes more than was asked for, or after which the boot may stall."""
     loader, before, after = plan.loader, plan.before or [], plan.preview.after or []
     if without_keys(before, plan.keys) != without_keys(after, plan.keys):
-        raise Refusal(
-            f"The default entry of /{loader.boot_file} has {' '.join(before)}, and would get {' '.join(after)}, which "
-            "differs in other arguments too. Look for an open quote or a backslash there.",
+        raise QuotingRefusal(
+            f"The default entry of /{loader.boot_file} would change in other arguments too. Look for an open quote or "
+            "a backslash there.",
             "entry_not_editable",
+            f"It has {' '.join(before)}, and would get {' '.join(after)}",
         )
     # The files under /etc reach only the next kernel, whose installation needs a new signature or seal anyway.
     written = [change.name for change in loader.files.changes() if not change.name.startswith("etc/")]
@@ -142,7 +145,8 @@ def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
         yield
     except Refusal as refusal:
         parts = [str(refusal), by_hand if refusal.code == "unsupported_bootloader" else "", hint]
-        raise Refusal(" ".join(filter(None, parts)), refusal.code) from None
+        refusal.args = (" ".join(filter(None, parts)),)
+        raise
 
 
 def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
@@ -180,7 +184,9 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
         if is_first:
             return result
         notes = _unique([*first.notes, *result.notes])
-        return result._replace(changed=first.changed, before=first.before, files=first.files, notes=notes)
+        return result._replace(
+            changed=first.changed, before=first.before, files=first.files, arguments=first.arguments, notes=notes
+        )
 
     with _locked(target):
         if target.check_mode:
@@ -237,7 +243,7 @@ def _result(target: Target, plan: _Plan) -> Result:
         reboot_required = with_keys(preview.after, plan.keys) != with_keys(split_words(running), plan.keys)
     else:
         reboot_required = target.live and plan.changed
-    notes = [*preview.notes, *leftovers.notes(loader.files, plan.undone, preview.after)]
+    notes = [*preview.notes, *leftovers.notes(loader, plan.undone, preview.after)]
     if plan.sealed:
         notes.append(f"{plan.sealed} Sign or seal again before the host reboots.")
     if plan.changed and target.live and (loader.files.changes() or preview.needs_tool):
@@ -254,6 +260,7 @@ def _result(target: Target, plan: _Plan) -> Result:
         _unique(notes),
         sealed,
         plan.displaced,
+        loader.changed_arguments(plan.before, preview),
     )
 
 

@@ -6,13 +6,16 @@ from typing import Dict, List, Optional, Sequence
 
 from .._errors import Refusal
 from .._host.cmdline import split_words
-from . import entry_order, grub_script, grubenv, in_place, running
+from . import entry_order, grub_script, grubenv, in_place, installation, running
+from .bootloader import Bootable
+from .defaults import Defaults
 from .files import Files
 from .history import Run, keys_of
+from .lineage import DefaultsChange, is_made_from, undone_line
 from .lines import KERNELOPTS, MENU_KERNELOPTS, OPTIONS, UNCOMMENTED, Line
 from .menu_files import MenuFile
 from .platforms import DEPLOYED_OSTREE, Unsupported
-from .system import CMDLINE, GRUB_DEFAULTS, System
+from .system import CMDLINE, System
 from .words import Edit, WordChange, with_keys
 
 VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
@@ -37,9 +40,7 @@ class Entries:
         self._running = running.running_words(system.root) if system.live else []
         self._menus = menus
         self.default = default
-        self._names = [name for name, text in found.items() if _boots_linux(name, text)]
-        if not menus:
-            self._names = [name for name in self._names if name not in _other_systems(self._files, found)]
+        self._bootable = [name for name, text in found.items() if _boots_linux(name, text)]
         environments = {system.root.path(menu.environment): menu.environment for menu in reversed(menus)}
         self._environments = sorted(environments.values())
         self._patterns = {
@@ -47,29 +48,38 @@ class Entries:
             **dict.fromkeys(self._environments, KERNELOPTS),
             **{menu.name: MENU_KERNELOPTS for menu in menus},
         }
-        has_kernel = found or system.live or any(name.startswith("vmlinu") for name in system.root.names("boot"))
-        if has_kernel and default not in self._names:
-            fault = f", /{default}, boots no Linux of this system" if default else " is not in /boot/loader/entries"
-            raise Refusal(
-                f"The default entry{fault}. Mount /boot, install a kernel, or choose another default.",
-                "default_entry_unknown",
-            )
+        self._has_kernel = found or system.live or any(name.startswith("vmlinu") for name in system.root.names("boot"))
+        self._names = self._own_entries(system, found)
         for name in self._names:
             if any(word.startswith("ostree=") for word in self._words(name)):
                 raise Unsupported(*DEPLOYED_OSTREE)
 
     def default_words(self) -> Optional[List[str]]:
-        return self._expanded(self.default)[0] if self.default else None
+        return self._expanded(self.default)[0] if self.default in self._bootable else None
+
+    def bootable(self) -> List[Bootable]:
+        return [Bootable(f"/{name}", name, words) for name in self._bootable for words in self._expanded(name)]
+
+    def check_default(self) -> None:
+        """Refuse unless the default entry is this installation's, or the image has no kernel yet."""
+        if self._has_kernel and self.default not in self._names:
+            fault = " is not in /boot/loader/entries"
+            if self.default:
+                fault = f", /{self.default}, is a snapshot or boots no Linux of this system"
+            raise Refusal(
+                f"The default entry{fault}. Mount /boot, install a kernel, or choose another default.",
+                "default_entry_unknown",
+            )
 
     def all(self) -> List[running.Entry]:
-        kernels = (entry_order.field(self._files.read(name) or "", "linux") for name in self._names)
-        return [running.Entry(kernel, self._expanded(name)[0]) for kernel, name in zip(kernels, self._names)]
+        kernels = (entry_order.field(self._files.read(name) or "", "linux") for name in self._bootable)
+        return [running.Entry(kernel, self._expanded(name)[0]) for kernel, name in zip(kernels, self._bootable)]
 
     def apply(self, run: Run) -> List[str]:
         """Returns a note for each entry, other than the default, that does not take the edit."""
         edit = run.edit
         self._check_kernelopts()
-        if self._files.read(CMDLINE) is None and not self._boots_by_kernelopts():
+        if self._files.read(CMDLINE) is None and not self._next_kernel_uses_kernelopts():
             self._create_cmdline(run)
         for name in self._sources():
             self._edit(name, run)
@@ -88,22 +98,43 @@ class Entries:
             notes += [str(refusal)] if refusal else []
         return notes
 
-    def undo(self, run: Run) -> None:
-        keys, origin = run.edit.touched_keys(), run.origin(*self._environments)
-        for name in self._sources() + self._names:
-            words, change = self._words(name), run.places.get(name)
-            if change is not None:
-                words = change.undo(words, keys)
-            # A kernel installed since, or an entry in which grubby has written $kernelopts out.
-            if (change is None or _uses_kernelopts(change.after)) and not _uses_kernelopts(words):
-                words = origin.undo(words, keys)
-            self._stage(name, words, run.spellings.get(name, []))
-        for name in (menu.name for menu in self._menus):
-            words = self._words(name)
-            regenerated = run.places.get(GRUB_DEFAULTS) if any(map(run.edit.wants, words)) else None
-            change = run.places.get(name, regenerated)
-            if words and change is not None:
-                self._stage(name, change.undo(words, keys), run.spellings.get(name, []))
+    def undo(self, undone: Sequence[Run], defaults: Optional[Defaults]) -> None:
+        """Stage the inverse of the runs, newest first. That of `defaults` is staged already."""
+        for run in undone:
+            # An earlier release may have edited an entry that is not this installation's.
+            foreign = [name for name in self._bootable if name in run.places and name not in self._names]
+            for name in foreign:
+                words = run.places[name].undo(self._words(name), run.edit.touched_keys())
+                self._stage(name, words, run.spellings.get(name, []))
+            generated = defaults.undone_change(run) if defaults else None
+            for name in self._sources() + self._names:
+                self._stage(name, self._undone(name, run, generated), run.spellings.get(name, []))
+            for name in (menu.name for menu in self._menus if self._words(menu.name)):
+                self._stage(name, self._undone_in_menu(name, run, generated), run.spellings.get(name, []))
+
+    def _undone(self, name: str, run: Run, generated: Optional[DefaultsChange]) -> List[str]:
+        keys = run.edit.touched_keys()
+        words = self._words(name)
+        own = run.places.get(name)
+        if _uses_kernelopts(words):
+            return own.undo(words, keys) if own else words
+        if own is not None and _uses_kernelopts(own.after):  # grubby has written $kernelopts out
+            words = own.undo(words, keys)
+            own = None
+        if own is None:  # it is a copy, as the entry of a kernel that was installed since
+            sources = (*self._environments, CMDLINE)
+            own = next((run.places[source] for source in sources if source in run.places), None)
+        return undone_line(words, keys, own, generated)
+
+    def _undone_in_menu(self, name: str, run: Run, generated: Optional[DefaultsChange]) -> List[str]:
+        """The menu's own copy of kernelopts. Unless the run edited it, only the generator has put our words there."""
+        words = self._words(name)
+        own = run.places.get(name)
+        if own is None and generated is not None:
+            has_our_words = run.edit.add and not run.edit.missing(words)
+            if not has_our_words and not is_made_from(words, generated.present.after):
+                return words
+        return undone_line(words, run.edit.touched_keys(), own, generated)
 
     def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> List[str]:
         """Delete the cmdline file if it was made for the undone runs alone, or pass it on. Returns the notes."""
@@ -125,6 +156,14 @@ class Entries:
         self._files.stage(CMDLINE, None)
         return []
 
+    def _own_entries(self, system: System, found: Dict[str, str]) -> List[str]:
+        # Under GRUB, the entries that came with an image keep the builder's machine id.
+        others = [] if self._menus else installation.of_other_machines(system, found)
+        texts = {name: found[name] for name in self._bootable if name not in others}
+        arguments = {name: self._expanded(name)[0] for name in texts}
+        sources = [self._words(name) for name in self._sources()]
+        return installation.own_entries(system, texts, arguments, self.default, sources)
+
     def _sources(self) -> List[str]:
         """What the next kernel gets its arguments from."""
         cmdline = [CMDLINE] if self._files.read(CMDLINE) is not None else []
@@ -136,6 +175,11 @@ class Entries:
         if self.default:
             return _uses_kernelopts(self._words(self.default))
         return any(menu.read().variables.get("kernelopts") for menu in self._menus)
+
+    def _next_kernel_uses_kernelopts(self) -> bool:
+        """EL8's does, also where grubby has written the variable out in the default entry."""
+        installer = self._files.root.text("usr/lib/kernel/install.d/20-grub.install") or ""
+        return (bool(self._menus) and r"options \$kernelopts" in installer) or self._boots_by_kernelopts()
 
     def _create_cmdline(self, run: Run) -> None:
         """Without this file the next kernel would inherit the running one's arguments. It must hold all of them."""
@@ -152,12 +196,12 @@ class Entries:
             run.created.append(CMDLINE)
 
     def _check_kernelopts(self) -> None:
-        installer = self._files.root.text("usr/lib/kernel/install.d/20-grub.install") or ""
-        for menu in self._menus if r"options \$kernelopts" in installer or self._boots_by_kernelopts() else []:
+        for menu in self._menus if self._next_kernel_uses_kernelopts() else []:
             if not menu.read().variables.get("kernelopts"):
                 raise Refusal(
                     f"This system's boot entries take their arguments from $kernelopts, which GRUB gets neither from "
-                    f"/{menu.environment} nor from its menu. Run grub2-mkconfig to fix that first.",
+                    f"/{menu.environment} nor from its menu.{grubenv.fault(self._files.read(menu.environment))} "
+                    "Run grub2-mkconfig to fix that first.",
                     "grubenv_broken",
                 )
 
@@ -214,13 +258,6 @@ def _not_editable(name: str, fault_and_remedy: str) -> Refusal:
 
 def _boots_linux(name: str, entry: str) -> bool:
     return bool(entry_order.field(entry, "linux")) and "memtest" not in name
-
-
-def _other_systems(files: Files, entries: Dict[str, str]) -> List[str]:
-    """Entries with another machine id on a shared EFI partition. If none has ours, they came with the image."""
-    ours = files.root.text("etc/machine-id")
-    ids = {name: entry_order.field(text, "machine-id") for name, text in entries.items()}
-    return [name for name, found in ids.items() if found not in ("", ours)] if ours and ours in ids.values() else []
 
 
 def _uses_kernelopts(words: Sequence[str]) -> bool:

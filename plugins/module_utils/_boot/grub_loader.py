@@ -10,29 +10,29 @@ from typing import AbstractSet, Dict, List, Optional, Sequence
 
 from .._errors import Refusal
 from . import grub_script, in_place, running
-from .bootloader import Bootloader, Preview
-from .defaults import Defaults, GrubSettings, change_to
+from .bootloader import Bootable, Bootloader, Preview
+from .defaults import Defaults, GrubSettings
 from .files import StagedChange
 from .grub_menu import KernelLine, Menu, read_menu
 from .history import Run, keys_of
+from .lineage import GENERATED_KEYS, is_made_from, undone_line
 from .lines import rewritten
 from .menu_files import MenuFile
 from .shell import CMDLINE_VARIABLES
 from .system import GRUB_DEFAULTS, System
-from .words import Edit, WordChange, key, with_keys, without_keys
+from .words import Edit, WordChange, key, named, with_keys, without_keys
 
-# The generator works these out by itself, and writes them first.
-_GENERATED_KEYS = ("placeholder", "root", "ro", "rw", "rootflags", "bootfs", "rpool")
 _SNAPSHOT_MENU = "grub-btrfs.cfg"
 
 
 class GrubMenus(Bootloader):
     name = "grub"
+    defaults: Defaults
 
     def __init__(self, system: System, defaults: Defaults, menu_files: List[MenuFile]) -> None:
         super().__init__(system)
         self.boot_file = menu_files[0].name
-        self._defaults = defaults
+        self.defaults = defaults
         self._menu_files = [file for file in menu_files if self.files.read(file.name) is not None]
         self.menus = [file.name for file in self._menu_files]
         # There a new kernel gets a copy of the default entry. Elsewhere it brings a whole new menu.
@@ -48,19 +48,26 @@ class GrubMenus(Bootloader):
             running.check_started_by_grub(self.system.root, self.boot_file, entries, edited_keys, menus[0].is_xen)
 
     def plan_edit(self, run: Run) -> Preview:
-        old = self._defaults.settings()
-        self._defaults.apply(run)
-        new = self._defaults.settings()
+        old = self.defaults.settings()
+        self.defaults.apply(run)
+        new = self.defaults.settings()
         if not self._menu_files:
             _check_next_kernel(run.edit, new, read_menu("", {}))
         return self._preview([note for file in self._menu_files for note in self._edit(file, run, old, new)])
 
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
-        old = self._defaults.settings()
-        self._defaults.undo(undone)
+        old = self.defaults.settings()
+        self.defaults.undo(undone)
+        self.undo_lines(undone, old)
+        return self._preview([])
+
+    def undo_lines(self, undone: Sequence[Run], old: GrubSettings) -> None:
+        """Stages the undo in the menus, once it is staged in the defaults. `old` is what those were before."""
         for file in self._menu_files:
-            self._undo(file, undone, old, self._defaults.settings())
-        return self._preview([note for file in self._menu_files for note in _snapshot_notes(file, undone)])
+            self._undo(file, undone, old, self.defaults.settings())
+
+    def bootable(self) -> List[Bootable]:
+        return [entry for file in self._menu_files for entry in bootable_lines(file)]
 
     def writes(self) -> List[StagedChange]:
         """The menus first: a run that is killed must leave the old defaults, by which its retry spells the lines."""
@@ -80,15 +87,16 @@ class GrubMenus(Bootloader):
         _check_next_kernel(edit, new, menu)
         whole = (CMDLINE_VARIABLES, new.variables_of(default.words))
         edits, wanted = {}, {}
-        for place, line in _places(file, text).items():
-            variables = new.variables_of(line.words)
+        own = _own_places(file, text)
+        for place, line in own.items():
+            variables = new.variables_of(line.words, line.is_recovery)
             edits[place] = edit if variables in whole else _generated_part(edit, line.words, new.words(variables))
             wanted[place] = edits[place].apply(line.words)
         self._stage(file, wanted, edit.touched_keys(), old, new)
         run.note_spelling(file.name, in_place.changed_lines(text, file.text()))
 
         notes, edited = [], _places(file, file.text())
-        for place, line in _places(file, text).items():
+        for place, line in own.items():
             run.places[place] = WordChange(line.words, edited[place].words)
             words = menu.expanded(edited[place])
             if line.spans == default.spans:
@@ -96,7 +104,7 @@ class GrubMenus(Bootloader):
                 if not edit.holds(words):
                     raise Refusal(edit.blocked(f"The default entry of /{file.name}", words), "argument_not_editable")
             elif not edits[place].holds(words):
-                notes.append(edits[place].blocked(f"The entry {line.title!r} of /{file.name}", words))
+                notes.append(edits[place].blocked(f"The entry in line {line.number} of /{file.name}", words))
         return notes
 
     def _editable_default(self, file: MenuFile, menu: Menu, edit: Edit, settings: GrubSettings) -> KernelLine:
@@ -107,10 +115,13 @@ class GrubMenus(Bootloader):
                 "regenerate the menu.",
                 "default_entry_unknown",
             )
-        if not file.is_own(line) and not edit.holds(menu.expanded(line)):
+        own = [each.spans for each in file.own_lines(file.text())]
+        if any(other is None or other.spans not in own for other in menu.other_defaults):
+            raise uncertain_default(file)
+        if line.spans not in own and not edit.holds(menu.expanded(line)):
             raise Refusal(
-                f"The default entry of /{file.name} comes from {line.written_by}, and is a snapshot or ignores "
-                f"/{GRUB_DEFAULTS}. There, {edit.by_hand()}.",
+                f"The default entry of /{file.name} comes from {line.written_by}, and is a snapshot, is another "
+                f"system or ignores /{GRUB_DEFAULTS}. There, {edit.by_hand()}.",
                 "default_entry_custom",
             )
         start, end = line.extent
@@ -122,10 +133,10 @@ class GrubMenus(Bootloader):
             )
         in_script = re.split(r"""\b[A-Z_]+=|[\s"']+""", file.script_of(line))
         only_here = [word for word in edit.unwanted(line.words) if word not in settings.words()]
-        returning = [word for word in only_here if key(word) in _GENERATED_KEYS or word in in_script]
+        returning = [word for word in only_here if key(word) in GENERATED_KEYS or word in in_script]
         if returning and not self._copies_default:
             raise Refusal(
-                f"GRUB's generator itself writes {' '.join(returning)} into /{file.name}, so it would return with the "
+                f"GRUB's generator itself writes {named(returning)} into /{file.name}, so it would return with the "
                 f"next kernel. Look at {line.written_by or '/etc/grub.d'}.",
                 "argument_not_editable",
             )
@@ -133,22 +144,41 @@ class GrubMenus(Bootloader):
 
     def _undo(self, file: MenuFile, undone: Sequence[Run], old: GrubSettings, new: GrubSettings) -> None:
         restored = file.text()
-        wanted = {place: line.words for place, line in _places(file, restored).items()}
+        own = _own_places(file, restored)
+        # An earlier release may have edited a line that is not this system's own.
+        on_record = {place for run in undone for place in run.places}
+        lines = {place: line for place, line in _places(file, restored).items() if place in own or place in on_record}
+        wanted = {place: line.words for place, line in lines.items()}
         for run in undone:
             restored = in_place.restore_lines(restored, run.spellings.get(file.name, []))
-            wanted = {place: self._undone(run, file.name, place, words, new) for place, words in wanted.items()}
+            edited = {place for place in run.places if place.startswith(f"{file.name}:")}
+            # Only the generator adds a kernel's lines, and it writes the others anew too.
+            is_regenerated = not self._copies_default and not edited.issuperset(own)
+            for place, words in wanted.items():
+                if place in own:
+                    wanted[place] = self._undone(
+                        run, file.name, place, own[place]._replace(words=words), new, is_regenerated
+                    )
+                elif place in edited:
+                    wanted[place] = run.places[place].undo(words, run.edit.touched_keys())
         spellings = {place: restored[slice(*line.extent)] for place, line in _places(file, restored).items()}
         self._stage(file, wanted, keys_of(undone), old, new, spellings)
 
-    def _undone(self, run: Run, menu: str, place: str, words: List[str], settings: GrubSettings) -> List[str]:
+    def _undone(
+        self, run: Run, menu: str, place: str, line: KernelLine, settings: GrubSettings, is_regenerated: bool
+    ) -> List[str]:
         """A line's words without the run's edit. The line may be younger than the run."""
-        keys, variables = run.edit.touched_keys(), settings.variables_of(words)
-        for change in (run.places.get(place), run.places.get(menu) if self._copies_default else None):
-            # In a regenerated menu, a recovery entry can have the number that an ordinary one had.
-            if change is not None and settings.variables_of(change.after) == variables:
-                return change.undo(words, keys)
-        own = next((at for at, word in enumerate(words) if key(word) not in {*_GENERATED_KEYS} - keys), len(words))
-        return words[:own] + change_to(variables, run).undo(words[own:], keys)
+        words = line.words
+        kind = settings.variables_of(words)
+        changes = (run.places.get(place), run.places.get(menu) if self._copies_default else None)
+        # In a regenerated menu, a recovery entry can have the number that an ordinary one had.
+        own = next((each for each in changes if each and settings.variables_of(each.after) == kind), None)
+        defaults = self.defaults.undone_change(run, settings.variables_of(words, line.is_recovery))
+        keys = run.edit.touched_keys()
+        if own and defaults and not self._copies_default and without_keys(words, keys) != without_keys(own.after, keys):
+            # Without grubby, no other tool changes a line and the defaults alike.
+            is_regenerated = is_regenerated or is_made_from(words, defaults.present.after)
+        return undone_line(words, keys, own, defaults, is_regenerated)
 
     def _stage(
         self,
@@ -161,25 +191,60 @@ class GrubMenus(Bootloader):
     ) -> None:
         """Gives each line its words, spelled as before the edit or as the generator will, if that is the same."""
         text = file.text()
-        for place, line in reversed(list(_places(file, text).items())):
+        for place, line in reversed([pair for pair in _places(file, text).items() if pair[0] in wanted]):
             (start, end), words = line.extent, [line.path, *wanted[place]]
             spellings = [earlier_spellings.get(place, "")] if earlier_spellings else []
             if wanted[place] != line.words and not self._copies_default:
-                variables = new.variables_of(line.words)
+                variables = new.variables_of(line.words, line.is_recovery)
                 spellings.append(new.line(variables).join(_split_at_last(text[start:end], old.line(variables))))
             spelling = next((each for each in spellings if _gives(each, words, keys)), None)
             text = text[:start] + spelling + text[end:] if spelling else rewritten(text, line.spans, words)
         self.files.stage(file.name, text)
 
 
+def uncertain_default(file: MenuFile) -> Refusal:
+    return Refusal(
+        f"Which entry of /{file.name} is the default depends on a condition that only GRUB can test. Name the default "
+        "by its id in GRUB_DEFAULT, and regenerate the menu.",
+        "default_entry_unknown",
+    )
+
+
+def bootable_lines(file: MenuFile) -> List[Bootable]:
+    """Every kernel line of a menu, and of the menu of snapshots beside it."""
+    menu = file.read()
+    entries = [
+        Bootable(f"/{file.name}, line {line.number}", place, menu.expanded(line))
+        for place, line in _places(file, file.text()).items()
+    ]
+    beside = f"{os.path.dirname(file.name)}/{_SNAPSHOT_MENU}"
+    snapshots = read_menu(file.files.root.text(beside) or "", {}).lines
+    return entries + [Bootable(f"/{beside}, line {line.number}", beside, line.words) for line in snapshots]
+
+
 def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
-    """This system's kernel lines, under names that stay the same when another kernel's entry is added or removed."""
+    """The kernel lines, under names that stay the same when another kernel's entry is added or removed."""
     seen: Dict[str, int] = Counter()
     places = {}
-    for line in file.own_lines(text):
-        seen[line.kernel] += 1
-        places[f"{file.name}:{line.kernel}:{seen[line.kernel]}"] = line
+    for line in read_menu(text, {}).lines:
+        group = line.kernel if _is_named_by_kernel(file, line) else f"{line.written_by}:{line.kernel}"
+        seen[group] += 1
+        places[f"{file.name}:{group}:{seen[group]}"] = line
     return places
+
+
+def _is_named_by_kernel(file: MenuFile, line: KernelLine) -> bool:
+    """Whether the line's place has no script in its name. Records on hosts count lines so, and it must not change."""
+    name = os.path.basename(line.written_by)
+    code = file.script_of(line)
+    ignores_defaults = code and "GRUB_CMDLINE_LINUX" not in code and not re.search("linux|header", name)
+    is_foreign = re.search("custom|os-prober", name) or re.search("memtest|ipxe", line.kernel)
+    return not (ignores_defaults or is_foreign or line.is_snapshot)
+
+
+def _own_places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
+    own = file.own_lines(text)
+    return {place: line for place, line in _places(file, text).items() if line in own}
 
 
 def _check_next_kernel(edit: Edit, settings: GrubSettings, menu: Menu) -> None:
@@ -214,22 +279,3 @@ def _gives(spelling: str, words: List[str], keys: AbstractSet[str]) -> bool:
         and without_keys(commands[0], keys) == without_keys(words, keys)
         and sorted(with_keys(commands[0], keys)) == sorted(with_keys(words, keys))
     )
-
-
-def _snapshot_notes(file: MenuFile, undone: Sequence[Run]) -> List[str]:
-    added = Edit([word for run in undone for word in run.edit.missing(change_to(CMDLINE_VARIABLES, run).before)], [])
-    beside = f"{os.path.dirname(file.name)}/{_SNAPSHOT_MENU}"
-    snapshots = {
-        file.name: [line for line in file.read().lines if line.is_snapshot],
-        beside: read_menu(file.files.root.text(beside) or "", {}).lines,
-    }
-    notes = []
-    for name, lines in snapshots.items():
-        keeping = [line for line in lines if any(map(added.wants, line.words))]
-        if keeping:
-            words = " ".join(filter(added.wants, keeping[0].words))
-            notes.append(
-                f"{len(keeping)} of the snapshot entries in /{name}, the first of them {keeping[0].title!r}, keep "
-                f"{words}. They are not edited, and change when the menu is regenerated."
-            )
-    return notes

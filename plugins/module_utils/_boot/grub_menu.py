@@ -1,13 +1,19 @@
 """Reads a grub.cfg: its kernel lines, and its default entry."""
 
 import re
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from . import grub_script
+from .grub_conditions import Truth, all_of, any_of, evaluate, negated
 
 # KIWI writes the variable, so that one menu serves BIOS and EFI.
 _LOADS_LINUX = ("linux", "linux16", "linuxefi", "$linux", "${linux}")
 _LOADS_XEN_MODULE = ("module", "module2", "xen_module")  # the first module is dom0's kernel, and the rest its initramfs
+_FOR_ONE_BOOT = ("next_entry", "prev_saved_entry")  # grub-reboot sets these
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+
+# Gives the variables of the environment block at a path of GRUB's.
+EnvironmentReader = Callable[[str], Mapping[str, str]]
 
 
 class KernelLine(NamedTuple):
@@ -16,8 +22,9 @@ class KernelLine(NamedTuple):
     words: List[str]
     spans: List[Tuple[int, int]]  # of the path and of each word, in the menu's text
     extent: Tuple[int, int]  # of them all, with the blanks that follow
-    title: str
+    number: int  # of the line in the menu's text
     written_by: str  # the script in /etc/grub.d
+    is_recovery: bool  # by its entry's id. SUSE's has no word that says so.
 
     @property
     def kernel(self) -> str:
@@ -35,6 +42,8 @@ class Menu(NamedTuple):
     entry_file: Optional[int]  # which of the entry files is the default, if one is
     variables: Dict[str, str]
     reads_bls: bool
+    # What else may be the default, by a condition that only GRUB can test. None stands for any but a kernel line.
+    other_defaults: List[Optional[KernelLine]]
 
     @property
     def words(self) -> Optional[List[str]]:
@@ -50,72 +59,163 @@ class Menu(NamedTuple):
 
 
 class _Item:
-    def __init__(self, names: List[str], always_shown: bool = True, entry_file: Optional[int] = None) -> None:
+    """An entry or a submenu."""
+
+    def __init__(self, names: List[str], is_shown: Truth = True, entry_file: Optional[int] = None) -> None:
         self.names = names
-        self.always_shown = always_shown
+        self.is_shown = is_shown
         self.entry_file = entry_file
         self.children: List[_Item] = []
         self.line: Optional[KernelLine] = None
+        self.settings: List[List[str]] = []  # the commands that set variables once it is chosen
 
 
-def read_menu(text: str, environment: Mapping[str, str], entry_files: Sequence[List[str]] = ()) -> Menu:
-    """`entry_files` has the title and id of each entry that `blscfg` would add, in GRUB's order."""
-    variables = dict(environment)
-    top = _Item([])
-    inside = [top]
-    lines: List[KernelLine] = []
-    usual_branch: List[bool] = []  # for each open `if`, whether an ordinary boot takes this branch
-    written_by = ""
-    reads_bls = False
-    marked = re.sub(r"(?m)^### BEGIN (\S+) ###(?=\r?$)", r"@section  \1    ", text)  # as long as before
-    for command in grub_script.commands(marked):
-        if command[0].text == "else" and usual_branch:
-            usual_branch[-1] = not usual_branch[-1]
-        if command[0].text in ("then", "else", "do") and command[1:]:
-            command.pop(0)
-        verb, *rest = (word.text for word in command)
-        item = inside[-1]
-        if verb == "@section":
-            written_by = "".join(rest)
-        elif verb == "if":
-            usual_branch.append(_finds_empty(rest, variables))
+class _Branch(NamedTuple):
+    """The part of an `if` that is being read."""
+
+    is_taken: Truth
+    earlier_is_taken: Truth = False
+    is_else: bool = False
+
+    def followed_by(self, condition: Truth, is_else: bool = False) -> "_Branch":
+        earlier = any_of([self.earlier_is_taken, self.is_taken])
+        return _Branch(all_of([negated(earlier), condition]), earlier, is_else)
+
+    @property
+    def is_usual(self) -> bool:
+        """Where a condition is unknown, an ordinary boot takes the `else`."""
+        return self.is_else if self.is_taken is None else self.is_taken
+
+
+class _Reader:
+    """Goes through a menu's commands as GRUB does."""
+
+    def __init__(
+        self, text: str, variables: Dict[str, str], entry_files: Sequence[List[str]], load: Optional[EnvironmentReader]
+    ) -> None:
+        self._text = text
+        self._variables = variables
+        self._entry_files = entry_files
+        self._load = load
+        self._top = _Item([])
+        self._inside = [self._top]
+        self._lines: List[KernelLine] = []
+        self._branches: List[_Branch] = []
+        self._possible_defaults: List[str] = []
+        self._written_by = ""
+        self._reads_bls = False
+
+    def menu(self) -> Menu:
+        marked = re.sub(r"(?m)^### BEGIN (\S+) ###(?=\r?$)", r"@section  \1    ", self._text)  # as long as before
+        for command in grub_script.commands(marked):
+            self._follow_branches([word.text for word in command])
+            if command[0].text in ("then", "else", "do") and command[1:]:
+                command.pop(0)
+            self._run(command)
+        defaults = [self._variables.get("default", ""), *self._possible_defaults]
+        path, *other_paths = (path for default in defaults for path in _paths(self._top, _steps(default)))
+        for setting in (setting for item in path for setting in item.settings):
+            self._set(setting)
+        chosen = path[-1]
+        others = [other[-1].line for other in other_paths if other[-1] is not chosen]
+        return Menu(self._lines, chosen.line, chosen.entry_file, self._variables, self._reads_bls, others)
+
+    def _follow_branches(self, words: List[str]) -> None:
+        branches = self._branches
+        if words[0] == "else" and branches:
+            branches[-1] = branches[-1].followed_by(True, is_else=True)
+        verb, *rest = words[1:] if words[0] in ("then", "else", "do") and words[1:] else words
+        if verb == "if":
+            branches.append(_Branch(evaluate(rest, self._variables)))
+        elif verb == "elif" and branches:
+            branches[-1] = branches[-1].followed_by(evaluate(rest, self._variables))
         elif verb == "fi":
-            del usual_branch[-1:]
+            del branches[-1:]
+
+    def _run(self, command: List[grub_script.Word]) -> None:
+        verb, *rest = (word.text for word in command)
+        item = self._inside[-1]
+        is_reached = all_of(branch.is_taken for branch in self._branches)
+        if verb == "@section":
+            self._written_by = "".join(rest)
         elif verb in ("menuentry", "submenu"):
-            item.children.append(_Item(_names(rest, variables), all(usual_branch)))
-            inside.append(item.children[-1])
+            item.children.append(_Item(_names(rest, self._variables), is_reached))
+            self._inside.append(item.children[-1])
         elif verb in ("function", "hiddenentry"):
-            inside.append(_Item([]))
-        elif verb == "}" and item is not top:
-            inside.pop()
+            self._inside.append(_Item([]))
+        elif verb == "}" and item is not self._top:
+            self._inside.pop()
         elif verb in _LOADS_LINUX or (verb in _LOADS_XEN_MODULE and not item.line):
-            loaded = [word for word in command[1:] if word.text != "--nounzip"]
-            if loaded:
-                item.line = _kernel_line(text, verb, loaded, "".join(item.names[:1]), written_by)
-                lines.append(item.line)
-        elif verb in ("blscfg", "bls_import") and not reads_bls:
-            reads_bls = True
-            item.children += [_Item(names, entry_file=number) for number, names in enumerate(entry_files)]
-        elif verb == "set" and rest and item is top and all(usual_branch):
-            name, __, value = " ".join(grub_script.expand(rest[0], variables)).partition("=")
-            variables[name] = value
+            self._note_kernel(item, command, is_reached)
+        elif verb in ("blscfg", "bls_import") and not self._reads_bls:
+            self._reads_bls = True
+            item.children += [_Item(names, entry_file=number) for number, names in enumerate(self._entry_files)]
+        elif (verb in ("set", "load_env") or _ASSIGNMENT.match(verb)) and is_reached is not False:
+            self._note_setting(item, rest[:1] if verb == "set" else [verb, *rest])
 
-    chosen = _choose(top, variables.get("default", ""))
-    return Menu(lines, chosen.line, chosen.entry_file, variables, reads_bls)
+    def _note_kernel(self, item: _Item, command: List[grub_script.Word], is_reached: Truth) -> None:
+        loaded = [word for word in command[1:] if word.text != "--nounzip"]
+        if loaded:
+            self._lines.append(_kernel_line(self._text, command[0].text, loaded, self._written_by, item))
+            if is_reached is not False or item.line is None:
+                item.line = self._lines[-1]
+
+    def _note_setting(self, item: _Item, setting: List[str]) -> None:
+        if not setting:
+            return
+        # The condition before a load_env asks whether the file is there, which reading it shows.
+        is_usual = setting[0] == "load_env" or all(branch.is_usual for branch in self._branches)
+        is_certain = all(branch.is_taken for branch in self._branches)
+        if item is self._top and setting[0].startswith("default="):
+            possible = [] if is_certain else [*self._possible_defaults, self._assigned(setting[0])[1]]
+            self._possible_defaults = possible
+        if is_usual and item is self._top:
+            self._set(setting)
+        elif is_usual:
+            item.settings.append(setting)
+
+    def _set(self, setting: List[str]) -> None:
+        """Carries out an assignment or a load_env."""
+        if setting[0] != "load_env":
+            name, value = self._assigned(setting[0])
+            self._variables[name] = value
+            return
+        words = [part for word in setting[1:] for part in grub_script.expand(word, self._variables)]
+        words = [part for word in words for part in (word.split("=", 1) if word.startswith("--file=") else [word])]
+        path = next((after for word, after in zip(words, words[1:]) if word in ("-f", "--file")), None)
+        if path is not None and self._load is not None:
+            wanted = [word for word in words if word != path and not word.startswith("-")]
+            loaded = _lasting(self._load(path))
+            self._variables.update({name: value for name, value in loaded.items() if name in wanted or not wanted})
+
+    def _assigned(self, word: str) -> Tuple[str, str]:
+        name, __, value = " ".join(grub_script.expand(word, self._variables)).partition("=")
+        return name, value
 
 
-def _kernel_line(text: str, verb: str, loaded: List[grub_script.Word], title: str, written_by: str) -> KernelLine:
+def read_menu(
+    text: str,
+    environment: Mapping[str, str],
+    entry_files: Sequence[List[str]] = (),
+    load: Optional[EnvironmentReader] = None,
+) -> Menu:
+    """`entry_files` has the title and id of each entry that `blscfg` would add, in GRUB's order."""
+    return _Reader(text, _lasting(environment), entry_files, load).menu()
+
+
+def _lasting(environment: Mapping[str, str]) -> Dict[str, str]:
+    return {name: value for name, value in environment.items() if name not in _FOR_ONE_BOOT}
+
+
+def _kernel_line(text: str, verb: str, loaded: List[grub_script.Word], written_by: str, entry: _Item) -> KernelLine:
     path, *words = (word.text for word in loaded)
     spans = [word.span for word in loaded]
-    end = spans[-1][1]
+    start, end = spans[0][0], spans[-1][1]
     while text.startswith(" ", end):
         end += 1
-    return KernelLine(verb, path, words, spans, (spans[0][0], end), title, written_by)
-
-
-def _finds_empty(condition: List[str], variables: Mapping[str, str]) -> bool:
-    """Whether it is `[ -z "$name" ]` and holds. For any other condition, an ordinary boot takes the `else`."""
-    return len(condition) == 4 and condition[:2] == ["[", "-z"] and not grub_script.expand(condition[2], variables)
+    number = text.count("\n", 0, start) + 1
+    is_recovery = any(re.match("gnulinux-.*-recovery-", name) for name in entry.names[1:])
+    return KernelLine(verb, path, words, spans, (start, end), number, written_by, is_recovery)
 
 
 def _names(words: List[str], variables: Mapping[str, str]) -> List[str]:
@@ -125,14 +225,29 @@ def _names(words: List[str], variables: Mapping[str, str]) -> List[str]:
     return [" ".join(grub_script.expand(word, variables)) for word in words[:1] + ids]
 
 
-def _choose(menu: _Item, default: str) -> _Item:
-    """`default` is a path of numbers, titles or ids, such as `1>2`. GRUB takes the first entry for a wrong one."""
-    steps = [step.replace(">>", ">") for step in re.findall(r"(?:>>|[^>])+", default)]
-    while menu.children:
-        step = steps.pop(0) if steps else "0"
-        # SUSE's menu starts with an entry that shows only in a snapshot.
-        shown = [child for child in menu.children if child.always_shown] or menu.children
-        matching = [child for number, child in enumerate(shown) if step == str(number)]
-        matching += [child for child in menu.children if step in child.names]
-        menu = (matching or shown)[0]
-    return menu
+def _steps(default: str) -> List[str]:
+    """`default` is a path of numbers, titles or ids, such as `1>2`."""
+    return [step.replace(">>", ">") for step in re.findall(r"(?:>>|[^>])+", default)]
+
+
+def _paths(menu: _Item, steps: List[str]) -> List[List[_Item]]:
+    """Each way from `menu` down to an entry that the steps may lead to."""
+    if not menu.children:
+        return [[menu]]
+    shown = [child for child in menu.children if child.is_shown is not False] or menu.children
+    return [[menu, *path] for child in _chosen(shown, steps[0] if steps else "0") for path in _paths(child, steps[1:])]
+
+
+def _chosen(items: List[_Item], step: str) -> List[_Item]:
+    """Those that `step` may name. GRUB takes the first entry for one that names none."""
+    named = [item for item in items if step in item.names]
+    if named and not re.fullmatch(r"[0-9]{1,9}", step):
+        return named[:1]
+    number = int(step) if re.fullmatch(r"[0-9]{1,9}", step) else 0
+    chosen = []
+    certain = 0  # how many of the items before this one are sure to be shown
+    for possible, item in enumerate(items):
+        if certain <= number <= possible:
+            chosen.append(item)
+        certain += bool(item.is_shown)
+    return chosen + (_chosen(items, "0") if number >= certain and number else [])

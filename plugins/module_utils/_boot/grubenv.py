@@ -17,6 +17,13 @@ def variables(block: Optional[str]) -> Dict[str, str]:
     return {name: re.sub(r"(?s)\\(.)", r"\1", value) for name, value in VARIABLE.findall(block)}
 
 
+def fault(block: Optional[str]) -> str:
+    """Why GRUB ignores a block, as a sentence after a blank. Empty if it does not, or if there is no block."""
+    if block is None or block.startswith(HEADER):
+        return ""
+    return f" GRUB ignores that file, since its first line is not exactly `{HEADER.strip()}` with a Unix line ending."
+
+
 def expand(options: str, values: Mapping[str, str]) -> str:
     """As `blscfg` does with an entry file's options."""
     return re.sub(r"(?<!\\)\$\{?(\w+)\}?", lambda found: values.get(found.group(1), ""), options)
@@ -24,12 +31,13 @@ def expand(options: str, values: Mapping[str, str]) -> str:
 
 def refit(edited: str, original: str, name: str) -> str:
     """Pad an edited block to the size that it had."""
-    content = edited.rstrip("#")
-    room = len(encode(original)) - len(encode(content))
+    content = re.sub(r"(?m)^#*\s*\Z", "", edited)
+    ending = edited[len(content) :].lstrip("#")  # an editor leaves a newline after the padding
+    room = len(encode(original)) - len(encode(content + ending))
     if room < 0:
         raise Refusal(
             f"/{name} has a fixed size, and the arguments need {-room} bytes more than it holds. "
             "Drop a variable with `grub2-editenv - unset NAME`, or shorten kernelopts.",
             "grubenv_full",
         )
-    return content + "#" * room
+    return content + "#" * room + ending

@@ -12,6 +12,7 @@ from .._storage.atomic import remove_durably
 from .._storage.places import LASTING_STATE
 from .._storage.record import load_record, save_record, typed
 from .files import needs_root
+from .quoting import QuotingRefusal
 from .system import CMDLINE, GRUB_DEFAULTS
 from .words import PLAIN_WORD, Edit, WordChange
 
@@ -40,9 +41,9 @@ class Run(NamedTuple):
         spellings, ids = {**self.spellings, **retry.spellings}, sorted({*self.ids, *retry.ids})
         return Run(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
 
-    def origin(self, *likeliest: str) -> WordChange:
+    def origin(self) -> WordChange:
         """The change to the place from which a younger entry has its words."""
-        names = (*likeliest, CMDLINE, GRUB_DEFAULTS)
+        names = (CMDLINE, GRUB_DEFAULTS)
         return next((self.places[name] for name in names if name in self.places), WordChange([], []))
 
     def displaced(self) -> List[str]:
@@ -77,6 +78,14 @@ def appended(runs: List[Run], run: Run) -> List[Run]:
     return [*earlier, run._replace(ids=ids)]
 
 
+def incomplete_undo(what: str) -> Refusal:
+    return Refusal(
+        f"The undo would not be complete: {what}. That file is not as this module left it, so nothing was changed and "
+        f"the record was kept. Remove the argument there, and revert again. If it is meant to stay, delete /{RECORD}.",
+        "undo_incomplete",
+    )
+
+
 def load(root: Root) -> List[Run]:
     path = root.path(RECORD)
     if os.path.exists(path) and not os.path.isfile(path):
@@ -85,6 +94,13 @@ def load(root: Root) -> List[Run]:
         return load_record(path, VERSION, _runs) or []
     except PermissionError:
         raise needs_root(f"read {path}") from None
+    except Refusal as refusal:
+        if refusal.code != "record_damaged":
+            raise
+        message = (
+            f"The undo record {path} is damaged. Restore it from a backup, or delete it and undo the edits by hand."
+        )
+        raise QuotingRefusal(message, refusal.code, str(refusal)) from None  # it shows the value at fault
 
 
 def save(path: str, runs: List[Run]) -> None:

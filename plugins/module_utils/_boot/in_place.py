@@ -98,6 +98,12 @@ def changed_lines(before: str, after: str) -> List[List[str]]:
     return [["".join(old[a:b]), "".join(new[c:d])] for kind, a, b, c, d in steps if kind != "equal"]
 
 
+def with_equal_lines_changed(before: str, after: str) -> str:
+    """`after`, in which every copy of a line that was changed is changed in the same way."""
+    replaced = {old: new for old, new in changed_lines(before, after) if old and new}
+    return "".join(replaced.get(line, line) for line in after.splitlines(True))
+
+
 def restore_lines(script: str, lines: Sequence[Sequence[str]]) -> str:
     """Put back each of `changed_lines` that nobody has touched since."""
     for old, new in reversed(lines):  # from the end, so that equal lines each get their own

@@ -1,22 +1,17 @@
 """Finds what an undo would leave of our edits, because a file or the record is no longer as we left it."""
 
 import re
-from typing import AbstractSet, List, Optional, Sequence
+from typing import AbstractSet, Dict, List, Optional, Sequence
 
 from .._errors import Refusal
 from . import overlay
+from .bootloader import Bootloader
 from .files import Files
-from .history import RECORD, Run, keys_of
+from .history import RECORD, Run, incomplete_undo, keys_of
 from .system import DROP_INS, GRUB_DEFAULTS
-from .words import canonical, key
+from .words import Edit, WordChange, key
 
-
-def incomplete_undo(what: str) -> Refusal:
-    return Refusal(
-        f"The undo would not be complete: {what}. That file is not as this module left it, so nothing was changed and "
-        f"the record was kept. Remove the argument there, and revert again. If it is meant to stay, delete /{RECORD}.",
-        "undo_incomplete",
-    )
+_MAX_NAMED = 10
 
 
 def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> None:
@@ -53,9 +48,15 @@ def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
             )
 
 
-def notes(files: Files, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
+def notes(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
     """Warnings about arguments that stay after an undo, but are no reason to refuse it."""
-    return [*_set_by_others(undone, after), *_in_unused_files(files, undone)]
+    if not undone:
+        return []
+    return [
+        *_in_default_entry(undone, after),
+        *_in_others(loader, undone, after),
+        *_in_unused_files(loader.files, undone),
+    ]
 
 
 def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
@@ -71,17 +72,54 @@ def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
     return found
 
 
-def _set_by_others(undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
-    changes = [change for run in undone for change in run.places.values()]
-    there_before = {canonical(word) for change in changes for word in change.before}
-    staying = [
-        word
-        for word in dict.fromkeys(after or [])
-        if canonical(word) not in there_before and any(run.edit.wants(word) for run in undone)
-    ]
+def _in_default_entry(undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
+    staying = _still_there(undone, "", after or [])
     if not staying:
         return []
     return [f"The default entry keeps {' '.join(staying)}, which somebody else has also set since this module did."]
+
+
+def _in_others(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
+    """Reads back every other entry that can boot, and names those that keep an argument."""
+    entries = loader.bootable()
+    default = next((entry for entry in entries if entry.words == after), None)
+    titles: Dict[str, List[str]] = {}
+    for entry in entries:
+        staying = _still_there(undone, entry.place, entry.words)
+        if staying and entry != default:
+            titles.setdefault(" ".join(staying), []).append(entry.title)
+    return [
+        f"These entries keep {words}: {_some(list(dict.fromkeys(keeping)))}. They are snapshots or other systems, "
+        "which are not edited, or somebody else has also set that."
+        for words, keeping in titles.items()
+    ]
+
+
+def _still_there(undone: Sequence[Run], place: str, words: List[str]) -> List[str]:
+    """Those of an entry's words that the runs added, and that the first to ask for them did not find there."""
+    staying = []
+    for word in dict.fromkeys(word for run in undone for word in run.edit.add):
+        first = next(run for run in reversed(undone) if run.edit.wants(word))
+        changes = [first.places[place]] if place in first.places else []
+        if not changes or any("kernelopts" in each for each in changes[0].before):
+            changes += _sources(first)
+        added = Edit([word], [])
+        if not added.missing(words) and all(added.missing(change.before) for change in changes):
+            staying.append(word)
+    return staying
+
+
+def _sources(run: Run) -> List[WordChange]:
+    """What it did to the places from which an entry that is not on record can have its words."""
+    whole = {place: change for place, change in run.places.items() if not place.endswith((":add", ":drop"))}
+    sources = [change for place, change in whole.items() if place.startswith("etc/") or place.endswith("/grubenv")]
+    return sources or list(whole.values())
+
+
+def _some(titles: List[str]) -> str:
+    """A host can have hundreds of snapshots."""
+    rest = len(titles) - _MAX_NAMED
+    return "; ".join(titles[:_MAX_NAMED]) + (f"; and {rest} more" if rest > 0 else "")
 
 
 def _scripts(files: Files) -> List[str]:

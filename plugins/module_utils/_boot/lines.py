@@ -51,6 +51,12 @@ class Line(NamedTuple):
         return f"{self.text}{lead}{'options ' if self.pattern == OPTIONS else ''}{words}\n"
 
 
+def words_in(name: str, text: Optional[str]) -> List[str]:
+    """The arguments in an entry file, an environment block or a cmdline file."""
+    pattern = OPTIONS if name.endswith(".conf") else KERNELOPTS if name.endswith("grubenv") else UNCOMMENTED
+    return Line(text or "", pattern).words()
+
+
 def rewritten(text: str, spans: Sequence[Tuple[int, int]], wanted: List[str]) -> str:
     """The text with these words in place of those at `spans`. All else stays, the blanks between words included."""
     steps = SequenceMatcher(None, [text[start:end] for start, end in spans], wanted, autojunk=False).get_opcodes()

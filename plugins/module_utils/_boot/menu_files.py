@@ -7,22 +7,24 @@ from typing import Dict, List, Optional, Sequence, Set, Tuple
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from . import grubenv, mounts, redirect
-from .files import Files
 from .grub_menu import KernelLine, Menu, read_menu
 from .system import BOOT_PARTITIONS, System, efi_variable
 from .words import with_keys
 
 _RED_HAT_LINK = "etc/grub2-efi.cfg"
 _EFI_GLOBAL_GUID = "8be4df61-93ca-11d2-aa0d-00e098032b8c"
+# The distributions' scripts that make entries from the defaults. Xen's documentation has users renumber its script.
+_STOCK_SCRIPT = re.compile(r"\d+_linux(?:_zfs|_xen)?")
 
 
 class MenuFile:
-    def __init__(self, files: Files, name: str, usual_directory: str) -> None:
-        self.files = files
+    def __init__(self, system: System, name: str, usual_directory: str) -> None:
+        self._system = system
+        self.files = system.files
         self.name = name
         self._directory = os.path.dirname(name)
         beside = f"{self._directory}/grubenv"
-        self.environment = beside if files.exists(beside) else f"{usual_directory}/grubenv"
+        self.environment = beside if self.files.exists(beside) else f"{usual_directory}/grubenv"
 
     def text(self) -> str:
         return self.files.read(self.name) or ""
@@ -36,7 +38,19 @@ class MenuFile:
         # GRUB follows a link only within a file system.
         points = {mounts.point_holding(self.files.root, name) for name in (self.name, self.environment)}
         unread = text and self.environment_is_elsewhere() and len(points) > 1
-        return read_menu(text, {} if unread else grubenv.variables(self.files.read(self.environment)), entry_files)
+        variables = {} if unread else grubenv.variables(self.files.read(self.environment))
+        if self._system.live:
+            variables["grub_platform"] = "efi" if self.files.root.exists("sys/firmware/efi") else "pc"
+        return read_menu(text, variables, entry_files, self._other_environment)
+
+    def _other_environment(self, path: str) -> Dict[str, str]:
+        """What `load_env -f` reads from a file other than grubenv. The path starts at the top of a file system."""
+        path = re.sub(r"^\(.*?\)", "", path).strip("/")
+        if not path or os.path.basename(path) == "grubenv":
+            return {}
+        names = (f"{self._directory}/{path}", f"boot/{path}", path)  # the first is for one that starts with $prefix
+        name = next((name for name in names if os.path.isfile(self.files.root.path(name))), None)
+        return grubenv.variables(self.files.read(name)) if name else {}
 
     def environment_is_elsewhere(self) -> bool:
         """Whether grubenv is a link into another directory, as to the EFI partition on EL8."""
@@ -45,18 +59,33 @@ class MenuFile:
         return linked_to not in (root.path(os.path.dirname(self.environment)), os.path.dirname(root.path(self.name)))
 
     def own_lines(self, text: str) -> List[KernelLine]:
-        return [line for line in read_menu(text, {}).lines if self.is_own(line)]
+        """Those that boot this system as it is now, with the arguments in the defaults."""
+        generated = [line for line in read_menu(text, {}).lines if self._follows_defaults(line)]
+        stock = [line for line in generated if _is_stock(line)]
+        roots = {word for line in stock for word in with_keys(line.words, {"root"})}
+        # Somebody's own script may give the defaults to another system too.
+        return [
+            line for line in generated if line in stock or not roots or roots >= set(with_keys(line.words, {"root"}))
+        ]
 
-    def is_own(self, line: KernelLine) -> bool:
-        """Whether it boots this system as it is now, with the arguments in the defaults."""
-        name, code = os.path.basename(line.written_by), self.script_of(line)
-        ignores_defaults = code and "GRUB_CMDLINE_LINUX" not in code and not re.search("linux|header", name)
-        is_foreign = re.search("custom|os-prober", name) or re.search("memtest|ipxe", line.kernel)
-        return not (ignores_defaults or is_foreign or line.is_snapshot)
+    def _follows_defaults(self, line: KernelLine) -> bool:
+        name = os.path.basename(line.written_by)
+        if line.is_snapshot or "os-prober" in name or re.search("memtest|ipxe", line.kernel):
+            return False
+        code = self.script_of(line)
+        if not code or "header" in name:
+            return _is_stock(line)
+        # A script may only run another one, as Grub Customizer's do.
+        code += "".join(f"\n{self._code(name)}" for name in re.findall(r"/etc/grub\.d/[\w./-]+", code))
+        is_fixed_text = [line.command, line.path, *line.words] in map(str.split, code.splitlines())
+        return bool(re.search(r"GRUB_CMDLINE_LINUX\b", code)) and not is_fixed_text
 
     def script_of(self, line: KernelLine) -> str:
         """The code that generated it, without comments. Empty if unknown."""
-        return re.sub(r"(?m)^\s*#.*", "", self.files.root.text(line.written_by) or "")
+        return self._code(line.written_by)
+
+    def _code(self, name: str) -> str:
+        return re.sub(r"(?m)^\s*#.*", "", self.files.root.text(name) or "")
 
     def reads_entry_files(self) -> bool:
         return self.read().reads_bls
@@ -73,10 +102,16 @@ class MenuFile:
         return {word for line in self.own_lines(self.text()) for word in with_keys(line.words, {"root"})}
 
 
+def _is_stock(line: KernelLine) -> bool:
+    """Whether the name of its script is one of the distribution's. An image builder's menu names none."""
+    name = os.path.basename(line.written_by)
+    return name in ("", "00_header") or bool(_STOCK_SCRIPT.fullmatch(name))
+
+
 def find(system: System) -> List[MenuFile]:
     """Every menu of this system that may boot, the likeliest first. If there is none, the usual one."""
     root, directory = system.root, f"boot/{system.grub}"
-    usual = MenuFile(system.files, f"{directory}/grub.cfg", directory)
+    usual = MenuFile(system, f"{directory}/grub.cfg", directory)
     booted_by_efi = system.live and root.exists("sys/firmware/efi")
     if system.live and not booted_by_efi and root.exists(usual.name):
         return [usual]
@@ -93,12 +128,12 @@ def find(system: System) -> List[MenuFile]:
     our_roots = usual.roots() | set(with_keys(running, {"root"}))
     own, copies, redirected = [], [], []
     for name in _on_efi_partition(system):
-        menu = MenuFile(system.files, name, directory)
+        menu = MenuFile(system, name, directory)
         same_root = bool(menu.roots() & our_roots)
         if not menu.is_whole():
             # A derived distribution keeps its parent's directory.
             if _vendor(name) in {_started_directory(system), *vendors, *system.ids}:
-                redirected += [MenuFile(system.files, target, directory) for target in redirect.targets(root, name)]
+                redirected += [MenuFile(system, target, directory) for target in redirect.targets(system, name)]
         elif name == linked or (_vendor(name) in vendors and (same_root or not menu.roots() or not our_roots)):
             own.append(menu)
         elif same_root:

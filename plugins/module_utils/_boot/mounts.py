@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .._root import Root
 
@@ -23,8 +23,28 @@ def mounted(root: Root) -> List[Mount]:
 
 def fstab(root: Root) -> Dict[str, str]:
     """The source of each mount point."""
-    lines = re.findall(r"(?m)^[ \t]*([^#\s]\S*)[ \t]+(/\S*)[ \t]", root.text("etc/fstab") or "")
-    return {os.path.normpath(point): source for source, point in lines}
+    return {os.path.normpath(point): source for source, point, __ in _fstab_lines(root)}
+
+
+def fstab_options(root: Root) -> Dict[str, str]:
+    """The options of each mount point."""
+    return {os.path.normpath(point): options for __, point, options in _fstab_lines(root)}
+
+
+def _fstab_lines(root: Root) -> List[Tuple[str, str, str]]:
+    return re.findall(r"(?m)^[ \t]*([^#\s]\S*)[ \t]+(/\S*)[ \t]+\S*[ \t]*(\S*)", root.text("etc/fstab") or "")
+
+
+def device_file(source: str) -> str:
+    """The file for a source such as UUID=1234."""
+    kind, equals, value = source.replace('"', "").partition("=")
+    return f"dev/disk/by-{kind.lower()}/{value}" if equals else source.lstrip("/")
+
+
+def uuid_in_fstab(root: Root, name: str) -> Optional[str]:
+    """That of the file system which holds a file, in lower case. None unless fstab names it by its UUID."""
+    directory, uuid = os.path.split(device_file(fstab(root).get(point_holding(root, name), "")))
+    return uuid.lower() if directory == "dev/disk/by-uuid" else None
 
 
 def holding(root: Root, name: str) -> Optional[Mount]:
@@ -43,7 +63,7 @@ def point_holding(root: Root, name: str) -> str:
 def points_of(root: Root, uuid: str) -> Optional[List[str]]:
     """Where a file system is mounted. Empty if it is there and is not mounted; None if that is unknown."""
     link = f"dev/disk/by-uuid/{uuid}"
-    points = [point for point, source in fstab(root).items() if source.replace('"', "") in (f"UUID={uuid}", f"/{link}")]
+    points = [point for point, source in fstab(root).items() if device_file(source).lower() == link.lower()]
     # btrfs may have been mounted through any of its devices.
     if not uuid or not root.exists(link) or root.exists(f"sys/fs/btrfs/{uuid}") or not mounted(root):
         return points or None

@@ -16,6 +16,7 @@ from .history import RECORD, Run
 from .lines import OPTIONS, Line
 from .packages import package_manager_idle
 from .platforms import Unsupported, refuse_staged_deployment
+from .quoting import QuotingError
 from .system import System
 from .tools import run_tool
 from .transaction import Transaction
@@ -95,18 +96,20 @@ class Ostree(Bootloader):
         try:
             run_tool(command, "`ostree admin instutil set-kargs`")
         except TimekeepingError as error:
-            if _CANNOT_EDIT_BOOTED not in str(error):
-                raise
+            if _CANNOT_EDIT_BOOTED not in str(error):  # its output may repeat the arguments
+                message = "ostree could not set the arguments. Look at `ostree admin status`."
+                raise QuotingError(message, error.code, str(error)) from None
             self._edit_entry(words)
 
     def _require(self, wanted: List[_Boot]) -> None:
         found = _boots(Files(self.system.root))
         if found != wanted:
             wrong = [" ".join([boot.kernel, *boot.words]) for boot in found if boot not in wanted] or ["no such entry"]
-            raise TimekeepingError(
-                f"ostree was to give the next deployment {' '.join(wanted[0].words)} and change nothing else, but "
-                f"/boot/loader has {wrong[0]}. Look at `ostree admin status`.",
+            raise QuotingError(
+                "ostree was to change the next deployment's arguments and nothing else, but /boot/loader shows "
+                "another result. Look at `ostree admin status`.",
                 "tool_failed",
+                f"The deployment was to get {' '.join(wanted[0].words)}, and /boot/loader has {wrong[0]}.",
             )
 
     def _put_back(self, saved: Dict[str, Optional[str]], before: List[_Boot]) -> None:

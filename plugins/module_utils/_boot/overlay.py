@@ -89,7 +89,8 @@ class Overlay(NamedTuple):
 def read(script: str) -> Overlay:
     block = _BLOCK.search(script)
     text = block.group() if block else ""
-    assigned = re.search(r'(?m)^GRUB_CMDLINE_LINUX="([^"]*)"', text)
+    # grubby overwrites this line with all of the host's words, which are then none of ours.
+    assigned = re.search(r'(?m)^GRUB_CMDLINE_LINUX="([^"]*\$\{?GRUB_CMDLINE_LINUX[^"]*)"', text)
     return Overlay(_plain_words(assigned.group(1)), []) if assigned else _filter_lists(text)
 
 

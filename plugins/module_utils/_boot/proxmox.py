@@ -52,7 +52,7 @@ sync -f partition/
 
 def open_bootloader(system: System) -> Bootloader:
     partitions = Partitions(system)
-    menus = [MenuFile(system.files, f"{device}/{_MENU}", f"{device}/grub") for device in partitions.devices]
+    menus = [MenuFile(system, f"{device}/{_MENU}", f"{device}/grub") for device in partitions.devices]
     menus = [menu for menu in menus if menu.text()]
     if menus and not systemd_boot_variable(system.root, "LoaderInfo").startswith("systemd-boot"):
         return ProxmoxGrub(system, partitions, menus)

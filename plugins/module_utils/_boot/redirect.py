@@ -5,8 +5,8 @@ import re
 from typing import List, NamedTuple, Optional
 
 from .._errors import Refusal
-from .._root import Root
 from . import grub_script, mounts
+from .system import System
 
 
 class Redirect(NamedTuple):
@@ -14,14 +14,21 @@ class Redirect(NamedTuple):
     path: str  # from the top of that file system
 
 
-def targets(root: Root, name: str) -> List[str]:
+def targets(system: System, name: str) -> List[str]:
     """The menus that the file `name` may load. Refuses if it is known to load none of this system's."""
+    root = system.root
     redirect = _read(root.text(name) or "")
     if redirect is None:
         return []
     points = mounts.points_of(root, redirect.uuid)
     tops = [name.partition("/EFI/")[0], "boot", ""] if points is None else [point.strip("/") for point in points]
     parts = [part for part in redirect.path.split("/") if part]
+    if points is None and redirect.uuid and not system.live:
+        # fstab does not have that UUID, so it is none of the file systems that fstab names by theirs.
+        tops = [top for top in tops if mounts.uuid_in_fstab(root, top) is None]
+        # Where that does not rule out the file system of /boot, the image may still get its menu there.
+        if "boot" not in tops and not _holds_file(system, tops, parts):
+            raise _leads_away(name, redirect)
     # The first parts may name a btrfs subvolume or a ZFS dataset, which is mounted as the top.
     for skipped in range(max(len(parts) - 1, 1)):
         paths = (os.path.join(top, *parts[skipped:]) for top in tops)
@@ -32,7 +39,15 @@ def targets(root: Root, name: str) -> List[str]:
             return found
     if points is None or not mounts.mounted(root):  # an image may still get its menu
         return []
-    raise Refusal(
+    raise _leads_away(name, redirect)
+
+
+def _holds_file(system: System, tops: List[str], parts: List[str]) -> bool:
+    return any(system.root.exists(os.path.join(top, *parts)) for top in tops)
+
+
+def _leads_away(name: str, redirect: Redirect) -> Refusal:
+    return Refusal(
         f"/{name} sends GRUB to {redirect.path} on the file system {redirect.uuid}, and that is no file of this "
         "system. Edit that menu, or run grub-install so that this system's own menu boots.",
         "unsupported_bootloader",

@@ -8,6 +8,7 @@ from .._errors import Refusal
 from .._host.cmdline import split_words, value_of
 from .._root import Root
 from .platforms import Unsupported
+from .quoting import QuotingRefusal
 from .system import systemd_boot_variable
 from .words import canonical, key, with_keys
 
@@ -90,10 +91,10 @@ def _is_local(image: str, kernels: Sequence[str]) -> bool:
 
 
 def _started_elsewhere(name: str, running: Sequence[str]) -> Refusal:
-    return Refusal(
-        f"The running kernel was not started from /{name}, to judge by its command line, {' '.join(running)}\n"
-        "Another bootloader, the provider, the hypervisor or a network boot supplies the kernel, so set the arguments "
-        "there, or have it start this system's bootloader. If the entries were changed since the last boot, reboot "
-        "first.",
+    return QuotingRefusal(
+        f"The running kernel was not started from /{name}, to judge by /proc/cmdline. Another bootloader, the "
+        "provider, the hypervisor or a network boot supplies the kernel, so set the arguments there, or have it start "
+        "this system's bootloader. If the entries were changed since the last boot, reboot first.",
         "unsupported_bootloader",
+        f"The running kernel's command line: {' '.join(running)}",
     )

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Set
 
-from . import luks
+from . import luks, mounts
 from .system import GRUB_DEFAULTS, System
 
 # GRUB measures the command line into PCR 8 and its files into 9. systemd-boot and its stub use 12.
@@ -84,11 +84,6 @@ def _volumes(system: System) -> List[_Volume]:
             options = ",".join(fields[3:])
             if len(fields) > 1 and not fields[0].startswith("#") and "noauto" not in options.split(","):
                 detached = re.search(r"\bheader=([^,]+)", options)
-                volumes.append(_Volume(name, _device(detached.group(1) if detached else fields[1]), options))
+                header = mounts.device_file(detached.group(1) if detached else fields[1])
+                volumes.append(_Volume(name, header, options))
     return volumes
-
-
-def _device(source: str) -> str:
-    """The file for a source such as UUID=1234."""
-    kind, equals, value = source.replace('"', "").partition("=")
-    return f"dev/disk/by-{kind.lower()}/{value}" if equals else source.lstrip("/")

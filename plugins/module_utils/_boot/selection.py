@@ -1,9 +1,9 @@
 """Chooses the recorded runs to undo, and updates the record of the others to match."""
 
-from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .history import Run
-from .words import REPEATING, WordChange, canonical, with_keys
+from .words import REPEATING, WordChange, key, with_keys
 
 
 class UndoSelection(NamedTuple):
@@ -23,13 +23,13 @@ def split_for_undo(runs: List[Run], selection: UndoSelection) -> Tuple[List[Run]
         chosen = touched if selection.keys is None else touched & selection.keys
         if (selection.last and undone) or (selection.run_id is not None and selection.run_id not in run.ids):
             chosen = set()
+        places = _without_removed(run, kept)
         if touched - chosen:
             kept.insert(0, run._replace(edit=run.edit.without(chosen), places=dict(run.places)))
         if chosen:
-            undone.append(
-                run._replace(edit=run.edit.without((touched - chosen) | _remove_from_later_runs(run, chosen, kept)))
-            )
-    return [_without_repaired(run, undone[:index][::-1]) for index, run in enumerate(undone)], kept
+            replaced = _remove_from_later_runs(run, chosen, kept)
+            undone.append(run._replace(edit=run.edit.without((touched - chosen) | replaced), places=places))
+    return [_with_displaced_restored(run, undone[:index][::-1]) for index, run in enumerate(undone)], kept
 
 
 def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str]:
@@ -51,23 +51,43 @@ def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Ru
     return replaced
 
 
+def _without_removed(run: Run, later: Sequence[Run]) -> Dict[str, WordChange]:
+    """The places of `run`, less the words that it added and a later run took out. Their loss is nobody else's work."""
+
+    def is_removed(place: str, word: str) -> bool:
+        changes = [each.places[place] for each in later if place in each.places]
+        is_left = [word in after for before, after in changes if (word in before) != (word in after)]
+        return key(word) in REPEATING and is_left[-1:] == [False]
+
+    return {
+        place: WordChange(before, [word for word in after if word in before or not is_removed(place, word)])
+        for place, (before, after) in run.places.items()
+    }
+
+
 def _changes(run: Run, name: str) -> bool:
     differs = (with_keys(before, {name}) != with_keys(after, {name}) for before, after in run.places.values())
     return name in run.edit.touched_keys() and any(differs)
 
 
-def _without_repaired(run: Run, later: Sequence[Run]) -> Run:
-    """Somebody deleted a word of `run`, and a later run put it back. What the word displaced must still return."""
+def _with_displaced_restored(run: Run, later: Sequence[Run]) -> Run:
+    """Somebody deleted the words of `run`, and a later run put them back. What they displaced must still return.
 
-    def repaired(place: str, word: str) -> bool:
-        for each in later:
-            before, after = ([canonical(w) for w in words] for words in each.places.get(place, ([], [])))
-            if (canonical(word) in before) != (canonical(word) in after):
-                return canonical(word) in after
-        return False
-
-    places = {
-        place: WordChange(before, [word for word in after if word in before or not repaired(place, word)])
-        for place, (before, after) in run.places.items()
+    That holds only if the later run found nothing else changed. Otherwise a tool has written the arguments anew, and
+    what that run found is what the host would have without us.
+    """
+    repair = next((each for each in later if each.edit.touched_keys() & run.edit.touched_keys()), None)
+    if repair is None:
+        return run
+    shared = {place: change for place, change in run.places.items() if place in repair.places}
+    without_ours = {place: [word for word in after if word in before] for place, (before, after) in shared.items()}
+    # The words of a drop-in come back by themselves once it is deleted.
+    if any(repair.places[place].before not in (without_ours[place], shared[place].before) for place in shared):
+        return run
+    repaired = {
+        place: WordChange(change.before, without_ours[place])
+        for place, change in shared.items()
+        if repair.places[place].before == without_ours[place] != change.before
+        and all(word in repair.places[place].after for word in change.after)
     }
-    return run._replace(places=places)
+    return run._replace(places={**run.places, **repaired})

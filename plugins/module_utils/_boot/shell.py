@@ -14,6 +14,7 @@ from .._root import Root
 from .._storage.scratch import scratch_directory
 from . import confine, overlay
 from .files import encode, read_exactly
+from .quoting import QuotingRefusal
 from .shell_text import only_assigns
 from .tools import run_in
 
@@ -52,10 +53,12 @@ class Shell(NamedTuple):
             outcome = self._run(program, scratch, scripts)
         values = outcome.output.replace(_COPIES, "").split("\0")[:-1]
         if not outcome.succeeded or len(values) != len(names):
-            raise Refusal(
-                f"GRUB's generator would stop at its defaults, since the shell {outcome.ending.replace(_COPIES, '')}"
-                f"\nFix /{list(scripts)[-1]} first.{_hints(scripts)}",
+            ending, __, errors = outcome.ending.replace(_COPIES, "").partition(": ")
+            raise QuotingRefusal(
+                f"GRUB's generator would stop at its defaults, since the shell {ending}. "
+                f"Fix /{list(scripts)[-1]} first.{_hints(scripts)}",
                 "defaults_broken",
+                errors and f"The shell's errors: {errors}",
             )
         return {name: value[1:] for name, value in zip(names, values) if value}
 

@@ -11,6 +11,7 @@ from .._storage.scratch import DISK_FULL
 from .files import Files, encode, read_exactly
 from .history import MODE, RECORD
 from .packages import PackageManagerBusy, package_manager_idle
+from .quoting import reworded
 
 ATTEMPTS = 5
 AttemptResult = TypeVar("AttemptResult")
@@ -90,7 +91,8 @@ class Transaction:
         if not self.has_written:
             return error
         if not self._can_roll_back or isinstance(error, PackageManagerBusy):
-            return TimekeepingError(
+            return reworded(
+                error,
                 f"{error}\nAnother program has used the boot files since this task began to write, so the task's own "
                 "changes were not put back. They are on record: run the task again, or use `revert: true`.",
                 error.code if isinstance(error, TimekeepingError) else "write_failed",
@@ -98,7 +100,8 @@ class Transaction:
         try:
             self._roll_back()
         except (OSError, TimekeepingError) as second:
-            return TimekeepingError(
+            return reworded(
+                error,
                 f"The edit failed ({error}), and so did putting the files back ({second}). Each file is whole. "
                 "Remove the cause, then run the task again or use `revert: true`.",
                 "rollback_failed",

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set
 
 from .._errors import Refusal
-from .._host.cmdline import key_of, split_at_init
+from .._host.cmdline import key_of, split_at_init, with_plain_value
 
 # Values of these keys add up. For any other key, a wanted value displaces the rest.
 REPEATING = frozenset(
@@ -47,6 +47,11 @@ def without_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
     return [word for word in kernel if key(word) not in keys] + init
 
 
+def named(words: Sequence[str]) -> str:
+    """A host's words, for a message. An open quote can have joined others to one, so odd values are left out."""
+    return " ".join(map(with_plain_value, words))
+
+
 class Edit(NamedTuple):
     add: List[str]
     remove: List[str]
@@ -79,7 +84,8 @@ class Edit(NamedTuple):
 
     def describe_unmet(self, words: Sequence[str]) -> str:
         """Why the arguments do not satisfy the edit, as the end of a sentence."""
-        faults = [f"lack {word}" for word in self.missing(words)] + [f"keep {word}" for word in self.unwanted(words)]
+        faults = [f"lack {word}" for word in self.missing(words)]
+        faults += [f"keep {named([word])}" for word in self.unwanted(words)]
         return " and ".join(faults)
 
     def blocked(self, entry: str, words: Sequence[str]) -> str:
@@ -185,9 +191,22 @@ class WordChange(NamedTuple):
                 removed = []
             for word in sorted(added & now):
                 at = [canonical(each) for each in kernel].index(word)
-                kernel[at : at + 1] = [before[removed.pop(0)]] if removed and name not in REPEATING else []
+                replaced = removed and name not in REPEATING and self._took_place_of(removed[0], word, keys)
+                kernel[at : at + 1] = [before[removed.pop(0)]] if replaced else []
             lost += removed
         return _put_back(kernel, before, set(lost)) + init
+
+    def undo_unless_overwritten(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
+        """Where a template has written other arguments over the run's, not even a removed word comes back."""
+        added = set(with_keys(self.after, keys)) - set(with_keys(self.before, keys))
+        others_differ = without_keys(words, keys) != without_keys(self.after, keys)
+        is_overwritten = added and added.isdisjoint(with_keys(words, keys)) and others_differ
+        return list(words) if is_overwritten else self.undo(words, keys)
+
+    def _took_place_of(self, index: int, word: str, keys: AbstractSet[str]) -> bool:
+        """Whether the run put `word` where the word at `index` of `before` had stood."""
+        at = [canonical(each) for each in self.after].index(word)
+        return without_keys(self.before[:index], keys) == without_keys(self.after[:at], keys)
 
 
 def _put_back(words: List[str], before: Sequence[str], lost: AbstractSet[int]) -> List[str]:

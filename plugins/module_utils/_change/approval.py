@@ -5,10 +5,9 @@ import json
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
 from .._diagnosis.facts import Facts
-from .._host.hiding import keyed_digest
+from .._host.hiding import without_count
 from .._host.sources import TSC_SOURCES
 from .._record.model import Record
-from .._root import Root
 from .arguments import awaits_reboot
 from .codes import Code, Outcome
 from .result import Plan, Result, state_of
@@ -28,10 +27,7 @@ class Approval(NamedTuple):
     @classmethod
     def of(cls, result: Mapping[str, Any]) -> "Approval":
         """From a published result."""
-        files = {
-            file["path"]: file.get("digest") or diff_digest(file.get("before"), file.get("after"))
-            for file in result.get("diff") or ()
-        }
+        files = {file["path"]: _diff_digest(file) for file in result.get("diff") or ()}
         source = (result.get("before") or {}).get("current")
         actions = list(result.get("actions") or ())
         return cls(result["outcome"], result["code"], source, result.get("target"), actions, files)
@@ -45,12 +41,15 @@ class Approval(NamedTuple):
         return digest_of(self._asdict())
 
 
-def diff_digest(before: Optional[str], after: Optional[str]) -> str:
-    return digest_of([before, after])
+def _diff_digest(file: Mapping[str, Any]) -> str:
+    """An edit changes only the arguments that a diff shows, so the number of the others is no part of an approval."""
+    if file.get("digest"):  # release 2.0.0 stored one, and a change that it began is on record under that
+        return str(file["digest"])
+    return digest_of([text and without_count(text) for text in (file.get("before"), file.get("after"))])
 
 
 def enforce_approval(
-    root: Root, approval: Approval, plan: Plan, settings: Settings, facts: Facts, record: Record, is_first: bool
+    approval: Approval, plan: Plan, settings: Settings, facts: Facts, record: Record, is_first: bool
 ) -> Plan:
     """`plan` if it is the approved one, or finishes that. Otherwise a plan that does nothing, and says why.
 
@@ -63,29 +62,20 @@ def enforce_approval(
     if not approval.changes:
         return _left_alone(plan, facts, *_why_not_approved(approval, plan.result))
     begun = is_first and record.pending is not None and record.pending.approval == approval.fingerprint
-    difference = None if begun else next(_differences(root, approval, Approval.of(plan.result._asdict())), None)
+    difference = None if begun else next(_differences(approval, Approval.of(plan.result._asdict())), None)
     if difference:
         return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, difference)
     return plan._replace(change=plan.change._replace(approval=approval.fingerprint))
 
 
-def _differences(root: Root, approved: Approval, now: Approval) -> Iterator[str]:
+def _differences(approved: Approval, now: Approval) -> Iterator[str]:
     if now.source != approved.source:
         yield _other_source(approved, now.source)
     if now.actions != approved.actions:
         yield f"The host now needs other actions than the plan lists: {' '.join(now.actions)}"
-    paths = sorted(
-        path
-        for path in {*now.files, *approved.files}
-        if not _is_same_diff(root, approved.files.get(path, ""), now.files.get(path))
-    )
+    paths = sorted(path for path in {*now.files, *approved.files} if now.files.get(path) != approved.files.get(path))
     if paths:
         yield f"The diff of {', '.join(paths)} is no longer the one in the plan."
-
-
-def _is_same_diff(root: Root, approved: str, now: Optional[str]) -> bool:
-    """A plan of release 1.1.0 hid no value, so its digest is the one that the host now keys."""
-    return now == approved or now == keyed_digest(root, approved)
 
 
 def _other_source(approved: Approval, source: Optional[str]) -> str:

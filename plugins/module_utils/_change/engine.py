@@ -59,7 +59,7 @@ class Engine:
             return Plan(Result(Outcome.FAILED, "", "", self._occasion.check_mode).stopped_by(error))
         self._planned_on = survey.record
         if self._approval:
-            return enforce_approval(host.root, self._approval, plan, settings, survey.facts, survey.record, not settled)
+            return enforce_approval(self._approval, plan, settings, survey.facts, survey.record, not settled)
         return plan
 
     def run(self, patience_s: float = RUN_PATIENCE_S) -> Progress:

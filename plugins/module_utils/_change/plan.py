@@ -239,7 +239,7 @@ def _actions(effects: Dict[str, Effect], reboots: bool) -> List[str]:
 def _files(effects: Dict[str, Effect]) -> List[Dict[str, str]]:
     """Returns the diffs of the files, in the form of a result."""
     return [
-        {"path": file["after_header"], **{key: file[key] for key in ("before", "after", "digest") if key in file}}
+        {"path": file["after_header"], **{key: file[key] for key in ("before", "after") if key in file}}
         for part, effect in effects.items()
         for file in effect.diff
         if part != SOURCE

@@ -4,7 +4,7 @@ import re
 from typing import Optional, Sequence
 
 from .._root import Root
-from .cmdline import key_of, split_at_init, split_words, value_of
+from .cmdline import key_of, split_at_init, split_words, value_of, with_plain_value
 from .records import BootArgs
 
 KEYS = (
@@ -19,6 +19,11 @@ KEYS = (
     "vdso",
 )
 _BEARING = (*KEYS, "tsc-early-khz")  # we only ever read that one
+_CLOCKSOURCE_PARAMETERS = (
+    "clocksource.arm-arch-timer.evtstrm",
+    "clocksource.max-cswd-read-retries",
+    "clocksource.verify-n-cpus",
+)
 
 
 def read_boot_args(root: Root) -> Optional[BootArgs]:
@@ -28,7 +33,7 @@ def read_boot_args(root: Root) -> Optional[BootArgs]:
 
 def parse_boot_args(words: Sequence[str]) -> BootArgs:
     kernel_words, __ = split_at_init(words)
-    relevant = [word for word in kernel_words if key_of(word).partition(".")[0] in _BEARING or word == "acpi=off"]
+    relevant = [with_plain_value(word) for word in kernel_words if _bears_on_time(word)]
     source = None
     vdso_word = None
     for word in relevant:
@@ -42,6 +47,11 @@ def parse_boot_args(words: Sequence[str]) -> BootArgs:
     # Repeated tsc= add up. A comma list stays whole, since the kernel does not split it either.
     tsc_options = [value_of(word) for word in relevant if key_of(word) == "tsc"]
     return BootArgs(relevant, source, tsc_options, vdso_word is not None, vdso_word)
+
+
+def _bears_on_time(word: str) -> bool:
+    key = key_of(word)
+    return key in _BEARING or key in _CLOCKSOURCE_PARAMETERS or word == "acpi=off"
 
 
 def _is_nonzero(value: str) -> bool:

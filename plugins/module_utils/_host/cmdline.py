@@ -7,6 +7,8 @@ from .._errors import Refusal
 
 LONGEST_LINE = 1 << 16  # the kernel takes 4,096 bytes at most, and its boot configuration adds up to 32 KiB
 _WORD = re.compile(r'(?:"[^"]*"?|[^\s"])+')
+HIDDEN = "<hidden>"
+_PLAIN = r"""["']?[\w.-]+(?:=["']?[\w.,:/@+-]{0,64})?["']?"""
 
 
 def split_words(text: str) -> List[str]:
@@ -33,3 +35,11 @@ def key_of(word: str) -> str:
 
 def value_of(word: str) -> str:
     return word.partition("=")[2].strip('"')
+
+
+def with_plain_value(word: str) -> str:
+    """The word, with its value hidden unless that is a plain name or number.
+
+    A stray quote or a missing blank joins the next arguments to a value, and one of those may be a password.
+    """
+    return word if re.fullmatch(_PLAIN, word) else f"{word.partition('=')[0]}={HIDDEN}"

@@ -1,54 +1,97 @@
-"""Takes the values of boot arguments out of what releases 1.0.0 and 1.1.0 wrote. Since then, the host hides them."""
+"""Takes out of a stored report what today's hosts would not have sent. Releases up to 2.0.0 sent more of a boot line.
 
+A report of this release comes out as it went in.
+"""
+
+import re
 from typing import Any
 
-from ...module_utils._host.hiding import hide_values
+from ...module_utils._host.cmdline import HIDDEN, LONGEST_LINE, split_words
+from ...module_utils._host.hiding import shown_arguments, shown_line, without_count
 from .host import Host
 from .records import Record
 
-# Our units and programs, whose settings are no boot arguments.
-_OWN_FILES = ("/etc/systemd/", "/etc/timekeeping/", "/usr/local/bin/")
+_BOOT_FILE = re.compile(
+    r"/(?:boot|efi|etc/default/grub|etc/kernel)\b|.*(?:/loader/entries/|/grubenv$|default entry\)$)"
+)
+_ENDING = r"(?:exited with \d+|was killed, or ran over \d+ s): "
+# The messages of those releases that quote a command line, a boot file or a program's output: what stands before the
+# quote, and what follows it. A quote whose end is not found goes on to the end of the message.
+_QUOTING_MESSAGES = (
+    ("(?:to judge by|no entry gives) its command line, ", r"\n[A-Z]"),
+    (r"GRUB would reject the . in the arguments that \S+ gives it: ", r"\nClose the quote"),
+    (f"since the shell {_ENDING}", r"\n(?:Fix|Repair) /"),
+    (f"(?:(?:set-kargs`|refresh`|mkconfig) failed|wrote no menu)\\. It {_ENDING}", r"\nFix that"),
+    (r"The default entry (?:of|in) /\S+ has (?!a quote)", ", which (?:differs in other arguments|/\\S+ does not give)"),
+    ("ostree was (?:given|to give the next deployment) ", r"\. Look at `ostree"),
+    ("""The entry (?=['"])""", r" of /\S+ would "),
+    (r"snapshot entries in \S+ the first of them ", ", keep "),
+)
+_ANY_QUOTE = "|".join(start for start, __ in _QUOTING_MESSAGES)
 
 
-def clean_host(host: Host) -> None:
-    records, host.reason = host.records(), _hidden(host.reason)
-    if result := records["result"]:
-        texts = {key: _hidden(result[key]) for key in ("reason", "actions", "warnings") if key in result}
-        diff = {"diff": list(map(_clean_diff, result["diff"]))} if "diff" in result else {}
-        host.take("result", result | texts | diff)
-    if host.facts and any("=" in event.line for event in host.facts.events):
-        lines = {event.line: hide_values(event.line) for event in host.facts.events}
-        host.take("facts", _with_lines(records["facts"], lines))
+class Cleaner:
+    """Cleans one report: first its hosts, then its rollout."""
+
+    def __init__(self) -> None:
+        self.has_hidden = False  # whether there was anything to take out of a host
+        self._lines: dict[str, str] = {}  # what to show of the hosts' log lines, which the rollout may quote too
+
+    def clean_host(self, host: Host) -> None:
+        records = host.records()
+        lines = {event.line: shown_line(event.line) for event in (host.facts.events if host.facts else ())}
+        lines = {line: shown for line, shown in lines.items() if shown != line}
+        self._lines.update(lines)
+        reason = _cleaned(host.reason, lines)
+        self.has_hidden |= reason != host.reason
+        host.reason = reason
+        cleaned = {
+            "facts": _cleaned(records["facts"], lines) if lines else records["facts"],
+            "result": records["result"] and _clean_result(records["result"], lines),
+        }
+        for key, record in cleaned.items():
+            if record != records[key]:
+                host.take(key, record)
+                self.has_hidden = True
+
+    def clean_rollout(self, rollout: Record) -> Record:
+        """Its command goes too, since that carries out only the plan as it was written."""
+        keys = [key for key in ("stopped_by", "planned_against_done") if rollout.get(key)]
+        return rollout | {key: _cleaned(rollout[key], self._lines) for key in keys} | {"command": None}
 
 
-def clean_rollout(rollout: Record) -> Record:
-    """Its command goes too, since it names the plan by a path that the next run takes."""
-    quoting = {key: _hidden_in_rows(rollout[key]) for key in ("stopped_by", "planned_against_done") if rollout.get(key)}
-    return rollout | quoting | {"command": None}
-
-
-def _with_lines(value: Any, lines: dict[str, str]) -> Any:
-    """The findings and the evidence quote the log's lines."""
-    if isinstance(value, dict):
-        return {key: _with_lines(item, lines) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_lines(item, lines) for item in value]
-    for line, hidden in lines.items() if isinstance(value, str) else ():
-        value = value.replace(line, hidden)
-    return value
+def _clean_result(result: Record, lines: dict[str, str]) -> Record:
+    texts = {key: _cleaned(result[key], lines) for key in ("reason", "actions", "warnings") if key in result}
+    diff = {"diff": list(map(_clean_diff, result["diff"]))} if result.get("diff") else {}
+    return result | texts | diff
 
 
 def _clean_diff(file: Record) -> Record:
-    if file["path"].startswith(_OWN_FILES):
+    if not _BOOT_FILE.match(file["path"]):
         return file
-    return file | {key: _hidden(file[key]) for key in ("before", "after") if key in file}
+    sides = {key: _arguments_in(file[key]) for key in ("before", "after") if file.get(key)}
+    return {key: value for key, value in file.items() if key != "digest"} | sides
 
 
-def _hidden_in_rows(rows: list[Record]) -> list[Record]:
-    return [row | {key: _hidden(row[key]) for key in ("planned", "reason") if key in row} for row in rows]
+def _arguments_in(text: str) -> str:
+    """A stored text cannot be sourced or parsed as on its host, so each of its words counts as an argument."""
+    if without_count(text) != text:
+        return text
+    code = re.sub(r"(?ms)^timekeeping_edit\(\) \{$.*?^\}$|^[ \t]*#[^\n]*", "", text)
+    values = re.sub(r"""(?m)^(?:export )?(?:GRUB_CMDLINE_\w+|timekeeping_add)\+?=(["']?)(.*)\1$""", r"\2", code)
+    return shown_arguments([word for line in values.splitlines() for word in split_words(line[:LONGEST_LINE])])
 
 
-def _hidden(value: Any) -> Any:
+def _cleaned(value: Any, lines: dict[str, str]) -> Any:
+    """`value` with each quote hidden in each of its texts. `lines` has what to show of each line of the host's log."""
+    if isinstance(value, dict):
+        return {key: _cleaned(item, lines) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_hidden, value))
-    return hide_values(value) if isinstance(value, str) else value
+        return [_cleaned(item, lines) for item in value]
+    if not isinstance(value, str):
+        return value
+    for line in sorted(lines, key=len, reverse=True):
+        value = value.replace(line, lines[line])
+    for start, end in _QUOTING_MESSAGES if re.search(_ANY_QUOTE, value) else ():
+        value = re.sub(f"(?s)({start}).*?(?={end}|\\Z)", f"\\1{HIDDEN}", value)
+    return value

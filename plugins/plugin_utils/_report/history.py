@@ -34,6 +34,7 @@ class Index(NamedTuple):
     lists: list[str]  # its files in by-cause, where a user may have others
     last_audits: dict[str, str]  # the run of each host. For one that was never audited, its last plan or rollout
     gone: list[str]  # of those hosts, the ones that the newest run had neither in its report nor in its inventory
+    is_cleaned: bool = False  # whether the reports that earlier releases left here have been cleaned
 
 
 class History:
@@ -46,6 +47,9 @@ class History:
             with files.writing_to(self._dest):
                 self._adopt()
                 self._save()
+        if not self._index.is_cleaned:
+            with files.writing_to(self._dest):
+                self._clean()
 
     def publish(self, report: Report, inventory: Collection[str] = ()) -> dict[str, str]:
         """Writes it at the top. A rollout's interim report is replaced by that run's next, and is not kept."""
@@ -100,6 +104,24 @@ class History:
         self._keep()
         if is_older:  # over the links, so that each file keeps its mode and group
             files.write(report, str(self._directory / report.run))
+        elif report.as_written:
+            self._index = self._index._replace(is_cleaned=False)
+
+    def _clean(self) -> None:
+        """Writes each report anew that shows more of a boot line than a host now sends."""
+        top = [self._dest] if self._written() else []
+        directories = [*(self._directory / run for run in self._runs()), *top]
+        for directory in directories:
+            try:
+                report = json_file.reopen(str(directory / files.NAMES["json"]), self._invocation, packed)
+            except TimekeepingError:
+                continue  # it is kept as it is, for a person to look at
+            if report.as_written and report.run:
+                (directory / CAUSES_DIRECTORY).mkdir(exist_ok=True)
+                files.write(report, str(directory))
+        self._index = self._index._replace(written=self._written(), is_cleaned=True)
+        if directories:
+            self._save()
 
     def _keep(self, as_copy: bool = False) -> None:
         """Hard links where they are possible, which take no time and no room."""

@@ -11,7 +11,7 @@ from typing import Any
 from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._storage.record import WrongShape, typed
-from .cleaning import clean_host, clean_rollout
+from .cleaning import Cleaner
 from .commands import Invocation
 from .host import Host
 from .json_stream import JsonStream, NonFiniteNumber
@@ -62,13 +62,17 @@ def _document(head: Record, hosts: Iterable[Host]) -> Iterator[str]:
 
 def load(path: str, role: str, keep: Callable[[Host], Host] = lambda host: host) -> Baseline:
     """`role` says in a refusal what the file was given as. `keep` shrinks each host as it is read."""
-    head, hosts = _load(path, role, keep)
+    head, hosts = _load(path, role, keep, Cleaner())
     return Baseline(path, _time_of(head), hosts)
 
 
 def reopen(path: str, invocation: Invocation, keep: Callable[[Host], Host]) -> Report:
-    """A report that can be written again. One of an earlier release has no `run`."""
-    head, hosts = _load(path, "report", keep)
+    """A report that can be written again. It has `as_written` if it is an earlier release's, and must be.
+
+    One of releases 1.0.0 and 1.1.0 has no `run`.
+    """
+    cleaner = Cleaner()
+    head, hosts = _load(path, "report", keep, cleaner)
     generated_at, rollout = _time_of(head) or "", head.get("rollout")
     try:
         datetime.strptime(generated_at, TIME_FORMAT)
@@ -76,10 +80,12 @@ def reopen(path: str, invocation: Invocation, keep: Callable[[Host], Host]) -> R
             typed(Rollout, rollout)
     except (ValueError, WrongShape):
         raise _bad_report("report", path, "is damaged") from None
-    if kind_of(head.get("run")):
-        return Report(hosts, generated_at, invocation, rollout, run=head["run"])
+    run = head["run"] if kind_of(head.get("run")) else ""
+    if run and not cleaner.has_hidden:
+        return Report(hosts, generated_at, invocation, rollout, run=run)
     compared: Record = {key: head[key] for key in ("summary", "baseline", "changes") if key in head}
-    return Report(hosts, generated_at, invocation, rollout and clean_rollout(rollout), as_written=compared)
+    rollout = rollout and cleaner.clean_rollout(rollout)
+    return Report(hosts, generated_at, invocation, rollout, run=run, as_written=compared)
 
 
 def merge(hosts: Iterable[Host]) -> list[Host]:
@@ -102,14 +108,13 @@ def read(path: str, take: Callable[[Record, str, Any], None]) -> Record:
         raise UnusableReport("is not a report: it is not JSON, or it is cut short") from None
 
 
-def _load(path: str, role: str, keep: Callable[[Host], Host]) -> tuple[Record, list[Host]]:
+def _load(path: str, role: str, keep: Callable[[Host], Host], cleaner: Cleaner) -> tuple[Record, list[Host]]:
     hosts: dict[str, Host] = {}
     undated = []
 
     def take(head: Record, name: str, entry: Any) -> None:
         host = Host.from_entry(name, entry)
-        if "run" not in head:
-            clean_host(host)
+        cleaner.clean_host(host)
         hosts[name] = keep(host)
         if "audited_at" not in entry:
             undated.append(hosts[name])

@@ -59,7 +59,6 @@ class FileDiff(NamedTuple):
     path: str
     before: str | None = None
     after: str | None = None
-    digest: str | None = None  # where values are hidden
 
 
 class RoleResult(NamedTuple):

@@ -88,6 +88,8 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
     names = [name for name in (head.get("run"), os.path.basename(os.path.dirname(path))) if kind_of(name) == "plan"]
     digest = plan_digest(kind, recorded, plan.batches, results)
     if not all(str(name).endswith(digest[:MARK_LENGTH]) for name in names):
+        if plan.batches and rollout.get("command") is None:
+            raise _refusal(path, "is an earlier release's, and has since been cleaned of boot arguments", kind)
         raise _refusal(path, "has changed since it was made, so it is not the plan that was approved", kind)
     if missing := [name for name in hosts if name not in inventory]:
         raise TimekeepingError(

@@ -113,7 +113,6 @@ class SimulatedHost:
             "usr/lib/systemd/systemd": "",
             "usr/bin/python3": "",
             "sys/class/dmi/id/product_uuid": f"{uuid.uuid4()}\n".upper(),
-            "var/lib/systemd/random-seed": "a secret of this machine",
             "proc/cpuinfo": f"processor : 0\nflags : lm {flags}\n",
             "proc/sys/kernel/osrelease": kernel,
             "sys/devices/system/cpu/present": "0-1\n",

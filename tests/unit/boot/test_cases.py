@@ -1,13 +1,15 @@
 """Every model-labelled root, judged by the oracle."""
 
 import re
+import subprocess
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
 from tests.support.boot import CASES, MENU_CASES, image, live, refusal_of, unpack
-from tests.support.grub_oracle import judge, observe, snapshot
+from tests.support.boot_tools import let_time_pass
+from tests.support.grub_oracle import judge, observe, others, snapshot
 
 REFUSALS = {
     "el9-image-boot-not-mounted": "unsupported_bootloader",
@@ -21,6 +23,9 @@ REFUSALS = {
 MENU_REFUSALS = {
     "bootc-composefs-deployment-staged": ("deployment_staged", "/run/composefs/staged-deployment"),
     "debian-disk-key-bound-to-pcr8": ("sealed_boot", "PCR 8"),
+    "debian-fixed-default-in-a-script-named-linux": ("default_entry_custom", "/etc/grub.d/09_linux_rt"),
+    "debian-image-redirect-names-another-file-system": ("unsupported_bootloader", "cccc-0007"),
+    "ubuntu-default-counts-the-firmware-entry": ("default_entry_custom", "/etc/grub.d/40_custom"),
     "debian-signed-menu": ("sealed_boot", "/boot/grub/grub.cfg.sig"),
     "ubuntu-kernel-from-the-host": ("unsupported_bootloader", "was not started from /boot/grub/grub.cfg"),
     "ubuntu-started-by-refind": ("unsupported_bootloader", "was not started from /boot/grub/grub.cfg"),
@@ -28,6 +33,7 @@ MENU_REFUSALS = {
 # Where it is not /boot/grub2/grub.cfg.
 MENU_THAT_BOOTS = {
     "debian-zfs-generator-names-another-root": "boot/grub/grub.cfg",
+    "ubuntu-undo-after-a-new-kernel-and-a-purged-drop-in": "boot/grub/grub.cfg",
     "ubuntu-redirect-stays-on-efi-partition": "efi/EFI/ubuntu/grub/grub.cfg",
 }
 
@@ -97,5 +103,32 @@ def test_menu_that_boots_gains_the_words_and_loses_none(name, tmp_path):
 @pytest.mark.parametrize("name", [name for name, case in MENU_CASES.items() if case.expect == "refused"])
 def test_menu_that_would_not_boot_with_the_words_is_refused(name, tmp_path):
     root, (code, named) = unpack(name, tmp_path), MENU_REFUSALS[name]
-    refusal = refusal_of(root, lambda: edit_arguments(live(root), MENU_CASES[name].args, []))
+    target = image if "image" in name else live
+    refusal = refusal_of(root, lambda: edit_arguments(target(root), MENU_CASES[name].args, []))
     assert (refusal.code, named in str(refusal)) == (code, True)
+
+
+def lines_of(root):
+    """What the oracle sees, and the kernel lines of each menu."""
+    menus = {path.name: re.findall(r"(?m)^\s*linux\w* (.*)", path.read_text()) for path in root.rglob("grub.cfg")}
+    in_menus = {f"{name} {number}": line.split() for name in menus for number, line in enumerate(menus[name])}
+    return observe(root).lines | in_menus
+
+
+@pytest.mark.parametrize("name", [name for name, case in (CASES | MENU_CASES).items() if "later.sh" in case.files])
+def test_after_other_peoples_work_only_our_words_differ_and_after_the_undo_nothing(name, tmp_path):
+    case = (CASES | MENU_CASES)[name]
+    root, twin = (unpack(name, tmp_path / each) for each in ("host", "twin"))
+    target = live(root) if "proc/cmdline" in case.files else image(root)
+    for script in case.files["later.sh"].split("# again\n"):
+        let_time_pass(tmp_path)
+        assert edit_arguments(target, case.args, []).changed
+        let_time_pass(tmp_path)
+        for tree in (root, twin):
+            subprocess.run(["bash", "-ec", script], cwd=tree, check=True)
+    ours, theirs = ({key: others(words, case.args) for key, words in lines_of(tree).items()} for tree in (root, twin))
+    assert ours == theirs
+    assert set(case.args) <= set(observe(root).lines["generated"])
+
+    assert revert_arguments(target).notes == []
+    assert snapshot(root) == snapshot(twin)

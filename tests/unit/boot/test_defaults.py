@@ -4,6 +4,7 @@ import os
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor import edit_arguments, revert_arguments
+from ansible_collections.timekeeping.linux.plugins.module_utils._boot.quoting import with_quote
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import Refusal
 
 from tests.support import grub_oracle
@@ -16,8 +17,9 @@ L, D = grub_oracle.CMDLINE_VARIABLES
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        (f'{L}=""\n', f'{L}="clocksource=tsc"\n'),
-        (f"{L}=\n", f'{L}="clocksource=tsc"\n'),
+        (f'{L}=""\n', f'{L}=""\n{D}="clocksource=tsc"\n'),  # a first word there would wake grubby
+        (f'{L}=\n{D}=""\n', f'{L}=\n{D}="clocksource=tsc"\n'),
+        (f"{D}=\n", f'{D}="clocksource=tsc"\n'),
         (f"{L}=quiet\n", f'{L}="quiet clocksource=tsc"\n'),
         (f"{L}='a clocksource=xen b'", f"{L}='a clocksource=tsc b'"),
         (f'export {L}="a" # "b"\n', f'export {L}="a clocksource=tsc" # "b"\n'),
@@ -29,7 +31,7 @@ L, D = grub_oracle.CMDLINE_VARIABLES
         (f'{L}="a ds=nocloud;s=x"\n', f'{L}="a clocksource=tsc ds=nocloud;s=x"\n'),
         (f'{L}="a\n b"\n', f'{L}="a clocksource=tsc\n b"\n'),
         (f'{D}="a"\n', f'{D}="a clocksource=tsc"\n'),
-        ("GRUB_TIMEOUT=1", f'GRUB_TIMEOUT=1\n{L}="clocksource=tsc"\n'),
+        ("GRUB_TIMEOUT=1", f'GRUB_TIMEOUT=1\n{D}="clocksource=tsc"\n'),
         (f'# caf\udce9\n{L}="a=\udcff"\n', f'# caf\udce9\n{L}="a=\udcff clocksource=tsc"\n'),
     ],
 )
@@ -91,7 +93,7 @@ def test_file_that_cannot_work_is_refused(family, defaults, code, named, tmp_pat
     with pytest.raises(Refusal) as refusal:
         edit_arguments(image(tmp_path), TSC, [])
     assert (refusal.value.code, snapshot(tmp_path)) == (code, before)
-    assert named in str(refusal.value)
+    assert named in with_quote(refusal.value)
 
 
 @pytest.mark.parametrize("script", ["no-such-command\n", f"{L}='a=\"b'\n", f"{D}='a \\'\n"])

@@ -21,7 +21,7 @@ SYSTEMD_BOOT = {"boot/loader/loader.conf": "", "boot/loader/entries/a.conf": "li
         ({**DEBIAN, "etc/zipl.conf": ""}, "zipl"),
         ({**DEBIAN, "ostree/deploy/x": ""}, "rpm-ostree kargs"),
         ({"etc/os-release": "ID=flatcar\n"}, "Flatcar"),
-        ({"etc/os-release": "ID=gentoo\n", DEFAULTS: ""}, "GRUB as gentoo.*grub-mkconfig"),
+        ({"etc/os-release": "ID=photon\n", DEFAULTS: ""}, "GRUB as photon(?!.*mkconfig)"),
         ({"etc/os-release": "ID=xenenterprise\nID_LIKE=rhel\n"}, "xen-cmdline --set-dom0"),
         ({"etc/os-release": RELEASES["redhat"], "boot/grub/grub.cfg": "", DEFAULTS: ""}, "not generated from"),
         ({"etc/os-release": "ID=mariner\n", "boot/grub2/grub.cfg": "menuentry a { linux /k; }"}, "not generated from"),

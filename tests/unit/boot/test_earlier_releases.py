@@ -1,9 +1,10 @@
-"""What 1.0.0 and 1.1.0 stored still opens, is left alone and is undone.
+"""What 1.0.0, 1.1.0 and 2.0.0 stored still opens, is left alone and is undone.
 
 Each fixture holds the files that its release wrote when it ran EDITS on the host that `make` builds.
 """
 
 import json
+import re
 import shutil
 
 import pytest
@@ -12,13 +13,14 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._boot.editor imp
 from tests.support.boot import DEFAULTS, DROP_IN, RECORD, TESTS, TSC, Host, Proxmox, image, live, replace, unpack
 from tests.support.grub_oracle import observe, snapshot
 
-FORMATS = {"first_release": 1, "second_release": 2}
+FORMATS = {"first_release": 1, "second_release": 2, "third_release": 2}
 MENU_ONLY = "debian-rival-only-in-menu"
+NOW_REFUSED = "debian-fixed-default-in-a-script-named-linux"
 FIXTURES = [
     (release, path.name)
     for release in FORMATS
     for path in sorted(TESTS.glob(f"fixtures/{release}/boot/*"))
-    if path.name != MENU_ONLY
+    if path.name not in (MENU_ONLY, NOW_REFUSED)
 ]
 EDITS = [(TSC, ["notsc"]), (["nosmt"], [])]
 HOSTS = {
@@ -82,3 +84,29 @@ def test_word_that_the_second_release_moved_from_the_menu_into_the_defaults_come
     root, target, __ = as_left_by("second_release", MENU_ONLY, tmp_path)
     assert revert_arguments(target).after == ["root=/dev/vda1", "ro", "notsc", "quiet"]
     assert (observe(root).lines["generated"], (root / RECORD).exists()) == (["notsc", "quiet"], False)
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"),
+    [(NOW_REFUSED, "boot/grub/grub.cfg"), ("el8-snapshot-entry-made-by-boom", "boot/loader/entries/*-1a2b3c4-*")],
+)
+def test_entry_that_is_no_longer_edited_is_still_restored(name, entry, tmp_path):
+    root, target, original = as_left_by("third_release", name, tmp_path)
+    assert re.search(r"(isolcpus=1|vg/before) clocksource=tsc", next(root.glob(entry)).read_text())
+    assert revert_arguments(target).notes == []
+    assert snapshot(root) == original
+
+
+@pytest.mark.parametrize("release", FORMATS)
+def test_undone_whole_after_a_new_kernel_reset_defaults_and_a_second_run(release, tmp_path):
+    root, target, original = as_left_by(release, "debian-with-rivals", tmp_path)
+    replace(root / "boot/grub/grub.cfg", "/vmlinuz ", "/vmlinuz-2 ")
+    (root / DROP_IN).unlink()
+    assert edit_arguments(target, *EDITS[0]).changed
+    assert revert_arguments(target).notes == []
+    replace(root / "boot/grub/grub.cfg", "/vmlinuz-2 ", "/vmlinuz ")
+    assert words_of(snapshot(root)) == words_of(original)
+
+
+def words_of(files):
+    return {name: content.split() for name, (__, content) in files.items()}

@@ -111,5 +111,5 @@ def test_snapshot_entries_are_left_alone_and_named_if_they_keep_the_words(tmp_pa
     replace(host.menu, history.format("quiet"), history.format(" ".join(TSC)))
     write(host.menu.parent, {"grub-btrfs.cfg": history.format("tsc=reliable")})
     in_menu, beside = revert_arguments(live(host.root)).notes
-    assert "grub.cfg, the first of them 'Monday', keep clocksource=tsc tsc=reliable" in in_menu
-    assert "grub-btrfs.cfg, the first of them 'Monday', keep tsc=reliable" in beside
+    assert in_menu.startswith("These entries keep clocksource=tsc tsc=reliable: /boot/grub/grub.cfg, line 8.")
+    assert beside.startswith("These entries keep tsc=reliable: /boot/grub/grub-btrfs.cfg, line 2.")

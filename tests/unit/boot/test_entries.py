@@ -52,11 +52,21 @@ def test_kernelopts_left_by_an_upgrade_does_not_stand_in_for_the_cmdline_file(tm
     assert (root / CMDLINE).read_text() == "root=/x $tuned_params clocksource=tsc tsc=reliable\n"
 
 
-def test_cmdline_file_stays_newer_than_the_defaults(tmp_path):
-    root = write(unpack("el9-bls", tmp_path), {CMDLINE: "root=/x clocksource=tsc tsc=reliable\n"})
-    os.utime(root / CMDLINE, (1, 1))
+@pytest.mark.parametrize("line", ["root=/x", "root=/x clocksource=tsc tsc=reliable"])
+@pytest.mark.parametrize(("age", "is_older"), [(1, True), (2, False), (3, False), (None, True)])
+def test_cmdline_file_and_defaults_keep_the_order_of_their_times(line, age, is_older, tmp_path):
+    """The generator refreshes a missing file as it does an older one."""
+    root = write(unpack("el9-bls", tmp_path), {CMDLINE: f"{line}\n"})
+    os.utime(root / DEFAULTS, (2, 2))
+    if age is None:
+        (root / CMDLINE).unlink()
+    else:
+        os.utime(root / CMDLINE, (age, age))
     edit_arguments(image(root), TSC, [])
-    assert (root / CMDLINE).stat().st_mtime_ns >= (root / DEFAULTS).stat().st_mtime_ns
+    assert (int((root / CMDLINE).stat().st_mtime) < int((root / DEFAULTS).stat().st_mtime)) == is_older
+    revert_arguments(image(root))
+    if age is not None:
+        assert (int((root / CMDLINE).stat().st_mtime) < int((root / DEFAULTS).stat().st_mtime)) == is_older
 
 
 def test_words_go_before_what_ends_grubs_line(tmp_path):
@@ -68,8 +78,8 @@ def test_words_go_before_what_ends_grubs_line(tmp_path):
 
 def test_entries_on_both_boot_partitions(tmp_path):
     other = "efi/loader/entries/b.conf"
-    root = write(tmp_path, {**SYSTEMD_BOOT, other: "linux /k\noptions root=/y\n"})
-    assert edit_arguments(image(root), TSC, []).after == ["root=/y", *TSC]
+    root = write(tmp_path, {**SYSTEMD_BOOT, other: "linux /k\noptions root=/x ro\n"})
+    assert edit_arguments(image(root), TSC, []).after == ["root=/x", "ro", *TSC]
     assert all("clocksource=tsc" in (root / name).read_text() for name in (ENTRY, other))
 
 
@@ -153,3 +163,10 @@ def test_variable_that_the_menu_sets_counts_in_an_entry(tmp_path):
     root = write(unpack("el8-kernelopts", tmp_path), {"boot/grub2/grub.cfg": 'set tuned_params="notsc"\nblscfg\n'})
     with pytest.raises(Refusal, match="keep notsc"):
         edit_arguments(image(root), TSC, ["notsc"])
+
+
+def test_grubenv_with_windows_line_endings_is_refused_for_that(tmp_path):
+    root = unpack("el8-grubenv-saved-by-an-editor", tmp_path)
+    replace(root / "boot/grub2/grubenv", "\n", "\r\n")
+    with pytest.raises(Refusal, match="Unix line ending"):
+        edit_arguments(image(root), TSC, [])

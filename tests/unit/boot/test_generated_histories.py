@@ -27,7 +27,7 @@ def make(kind, directory):
     return write(directory, {"boot/loader/loader.conf": "", **entry})
 
 
-@pytest.mark.parametrize("seed", [0, 1, 10, 30])
+@pytest.mark.parametrize("seed", [0, 1, 10, 28, 30, 56, 111])
 @pytest.mark.parametrize("kind", ["debian", "redhat", "suse", "systemd-boot"])
 def test_every_order_of_undo_ends_at_the_original_words(kind, seed, tmp_path):
     rng = random.Random(f"{kind} {seed}")

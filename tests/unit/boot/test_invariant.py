@@ -40,8 +40,8 @@ def some_words(rng, pool=WORDS):
     return " ".join(rng.choices(pool, k=rng.randint(0, 4)))
 
 
-def arguments(rng, usual):
-    words = [rng.choice(ROOTS), "ro", usual if rng.random() < 0.5 else some_words(rng, WORDS + QUOTED)]
+def arguments(rng, usual, roots=ROOTS):
+    words = [rng.choice(roots), "ro", usual if rng.random() < 0.5 else some_words(rng, WORDS + QUOTED)]
     return rng.choice([" ", "  ", "\t"]).join(words) + rng.choice(["", "", " ", " -- notsc"])
 
 
@@ -63,7 +63,8 @@ def make(kind, rng, root):
         boots = {f"boot/{'grub' if kind == 'debian' else 'grub2'}/grub.cfg": menu(rng, always, normally)}
     else:
         entry = "version {0}\nlinux /k{0}\noptions {1}\n"
-        boots = {f"boot/loader/entries/k-{n}.conf": entry.format(n, arguments(rng, always)) for n in (3, 2, 1)}
+        roots = [rng.choice(ROOTS)]  # an entry with another root is another system's
+        boots = {f"boot/loader/entries/k-{n}.conf": entry.format(n, arguments(rng, always, roots)) for n in (3, 2, 1)}
         files |= {"etc/kernel/cmdline": f"root=/x {some_words(rng)}\n"} if rng.random() < 0.5 else {}
         files |= {"boot/grub2/grub.cfg": "blscfg\n"} if kind == "grub-bls" else {"boot/loader/loader.conf": ""}
     write(root, files | boots)

@@ -249,16 +249,6 @@ def test_check_mode_tells_which_words_are_ours(family, tmp_path):
     assert revert_arguments(live(host.root, check_mode=True), ["clocksource", "tsc"]).after == [*original, "nosmt"]
 
 
-def test_words_in_files_of_a_former_bootloader_are_named(tmp_path):
-    root = unpack("el9-bls", tmp_path)
-    edit_arguments(image(root), TSC, [])
-    replace(root / DEFAULTS, "GRUB_ENABLE_BLSCFG=true", "GRUB_ENABLE_BLSCFG=false")
-    write(root, {"boot/grub2/grub.cfg": "menuentry a {\nlinux /k root=/x clocksource=tsc tsc=reliable\n}\n"})
-    result = revert_arguments(image(root))
-    assert [word for word in result.after if word in TSC] == []
-    assert result.notes[0].startswith("/etc/kernel/cmdline keeps clocksource=tsc tsc=reliable.")
-
-
 def test_an_undo_by_id_waits_for_that_run_if_it_is_still_at_work(tmp_path, monkeypatch):
     host = Host(tmp_path)
     original, planning, may_go_on = host.boots(), threading.Event(), threading.Event()

@@ -66,7 +66,7 @@ def test_a_plan_is_carried_out_once_wherever_its_first_run_dies(new_host, tmp_pa
     [
         (NOW, lambda host: host.write_override("acpi_pm"), "was on hpet when the plan was made, and is now on acpi_pm"),
         (NOW, lambda host: host.write_override("tsc"), "is now on tsc"),
-        (FIX, lambda host: replace(host.directory / ENTRY, " ro", " ro quiet"), f"The diff of .*{ENTRY} is no"),
+        (FIX, lambda host: replace(host.directory / ENTRY, " ro", " ro nohpet"), f"The diff of .*{ENTRY} is no"),
         (FIX, lambda host: (host.directory / "sys/devices/system/cpu/online").write_text("0"), "other actions"),
     ],
     ids=["source", "switched by hand", "diff", "actions"],

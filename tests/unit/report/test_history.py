@@ -13,12 +13,14 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.baseline
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.history import History
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import for_comparison
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.plan_file import load_plan
 
 from tests.support.controller import REPOSITORY
-from tests.support.planned import plan_of
+from tests.support.planned import plan_of, planned_fleet
 from tests.support.recorded import publish, registered, report_of, result
 
 OLDER = REPOSITORY / "tests/fixtures/second_release/reports"
+THIRD_RELEASE = REPOSITORY / "tests/fixtures/third_release/reports"
 
 
 @pytest.fixture(autouse=True)
@@ -152,7 +154,7 @@ def test_an_older_report_is_cleaned_when_it_is_kept(tmp_path):
     assert [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()] == []
     [page] = tmp_path.glob("history/*-plan-*/report.html")
     now = json.loads(page.with_name("report.json").read_text())
-    assert ("rd.iscsi.password=&lt;hidden&gt;" in page.read_text(), stat.S_IMODE(page.stat().st_mode)) == (True, 0o600)
+    assert ("other arguments hidden" in page.read_text(), stat.S_IMODE(page.stat().st_mode)) == (True, 0o600)
     assert [now[key] for key in ("generated_at", "summary")] == [earlier[key] for key in ("generated_at", "summary")]
     assert (now["hosts"]["live"], now["rollout"]) == (earlier["hosts"]["live"], earlier["rollout"] | {"command": None})
 
@@ -171,4 +173,68 @@ def test_an_older_report_is_cleaned_wherever_it_quotes_a_boot_line(tmp_path):
     host["result"]["diff"].append({"path": "/etc/systemd/system/ours.service", "before": "", "after": "Type=oneshot"})
     (tmp_path / "old.json").write_text(json.dumps(document))
     text = json.dumps([host.entry() for host in json_file.load(str(tmp_path / "old.json"), "file to merge").hosts])
-    assert ("hunter2" in text, text.count("netroot=<hidden>"), "Type=oneshot" in text) == (False, 5, True)
+    assert ("hunter2" in text, text.count("<hidden>"), "Type=oneshot" in text) == (False, 5, True)
+
+
+def as_the_third_release_left_it(dest):
+    """An audit in the history, and a plan both there and at the top."""
+    for name in ("audit.json", "plan.json"):
+        run = json.loads((THIRD_RELEASE / name).read_text())["run"]
+        (dest / "history" / run).mkdir(parents=True)
+        for directory in (dest / "history" / run, dest):
+            shutil.copy(THIRD_RELEASE / name, directory / "report.json")
+            (directory / "report.html").write_text("hunter2")
+    status = (dest / "report.json").stat()
+    index = {"newest": run, "written": [status.st_size, status.st_mtime_ns], "is_kept": True}
+    (dest / "history/index.json").write_text(json.dumps(index | {"lists": [], "last_audits": {}, "gone": []}))
+    return dest / "history" / run / "report.json"
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_every_report_that_the_third_release_stored_is_cleaned(has_index, tmp_path):
+    planned = as_the_third_release_left_it(tmp_path)
+    earlier = json.loads(planned.read_text())
+    assert load_plan(str(planned), "remediate", earlier["hosts"]).batches == earlier["rollout"]["batches"]
+    if not has_index:
+        (tmp_path / "history/index.json").unlink()
+    History(Invocation(dest=str(tmp_path)))
+
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()] == []
+    now = json.loads(planned.read_text())
+    assert (now["hosts"].keys(), now["summary"]) == (earlier["hosts"].keys(), earlier["summary"])
+    assert now["hosts"]["live"]["result"] == earlier["hosts"]["live"]["result"]
+    diff = {file["path"]: file["after"] for file in now["hosts"]["grub"]["result"]["diff"]}
+    assert diff["/etc/default/grub.d/zz-timekeeping.cfg"].startswith("clocksource=tsc tsc=reliable\n")
+    with pytest.raises(TimekeepingError, match="has since been cleaned"):
+        load_plan(str(planned), "remediate", earlier["hosts"])
+
+
+def test_a_report_of_this_release_is_not_written_again(tmp_path):
+    dest = tmp_path / "reports"
+    publish(plan_of(planned_fleet(tmp_path / "hosts", 5)), dest)
+    (dest / "history/index.json").unlink()
+    written = {path: path.stat().st_mtime_ns for path in dest.rglob("report.*")}
+    History(Invocation(dest=str(dest)))
+    assert {path: path.stat().st_mtime_ns for path in dest.rglob("report.*")} == written
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "GRUB would reject the ' in the arguments that /etc/default/grub gives it: a 'hunter2\nClose the quote.",
+        "It would stop at its defaults, since the shell exited with 127: hunter2: not found\nFix /etc/default/grub.",
+        "The default entry of /boot/a has hunter2, and would get hunter2, which differs in other arguments too.",
+        "The default entry in /boot/a has hunter2, which /etc/default/grub does not give, so it is refused.",
+        "It was not started from /boot/a: no entry gives its command line, ro hunter2\nThe provider supplies it.",
+        "`ostree admin instutil set-kargs` failed. It exited with 1: --append=hunter2\nFix that, and try again.",
+        "ostree was to give the next deployment hunter2 and change nothing else. Look at `ostree admin status`.",
+        "The entry 'hunter2' of /boot/grub/grub.cfg would lack tsc=reliable.",
+    ],
+)
+def test_each_message_that_quoted_a_boot_line_keeps_its_start_and_its_end(message, tmp_path):
+    document = json.loads((OLDER / "plan.json").read_text())
+    document["hosts"]["live"]["result"]["reason"] = message
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    hosts = {host.name: host for host in json_file.load(str(tmp_path / "old.json"), "file to merge").hosts}
+    reason = hosts["live"].result.reason
+    assert ("hunter2" in reason, reason[:10], reason[-10:]) == (False, message[:10], message[-10:])

@@ -141,7 +141,12 @@ def test_a_refusal_in_a_plan_of_the_first_release_is_heeded():
 @pytest.mark.parametrize("name", ["audit.json", "plan.json"])
 def test_a_report_of_the_second_release_merges_whole(name):
     text = (SECOND_RELEASE / name).read_text()
-    earlier = json.loads(text.replace("=/dev/vda1", "=<hidden>").replace("=hunter2", "=<hidden>"))
+    earlier = json.loads(text)
+    for host in earlier["hosts"].values():
+        for file in (host["result"] or {}).get("diff", ()):
+            others = 4 if file["path"] == "/etc/kernel/cmdline" else 9  # an entry's other words count too
+            count = f"# {others} other arguments hidden\n"
+            file.update(before=count, after=f"clocksource=tsc tsc=reliable\n{count}")
     now = json.loads("".join(json_file.render(merged(SECOND_RELEASE / name))))
     assert (now["hosts"], now["totals"]) == (earlier["hosts"], earlier["totals"])
     # That release called the time right without a look at its offset.

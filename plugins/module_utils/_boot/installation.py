@@ -1,0 +1,86 @@
+"""Tells this installation's entry files from those of a snapshot, or of another system that shares /boot."""
+
+import re
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set
+
+from .._host.cmdline import value_of
+from . import entry_order, mounts, running
+from .system import System
+from .words import with_keys
+
+
+class RootFileSystem(NamedTuple):
+    device: str  # as in UUID=1234 or /dev/sda2
+    subvolume: str  # of btrfs; empty for the default one
+
+    @property
+    def notation(self) -> str:
+        """Two names in different notations may be those of one device."""
+        return self.device.partition("=")[0] if "=" in self.device else "path"
+
+
+def own_entries(
+    system: System, entries: Dict[str, str], arguments: Dict[str, List[str]], default: str, sources: Sequence[List[str]]
+) -> List[str]:
+    """The names of those `entries` that boot this installation.
+
+    `arguments` has what each gives the kernel, and `sources` the lines from which this system makes new entries.
+    """
+    # boom names a snapshot's entry by a hash of its text, so an edit would also break its hold on the entry.
+    names = [name for name, text in entries.items() if not re.search(r"(?m)^#OsIdentifier:", text)]
+    roots = {name: root_of(system, arguments[name]) for name in names}
+    ours = _own_roots(system, sources)
+    if ours.isdisjoint(roots.values()):  # nothing else tells them apart
+        if default not in names:
+            return names
+        ours = {roots[default]}
+    elif not _is_comparable(roots.get(default), ours):
+        ours.add(roots.get(default))
+    return [name for name in names if roots[name] is None or roots[name] in ours]
+
+
+def of_other_machines(system: System, entries: Dict[str, str]) -> List[str]:
+    """Entries with another machine id on a shared EFI partition. If none has ours, they came with the image."""
+    ours = system.root.text("etc/machine-id")
+    ids = {name: entry_order.field(text, "machine-id") for name, text in entries.items()}
+    return [name for name, found in ids.items() if found not in ("", ours)] if ours and ours in ids.values() else []
+
+
+def root_of(system: System, words: Sequence[str]) -> Optional[RootFileSystem]:
+    """What a kernel with these arguments mounts as its root. None if they do not say."""
+    devices = with_keys(words, {"root"})
+    flags = with_keys(words, {"rootflags"})
+    return _named(system, value_of(devices[-1]), value_of("".join(flags[-1:]))) if devices else None
+
+
+def _own_roots(system: System, sources: Sequence[List[str]]) -> Set[Optional[RootFileSystem]]:
+    booted = running.running_words(system.root) if system.live else []
+    roots = {root_of(system, words) for words in (booted, *sources)} - {None}
+    device = mounts.fstab(system.root).get("/")
+    if device:
+        roots.add(_named(system, device, mounts.fstab_options(system.root).get("/", "")))
+    return roots
+
+
+def _is_comparable(root: Optional[RootFileSystem], others: Set[Optional[RootFileSystem]]) -> bool:
+    """Whether a root that is none of `others` is thereby known to be another file system."""
+    return root is not None and any(other and other.notation == root.notation for other in others)
+
+
+def _named(system: System, device: str, options: str) -> RootFileSystem:
+    subvolume = re.search(r"(?:^|,)subvol=/?([^,]*)", options)
+    return RootFileSystem(_one_spelling(system, device), subvolume.group(1) if subvolume else "")
+
+
+def _one_spelling(system: System, device: str) -> str:
+    """A running host says which device a name means. In an image, only the spellings of one name can be joined."""
+    path = mounts.device_file(device)
+    if system.live and system.root.exists(path):
+        return "/" + system.root.path(path)[len(system.root.directory) :].lstrip("/")
+    link = re.fullmatch(r"dev/disk/by-(\w+)/(.*)", path)
+    if link:
+        return f"{link.group(1)}={link.group(2)}".upper()
+    volume = re.fullmatch(r"dev/(?!mapper/)([^/]+)/([^/]+)", path)
+    if volume:  # the device mapper doubles each dash in the names of a volume group and its volume
+        return "/dev/mapper/" + "-".join(name.replace("-", "--") for name in volume.groups())
+    return device

@@ -1,0 +1,59 @@
+"""Chooses the change by which a line is undone: its own, or that of the defaults if it was made from them since."""
+
+from typing import AbstractSet, List, NamedTuple, Optional, Sequence
+
+from .words import WordChange, canonical, key, without_keys
+
+# The generator works these out by itself, and writes them first.
+GENERATED_KEYS = frozenset({"placeholder", "root", "ro", "rw", "rootflags", "bootfs", "rpool"})
+_RECOVERY_WORDS = ("single", "recovery", "nomodeset", "dis_ucode_ldr")  # it adds these to a recovery entry
+
+
+class DefaultsChange(NamedTuple):
+    """What one run means for the words that the generator takes from the defaults."""
+
+    recorded: WordChange  # as the run found them and left them
+    present: WordChange  # as they are now, without the run and with it
+
+
+def undone_line(
+    words: List[str],
+    keys: AbstractSet[str],
+    own: Optional[WordChange],
+    defaults: Optional[DefaultsChange],
+    is_regenerated: bool = False,
+) -> List[str]:
+    """`words` without one run's edit of `keys`.
+
+    `own` is what the run did to this line, or to the one that it was copied from. `is_regenerated` says that the
+    generator is known to have written the line since.
+    """
+    if defaults is None:
+        return own.undo_unless_overwritten(words, keys) if own else words
+    if own is not None and not is_regenerated and not _has_caught_up(words, keys, own, defaults):
+        return own.undo_unless_overwritten(words, keys)
+    change = defaults.present if is_made_from(words, defaults.present.after) else defaults.recorded
+    first = next((at for at, word in enumerate(words) if key(word) not in GENERATED_KEYS - keys), len(words))
+    return words[:first] + change.undo_unless_overwritten(words[first:], keys)
+
+
+def is_made_from(line: Sequence[str], defaults: Sequence[str]) -> bool:
+    """Whether the line has the words that the generator writes from those of the defaults, and no others."""
+    return _given(line) == _given(defaults)
+
+
+def _has_caught_up(words: List[str], keys: AbstractSet[str], own: WordChange, defaults: DefaultsChange) -> bool:
+    """Whether a line that differed from the defaults after the run has taken their words since."""
+    line_then = _given(without_keys(own.after, keys))
+    defaults_then = _given(without_keys(defaults.recorded.after, keys))
+    if line_then == defaults_then:
+        return False
+    were_waiting = set(defaults_then) - set(line_then)
+    return is_made_from(words, defaults.present.after) or (bool(were_waiting) and were_waiting <= set(_given(words)))
+
+
+def _given(words: Sequence[str]) -> List[str]:
+    """The words that come from the defaults, in a form that can be compared. Variables are the generator's too."""
+    is_recovery = "single" in words or "recovery" in words
+    given = [word for word in words if not (is_recovery and word in _RECOVERY_WORDS) and not word.startswith("$")]
+    return sorted(canonical(word) for word in given if key(word) not in GENERATED_KEYS)

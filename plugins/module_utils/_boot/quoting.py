@@ -1,0 +1,28 @@
+"""Errors that quote a host's files or programs. A quote can hold a password, so it is kept out of the message.
+
+Only `kernel_args` shows it. Whoever else reports such an error leaks nothing by doing so.
+"""
+
+from .._errors import Refusal, TimekeepingError
+
+
+class QuotingError(TimekeepingError):
+    def __init__(self, message: str, code: str, quote: str) -> None:
+        super().__init__(message, code)
+        self.quote = quote  # a sentence that follows the message
+
+
+class QuotingRefusal(QuotingError, Refusal):
+    pass
+
+
+def with_quote(error: TimekeepingError) -> str:
+    """The message, and then its quote if it has one."""
+    return f"{error}\n{error.quote}".strip() if isinstance(error, QuotingError) else str(error)
+
+
+def reworded(error: Exception, message: str, code: str) -> TimekeepingError:
+    """A failure with another message, and with the quote of `error`."""
+    if isinstance(error, QuotingError):
+        return QuotingError(message, code, error.quote)
+    return TimekeepingError(message, code)
