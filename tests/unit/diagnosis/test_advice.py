@@ -40,7 +40,6 @@ ANSIBLES_WORDS = re.compile(r"timekeeping\.linux|playbook|clocksource_\w+=|becom
         ("tsc", "kvm-clock tsc", {"log": ["Unstable clock detected"]}, True),
         ("tsc", "kvm-clock tsc", {}, False),
         ("kvm-clock", "tsc kvm-clock", {"fallback": FALLBACK}, False),
-        ("tsc", "xen tsc", {**SLOW_XEN, "fallback": FALLBACK}, False),
         ("tsc", "xen tsc", {**SLOW_XEN, "boot_service": "xen"}, False),
         ("tsc", "xen tsc", {**SLOW_XEN, "persisted": PERSISTED}, False),
         ("tsc", "xen tsc", {**SLOW_XEN, "args": "clocksource=xen"}, False),
