@@ -41,7 +41,10 @@ report:
     type: path
     default: ./clock-report
   clocksource_report_baseline:
-    description: An earlier C(report.json) to compare with. The report's own stands for each host's last audit.
+    description:
+      - An earlier C(report.json) to compare with. The report's own stands for each host's last audit, and is the
+        default of an audit.
+      - An empty value turns the comparison off.
     type: path
   clocksource_report_group_by:
     description: Host variables to total the report by, beside the inventory's groups.

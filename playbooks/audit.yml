@@ -10,7 +10,7 @@
   module_defaults:
     timekeeping.linux.clocksource_report:
       dest: "{{ clocksource_report_dir | default('./clock-report') }}"
-      baseline: "{{ clocksource_report_baseline | default('') }}"
+      baseline: "{{ (clocksource_report_baseline or '') if clocksource_report_baseline is defined else omit }}"
       merge: "{{ clocksource_report_merge | default([]) }}"
       group_by: "{{ clocksource_report_group_by | default([]) }}"
   tasks:

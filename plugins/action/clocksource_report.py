@@ -2,23 +2,24 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from ansible import constants
+from ansible import constants, context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._display.text import TIME_FORMAT
+from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._storage.lock import locked
 from ..module_utils._storage.scratch import DISK_FULL
 from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
-from ..plugin_utils._report.baseline import read_baseline, to_compare
+from ..plugin_utils._report.baseline import own_report, read_baseline, to_compare
+from ..plugin_utils._report.carried import connection_words, given_precautions
 from ..plugin_utils._report.collect import NOT_GATHERED
-from ..plugin_utils._report.commands import Invocation, checkout_launcher
+from ..plugin_utils._report.commands import Invocation
 from ..plugin_utils._report.group_by import parse_names
 from ..plugin_utils._report.history import History
 from ..plugin_utils._report.model import Baseline, Report
@@ -26,7 +27,9 @@ from ..plugin_utils._report.packing import for_comparison, packed
 from ..plugin_utils._report.play import read_hosts
 from ..plugin_utils._report.runs import kind_of
 from ..plugin_utils._report.saved import read_saved_hosts
+from ..plugin_utils._report.shell import checkout_launcher
 from ..plugin_utils._status import failed_task
+from ..plugin_utils._variables import print_warning
 
 PATIENCE_S = 3600.0  # several runs may wait, each for a merge of minutes
 OUT_OF_MEMORY = (
@@ -64,16 +67,14 @@ class ActionModule(ActionBase):
             host for path in options["merge"] or () for host in json_file.load(path, "file to merge", packed).hosts
         ]
         asked = {*names, *(host.name for host in merged)}
-        invocation = _invocation(dest, task_vars, bool(merged or options["saved"] or options["saved_logs"]))
-        history, baseline, baseline_note = History(invocation), None, ""
-        if options["baseline"]:
-            keep = packed if options["validate_only"] else for_comparison
-            baseline = read_baseline(options["baseline"], dest, history, asked, keep)
+        reads_files = bool(merged or options["saved"] or options["saved_logs"])
+        invocation = _invocation(dest, task_vars, self._task.get_variable_manager().extra_vars, reads_files)
+        history = History(invocation)
         if options["validate_only"]:
-            return {"baseline_copy": _copy_for_this_run(baseline)} if baseline else {}
-        if options["baseline"]:
-            is_limited = task_vars.get("ansible_limit") or options["hosts"]
-            baseline, baseline_note = to_compare(baseline, set(inventory if is_limited else ()) - asked)
+            return _validate_baseline(options["baseline"], dest, history, asked)
+        # Files that are merged are meant to hold the whole inventory, so a host that they lack is missing.
+        is_limited = task_vars.get("ansible_limit") or options["hosts"] or not merged
+        baseline, baseline_note = _baseline(options, dest, history, asked, inventory if is_limited else ())
 
         now, rollout = datetime.now(timezone.utc).strftime(TIME_FORMAT), options["rollout"]
         run = rollout.pop("run", None) if rollout else None
@@ -93,6 +94,34 @@ class ActionModule(ActionBase):
         return {"summary": report.summary, "dest": dest, "paths": paths, "ansible_stats": stats}
 
 
+def _baseline(
+    options: Mapping[str, Any], dest: str, history: History, asked: set[str], others: Collection[str]
+) -> tuple[Baseline | None, str]:
+    """Returns what to compare with, and a note on it. Of the `others`, a host that was not `asked` is not missing."""
+    path = options["baseline"]
+    if path is None and not options["rollout"]:  # a rollout has its own before and after
+        path = own_report(dest)
+    if not path:
+        return None, ""
+    baseline, warnings = read_baseline(path, dest, history, asked, for_comparison)
+    _print_warnings(warnings)
+    baseline, note = to_compare(baseline, set(others) - asked)
+    return baseline, " ".join([*warnings, note]).strip()
+
+
+def _validate_baseline(path: str | None, dest: str, history: History, asked: set[str]) -> dict[str, Any]:
+    if not path:
+        return {}
+    baseline, warnings = read_baseline(path, dest, history, asked, packed)
+    _print_warnings(warnings)
+    return {"baseline_copy": _copy_for_this_run(baseline)} if baseline else {}
+
+
+def _print_warnings(warnings: list[str]) -> None:
+    for warning in warnings:
+        print_warning(printable(warning))
+
+
 def _copy_for_this_run(baseline: Baseline) -> str:
     parent = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
     try:
@@ -107,9 +136,14 @@ def _copy_for_this_run(baseline: Baseline) -> str:
     return file.name
 
 
-def _invocation(dest: str, task_vars: Mapping[str, Any], merged: bool) -> Invocation:
+def _invocation(dest: str, task_vars: Mapping[str, Any], given: Mapping[str, Any], reads_files: bool) -> Invocation:
+    """`given` are the variables of -e."""
     if task_vars["groups"]["all"]:
         inventories = [f"{source}" for source in task_vars["ansible_inventory_sources"]]
     else:
-        inventories = ["INVENTORY"] if merged else []
-    return Invocation(dest, inventories, checkout_launcher())
+        inventories = ["INVENTORY"] if reads_files else []
+    options = dict(context.CLIARGS)
+    if reads_files and options.get("connection") == "local":  # that is not how the hosts in those files are reached
+        del options["connection"]
+    connection = connection_words(options, given)
+    return Invocation(dest, inventories, checkout_launcher(), connection, given_precautions(given))

@@ -18,6 +18,7 @@ from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain
 from ..module_utils._version import VERSION
 from ..plugin_utils._patterns import pattern_of
+from ..plugin_utils._report.carried import connection_words
 from ..plugin_utils._report.runs import kept_report, name_run
 from ..plugin_utils._role.registered import result_of, time_is_wrong
 from ..plugin_utils._role.variables import SettingsReader
@@ -90,6 +91,8 @@ class ActionModule(ActionBase):
             request.plan["batches"] if request.plan else None,
         )
         progress = replace(progress, run=_name_run(request, progress, batches, results))
+        failures = (progress.planning_failure, conclusion.unverified_failure(results))
+        progress = replace(progress, planning_failure=" ".join(filter(None, failures)))
         runs = progress.state == "running"
         if runs:  # otherwise the report comes next
             Display().display(announce.plan_text(progress, results))
@@ -152,7 +155,8 @@ class ActionModule(ActionBase):
         own = kept_report(os.path.dirname(report_in(self._report_dir())), run)
         plan = request.plan["path"] if request.plan else own
         next_dir = DEFAULT_REPORT_DIR if REPORT_DIR in self._overrides() else self._report_dir()
-        return command_for(request.kind, plan, next_dir, self._variables["ansible_inventory_sources"], context.CLIARGS)
+        connection = connection_words(context.CLIARGS, self._task.get_variable_manager().extra_vars)
+        return command_for(request.kind, plan, next_dir, self._variables["ansible_inventory_sources"], connection)
 
     def _overrides(self) -> set[str]:
         """The variables of the play and of -e."""

@@ -32,10 +32,10 @@ options:
     default: ./clock-report
   baseline:
     description:
-      - An earlier C(report.json). The report then shows what changed. Empty means none.
-      - The one in O(dest) stands for each host's last audit there. If there is none yet, this is a first run, and
-        nothing is compared.
-      - Hosts of the inventory that C(--limit) or O(hosts) leaves out are not compared.
+      - The earlier C(report.json) against which the report shows what changed. Empty means none.
+      - The one in O(dest) stands for each host's last audit there, and is the default except with O(rollout). If there
+        is none yet, nothing is compared. If it is damaged, that is a warning.
+      - Hosts of the inventory that the play, C(--limit) or O(hosts) leaves out are not compared.
     type: path
   merge:
     description:
@@ -213,11 +213,11 @@ summary:
     failed: {description: 'Hosts where the module failed, for example without Python.', type: int}
     skipped: {description: Hosts that are not Linux or were not asked., type: int}
     wrong: {description: 'Hosts whose time is wrong, muted or not. Each also counts above, by its speed.', type: int}
-    wrong_unmuted: {description: Hosts whose time is wrong and whose cause is not muted., type: int}
+    wrong_unmuted: {description: Hosts whose time is wrong and whose cause for that is not muted., type: int}
     right: {description: Hosts whose time was shown to be right., type: int}
     time_unknown: {description: 'All other hosts, also those that gave no facts.', type: int}
-    muted: {description: Hosts whose cause is muted., type: int}
-    slow_unmuted: {description: Slow hosts whose cause is not muted., type: int}
+    muted: {description: Hosts whose every cause is muted., type: int}
+    slow_unmuted: {description: Slow hosts whose cause for that is not muted., type: int}
     fixable: {description: Hosts in C(fixable.txt)., type: int}
     cpu_cores: {description: CPU cores that slow hosts lose to avoidable syscalls; null if not counted., type: float}
     callers_counted: {description: Slow hosts on which those cores were counted., type: int}
@@ -227,9 +227,19 @@ summary:
           C(estimated) were fast at one of the two times. Null if there is no such host.
       type: dict
     awaiting_reboot: {description: Hosts where a change of the role takes effect at the next reboot., type: int}
-    causes: {description: 'Hosts by the code of the finding behind their advice, without the muted.', type: dict}
+    causes: {description: 'Hosts by each of their causes, for the time and for the reads, unless muted.', type: dict}
     outcomes: {description: Hosts by the outcome of a rollout. A predicted change is C(would_change)., type: dict}
     changes: {description: Hosts by kind of change since O(baseline); null without one., type: dict}
+    watched_by:
+      description: Hosts on tsc by who watches it, under the keys C(kernel), C(guard), C(nobody) and C(unknown).
+      type: dict
+    guards:
+      description: The number of C(hosts) for each C(version) and C(action) of an installed guard.
+      type: list
+      elements: dict
+    plan:
+      description: For a plan, its C(path) and the C(command) that carries it out. Otherwise null.
+      type: dict
 code:
   description: Why it failed, V(unwritable_dest), V(bad_report), V(bad_option), V(busy) or V(out_of_memory).
   type: str

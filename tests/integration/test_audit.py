@@ -175,18 +175,22 @@ def test_a_slow_host_fails_the_run_after_the_report_unless_it_is_muted(each_ansi
     assert [host["muted"] for host in hosts_of(each_ansible).values()] == [["faster_source_available"], []]
     assert (tmp_path / "clock-report" / "fixable.txt").read_text() == "b\n"
 
-    run = each_ansible.playbook(AUDIT, *strict, "-l", "a", "-e", "clocksource_report_baseline=clock-report/report.json")
+    run = each_ansible.playbook(AUDIT, *strict, "-l", "a")
     assert run.code == 0, run.output
     assert "Nothing changed since the baseline.\nNot compared: 1 host of the baseline" in run.output
 
 
-def test_one_cron_line_serves_from_the_first_run_on(ansible, tmp_path):
-    cron = ("-i", "inventory.yml", "-e", "clocksource_report_baseline=clock-report/report.json")
+def test_an_audit_compares_with_the_last_unless_that_is_turned_off_or_damaged(ansible, tmp_path):
+    cron = ("-i", "inventory.yml")
     ansible.inventory({"a": simulated(tmp_path, "fast"), "retired": simulated(tmp_path, "fast")})
     first = ansible.playbook(AUDIT, *cron)
     assert (first.code, "There is no baseline yet." in first.output) == (0, True), first.output
     ansible.inventory({"a": simulated(tmp_path, "xen")})
     assert "1 became slow: a\n  1 not in this report: retired" in ansible.playbook(AUDIT, *cron).output
+    assert "baseline." not in ansible.playbook(AUDIT, *cron, "-e", "clocksource_report_baseline=").output
+    (tmp_path / "clock-report/report.json").write_text("{cut")
+    run = ansible.playbook(AUDIT, *cron)
+    assert (run.code, "[WARNING]: The earlier report" in run.output, list(hosts_of(ansible))) == (0, True, ["a"])
 
 
 def test_only_the_variables_that_were_asked_for_enter_the_report_and_as_text(each_ansible, tmp_path):

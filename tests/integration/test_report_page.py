@@ -7,20 +7,26 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import next_step
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import Guard
+from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.baseline import own_report, read_baseline
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, next_step
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.history import History
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.support.browser import start_browser
-from tests.support.planned import HOOKS, LONG_ARGUMENT, plan_of, planned_fleet
+from tests.support.planned import HOOKS, LONG_ARGUMENT, plan_of, planned_fleet, planned_host
 from tests.support.recorded import (
     HOSTILE,
     NOW,
     UNREACHABLE,
+    audited,
     callers,
     mixed_fleet,
+    mixed_hosts,
     publish,
     registered,
     report_of,
@@ -75,6 +81,12 @@ class Page:
 
     def open(self, report):
         self.visit(Path(publish(report, self.directory)["html"]).as_uri())
+
+    def audit(self, fleet, **options):
+        """Opens a report that is compared with each host's last audit, as a real one is."""
+        history = History(Invocation(self.directory))
+        baseline, __ = read_baseline(own_report(self.directory), self.directory, history, fleet, lambda host: host)
+        self.open(report_of(fleet, self.directory, baseline=baseline, **options))
 
     def visit(self, address):
         self.browser.get("about:blank")  # or a new fragment would not load the page anew
@@ -177,6 +189,8 @@ def test_typed_words_match_fields(page):
         "WEB slow": ["web9", "web2"],
         "wrong": [],
         "kafka": ["web9"],
+        "java": ["web9"],
+        "process:jav": ["web9"],
         "service:kafka": ["web9"],
         "group:shop": ["web2"],
         "name:shop": [],
@@ -217,6 +231,11 @@ def test_the_address_serves_a_link_a_reload_and_back(page):
     assert (page.names, page.texts("img"), page.find("#clear").text[:17]) == ([], [], "Only <img src=x>%")
     assert page.find("#not-found").text == "This report has no host named nobody."
 
+    page.visit(address.partition("#")[0] + "#only=verdict:fast&open=web9")
+    assert page.find("#filtered-out").text == "The filter hides web9. Clear the filter"
+    page.find("#filtered-out button").click()
+    assert ("kafka.service" in page.find(".evidence").text, page.find("#filtered-out").text) == (True, "")
+
 
 def test_the_bars_of_the_plot_work_by_keyboard(page):
     page.open(report_of(FLEET))
@@ -249,12 +268,56 @@ def test_a_row_opens_into_its_evidence(page, host, evidence):
     assert page.texts(".evidence") == []
 
 
-def test_changes_since_the_baseline(page):
-    earlier = report_of({**FLEET, "db1": registered("fast")})
-    page.open(report_of(FLEET, baseline=Baseline("old.json", NOW, earlier.hosts)))
-    assert page.texts("#changes td") == ["db1", "fast on tsc, 22 ns", "slow on hpet, 1,400 ns (tsc_demoted)"]
-    page.find("[data-filter='change:regressed']").click()
+def test_the_second_audit_counts_its_changes_and_links_to_the_first_which_is_superseded(page):
+    page.audit({**FLEET, "db1": registered("fast"), "web10": registered("xen")})
+    page.audit(FLEET)
+    assert page.texts("#since button") == ["1 became slow", "1 became fast"]
+    before, now = "fast on tsc, 22 ns, watched by kernel", "slow on hpet, 1,400 ns (tsc_demoted)"
+    assert page.texts("#changes td")[:3] == ["db1", before, now]
+    page.find("#since [data-filter='change:regressed']").click()
     assert page.names == ["db1"]
+    page.find("#contents [href='#changes']").click()
+    assert (page.browser.switch_to.active_element.get_attribute("id"), page.names) == ("changes", ["db1"])
+
+    page.audit(FLEET)
+    assert (page.texts("#superseded"), page.find("#since").text.endswith("nothing has changed.")) == ([], True)
+    for __ in range(2):
+        page.find("#since a.earlier").click()
+    assert page.find("#superseded").text.startswith("This report is superseded.")
+    listed = re.search(r"--limit @(\S+)", page.texts(".command code")[0])[1]
+    assert Path(listed).read_text().split() == ["web10", "web2", "web9"]
+    page.find("#superseded a").click()
+    assert page.browser.current_url == Path(page.directory, "report.html").as_uri()
+
+
+def test_both_causes_of_a_host_its_watcher_and_its_share_of_a_service(page):
+    kafka, redis = Identity("java", "kafka.service"), Identity("redis-server", "redis.service")
+    page.open(
+        report_of(
+            {
+                "busy": registered("xen", __clocksource_callers=callers(2, shares={kafka: 0.1, redis: 0.9})),
+                "broker": registered("xen", __clocksource_callers=callers(1, shares={kafka: 1})),
+                "late": audited("xen", ahead_s=-90.0),
+                "bare": audited("fast", watchdog=False),
+                "guarded": audited("fast", watchdog=False, guard=Guard(version="3.0.0")),
+                "told": audited("fast", guard=Guard(version="3.1.0", action="report")),
+            }
+        )
+    )
+    offset, reads = page.texts("#causes .group")[:2]
+    assert ("chronyc makestep" in offset, "Plan the fix" in reads) == (True, True)
+    assert page.texts("tr.host [data-title=Cause] div")[:2] == ["clock_offset_wrong", "faster_source_available"]
+    assert page.texts("#watchers .dotted") == ["1 nobody", "1 guard", "1 kernel"]
+    expected = {"watched_by:nobody": ["bare"], "guard:3.0.0": ["guarded"], "guard:report": ["told"], "unknown": []}
+    assert {text: page.found_by(text) for text in expected} == expected
+
+    for select in (page.find("[data-filter='service:kafka.service']").click, lambda: page.type("service:kafka")):
+        select()
+        assert page.names == ["broker", "busy"]
+        assert page.texts("tr.host [data-title='Cores of kafka.service']") == ["1.000", "0.200"]
+        page.browser.execute_script("document.getElementById('clear').click()")
+    page.type("")
+    assert page.names[:3] == ["late", "busy", "broker"]
 
 
 def test_a_plan_shows_each_hosts_batch_test_diff_and_undo(page):
@@ -269,8 +332,8 @@ def test_a_plan_shows_each_hosts_batch_test_diff_and_undo(page):
         assert words in page.find(".evidence").text
 
 
-def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
-    fleet = planned_fleet(tmp_path / "hosts", 150)
+def test_a_printed_plan_has_all_of_every_host_and_each_shared_text_once(page, tmp_path):
+    fleet = planned_fleet(tmp_path / "hosts", 82)
     long_diff = [{"path": "/boot/grub/grub.cfg", "before": "", "after": "".join(f"line {n}.\n" for n in range(200))}]
     lengthy = next(name for name in fleet if name.startswith("live"))
     fleet[lengthy] = {
@@ -280,14 +343,15 @@ def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
     page.open(plan_of(fleet, command="ansible-playbook timekeeping.linux.remediate -e clocksource_plan=plan.json"))
     page.type("warped")
     pages = page.printed()
-    first_sheet = next(number for number, text in enumerate(pages) if text.startswith("All150hosts"))
-    assert "clocksource_plan=plan.json" in pages[0]
+    first_sheet = next(number for number, text in enumerate(pages) if text.startswith("All82hosts"))
+    assert ("clocksource_plan=plan.json" in pages[0], len(pages) <= 100) == (True, True)
+    assert "".join(pages).count("+#!/bin/sh") == 1  # the boot service's script
 
     # Each page begins with a host's name, and what follows a name is that host's.
     title = re.compile(rf"({'|'.join(map(re.escape, fleet))})(?:wouldchange[a-z]+?batch\d|refused|unchanged)")
     sheets = dict.fromkeys(fleet, "")
     for text in pages[first_sheet:]:
-        ahead, *parts = title.split(text.removeprefix("All150hosts"))
+        ahead, *parts = title.split(text.removeprefix("All82hosts"))
         assert ahead == ""
         for name, part in zip(parts[::2], parts[1::2], strict=True):
             sheets[name] += part
@@ -301,8 +365,9 @@ def test_a_printed_plan_has_all_of_every_host(page, tmp_path):
     }
     for name, sheet in sheets.items():
         kind = name.partition("-")[0]
+        whole = sheet + "".join(text for other, text in sheets.items() if f"asfor{other}." in sheet)
         undo = [f"revert -i hosts.ini --limit {name} --become"] * (kind not in ("warped", "fast"))
-        assert [words for words in expected[kind] + undo if squeezed(words) not in sheet] == [], name
+        assert [words for words in expected[kind] + undo if squeezed(words) not in whole] == [], name
     assert "".join(f"+line{n}." for n in range(200)) in sheets[lengthy]
 
 
@@ -382,12 +447,14 @@ def test_nothing_is_clipped_on_a_laptop_or_a_phone(page, tmp_path, kind):
 
 
 def test_the_leading_cause_and_its_command_are_on_the_first_screen(page):
-    fleet = mixed_fleet(400) | {"db1": registered("wrong"), "db2": unchecked()}
-    page.open(report_of(fleet, group_by=["zone"], baseline=Baseline("", NOW, report_of(mixed_fleet(400)).hosts)))
+    page.audit(dict(mixed_hosts(400, seed=1)))
+    guarded = audited("fast", watchdog=False, guard=Guard(version="3.0.0"))
+    page.audit(mixed_fleet(400) | {"db1": registered("wrong"), "db2": unchecked(), "db3": guarded}, group_by=["zone"])
     for width, height, screens in ((1366, 657, 1), (360, 640, 2)):
         with page.window(width, height):
             command = page.find("#causes .group:first-of-type .command").rect
             assert command["y"] + command["height"] <= min(screens * height, page.find("#payers").rect["y"]), width
+            assert page.find("#since").rect["y"] < command["y"]
 
 
 def test_right_wrong_and_unknown_time_are_counted_found_and_printed(page):
@@ -418,7 +485,15 @@ def test_old_facts_show_their_own_date(page):
 def test_a_plans_cards_have_its_warnings_and_its_filters_mean_what_they_say(page, tmp_path):
     fleet = {name.partition("-")[0]: host for name, host in planned_fleet(tmp_path / "hosts", 5).items()}
     fleet["skewed"] = registered("wrong", clocksource_result=result("refused", code="changed_since_plan", diff=[]))
+    fleet["falls"] = planned_host(tmp_path / "falls", {"skewed": True}, {"runtime": True})
     page.open(plan_of(fleet))
+    assert [title.partition(",")[0] for title in page.texts("#rollout h3")[:4]] == [
+        *("Refused: skewed", "Refused: warped", "Would change: falls", "Would change: rebooting")
+    ]
+    assert (page.texts("#rollout .group pre"), page.texts("[data-filter='is:reboot']")) == ([], ["1 reboot"])
+    assert sum("+#!/bin/sh" in diff for diff in page.texts("#diffs pre")) == 1
+    page.press("falls")
+    assert "Warp test of the clock on tscVerdictfail" in page.texts(".evidence")[0]
     cards = page.find("#rollout").text
     for words in (
         "Time is wrong on skewed: The clock runs at the wrong rate.",
@@ -449,6 +524,7 @@ def test_a_stopped_rollout_says_what_changed_how_to_continue_and_what_to_undo(pa
     cards = {card.partition(": ")[2].split()[0]: card for card in page.texts("#rollout .group > div")}
     assert sorted(name for name, card in cards.items() if "To undo" in card) == ["canary", "dead", "hooked"]
     assert ("Whether the host is up" in cards["dead"], "No reboot now" in cards["dead"]) == (True, False)
+    assert ("Planned, and rolled back:" in cards["demoted"], "Planned" in cards["canary"]) == (True, False)
     assert (page.found_by("changed"), page.found_by("awaits a reboot")) == (["canary", "hooked"], [])
 
     page.find("#stopped .copy").click()

@@ -1,5 +1,8 @@
 """remediate and revert through ansible-playbook, on simulated hosts."""
 
+import json
+import shlex
+
 import pytest
 
 from tests.support.simulator.fleet import Fleet, outcomes
@@ -35,8 +38,12 @@ def test_plan_remediate_and_revert(fleet):
     }
     changed = dict.fromkeys(["web2", odd, "old"], "changed switched")
 
+    fleet.ansible.environment["ANSIBLE_SHOW_CUSTOM_STATS"] = "1"
     run, report = fleet.rollout("remediate", "--check", batches="2")
     assert run.code == 0, run.output
+    published = json.loads(run.output.partition("CUSTOM STATS")[2].partition("RUN:")[2])["clocksource_summary"]["plan"]
+    kept = fleet.ansible.directory / "clock-report/history" / report["run"] / "report.json"
+    assert (published, kept.exists()) == ({"path": str(kept), "command": report["rollout"]["command"]}, True)
     assert (report["rollout"]["state"], report["rollout"]["batches"]) == ("planned", [["web2", "old"], [odd]])
     assert outcomes(report) == {**left_alone, **changed}
     assert [host.files() for host in hosts.values()] == before
@@ -83,6 +90,26 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
     assert "watchdog 42" not in run.output
     reason = report["rollout"]["stopped_by"][0]["reason"]
     assert (JINJA in reason, "The error: Failed to connect" in reason) == ("demote_on" in trait, status != "ok")
+
+
+def test_a_host_that_is_opted_out_while_drained_fails_the_run_and_the_undo_runs_the_hooks(ansible):
+    fleet = Fleet(ansible)
+    host = fleet.add("web1", current="hpet", lost_after="switch")
+    hooks = {"before_change": fleet.hook("drain"), "after_change": fleet.hook("undrain")}
+    stopped, __ = fleet.rollout("remediate", **hooks)
+    assert (stopped.code, "clocksource_opt_out" in stopped.output) == (2, False), stopped.output
+
+    host.reconnect()
+    fleet.add("other")
+    fleet.variables["web1"]["clocksource_opt_out"] = True
+    run, __ = fleet.rollout("remediate", **hooks)
+    assert (run.code, "An unfinished change stays on 1 host" in run.output) == (2, True), run.output
+
+    del fleet.variables["web1"]["clocksource_opt_out"]
+    ansible.inventory(fleet.variables)
+    undo = stopped.output.partition("To undo 1 host: ")[2].splitlines()[0]
+    run = ansible.command(*shlex.split(undo))
+    assert (run.code, host.current(), fleet.hooks_run[-1]) == (0, "hpet", "undrain web1"), run.output
 
 
 def test_the_summary_has_who_awaits_a_reboot_the_warnings_and_the_hooks(fleet):

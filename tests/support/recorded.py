@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
     ClockProbe,
@@ -67,17 +68,20 @@ def _observation(case):
         return observe_saved(root, None)
 
 
-def facts(kind, read_ns=None):
+def facts(kind, read_ns=None, ahead_s=0.0001, daemon="chronyd", wrong_rate=False, guard=None, watchdog=True):
     case, path, usual_ns, __ = KINDS[kind]
     if path is None:
         return published(diagnose(_observation(case)._replace(gathered_at=NOW)))
     symbols = ["__vdso_clock_getres", "__vdso_clock_gettime", "__vdso_getcpu", "__vdso_gettimeofday", "__vdso_time"]
     vdso = Vdso(True, symbols, "seccomp", {call: _path(call, path) for call in CALL_NAMES})
     probe = ClockProbe(**{**dict.fromkeys(ClockProbe._fields), "vdso": vdso, "read_ns": read_ns or usual_ns})
-    rate = MeasuredRate(162_000.0, 400.0, "rtc") if kind == "wrong" else None
-    chrony = References("chronyd", OffsetReading("chronyc", 0.0001, 0.002), MeasuredRate(12.4, 0.1, "chronyc"))
+    rate = MeasuredRate(162_000.0, 400.0, "rtc") if kind == "wrong" or wrong_rate else None
+    chrony = References(daemon, OffsetReading("chronyc", ahead_s, 0.002), MeasuredRate(12.4, 0.1, "chronyc"))
     checks = ClockChecks(NtpStatus(True, 12.4), 0.02, warp_test("pass"), 0, rate, None, None if rate else chrony)
-    return published(diagnose(_observation(case)._replace(probe=probe, checks=checks, gathered_at=NOW)))
+    seen = _observation(case)._replace(probe=probe, checks=checks, gathered_at=NOW, guard=guard)
+    if not watchdog:
+        seen = seen._replace(boot_args=parse_boot_args([*seen.boot_args.words, "tsc=nowatchdog"]))
+    return published(diagnose(seen))
 
 
 def _path(call, precise_path):
@@ -90,6 +94,11 @@ def registered(kind, read_ns=None, **variables):
     """A host's variables after the audit's facts task."""
     result = {"changed": False, "failed": False, "ansible_facts": {"ansible_clocksource": facts(kind, read_ns)}}
     return {"__clocksource_facts": result, **variables}
+
+
+def audited(kind, **traits):
+    """As `registered`, with the further `traits` that `facts` takes."""
+    return {"__clocksource_facts": {"ansible_facts": {"ansible_clocksource": facts(kind, **traits)}}}
 
 
 def unchecked(**parts):

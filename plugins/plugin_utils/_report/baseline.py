@@ -1,10 +1,11 @@
 """Which earlier report to compare with, and which of its hosts."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ...module_utils._display.text import count
+from ...module_utils._errors import TimekeepingError
 from . import json_file
 from .files import NAMES
 from .history import History
@@ -14,16 +15,25 @@ from .model import Baseline
 FIRST_RUN = "There is no baseline yet. The next run compares with this report."
 
 
+def own_report(dest: str) -> str:
+    """Returns the path that stands for each host's last audit."""
+    return os.path.join(dest, NAMES["json"])
+
+
 def read_baseline(
     path: str, dest: str, history: History, asked: Collection[str], keep: Callable[[Host], Host]
-) -> Baseline | None:
-    """The report's own path stands for each host's last audit. Any other that does not exist is a typo."""
-    if os.path.realpath(path) != os.path.realpath(os.path.join(dest, NAMES["json"])):
-        return json_file.load(path, "baseline", keep)
-    audits = history.last_audits(asked)
-    if audits:
-        return _joined(path, audits, keep)
-    return json_file.load(path, "baseline", keep) if os.path.exists(path) else None  # it says what is wrong there
+) -> tuple[Baseline | None, list[str]]:
+    """Returns the baseline, and a warning for each earlier audit in `dest` that is damaged.
+
+    Any other file was named by the user, and so it is an error if that one is missing or damaged.
+    """
+    if os.path.realpath(path) == os.path.realpath(own_report(dest)):
+        return _last_audits(path, history, asked, keep)
+    baseline = json_file.load(path, "baseline", keep)
+    page = _page_beside(path)
+    if os.path.basename(path) == NAMES["json"] and os.path.exists(page):
+        baseline.pages[page] = baseline.generated_at or ""
+    return baseline, []
 
 
 def to_compare(baseline: Baseline | None, not_asked: Collection[str]) -> tuple[Baseline | None, str]:
@@ -36,11 +46,28 @@ def to_compare(baseline: Baseline | None, not_asked: Collection[str]) -> tuple[B
     return replace(baseline, hosts=compared), note
 
 
-def _joined(path: str, audits: Mapping[str, Collection[str]], keep: Callable[[Host], Host]) -> Baseline:
-    """It has the time of the oldest, so that no comparison seems more recent than it is."""
-    hosts, times = [], []
-    for report, names in audits.items():
-        audit = json_file.load(report, "baseline", keep)
-        hosts += [host for host in audit.hosts if host.name in names]
-        times.append(audit.generated_at)
-    return Baseline(path, times[0], hosts)
+def _last_audits(
+    path: str, history: History, asked: Collection[str], keep: Callable[[Host], Host]
+) -> tuple[Baseline | None, list[str]]:
+    """The baseline has the time of the oldest audit, so that no comparison seems more recent than it is."""
+    baseline = Baseline(path, None, [])
+    warnings = [_damaged(report) for report in history.unreadable()]
+    for audit in history.last_audits(asked):
+        try:
+            earlier = json_file.load(audit.path, "baseline", keep)
+        except TimekeepingError:
+            warnings.append(_damaged(audit.path))
+            continue
+        baseline.hosts += [host for host in earlier.hosts if host.name in audit.hosts]
+        baseline.generated_at = baseline.generated_at or earlier.generated_at
+        baseline.pages[_page_beside(audit.kept_path)] = earlier.generated_at or ""
+    baseline.unknown = history.known_hosts() - {host.name for host in baseline.hosts}
+    return baseline if baseline.pages else None, warnings
+
+
+def _page_beside(report: str) -> str:
+    return os.path.join(os.path.dirname(os.path.abspath(report)), NAMES["html"])
+
+
+def _damaged(report: str) -> str:
+    return f"The earlier report {report} is damaged, so no host is compared with it."

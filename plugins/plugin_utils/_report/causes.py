@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+from ...module_utils._diagnosis.facts import Advice
 from ...module_utils._display.text import typical_text
 from .host import STATES, Host
 
@@ -55,7 +56,7 @@ def title_of(code: str) -> str:
 
 @dataclass
 class Cause:
-    """Hosts that have the same cause and take the same next step."""
+    """Hosts that have the same cause and take the same next step. A host is in one for each of its causes."""
 
     key: str  # unique in a report, and safe as a file's name
     code: str
@@ -66,25 +67,53 @@ class Cause:
         return self.hosts[0]
 
     @property
+    def advice(self) -> Advice:
+        """The first host's. Its action and its settings are those of every host here."""
+        return self.sample.advice_for(self.code)
+
+    @property
+    def is_about_time(self) -> bool:
+        return self.code == self.sample.time_cause
+
+    @property
+    def is_refused(self) -> bool:
+        return _is_refused(self.sample, self.code)
+
+    @property
+    def waits_for_time(self) -> bool:
+        return _waits_for_time(self.sample, self.code)
+
+    @property
+    def fixable(self) -> bool:
+        return self.sample.fixable and self.code == self.sample.cause
+
+    @property
+    def state(self) -> str:
+        """One of STATES, by this cause alone."""
+        return "wrong" if self.is_about_time else self.sample.speed
+
+    @property
     def title(self) -> str:
-        return "The change was refused after a test of the clock" if self.sample.is_refused else title_of(self.code)
+        return "The change was refused after a test of the clock" if self.is_refused else title_of(self.code)
 
     @property
     def names(self) -> list[str]:
         return [host.name for host in self.hosts]
 
     @property
-    def advice(self) -> str:
-        return typical_text({host.name: host.advice.summary or host.reason for host in self.hosts})
+    def summary(self) -> str:
+        """The next step, in words."""
+        text = typical_text({host.name: host.advice_for(self.code).summary or host.reason for host in self.hosts})
+        return f"The time is wrong here too, and must be fixed first. {text}" if self.waits_for_time else text
 
     @property
     def read_ns(self) -> float | None:
         reads = [host.read_ns for host in self.hosts if host.read_ns]
-        return median(reads) if reads else None
+        return median(reads) if reads and not self.is_about_time else None
 
     @property
     def cores(self) -> float | None:
-        return total_cores(self.hosts)
+        return None if self.is_about_time else total_cores(self.hosts)
 
 
 def total_cores(hosts: Iterable[Host]) -> float | None:
@@ -95,32 +124,32 @@ def total_cores(hosts: Iterable[Host]) -> float | None:
 
 def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
     """Wrong time first, then slow reads; then by CPU cores, then by size. A muted cause is in no group."""
-    groups: dict[str, list[Host]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[Host]] = defaultdict(list)
     for host in hosts:
-        if host.cause and not host.is_muted:
-            groups[_key(host)].append(host)
-    causes = [Cause(key, str(members[0].cause), members) for key, members in groups.items()]
-    return sorted(causes, key=lambda cause: (_urgency(cause.sample), -(cause.cores or 0), -len(cause.hosts), cause.key))
+        for code in host.unmuted_causes:
+            groups[_key(host, code), code].append(host)
+    causes = [Cause(key, code, members) for (key, code), members in groups.items()]
+    return sorted(causes, key=lambda cause: (_urgency(cause.state), -(cause.cores or 0), -len(cause.hosts), cause.key))
 
 
 def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
-    """How many hosts have each warning that is not their cause, such as a slow counter on a fast host."""
+    """How many hosts have each warning that is none of their causes, such as a slow counter on a fast host."""
     return Counter(
         finding.code
         for host in hosts
         for finding in host.findings
-        if finding.severity != "info" and finding.code != host.cause and finding.code not in host.muted
+        if finding.severity != "info" and finding.code not in host.causes and finding.code not in host.muted
     ).most_common()
 
 
-def _key(host: Host) -> str:
+def _key(host: Host, code: str) -> str:
     """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
-    advice = host.advice
+    advice = host.advice_for(code)
     settings = advice.settings or {}
-    parts = [host.cause, settings.get("name") or advice.target or advice.action]
+    parts = [code, settings.get("name") or advice.target or advice.action]
     if host.is_saved:
         parts.append("saved")
-    elif host.is_refused:
+    elif _is_refused(host, code):
         parts.append("refused")
     elif host.is_contained:
         parts.append("container")
@@ -130,9 +159,24 @@ def _key(host: Host) -> str:
         parts.append("unprovable")
     elif advice.action == "fall_back" and settings:
         parts.append("persisted")
-    return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(filter(None, parts)))[:120]
+    if advice.action == "synchronize" and host.live:  # each daemon has its own way to set the clock
+        parts.append(host.live.correctness.daemon)
+    if _waits_for_time(host, code):
+        parts.append("time-first")
+    if code == "tsc_demoted" == host.time_cause:  # on a host that has left tsc, this code is about the reads
+        parts.append("in-use")
+    return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(map(str, filter(None, parts))))[:120]
 
 
-def _urgency(host: Host) -> int:
+def _is_refused(host: Host, code: str) -> bool:
+    return code == host.cause and host.is_refused
+
+
+def _waits_for_time(host: Host, code: str) -> bool:
+    """Whether this is the cause for a host's reads, and the role would turn to a fault of its time first."""
+    return code != host.time_cause and host.cause == host.time_cause
+
+
+def _urgency(state: str) -> int:
     """A fast host that needs attention comes just after the slow ones."""
-    return 2 * STATES.index("slow") + 1 if host.state == "fast" else 2 * STATES.index(host.state)
+    return 2 * STATES.index("slow") + 1 if state == "fast" else 2 * STATES.index(state)

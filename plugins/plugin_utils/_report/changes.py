@@ -20,14 +20,15 @@ KINDS = {
 
 
 def compare(baseline: Iterable[Host], hosts: Iterable[Host], spent: Mapping[str, CoresChange]) -> list[Record]:
-    """One entry for each host that differs, worst first. The cost of a read alone is no change: it is noisy."""
+    """One entry for each change, worst first. The cost of a read alone is no change: it is noisy."""
     earlier, later = ({host.name: host for host in side} for side in (baseline, hosts))
     changes: list[Record] = []
     for name in sorted(earlier.keys() | later.keys()):
-        change = spent.get(name, UNKNOWN)
-        before, after = _snapshot(earlier.get(name), change.before), _snapshot(later.get(name), change.after)
-        if kind := _kind(before, after):
-            changes.append({"host": name, "kind": kind, "before": before, "after": after})
+        if kinds := _kinds(earlier.get(name), later.get(name)):
+            change = spent.get(name, UNKNOWN)
+            before = _snapshot(earlier.get(name), change.before)
+            after = _snapshot(later.get(name), change.after)
+            changes += [{"host": name, "kind": kind, "before": before, "after": after} for kind in kinds]
     return sorted(changes, key=lambda change: (list(KINDS).index(change["kind"]), -_most_cores(change)))
 
 
@@ -35,19 +36,22 @@ def describe(snapshot: Record | None) -> str:
     """A host at one moment, from a comparison or a rollout's result: `slow on xen, 596 ns`."""
     if not snapshot:
         return "-"
-    text = snapshot.get("state") or snapshot.get("verdict") or "unknown"
+    verdict = snapshot.get("verdict") or "unknown"
+    text = verdict
     if snapshot.get("current"):
         text += f" on {snapshot['current']}"
     if snapshot.get("read_ns") is not None:
         text += f", {nanoseconds(snapshot['read_ns'])}"
     if snapshot.get("cpu_cores") is not None:
         text += f", {cores(snapshot['cpu_cores'])}"
-        if snapshot.get("state") == "fast":
+        if verdict == "fast":
             text += " by estimate"
-    if snapshot.get("correctness") == "unknown":
-        text += ", time unknown"
-    if snapshot.get("cause") not in (None, snapshot.get("state")):
-        text += f" ({snapshot['cause']})"
+    if snapshot.get("correctness") in ("unknown", "wrong"):
+        text += f", time {snapshot['correctness']}"
+    if snapshot.get("watched_by"):
+        text += f", watched by {snapshot['watched_by']}"
+    if causes := [snapshot[key] for key in ("cause", "also") if snapshot.get(key) not in (None, verdict)]:
+        text += f" ({', '.join(causes)})"
     return printable(text)
 
 
@@ -56,10 +60,13 @@ def _snapshot(host: Host | None, cpu_cores: float | None) -> Record | None:
         return None
     return {
         "state": host.state,
+        "verdict": host.speed,
         "current": host.current,
         "cause": host.cause,
+        "also": host.advice.also and host.advice.also.code,
         "read_ns": host.read_ns,
         "correctness": host.time,
+        "watched_by": _known_watcher(host),
         "cpu_cores": host.slow_cores if cpu_cores is None else cpu_cores,
     }
 
@@ -68,19 +75,34 @@ def _most_cores(change: Record) -> float:
     return max((change[moment] or {}).get("cpu_cores") or 0.0 for moment in ("before", "after"))
 
 
-def _kind(before: Record | None, after: Record | None) -> str | None:
+def _kinds(before: Host | None, after: Host | None) -> list[str]:
+    """A host's time and its reads can each change, and neither change hides the other."""
     if before is None:
-        return "new"
+        return ["new"]
     if after is None:
-        return "missing"
-    if after["state"] == "wrong" != before["state"]:
+        return ["missing"]
+    return list(dict.fromkeys(filter(None, (_change_of_time(before, after), _change_of_reads(before, after)))))
+
+
+def _change_of_time(before: Host, after: Host) -> str | None:
+    if after.time == "wrong" and before.time != "wrong":
         return "became_wrong"
-    if before["state"] == "wrong" and after["correctness"] == "ok":
+    if after.time == "ok" and before.time in ("wrong", "unknown"):
         return "became_right"
-    if (before["state"], after["state"]) == ("fast", "slow"):
-        return "regressed"
-    if (before["state"], after["state"]) == ("slow", "fast"):
-        return "fixed"
-    if before["correctness"] == "ok" and after["correctness"] == "unknown":
+    if after.time == "unknown" and before.time == "ok":
         return "became_unknown"
-    return "changed" if any(before[key] != after[key] for key in ("state", "current", "cause")) else None
+    return "changed" if before.time_cause != after.time_cause else None
+
+
+def _change_of_reads(before: Host, after: Host) -> str | None:
+    if (before.speed, after.speed) == ("fast", "slow"):
+        return "regressed"
+    if (before.speed, after.speed) == ("slow", "fast"):
+        return "fixed"
+    differs = (before.speed, before.current, before.read_cause) != (after.speed, after.current, after.read_cause)
+    watchers = {_known_watcher(before), _known_watcher(after)} - {None}
+    return "changed" if differs or len(watchers) > 1 else None
+
+
+def _known_watcher(host: Host) -> str | None:
+    return host.live.tsc.watched_by if host.live else None

@@ -3,18 +3,19 @@
 import hashlib
 import json
 import os
-import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...module_utils._display.text import printable
-from ...module_utils._front_end import as_typed
 from .._patterns import pattern_of
 from .._variables import PREFIX
+from .carried import recorded_precautions, shared_hooks
 from .causes import Cause
+from .records import Record
+from .shell import extra_variable, extra_variables, short_path
 
 CAUSES_DIRECTORY = "by-cause"
 UNDO_PREFIX = "undo-"
@@ -28,6 +29,11 @@ class NextCommand(NamedTuple):
     command: str
 
 
+class UndoCommand(NamedTuple):
+    hosts: list[str]
+    command: str
+
+
 @dataclass
 class Invocation:
     """How this run was started, so that the next command can be pasted into the same shell."""
@@ -35,8 +41,12 @@ class Invocation:
     dest: str
     inventories: Sequence[str] = ()  # none: the controller audited itself
     launcher: Sequence[str] = ()
+    connection: Sequence[str] = ()  # the words for its user, its key and the like
+    precautions: Record = field(default_factory=dict)  # its hooks, batches and the like, where -e gave them
 
     def command(self, program: list[str], cause: Cause, options: list[str]) -> str:
+        if program in (AUDIT, REMEDIATE):
+            options = [*options, *extra_variables(self.precautions)]
         if self.inventories and program in (AUDIT, REMEDIATE):
             options = [*options, *self._report_aside(cause.key)]
         if self.inventories and program == REMEDIATE and cause.cores is not None:
@@ -44,14 +54,15 @@ class Invocation:
             options = [*options, *extra_variable("clocksource_report_baseline", self._path("report.json"))]
         return self._join(program, "@" + self._path(CAUSES_DIRECTORY, f"{cause.key}.txt"), options)
 
-    def undo(self, hosts: Sequence[str]) -> str:
+    def undo(self, hosts: Sequence[str], precautions: Record) -> str:
         limit = pattern_of(hosts[0]) if len(hosts) == 1 else "@" + self._path(CAUSES_DIRECTORY, undo_list(hosts))
-        return self._join(REVERT, limit, ["--become", *self._report_aside("undo")])
+        return self._join(REVERT, limit, ["--become", *extra_variables(precautions), *self._report_aside("undo")])
 
     def _join(self, program: list[str], limit: str, options: list[str]) -> str:
         hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
         hosts += ["--limit", limit] if hosts else ["-i", "localhost,", "-c", "local"]
-        return printable(shlex.join([*self.launcher, *program, *hosts, *options]))
+        connection = [word for word in self.connection if word != "--become" or word not in options]
+        return printable(shlex.join([*self.launcher, *program, *hosts, *connection, *options]))
 
     def _report_aside(self, name: str) -> list[str]:
         """The command's report would otherwise replace this one, and the lists of its groups with it."""
@@ -61,10 +72,28 @@ class Invocation:
         return short_path(os.path.join(self.dest, *names))
 
 
+class Undoing:
+    """Makes the commands that undo a rollout, with that rollout's own hooks and batches."""
+
+    def __init__(self, invocation: Invocation, rollout: Record | None) -> None:
+        self._invocation = invocation
+        self._rollout = rollout if rollout and rollout.get("variables") else None
+        self._for_all = shared_hooks(self._rollout) if self._rollout else invocation.precautions
+
+    def commands(self, hosts: Iterable[str]) -> list[UndoCommand]:
+        """Returns one command, or several if -e gave these hosts different values."""
+        groups = defaultdict(list)
+        for host in hosts:
+            own = recorded_precautions(self._rollout, host) if self._rollout else {}
+            groups[json.dumps(self._for_all | own)].append(host)
+        return [UndoCommand(names, self._invocation.undo(names, json.loads(key))) for key, names in groups.items()]
+
+
 def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
+    """Returns None for hosts that no command can reach."""
     host = cause.sample
-    action = host.advice.action
-    settings = host.advice.settings
+    action = cause.advice.action
+    settings = cause.advice.settings
 
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
@@ -73,15 +102,13 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         return None
     if host.status != "ok":
         return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
-    if host.is_refused:
+    if cause.is_refused:
         return step("Test the TSC again", ["ansible", "all"], "--become", "-m", "timekeeping.linux.time_warp_test")
     if settings is not None:
         purpose = "Plan to switch away from tsc" if action == "fall_back" else "Plan the fix"
-        variables = [
-            word for name, value in settings.items() for word in extra_variable(PREFIX + name, as_typed(value))
-        ]
+        variables = extra_variables({PREFIX + name: value for name, value in settings.items()})
         return step(purpose, REMEDIATE, "--become", "--check", *variables)
-    if host.state == "wrong" and action != "boot_args":
+    if cause.is_about_time and action not in ("boot_args", "synchronize"):
         return step("Measure it again", AUDIT, "--become", "-e", "clocksource_audit_rate=true")
     if action == "boot_args" and cause.code == "vdso_disabled":
         edit = ("-m", "timekeeping.linux.kernel_args", "-a", "remove=vdso")  # however each host spells its value
@@ -92,7 +119,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         return step("Audit again as root", AUDIT, "--become")
     if action == "platform" and cause.cores is None:
         return step("See who pays", AUDIT, "--become", "-e", "clocksource_audit_callers=true")
-    return None
+    return step("Afterwards, audit again", AUDIT, "--become")
 
 
 def undo_list(names: Iterable[str]) -> str:
@@ -103,18 +130,3 @@ def undo_list(names: Iterable[str]) -> str:
 def limit_file(names: Iterable[str]) -> str:
     """The text for `--limit @file`. An empty file would select every host."""
     return "".join(f"{pattern_of(name)}\n" for name in sorted(names)) or "!all\n"
-
-
-def checkout_launcher() -> list[str]:
-    """In a checkout, Ansible and the collection are found only through scripts/env."""
-    script = Path(__file__).resolve().parents[3] / "scripts" / "env"
-    return [short_path(str(script)), "--audit"] if script.exists() else []
-
-
-def short_path(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
-
-
-def extra_variable(name: str, value: str) -> list[str]:
-    """Ansible splits name=value at spaces and quotes again, after the shell."""
-    return ["-e", f"{name}={value}" if re.fullmatch(r"[\w./+@:-]+", value) else json.dumps({name: value})]

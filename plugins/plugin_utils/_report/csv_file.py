@@ -10,6 +10,7 @@ from .host import Host
 from .model import Report
 from .savings import UNKNOWN
 from .totals import Total, variable_names
+from .watchers import guard_of, watcher_of
 
 COLUMNS: dict[str, Callable[[Host], object]] = {
     "host": lambda host: host.name,
@@ -47,18 +48,26 @@ TIME_COLUMNS = (
     *("order", "rate", "offset", "rate_error_ppm", "offset_s", "offset_error_s", "offset_source"),
     *("order_evidence", "rate_evidence", "offset_evidence"),
 )
+# These follow TIME_COLUMNS.
+LATER_COLUMNS: dict[str, Callable[[Host], object]] = {
+    "also_cause": lambda host: host.advice.also and host.advice.also.code,
+    "also_action": lambda host: host.advice.also and host.advice.also.action,
+    "watched_by": watcher_of,
+    "guard_version": lambda host: guard.version if (guard := guard_of(host)) else None,
+    "guard_action": lambda host: guard.action if (guard := guard_of(host)) else None,
+}
 
 
 def render(report: Report) -> Iterator[str]:
     variables = variable_names(report.hosts)
-    yield _line(
-        [*COLUMNS, "cpu_cores_before", "cpu_cores_after", *TIME_COLUMNS, *(f"var.{name}" for name in variables)]
-    )
+    fixed = [*COLUMNS, "cpu_cores_before", "cpu_cores_after", *TIME_COLUMNS, *LATER_COLUMNS]
+    yield _line([*fixed, *(f"var.{name}" for name in variables)])
     for host in report.hosts:
         before, after, __ = report.cores_changes.get(host.name, UNKNOWN)
         time = [host.live and getattr(host.live.correctness, name) for name in TIME_COLUMNS]
         cells = [read(host) for read in COLUMNS.values()]
-        yield _line([*cells, before, after, *time, *map(host.variables.get, variables)])
+        later = [read(host) for read in LATER_COLUMNS.values()]
+        yield _line([*cells, before, after, *time, *later, *map(host.variables.get, variables)])
 
 
 def render_totals(report: Report) -> Iterator[str]:

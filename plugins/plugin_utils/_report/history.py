@@ -19,12 +19,19 @@ from ...module_utils._storage.atomic import write_together
 from ...module_utils._storage.record import WrongShape, typed
 from . import files, json_file
 from .commands import CAUSES_DIRECTORY, UNDO_PREFIX, Invocation
+from .kept_run import mark_superseded, remove_own_files
 from .model import Report
 from .packing import for_comparison, packed
 from .runs import HISTORY_DIRECTORY, kept_report, kind_of, name_run
 
 KEPT_RUNS = 30
 INDEX = "index.json"
+
+
+class LastAudit(NamedTuple):
+    path: str  # of its report.json
+    kept_path: str  # the same, once a later run has replaced it
+    hosts: set[str]
 
 
 class Index(NamedTuple):
@@ -69,10 +76,14 @@ class History:
                 self._keep(as_copy=True)
             self._prune()
             self._save()
+        for run in self._runs():
+            if run != report.run:
+                with suppress(OSError):  # this run's report stands, and the next run tries again
+                    mark_superseded(self._directory / run)
         return paths
 
-    def last_audits(self, asked: Collection[str]) -> dict[str, set[str]]:
-        """Each report.json that holds the last audit of some hosts, oldest first, with those hosts."""
+    def last_audits(self, asked: Collection[str]) -> list[LastAudit]:
+        """Each report that holds the last audit of some hosts, oldest first."""
         forgotten, hosts = set(self._index.gone) - set(asked), defaultdict(set)
         for name, run in self._index.last_audits.items():
             if name not in forgotten:
@@ -80,7 +91,15 @@ class History:
         paths = {run: self._report_of(run) for run in self._runs()}
         if self._written() and not self._index.is_kept:
             paths[self._index.newest] = str(self._dest / files.NAMES["json"])
-        return {path: hosts[run] for run, path in paths.items() if run in hosts}
+        return [LastAudit(path, self._report_of(run), hosts[run]) for run, path in paths.items() if run in hosts]
+
+    def known_hosts(self) -> set[str]:
+        """Also those whose last audit has since been damaged or deleted."""
+        return set(self._index.last_audits)
+
+    def unreadable(self) -> list[str]:
+        """Where the report at the top is kept, if it is damaged."""
+        return [self._report_of(self._index.newest)] if kind_of(self._index.newest) == "unreadable" else []
 
     def _adopt(self) -> None:
         """A report that this history did not write: an earlier release's, or one that was copied here."""
@@ -122,13 +141,13 @@ class History:
         last.update({name: run for name in names if is_audit or kind_of(last.get(name)) != "audit"})
 
     def _prune(self) -> None:
-        """A plan stays, and so does the last audit of a host that is still there."""
+        """A plan stays, and so do a run that somebody has linked, and the last audit of a host that is still there."""
         last, gone = self._index.last_audits, set(self._index.gone)
         needed = {run for name, run in last.items() if name not in gone}
-        earlier = [run for run in self._runs() if kind_of(run) != "plan"]
+        earlier = [run for run in self._runs() if kind_of(run) != "plan" and not (self._directory / run).is_symlink()]
         removed = set(earlier[:-KEPT_RUNS]) - needed
         for run in removed:
-            _remove_own_files(self._directory / run)
+            remove_own_files(self._directory / run)
         left = {name: run for name, run in last.items() if run not in removed}
         self._index = self._index._replace(last_audits=left, gone=sorted(gone & left.keys()))
 
@@ -166,12 +185,3 @@ class History:
 def _content(path: Path) -> Iterator[bytes]:
     with open(path, "rb") as file:
         yield from iter(lambda: file.read(1 << 20), b"")
-
-
-def _remove_own_files(kept: Path) -> None:
-    """A directory in which a user has put something stays, with that."""
-    for path in (*kept.glob(f"{CAUSES_DIRECTORY}/*.txt"), *(kept / name for name in files.NAMES.values())):
-        path.unlink(missing_ok=True)
-    for directory in (kept / CAUSES_DIRECTORY, kept):
-        with suppress(OSError):
-            directory.rmdir()

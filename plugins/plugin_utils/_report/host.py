@@ -11,6 +11,7 @@ from ...module_utils._change.arguments import awaits_reboot
 from ...module_utils._diagnosis.correctness import TIME_PARTS
 from ...module_utils._diagnosis.facts import Advice, Facts, Platform
 from ...module_utils._diagnosis.findings import Finding
+from ...module_utils._diagnosis.offset import OFFSET_WRONG
 from ...module_utils._display.card import bypasses_vdso
 from ...module_utils._storage.record import WrongShape, inside, typed
 from .records import CountedCalls, Record, RoleResult, Timings, read_facts
@@ -171,16 +172,51 @@ class Host:
 
     @property
     def cause(self) -> str | None:
-        """The code of what needs attention: the finding behind the advice, or why there are no facts."""
+        """The code of the finding behind the leading advice, or of why there are no facts."""
         return self.advice.code if self.status == "ok" else self.code or self.status
 
     @property
+    def causes(self) -> list[str]:
+        """The codes of all that needs attention: at most one for its time, and then one for its reads."""
+        also = self.advice.also
+        return list(dict.fromkeys(filter(None, (self.time_cause, self.cause, also and also.code))))
+
+    @property
+    def time_cause(self) -> str | None:
+        """Why its time is wrong. The advice for any fault but that of the offset is the leading one."""
+        if not self.live or self.time != "wrong":
+            return None
+        return OFFSET_WRONG if self.live.correctness.code == OFFSET_WRONG else self.advice.code
+
+    @property
+    def read_cause(self) -> str | None:
+        return next((code for code in self.causes if code != self.time_cause), None)
+
+    def advice_for(self, cause: str) -> Advice:
+        also = self.advice.also
+        return also if also and also.code == cause else self.advice
+
+    @property
+    def unmuted_causes(self) -> list[str]:
+        return [code for code in self.causes if code not in self.muted]
+
+    @property
     def is_muted(self) -> bool:
-        return self.cause in self.muted
+        """Whether it has a cause, and each of them is muted."""
+        return bool(self.muted and self.causes) and not self.unmuted_causes
+
+    @property
+    def is_wrong_unmuted(self) -> bool:
+        return self.time == "wrong" and self.time_cause not in self.muted
+
+    @property
+    def is_slow_unmuted(self) -> bool:
+        """One fault, such as a TSC that was marked unstable, can be the cause for both the time and the reads."""
+        return self.speed == "slow" and (self.read_cause or self.cause) not in self.muted
 
     @property
     def fixable(self) -> bool:
-        return self.advice.fixable and not (self.is_muted or self.is_saved or self.is_contained)
+        return self.advice.fixable and not (self.cause in self.muted or self.is_saved or self.is_contained)
 
     @property
     def is_contained(self) -> bool:
@@ -215,7 +251,16 @@ class Host:
         """Whether the rollout has rebooted it, or in a plan would."""
         if not (self.result and self.result.reboots):
             return False
+        if self.outcome == "rolled_back":
+            return self.runs_on_withdrawn_arguments
         return self.outcome in ("changed", "would_change") or (self.is_changed and not self.result.reboot_required)
+
+    @property
+    def runs_on_withdrawn_arguments(self) -> bool:
+        """Whether it booted with a change that was then rolled back, and so needs one more reboot."""
+        if not (self.outcome == "rolled_back" and self.result and self.result.reboot_required):
+            return False
+        return not (self.facts and awaits_reboot(self.facts))  # that would be an earlier run's edit
 
     @property
     def awaits_reboot(self) -> bool:

@@ -2,21 +2,24 @@
 
 import io
 import json
+import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._storage.record import WrongShape, typed
 from .cleaning import clean_host, clean_rollout
 from .commands import Invocation
+from .dating import as_time, time_of_stored
 from .host import Host
 from .json_stream import JsonStream, NonFiniteNumber
 from .model import Baseline, Report
-from .records import Record, Rollout
+from .records import Record, Rollout, read_facts
 from .runs import kind_of
 
 SCHEMA = 1
@@ -26,6 +29,13 @@ encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
 
 class UnusableReport(Exception):
     """Its text completes the sentence "The file ..."."""
+
+
+class Source(NamedTuple):
+    """The file that is being read. It names and dates a record that cannot do so itself."""
+
+    name: str
+    written_at: str
 
 
 def render(report: Report) -> Iterator[str]:
@@ -95,7 +105,8 @@ def read(path: str, take: Callable[[Record, str, Any], None]) -> Record:
     try:
         with open(path, "rb") as file:
             encoding = json.detect_encoding(file.peek(4)[:4])
-            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take, Path(path).stem)
+            written_at = as_time(min(os.fstat(file.fileno()).st_mtime, time.time()))
+            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take, Source(Path(path).stem, written_at))
     except OSError as error:
         raise UnusableReport(f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError):
@@ -120,7 +131,15 @@ def _load(path: str, role: str, keep: Callable[[Host], Host]) -> tuple[Record, l
         raise _bad_report(role, path, str(error)) from None
     for host in undated:
         host.audited_at = _time_of(head)
+    _date_again(hosts.values(), _time_of(head))
     return head, list(hosts.values())
+
+
+def _date_again(hosts: Iterable[Host], generated_at: str | None) -> None:
+    """Release 2.0.0 dated a node's record by the node's clock, and so at times later than the report that holds it."""
+    for host in hosts:
+        if generated_at and host.facts and (host.audited_at or "") > generated_at:
+            host.audited_at = time_of_stored(host.facts, generated_at)
 
 
 def _time_of(head: Record) -> str | None:
@@ -131,7 +150,7 @@ def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
     return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
 
 
-def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], file_name: str) -> Record:
+def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: Source) -> Record:
     """A tool such as jq may have put the schema last, so damage is judged only at the end."""
     head: Record = {}
     has_hosts, damage, place = False, None, "its top level"
@@ -152,7 +171,7 @@ def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], file_nam
                 except WrongShape as error:
                     damage = damage or place + error.where
         if head.keys() >= {"verdict", "platform"}:
-            return _read_facts(head, stream, take, file_name)
+            return _read_records(head, stream, take, source)
     except NonFiniteNumber as error:
         raise UnusableReport(f"is damaged at {place}: {error} is not a finite number") from None
     if stream.peek():
@@ -169,16 +188,19 @@ def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], file_nam
     return head
 
 
-def _read_facts(first: Record, stream: JsonStream, take: Callable[[Record, str, Any], None], file_name: str) -> Record:
+def _read_records(
+    first: Record, stream: JsonStream, take: Callable[[Record, str, Any], None], source: Source
+) -> Record:
     """What `timekeeping check --json` prints, or a guard serves: one host, or several, one after another."""
     head, record, number = {"schema": SCHEMA}, first, 1
     while True:
         try:
             facts = typed(dict, record)
-            name = typed(str, facts.pop("name", None) or (file_name if number == 1 else None))
-            take(head, name, {"status": "ok", "facts": facts, "audited_at": facts.get("gathered_at")})
+            name = typed(str, facts.pop("name", None) or (source.name if number == 1 else None))
+            audited_at = time_of_stored(read_facts(facts), source.written_at)
+            take(head, name, {"status": "ok", "facts": facts, "audited_at": audited_at})
         except WrongShape as error:
-            raise UnusableReport(f"is damaged at its record {number}{error.where.removeprefix('.facts')}") from None
+            raise UnusableReport(f"is damaged at its record {number}{error.where}") from None
         if not stream.peek():
             return head
         record, number = stream.value(), number + 1

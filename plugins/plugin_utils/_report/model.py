@@ -10,13 +10,16 @@ from ...module_utils._display.card import verdict_line
 from ...module_utils._display.text import TIME_FORMAT, cores, count
 from .causes import Cause, group_by_cause, total_cores
 from .changes import KINDS, compare
-from .commands import Invocation, undo_list
+from .commands import Invocation, UndoCommand, Undoing, undo_list
 from .concentrations import Concentration, find_concentrations
+from .diffs import SharedDiff, shared_diffs
 from .host import STATES, TIMES, Host, worst_first
 from .records import Record
 from .rollout import OutcomeGroup, group_by_outcome, headline, is_plan, outcome_rank, place_in_batches
+from .runs import kept_report
 from .savings import UNKNOWN, CoresChange, change_sentence, cores_change, plan_sentence, total_change
 from .totals import PROGRAM, Breakdown, Total, breakdowns
+from .watchers import count_guards, count_watchers
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Baseline:
     path: str
     generated_at: str | None
     hosts: list[Host]
+    pages: dict[str, str] = field(default_factory=dict)  # the time of each report.html that shows it, by its path
+    unknown: set[str] = field(default_factory=set)  # the hosts whose last audit cannot be read. They are not new
 
 
 @dataclass
@@ -55,13 +60,22 @@ class Report:
         return group_by_outcome(self.hosts) if self.rollout else []
 
     @cached_property
-    def undoable(self) -> list[str]:
-        return [host.name for host in self.hosts if host.can_be_undone] if self.rollout else []
+    def diffs(self) -> list[SharedDiff]:
+        return shared_diffs(self.hosts) if self.rollout else []
+
+    @cached_property
+    def undoing(self) -> Undoing:
+        return Undoing(self.invocation, self.rollout)
+
+    @cached_property
+    def undo_all(self) -> list[UndoCommand]:
+        return self.undoing.commands(host.name for host in self.hosts if host.can_be_undone) if self.rollout else []
 
     @cached_property
     def lists(self) -> dict[str, list[str]]:
         """The hosts of each command that takes a file, by that file's name."""
-        undone = [self.undoable, *(outcome.undoable for outcome in self.outcomes)]
+        by_outcome = (undo for outcome in self.outcomes for undo in self.undoing.commands(outcome.undoable))
+        undone = [undo.hosts for undo in (*self.undo_all, *by_outcome)]
         by_cause = {f"{cause.key}.txt": cause.names for cause in self.causes}
         return by_cause | {undo_list(names): names for names in undone if len(names) > 1}
 
@@ -86,7 +100,10 @@ class Report:
 
     @cached_property
     def changes(self) -> list[Record] | None:
-        return compare(self.baseline.hosts, self.hosts, self.cores_changes) if self.baseline else None
+        if not self.baseline:
+            return None
+        comparable = [host for host in self.hosts if host.name not in self.baseline.unknown]
+        return compare(self.baseline.hosts, comparable, self.cores_changes)
 
     @cached_property
     def cores_changes(self) -> dict[str, CoresChange]:
@@ -125,19 +142,18 @@ class Report:
 
     @cached_property
     def summary(self) -> Record:
-        """Counts and codes only, so that it stays small at any size of fleet."""
-        unmuted = [host for host in self.hosts if not host.is_muted]
-        causes = Counter(host.cause for host in unmuted if host.cause and host.status == "ok")
+        """It names no host, so that it stays small at any size of fleet."""
+        causes = Counter(code for host in self.hosts if host.status == "ok" for code in host.unmuted_causes)
         kinds = Counter(change["kind"] for change in self.changes or ())
         return {
             "hosts": len(self.hosts),
             **{state: self.speeds.get(state, 0) for state in STATES},
             "wrong": self.times["wrong"],
-            "wrong_unmuted": sum(host.state == "wrong" for host in unmuted),
+            "wrong_unmuted": sum(host.is_wrong_unmuted for host in self.hosts),
             "right": self.times["right"],
             "time_unknown": self.times["unknown"],
-            "muted": len(self.hosts) - len(unmuted),
-            "slow_unmuted": sum(host.speed == "slow" for host in unmuted),
+            "muted": sum(host.is_muted for host in self.hosts),
+            "slow_unmuted": sum(host.is_slow_unmuted for host in self.hosts),
             "fixable": sum(host.fixable for host in self.hosts),
             "cpu_cores": total_cores(self.hosts),
             "callers_counted": sum(host.slow_cores is not None for host in self.hosts),
@@ -146,7 +162,17 @@ class Report:
             "causes": dict(causes.most_common()),
             "outcomes": dict(Counter(host.outcome for host in self.hosts if host.outcome)),
             "changes": {kind: kinds[kind] for kind in KINDS} if self.baseline else None,
+            "watched_by": count_watchers(self.hosts),
+            "guards": count_guards(self.hosts),
+            "plan": self._plan(),
         }
+
+    def _plan(self) -> Record | None:
+        """Returns the plan's file and its command. A dry run of an approved plan points to that plan."""
+        if not (self.rollout and self.kind == "plan"):
+            return None
+        path = self.rollout.get("plan") or kept_report(self.invocation.dest, self.run)
+        return {"path": path, "command": self.rollout.get("command")}
 
     @property
     def cost(self) -> str:

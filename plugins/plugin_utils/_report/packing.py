@@ -51,7 +51,7 @@ def for_comparison(host: Host) -> Host:
 def _for_totals(facts: Facts) -> Facts:
     return facts._replace(
         **_UNREAD,
-        tsc=Tsc(facts.tsc.state),
+        tsc=Tsc(facts.tsc.state, watched_by=facts.tsc.watched_by),
         findings=[finding._replace(message="") for finding in facts.findings],
         correctness=facts.correctness._replace(evidence="", warp_test=None, offset_references=()),
     )

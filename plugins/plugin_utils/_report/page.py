@@ -3,23 +3,26 @@
 import base64
 import functools
 import hashlib
+import os
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined, Template
 
 from ...module_utils._display.card import BYPASS_STEP
 from ...module_utils._display.text import cores, cores_figure, count, nanoseconds, printable, some_names, typical_text
-from . import changes, rollout
+from . import changes, diffs, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
 from .host import TIMES, Host
 from .json_file import encode
 from .model import Report
 from .records import CallTiming, Record
-from .review import TERMS, alerts, review_terms
+from .review import TERMS, alerts, caption_of_actions, review_terms
 from .search import FLAGS, OLD_FACTS, Tags, tag
+from .watchers import WATCHERS
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "filter.js", "address.js", "plot.js", "table.js", "print.js", "main.js")
@@ -54,7 +57,9 @@ def render(report: Report) -> Iterator[str]:
         warnings=other_warnings(report.hosts),
         outcomes=[(outcome, _card_terms(outcome), alerts(outcome.hosts)) for outcome in report.outcomes],
         flags=flags,
-        how_to_continue=rollout.how_to_continue(report.hosts, report.rollout) if report.rollout else "",
+        how_to_continue=rollout.how_to_continue(report.hosts, report.rollout) if report.rollout else [],
+        most_diffs=diffs.MOST_SHOWN,
+        earlier_pages=_earlier_pages(report),
         bypass_step=BYPASS_STEP,
         tag=tag,
         data=_data(report, list(flags)),
@@ -81,6 +86,14 @@ def _template() -> Template:
     return environment.from_string(_asset("page.html.j2"))
 
 
+def _earlier_pages(report: Report) -> list[tuple[str, str]]:
+    """Returns the address and the time of each page of the baseline, the newest first."""
+    pages = report.baseline.pages if report.baseline else {}
+    return [
+        (quote(os.fsencode(os.path.relpath(path, report.invocation.dest))), pages[path]) for path in reversed(pages)
+    ]
+
+
 def _shares(states: dict[str, int]) -> list[tuple[str, float]]:
     """Where each state's share of the fleet begins, in percent."""
     shares = zip(states, accumulate(states.values(), initial=0), strict=False)
@@ -98,7 +111,7 @@ def _data(report: Report, flags: list[str]) -> Iterator[str]:
     """What the scripts draw from, as JSON in pieces."""
     tags, shared = Tags(report), SharedValues()
     labels = [outcome.replace("_", " ") for outcome in rollout.OUTCOMES if outcome and report.rollout]
-    keywords = {"is": flags, "time": TIMES, "outcome": labels}
+    keywords = {"is": flags, "time": TIMES, "outcome": labels, "watched_by": WATCHERS}
     yield f'{{"rollout":{encode(bool(report.rollout))},"keywords":{encode(keywords)},"hosts":['
     yield from _items(encode(_row(host, report, tags.of(host), shared)) for host in report.hosts)
     yield '],"shared":['
@@ -120,10 +133,10 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
         "state": host.state,
         "source": host.current,
         "read": host.read_ns,
-        "cause": host.cause,
         "hypervisor": host.platform.hypervisor,
         "kernel": host.platform.kernel,
         "cores": host.cores,
+        "services": host.services or None,
         "batch": host.batch,
         "outcome": host.outcome_label if report.rollout else None,
         "code": host.outcome_code if report.rollout else None,
@@ -146,8 +159,9 @@ def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> R
     if host.result and result:
         row["result"] = {key: value for key, value in result.items() if key != "diff"}
         row["review"] = shared.refer(review_terms(host))
-        row["undo"] = report.invocation.undo([host.name]) if host.can_be_undone else None
-        row["diff"] = shared.refer(rollout.unified_diff(host.result.diff))
+        row["caption"] = shared.refer(caption_of_actions(host))
+        row["undo"] = report.undoing.commands([host.name])[0].command if host.can_be_undone else None
+        row["diffs"] = [shared.refer(diff) for diff in diffs.diffs_of(host)]
     return {key: value for key, value in row.items() if value is not None}
 
 

@@ -11,6 +11,7 @@ from .._role import registered
 from .._status import connection_refusal
 from .._variables import misspelling_warnings, print_warning, warn
 from .collect import collect_host
+from .dating import corrected_time
 from .group_by import read_variables
 from .host import Host
 
@@ -86,5 +87,5 @@ def _audited_at(host: Host, variables: Mapping[str, Any], now: str) -> str | Non
     """Facts that no task of this run registered may come from a cache. The first release's do not say from when."""
     if host.facts is None or variables.get("__clocksource_facts") is not None:
         return now
-    gathered_at = host.facts.gathered_at
+    gathered_at = corrected_time(host.facts) or host.facts.gathered_at
     return min(gathered_at, now) if gathered_at else None  # the host's clock may be ahead

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils._diagnosis.facts import Facts, parse_facts
+from ...module_utils._diagnosis.facts import Advice, Facts, parse_facts
+from ...module_utils._diagnosis.offset import OFFSET_WRONG, set_the_clock
 from ...module_utils._storage.record import WrongShape, inside, typed
 
 Record = dict[str, Any]
@@ -104,10 +105,22 @@ class Rollout(NamedTuple):
     batches: list[list[str]]
     stopped_by: list[Stop]
     planned_against_done: list[PlannedAgainstDone] | None = None
+    variables: Record | None = None
+    host_variables: dict[str, Record] | None = None
+    overrides: list[str] | None = None
 
 
 def read_facts(record: Any) -> Facts:
     facts = parse_facts(typed(dict, record))
     if facts.verdict not in ("fast", "slow", "unknown"):
         raise inside(".verdict", WrongShape(f"{facts.verdict!r:.60} is no verdict"))
-    return facts
+    return _with_advice_for_offset(facts)
+
+
+def _with_advice_for_offset(facts: Facts) -> Facts:
+    """Release 2.0.0 gave no advice for a wrong offset where it had some for the reads."""
+    advice = facts.advice
+    if facts.correctness.code != OFFSET_WRONG or advice.code == OFFSET_WRONG or advice.also:
+        return facts
+    synchronize = Advice(OFFSET_WRONG, "synchronize", None, False, set_the_clock(facts.correctness.daemon))
+    return facts._replace(advice=advice._replace(also=synchronize))

@@ -36,7 +36,7 @@ def corrected(facts: Facts, result: RoleResult) -> Record:
     if not is_refused(facts, result) or facts.advice.summary == reason:  # a stored report is corrected already
         return {}
     action = "platform" if REFUSALS[str(result.code)] else "measure"
-    advice = facts.advice._replace(action=action, target=None, fixable=False, summary=reason)
+    advice = facts.advice._replace(action=action, target=None, fixable=False, summary=reason, settings=None)
     findings = [
         finding._replace(message=f"{facts.evidence} {reason}".lstrip()) if finding.code == advice.code else finding
         for finding in facts.findings

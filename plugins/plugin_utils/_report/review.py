@@ -9,6 +9,7 @@ from .host import Host
 
 TERMS = ("Reboot", "Hooks")
 REBOOT_LATER = "No reboot now. The change to the boot files takes effect at the next reboot, which is left to you."
+REBOOT_AGAIN = "It needs one more reboot, which is left to you, to drop the boot arguments that were rolled back."
 REBOOT_UNKNOWN = "The change includes a reboot. Whether the host is up, and on which boot, is unknown."
 
 
@@ -16,6 +17,18 @@ def review_terms(host: Host) -> dict[str, str]:
     """Terms that many hosts can share. Empty where the rollout has nothing to do."""
     terms = {"Reboot": _reboot(host), "Hooks": hooks_of(host)}
     return {term: text for term, text in terms.items() if text}
+
+
+def caption_of_actions(host: Host) -> str:
+    """Returns what to say above a result's actions, which stay the plan. Empty where they were, or would be, done."""
+    if host.outcome in ("changed", "would_change"):
+        return ""
+    if host.is_lost:
+        return "Planned. How much of it is in place is unknown:"
+    if host.is_changed:
+        return "Planned and begun, but not verified to the end:"
+    captions = {"rolled_back": "Planned, and rolled back:", "failed": "Planned, and not completed:"}
+    return captions.get(host.outcome or "", "Planned, and not begun:")
 
 
 def hooks_of(host: Host) -> str:
@@ -30,7 +43,7 @@ def alerts(hosts: Iterable[Host]) -> list[tuple[str, str]]:
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for host in hosts:
         if host.state == "wrong":
-            names["wrong", f"{title_of(host.cause or 'wrong_time')}."].append(host.name)
+            names["wrong", _wrong_time(host)].append(host.name)
         for warning in host.result.warnings if host.result else ():
             names["warning", warning].append(host.name)
     leads = {"wrong": "Time is wrong on", "warning": "Warning for"}
@@ -38,9 +51,18 @@ def alerts(hosts: Iterable[Host]) -> list[tuple[str, str]]:
     return [(tone, f"{leads[tone]} {some_names(affected)}: {text}") for (tone, text), affected in ranked]
 
 
+def _wrong_time(host: Host) -> str:
+    """No rollout sets a clock, so that step is named."""
+    cause = host.time_cause or "wrong_time"
+    advice = host.advice_for(cause)
+    return f"{title_of(cause)}. {advice.summary}" if advice.action == "synchronize" else f"{title_of(cause)}."
+
+
 def _reboot(host: Host) -> str:
     if host.is_lost:
         return REBOOT_UNKNOWN if host.result and host.result.reboots else ""
+    if host.runs_on_withdrawn_arguments:
+        return f"The rollout rebooted the host. {REBOOT_AGAIN}" if host.reboots else REBOOT_AGAIN
     if host.reboots:
         return f"The rollout {'reboots' if host.outcome == 'would_change' else 'rebooted'} the host."
     if host.awaits_reboot or host.would_await_reboot:

@@ -1,6 +1,5 @@
 """A rollout's plan or outcome, in words."""
 
-import difflib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,8 +8,8 @@ from statistics import median
 from ...module_utils._display.text import count, some_names, typical_text
 from .changes import describe
 from .host import Host
-from .records import FileDiff, Moment, Record, RoleResult
-from .review import hooks_of
+from .records import Moment, Record, RoleResult
+from .review import caption_of_actions, hooks_of
 
 # Worst first.
 OUTCOMES = (
@@ -29,6 +28,11 @@ UNFINISHED = {
     "not_started": "The run has not changed it.",
     "interrupted": "The run lost the host before it gave a result. It may or may not have been changed.",
 }
+MAY_STILL_RUN = (
+    "This report was written before the run had ended. If the run is still going, it will replace this report. "
+    "If it was interrupted, run the same command again."
+)
+DRAINING_HOOKS = {"before_change", "before_reboot"}
 
 
 @dataclass
@@ -67,9 +71,8 @@ class OutcomeGroup:
         return sample.outcome_label
 
     @property
-    def diff(self) -> str:
-        """The diff of the first host. Each host's own is in its row."""
-        return unified_diff(self.result.diff)
+    def caption(self) -> str:
+        return caption_of_actions(self.sample)
 
     @property
     def before(self) -> str:
@@ -118,13 +121,17 @@ def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
     groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
     for host in hosts:
         result = _actual_result(host)
-        ending = (host.outcome_label, host.outcome_code, host.is_changed, host.is_lost)
+        ending = (host.outcome_label, host.outcome_code, host.is_changed, host.is_lost, host.reboots)
         groups[(ending, result.reboots, hooks_of(host), *result.actions)].append(host)
-    return sorted(map(OutcomeGroup, groups.values()), key=_worst_first)
+    return sorted(map(OutcomeGroup, groups.values()), key=_order_of_review)
 
 
-def _worst_first(group: OutcomeGroup) -> tuple[int, bool, int]:
-    return outcome_rank(group.sample), all(host.state != "wrong" for host in group.hosts), -len(group.hosts)
+def _order_of_review(group: OutcomeGroup) -> tuple[bool, int, bool, bool, int]:
+    """What did not go as asked comes first. Within an outcome, wrong time and reboots do."""
+    sample = group.sample
+    is_as_asked = sample.outcome not in ("failed", "interrupted", "rolled_back", "refused")
+    has_wrong_time = any(host.state == "wrong" for host in group.hosts)
+    return is_as_asked, outcome_rank(sample), not has_wrong_time, not sample.reboots, -len(group.hosts)
 
 
 def _actual_result(host: Host) -> RoleResult:
@@ -148,26 +155,30 @@ def headline(hosts: list[Host], rollout: Record) -> str:
         "in an unknown state": sum(host.is_lost for host in hosts),
         "still to be rebooted": sum(host.awaits_reboot for host in hosts if _actual_result(host) is not NO_RESULT),
     }
-    text = f"{name} {rollout['state']}: {changed:,} of {count(len(hosts))} changed"
+    state = "not finished" if rollout["state"] == "running" else rollout["state"]
+    text = f"{name} {state}: {changed:,} of {count(len(hosts))} changed"
     return ", ".join([text, *(f"{number:,} {label}" for label, number in others.items() if number)])
 
 
-def how_to_continue(hosts: list[Host], rollout: Record) -> str:
-    """Empty unless the rollout has stopped."""
-    if not rollout["stopped_by"]:
-        return ""
-    names = some_names([stop["host"] for stop in rollout["stopped_by"]])
+def how_to_continue(hosts: list[Host], rollout: Record) -> list[str]:
+    """Returns the next steps, a paragraph each. There are none after a plan, or a rollout that has finished."""
     waiting = sum(host.outcome == "not_started" for host in hosts)
-    rest = f", and continues with the {count(waiting)} that it has not touched" if waiting else ""
-    return (
-        f"To continue, fix the cause on {names}, or set clocksource_opt_out there, and run the same command again. "
-        f"It verifies or rolls back any unfinished change{rest}."
-    )
+    rest = [f"continues with the {count(waiting)} that it has not touched"] if waiting else []
+    stopped_by = [stop["host"] for stop in rollout["stopped_by"]]
+    if not stopped_by:
+        resumes = ", and ".join(["verifies or rolls back each unfinished change", *rest])
+        return [f"{MAY_STILL_RUN} It {resumes}."] if rollout["state"] == "running" else []
 
-
-def unified_diff(files: Iterable[FileDiff]) -> str:
-    lines: list[str] = []
-    for file in files:
-        before, after = ((text or "").splitlines() for text in (file.before, file.after))
-        lines += difflib.unified_diff(before, after, file.path, file.path, lineterm="")
-    return "\n".join(lines)
+    stoppers = [host for host in hosts if host.name in stopped_by]
+    unverified = [host.name for host in stoppers if host.is_lost or _actual_result(host).pending]
+    settled = [host for host in stoppers if host.name not in unverified]
+    steps = [f"To continue, fix the cause on {some_names(stopped_by)}, and run the same command again."]
+    if unverified:
+        rest.insert(0, f"verifies or rolls back the unfinished change on {some_names(unverified)}")
+    if rest:
+        steps[0] += f" It {', and '.join(rest)}."
+    if settled:
+        steps.append(f"To go on without {some_names([host.name for host in settled])}, set clocksource_opt_out there.")
+    if drained := [host.name for host in settled if DRAINING_HOOKS & set(_actual_result(host).hooks or ())]:
+        steps[-1] += f" No hook then runs there, so if one has drained {some_names(drained)}, undo that yourself."
+    return steps

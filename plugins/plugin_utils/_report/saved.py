@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from ...module_utils._diagnosis.facts import diagnose, published
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._saved.observe import observe_saved
-from .commands import short_path
 from .host import Host
+from .shell import short_path
 
 
 def read_saved_hosts(roots: Iterable[str], logs: Iterable[str], now: str) -> list[Host]:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from .diffs import MOST_SHOWN
 from .host import Host
 from .model import Report
 from .totals import value_of, variable_names
+from .watchers import guard_of, watcher_of
 
 FLAGS: dict[str, Callable[[Host], bool]] = {
     "fixable": lambda host: host.fixable,
@@ -15,10 +17,11 @@ FLAGS: dict[str, Callable[[Host], bool]] = {
     "would await a reboot": lambda host: host.would_await_reboot,
 }
 OLD_FACTS = "audited earlier"
-# The scripts add the first eight from each host's row.
+# The scripts add the first line of these from each host's row.
 FIELDS = (
-    *("name", "source", "cause", "hypervisor", "kernel", "outcome", "code", "bar"),
+    *("name", "source", "hypervisor", "kernel", "outcome", "code", "bar", "process"),
     *("verdict", "is", "finding", "group", "service", "batch", "change", "card", "time", "missing", "program"),
+    *("cause", "watched_by", "guard", "diff"),
 )
 
 
@@ -38,15 +41,22 @@ class Tags:
         for key, names in cards.items():
             for name in names:
                 self._listed[name].append(f"card:{key}")
+        for number, diff in enumerate(report.diffs[:MOST_SHOWN], 1):
+            for name in diff.names:
+                self._listed[name].append(f"diff:{number}")
         for name in report.old_facts:
             self._listed[name].append(f"is:{OLD_FACTS}")
         for change in report.changes or ():
             self._listed[change["host"]].append(f"change:{change['kind']}")
 
     def of(self, host: Host) -> list[str]:
+        watcher, guard = watcher_of(host), guard_of(host)
         return [
             *(f"verdict:{verdict}" for verdict in dict.fromkeys([host.state, host.speed])),
             f"time:{host.time_label}",
+            *(f"cause:{code}" for code in host.causes),
+            *([f"watched_by:{watcher}"] if watcher else []),
+            *([f"guard:{guard.label}"] if guard else []),
             *(f"missing:{part}" for part in host.unknown_parts),
             *(["outcome:changed"] if host.is_changed else []),
             *(f"is:{flag}" for flag, holds in FLAGS.items() if holds(host)),

@@ -9,30 +9,37 @@ from ...module_utils._display.layout import MOST_GROUPS, WIDTH, Lines, joined, l
 from ...module_utils._display.text import cores, cores_figure, count, printable, some_names
 from .causes import Cause, other_warnings
 from .changes import KINDS
-from .commands import next_step, short_path
+from .commands import next_step
 from .host import Host
 from .model import Report
+from .shell import short_path
 from .terminal_rollout import rollout_sections
 from .totals import Breakdown, Total
 
+MOST_LINES = 44  # one screen
 MOST_BREAKDOWNS = 4
 MOST_CONCENTRATIONS = 2
 
 
 def render(report: Report) -> str:
-    if report.rollout:
-        sections = rollout_sections(report)
-    elif len(report.hosts) == 1:
-        sections = _one_host(report, report.hosts[0])
-    else:
-        sections = _fleet(report)
     page = printable(short_path(os.path.join(report.invocation.dest, "report.html")))
-    sections += [
+    ending = [
         wrap(report.age),
         _changes(report) + wrap(report.cost_change) + wrap(report.baseline_note),
         [f"Report: {page} (beside it: report.json, report.csv, totals.csv, fixable.txt)"],
     ]
-    return "\n" + joined(sections) + "\n\n"
+    if report.rollout:
+        sections = rollout_sections(report, _watchers(report))
+    elif len(report.hosts) == 1:
+        sections = _one_host(report, report.hosts[0])
+    else:
+        sections = _fleet(report, MOST_LINES - _height(ending))
+    return "\n" + joined([*sections, *ending]) + "\n\n"
+
+
+def _height(sections: list[Lines]) -> int:
+    """With the blank line that follows each."""
+    return sum(len(section) + 1 for section in sections if section)
 
 
 def _one_host(report: Report, host: Host) -> list[Lines]:
@@ -43,11 +50,12 @@ def _one_host(report: Report, host: Host) -> list[Lines]:
     return card(host.name, facts, benchmark, callers, host.errors, host.muted, commands)
 
 
-def _fleet(report: Report) -> list[Lines]:
+def _fleet(report: Report, room: int) -> list[Lines]:
+    """Leaves out the table of hosts if the summary would need more than `room` lines with it."""
     summary = report.summary
     counts = ", ".join(f"{number:,} {state}" for state, number in report.speeds.items())
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
-    head += [_times(report), *wrap(report.cost)]
+    head += [_times(report), *_watchers(report), *wrap(report.cost)]
     who_pays = _who_pays(report)
 
     # Each cause takes four lines, and gives way to the totals so that the summary stays one screen.
@@ -56,7 +64,7 @@ def _fleet(report: Report) -> list[Lines]:
     for cause in report.causes[:most_causes]:
         spent = "" if cause.cores is None else f", {cores(cause.cores)}"
         groups += wrap(f"{count(len(cause.hosts))}{spent}: {cause.title} ({cause.code})", most=1)
-        groups += wrap(cause.advice, "  ", most=2) + _command(report, cause)
+        groups += wrap(cause.summary, "  ", most=2) + _command(report, cause)
     rest: Counter[str] = Counter()
     for cause in report.causes[most_causes:]:
         rest[cause.code] += len(cause.hosts)
@@ -65,13 +73,22 @@ def _fleet(report: Report) -> list[Lines]:
     for module, number in errors.items():
         reason = next(host.errors[module] for host in report.hosts if module in host.errors)
         notes += wrap(f"No {module} on {count(number)}: {reason}", most=1)
-    return [head, who_pays, _host_table(report.hosts), groups, notes]
+    sections = [head, who_pays, _host_table(report.hosts), groups, notes]
+    return sections if _height(sections) <= room else [head, who_pays, groups, notes]
 
 
 def _times(report: Report) -> str:
     text = "Time: " + ", ".join(f"{number:,} {label}" for label, number in report.times.items())
     parts = ", ".join(f"{part} on {number:,}" for part, number in report.unknown_parts.items())
     return f"{text}. Evidence is missing for {parts}." if parts else f"{text}."
+
+
+def _watchers(report: Report) -> Lines:
+    watchers = [f"{watcher} on {number:,}" for watcher, number in report.summary["watched_by"].items() if number]
+    guards = [f"{guard['version']} {guard['action']} ({guard['hosts']:,})" for guard in report.summary["guards"]]
+    sentences = [f"TSC watched by: {', '.join(watchers)}."] if watchers else []
+    sentences += [f"Guards: {some_names(guards)}."] if guards else []
+    return wrap(" ".join(sentences), most=2)
 
 
 def _who_pays(report: Report) -> Lines:
@@ -97,10 +114,11 @@ def _breakdown(breakdown: Breakdown, in_cores: bool) -> str:
 
 
 def _host_table(hosts: list[Host]) -> Lines:
-    rows = [
-        HostRow(host.name, host.state, host.current, host.read_ns, host.platform.hypervisor, host.cause, host.is_muted)
-        for host in listed(hosts)
-    ]
+    rows = []
+    for host in listed(hosts):
+        cause = next(iter(host.unmuted_causes or host.causes), None)  # the groups below have both
+        hypervisor = host.platform.hypervisor
+        rows.append(HostRow(host.name, host.state, host.current, host.read_ns, hypervisor, cause, host.is_muted))
     return host_table(rows) + more(len(hosts) - len(rows), "host")
 
 

@@ -8,25 +8,27 @@ from .host import Host
 from .model import Report
 from .records import Moment, Record
 from .review import alerts, hooks_of
-from .rollout import OutcomeGroup, how_to_continue
+from .rollout import OutcomeGroup, how_to_continue, outcome_rank
 
 MOST_ALERTS, MOST_HOOK_SETS = 3, 2
 MOST_LINES = 34  # with the blank lines and the closing ones, that is one screen
 
 
-def rollout_sections(report: Report) -> list[Lines]:
+def rollout_sections(report: Report, watchers: Lines) -> list[Lines]:
     rollout = report.rollout or {}
     labels = Counter(host.outcome_label for host in report.hosts)
     head = [f"{report.headline}.", printable(", ".join(f"{number:,} {label}" for label, number in labels.items()))]
+    head += watchers
 
     stops = []
     for stop in rollout["stopped_by"][:3]:
         stops += wrap(f"Stopped by {stop['host']} ({stop['code'] or 'no code'}). {stop['reason'] or ''}", most=3)
     stops += more(len(rollout["stopped_by"]) - 3, "host")
 
-    stops += wrap(how_to_continue(report.hosts, rollout), most=3)
-    if stops and report.undoable:
-        stops.append(f"To undo {count(len(report.undoable))}: {report.invocation.undo(report.undoable)}")
+    stops += [line for step in how_to_continue(report.hosts, rollout) for line in wrap(step, most=3)]
+    if stops:
+        stops += [f"To undo {count(len(undo.hosts))}: {undo.command}" for undo in report.undo_all[:MOST_HOOK_SETS]]
+        stops += more(len(report.undo_all) - MOST_HOOK_SETS, "undo command")
 
     found = alerts(report.hosts)
     notices = [line for __, text in found[:MOST_ALERTS] for line in wrap(text, most=3)]
@@ -61,7 +63,8 @@ def _hooks(hosts: list[Host]) -> Lines:
 
 def _outcomes(outcomes: list[OutcomeGroup], room: int) -> Lines:
     """The worst always, and the others as far as they fit."""
-    shown = list(map(_outcome, outcomes[:MOST_GROUPS]))
+    worst_first = sorted(outcomes, key=lambda outcome: outcome_rank(outcome.sample))
+    shown = list(map(_outcome, worst_first[:MOST_GROUPS]))
     while len(shown) > 1 and sum(map(len, shown)) > room:
         shown.pop()
     return [line for lines in shown for line in lines] + more(len(outcomes) - len(shown), "group")

@@ -60,6 +60,18 @@ def plan_failure(rows: Sequence[Comparison]) -> str:
     return f"The plan was not carried out on {count(len(hosts))}: {some_names(hosts, 10)}." if hosts else ""
 
 
+def unverified_failure(results: Results) -> str:
+    """For hosts that were kept out of the run while they have an unfinished change. They may still be drained."""
+    hosts = [host for host, result in results.items() if result.code in KEPT_OUT and result.pending]
+    if not hosts:
+        return ""
+    return (
+        f"An unfinished change stays on {count(len(hosts))} that this run was told to leave alone: "
+        f"{some_names(hosts, 10)}. If a hook drained such a host, it is still drained. Run again with the host "
+        "included, to verify the change or roll it back."
+    )
+
+
 def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
     """For clocksource_fail_on_no_change. `wrong` are the hosts whose time was wrong when they were last seen."""
     hosts = [host for host, result in results.items() if _is_unfixed(result, host in wrong)]

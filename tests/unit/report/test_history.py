@@ -48,8 +48,12 @@ def contents(directory):
     return {path.relative_to(directory): path.read_bytes() for path in paths}
 
 
+def read_own(dest, asked=()):
+    return read_baseline(f"{dest}/report.json", str(dest), History(Invocation(str(dest))), asked, for_comparison)
+
+
 def baseline(dest, asked=()):
-    found = read_baseline(f"{dest}/report.json", str(dest), History(Invocation(str(dest))), asked, for_comparison)
+    found, __ = read_own(dest, asked)
     return found and {host.name: host.current for host in found.hosts}
 
 
@@ -62,7 +66,9 @@ def test_a_replaced_report_is_kept_under_the_same_names(tmp_path, monkeypatch, h
         monkeypatch.setattr(os, "link", refuse)
     first, before = audit(tmp_path, a="xen"), contents(tmp_path)
     audit(tmp_path, a="fast")
-    assert (kept(tmp_path), contents(tmp_path / "history" / first)) == ({first}, before)
+    after = contents(tmp_path / "history" / first)
+    assert (kept(tmp_path), after.keys()) == ({first}, before.keys())
+    assert [str(name) for name in before if before[name] != after[name]] == ["report.html"]  # it is now superseded
 
 
 def test_the_last_runs_stay_and_every_plan_and_a_users_file(tmp_path):
@@ -134,10 +140,13 @@ def test_an_undo_command_outlasts_its_report(tmp_path):
 
 def test_a_report_that_cannot_be_read_is_kept_as_it_is(tmp_path):
     (tmp_path / "report.json").write_text("{cut")
-    with pytest.raises(TimekeepingError, match="is not JSON"):
-        baseline(tmp_path)
+    found, [warning] = read_own(tmp_path)
+    assert (found, "-unreadable-" in warning) == (None, True)
     audit(tmp_path, a="xen")
-    assert [path.read_text() for path in tmp_path.glob("history/*-unreadable-*/report.json")] == ["{cut"]
+    [path] = tmp_path.glob("history/*-unreadable-*/report.json")
+    assert path.read_text() == "{cut"
+    with pytest.raises(TimekeepingError, match="is not JSON"):  # a baseline that the user names must be whole
+        read_baseline(str(path), str(tmp_path), History(Invocation(str(tmp_path))), (), for_comparison)
 
 
 def test_an_older_report_is_cleaned_when_it_is_kept(tmp_path):

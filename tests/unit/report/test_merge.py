@@ -104,7 +104,7 @@ def test_a_number_that_is_not_finite_is_refused_with_its_host(tmp_path, key, num
 def test_only_the_reports_own_path_may_be_a_baseline_that_does_not_exist(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "out")
     others = (f"{tmp_path}/out", History(Invocation(f"{tmp_path}/out")), (), for_comparison)
-    assert read_baseline(f"{tmp_path}/link/report.json", *others) is None
+    assert read_baseline(f"{tmp_path}/link/report.json", *others) == (None, [])
     with pytest.raises(TimekeepingError, match="cannot be read"):
         read_baseline(f"{tmp_path}/typo/report.json", *others)
 
@@ -126,6 +126,7 @@ def test_an_audit_of_the_first_release_is_a_baseline():
     report = report_of(fleet, baseline=baseline)
     assert [(change["host"], change["kind"]) for change in report.changes] == [
         ("web1", "regressed"),
+        *((name, "became_right") for name in ("kafka1", "legacy1", "web1")),  # that release did not judge the time
         ("kafka1", "fixed"),
     ]
     assert report.summary["cpu_cores_change"] == {"before": 0.5, "after": 0.02, "hosts": 1, "estimated": 1}

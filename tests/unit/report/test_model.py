@@ -58,6 +58,9 @@ def test_the_summary_counts_each_host_once():
         "causes": {"faster_source_available": 2, "tsc_demoted": 1, "not_persistent": 1, "unproven": 1},
         "outcomes": {},
         "changes": None,
+        "watched_by": {"nobody": 0, "unknown": 0, "guard": 0, "kernel": 2},
+        "guards": [],
+        "plan": None,
     }
     assert [cause.code for cause in report.causes[:3]] == ["faster_source_available", "tsc_demoted", "not_persistent"]
 
@@ -142,7 +145,7 @@ def test_a_plan_counts_no_prediction_as_a_change():
     report = report_of({**fleet, "down": DOWN}, rollout=rollout("planned", [["a"], ["b", "c"]], check_mode=True))
     assert report.headline == "Plan: 3 of 4 hosts would change, in 2 batches, with 1 reboot"
     assert report.summary["outcomes"] == {"would_change": 3}
-    assert [group.names for group in group_by_outcome(report.hosts)] == [["a", "c"], ["b"], ["down"]]
+    assert [group.names for group in group_by_outcome(report.hosts)] == [["b"], ["a", "c"], ["down"]]
 
 
 def test_a_stopped_rollout_calls_untouched_only_what_it_never_reached(tmp_path):
@@ -201,6 +204,7 @@ def test_wrong_time_comes_first_has_its_own_command_and_keeps_the_counts_by_spee
     assert next_step(report.causes[0], report.invocation).purpose == "Plan to switch away from tsc"
     assert [(change["host"], change["kind"]) for change in report.changes] == [
         ("broke", "became_wrong"),
+        ("mended", "regressed"),
         ("slow", "regressed"),
         ("mended", "became_right"),
     ]

@@ -8,6 +8,7 @@ import pytest
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import json_stream
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.carried import connection_words
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.command import command_for, require_plan_kept
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.plan_file import load_plan
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import complete, replay
@@ -166,7 +167,8 @@ def test_a_host_that_opts_out_then_or_now_is_out(planned, given):
 @pytest.mark.parametrize("plan", ["/plans/monday/report.json", '/my plans/it\'s "a=b"/report.json'])
 def test_the_command_keeps_the_connection_and_drops_other_variables(plan):
     options = {"become": True, "become_method": "sudo", "remote_user": "sre", "extra_vars": ["token=secret"]}
-    *words, value = shlex.split(command_for("revert", plan, "clock-report", ["/a b/hosts"], options))
+    connection = connection_words(options, {"token": "secret"})
+    *words, value = shlex.split(command_for("revert", plan, "clock-report", ["/a b/hosts"], connection))
     assert words[1:] == [
         "--audit",
         "ansible-playbook",

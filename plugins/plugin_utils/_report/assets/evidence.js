@@ -83,6 +83,8 @@ function describeHost(facts, host) {
     "TSC invariant": tsc?.invariant,
     "TSC trusted": tsc?.trusted,
     "TSC watchdog": tsc?.watchdog,
+    "TSC watched by": valuesOf(host, "watched_by")[0],
+    "Guard": valuesOf(host, "guard")[0],
     "TSC flags": tsc?.flags,
     "vDSO mapped": vdso?.mapped,
     "Paths found by": vdso?.method,
@@ -138,15 +140,22 @@ function logOf(log) {
   return part("Kernel log", html("pre", {}, log.events.map((event) => event.line).join("\n")));
 }
 
-function resultOf(host) {
+// `once` gets each text that hosts may share, with its title and its nodes. Paper has it only for the first host.
+function resultOf(host, once = (title, text, nodes) => nodes) {
   const { result } = host;
-  const [diff, reliable] = [shared[host.diff], result.tsc_reliable];
+  const [caption, reliable, actions] = [shared[host.caption], result.tsc_reliable, result.actions ?? []];
+  const warnings = result.warnings ?? [];
+  const diffs = host.diffs.map((number) => shared[number]);
   return [
     part(
       result.check_mode ? "Plan" : "Result",
-      result.reason !== result.actions?.join(" ") && html("p", {}, result.reason),
-      html("ol", {}, (result.actions ?? []).map((action) => html("li", {}, action))),
-      (result.warnings ?? []).map((warning) => html("p", {}, badge("warning"), " ", warning)),
+      result.reason !== actions.join(" ") && html("p", {}, result.reason),
+      actions.length > 0 && [
+        caption && html("p", { class: "quiet caption" }, caption),
+        once("Actions", actions, html("ol", caption ? { class: "quiet" } : {}, actions.map((action) => html("li", {}, action)))),
+      ],
+      warnings.length > 0 &&
+        once("Warnings", warnings, warnings.map((warning) => html("p", {}, badge("warning"), " ", warning))),
       terms({
         "Target": result.target ?? undefined,
         "Before": moment(result.before) ?? undefined,
@@ -156,10 +165,17 @@ function resultOf(host) {
       }),
       host.undo && commandOf("To undo", host.undo),
     ),
-    result.warp_test && part("Warp test", warpTestOf(result.warp_test)),
-    !result.warp_test && result.actions?.length > 0 && part("Warp test", html("p", {}, "The TSC was not tested.")),
-    diff ? part("Boot files", diffOf(diff)) : null,
+    warpTestPart(host),
+    diffs.length > 0 && part("Planned edits of files", diffs.map(([path, diff]) => once(path, diff, diffOf(diff)))),
   ];
+}
+
+// A result has a test only for a move to tsc. Any other change rests on the test of the running clock.
+function warpTestPart(host) {
+  if (host.result.warp_test) return part("Warp test of the TSC", warpTestOf(host.result.warp_test));
+  const facts = factsOf(host);
+  const test = facts?.correctness?.warp_test;
+  return test && host.result.actions?.length > 0 ? part(`Warp test of the clock on ${facts.current}`, warpTestOf(test)) : null;
 }
 
 function commandOf(purpose, command) {

@@ -1,11 +1,11 @@
 // Which hosts a chip or typed text selects. Both match a host's tags, which have the form `field:value`.
 
 const VERDICTS = ["wrong", "slow", "unreachable", "failed", "unknown", "skipped", "fast"];
-const ROW_FIELDS = ["name", "source", "cause", "hypervisor", "kernel", "outcome", "code"];
+const ROW_FIELDS = ["name", "source", "hypervisor", "kernel", "outcome", "code"];
 // A word that is a value of one of these must match a whole value, so that `fast` finds no `faster_source_available`.
 const KEYWORD_FIELDS = ["verdict", "source", "outcome", "is", "time"];
 const KEYWORDS = { verdict: VERDICTS, ...data.keywords }; // these count even if no host has them
-const CHIP_FIELDS = ["card", "bar"]; // their values are the page's own, so no plain word matches them
+const CHIP_FIELDS = ["card", "bar", "diff"]; // their values are the page's own, so no plain word matches them
 
 function has(host, tag) {
   return shared[host.tags].includes(tag) || rowTags(host).includes(tag);
@@ -17,6 +17,7 @@ function valuesOf(host, field) {
 
 function rowTags(host) {
   const tags = ROW_FIELDS.filter((field) => host[field] != null).map((field) => `${field}:${host[field]}`);
+  tags.push(...(host.callers?.processes ?? []).filter(({ name }) => name).map(({ name }) => `process:${name}`));
   return host.read > 0 ? [...tags, barTag(host)] : tags;
 }
 
@@ -51,8 +52,9 @@ function hostsMatching(word) {
     return hostsWith([field], value, searchIndex.get(field).has(value));
   }
   const isKeyword = KEYWORD_FIELDS.some((each) => searchIndex.get(each)?.has(word));
-  // The outcome `changed` is not the baseline's kind of change of that name.
-  const fields = [...searchIndex.keys()].filter((each) => !CHIP_FIELDS.includes(each) && !(isKeyword && each === "change"));
+  // The outcome `changed` is not the baseline's kind of change of that name, nor is `unknown` a watcher.
+  const shadowed = [isKeyword && "change", word === "unknown" && "watched_by"];
+  const fields = [...searchIndex.keys()].filter((each) => !CHIP_FIELDS.includes(each) && !shadowed.includes(each));
   return hostsWith(fields, word, isKeyword);
 }
 
@@ -70,9 +72,23 @@ function hostsWith(fields, text, whole) {
 const PHRASES = Object.values(KEYWORDS).flat().filter((word) => word.includes(" "));
 const WORD = new RegExp(`(?:\\w+:)?(?:${PHRASES.join("|")})(?!\\S)|(?:"[^"]*"?|[^\\s"])+`, "g");
 
+function wordsOf(text) {
+  return (text.toLowerCase().match(WORD) ?? []).map((word) => word.replaceAll('"', ""));
+}
+
+// The one service that a chip or a typed `service:NAME` selects among these hosts, or null.
+function selectedService(text, chip, matching) {
+  const [field, value] = splitTag(chip);
+  if (field === "service") return value;
+  const typed = wordsOf(text).find((word) => word.startsWith("service:"))?.slice("service:".length);
+  if (!typed) return null;
+  const names = [...new Set(matching.flatMap((host) => Object.keys(host.services ?? {})))];
+  const partly = names.filter((name) => name.toLowerCase().includes(typed));
+  return names.find((name) => name.toLowerCase() === typed) ?? (partly.length === 1 ? partly[0] : null);
+}
+
 // Every word must match, and so must the chip. Quotes keep the blanks of a value.
 function filterHosts(text, chip) {
-  const words = text.toLowerCase().match(WORD) ?? [];
-  const matches = words.map((word) => hostsMatching(word.replaceAll('"', "")));
+  const matches = wordsOf(text).map(hostsMatching);
   return hosts.filter((host) => (!chip || has(host, chip)) && matches.every((found) => found.has(host)));
 }

@@ -29,6 +29,20 @@ function selectChip(chip) {
   byId("hosts-title").focus({ preventScroll: true });
 }
 
+function listSections() {
+  const sections = [...document.querySelectorAll("[data-section]:not([hidden])")];
+  byId("contents").append(...sections.map((section) => html("a", { href: `#${section.id}` }, section.dataset.section)));
+}
+
+// The address holds the filter, and so a link to a section must leave it alone.
+function goToSection(event, link) {
+  event.preventDefault();
+  const section = byId(link.hash.slice(1));
+  section.tabIndex = -1;
+  section.scrollIntoView();
+  section.focus({ preventScroll: true });
+}
+
 // The clipboard is closed to a page served over plain HTTP; the command is then left selected.
 async function copy(button) {
   const command = button.previousElementSibling;
@@ -42,7 +56,10 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  const sectionLink = target.closest("a[href^='#']");
+  if (sectionLink) goToSection(event, sectionLink);
   const [chip, copyButton] = [target.closest("[data-filter]"), target.closest(".copy")];
   if (chip) selectChip(chip.dataset.filter);
   if (copyButton) copy(copyButton);
@@ -54,6 +71,10 @@ byId("clear").addEventListener("click", () => {
   update({ chip: "" });
   byId("search").focus();
 });
+byId("filtered-out").querySelector("button").addEventListener("click", () => {
+  selectChip("");
+  scrollToView();
+});
 addEventListener("hashchange", () => {
   followAddress();
   if (history.state === null) scrollToView(); // a pasted link; for Back, the browser restores the position
@@ -64,6 +85,7 @@ addEventListener("resize", drawPlot);
 
 byId("table").tHead.append(html("tr", {}, columns.map(headerOf)));
 drawPlot();
+listSections();
 followAddress();
 scrollToView();
 if (hosts.length === 1 && !location.hash) {

@@ -17,15 +17,23 @@ function endPrint() {
 
 function sheets() {
   const all = document.createDocumentFragment();
-  for (const host of hosts) all.append(sheetOf(host));
+  const firstWith = new Map();
+  for (const host of hosts) all.append(sheetOf(host, firstWith));
   return all;
 }
 
 // A table, since a browser repeats its head on each page that it runs over.
-function sheetOf(host) {
+// `firstWith` has the host on whose sheet each shared text stands.
+function sheetOf(host, firstWith) {
+  const once = (title, text, nodes) => {
+    const key = JSON.stringify([title, text]);
+    if (firstWith.has(key)) return html("p", {}, `${title}: as for ${firstWith.get(key)}.`);
+    firstWith.set(key, host.name);
+    return nodes;
+  };
   const batch = host.batch && html("span", { class: "quiet" }, ` batch ${host.batch}`);
   const title = html("h3", {}, host.name, " ", badge(host.outcome), host.code && html("code", {}, host.code), batch);
-  const body = [html("p", {}, "Time: ", timeOf(host)), host.reason && html("p", {}, host.reason), host.result && resultOf(host)];
+  const body = [html("p", {}, "Time: ", timeOf(host)), host.reason && html("p", {}, host.reason), host.result && resultOf(host, once)];
   return html(
     "table",
     { class: "sheet" },

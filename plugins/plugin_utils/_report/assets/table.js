@@ -8,14 +8,17 @@ const HOST = { title: "Host", value: (host) => host.name, show: opener };
 const VERDICT = { title: "Verdict", value: (host) => VERDICTS.indexOf(host.state), show: (host) => badge(host.state) };
 const TIME = { title: "Time", value: (host) => data.keywords.time.indexOf(valuesOf(host, "time")[0]), show: timeOf };
 const HYPERVISOR = { title: "Hypervisor", value: (host) => host.hypervisor };
+const CORES = { title: "Cores", figure: true, costliestFirst: true, value: coresOf, show: (host) => cores(coresOf(host)) };
+const WATCHER = { title: "Watched by", value: (host) => valuesOf(host, "watched_by")[0] };
 const AUDIT_COLUMNS = [
   HOST,
   VERDICT,
   TIME,
   { title: "Source", value: (host) => host.source },
   { title: "Read", figure: true, costliestFirst: true, value: (host) => host.read, show: (host) => nanoseconds(host.read) },
-  { title: "Cores", figure: true, costliestFirst: true, value: (host) => host.cores, show: (host) => cores(host.cores) },
-  { title: "Cause", value: (host) => host.cause, show: causeOf },
+  CORES,
+  { title: "Cause", value: (host) => valuesOf(host, "cause")[0], show: causesOf },
+  WATCHER,
   HYPERVISOR,
   { title: "Kernel", value: (host) => host.kernel },
   { title: "Audited", value: (host) => host.audited, show: auditedOf },
@@ -29,14 +32,24 @@ const ROLLOUT_COLUMNS = [
   { title: "Code", value: (host) => host.code, show: (host) => breakable(host.code) },
   VERDICT,
   TIME,
+  WATCHER,
   HYPERVISOR,
 ];
+let service = null; // while one is selected, the column of cores shows only its share
 const columns = (data.rollout ? ROLLOUT_COLUMNS : AUDIT_COLUMNS).filter(
   (column) => column === HOST || hosts.some((host) => (column.show ?? column.value)(host) != null),
 );
 
 function keyOf(column) {
-  return column.title.toLowerCase();
+  return column.title.toLowerCase().replaceAll(" ", "_");
+}
+
+function titleOf(column) {
+  return column === CORES && service !== null ? `Cores of ${printable(service)}` : column.title;
+}
+
+function coresOf(host) {
+  return service === null ? host.cores : host.services?.[service];
 }
 
 function timeOf(host) {
@@ -49,8 +62,8 @@ function auditedOf(host) {
   return has(host, "is:audited earlier") ? html("time", {}, host.audited?.slice(0, 10) ?? "unknown") : null;
 }
 
-function causeOf(host) {
-  return [breakable(host.cause), has(host, "is:muted") && [" ", badge("muted")]];
+function causesOf(host) {
+  return valuesOf(host, "cause").map((code) => html("div", {}, breakable(code), host.muted?.includes(code) && [" ", badge("muted")]));
 }
 
 function after(host) {
@@ -68,10 +81,13 @@ function comparing(column, direction) {
 function refresh() {
   const sorted = columns.find((column) => keyOf(column) === view.sort);
   view.matching = filterHosts(view.text, view.chip);
+  service = selectedService(view.text, view.chip, view.matching);
+  if (service !== null) view.matching.sort(comparing(CORES, -1));
   if (sorted) view.matching.sort(comparing(sorted, view.descending ? -1 : 1));
   view.limit = PAGE;
 
   byId("table").tHead.querySelectorAll("th").forEach((header, index) => {
+    header.firstChild.textContent = titleOf(columns[index]);
     if (columns[index] === sorted) header.setAttribute("aria-sort", view.descending ? "descending" : "ascending");
     else header.removeAttribute("aria-sort");
   });
@@ -80,10 +96,19 @@ function refresh() {
   byId("clear").textContent = `Only ${printable(chip?.dataset.label ?? view.chip)} \u00d7`;
   byId("typed").textContent = view.text && `Filter: ${printable(view.text)}`;
   byId("matches").textContent = `${figure(view.matching.length)} of ${hostCount(hosts.length)}`;
-  const absent = [...view.open].filter((name) => !hosts.some((host) => host.name === name));
+  explainUnseenHosts();
+  drawRows(view.limit);
+}
+
+// A link can name a host that the report lacks, or that the link's own filter hides.
+function explainUnseenHosts() {
+  const isAmong = (some, name) => some.some((host) => host.name === name);
+  const absent = [...view.open].filter((name) => !isAmong(hosts, name));
   byId("not-found").hidden = absent.length === 0;
   byId("not-found").textContent = printable(`This report has no host named ${absent.join(", ")}.`);
-  drawRows(view.limit);
+  const filteredOut = [...view.open].filter((name) => isAmong(hosts, name) && !isAmong(view.matching, name));
+  byId("filtered-out").hidden = filteredOut.length === 0;
+  byId("filtered-out").firstChild.textContent = printable(`The filter hides ${filteredOut.join(", ")}.`);
 }
 
 // An open host is drawn wherever it ranks, so that a link to it works.
@@ -114,7 +139,7 @@ function evidenceRowOf(host) {
 
 function rowOf(host) {
   const cell = (column) =>
-    html("td", { class: column.figure ? "figure" : "", "data-title": column.title }, (column.show ?? column.value)(host));
+    html("td", { class: column.figure ? "figure" : "", "data-title": titleOf(column) }, (column.show ?? column.value)(host));
   const row = html("tr", { class: "host" }, columns.map(cell));
   row.addEventListener("click", () => {
     const opening = !view.open.delete(host.name);

@@ -1,0 +1,28 @@
+"""When a host's facts were gathered. They say so only by the host's own clock, which may be the fault."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+
+from ...module_utils._diagnosis.facts import Facts
+from ...module_utils._display.text import TIME_FORMAT
+
+
+def as_time(unix_seconds: float) -> str:
+    return datetime.fromtimestamp(unix_seconds, timezone.utc).strftime(TIME_FORMAT)
+
+
+def corrected_time(facts: Facts) -> str | None:
+    """Returns `gathered_at` less the offset that the host measured, or None if it measured none."""
+    found = facts.correctness
+    if found.offset in ("ok", "wrong") and found.offset_s is not None:
+        with suppress(ValueError, OverflowError):  # a stored record may hold any text and any number
+            gathered_at = datetime.strptime(facts.gathered_at or "", TIME_FORMAT)
+            return (gathered_at - timedelta(seconds=round(found.offset_s))).strftime(TIME_FORMAT)
+    return None
+
+
+def time_of_stored(facts: Facts, stored_at: str) -> str | None:
+    """Returns the time of facts from a file that was written at `stored_at`. Those of a saved host have none."""
+    if facts.gathered_at is None:
+        return None
+    return min(corrected_time(facts) or stored_at, stored_at)

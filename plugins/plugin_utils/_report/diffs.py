@@ -1,0 +1,40 @@
+"""The edits of files that a rollout makes. Hosts share most of them, so each is worked out and shown once."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from .host import Host
+
+MOST_SHOWN = 20
+
+
+@dataclass
+class SharedDiff:
+    path: str
+    text: str
+    names: list[str]  # of the hosts that have it
+
+
+def diffs_of(host: Host) -> list[tuple[str, str]]:
+    """Returns the path and the unified diff of each file that the host's change edits."""
+    files = host.result.diff if host.result else ()
+    diffs = [(file.path, _unified(file.path, file.before or "", file.after or "")) for file in files]
+    return [(path, text) for path, text in diffs if text]
+
+
+def shared_diffs(hosts: Iterable[Host]) -> list[SharedDiff]:
+    """Returns each distinct diff, first those that most hosts have."""
+    names = defaultdict(list)
+    for host in hosts:
+        for diff in diffs_of(host):
+            names[diff].append(host.name)
+    diffs = [SharedDiff(path, text, own) for (path, text), own in names.items()]
+    return sorted(diffs, key=lambda diff: (-len(diff.names), diff.path))
+
+
+@lru_cache(maxsize=256)
+def _unified(path: str, before: str, after: str) -> str:
+    return "\n".join(difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm=""))

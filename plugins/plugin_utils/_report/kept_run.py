@@ -1,0 +1,70 @@
+"""One run's directory in the history: marking its page as superseded, and removing its files."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from ...module_utils._storage.atomic import write_together
+from . import files
+from .causes import TITLES
+from .commands import CAUSES_DIRECTORY, UNDO_PREFIX
+from .runs import HISTORY_DIRECTORY
+
+# These match whole tags of page.html.j2, as release 2.0.0 also wrote them. Text from a host is escaped, and has none.
+HEADER, END_OF_TEXT = b"<header>\n", b"</main>\n"
+COMMAND, EARLIER_PAGE = b'<p class="command">', b'<a class="earlier" href="'
+NOTICE = (
+    b'<p id="superseded" class="alert warning"><strong>This report is superseded.</strong> The hosts may have changed '
+    b'since, and its commands act on those that it lists. <a href="../../report.html">Open the newest report.</a></p>\n'
+)
+_LIST = re.compile(rf"(?<=[/@])(?={CAUSES_DIRECTORY}/[\w-]+\.txt)".encode())
+_BASELINE = re.compile(rb"(clocksource_report_baseline.*?)(?=report\.json[^/]*</span></code>)")
+
+
+def mark_superseded(kept: Path) -> None:
+    """Rewrites the page, once, so that it says so and its commands take the files beside it.
+
+    It edits the text, since to render the page again would need that run's hosts and its baseline in memory.
+    """
+    page = kept / files.NAMES["html"]
+    if not (kept.is_symlink() or page.is_symlink()) and _is_unmarked(page):
+        write_together({str(page): _superseded(page)})
+
+
+def remove_own_files(kept: Path) -> None:
+    """Follows no link. A directory in which a user has put something stays, with that."""
+    lists, written = kept / CAUSES_DIRECTORY, (kept / files.NAMES["json"]).stat().st_mtime_ns
+    paths = [] if lists.is_symlink() else [path for path in lists.glob("*.txt") if _is_own_list(path, written)]
+    for path in (*paths, *(kept / name for name in files.NAMES.values())):
+        if path.is_file() and not path.is_symlink():
+            path.unlink()
+    for directory in (lists, kept):
+        with suppress(OSError):
+            directory.rmdir()
+
+
+def _is_own_list(path: Path, report_written_ns: int) -> bool:
+    """A run names its lists by their cause, and writes them before its report.json."""
+    has_our_name = path.stem.partition("-")[0] in TITLES or path.name.startswith(UNDO_PREFIX)
+    return has_our_name and path.lstat().st_mtime_ns <= report_written_ns
+
+
+def _is_unmarked(page: Path) -> bool:
+    with open(page, "rb") as file:
+        return HEADER in file and file.readline() != NOTICE
+
+
+def _superseded(page: Path) -> Iterator[bytes]:
+    own = f"{HISTORY_DIRECTORY}/{page.parent.name}/".encode()
+    with open(page, "rb") as file:
+        for line in takewhile(END_OF_TEXT.__ne__, file):
+            if COMMAND in line:
+                yield _BASELINE.sub(rb"\g<1>" + own, _LIST.sub(own, line))
+            else:
+                yield line.replace(EARLIER_PAGE, EARLIER_PAGE + b"../../")
+            if line == HEADER:
+                yield NOTICE
+        yield END_OF_TEXT
+        yield from iter(lambda: file.read(1 << 20), b"")
