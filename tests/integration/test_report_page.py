@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import Guard
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes import Identity
+from ansible_collections.timekeeping.linux.plugins.module_utils._units.installed import SELECT_SCRIPT
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.baseline import own_report, read_baseline
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, next_step
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.history import History
@@ -34,6 +35,8 @@ from tests.support.recorded import (
     unchecked,
 )
 from tests.support.simulator.fleet import Fleet
+from tests.support.simulator.host import SimulatedHost
+from tests.support.simulator.modules import run_module
 
 pytestmark = pytest.mark.system
 
@@ -306,7 +309,7 @@ def test_both_causes_of_a_host_its_watcher_and_its_share_of_a_service(page):
     )
     offset, reads = page.texts("#causes .group")[:2]
     assert ("chronyc makestep" in offset, "Plan the fix" in reads) == (True, True)
-    assert page.texts("tr.host [data-title=Cause] div")[:2] == ["clock_offset_wrong", "faster_source_available"]
+    assert page.texts("tr.host .cause")[:2] == ["clock_offset_wrong", "faster_source_available"]
     assert page.texts("#watchers .dotted") == ["1 nobody", "1 guard", "1 kernel"]
     expected = {"watched_by:nobody": ["bare"], "guard:3.0.0": ["guarded"], "guard:report": ["told"], "unknown": []}
     assert {text: page.found_by(text) for text in expected} == expected
@@ -345,7 +348,7 @@ def test_a_printed_plan_has_all_of_every_host_and_each_shared_text_once(page, tm
     pages = page.printed()
     first_sheet = next(number for number, text in enumerate(pages) if text.startswith("All82hosts"))
     assert ("clocksource_plan=plan.json" in pages[0], len(pages) <= 100) == (True, True)
-    assert "".join(pages).count("+#!/bin/sh") == 1  # the boot service's script
+    assert "".join(pages).count(f"+++/{SELECT_SCRIPT}") == 1
 
     # Each page begins with a host's name, and what follows a name is that host's.
     title = re.compile(rf"({'|'.join(map(re.escape, fleet))})(?:wouldchange[a-z]+?batch\d|refused|unchanged)")
@@ -365,7 +368,7 @@ def test_a_printed_plan_has_all_of_every_host_and_each_shared_text_once(page, tm
     }
     for name, sheet in sheets.items():
         kind = name.partition("-")[0]
-        whole = sheet + "".join(text for other, text in sheets.items() if f"asfor{other}." in sheet)
+        whole = sheet + "".join(text for other, text in sheets.items() if f"Asfor{other}:" in sheet)
         undo = [f"revert -i hosts.ini --limit {name} --become"] * (kind not in ("warped", "fast"))
         assert [words for words in expected[kind] + undo if squeezed(words) not in whole] == [], name
     assert "".join(f"+line{n}." for n in range(200)) in sheets[lengthy]
@@ -486,12 +489,14 @@ def test_a_plans_cards_have_its_warnings_and_its_filters_mean_what_they_say(page
     fleet = {name.partition("-")[0]: host for name, host in planned_fleet(tmp_path / "hosts", 5).items()}
     fleet["skewed"] = registered("wrong", clocksource_result=result("refused", code="changed_since_plan", diff=[]))
     fleet["falls"] = planned_host(tmp_path / "falls", {"skewed": True}, {"runtime": True})
+    checked = run_module(SimulatedHost(tmp_path / "falls"), "clocksource_facts", {"checks": True}, False)
+    fleet["falls"]["__clocksource_facts"] = checked
     page.open(plan_of(fleet))
     assert [title.partition(",")[0] for title in page.texts("#rollout h3")[:4]] == [
         *("Refused: skewed", "Refused: warped", "Would change: falls", "Would change: rebooting")
     ]
     assert (page.texts("#rollout .group pre"), page.texts("[data-filter='is:reboot']")) == ([], ["1 reboot"])
-    assert sum("+#!/bin/sh" in diff for diff in page.texts("#diffs pre")) == 1
+    assert sum(f"+++ /{SELECT_SCRIPT}" in diff for diff in page.texts("#diffs pre")) == 1
     page.press("falls")
     assert "Warp test of the clock on tscVerdictfail" in page.texts(".evidence")[0]
     cards = page.find("#rollout").text

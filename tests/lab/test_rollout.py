@@ -1,11 +1,15 @@
 """The playbooks against a fleet of real guests."""
 
 import json
+import re
 import shlex
 
 import pytest
+from selenium.webdriver.common.by import By
 
 from tests.lab.guest import free_port
+from tests.lab.image import UNPRIVILEGED_USER
+from tests.support.browser import start_browser
 
 pytestmark = [pytest.mark.system, pytest.mark.alone]
 
@@ -87,6 +91,45 @@ def test_an_approved_plan_leaves_alone_the_host_that_has_changed(lab, ansible):
     assert "clocksource=tsc" in other.ssh("cat /boot/grub/grub.cfg")
     assert moved.ssh("ls /root/hooks.log /var/lib/timekeeping /run/timekeeping", check=False) == ""
     assert json.loads((ansible.directory / "clock-report/report.json").read_text()) == plan
+
+
+def without_login(guest, directory):
+    """Returns the guest's inventory variables with no user and no key in them, and the key."""
+    config = guest.ssh_config.read_text()
+    (directory / "ssh_config").write_text(re.sub(r"(?m)^(User|IdentityFile) .*\n", "", config))
+    variables = guest.variables | {"ansible_ssh_args": f"-F {shlex.quote(str(directory / 'ssh_config'))}"}
+    return variables, re.search(r'IdentityFile "(.*)"', config)[1]
+
+
+@pytest.mark.slow
+def test_the_commands_of_an_audit_its_plan_and_its_undo_run_as_they_stand(lab, ansible, tmp_path):
+    guest = lab.start("web1", profile="no-watchdog", clocksource="hpet")
+    guest.put("/etc/sudoers.d/test", f"{UNPRIVILEGED_USER} ALL=(ALL) NOPASSWD: ALL\n".encode(), 0o440)
+    variables, key = without_login(guest, tmp_path)
+    note = "echo $SUDO_USER $(cat /sys/devices/system/clocksource/clocksource0/current_clocksource) >>/root/hooks.log"
+    hook = ansible.write("drain it.yml", [{"ansible.builtin.raw": note}]).name
+    given = {"clocksource_before_change": hook, "clocksource_warp_test": {"duration": 30}, "clocksource_soak": 2}
+    login = ("-i", ansible.inventory({"web1": variables}), "-u", UNPRIVILEGED_USER, "--private-key", key)
+    done = ansible.playbook("timekeeping.linux.audit", *login, "-e", json.dumps(given))
+
+    with start_browser() as browser:
+
+        def paste(done, purpose):
+            """Opens the page that a run has named, and runs the command beside `purpose` in a shell."""
+            print(done.output)
+            assert done.code == 0
+            browser.get((tmp_path / re.search(r"Report: (\S+)", done.output)[1]).as_uri())
+            browser.find_element(By.XPATH, f"//p[@class='command'][span='{purpose}']/button").click()
+            guest.hang_up()  # a connection that is still open would need no key
+            return ansible.command("/bin/sh", "-c", browser.execute_script("return getSelection().toString()"))
+
+        planned = paste(done, "Plan the fix")
+        assert guest.clocksource == "hpet"
+        fixed = paste(planned, "Carry out this plan")
+        assert (guest.clocksource, "TSC watched by: guard on 1." in fixed.output) == ("tsc", True), fixed.output
+        undone = paste(fixed, "To undo 1 host")
+    assert (undone.code, guest.clocksource) == (0, "hpet"), undone.output
+    assert guest.ssh("cat /root/hooks.log").splitlines() == [f"{UNPRIVILEGED_USER} hpet", f"{UNPRIVILEGED_USER} tsc"]
 
 
 @pytest.mark.slow

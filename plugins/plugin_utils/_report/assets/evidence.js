@@ -83,7 +83,7 @@ function describeHost(facts, host) {
     "TSC invariant": tsc?.invariant,
     "TSC trusted": tsc?.trusted,
     "TSC watchdog": tsc?.watchdog,
-    "TSC watched by": valuesOf(host, "watched_by")[0],
+    "TSC watched by": watcherOf(host),
     "Guard": valuesOf(host, "guard")[0],
     "TSC flags": tsc?.flags,
     "vDSO mapped": vdso?.mapped,
@@ -140,22 +140,23 @@ function logOf(log) {
   return part("Kernel log", html("pre", {}, log.events.map((event) => event.line).join("\n")));
 }
 
-// `once` gets each text that hosts may share, with its title and its nodes. Paper has it only for the first host.
-function resultOf(host, once = (title, text, nodes) => nodes) {
+// `isShown` gets the title and the content of each text that hosts may share, since paper has such a text only once.
+function resultOf(host, isShown = () => true) {
   const { result } = host;
   const [caption, reliable, actions] = [shared[host.caption], result.tsc_reliable, result.actions ?? []];
   const warnings = result.warnings ?? [];
-  const diffs = host.diffs.map((number) => shared[number]);
+  const showsActions = actions.length > 0 && isShown("the actions", [caption, actions]);
+  const showsWarnings = warnings.length > 0 && isShown("the warnings", warnings);
+  const diffs = host.diffs.map((number) => shared[number]).filter(([path, diff]) => isShown(path, diff));
   return [
     part(
       result.check_mode ? "Plan" : "Result",
       result.reason !== actions.join(" ") && html("p", {}, result.reason),
-      actions.length > 0 && [
+      showsActions && [
         caption && html("p", { class: "quiet caption" }, caption),
-        once("Actions", actions, html("ol", caption ? { class: "quiet" } : {}, actions.map((action) => html("li", {}, action)))),
+        html("ol", caption ? { class: "quiet" } : {}, actions.map((action) => html("li", {}, action))),
       ],
-      warnings.length > 0 &&
-        once("Warnings", warnings, warnings.map((warning) => html("p", {}, badge("warning"), " ", warning))),
+      showsWarnings && warnings.map((warning) => html("p", {}, badge("warning"), " ", warning)),
       terms({
         "Target": result.target ?? undefined,
         "Before": moment(result.before) ?? undefined,
@@ -166,7 +167,7 @@ function resultOf(host, once = (title, text, nodes) => nodes) {
       host.undo && commandOf("To undo", host.undo),
     ),
     warpTestPart(host),
-    diffs.length > 0 && part("Planned edits of files", diffs.map(([path, diff]) => once(path, diff, diffOf(diff)))),
+    diffs.length > 0 && part("Planned edits of files", diffs.map(([, diff]) => diffOf(diff))),
   ];
 }
 

@@ -23,21 +23,28 @@ function sheets() {
 }
 
 // A table, since a browser repeats its head on each page that it runs over.
-// `firstWith` has the host on whose sheet each shared text stands.
 function sheetOf(host, firstWith) {
-  const once = (title, text, nodes) => {
-    const key = JSON.stringify([title, text]);
-    if (firstWith.has(key)) return html("p", {}, `${title}: as for ${firstWith.get(key)}.`);
-    firstWith.set(key, host.name);
-    return nodes;
-  };
   const batch = host.batch && html("span", { class: "quiet" }, ` batch ${host.batch}`);
   const title = html("h3", {}, host.name, " ", badge(host.outcome), host.code && html("code", {}, host.code), batch);
-  const body = [html("p", {}, "Time: ", timeOf(host)), host.reason && html("p", {}, host.reason), host.result && resultOf(host, once)];
+  const body = [html("p", {}, "Time: ", timeOf(host)), host.reason && html("p", {}, host.reason), host.result && ownResultOf(host, firstWith)];
   return html(
     "table",
     { class: "sheet" },
     html("thead", {}, html("tr", {}, html("th", {}, title))),
     html("tbody", {}, html("tr", {}, html("td", {}, body))),
   );
+}
+
+// A text that hosts share stands on the sheet of the first of them. `firstWith` has that host's name for each text.
+function ownResultOf(host, firstWith) {
+  const elsewhere = new Map();
+  const result = resultOf(host, (title, text) => {
+    const key = JSON.stringify([title, text]);
+    if (!firstWith.has(key)) firstWith.set(key, host.name);
+    const first = firstWith.get(key);
+    if (first !== host.name) elsewhere.set(first, [...(elsewhere.get(first) ?? []), title]);
+    return first === host.name;
+  });
+  const references = [...elsewhere].map(([name, titles]) => html("p", {}, `As for ${name}: ${titles.join(", ")}.`));
+  return [result, references.length > 0 && part("On an earlier sheet", references)];
 }

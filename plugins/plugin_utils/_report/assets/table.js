@@ -9,16 +9,14 @@ const VERDICT = { title: "Verdict", value: (host) => VERDICTS.indexOf(host.state
 const TIME = { title: "Time", value: (host) => data.keywords.time.indexOf(valuesOf(host, "time")[0]), show: timeOf };
 const HYPERVISOR = { title: "Hypervisor", value: (host) => host.hypervisor };
 const CORES = { title: "Cores", figure: true, costliestFirst: true, value: coresOf, show: (host) => cores(coresOf(host)) };
-const WATCHER = { title: "Watched by", value: (host) => valuesOf(host, "watched_by")[0] };
 const AUDIT_COLUMNS = [
   HOST,
   VERDICT,
   TIME,
-  { title: "Source", value: (host) => host.source },
+  { title: "Source", value: (host) => host.source, show: sourceOf },
   { title: "Read", figure: true, costliestFirst: true, value: (host) => host.read, show: (host) => nanoseconds(host.read) },
   CORES,
   { title: "Cause", value: (host) => valuesOf(host, "cause")[0], show: causesOf },
-  WATCHER,
   HYPERVISOR,
   { title: "Kernel", value: (host) => host.kernel },
   { title: "Audited", value: (host) => host.audited, show: auditedOf },
@@ -32,7 +30,7 @@ const ROLLOUT_COLUMNS = [
   { title: "Code", value: (host) => host.code, show: (host) => breakable(host.code) },
   VERDICT,
   TIME,
-  WATCHER,
+  { title: "Watched by", value: watcherOf },
   HYPERVISOR,
 ];
 let service = null; // while one is selected, the column of cores shows only its share
@@ -52,6 +50,15 @@ function coresOf(host) {
   return service === null ? host.cores : host.services?.[service];
 }
 
+function watcherOf(host) {
+  return valuesOf(host, "watched_by")[0];
+}
+
+function sourceOf(host) {
+  const watcher = watcherOf(host);
+  return watcher ? [host.source, " ", html("span", { class: "quiet" }, `watched by ${watcher}`)] : host.source;
+}
+
 function timeOf(host) {
   const missing = valuesOf(host, "missing").join(", ");
   return [badge(valuesOf(host, "time")[0]), missing && [" ", html("span", { class: "quiet" }, missing)]];
@@ -63,7 +70,9 @@ function auditedOf(host) {
 }
 
 function causesOf(host) {
-  return valuesOf(host, "cause").map((code) => html("div", {}, breakable(code), host.muted?.includes(code) && [" ", badge("muted")]));
+  const shown = (code) => html("span", { class: "cause" }, breakable(code), host.muted?.includes(code) && [" ", badge("muted")]);
+  const codes = valuesOf(host, "cause");
+  return codes.length > 0 ? codes.map((code, index) => [index > 0 && ", ", shown(code)]) : null;
 }
 
 function after(host) {
