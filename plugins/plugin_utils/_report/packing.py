@@ -4,13 +4,19 @@ import json
 import sys
 import zlib
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from ...module_utils._diagnosis.facts import Facts, LogSummary
+from ...module_utils._diagnosis.correctness import Correctness
+from ...module_utils._diagnosis.facts import Advice, Facts, LogSummary, Platform
 from ...module_utils._diagnosis.terms import Tsc
 from ...module_utils._host.records import Vdso
 from .host import Host
 from .records import CountedCalls
+
+Part = TypeVar("Part")
+
+MOST_COMMON_PARTS = 1000  # a part with a host's own figures never recurs, so the table must be bounded
+_PARTS: dict[str, Any] = {}
 
 # What only a host's own page and card show, which read `Host.records`.
 _UNREAD: dict[str, Any] = {
@@ -26,7 +32,7 @@ _UNREAD: dict[str, Any] = {
 def packed(host: Host) -> Host:
     return replace(
         host,
-        facts=host.facts and _shared(_for_totals(host.facts)),
+        facts=host.facts and _with_common_parts(_shared(_for_totals(host.facts))),
         benchmark=None,
         callers=host.callers and _shared(_by_service(host.callers, bool(host.bypassers))),
         result=_shared(host.result),
@@ -42,7 +48,7 @@ def for_comparison(host: Host) -> Host:
         host.name,
         host.status,
         host.code,
-        facts=host.facts and _shared(_for_totals(host.facts)._replace(findings=[], boot_args=None)),
+        facts=host.facts and _with_common_parts(_shared(_compared(host.facts))),
         callers=host.callers and host.callers._replace(processes=[], units=[], services=[]),
         returned=b"",
     )
@@ -55,6 +61,31 @@ def _for_totals(facts: Facts) -> Facts:
         findings=[finding._replace(message="") for finding in facts.findings],
         correctness=facts.correctness._replace(evidence="", warp_test=None, offset_references=()),
     )
+
+
+def _compared(facts: Facts) -> Facts:
+    also = facts.advice.also and Advice(facts.advice.also.code, "", None, False, "")
+    return _for_totals(facts)._replace(
+        findings=[],
+        boot_args=None,
+        platform=Platform(),
+        advice=Advice(facts.advice.code, "", None, False, "", also=also),
+        correctness=Correctness(facts.correctness.verdict, facts.correctness.code),
+    )
+
+
+def _with_common_parts(facts: Facts) -> Facts:
+    """Returns the facts with one object for each part that other hosts have too."""
+    parts = {name: _common(getattr(facts, name)) for name in ("platform", "tsc", "advice", "correctness", "guard")}
+    return facts._replace(**parts, findings=list(map(_common, facts.findings)))
+
+
+def _common(part: Part) -> Part:
+    """Returns the first part like this one. Its text is the key, since a part with a dictionary has no hash."""
+    if len(_PARTS) > MOST_COMMON_PARTS:
+        _PARTS.clear()
+    first: Part = _PARTS.setdefault(repr(part), part)
+    return first
 
 
 def _by_service(callers: CountedCalls, with_processes: bool) -> CountedCalls:

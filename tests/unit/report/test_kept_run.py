@@ -19,6 +19,7 @@ from tests.support.planned import plan_of
 from tests.support.recorded import UNREACHABLE, callers, publish, registered, report_of, result
 
 NOTICE = "This report is superseded."
+DOWN = {"down": {"__clocksource_facts": UNREACHABLE}}
 THIRD_RELEASE = REPOSITORY / "tests/fixtures/third_release/reports"
 
 
@@ -30,7 +31,7 @@ def _few_runs_and_no_waiting_for_the_disk(monkeypatch):
 
 def audit(dest, *names, inventory=()):
     fleet = {name: registered("xen", __clocksource_callers=callers(1)) for name in names}
-    report = report_of(fleet | {"down": {"__clocksource_facts": UNREACHABLE}}, dest)
+    report = report_of(fleet | DOWN, dest)
     publish(report, dest, inventory)
     return Path(dest, "history", report.run)
 
@@ -105,6 +106,6 @@ def test_a_host_whose_last_audit_is_damaged_is_not_compared_and_the_others_are(t
     damaged.write_text("{cut")
     own = (f"{tmp_path}/report.json", str(tmp_path), history.History(Invocation(str(tmp_path))))
     baseline, [warning] = read_baseline(*own, "abc", for_comparison)
-    changes = report_of({name: registered("fast") for name in "abc"}, baseline=baseline).changes
+    changes = report_of({name: registered("fast") for name in "abc"} | DOWN, baseline=baseline).changes
     assert [(change["host"], change["kind"]) for change in changes] == [("b", "fixed"), ("c", "new")]
     assert str(damaged) in warning
