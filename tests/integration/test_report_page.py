@@ -518,11 +518,14 @@ def test_a_stopped_rollout_says_what_changed_how_to_continue_and_what_to_undo(pa
     fleet.add("hooked", {"clocksource_after_reboot": fails}, current="hpet")
     fleet.add("dead", current="hpet", never_returns=True)
     fleet.add("demoted", current="hpet", demote_on="switch")
+    fleet.add("sick", {"clocksource_after_change": fails}, current="hpet")
     fleet.add("later", current="hpet")
     fleet.add("warped", current="hpet", tsc_test="fail")
-    run, __ = fleet.rollout("remediate", persist="true", reboot="true", batches="3")
+    run, __ = fleet.rollout("remediate", persist="true", reboot="true", batches="4")
     page.visit((ansible.directory / "clock-report/report.html").as_uri())
-    headline = "Rollout stopped: 2 of 6 hosts changed, 1 of which then failed, 1 in an unknown state"
+    headline = (
+        "Rollout stopped: 2 of 7 hosts changed, 1 of which then failed, 1 in an unknown state, 1 still to be rebooted"
+    )
     assert (page.find("h1").text, f"{headline}." in run.output) == (headline, True)
     assert "run the same command again" in page.find("#continue").text
 
@@ -530,7 +533,8 @@ def test_a_stopped_rollout_says_what_changed_how_to_continue_and_what_to_undo(pa
     assert sorted(name for name, card in cards.items() if "To undo" in card) == ["canary", "dead", "hooked"]
     assert ("Whether the host is up" in cards["dead"], "No reboot now" in cards["dead"]) == (True, False)
     assert ("Planned, and rolled back:" in cards["demoted"], "Planned" in cards["canary"]) == (True, False)
-    assert (page.found_by("changed"), page.found_by("awaits a reboot")) == (["canary", "hooked"], [])
+    assert (page.found_by("changed"), page.found_by("awaits a reboot")) == (["canary", "hooked"], ["sick"])
+    assert ("It needs one more reboot" in cards["sick"], "sick" in page.found_by("reboot")) == (True, True)
 
     page.find("#stopped .copy").click()
     undone = re.search(r"--limit @(\S+)", page.browser.execute_script("return getSelection().toString()"))[1]
@@ -539,3 +543,8 @@ def test_a_stopped_rollout_says_what_changed_how_to_continue_and_what_to_undo(pa
     page.press("hooked")
     page.find(".evidence .copy").click()
     assert "revert -i inventory.yml --limit hooked" in page.browser.execute_script("return getSelection().toString()")
+
+    running = {"kind": "remediate", "check_mode": False, "state": "running", "batches": [["a"]], "stopped_by": []}
+    page.open(report_of({"a": registered("xen")}, rollout=running))
+    assert page.find("h1").text.startswith("Rollout not finished")
+    assert "If it was interrupted, run the same command again." in page.find("#continue").text

@@ -18,7 +18,7 @@ def main():
         path = Path(directory, "report.html")
         path.write_text("".join(page.render(report_of(mixed_fleet(5000), group_by=["zone"]))))
         browser.get(path.as_uri())
-        size = {"width": 1280, "height": 2050, "deviceScaleFactor": 1, "mobile": False}
+        size = {"width": 1280, "height": 2090, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         browser.save_screenshot(REPOSITORY / "docs" / "report.png")
 

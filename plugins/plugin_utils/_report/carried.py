@@ -27,7 +27,7 @@ VAULT_OPTIONS = (("vault_ids", "--vault-id"), ("vault_password_files", "--vault-
 # The same, where -e gives it. No other variable of Ansible's is repeated, since it may be a secret.
 CONNECTION_VARIABLES = (
     *("ansible_user", "ansible_ssh_user", "ansible_private_key_file", "ansible_ssh_private_key_file"),
-    *("ansible_port", "ansible_become_method", "ansible_become_user", "ansible_python_interpreter"),
+    *("ansible_port", "ansible_become", "ansible_become_method", "ansible_become_user", "ansible_python_interpreter"),
 )
 # Our variables that say how to treat the hosts, and not what to change. They suit an audit, a fix and an undo alike.
 PRECAUTIONS = (

@@ -19,6 +19,7 @@ NOTICE = (
     b'<p id="superseded" class="alert warning"><strong>This report is superseded.</strong> The hosts may have changed '
     b'since, and its commands act on those that it lists. <a href="../../report.html">Open the newest report.</a></p>\n'
 )
+# The places in a command where the run's directory goes: before a list of hosts, and before the baseline's name.
 _LIST = re.compile(rf"(?<=[/@])(?={CAUSES_DIRECTORY}/[\w-]+\.txt)".encode())
 _BASELINE = re.compile(rb"(clocksource_report_baseline.*?)(?=report\.json[^/]*</span></code>)")
 
