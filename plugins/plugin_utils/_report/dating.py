@@ -1,7 +1,7 @@
 """When a host's facts were gathered. They say so only by the host's own clock, which may be the fault."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 
 from ...module_utils._diagnosis.facts import Facts
 from ...module_utils._display.text import TIME_FORMAT
@@ -15,9 +15,9 @@ def corrected_time(facts: Facts) -> str | None:
     """Returns `gathered_at` less the offset that the host measured, or None if it measured none."""
     found = facts.correctness
     if found.offset in ("ok", "wrong") and found.offset_s is not None:
-        with suppress(ValueError, OverflowError):  # a stored record may hold any text and any number
-            gathered_at = datetime.strptime(facts.gathered_at or "", TIME_FORMAT)
-            return (gathered_at - timedelta(seconds=round(found.offset_s))).strftime(TIME_FORMAT)
+        with suppress(ValueError, OverflowError, OSError):  # a stored record may hold any text and any number
+            stated = datetime.fromisoformat((facts.gathered_at or "").replace("Z", "+00:00"))
+            return as_time(stated.replace(tzinfo=stated.tzinfo or timezone.utc).timestamp() - round(found.offset_s))
     return None
 
 

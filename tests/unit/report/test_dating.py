@@ -48,6 +48,11 @@ def test_no_record_is_later_than_its_file_whatever_its_offset(tmp_path, stated):
     assert record(tmp_path / "node.json", 0, ahead_s=90.0, gathered_at=stated).audited_at == NOW
 
 
+@pytest.mark.parametrize("stated", ["2026-01-15 09:31:30Z", "2026-01-15T15:01:30+05:30", "2026-01-15T09:31:30"])
+def test_a_time_that_another_tool_has_rewritten_is_the_same(tmp_path, stated):
+    assert record(tmp_path / "node.json", 0, ahead_s=90.0, written=DAY, gathered_at=stated).audited_at == NOW
+
+
 def test_a_file_from_the_future_counts_as_written_now(tmp_path):
     host = record(tmp_path / "node.json", 60 * YEAR, correctness={"verdict": "unknown"})
     assert unix_time(host.audited_at) <= time.time()
