@@ -83,6 +83,8 @@ function describeHost(facts, host) {
     "TSC invariant": tsc?.invariant,
     "TSC trusted": tsc?.trusted,
     "TSC watchdog": tsc?.watchdog,
+    "TSC watched by": watcherOf(host),
+    "Guard": valuesOf(host, "guard")[0],
     "TSC flags": tsc?.flags,
     "vDSO mapped": vdso?.mapped,
     "Paths found by": vdso?.method,
@@ -138,15 +140,23 @@ function logOf(log) {
   return part("Kernel log", html("pre", {}, log.events.map((event) => event.line).join("\n")));
 }
 
-function resultOf(host) {
+// `isShown` gets the title and the content of each text that hosts may share, since paper has such a text only once.
+function resultOf(host, isShown = () => true) {
   const { result } = host;
-  const [diff, reliable] = [shared[host.diff], result.tsc_reliable];
+  const [caption, reliable, actions] = [shared[host.caption], result.tsc_reliable, result.actions ?? []];
+  const warnings = result.warnings ?? [];
+  const showsActions = actions.length > 0 && isShown("the actions", [caption, actions]);
+  const showsWarnings = warnings.length > 0 && isShown("the warnings", warnings);
+  const diffs = host.diffs.map((number) => shared[number]).filter(([path, diff]) => isShown(path, diff));
   return [
     part(
       result.check_mode ? "Plan" : "Result",
-      result.reason !== result.actions?.join(" ") && html("p", {}, result.reason),
-      html("ol", {}, (result.actions ?? []).map((action) => html("li", {}, action))),
-      (result.warnings ?? []).map((warning) => html("p", {}, badge("warning"), " ", warning)),
+      result.reason !== actions.join(" ") && html("p", {}, result.reason),
+      showsActions && [
+        caption && html("p", { class: "quiet caption" }, caption),
+        html("ol", caption ? { class: "quiet" } : {}, actions.map((action) => html("li", {}, action))),
+      ],
+      showsWarnings && warnings.map((warning) => html("p", {}, badge("warning"), " ", warning)),
       terms({
         "Target": result.target ?? undefined,
         "Before": moment(result.before) ?? undefined,
@@ -156,10 +166,17 @@ function resultOf(host) {
       }),
       host.undo && commandOf("To undo", host.undo),
     ),
-    result.warp_test && part("Warp test", warpTestOf(result.warp_test)),
-    !result.warp_test && result.actions?.length > 0 && part("Warp test", html("p", {}, "The TSC was not tested.")),
-    diff ? part("Boot files", diffOf(diff)) : null,
+    warpTestPart(host),
+    diffs.length > 0 && part("Planned edits of files", diffs.map(([, diff]) => diffOf(diff))),
   ];
+}
+
+// A result has a test only for a move to tsc. Any other change rests on the test of the running clock.
+function warpTestPart(host) {
+  if (host.result.warp_test) return part("Warp test of the TSC", warpTestOf(host.result.warp_test));
+  const facts = factsOf(host);
+  const test = facts?.correctness?.warp_test;
+  return test && host.result.actions?.length > 0 ? part(`Warp test of the clock on ${facts.current}`, warpTestOf(test)) : null;
 }
 
 function commandOf(purpose, command) {
