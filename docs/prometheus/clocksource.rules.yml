@@ -89,6 +89,15 @@ groups:
           summary: "The clock of {{ $labels.instance }} is ahead or behind"
           description: Run sudo timekeeping on the host for the offset, its reference and the time daemon's command.
 
+      - alert: ClockDaemonUnsynchronized
+        expr: timekeeping_daemon_unsynchronized == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The time daemon of {{ $labels.instance }} keeps no time"
+          description: The clock drifts meanwhile. Run sudo timekeeping on the host for the cause and the next step.
+
       - alert: ClockRateCorrected
         expr: timekeeping_rate_corrected == 1
         for: 15m

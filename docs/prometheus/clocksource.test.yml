@@ -247,6 +247,20 @@ tests:
               summary: The counter of corrected runs at a wrong rate, which its time daemon corrects
               description: The time goes wrong if the daemon stops. Run sudo timekeeping on the host for the cause.
 
+  - name: a time daemon that keeps no time
+    interval: 1m
+    input_series:
+      - {series: 'timekeeping_daemon_unsynchronized{instance="cut_off"}', values: 1x40}
+      - {series: 'timekeeping_daemon_unsynchronized{instance="briefly"}', values: 1x10 0x30}
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: ClockDaemonUnsynchronized
+        exp_alerts:
+          - exp_labels: {instance: cut_off, severity: warning}
+            exp_annotations:
+              summary: The time daemon of cut_off keeps no time
+              description: The clock drifts meanwhile. Run sudo timekeeping on the host for the cause and the next step.
+
   - name: an order that stays unknown
     interval: 1m
     input_series:

@@ -18,6 +18,7 @@ CALLERS_TOP = (1, 10_000, "processes")
 RATE_LIMIT_PPM = 500  # the most that ntpd can correct
 RATE_DOUBT_PPM = 450  # the kernel clamps a daemon's frequency at 500 ppm, so one this near may hide any rate
 RATE_EXACT_PPM = 1000  # a reading with a wider error cannot show that a rate is right
+KERNEL_TOLERANCE_PPM = 500  # by which the kernel widens a daemon's bound on the offset
 OFFSET_LIMIT_S = 1.0
 
 

@@ -135,9 +135,11 @@ ansible_facts:
             - C(verdict) is V(ok) if all three are, V(wrong) if any is, and else V(unknown). C(evidence) says why.
             - C(code) is the finding that makes it wrong, and C(proved) says whether a warp or a rate was measured live.
             - C(rate_corrected) says whether the time daemon cancels a wrong rate. C(held_back) says why a wrong rate
-              causes no fallback, and is V(corrected), V(may_be_slewing), V(runs_guests) or V(null).
+              causes no fallback, and is V(corrected), V(sources_agree), V(may_be_slewing), V(runs_guests) or V(null).
             - C(offset_s) is how far the clock is ahead of C(offset_source), give or take C(offset_error_s).
               C(offset_references) has each reference's vote on the limit C(max_offset_s). C(daemon) is the time daemon.
+            - C(daemon_fault) says why that daemon keeps no time. It is V(no_source), V(no_answer), V(servers_disagree),
+              V(server_without_time), V(another_setter), V(unknown) or V(null).
             - C(warp_test) is as M(timekeeping.linux.time_warp_test) returns it.
             - C(rate_ppm) is how much too fast the counter runs by C(rate_source), give or take C(rate_error_ppm).
             - C(synchronized) is the kernel's NTP status, and C(steal_percent) the CPU time stolen since the boot.

@@ -14,7 +14,7 @@ rtc = lambda: int(open("/sys/class/rtc/rtc0/since_epoch").read())
 raw = lambda: time.clock_gettime(time.CLOCK_MONOTONIC_RAW)
 stamp = lambda seconds: int((seconds + float(sys.argv[1]) + 2208988800) * 2**32)
 server = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-server.bind(("127.0.0.1", 123))
+server.bind((sys.argv[2], 123))
 while True:
     request, client = server.recvfrom(512)
     received, old = raw(), rtc()
@@ -43,9 +43,9 @@ def install(guest, *packages):
     guest.ssh("tar --extract --keep-directory-symlink --no-overwrite-dir --directory /", stdin=files)
 
 
-def start_server(guest, ahead_s):
+def start_server(guest, ahead_s, address="127.0.0.1"):
     guest.put("/root/server.py", SERVER.encode())
-    guest.ssh(f"systemd-run --quiet --nice=-10 python3 /root/server.py {ahead_s}")
+    guest.ssh(f"systemd-run --quiet --nice=-10 python3 /root/server.py {ahead_s} {address}")
 
 
 def start_chrony(guest, ahead_s=0, settings=""):

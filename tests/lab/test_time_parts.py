@@ -54,9 +54,9 @@ def stays_on_tsc(guest):
 
 
 @pytest.mark.alone
-def test_a_guest_without_a_daemon_is_right_until_it_is_paused(lab):
+def test_a_guest_without_a_daemon_is_unknown_until_it_is_paused(lab):
     guest = lab.start("web1", NO_STRAY_FINDINGS)
-    assert [finding["code"] for finding in by_tool(guest, "any any ok")["findings"]] == ["no_time_daemon"]
+    assert [finding["code"] for finding in by_tool(guest, "any any unknown")["findings"]] == ["no_time_daemon"]
     guest.pause(5)
     assert by_tool(guest, "any any wrong")["advice"]["action"] == "synchronize"
 
@@ -64,7 +64,7 @@ def test_a_guest_without_a_daemon_is_right_until_it_is_paused(lab):
 @pytest.mark.slow
 def test_offsets_in_a_guest_without_a_daemon(lab, ansible):
     guest = lab.start("web1")
-    assert by_both(ansible, guest, "ok ok ok")["correctness"]["verdict"] == "ok"
+    assert by_tool(guest, "ok ok unknown")["correctness"]["verdict"] == "unknown"
     assert json.loads(guest.ssh("taskset -c 0 timekeeping --json"))["correctness"]["warp_test"]["cpus_reserved"] == [1]
     guest.pause(20)
     assert by_both(ansible, guest, "ok ok wrong")["correctness"]["offset_s"] == pytest.approx(-20, abs=2)
@@ -74,7 +74,7 @@ def test_offsets_in_a_guest_without_a_daemon(lab, ansible):
     for __ in range(4):
         guest.ssh("date -s '-1 minute'; logger stepped; sleep 1")
     guest.catch_up()
-    by_tool(guest, "ok ok ok")
+    by_tool(guest, "ok ok unknown")
     guest.ssh("date -s '-330 minutes'")  # as if the RTC kept India's time
     assert "local time" in by_tool(guest, "ok ok unknown")["correctness"]["offset_evidence"]
 

@@ -93,7 +93,10 @@ class Advance:
         elif self._change.kind != Kind.FALLBACK:
             self._apply()
         else:
-            end = self._fall_back()
+            landing = self._leave_wrong_source()
+            if landing and landing.is_acquitted:
+                return self._go_on_without_fault()
+            end = self._finish_fallback(landing)
             if end:
                 return end
         if self._plan.settles:
@@ -149,10 +152,12 @@ class Advance:
                 f"The guard has proved the time wrong on {change.target}.", code_of_fault(fault.code)
             )
 
-    def _fall_back(self) -> Optional[Ending]:
+    def _finish_fallback(self, landing: Optional[fallback.Landing]) -> Optional[Ending]:
         """What cannot be set after the switch stays undone, and the other parts are still tried."""
         host, change = self._host, self._change
-        stays = self._leave_wrong_source()
+        stays = None
+        if landing and landing.found_no_source:
+            stays = (fallback.NONE_PASSES if change.switches else fallback.NONE_OFFERED).format(host.current())
         errors = []
         for part in self._plan.remaining:
             try:
@@ -169,20 +174,35 @@ class Advance:
             raise TimekeepingError(f"The fallback is made, but not all that follows it: {errors[0]}", errors[0].code)
         return None
 
-    def _leave_wrong_source(self) -> Optional[str]:
-        """Returns a sentence if the host has no source to go to."""
+    def _leave_wrong_source(self) -> Optional[fallback.Landing]:
         host, change = self._host, self._change
         if change.fault is None:  # release 2.0.0 made such a change on a host that had left tsc already
             return None
         if not change.switches:
             self._warn(*fallback.record_fault(host, change.fault))
-            return None if change.fault.source else fallback.NONE_OFFERED.format(host.current())
+            return fallback.Landing(change.fault, [])
         recorded = host.readable_record().fallback  # it knows more, if this fallback was begun before
         fault = recorded if recorded and recorded != change.old.fallback else change.fault
         landing = fallback.fall_back(host, fault, self._settings)
         self._warn(*landing.notes)
         self._change = change._replace(target=landing.fault.source or change.target)
-        return None if landing.fault.source else fallback.NONE_PASSES.format(host.current())
+        return landing
+
+    def _go_on_without_fault(self) -> Optional[Ending]:
+        """The fault was the RTC's, so the run plans again. Of the fallback only the hook after the change remains."""
+        self._change = self._change._replace(
+            kind=Kind.GUARD, parts=[], fault=None, target=self._host.current(), reboot_required=False
+        )
+        fresh = self._plan_afresh(self._change)
+        result = fresh.result.warned(*self._plan.result.warnings)
+        if fresh.change:
+            self._plan, self._change = fresh._replace(result=result), fresh.change
+            return self._begin()
+        self._plan = self._plan._replace(
+            result=result, settles=False, ends_as=ending(result.outcome, result.code, result.reason)
+        )
+        self._enter(Stage.AFTER_CHANGE if self._change.drained_for_change else Stage.CLOSED)
+        return None
 
     def _turn_to_own_change(self, rolled_back: Optional[Ending]) -> Optional[Ending]:
         """Plans this run's own change after an interrupted run's. The record holds one, so the new replaces the old."""

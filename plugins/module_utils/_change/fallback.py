@@ -8,16 +8,17 @@ from contextlib import suppress
 from typing import List, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.rate import MAY_BE_SLEWING
+from .._diagnosis.rate import MAY_BE_SLEWING, is_same_rate
 from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
 from .._display.text import TIME_FORMAT
 from .._errors import Refusal, TimekeepingError
 from .._host.machine import machine_name, runs_guests
-from .._host.records import Fallback
-from .._host.sources import TSC_SOURCES
+from .._host.records import ClockChecks, Fallback, MeasuredRate
+from .._host.sources import TSC_SOURCES, has_own_crystal
+from .._limits import is_beyond_limit
 from .._record import writing
-from .._record.model import Record
-from .._rules import WRONG_RATE, alternatives, came_from_a_bad_rtc, warp_verdict
+from .._record.model import Origin, Record
+from .._rules import WRONG_RATE, alternatives, came_from_a_bad_rtc, is_proved_wrong, warp_verdict
 from .codes import Code
 from .host import Host
 from .settings import Settings
@@ -27,13 +28,24 @@ NOTE_PATIENCE_S = 0.5
 _STAYS = "so the host stays on {}, where its time is wrong. Take it out of service."
 NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_STAYS}"
 NONE_PASSES = f"No other high-resolution clocksource passes, {_STAYS}"
-RTC_IN_DOUBT = "Every clocksource has a wrong rate by the same clock, so that clock may be wrong. No fault is recorded."
+EVERY_RATE_WRONG = (
+    "Every clocksource has a wrong rate by the same clock, so that clock may be wrong. No fault is recorded."
+)
+RTC_IN_DOUBT = (
+    "{other} has the same wrong rate as {first}, so the clock that they were measured against is in doubt. The host is "
+    "back on {first}, no fault is recorded, and that rate causes no other fallback in this boot."
+)
 
 
 class Landing(NamedTuple):
     fault: Fallback  # with all that was proved on the way. Its source is None if the host had to stay
     notes: List[str]
     tested: bool = False
+    is_acquitted: bool = False  # the fault was the reference's, so the host is as it was
+
+    @property
+    def found_no_source(self) -> bool:
+        return self.fault.source is None and not self.is_acquitted
 
 
 def is_measured_wrong(facts: Facts) -> bool:
@@ -116,6 +128,7 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     if recorded.leaving and recorded.fallback:  # with what the attempt that was cut short had found
         fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
     notes = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else []
+    first_rate = _running_rate(host) if fault.code == WRONG_RATE and _is_unrecorded(recorded, start) else None
     landed, tested = None, False
     for name in candidates(host, fault):
         _note(host, fault._replace(source=name), leaving=True, patience_s=NOTE_PATIENCE_S)
@@ -124,8 +137,10 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
         if not host.holds(name, settings.settle):
             notes.append(f"{name} was tried, and the kernel did not keep it.")
             continue
+        if first_rate and has_own_crystal(name) and _has_rate(host, first_rate):
+            return _acquit(host, fault, recorded, start, first_rate)
         try:
-            tested = _is_shown_right(host, settings)
+            tested = _is_shown_right(host, settings, fault)
         except Refusal as failure:
             if host.current() == name:  # else another fallback has moved on, and the failure may be another source's
                 notes.append(f"{name} was tried, and its time is wrong too. {failure}")
@@ -140,8 +155,36 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     if landed and not tested:
         notes.append(f"The warp test on {landed} was inconclusive. It stays, since it was not proved wrong.")
     if came_from_a_bad_rtc(fault, host.offered()):  # whoever reads the record drops such a fault
-        notes.append(RTC_IN_DOUBT)
+        notes.append(EVERY_RATE_WRONG)
     return Landing(fault, notes + record_fault(host, fault), tested)
+
+
+def _is_unrecorded(recorded: Record, start: Origin) -> bool:
+    """Whether this fallback is the first to blame the running source. Only a person clears an earlier fault."""
+    return not is_proved_wrong(recorded.fallback, start.source)
+
+
+def _running_rate(host: Host) -> Optional[MeasuredRate]:
+    return host.instruments.checker().with_rate(ClockChecks()).rate
+
+
+def _has_rate(host: Host, first_rate: MeasuredRate) -> bool:
+    """Whether the running source is as wrong as the first."""
+    rate = _running_rate(host)
+    return rate is not None and is_beyond_limit(rate.ppm, rate.error_ppm) and is_same_rate(first_rate.ppm, rate)
+
+
+def _acquit(host: Host, fault: Fallback, before: Record, start: Origin, rate: MeasuredRate) -> Landing:
+    """Two crystals agree against the reference. Returns the host to its first source, and its record to `before`."""
+    notes = [RTC_IN_DOUBT.format(first=start.source, other=host.current())]
+    host.write_override(start.override)
+    try:
+        writing.rewrite(
+            host.root, lambda record: before._replace(pending=record.pending, shared_rate_ppm=round(rate.ppm, 1))
+        )
+    except TimekeepingError as error:
+        notes.append(f"The fault could not be taken off the record. {error}")
+    return Landing(fault._replace(source=None), notes, is_acquitted=True)
 
 
 def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = writing.PATIENCE_S) -> None:
@@ -156,20 +199,26 @@ def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = writin
         writing.rewrite_for_boot(host.root, noted, patience_s)
 
 
-def _is_shown_right(host: Host, settings: Settings) -> bool:
+def _is_shown_right(host: Host, settings: Settings, fault: Fallback) -> bool:
     """Tests the running source. Raises a Refusal if two measurements fail."""
     try:
-        return _passes(host, settings)
+        return _passes(host, settings, fault)
     except Refusal:
-        return _passes(host, settings)
+        return _passes(host, settings, fault)
 
 
-def _passes(host: Host, settings: Settings) -> bool:
+def _passes(host: Host, settings: Settings, fault: Fallback) -> bool:
+    """After a warp only the order counts, so that a bad RTC cannot keep a warped TSC in use."""
     test = host.warp_test("clock", settings.warp_test)
     if test.verdict == "fail":
         raise Refusal(test.reason, Code.TIME_RAN_BACKWARDS)
+    if fault.code == WRONG_RATE:
+        _require_right_rate(host)
+    return warp_verdict(test, host.current(), settings.warp_test) == "pass"
+
+
+def _require_right_rate(host: Host) -> None:
     running = host.facts(rate=True).correctness
     # Neither a daemon's correction, which is left over from tsc, nor a KVM guest excuses this source.
     if running.rate == "wrong" and running.proved and running.held_back != MAY_BE_SLEWING:
         raise Refusal(running.evidence, Code.CLOCK_RATE_WRONG)
-    return warp_verdict(test, host.current(), settings.warp_test) == "pass"

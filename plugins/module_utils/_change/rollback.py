@@ -74,7 +74,7 @@ class Rollback:
         fault = self._fault_against(destination)
         if fault:
             landing = fallback.fall_back(host, fault, self._settings)
-            stays = None if landing.fault.source else fallback.NONE_PASSES.format(host.current())
+            stays = fallback.NONE_PASSES.format(host.current()) if landing.found_no_source else None
             self._notes += [f"The time is wrong on {' and '.join(fault.wrong)}. {fault.reason}", *landing.notes, stays]
             self._touched |= self._change.switches or host.current() != current
         elif destination == "tsc" and current != "tsc" and self._tsc_fails():

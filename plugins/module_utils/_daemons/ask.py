@@ -1,59 +1,81 @@
-"""Asks the host's own time daemon what it knows of the clock. It contacts no time server."""
+"""Asks the host's own time daemon what it knows of the clock. It contacts no time server, and resolves no name."""
 
 import os
-from typing import Callable, Dict, List, Optional, Tuple
+from datetime import datetime, timezone
+from typing import List, Optional, Sequence
 
-from .._host.container import detect_container
-from .._host.records import NtpStatus, References
+from .._host.records import ClockSetter, DaemonReport, MeasuredRate, NtpStatus, OffsetReading, References
+from .._host.time_daemons import CHRONYD, NTPD, NTPD_RS, TIMESYNCD
+from .._limits import KERNEL_TOLERANCE_PPM
 from .._process import run
-from .._root import Root
-from .reports import NoReport, parse_chronyc, parse_ntpq
+from .processes import leading_daemon
+from .reports import read_report
 
-# As /proc shortens them. phc2sys and sfptpd set the clock from a network card's.
-DAEMONS = ("chronyd", "systemd-timesyn", "ntpd", "ntp-daemon", "phc2sys", "sfptpd")
 CLIENT_TIMEOUT_S = 2.0
-
-
-def ask_daemon(daemon: Optional[str], ntp: Optional[NtpStatus]) -> References:
-    """Where its client gives no answer, the bound that the daemon gave the kernel stands in."""
-    by_kernel = References(daemon, ntp.offset if ntp else None)
-    if daemon not in _CLIENTS:
-        return by_kernel
-    command, parse = _CLIENTS[daemon]
-    try:
-        return parse(_run(command))._replace(daemon=daemon)
-    except NoReport as error:
-        return by_kernel._replace(problems=[f"{command[0]} {error}."])
-
-
-def find_daemon(root: Root) -> Optional[str]:
-    """Empty if none runs. None where this process cannot see the host's others."""
-    for process in sorted(filter(str.isdigit, root.names("proc")), key=int):
-        try:
-            with open(os.path.join(root.directory, "proc", process, "comm"), errors="replace") as file:
-                name = file.read().strip()
-        except OSError:  # it has ended
-            continue
-        if name in DAEMONS:
-            return "systemd-timesyncd" if name == "systemd-timesyn" else name
-    return "" if root.text("proc/1/comm") and not detect_container(root) else None
-
-
-_CLIENTS: Dict[Optional[str], Tuple[List[str], Callable[[str], References]]] = {
-    "chronyd": (["chronyc", "-n", "tracking"], parse_chronyc),
-    "ntpd": (["ntpq", "-n", "-c", "rv 0 leap,refid,offset,rootdelay,rootdisp", "127.0.0.1"], parse_ntpq),
+CLIENTS = {
+    # Only root may ask for ntpdata, so that comes last.
+    CHRONYD: ["chronyc", "-n", "-m", "tracking", "sources", "activity", "ntpdata"],
+    NTPD: ["ntpq", "-n", "-c", "rv 0 leap,refid,offset,rootdelay,rootdisp", "-c", "peers", "127.0.0.1"],
+    TIMESYNCD: ["timedatectl", "show-timesync"],
 }
+FRESH_SAMPLE_S = 4096  # two of timesyncd's longest polls
 
 
-def _run(command: List[str]) -> str:
-    environment = dict(os.environ, LC_ALL="C", PATH=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
+class NoReport(Exception):
+    """A daemon's client gave no usable answer. The message follows the client's name in a sentence."""
+
+
+def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus]) -> References:
+    daemon = leading_daemon(setters)
+    bound = _kernels_bound(daemon, ntp)
+    known = References(daemon, bound, setters=setters)
+    has_fresh_sample = bound is not None and bound.error_s <= FRESH_SAMPLE_S * KERNEL_TOLERANCE_PPM / 1e6
+    if daemon not in CLIENTS or (daemon == TIMESYNCD and has_fresh_sample):
+        return known
+    command = CLIENTS[str(daemon)]
     try:
-        done = run(command, None, environment, CLIENT_TIMEOUT_S)
+        return _with_report(known, _ask(command))
+    except NoReport as error:
+        return known._replace(problems=[f"{command[0]} {error}."])
+
+
+def _kernels_bound(daemon: Optional[str], ntp: Optional[NtpStatus]) -> Optional[OffsetReading]:
+    """Returns the bound that the daemon gave the kernel, where that says anything about the offset.
+
+    phc2sys, ptp4l and openntpd write a bound of 0 whatever the offset, and only ntpq tells ntpd from openntpd.
+    """
+    if ntp is None:
+        return None
+    if daemon == CHRONYD:  # without rtcsync it leaves the kernel's status at "unsynchronized"
+        return ntp.offset
+    return ntp.offset if ntp.synchronized and daemon in (TIMESYNCD, NTPD_RS, "", None) else None
+
+
+def _with_report(known: References, report: DaemonReport) -> References:
+    if not report.synchronized:
+        problem = f"{report.daemon} is not synchronized to a time source."
+        return known._replace(by_daemon=None, report=report, problems=[problem])
+    known = known._replace(report=report)
+    for stated in report.statements:
+        if stated.kind == "offset":
+            known = known._replace(by_daemon=OffsetReading(stated.source, stated.value, stated.error or 0.0))
+        else:
+            known = known._replace(daemon_rate=MeasuredRate(stated.value, stated.error or 0.0, stated.source))
+    return known
+
+
+def _ask(command: List[str]) -> DaemonReport:
+    path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+    try:
+        done = run(command, None, dict(os.environ, LC_ALL="C", TZ="UTC", PATH=path), CLIENT_TIMEOUT_S)
     except OSError as error:
         raise NoReport(f"could not be run: {error.strerror}") from None
-    said = f"{done.output}{done.errors}".encode("utf-8", "replace").decode("utf-8")
     if done.was_killed:
         raise NoReport(f"gave no answer within {CLIENT_TIMEOUT_S:.0f} s")
+    said = f"{done.output}{done.errors}".encode("utf-8", "replace").decode("utf-8")
+    report = read_report(said, datetime.now(timezone.utc).replace(tzinfo=None))
+    if report and report.synchronized is not None:
+        return report
     if not done.succeeded:
         raise NoReport(f"failed: {said.strip()[:200].rstrip('.')}")
-    return said
+    raise NoReport("printed something that is not its usual English report")

@@ -5,7 +5,7 @@ from typing import Any, Dict, NamedTuple, Optional
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
 from .._host.records import DEMOTIONS, Manager, Persisted
 from .._rules import is_proved_wrong, must_leave, overrides_a_choice
-from .demotion import earlier_demotion, judged_by_jiffies_without_acpi
+from .demotion import earlier_demotion, judged_by_jiffies_without_acpi, measured_wrong_frequency
 from .speed import judge_speed
 from .terms import ObservedHost, is_provable, paravirt_owner
 
@@ -71,7 +71,8 @@ def lacks_proof(host: ObservedHost, target: Optional[str]) -> bool:
 
 def _advise_unknown(host: ObservedHost) -> AdviceRow:
     """A demotion has its cause and its fix, whatever it has cost."""
-    if host.tsc.state != "demoted" or not host.logged(*DEMOTIONS):
+    # A guest that stays on kvm-clock loses nothing when its unused TSC is marked unstable.
+    if host.tsc.state != "demoted" or not host.logged(*DEMOTIONS) or host.current == "kvm-clock":
         return AdviceRow("unproven", "measure")
     row = _advise_demoted(host) or AdviceRow("tsc_demoted", "platform")
     # A guest on its hypervisor's clock may gain nothing from a reboot.
@@ -85,7 +86,8 @@ def _advise_demoted(host: ObservedHost) -> Optional[AdviceRow]:
         return AdviceRow("tsc_demoted", "boot_args")
     if not host.logged("watchdog") or host.tsc.trusted is False or watchdog_disabled_by(host.args):
         return None
-    return AdviceRow("tsc_demoted", "platform") if earlier_demotion(host) else AdviceRow("tsc_demoted", "reboot", "tsc")
+    will_recur = earlier_demotion(host) or measured_wrong_frequency(host)
+    return AdviceRow("tsc_demoted", "platform") if will_recur else AdviceRow("tsc_demoted", "reboot", "tsc")
 
 
 def _knows_the_choice(host: ObservedHost) -> bool:

@@ -18,6 +18,7 @@ from .demotion import (
     watchdog_remedy,
 )
 from .rate import describe_rate_on_tsc
+from .speed import USUAL_SOURCES
 from .terms import ObservedHost, paravirt_owner
 
 
@@ -90,6 +91,9 @@ def _run(host: ObservedHost, row: AdviceRow) -> str:
 
 def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
     probe = host.seen.probe
+    if probe is None and host.current in USUAL_SOURCES:
+        usual = f"{host.current} is the usual clocksource on this platform, and is likely to be fast."
+        return Wording(usual, f"To prove it, run {host.front_end.audit} on the host itself.")
     if probe is None:
         return Wording(_why_unproven(host), f"Run {host.front_end.audit} on the host itself.")
     return Wording(

@@ -2,20 +2,34 @@
 
 from typing import Optional
 
+from .._host.time_daemons import PROCESS_NAME
+from .advice import AdviceRow
+from .speed import USUAL_SOURCES
 from .terms import ObservedHost
 
-# The journal is read only if the ring buffer has wrapped, and with uptimes, so that the lines of both can be joined.
-# With -k, journald's own report of lost lines would be hidden.
-COLLECTION_LINE = (
-    "grep -sH . /sys/devices/system/clocksource/*/*_clocksource /sys/hypervisor/type /proc/cmdline "
-    "/proc/sys/kernel/osrelease; grep -Hm2 -e ^flags -e '^model name' /proc/cpuinfo; timeout 5 chronyc -n tracking; "
-    "dmesg | grep -q 'Linux version' || "
-    "journalctl -qb --no-pager --no-hostname -o short-monotonic -t kernel -t systemd-journald; dmesg"
+COLLECTION_LINE = "; ".join(
+    (
+        "grep -sH . /sys/devices/system/clocksource/*/*_clocksource /sys/hypervisor/type /proc/cmdline "
+        "/proc/sys/kernel/osrelease /proc/uptime",
+        "grep -Hm2 -e ^flags -e '^model name' /proc/cpuinfo",
+        f"grep -shE '^[0-9]+ .({PROCESS_NAME}). ' /proc/[0-9]*/stat",
+        "date -u '+Universal time: %a %F %T'",
+        "timeout 5 chronyc -n -m tracking sources activity ntpdata",
+        "timeout 5 ntpq -pn 127.0.0.1",
+        # Asking a timesyncd that is stopped would start it.
+        "systemctl -q is-active systemd-timesyncd && TZ=UTC timedatectl --no-pager show-timesync",
+        # The journal is read only if the ring buffer has wrapped, and with uptimes, so that the lines of both can be
+        # joined. With -k, journald's own report of lost lines would be hidden.
+        "dmesg | grep -q 'Linux version' || "
+        "journalctl -qb --no-pager --no-hostname -o short-monotonic -t kernel -t systemd-journald",
+        "dmesg",
+    )
 )
 
 
-def collection_line(host: ObservedHost, action: str) -> Optional[str]:
-    """None where the host is at hand, or where the line would show nothing that is still missing."""
+def collection_line(host: ObservedHost, row: AdviceRow) -> Optional[str]:
+    """None where the host is at hand, or where the line would prove nothing that is still open."""
     has_all = host.available and host.seen.log.complete and (host.flags or not host.x86)
-    is_needed = host.current is None or (action == "measure" and not has_all)
+    needs_proof = row.code == "unproven" and host.current in USUAL_SOURCES
+    is_needed = host.current is None or (row.action == "measure" and not has_all and not needs_proof)
     return COLLECTION_LINE if host.is_saved and is_needed else None

@@ -3,18 +3,19 @@
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from .._host.records import DEMOTIONS, ClockChecks, WarpResult
-from .._host.sources import TSC_SOURCES, usable
+from .._host.sources import TSC_SOURCES, has_own_crystal, usable
 from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM, is_beyond_limit
 from .._rules import passed_where_allowed
 from .advice import advice_row
+from .daemon import daemon_fault, what_may_step_the_clock
 from .demotion import fix_platform, miscalibration
-from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all
-from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_corrected, judge_rate
+from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all, with_measured_drift
+from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_corrected, is_same_rate, judge_rate, rate_on_tsc
+from .reliable import how_to_remove_reliable
 from .stated import stated_offset, stated_rate, stating_daemon
 from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged
 
 TIME_PARTS = ("order", "rate", "offset")
-_REMOVE_RELIABLE = "Remove tsc=reliable from the kernel's command line and reboot, so that the kernel checks the TSC."
 
 
 class Correctness(NamedTuple):
@@ -44,6 +45,7 @@ class Correctness(NamedTuple):
     offset_references: Sequence[Reference] = ()
     max_offset_s: float = OFFSET_LIMIT_S
     daemon: Optional[str] = None
+    daemon_fault: Optional[str] = None
 
     @property
     def parts(self) -> Sequence[Tuple[str, str, str]]:
@@ -88,9 +90,11 @@ class TimeEvidence:
         self.checks = checks = host.seen.checks or ClockChecks()
         self.warp = order_by(checks.warp_test)
         self.may_be_guest = host.hypervisor != "none"
+        self.sources_agree = self._sources_agree()
         self.rate = self._rate()
         self.corrected = self.rate.verdict == "wrong" and is_corrected(checks, self.rate)
         self.offset, self.daemon = self._offset()
+        self.daemon_fault = daemon_fault(host)
         self.faults = list(self._faults())
 
     def proves(self, code: Optional[str]) -> bool:
@@ -99,17 +103,32 @@ class TimeEvidence:
     def held_back(self, code: Optional[str]) -> Optional[str]:
         if code != "clock_rate_wrong" or not self.proves(code):
             return None
-        return held_back(self.checks, self.rate, self.may_be_guest, self.host.seen.machine.runs_guests)
+        return held_back(
+            self.checks, self.rate, self.may_be_guest, self.sources_agree, self.host.seen.machine.runs_guests
+        )
 
     def hidden_warp(self) -> Optional[str]:
         """The latest line of an earlier boot that found the CPUs out of sync."""
         lines = (first_logged(boot.events, "out_of_sync", "repaired") for boot in reversed(self.host.seen.log.earlier))
         return next(filter(None, lines), None)
 
+    def _sources_agree(self) -> bool:
+        """Whether a second clocksource has the rate that was measured: in a fallback, or by the TSC's frequency."""
+        host, measured, tsc = self.host, self.checks.rate, self.checks.tsc_frequency
+        if measured is None:
+            return False
+        if host.seen.shared_rate_ppm is not None and is_same_rate(host.seen.shared_rate_ppm, measured):
+            return True
+        if not (tsc and host.tsc.khz) or not has_own_crystal(host.current):
+            return False
+        against_running = rate_on_tsc(tsc, host.tsc.khz, str(host.current), None)
+        return not is_beyond_limit(against_running.ppm, against_running.error_ppm)
+
     def _rate(self) -> Rate:
         """What a log once stated counts only where nothing shows the rate now."""
         host, stated = self.host, stated_rate(self.host)
-        now = judge_rate(self.checks, self.may_be_guest, "" if host.is_saved else "The rate was not measured.")
+        unmeasured = "" if host.is_saved else "The rate was not measured."
+        now = judge_rate(self.checks, self.may_be_guest, self.sources_agree, unmeasured)
         if stated is None or now.error_ppm is not None:
             return now
         reading = (stated.value, stated.error, stated.source)
@@ -126,6 +145,7 @@ class TimeEvidence:
             return Offset("unknown", "The offset was not read."), None
         rtc_is_virtual = host.is_guest and host.seen.machine.xen_guest_type != "PV"  # dom0's is the real one
         runs_away = self.rate.verdict == "wrong" and not self.corrected
+        known = with_measured_drift(known, self.checks.rate, self.checks.ntp.rate_ppm if self.checks.ntp else 0.0)
         references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, runs_away)
         return vote(references, host.seen.max_offset_s, known.problems), known.daemon or None
 
@@ -189,7 +209,8 @@ def judge_time(evidence: TimeEvidence) -> Correctness:
         rate_corrected=evidence.corrected,
         held_back=evidence.held_back(code),
         max_offset_s=evidence.host.seen.max_offset_s,
-        daemon=evidence.daemon,
+        daemon=evidence.daemon or (evidence.daemon_fault.daemon if evidence.daemon_fault else None),
+        daemon_fault=evidence.daemon_fault.cause if evidence.daemon_fault else None,
     )
 
 
@@ -279,7 +300,7 @@ def _warp_hidden(evidence: TimeEvidence) -> TimeFault:
         f"An earlier boot found the CPUs' TSCs out of sync: '{evidence.hidden_warp()}'. This boot uses tsc with "
         "tsc=reliable, which skips that check.",
         "boot_args",
-        _REMOVE_RELIABLE,
+        how_to_remove_reliable(evidence.host),
     )
 
 
@@ -287,10 +308,9 @@ def _jumped_backwards(evidence: TimeEvidence) -> TimeFault:
     host = evidence.host
     line = host.logged("time_jumped")
     cause = f"Time jumped backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{line}'."
-    steps_clock = "a second time daemon, a cron job, or the hypervisor's time synchronization"
     if host.on_tsc and "reliable" in host.args.tsc_options:
-        return TimeFault(cause, "boot_args", _REMOVE_RELIABLE)
-    step = f"Run {host.front_end.warp_clock}. If it passes, look for {steps_clock}."
+        return TimeFault(cause, "boot_args", how_to_remove_reliable(host))
+    step = f"Run {host.front_end.warp_clock}. If it passes, look for {what_may_step_the_clock(host)}."
     return TimeFault(cause, "measure", step)
 
 

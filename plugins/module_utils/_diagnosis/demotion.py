@@ -5,11 +5,15 @@ from typing import NamedTuple, Optional
 
 from .._host.records import DEMOTIONS
 from .._host.sources import JIFFIES
-from .._limits import RATE_LIMIT_PPM
+from .._limits import RATE_LIMIT_PPM, is_beyond_limit
+from .rate import how_fast
 from .terms import MINIMUM_KERNELS, ObservedHost, first_logged, kernel_series
 from .watchdog import WatchdogComparison, missed_turn_ns, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s
+TOO_SOON_NS = 5e7  # from kernel 7.1, it can compare them again at once after a stall
+TINY_SKEW_NS = 1e6  # a slow read of the reference can explain less
+MANY_SOCKETS = 4
 # tsc=reliable spares only the watchdog, the sync check at boot and the guess "TSCs unsynchronized".
 _UNPREVENTABLE = ("TSC halts in idle", "TSC halt in AMD C1E", "cpufreq changes", "calculate TSC khz", "UV BIOS")
 _TRIGGERS = {"resume": "as the machine resumed from sleep", "lockup": "while a CPU was stalled"}
@@ -108,12 +112,7 @@ def miscalibration(host: ObservedHost) -> Optional[Remedy]:
     """For a TSC frequency that no earlier boot found. Guests are left out, since one may have changed hardware."""
     khz = host.seen.log.tsc_khz
     others = [boot.tsc_khz for boot in host.seen.log.earlier if boot.tsc_khz]
-    if (
-        not khz
-        or not others
-        or host.is_guest
-        or any(abs(khz - other) * 1e6 <= RATE_LIMIT_PPM * khz for other in others)
-    ):
+    if not khz or not others or host.is_guest or not all(_differ(khz, other) for other in others):
         return None
     return Remedy(
         "wrong_frequency",
@@ -122,10 +121,28 @@ def miscalibration(host: ObservedHost) -> Optional[Remedy]:
     )
 
 
+def measured_wrong_frequency(host: ObservedHost) -> Optional[Remedy]:
+    """For a frequency that any boot has shown to be wrong. Without the watchdog, time would run at that rate."""
+    log = host.seen.log
+    for boot in (log, *reversed(log.earlier)):
+        is_assumed_now = not (boot.tsc_khz and log.tsc_khz) or not _differ(boot.tsc_khz, log.tsc_khz)
+        for stated in boot.statements:
+            if is_assumed_now and stated.source == "kernel" and is_beyond_limit(stated.value, stated.error or 0.0):
+                when = "this boot" if boot is log else "an earlier boot"
+                cause = f"In {when}, the kernel found that time on tsc runs {how_fast(stated.value)}: '{stated.line}'."
+                return Remedy("wrong_frequency", cause, _state_frequency(host))
+    return None
+
+
+def _differ(khz: int, other_khz: int) -> bool:
+    return abs(khz - other_khz) * 1e6 > RATE_LIMIT_PPM * khz
+
+
 def watchdog_remedy(host: ObservedHost) -> Remedy:
     """The table "The real fix" of docs/reference/findings.md, row for row."""
     seen = read_comparison(host.seen.log)
-    remedy = _false_alarm(host, seen) or _stall(host, seen) or _other_remedy(host, seen)
+    by_frequency = measured_wrong_frequency(host) or miscalibration(host)
+    remedy = by_frequency or _false_alarm(host, seen) or _stall(host, seen) or _other_remedy(host, seen)
     cause = " ".join(filter(None, (describe_trigger(host), _figures(seen), remedy.cause)))
     return Remedy(remedy.kind, cause, f"{_avoid_sleep(host)}{remedy.fix}")
 
@@ -154,6 +171,19 @@ def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remed
             "probably a false alarm.",
             f"Use a newer kernel, or {_without_watchdog(host)}.",
         )
+    if seen.reference_ns and seen.reference_ns < TOO_SOON_NS and 0 < seen.least_tsc_ns < TOO_SOON_NS:
+        return Remedy(
+            "false_alarm",
+            "The check is due every 0.5 s. So short an interval says nothing, and that is a false alarm.",
+            "Use a newer kernel.",
+        )
+    sockets = max(host.seen.machine.sockets or 0, host.seen.machine.numa_nodes or 0, host.seen.log.nodes or 0)
+    if _is_tiny_skew(seen) and (sockets >= MANY_SOCKETS or host.logged("skipped_check")):
+        return Remedy(
+            "false_alarm",
+            f"One slow read of {seen.reference} explains a skew below 1 ms, so that is probably a false alarm.",
+            f"Use a newer kernel, or {_without_watchdog(host)}.",
+        )
     intel_client = re.search(r"Intel.*\b(?:Core|Celeron|Pentium|Atom)\b", host.seen.machine.cpu_model or "")
     if seen.reference == "hpet" and intel_client and host.kernel_before((5, 4)) and not host.is_guest:
         return Remedy(
@@ -162,6 +192,12 @@ def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remed
             "Boot with nohpet, or use a newer kernel.",
         )
     return None
+
+
+def _is_tiny_skew(seen: WatchdogComparison) -> bool:
+    if seen.reference_ns is None or seen.tsc_ns is None or seen.reference_ns > STALL_NS:
+        return False
+    return abs(seen.tsc_ns - seen.reference_ns) < TINY_SKEW_NS
 
 
 def _stall(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
@@ -188,15 +224,18 @@ def _stall(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
 
 
 def _other_remedy(host: ObservedHost, seen: WatchdogComparison) -> Remedy:
-    calibration = miscalibration(host)
-    if calibration:
-        return calibration
     fix = fix_platform(host.hypervisor)
     if seen.reference in JIFFIES:
         return Remedy(
             "false_alarm",
             "Jiffies lose ticks, so that may be a false alarm.",
             f"Enable an HPET, or {_without_watchdog(host)}.",
+        )
+    if _is_tiny_skew(seen):
+        return Remedy(
+            "unknown",
+            "A skew below 1 ms can be a wrong frequency, or one slow read of the other clock.",
+            f"Use a newer kernel. To measure the rate while the host is on tsc, run {host.front_end.audit_rate}.",
         )
     if seen.reference_ns and seen.tsc_ns is not None:
         return Remedy("fault", "No stall explains that, so one of the two clocks was really wrong.", fix)

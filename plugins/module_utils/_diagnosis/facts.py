@@ -9,14 +9,16 @@ from .._plain import plain
 from .._storage.record import typed
 from .advice import AdviceRow, advice_row, advise, is_fixable, settings_for
 from .advice_text import describe_advice, describe_cost
-from .collection_line import collection_line
+from .collection_line import COLLECTION_LINE, collection_line
 from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
+from .daemon import DAEMON_UNSYNCHRONIZED, UNKNOWN, next_step
 from .demotion import demotion_cause
 from .findings import Finding, added_findings
 from .offset import OFFSET_WRONG, Offset, set_the_clock
 from .speed import Verdict, judge_speed
 from .terms import ObservedHost, Tsc
 
+_ABOUT_THE_WALL_CLOCK = (OFFSET_WRONG, DAEMON_UNSYNCHRONIZED)  # no clocksource mends these
 _NOT_PROBED = Vdso(None, None, "none", {})
 
 
@@ -114,6 +116,10 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     conclusions = list(_conclusions(time, speed))
     leading = {finding.code: finding for __, finding in conclusions}
     added = [finding for finding in added_findings(host, speed.value) if finding.code not in leading]
+    if time.daemon_fault:
+        daemon, cause, evidence = time.daemon_fault
+        step = _where_to_act(seen.machine, next_step(daemon, cause))
+        added.insert(0, Finding(DAEMON_UNSYNCHRONIZED, "warning", f"{evidence} {step}"))
     machine, log, probe = seen.machine, seen.log, seen.probe
     facts = Facts(
         current=host.current,
@@ -148,7 +154,10 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         fallback=seen.fallback,
         guard=seen.guard,
     )
-    return with_offset(facts, time.offset)
+    facts = with_offset(facts, time.offset)
+    if facts.correctness.daemon_fault == UNKNOWN and host.is_saved and facts.advice.command is None:
+        return facts._replace(advice=facts.advice._replace(command=COLLECTION_LINE))
+    return facts
 
 
 def _leading_advice(host: ObservedHost, time: TimeEvidence, concluded: List[Advice]) -> Advice:
@@ -160,28 +169,55 @@ def _leading_advice(host: ObservedHost, time: TimeEvidence, concluded: List[Advi
 
 
 def with_offset(facts: Facts, offset: Offset) -> Facts:
-    """Returns the facts with this offset in place of their own. Its advice leads only where there is no other."""
-    findings = [finding for finding in facts.findings if finding.code != OFFSET_WRONG]
-    advice = facts.advice
-    if advice.code == OFFSET_WRONG:
-        advice = advice.also or _no_advice(facts.current)
-    elif advice.also and advice.also.code == OFFSET_WRONG:
-        advice = advice._replace(also=None)
-    correctness = facts.correctness.with_offset(offset)
-    if offset.verdict == "wrong":
-        step = _where_to_act(facts.platform, set_the_clock(facts.correctness.daemon))
-        synchronize = Advice(OFFSET_WRONG, "synchronize", None, False, step, offset.evidence, advice.command)
-        leads = advice.code is None or (advice.code == "unproven" and facts.gathered_at is None)
-        findings.insert(0 if leads else 1, Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {step}"))
-        if leads:
-            advice = synchronize._replace(also=advice if advice.code else None)
-        elif correctness.code == OFFSET_WRONG:  # else a fault of the order or the rate is the advice for the time
-            advice = advice._replace(also=synchronize)
-    return facts._replace(correctness=correctness, findings=findings, advice=advice)
+    """Returns the facts with this offset in place of their own.
+
+    The advice for the wall clock leads only where there is no other.
+    """
+    facts = _with_only_clocksource_advice(facts, offset)
+    advice, findings, correctness = facts.advice, list(facts.findings), facts.correctness
+    synchronize = _advice_for_wall_clock(facts)
+    if synchronize is None:
+        return facts
+    leads = advice.code is None or (advice.code == "unproven" and facts.gathered_at is None)
+    if synchronize.code == OFFSET_WRONG:
+        findings.insert(
+            0 if leads else 1, Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
+        )
+    if leads:
+        advice = synchronize._replace(also=advice if advice.code else None)
+    elif correctness.code in (None, OFFSET_WRONG):  # else a fault of the order or the rate is the advice for the time
+        advice = advice._replace(also=synchronize)
+    return facts._replace(findings=findings, advice=advice)
 
 
 def without_offset(facts: Facts) -> Facts:
-    return with_offset(facts, Offset("unknown", ""))
+    """Returns the facts as a change sees them. Neither the offset nor the time daemon decides one."""
+    return _with_only_clocksource_advice(facts, Offset("unknown", ""))
+
+
+def _with_only_clocksource_advice(facts: Facts, offset: Offset) -> Facts:
+    advice = facts.advice
+    if advice.code in _ABOUT_THE_WALL_CLOCK:
+        advice = advice.also or _no_advice(facts.current)
+    elif advice.also and advice.also.code in _ABOUT_THE_WALL_CLOCK:
+        advice = advice._replace(also=None)
+    findings = [finding for finding in facts.findings if finding.code != OFFSET_WRONG]
+    return facts._replace(correctness=facts.correctness.with_offset(offset), findings=findings, advice=advice)
+
+
+def _advice_for_wall_clock(facts: Facts) -> Optional[Advice]:
+    """A daemon that keeps no time cannot set the clock, so it is mended first."""
+    found = facts.correctness
+    if found.daemon_fault:
+        step = _where_to_act(facts.platform, next_step(found.daemon, found.daemon_fault))
+    elif found.offset == "wrong":
+        step = _where_to_act(facts.platform, set_the_clock(found.daemon, found.offset_source))
+    else:
+        return None
+    if found.offset == "wrong":
+        return Advice(OFFSET_WRONG, "synchronize", None, False, step, found.offset_evidence, facts.advice.command)
+    evidence = (facts.message_of(DAEMON_UNSYNCHRONIZED) or "").replace(f" {step}", "")
+    return Advice(DAEMON_UNSYNCHRONIZED, "synchronize", None, False, step, evidence, facts.advice.command)
 
 
 def _no_advice(current: Optional[str]) -> Advice:
@@ -241,6 +277,6 @@ def _conclusion(
 ) -> Tuple[Advice, Finding]:
     step = step if row.action == "none" else _where_to_act(host.seen.machine, step)
     reason = " ".join(filter(None, sentences))
-    command = collection_line(host, row.action)
+    command = collection_line(host, row)
     advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command, row.settings)
     return advice, Finding(str(row.code), severity, f"{reason} {step}")

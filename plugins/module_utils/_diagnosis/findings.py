@@ -8,7 +8,9 @@ from .._host.records import DEMOTIONS
 from .._host.sources import JIFFIES
 from .._units.rounds import SILENT_INTERVALS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
+from .daemon import what_may_step_the_clock
 from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
+from .reliable import describe_skipped_repair, has_several_sockets, reliable_set_by
 from .stated import corrections
 from .terms import MINIMUM_KERNELS, SUSPICIOUS_JUMPS, ObservedHost
 
@@ -33,15 +35,16 @@ def added_findings(host: ObservedHost, verdict: str) -> List[Finding]:
 
 
 def _demotions(host: ObservedHost, verdict: str) -> Iterator[Finding]:
-    severity = "info" if verdict == "fast" else "warning"
+    costs_nothing = verdict == "fast" or (verdict == "unknown" and host.current == "kvm-clock")
+    severity = "info" if costs_nothing else "warning"
     if host.tsc.state == "demoted":
         line = host.logged(*DEMOTIONS)
         evidence = f"The kernel marked the TSC unstable: '{line}'." if line else "The kernel no longer offers tsc."
         if host.logged("watchdog") and not host.logged("out_of_sync"):
             evidence += f" {watchdog_remedy(host).cause}"
         consequence = (
-            f"That costs nothing while {host.current} stays fast."
-            if verdict == "fast"
+            f"That costs nothing while the host stays on {host.current}."
+            if costs_nothing
             else "It cannot be chosen again during this boot."
         )
         yield Finding("tsc_demoted", severity, f"{evidence} {consequence}")
@@ -92,7 +95,7 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
             "time_jumped_backwards",
             "warning",
             f"Time jumped backwards at least {SUSPICIOUS_JUMPS} times in this boot: '{host.logged('time_jumped')}'. If "
-            "the warp test passes, look for a second time daemon, a cron job, or the hypervisor's own time service.",
+            f"the warp test passes, look for {what_may_step_the_clock(host)}.",
         )
     if host.current in JIFFIES:
         yield Finding(
@@ -163,13 +166,8 @@ def _risks(host: ObservedHost) -> Iterator[Finding]:
             "host with tsc=reliable, which skips that repair.",
         )
     if "reliable" in host.args.tsc_options and "tsc_adjust" in host.flags:
-        yield Finding(
-            "boot_repair_disabled",
-            "warning" if (host.seen.machine.sockets or 1) > 1 else "info",
-            "tsc=reliable skips the check at boot that would bring this CPU's TSCs into sync, so time can jump between "
-            "sockets after a reboot. Remove it. If this collection wrote it, run "
-            f"{host.front_end.fix_here(persist='true')}, and reboot.",
-        )
+        is_at_risk = has_several_sockets(host) and host.tsc.watched_by != "guard"
+        yield Finding("boot_repair_disabled", "warning" if is_at_risk else "info", describe_skipped_repair(host))
     argument = watchdog_disabled_by(host.args)
     if argument == "tsc=nowatchdog" and host.kernel_lacks(argument):
         return
@@ -178,8 +176,16 @@ def _risks(host: ObservedHost) -> Iterator[Finding]:
             "tsc_unguarded",
             "info",
             f"{argument} turns the watchdog off, and the CPU does not guarantee an invariant TSC, so the kernel would "
-            "not notice it drift. Watch NTP's frequency error, or remove the argument.",
+            f"not notice it drift. {_watch_for_drift(host)}",
         )
+
+
+def _watch_for_drift(host: ObservedHost) -> str:
+    if host.tsc.watched_by == "guard":
+        return "The guard checks the rate in its place."
+    if reliable_set_by(host):
+        return "Install the guard, or watch NTP's frequency error."
+    return "Watch NTP's frequency error, or remove the argument."
 
 
 def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:

@@ -2,7 +2,9 @@
 
 from typing import List, NamedTuple, Optional, Sequence
 
-from .._host.records import OffsetReading, References
+from .._host.records import MeasuredRate, OffsetReading, References
+from .._host.time_daemons import TIMESYNCD
+from .._limits import KERNEL_TOLERANCE_PPM
 from .rate import CLOCK_NAMES
 
 OFFSET_WRONG = "clock_offset_wrong"
@@ -18,13 +20,13 @@ _NAMES = {
     **CLOCK_NAMES,
     "chronyc": "chrony's time sources",
     "ntpq": "ntpd's time sources",
-    "adjtimex": "the time daemon's sources",
+    "adjtimex": "the time daemon's sources, by the bound that it gave the kernel",
 }
 _SET_THE_CLOCK = {
     "chronyd": "Run chronyc makestep",
     "systemd-timesyncd": "Run systemctl restart systemd-timesyncd",
-    "ntpd": "Stop ntpd, run ntpd -gq, and start it again",
 }
+_SET_WITH_NTPD = "Stop ntpd, run ntpd -gq, and start it again"
 
 
 class Reference(NamedTuple):
@@ -66,9 +68,17 @@ def weigh(reading: OffsetReading, limit_s: float, under_daemon: bool = False) ->
         return Reference(*reading, "unknown", "it may keep local time")
     if verdict == "wrong" and against_limit(seconds, error_s + RTC_SETTING_S, limit_s) == "wrong":
         return Reference(*reading, DOUBT if under_daemon else "wrong")
-    if under_daemon:
-        return Reference(*reading, "unknown", "the kernel may have set it from this clock")
-    return Reference(*reading, "ok" if verdict == "ok" else "unknown")
+    # The clock is set from the RTC at boot, and the RTC from the clock later. So they can be wrong together.
+    return Reference(*reading, "unknown", "one may have been set from the other" if verdict == "ok" else "")
+
+
+def with_measured_drift(known: References, rate: Optional[MeasuredRate], corrected_ppm: float) -> References:
+    """Narrows timesyncd's bound. That is 0 at each poll, and then only shows the sample's age, at the kernel's rate."""
+    bound = known.by_daemon
+    if known.daemon != TIMESYNCD or bound is None or rate is None:
+        return known
+    drift_ppm = min(abs(rate.ppm - corrected_ppm) + rate.error_ppm, KERNEL_TOLERANCE_PPM)
+    return known._replace(by_daemon=bound._replace(error_s=round(bound.error_s * drift_ppm / KERNEL_TOLERANCE_PPM, 6)))
 
 
 def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, runs_away: bool) -> List[Reference]:
@@ -102,7 +112,7 @@ def vote(references: Sequence[Reference], limit_s: float, problems: Sequence[str
     else:
         ending = f"That does not show whether it is within {limit_s:g} s. A synchronized time daemon would."
         if against:
-            ending = "One reference is not enough against the daemon or another. Compare with a clock that you trust."
+            ending = "The time references disagree, so the offset is unknown. Compare with a clock that you trust."
         evidence = " ".join([*problems, *map(_describe, references), ending])
     return Offset(verdict, evidence, leading.offset_s, leading.error_s, leading.source, references)
 
@@ -115,8 +125,8 @@ def _describe(reference: Reference) -> str:
     )
 
 
-def set_the_clock(daemon: Optional[str]) -> str:
-    other = f"Restart {daemon}" if daemon else "Start a time daemon, as with timedatectl set-ntp true"
-    return (
-        f"{_SET_THE_CLOCK.get(daemon or '', other)}. If it happens again, find what pauses the host or sets its clock."
-    )
+def set_the_clock(daemon: Optional[str], offset_source: Optional[str] = None) -> str:
+    """openntpd and BusyBox's daemon are called ntpd too. Only one that has stated the offset is known to have -gq."""
+    step = f"Restart {daemon}" if daemon else "Start a time daemon, as with timedatectl set-ntp true"
+    step = _SET_WITH_NTPD if offset_source in ("ntpq", "ntpd") else _SET_THE_CLOCK.get(daemon or "", step)
+    return f"{step}. If it happens again, find what pauses the host or sets its clock."

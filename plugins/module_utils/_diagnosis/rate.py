@@ -10,7 +10,10 @@ CLAMP_PPM = 510  # the kernel's 500, as our formula rounds it in either directio
 CLOCK_NAMES = {"rtc": "the RTC", "ptp": "the hypervisor's PTP clock", "controller": "the controller's clock"}
 
 # Why a host stays on a TSC whose rate is wrong.
-CORRECTED, MAY_BE_SLEWING, RUNS_GUESTS = "corrected", "may_be_slewing", "runs_guests"
+CORRECTED = "corrected"
+MAY_BE_SLEWING = "may_be_slewing"
+RUNS_GUESTS = "runs_guests"
+SOURCES_AGREE = "sources_agree"
 WHY_HELD_BACK = {
     CORRECTED: "The time daemon corrects that, and would miscorrect any other clocksource, so the host stays on tsc.",
     MAY_BE_SLEWING: (
@@ -18,6 +21,7 @@ WHY_HELD_BACK = {
         "stays on tsc."
     ),
     RUNS_GUESTS: "Leaving tsc would slow the clock reads of every KVM guest here, so the host stays on it.",
+    SOURCES_AGREE: "Another clocksource has the same rate, so leaving tsc would mend nothing.",
 }
 
 
@@ -29,7 +33,8 @@ class Rate(NamedTuple):
     source: Optional[str] = None
 
 
-def judge_rate(checks: ClockChecks, is_guest: bool, how_to_measure: str) -> Rate:
+def judge_rate(checks: ClockChecks, is_guest: bool, sources_agree: bool, how_to_measure: str) -> Rate:
+    """`sources_agree` says that a second clocksource has shown the same rate as the running one."""
     by_daemon = checks.references.daemon_rate if checks.references else None
     reading, problem = checks.rate or by_daemon, (checks.rate_problem or "").rstrip(".")
     if reading is None:
@@ -41,15 +46,37 @@ def judge_rate(checks: ClockChecks, is_guest: bool, how_to_measure: str) -> Rate
         return Rate("unknown", f"{hint} {unmeasured}", ntp.rate_ppm, None, "adjtimex")
     said = describe_rate(*reading, measured=checks.rate is not None)
     if is_beyond_limit(reading.ppm, reading.error_ppm):
-        refuted = by_daemon and by_daemon.error_ppm <= RATE_EXACT_PPM and abs(by_daemon.ppm) <= RATE_LIMIT_PPM
-        if by_daemon and refuted and is_guest and abs(reading.ppm) <= BEYOND_SLEWING_PPM:
-            other = describe_rate(*by_daemon, measured=False)
-            return Rate("unknown", f"{said}. {other}. The hypervisor may be slewing: check again later.", *reading)
+        if by_daemon and _refutes(by_daemon, reading):
+            return _judge_by_daemon(checks, by_daemon, Rate("unknown", said, *reading), is_guest)
+        if sources_agree and not is_guest:  # in a guest, every clocksource may follow one hypervisor
+            doubt = "A second clocksource has the same rate, so the RTC itself is in doubt. chrony would settle it."
+            return Rate("unknown", f"{said}. {doubt}", *reading)
         return Rate("wrong", f"{said}.", *reading)
     if reading.error_ppm > RATE_EXACT_PPM or _leaves_doubt(checks, reading):
         inexact = f"which is not exact enough to say whether it is within {RATE_LIMIT_PPM} ppm"
         return Rate("unknown", f"{said}, {inexact}. Check again when the host is less busy.", *reading)
     return Rate("ok", f"{said}.", *reading)
+
+
+def is_same_rate(first_ppm: float, second: MeasuredRate) -> bool:
+    """The first was measured as the second was, and so has about the same error."""
+    return not is_beyond_limit(first_ppm - second.ppm, second.error_ppm)
+
+
+def _refutes(by_daemon: MeasuredRate, measured: MeasuredRate) -> bool:
+    """A daemon shows its old figures until its next sample, also after a migration. So it refutes no large error."""
+    finds_it_right = by_daemon.error_ppm <= RATE_EXACT_PPM and abs(by_daemon.ppm) <= RATE_LIMIT_PPM
+    return finds_it_right and abs(measured.ppm) <= BEYOND_SLEWING_PPM
+
+
+def _judge_by_daemon(checks: ClockChecks, by_daemon: MeasuredRate, measured: Rate, is_guest: bool) -> Rate:
+    """The daemon's word settles the rate once it has a sample from after the disagreement began."""
+    both = f"{measured.evidence}. {describe_rate(*by_daemon, measured=False)}."
+    suspect = "The hypervisor may be slewing" if is_guest else "The RTC may be the one that drifts"
+    report = checks.references.report if checks.references else None
+    if report and report.sample_age_s is not None and 0 <= report.sample_age_s < checks.rate_wrong_for_s:
+        return Rate("ok", f"{both} {suspect}, since the daemon has measured again.", *by_daemon)
+    return measured._replace(evidence=f"{both} {suspect}: check again later.")
 
 
 def _leaves_doubt(checks: ClockChecks, reading: MeasuredRate) -> bool:
@@ -70,22 +97,28 @@ def how_fast(ppm: float) -> str:
 
 
 def is_corrected(checks: ClockChecks, rate: Rate) -> bool:
-    """Whether the daemon's frequency cancels the error. Stepping does not count."""
+    """Whether the frequency that the kernel applies cancels the error. Stepping does not count."""
     if rate.ppm is None or rate.error_ppm is None:
         return False
     # The kernel's figure includes any slewing, and chrony's does not.
     learned = checks.references.daemon_rate if checks.references else None
     by_kernel = checks.ntp.rate_ppm if checks.ntp else 0.0
+    if checks.ntp and abs(by_kernel) <= CLAMP_PPM:  # as under chronyd -x, which only reports a frequency
+        return False
     if learned and checks.rate is None:
         return abs(learned.ppm) < BEYOND_SLEWING_PPM  # tick can go no further
     corrections = [by_kernel, *([learned.ppm] if learned else [])]
     return any(abs(ppm) > CLAMP_PPM and not is_beyond_limit(rate.ppm - ppm, rate.error_ppm) for ppm in corrections)
 
 
-def held_back(checks: ClockChecks, rate: Rate, is_guest: bool, runs_guests: Optional[bool]) -> Optional[str]:
+def held_back(
+    checks: ClockChecks, rate: Rate, is_guest: bool, sources_agree: bool, runs_guests: Optional[bool]
+) -> Optional[str]:
     """Why a rate that is wrong is no reason to leave the clocksource."""
     if is_corrected(checks, rate):
         return CORRECTED
+    if sources_agree:
+        return SOURCES_AGREE
     ppm, ntp = rate.ppm or 0.0, checks.ntp
     # A daemon that has reached the clamp has measured the same fault against its time servers.
     confirmed = ntp and ntp.offset and ppm * ntp.rate_ppm > 0 and RATE_DOUBT_PPM <= abs(ntp.rate_ppm) <= CLAMP_PPM

@@ -5,6 +5,10 @@ from typing import NamedTuple, Optional
 from .._host.boot_args import has_switch
 from .._host.sources import TSC_SOURCES
 from .terms import ObservedHost, paravirt_owner
+from .watchdog import read_comparison
+
+# A platform's own choice, which saved files cannot prove to be fast.
+USUAL_SOURCES = ("kvm-clock", "arch_sys_counter", "hyperv_clocksource_tsc_page")
 
 
 class Verdict(NamedTuple):
@@ -42,6 +46,10 @@ def _by_inference(host: ObservedHost) -> Verdict:
     def slow(why: str) -> Verdict:
         return Verdict("slow", f"The clocksource is {current}, and {why}, so reads enter the kernel.")
 
+    reference = read_comparison(log).reference if current is None and host.logged("watchdog") else None
+    if reference in ("hpet", "acpi_pm"):  # the watchdog's reference is the best other clocksource
+        why = f"The kernel marked the TSC unstable, and its next best clocksource was {reference}"
+        return Verdict("slow", f"{why}, on which every precise clock read enters the kernel.")
     if current in TSC_SOURCES:
         return Verdict("fast", f"The clocksource is {current}, which the vDSO reads in user space.")
     if host.x86 and current and "tsc" not in current and not paravirt_owner(current):

@@ -7,7 +7,7 @@ from .._limits import RATE_LIMIT_PPM
 from .offset import Offset, against_limit, may_be_local_time
 from .terms import ObservedHost
 
-_DAEMONS = {"chronyc": "chronyd", "chronyd": "chronyd", "ntpd": "ntpd"}
+_DAEMONS = {"chronyc": "chronyd", "chronyd": "chronyd", "ntpd": "ntpd", "ntpq": "ntpd"}
 
 
 def stated_rate(host: ObservedHost) -> Optional[Statement]:

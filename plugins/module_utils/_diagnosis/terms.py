@@ -30,6 +30,7 @@ _BACKPORTING = re.compile(r"\.el\d|-default$")  # Red Hat's and SUSE's kernels h
 _EXEMPTING_FLAGS = {"constant_tsc", "nonstop_tsc", "tsc_adjust"}
 _X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
 _HYPERVISORS = (("KVM", "kvm"), ("Xen", "xen"), ("Microsoft Hyper", "hyperv"), ("VMware", "vmware"))
+_VIRTUAL_MACHINES = re.compile(r"QEMU|KVM|Bochs|Virtual|VMware|Xen|Parallels|BHYVE|OpenStack|Google Compute")
 _PARAVIRT_SOURCES = (("kvm-clock", "kvm"), ("xen", "xen"), ("hyperv", "hyperv"))
 
 
@@ -56,6 +57,9 @@ class ObservedHost:
         self.current = seen.sources.current
         self.available = seen.sources.available or []
         self.first_listed = self.available[0] if self.available else None
+        known = seen.checks.references if seen.checks else None
+        self.daemon_report = known.report if known else seen.daemon_report
+        self.setters = (known.setters or ()) if known else seen.setters
         self.args: BootArgs = seen.boot_args or parse_boot_args([])
         self.flags = seen.machine.cpu_flags or []
         self.on_slow_source = self.current in SLOW_SOURCES
@@ -117,7 +121,16 @@ class ObservedHost:
             return "vmware"
         if self.x86 and self.flags:
             return "other" if "hypervisor" in self.flags else "none"
-        return None
+        return self._hypervisor_by_dmi()
+
+    def _hypervisor_by_dmi(self) -> Optional[str]:
+        """For a log alone. A kernel that finds no hypervisor's interface may still run in an emulator."""
+        log = self.seen.log
+        if log.dmi is None:
+            return None
+        if _VIRTUAL_MACHINES.search(log.dmi):
+            return "other"
+        return "none" if log.bare_hardware else None
 
     def _left_tsc_to_hyperv(self) -> bool:
         return "running on Hyper-V" in (self.logged("other_cause") or "")
@@ -220,13 +233,15 @@ def paravirt_owner(source: Optional[str]) -> Optional[str]:
 def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, int]]) -> Optional[bool]:
     """None where the answer depends on a fact that is missing, or on a distribution's backports."""
     flags = set(machine.cpu_flags or [])
+    if kernel and kernel >= (7, 1) and "watchdog" in args.tsc_options and "nowatchdog" not in args.tsc_options:
+        return True
     if "reliable" in args.tsc_options or "tsc_reliable" in flags:
         return False
     if "nowatchdog" in args.tsc_options:
         return False if kernel and kernel >= MINIMUM_KERNELS["tsc=nowatchdog"] else None
     if not flags:
         return None
-    if not flags >= _EXEMPTING_FLAGS or (kernel and kernel >= (7, 2) and "watchdog" in args.tsc_options):
+    if not flags >= _EXEMPTING_FLAGS:
         return True
     if kernel is None:
         return None

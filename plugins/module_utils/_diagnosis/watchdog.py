@@ -37,6 +37,11 @@ class _Counted(NamedTuple):
 def read_comparison(log: KernelLog) -> WatchdogComparison:
     seen, counted = WatchdogComparison(), None
     for line in log.watchdog_details:
+        summary = re.search(rf"'{_TSC}' skewed (-?\d{{1,20}}) ns .* watchdog '(\S+)' interval of (\d{{1,20}}) ns", line)
+        if summary:  # the lines of the counters were left out, or only the first of them is there
+            return seen._replace(
+                reference=summary[2], reference_ns=float(summary[3]), tsc_ns=float(summary[3]) + float(summary[1])
+            )
         theirs = re.search(r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line)
         if theirs:
             figure = theirs.group(2) or theirs.group(4)

@@ -45,37 +45,44 @@ def card(
     muted: Sequence[str],
     commands: Lines,
 ) -> List[Lines]:
-    """`errors` says why the benchmark or the callers are missing. `commands` follow the advice."""
+    """The cause and the next step come first, and `commands` follow them.
+
+    `errors` says why the benchmark or the callers are missing.
+    """
     state, advice, correctness = state_of(facts), facts.get("advice") or {}, facts.get("correctness")
     cause, hypervisor = advice.get("code"), facts["platform"].get("hypervisor")
-
-    findings: Lines = []
+    leading: Lines = []
+    others: Lines = []
     for finding in facts.get("findings") or []:
         severity = "muted" if finding["code"] in muted else finding["severity"]
-        message = finding["message"]
-        if finding["code"] == cause and cause not in muted:
-            message = _without_ending(message, advice.get("summary"))  # "What to do" says it below
-        findings += [printable(f"{severity}: {finding['code']}"), *wrap(message, "  ")]
+        heading = printable(f"{severity}: {finding['code']}")
+        if finding["code"] == cause and cause not in muted:  # "What to do" gives the end of its message
+            leading = [heading, *wrap(_without_ending(finding["message"], advice.get("summary")), "  ")]
+        else:
+            others += [heading, *wrap(finding["message"], "  ")]
     for module, reason in errors.items():
-        findings += wrap(f"No {module}: {reason}", most=3)
-    what_to_do = wrap(f"What to do: {advice.get('summary') or 'Nothing.'}")
-    bypassers = _bypassers(callers) if facts.get("verdict") == "fast" else []
-    if bypassers:
-        lead = f"{advice.get('summary')} Also," if cause else "The clocksource needs no change, but"
-        what_to_do = wrap(f"What to do: {lead} these programs bypass the vDSO: {some_names(bypassers)}. {BYPASS_STEP}")
-    if cause in muted:
-        what_to_do = [f"What to do: nothing, since {printable(cause)} is muted."]
-    # The leading finding begins with the evidence.
-    why = [] if cause else wrap(facts.get("evidence"))
-    why += _time_lines(correctness) if correctness else []
+        others += wrap(f"No {module}: {reason}", most=3)
     return [
-        [f"{verdict_line(name, state)}.", *why],
+        [f"{verdict_line(name, state)}.", *(leading or wrap(facts.get("evidence")))],
+        _what_to_do(facts, callers, muted) + commands,
+        _time_lines(correctness, is_saved=facts.get("gathered_at") is None) if correctness else [],
         host_table([HostRow(name, state, facts["current"], facts["read_ns"], hypervisor, cause, cause in muted)]),
         calls_table(benchmark, CALLS),
         callers_table(callers, 5),
-        findings,
-        what_to_do + commands,
+        others,
     ]
+
+
+def _what_to_do(facts: Record, callers: Optional[Record], muted: Sequence[str]) -> Lines:
+    advice = facts.get("advice") or {}
+    cause, summary = advice.get("code"), advice.get("summary")
+    if cause in muted:
+        return [f"What to do: nothing, since {printable(cause)} is muted."]
+    bypassers = _bypassers(callers) if facts.get("verdict") == "fast" else []
+    if not bypassers:
+        return wrap(f"What to do: {summary or 'Nothing.'}")
+    lead = f"{summary} Also," if cause else "The clocksource needs no change, but"
+    return wrap(f"What to do: {lead} these programs bypass the vDSO: {some_names(bypassers)}. {BYPASS_STEP}")
 
 
 def bypasses_vdso(calls_per_second: float, cpu_time_calls_per_second: Optional[float]) -> bool:
@@ -91,15 +98,21 @@ def _bypassers(callers: Optional[Record]) -> List[str]:
     return list(dict.fromkeys(str(each.get("name")) for each in found))
 
 
-def _time_lines(found: Record) -> Lines:
-    """Each part with its evidence. A finding gives that of a part that is wrong, and older reports have no parts."""
+def _time_lines(found: Record, is_saved: bool) -> Lines:
+    """Each part that is known, and then those that are not. Older reports have no parts."""
     verdict = {"ok": "The time is right.", "wrong": ""}.get(found["verdict"], "Whether the time is right is unknown.")
     if not found.get("order_evidence"):
         return wrap(f"{verdict} {found.get('evidence') or ''}") if verdict else []
-    lines = wrap(verdict) if verdict else []
-    for part in TIME_PARTS:
-        evidence = "See below." if found[part] == "wrong" else found[f"{part}_evidence"] or "Nothing here shows it."
+    lines = wrap(verdict or "The time is wrong.")
+    unknown = [part for part in TIME_PARTS if found[part] == "unknown"]
+    if is_saved and len(unknown) == len(TIME_PARTS):
+        return lines
+    for part in (part for part in TIME_PARTS if part not in unknown):
+        evidence = "Its finding says why." if found[part] == "wrong" else found[f"{part}_evidence"]
         lines += wrap(f"{part}: {found[part]}. {evidence}", "  ")
+    if unknown:
+        why = "" if is_saved else found[f"{unknown[0]}_evidence"]  # a running host can still be measured
+        lines += wrap(f"{', '.join(unknown)}: unknown. {why}", "  ")
     return lines
 
 

@@ -54,6 +54,11 @@ def host_metrics(facts: Facts) -> str:
                 "The most that the offset can be off.",
                 [(by_offset, correctness.offset_error_s)],
             ),
+            _one(
+                "daemon_unsynchronized",
+                "Whether the time daemon runs and keeps no time.",
+                bool(correctness.daemon_fault) if correctness.daemon else None,
+            ),
             _one("tsc_watchdog", "Whether the kernel's watchdog checks the TSC.", facts.tsc.watchdog),
             _one(
                 "fallback_timestamp_seconds",

@@ -16,7 +16,7 @@ from .._measure.warp.cpus import online_cpus
 from .._measure.warp.schedule import default_duration
 from .._record import writing
 from .._record.model import Record
-from .._rules import can_fall_back, must_leave
+from .._rules import WRONG_RATE, can_fall_back, must_leave
 from .._storage.places import GUARD_INSTALLED
 from .._units.rounds import has_acting_guard
 from .log import Log
@@ -35,7 +35,9 @@ class Actions:
         self.fallbacks = 0
         self.unsaved: Optional[Fallback] = None  # a fault that is in no record yet, and so would end with this process
         now = host.uptime()
-        self._fall_back_at = now + _rest_s(host.readable_record())  # these are uptimes
+        record = host.readable_record()
+        self._failed_code = record.fallback.code if record.fallback else None  # of the fallback that found no source
+        self._fall_back_at = now + _rest_s(record)  # these are uptimes
         self._confirm_rate_at = self._switch_at = 0.0
         self._switch_until = now + BOOT_S
         if not is_first_of_boot:  # a new pod changes nothing
@@ -53,9 +55,11 @@ class Actions:
         self._log.forget("node")
         now = self._host.uptime()
         if can_fall_back(self._settings):
-            may_try = now >= self._fall_back_at
-            if record.leaving or (may_try and _is_on_wrong_source(record.fallback or self.unsaved, facts)):
+            is_rested = now >= self._fall_back_at
+            if record.leaving or (is_rested and _is_on_wrong_source(record.fallback or self.unsaved, facts)):
                 return self._leave_recorded_fault(facts, suspects)
+            # A fallback for the rate that found no source says nothing of one from a warp.
+            may_try = is_rested or (self._failed_code == WRONG_RATE and facts.correctness.order == "wrong")
             awaits_rate = facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
             if may_try and not awaits_rate and fallback.is_measured_wrong(facts):
                 return self._confirm_and_leave(without_offset(facts), suspects)
@@ -109,16 +113,19 @@ class Actions:
     def _leave(self, facts: Facts, fault: Fallback, settings: Settings, why: str) -> bool:
         host = self._host
         landing = fallback.fall_back(host, fault, settings)
-        self.unsaved = None if host.readable_record().fallback else landing.fault
+        self.unsaved = None if landing.is_acquitted or host.readable_record().fallback else landing.fault
         self._log.add(*landing.notes)
         if landing.fault.source:
             passed = ", which passed" if landing.tested else ""
             self._log.add(f"{why} Switched from {facts.current} to {landing.fault.source}{passed}.")
             self.fallbacks += 1
-        else:
+        elif landing.found_no_source:
             stays = fallback.NONE_PASSES.format(host.current())
             self._log.add(f"{stays} The guard tries again in {RETRY_S // 60} minutes.")
+            self._failed_code = fault.code
             self._fall_back_at = host.uptime() + RETRY_S
+        else:
+            self._confirm_rate_at = host.uptime() + RETRY_S  # in case the record could not say so
         self._switch_until = 0.0
         return True
 

@@ -31,6 +31,7 @@ class Checks:
         self._diagnosed: Tuple[object, ...] = ()  # the gist of what those facts came from
         self._looked_at = self._asked_at = self._log_at = self._measured_at = self._sample_at = NEVER
         self._rate_problem: Optional[str] = None
+        self._rate_wrong_since: Optional[float] = None  # an uptime
 
     def run(self, late_s: float, unrecordable: Optional[str]) -> Facts:
         """Returns the same object as before if nothing has changed. `late_s` is how long this round was overdue."""
@@ -48,12 +49,21 @@ class Checks:
 
         untested = self._settings.native_code and self.order.blindness
         seen = seen._replace(guard_untested=untested or None, guard_unrecorded=unrecordable)
-        rate = found.rate and is_beyond_limit(found.rate.ppm, found.rate.error_ppm)
+        rate = bool(found.rate and is_beyond_limit(found.rate.ppm, found.rate.error_ppm))
+        found = found._replace(rate_wrong_for_s=self._time_with_wrong_rate(rate))
         gist = (self._asked_at, test.verdict, test.warps, found.rate is None, rate, untested, unrecordable)
         if self._facts is None or gist != self._diagnosed or not self.was_brief:
             self._facts = self._host.diagnose(seen._replace(checks=found))
             self._diagnosed = gist
         return self._facts
+
+    def _time_with_wrong_rate(self, is_wrong: bool) -> float:
+        """Returns for how long the rate has looked wrong, up to the time daemon's latest answer."""
+        if not is_wrong or self.interruptions:
+            self._rate_wrong_since = None
+            return 0.0
+        self._rate_wrong_since = self._rate_wrong_since or self._host.uptime()
+        return max(0.0, self._asked_at - self._rate_wrong_since)
 
     def look_again(self) -> None:
         """Makes the next round observe the host, since its records or its clock have changed."""

@@ -11,7 +11,7 @@ _CPUS = r"\d[\d,-]*"
 _DAY = r"(?:[A-Z][a-z]{2} )?(?:[A-Za-z]{3} +\d\d? |\d{4}-\d\d-\d\d[T ])"
 _DATE = rf"{_DAY}\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d| [A-Z]{{3,5}}\b| \d{{4}}\b)?"
 _UPTIME = r"\[ *\d+\.\d+\](?:\[ *[TC]\d+\])?"
-_PROGRAM = r"(?:kernel|vmunix|systemd(?:-journald?)?|chronyd|ntpd)(?:\[\d+\])?:"
+_PROGRAM = r"(?:kernel|vmunix|systemd(?:-journald?|-timesyncd)?|chronyd|ntpd)(?:\[\d+\])?:"
 
 # What dmesg, syslog and the journal write before a message.
 _PREFIXES = (
@@ -42,6 +42,8 @@ _WATCHDOG = (
     rf"(?:wd|cs)_now: {_HEX}(?: (?:wd|cs)_last: {_HEX})?(?: mask: {_HEX})?",
     rf"(?:Watchdog|Clocksource) +{_NAME} interval: +\d+(?:ns)?",
     rf"(?:{_NAME} )?(?:excessive )?read-back delay(?: of \d+ns)?(?: vs\. limit of \d+ns)?(?:,? (?:only )?\d+ns)?",
+    rf"Clocksource '{_NAME}' skewed {_NUMBER} ns \({_NUMBER} ms\)"
+    rf" over watchdog '{_NAME}' interval of \d+ ns(?: \(\d+ ms\))?",
     r"attempt \d+|marking (?:tsc(?:-early)? )?unstable|clock-skew test skipped",
     r"(?:Long readout interval, )?skipping watchdog check",
     r"Watchdog (?:remote CPU \d+ )?read timed out",
@@ -56,7 +58,9 @@ _OTHER_KERNEL_LINES = (
     r"rcu(?:_sched|_preempt|_bh)? (?:self-)?detected stalls?(?: on CPUs/tasks| on CPU)?",
 )
 _DAEMON_LINES = (
-    r"Time jumped backwards(?:, rotating)?|Backward time jump detected",
+    r"Time jumped backwards(?:, rotating)?|Backward time jump detected|Time has been changed",
+    r"Can't synchronise: no (?:majority|selectable sources|reachable sources)|no servers reachable",
+    r"Timed out waiting for reply from [\da-f.:\[\]]+:123",
     rf"frequency error {_NUMBER} PPM exceeds tolerance(?: \d+ PPM)?",
     rf"Frequency {_NUMBER} \+/- {_NUMBER} ppm read from(?: /var/lib/chrony/(?:chrony\.)?drift)?",
     rf"System clock (?:wrong|was stepped) by {_NUMBER} seconds(?:, adjustment started)?",

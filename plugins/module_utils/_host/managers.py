@@ -1,7 +1,7 @@
 """Other tools that set the clocksource, found by their configuration."""
 
 import re
-from typing import Dict, List, Optional, Set
+from typing import Dict, List, Optional, Set, Tuple
 
 from .._root import Root
 from .records import Manager
@@ -23,11 +23,10 @@ Sections = Dict[str, Dict[str, str]]
 
 def read_managers(root: Root) -> List[Manager]:
     managers = []
-    profiles = (root.text("etc/tuned/active_profile") or "").split()
-    if profiles:
-        source = _tuned_source(root, profiles)
-        managers += [Manager("tuned", source)] if source else []
-    if "configure-clocksource.service" in root.names("etc/systemd/system/multi-user.target.wants"):
+    source = _tuned_source(root)
+    if source:
+        managers.append(Manager("tuned", source))
+    if _is_eks_image(root):
         # Some releases of the script choose by platform, and the others always take tsc.
         by_platform = "kvm-clock" in (root.text("usr/bin/configure-clocksource") or "")
         managers.append(Manager("eks", None if by_platform else "tsc"))
@@ -38,8 +37,30 @@ def read_managers(root: Root) -> List[Manager]:
     return managers
 
 
-def _tuned_source(root: Root, profiles: List[str]) -> Optional[str]:
+def tool_that_sets_reliable(root: Root) -> Optional[str]:
+    """Returns the tool that puts tsc=reliable on the command line, and would put it back."""
+    if "tsc=reliable" in _tuned_settings(root)[1]:
+        return "tuned"
+    return "eks" if _is_eks_image(root) else None
+
+
+def _is_eks_image(root: Root) -> bool:
+    return "configure-clocksource.service" in root.names("etc/systemd/system/multi-user.target.wants")
+
+
+def _tuned_source(root: Root) -> Optional[str]:
     """The clocksource that tuned's active profiles select."""
+    written, words = _tuned_settings(root)
+    booted = [word.partition("=")[2] for word in words if word.startswith("clocksource=")]
+    source = written or (booted[-1] if booted else None)
+    return source if source and "$" not in source else None
+
+
+def _tuned_settings(root: Root) -> Tuple[Optional[str], List[str]]:
+    """Returns what tuned's active profiles write to current_clocksource, and their boot arguments."""
+    profiles = (root.text("etc/tuned/active_profile") or "").split()
+    if not profiles:
+        return None, []
     sections: Sections = {}
     _load_profiles(root, profiles, sections, set())
     variables = sections.get("variables", {})
@@ -57,9 +78,7 @@ def _tuned_source(root: Root, profiles: List[str]) -> Optional[str]:
             elif key.startswith("cmdline") and options is not sections.get("variables"):
                 named = value.lstrip("+-").split()
                 words = [word for word in words if word not in named] if value[:1] == "-" else words + named
-    booted = [word.partition("=")[2] for word in words if word.startswith("clocksource=")]
-    source = written or (booted[-1] if booted else None)
-    return source if source and "$" not in source else None
+    return written, words
 
 
 def _load_profiles(root: Root, profiles: List[str], sections: Sections, seen: Set[str]) -> None:

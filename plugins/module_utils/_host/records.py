@@ -50,6 +50,46 @@ class Frequency(NamedTuple):
     error_ppm: float
 
 
+FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"  # the pattern of a number in a statement
+
+
+class Statement(NamedTuple):
+    """What the kernel, a time daemon or its client once said about the clock."""
+
+    # A rate (ppm too fast), an offset (seconds ahead) or a step (seconds forward). With no figure: a daemon's
+    # complaint of no_answer or that its servers_disagree, and that it has a source again.
+    kind: str
+    value: float
+    error: Optional[float]  # the most that value can be off; without it, a statement only raises a doubt
+    source: str  # the kernel, a daemon or its client
+    line: str
+
+
+class ClockSetter(NamedTuple):
+    """A running program, or a kernel module, that can set the clock."""
+
+    name: str
+    pid: int = 0
+    age_s: Optional[float] = None
+    only_measures: bool = False
+
+
+class TimeSource(NamedTuple):
+    address: str
+    state: str  # a SourceState
+    poll_s: float
+
+
+class DaemonReport(NamedTuple):
+    """What a time daemon's client printed."""
+
+    daemon: str
+    synchronized: Optional[bool]
+    sources: Optional[Sequence[TimeSource]] = None
+    statements: Sequence[Statement] = ()
+    sample_age_s: Optional[float] = None
+
+
 class References(NamedTuple):
     """What the time daemon and the hypervisor's clock say. None of it costs a wait."""
 
@@ -58,6 +98,8 @@ class References(NamedTuple):
     daemon_rate: Optional[MeasuredRate] = None
     by_hypervisor: Optional[OffsetReading] = None  # its PTP clock, or else the RTC, which both follow the same clock
     problems: Sequence[str] = ()
+    setters: Optional[Sequence[ClockSetter]] = None
+    report: Optional[DaemonReport] = None
 
 
 class Warp(NamedTuple):
@@ -98,6 +140,7 @@ class ClockChecks(NamedTuple):
     rate_problem: Optional[str] = None  # why it could not be measured, where that was tried
     references: Optional[References] = None
     tsc_frequency: Optional[Frequency] = None  # only where the host could move to tsc
+    rate_wrong_for_s: float = 0.0  # how long a guard has measured a wrong rate
 
 
 class Fallback(NamedTuple):
@@ -127,19 +170,6 @@ class Guard(NamedTuple):
     def settings(self) -> "Guard":
         """The same, without what depends on the release that installed it."""
         return self._replace(lasting=True, version=None)
-
-
-FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"  # the pattern of a number in a statement
-
-
-class Statement(NamedTuple):
-    """What the kernel, a time daemon or its client once said about the clock."""
-
-    kind: str  # rate (ppm too fast), offset (seconds ahead) or step (seconds forward)
-    value: float
-    error: Optional[float]  # the most that value can be off; without it, a statement only raises a doubt
-    source: str  # kernel, chronyd, ntpd, chronyc or timedatectl
-    line: str
 
 
 class Sources(NamedTuple):
@@ -213,6 +243,8 @@ class KernelLog(NamedTuple):
     statements: Sequence[Statement] = ()  # oldest first
     damaged: bool = False  # lines are missing from its middle or its end, or may belong elsewhere
     first_date: Optional[str] = None  # of the file's first line
+    nodes: Optional[int] = None  # NUMA nodes
+    bare_hardware: bool = False  # the kernel found no hypervisor's interface
 
 
 class Manager(NamedTuple):
@@ -249,6 +281,10 @@ class Observation(NamedTuple):
     fallback: Optional[Fallback] = None
     statements: Sequence[Statement] = ()  # from a saved host's chronyc and timedatectl; the log has its own
     synchronized: Optional[bool] = None  # by the same two
+    daemon_report: Optional[DaemonReport] = None  # of a saved host; a running one has it in its checks
+    setters: Sequence[ClockSetter] = ()  # the same
+    shared_rate_ppm: Optional[float] = None  # the wrong rate that two clocksources have both shown in this boot
+    reliable_by: Optional[str] = None  # the other tool that puts tsc=reliable on the command line
     guard: Optional[Guard] = None
     chosen: Optional[str] = None  # the source that somebody named or persisted
     records_denied: Optional[str] = None  # the path of a record that this user may not read

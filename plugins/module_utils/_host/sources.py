@@ -1,6 +1,6 @@
 """The kernel's clocksource files, and what their lists mean."""
 
-from typing import List, Sequence
+from typing import List, Optional, Sequence
 
 from .._root import Root
 from .records import Sources
@@ -26,3 +26,8 @@ def usable(available: Sequence[str]) -> List[str]:
 def fallback_candidates(available: Sequence[str]) -> List[str]:
     """Where a host may go from a TSC that is wrong, best rated first."""
     return [name for name in usable(available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]
+
+
+def has_own_crystal(source: Optional[str]) -> bool:
+    """A hypervisor's clocksource is worked out from the TSC, and jiffies lose ticks."""
+    return source in ("hpet", "acpi_pm")

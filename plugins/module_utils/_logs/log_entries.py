@@ -5,7 +5,16 @@ from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from .._host.records import DEMOTIONS
 from .log_lines import KEYWORDS, LONGEST_LINE, lines_with_keywords, meaning_of
-from .log_prefix import clean, date_of, host_of, is_from_a_program, shape_of, uptime_of, without_formatting
+from .log_prefix import (
+    clean,
+    date_of,
+    host_of,
+    is_from_a_program,
+    seconds_between,
+    shape_of,
+    uptime_of,
+    without_formatting,
+)
 
 # Until the order is known, either end may be the newest, so both are kept.
 BOOTS_AT_EACH_END = 12
@@ -13,7 +22,11 @@ LINES_AT_EACH_END = 12  # of each kind, in each boot
 MAX_LINES = 200_000  # with a keyword; a stalling guest logs some thousands
 MAX_HOSTS = 20  # that are named in a message
 
-_KEYWORDS = (*KEYWORDS, "-- Boot ", "-- Reboot --")
+TIME_WAS_SET = "Time has been changed"  # systemd logs this for a step in either direction
+LEAST_STEP_BACK_S = 2  # syslog may write lines a second out of order
+
+_KEYWORDS = (*KEYWORDS, "-- Boot ", "-- Reboot --", TIME_WAS_SET)
+_BY_SYSTEMD = re.compile(rf" systemd(?:\[1\])?: {TIME_WAS_SET}$")
 _BOOT_MARKER = re.compile(r"-- (?:Reboot|Boot \w+) --")
 
 
@@ -47,19 +60,23 @@ class Excerpt:
             if not first:
                 first = stripped.partition("\n")[0]
                 self._add_edge(first)
-            last = stripped.rpartition("\n")[2]
+            before_text, last = last, stripped.rpartition("\n")[2]
             ending = reversed(stripped[-LONGEST_LINE:].split("\n"))
             last_timed = next((line for line in ending if _entry_of(line).has_time), last_timed)
-            for line in lines_with_keywords(text, _KEYWORDS):
-                self._read(clean(line))
+            for before, line in lines_with_keywords(text, _KEYWORDS):
+                self._read(clean(line), before or before_text)
                 lines_read += 1
             if lines_read > MAX_LINES:
                 self.is_flooded = True
                 break
         self._add_edge(last)
         self.is_empty = not first
+        self.has_kernel_line = uptime_of(last_timed) is not None or " kernel: " in last_timed
         self.ends = (_entry_of(first), _entry_of(last_timed))  # between them lies the time that the log covers
         entries = sorted(entry for boot in self._boots for entries in boot.values() for entry in entries)
+        if (seconds_between(self.ends[0].date, self.ends[1].date) or 0) <= 0:
+            # Where the newest line comes first, each date is earlier than the one above it.
+            entries = [entry for entry in entries if TIME_WAS_SET not in entry.value]
         self.entries = [
             entry._replace(kind="odd_release") if entry.kind == "release" and not _is_prefix(entry, entries) else entry
             for entry in entries
@@ -71,7 +88,10 @@ class Excerpt:
         if line and not (meaning_of(line) and not is_from_a_program(line)):
             self._add("edge", "", line)
 
-    def _read(self, line: str) -> None:
+    def _read(self, line: str, before: str) -> None:
+        if _BY_SYSTEMD.search(line) and _is_earlier(line, before):
+            self._add("time_jumped", line, line)
+            return
         if _BOOT_MARKER.match(line.lstrip("> ")):
             self._add("marker", "", line)
             return
@@ -106,6 +126,10 @@ class Excerpt:
         entries.append(_entry_of(line, self._count, kind, value))
         if len(entries) > 2 * LINES_AT_EACH_END:
             del entries[LINES_AT_EACH_END]
+
+
+def _is_earlier(line: str, before: str) -> bool:
+    return (seconds_between(date_of(line), date_of(before)) or 0) >= LEAST_STEP_BACK_S
 
 
 def _entry_of(line: str, position: int = 0, kind: str = "edge", value: str = "") -> Entry:

@@ -21,13 +21,24 @@ _FIELDS = (
     (": mask: 0x", "registered", r"([\w.@-]+): mask: 0x"),
     ("is current clocksource", "named_current", r"'([\w.@-]+)' \(not '\S+'\) is current"),
     ("paravirtualized kernel", "paravirt", r"kernel on (KVM|VMware|Xen(?: HVM| PVH)?)"),
+    ("on bare hardware", "bare_hardware", r"kernel on (bare hardware)"),
+    (" nodes, ", "nodes", r"Brought up (\d{1,4}) nodes, "),
     ("DMI: ", "dmi", r"\bDMI: (.*, BIOS \S+)"),
     ("CPU0: Intel", "cpu_model", r"CPU0: (Intel.*)"),
 )
 # Every other line that matters holds one of these. Finding them is far quicker than a pattern on each line.
 _FAULT_KEYWORDS = (
     *("nstable", "TSC warp", "for clocksource", "ADJUST compensate", "workaround for", "PVCLOCK", "Time jumped"),
-    *("test skipped", "skipping watchdog", "read timed out", "_now: ", " interval: ", "kernel messages", "printk mess"),
+    *(
+        "test skipped",
+        "skipping watchdog",
+        "read timed out",
+        "_now: ",
+        " interval: ",
+        " interval of ",
+        "kernel messages",
+        "printk mess",
+    ),
     *("time jump detected", "TSC freq", "Linux on physical CPU", "started at EL"),
     *("resume complete", "Waking up from", "PM: suspend exit", "soft lockup", "detected stall"),
 )
@@ -47,7 +58,8 @@ EVENTS = (
     (
         "watchdog",
         rf"Clocksource {_TSC} unstable \(delta|Marking clocksource '{_TSC}' as unstable"
-        rf"|TSC unstable due to clocksource watchdog|\b{_TSC} unstable due to frequency skew",
+        rf"|TSC unstable due to clocksource watchdog|\b{_TSC} unstable due to frequency skew"
+        r"|wd-tsc-wd read-back delay.* marking unstable",
     ),
     ("other_cause", r"Marking TSC unstable"),
     ("erratum", r"arch_timer: Enabling (?:local|global) workaround for (?!.*1418040)"),  # that one hits 32-bit tasks
@@ -65,7 +77,8 @@ _OTHER_LINES = (
     ("lost", r"Missed \d+ kernel messages|\d+ printk messages dropped"),
     (
         "watchdog_detail",
-        r"(?:wd|cs)_now: |(?:Watchdog|Clocksource) +\S+ interval: |read-back delay.* marking .*unstable",
+        r"(?:wd|cs)_now: |(?:Watchdog|Clocksource) +\S+ interval: |read-back delay.* marking .*unstable"
+        r"|Clocksource '\S+' skewed ",
     ),
 )
 
@@ -83,7 +96,8 @@ def meaning_of(line: str) -> Optional[Meaning]:
     return (kind, line) if kind else None
 
 
-def lines_with_keywords(text: str, keywords: Iterable[str]) -> Iterator[str]:
+def lines_with_keywords(text: str, keywords: Iterable[str]) -> Iterator[Tuple[str, str]]:
+    """Yields each such line, after the line before it."""
     ends: Set[int] = set()
     for keyword in keywords:
         position = text.find(keyword)
@@ -93,4 +107,6 @@ def lines_with_keywords(text: str, keywords: Iterable[str]) -> Iterator[str]:
             ends.add(end)
             position = text.find(keyword, end)
     for end in sorted(ends):
-        yield text[text.rfind("\n", 0, end) + 1 : end]
+        start = text.rfind("\n", 0, end) + 1
+        before = text[text.rfind("\n", 0, start - 1) + 1 : start - 1] if start else ""
+        yield before, text[start:end]

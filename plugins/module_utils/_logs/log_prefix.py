@@ -18,7 +18,7 @@ _PROGRAM = re.compile(
     )""",
     re.VERBOSE,
 )
-_WITNESS = r"kernel|vmunix|systemd-journald?|chronyd|ntpd"
+_WITNESS = r"kernel|vmunix|systemd-journald?|systemd-timesyncd|chronyd|ntpd"
 # After a bare date, the kernel's own first words look like a program's name.
 _TRUSTED_TAG = re.compile(
     rf"{_WITNESS}|tsc|clocksource|arch_timer|smpboot|xen|detected|line|compensate|watchdog|CPU\d*|DMI|PM|ACPI|hpet0"

@@ -5,7 +5,7 @@ from typing import Dict, Iterable, List, Optional, Sequence
 
 from .._host.records import DEMOTIONS, KernelLog, LogEvent, Statement
 from .._host.sources import TSC_SOURCES
-from .log_entries import Entry, Excerpt
+from .log_entries import TIME_WAS_SET, Entry, Excerpt
 from .log_lines import EVENTS, FIELDS
 from .log_prefix import seconds_between
 from .statements import past, stated_by_daemon, stated_by_recalibration
@@ -15,7 +15,12 @@ TRIGGER_WITHIN_S = 30  # the watchdog looks twice a second, but a lockup is repo
 FASTEST_SLEW = 1 / 12  # chronyd's, in seconds per second
 REPEATED_WITHIN_S = 86400  # ntpd complains of the rate at each update, for as long as it is wrong
 
+TIMEOUT_WITHIN_S = 3600  # timesyncd tries again for as long as it fails, and may log no success
+
 _LOST = "some of the kernel's messages were lost before they were saved"
+_COMPLAINTS = ("no_answer", "servers_disagree")
+# Which earlier statements each kind makes void. No offset is taken from servers that disagree.
+_OVERTAKES = {"step": ("offset",), "servers_disagree": ("offset",), "has_source": (*_COMPLAINTS, "has_source")}
 
 
 def scan_boot(chunks: Iterable[str], source: str) -> KernelLog:
@@ -50,7 +55,7 @@ def summarize_boot(entries: Sequence[Entry], source: str, ends: Sequence[Entry] 
         cmdline=fields.get("cmdline"),
         cpu_model=fields.get("cpu_model"),
         used_tsc=any(name in TSC_SOURCES for name in named),
-        watchdog_details=[entry.value for entry in entries if entry.kind == "watchdog_detail"],
+        watchdog_details=[entry.value for entry in entries if _is_watchdog_detail(entry)],
         named_sources=named,
         architecture="aarch64" if "arm64" in kinds else None,
         dmi=fields.get("dmi"),
@@ -58,7 +63,13 @@ def summarize_boot(entries: Sequence[Entry], source: str, ends: Sequence[Entry] 
         trigger=_trigger(entries),
         statements=statements,
         damaged="lost" in kinds,
+        nodes=int(fields["nodes"]) if "nodes" in fields else None,
+        bare_hardware="bare_hardware" in fields,
     )
+
+
+def _is_watchdog_detail(entry: Entry) -> bool:
+    return entry.kind == "watchdog_detail" or (entry.kind == "watchdog" and "read-back delay" in entry.value)
 
 
 def current_of(entries: Sequence[Entry]) -> Optional[str]:
@@ -119,16 +130,23 @@ def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], ends: Sequ
         statement = stated_by_daemon(entry.value) if entry.kind == "statement" else None
         if entry.kind == "recalibration":
             statement = stated_by_recalibration(entry.value, assumed_khz)
-        if entry.kind == "current":  # the rate was that of another counter
-            statements = [earlier for earlier in statements if earlier.kind != "rate"]
+        if entry.kind == "current":  # a daemon's rate was that of another counter; the kernel's is always the TSC's
+            statements = [earlier for earlier in statements if earlier.kind != "rate" or earlier.source == "kernel"]
         if statement is None:
             continue
-        if statement.kind == "step":
-            statements = [earlier for earlier in statements if earlier.kind != "offset"]
+        statements = [earlier for earlier in statements if earlier.kind not in _OVERTAKES.get(statement.kind, ())]
         age = max(_seconds_until(entry, later) or 0.0 for later in (entries[-1], *ends))
-        lifetime = abs(statement.value) / FASTEST_SLEW if statement.kind == "offset" else REPEATED_WITHIN_S
-        statements.append(past(statement) if age > lifetime else statement)
+        statements.append(past(statement) if age > _lifetime_s(statement) else statement)
     return statements
+
+
+def _lifetime_s(statement: Statement) -> float:
+    """Returns for how long a statement holds, unless a later line overtakes it."""
+    if statement.kind == "offset":
+        return abs(statement.value) / FASTEST_SLEW
+    if statement.source == "systemd-timesyncd":
+        return TIMEOUT_WITHIN_S
+    return float("inf") if statement.kind in _COMPLAINTS and statement.source == "chronyd" else REPEATED_WITHIN_S
 
 
 def _events(entries: Sequence[Entry], statements: Sequence[Statement]) -> List[LogEvent]:
@@ -144,11 +162,12 @@ def _events(entries: Sequence[Entry], statements: Sequence[Statement]) -> List[L
 
 
 def _by_one_witness(jumps: Sequence[str]) -> List[str]:
-    """One jump can be logged by the time daemon, by journald, and by syslog's copy of journald's line."""
-    by_daemon = [line for line in jumps if "Time jumped" not in line]
+    """One jump can be logged by the time daemon, by systemd, by journald, and by syslog's copy of journald's line."""
+    by_systemd = [line for line in jumps if TIME_WAS_SET in line]
+    by_daemon = [line for line in jumps if "Time jumped" not in line and TIME_WAS_SET not in line]
     relayed = [line for line in jumps if "Time jumped" in line and "kernel: " in line]
     direct = [line for line in jumps if "Time jumped" in line and "kernel: " not in line]
-    return max(direct, relayed, by_daemon, key=len)
+    return max(direct, relayed, by_daemon, by_systemd, key=len)
 
 
 def merge(main: KernelLog, other: KernelLog) -> KernelLog:
@@ -162,7 +181,7 @@ def merge(main: KernelLog, other: KernelLog) -> KernelLog:
     stated = {statement.kind for statement in main.statements}
     either = (
         *("release", "hypervisor", "unstable_sched_clock", "no_pvclock", "tsc_khz", "cmdline", "cpu_model"),
-        *("used_tsc", "watchdog_details", "architecture", "dmi", "hpet_hz", "trigger"),
+        *("used_tsc", "watchdog_details", "architecture", "dmi", "hpet_hz", "trigger", "nodes", "bare_hardware"),
     )
     return main._replace(
         events=[

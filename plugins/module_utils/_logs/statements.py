@@ -5,7 +5,11 @@ from typing import Optional
 
 from .._host.records import FIGURE, Statement
 
-DAEMON_KEYWORDS = ("System clock w", "PPM exceeds", "ppm read from", "time reset", "time step", "_step ", "s exceeds ")
+DAEMON_KEYWORDS = (
+    *("System clock w", "PPM exceeds", "ppm read from", "time reset", "time step", "_step ", "s exceeds "),
+    *("Can't synchronise", "Selected source", "no servers reachable", "ynchronized to ", "waiting for reply"),
+    "time server",
+)
 HPET_ERROR_PPM = 500.0  # what its specification allows
 
 # The kind, who says it, the pattern, the factor that makes the figure our value, and the error.
@@ -19,6 +23,16 @@ _DAEMON_LINES = (
     ("step", "chronyd", rf"System clock was stepped by {FIGURE} seconds", 1, 0.0),
     ("step", "ntpd", rf"(?:time reset|clock_step|CLOCK: time stepped by) {FIGURE}", 1, 0.0),
 )
+# The kind, who says it, and the pattern.
+_SOURCE_LINES = (
+    ("servers_disagree", "chronyd", r"Can't synchronise: no majority"),
+    ("no_answer", "chronyd", r"Can't synchronise: no (?:selectable|reachable) sources"),
+    ("no_answer", "ntpd", r"ntpd\S*: no servers reachable"),
+    ("no_answer", "systemd-timesyncd", r"Timed out waiting for reply from \S+:123"),
+    ("has_source", "chronyd", r"Selected source "),
+    ("has_source", "ntpd", r"ntpd\S*: synchronized to (?!LOCAL)"),
+    ("has_source", "systemd-timesyncd", r"(?:Contacted|ynchroniz(?:ed|ation) to) time server"),
+)
 
 
 def stated_by_daemon(line: str) -> Optional[Statement]:
@@ -28,6 +42,9 @@ def stated_by_daemon(line: str) -> Optional[Statement]:
         match = re.search(pattern, line)
         if match:
             return Statement(kind, factor * float(match.group(1)), error, source, line)
+    for kind, source, pattern in _SOURCE_LINES:
+        if re.search(pattern, line):
+            return Statement(kind, 0.0, 0.0, source, line)
     return None
 
 

@@ -5,7 +5,8 @@ import struct
 from statistics import median
 from typing import Mapping, Optional
 
-from .._daemons.ask import ask_daemon, find_daemon
+from .._daemons.ask import ask_daemon
+from .._daemons.processes import find_setters
 from .._host.records import (
     ClockChecks,
     Frequency,
@@ -63,13 +64,15 @@ class Checker:
         return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
 
     def asked_again(self, found: ClockChecks) -> ClockChecks:
-        """Returns the checks with the time daemon's present word. It does not search for another daemon."""
+        """Returns the checks with the time daemon's present word. It seeks another only if that one has ended."""
         ntp = self.discipline().ntp
         return found._replace(ntp=ntp, references=self.references(ntp, found.references))
 
     def references(self, ntp: Optional[NtpStatus], earlier: Optional[References] = None) -> References:
-        daemon = earlier.daemon if earlier else find_daemon(Root())
-        return ask_daemon(daemon, ntp)._replace(by_hypervisor=read_offset(Root()))
+        setters = earlier.setters if earlier else None
+        if earlier is None or earlier.daemon:
+            setters = find_setters(Root(), setters)
+        return ask_daemon(setters, ntp)._replace(by_hypervisor=read_offset(Root()))
 
     def tsc_frequency(self) -> Optional[Frequency]:
         try:

@@ -6,7 +6,7 @@ from .._errors import TimekeepingError
 from .._host.boot_args import read_boot_args
 from .._host.hiding import log_without_values
 from .._host.machine import cpus_kept_from_services, read_boot_id
-from .._host.managers import read_managers
+from .._host.managers import read_managers, tool_that_sets_reliable
 from .._host.records import ClockProbe, KernelLog, Machine, Observation, Persisted
 from .._host.sources import read_sources
 from .._record.model import Record
@@ -25,6 +25,7 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         denied = problem.filename
     except (TimekeepingError, OSError) as problem:
         error = str(problem)
+    args = read_boot_args(root)
     guard = read_guard(root)
     is_running_here = bool(guard and probe and not machine.container)
     is_silent = bool(guard and is_running_here and is_guard_silent(root, guard))
@@ -32,7 +33,7 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
     seen = Observation(
         sources=read_sources(root),
         machine=machine,
-        boot_args=read_boot_args(root),
+        boot_args=args,
         log=log_without_values(log),
         managers=read_managers(root),
         boot_service=None,
@@ -45,6 +46,7 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         guard_untested=latest_round.untested,
         guard_unrecorded=latest_round.unrecorded,
         records_denied=denied,
+        reliable_by=tool_that_sets_reliable(root) if args and "reliable" in args.tsc_options else None,
         reserved_cpus=cpus_kept_from_services(root),
     )
     return with_record(seen, root, record)
@@ -60,5 +62,6 @@ def with_record(seen: Observation, root: Root, record: Record) -> Observation:
         persisted=Persisted(kept.target, kept.method, kept.add, kept.remove, this_boot) if kept else None,
         pending={"id": change.id, "target": change.target, "drained": change.drained} if change else None,
         fallback=record.fallback,
+        shared_rate_ppm=record.shared_rate_ppm,
         chosen=record.chosen_source(unit.source if unit else None),
     )

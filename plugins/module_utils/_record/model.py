@@ -148,6 +148,7 @@ class Record(NamedTuple):
     named: Optional[str] = None  # the source that somebody switched to by its name
     undone: bool = False  # a reboot that is still due comes from our undo
     leaving: bool = False  # a fallback has begun, and its new source is not yet tested
+    shared_rate_ppm: Optional[float] = None  # a fallback found this wrong rate on two sources, and so went back
 
     def lasting(self) -> "Record":
         lasts = self.pending is not None and self.pending.outlasts_boot

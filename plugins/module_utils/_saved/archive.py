@@ -26,7 +26,7 @@ _MAX_HEADER_BYTES = 1 << 20
 
 _TOP = ("proc", "sys", "etc", "var", "usr", "run", "sos_commands", "sos_strings", ".dockerenv", *SUPPORTCONFIG_FILES)
 _WANTED = re.compile(
-    r"""proc/(?:cmdline|cpuinfo|1/(?:environ|cgroup)|sys/kernel/(?:osrelease|arch|random/boot_id))
+    r"""proc/(?:cmdline|cpuinfo|uptime|1/(?:environ|cgroup)|sys/kernel/(?:osrelease|arch|random/boot_id))
     | sys/devices/system/(?:clocksource/clocksource0/\w+|cpu/(?:present|online)|node/online) | sys/hypervisor/\w*type
     | sys/(?:class|devices/virtual)/dmi/id(?:/(?:sys_vendor|product_name|bios_version))?
     | (?:etc|usr/lib)/(?:os-release|tuned/(?:active_profile|(?:[^/]+/){1,2}[^/]+\.conf|[^/]+\.conf))
@@ -34,8 +34,8 @@ _WANTED = re.compile(
     | etc/(?:redpanda|scylla\.d)/\w+\.yaml
     | etc/(?:default|sysconfig)/scylla-server | (?:run|var/lib)/timekeeping/\w+\.json
     | \.dockerenv | run/(?:\.containerenv|systemd/container|host/container-manager)
-    | sos_commands/(?:kernel/uname_-a|chrony/chronyc_(?:-n_)?tracking|host/hostnamectl(?:_status)?)
-    | sos_commands/systemd/timedatectl""",
+    | sos_commands/(?:kernel/uname_-a|chrony/chronyc_(?:-n_)?(?:tracking|sources|activity)|host/hostnamectl(?:_status)?)
+    | sos_commands/(?:systemd/timedatectl|ntp/ntpq_-pn?)""",
     re.VERBOSE,
 )
 

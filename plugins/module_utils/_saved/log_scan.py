@@ -18,7 +18,7 @@ def scan_log(chunks: Iterable[str], source: str, one_host: bool = False) -> Kern
 def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> KernelLog:
     if excerpt.is_empty:
         return KernelLog(source, False, False, [], problem=f"{source} is empty")
-    if not any(entry.kind != "edge" or entry.has_time for entry in excerpt.entries):
+    if not (excerpt.has_kernel_line or any(entry.kind != "edge" or entry.has_time for entry in excerpt.entries)):
         return KernelLog(source, False, False, [], problem=f"{source} holds no line of a kernel log")
     if len(excerpt.hosts) > 1 and not one_host:
         return of_several_hosts(source, excerpt.hosts)

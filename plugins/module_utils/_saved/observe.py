@@ -5,7 +5,8 @@ import os
 import re
 from typing import Dict, Optional
 
-from .._daemons.reports import TIMEDATECTL, TRACKING, read_timedatectl, read_tracking
+from .._daemons.processes import setters_in
+from .._daemons.reports import SAVED_REPORTS, read_report, read_timedatectl
 from .._errors import TimekeepingError
 from .._host.machine import read_machine
 from .._host.records import KernelLog, Observation
@@ -77,13 +78,18 @@ def _observe(root: SavedRoot, logs: SavedLogs) -> Observation:
     )
     if machine.architecture == "aarch64" and machine.arm_version is None:
         machine = machine._replace(arm_version="8")  # as cpuinfo has it for every 64-bit ARM
-    by_chronyc, tracks = read_tracking(
-        root.text(TRACKING) or root.text("sos_commands/chrony/chronyc_-n_tracking") or ""
-    )
-    by_rtc, synchronized = read_timedatectl(root.text(TIMEDATECTL) or "")
-    return observe(root, machine, log, None)._replace(
-        statements=[*by_rtc, *by_chronyc], synchronized=synchronized if tracks is None else tracks
-    )
+    return _with_time_daemon(observe(root, machine, log, None), root)
+
+
+def _with_time_daemon(seen: Observation, root: SavedRoot) -> Observation:
+    text = "\n".join(filter(None, map(root.text, SAVED_REPORTS)))
+    report = read_report(text)
+    statements, synchronized = read_timedatectl(text)
+    if report:
+        statements += report.statements
+        synchronized = synchronized if report.synchronized is None else report.synchronized
+    setters = setters_in(text, root.text("proc/uptime"))
+    return seen._replace(statements=statements, synchronized=synchronized, daemon_report=report, setters=setters)
 
 
 def _architecture_of(release: Optional[str]) -> Optional[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import Dict, Iterable, Iterator, List, Optional, Set
 
-from .._daemons.reports import TIMEDATECTL, TRACKING
+from .._daemons.reports import PASTED, REPORT_LINE
 from .._host.source_names import KNOWN_SOURCES, SOURCE_NAME
 from .._host.sources import AVAILABLE, CURRENT
 from .._logs.log_lines import LONGEST_LINE
@@ -11,11 +11,11 @@ from .._logs.log_prefix import clean, date_of, short_name, uptime_of, without_fo
 
 CHARACTERS_AT_EACH_END = 1 << 16  # commands stand before or after a long log, and not inside it
 
-CMDLINE, CPUINFO = "proc/cmdline", "proc/cpuinfo"
+CMDLINE, CPUINFO, UPTIME, UNAME = "proc/cmdline", "proc/cpuinfo", "proc/uptime", "sos_commands/kernel/uname_-a"
 # As `grep -H` prints a file: its path, a colon and a line.
 _QUOTED_FILE = re.compile(
     r"""(?: \S*?\b(current|available)_clocksource
-          | /(proc/(?:cmdline|cpuinfo|sys/kernel/osrelease) | sys/hypervisor/\w*type | sys/class/dmi/id/\w+)
+          | /(proc/(?:cmdline|cpuinfo|uptime|sys/kernel/osrelease) | sys/hypervisor/\w*type | sys/class/dmi/id/\w+)
         ):(?!\ )(.*)""",
     re.VERBOSE,
 )
@@ -28,14 +28,13 @@ _OPERANDS = (
     (r"/proc/cmdline", [CMDLINE]),
 )
 _OPERAND = re.compile("|".join(f"({pattern})" for pattern, __ in _OPERANDS))
-_FIELDS = (
-    (TRACKING, re.compile(r"(Reference ID|System time|Frequency|Skew|Root delay|Root dispersion|Leap status) +:")),
-    (TIMEDATECTL, re.compile(r"(Universal time|RTC time|RTC in local TZ|(?:System clock|NTP) synchronized):")),
-)
+_REPORT_LINE = re.compile(REPORT_LINE)
+_UNAME = re.compile(r"Linux \S+ \d+\.\d+\S* #\d")
+_COMMENT = re.compile(r"# *(?:(?i:output|result|returns|prints):? *|=> *)?")  # a bug report's template asks for this
 _PROMPT = re.compile(r"(?:\[?[\w.-]+@([\w.-]+)[^$#%>]{0,200}|([\w.-]+):[~/]\S* ?)[$#%>] ")
 _ANSIBLE_HEADER = re.compile(r"([\w.-]+) \| (?:CHANGED|SUCCESS)\b.*>>$")
 _LOG_COMMAND = r"\b(?:dmesg|journalctl)\b|/var/log/"
-_ABOUT_THE_CLOCK = re.compile(rf"{_LOG_COMMAND}|clocksource|/proc/cmdline|chronyc|timedatectl")
+_ABOUT_THE_CLOCK = re.compile(rf"{_LOG_COMMAND}|clocksource|/proc/cmdline|chronyc|ntpq|timedatectl")
 _FILTER = re.compile(
     rf"(?:{_LOG_COMMAND}).*(?:\| *(?:sudo )?(?:\w?grep|rg|sed|awk)\b| -g | --grep| -p )|grep .*/var/log/"
 )
@@ -57,7 +56,8 @@ class Paste:
         self._head = self._tail = ""
         self._expected: List[str] = []
         self._values: Dict[str, Set[str]] = {}
-        self._fields: Dict[str, Dict[str, str]] = {}
+        self._cpu_fields: Dict[str, str] = {}
+        self._report_lines: List[str] = []
 
     def watch(self, chunks: Iterable[str]) -> Iterator[str]:
         for chunk in chunks:
@@ -68,7 +68,8 @@ class Paste:
         has_middle = len(self._tail) == CHARACTERS_AT_EACH_END
         for line in without_formatting(("\n" if has_middle else "").join((self._head, self._tail))).split("\n"):
             self._read(clean(line[: 4 * LONGEST_LINE]).lstrip("> ").strip("` "))
-        self.files = {name: "\n".join(fields.values()) for name, fields in self._fields.items()}
+        lines = {CPUINFO: list(self._cpu_fields.values()), PASTED: self._report_lines}
+        self.files.update({name: "\n".join(found) for name, found in lines.items() if found})
         # Two values for one file are from two hosts or two moments, and nothing says which is meant.
         self.files.update({name: min(values) for name, values in self._values.items() if len(values) == 1})
 
@@ -104,20 +105,23 @@ class Paste:
     def _read_output(self, line: str) -> bool:
         """Whether the line is part of a file or of a client's output."""
         quoted = _QUOTED_FILE.match(line)
+        comment = _COMMENT.match(line)
+        answer = line[comment.end() :] if comment else line
         if quoted and quoted.group(2) == CPUINFO:
-            self._fields.setdefault(CPUINFO, {})[quoted.group(3).partition(":")[0]] = quoted.group(3)
+            self._cpu_fields[quoted.group(3).partition(":")[0]] = quoted.group(3)
+        elif quoted and quoted.group(2) == UPTIME:  # it differs from one moment to the next
+            self.files[UPTIME] = quoted.group(3)
         elif quoted:
             self._keep(quoted.group(2) or (CURRENT if quoted.group(1) == "current" else AVAILABLE), quoted.group(3))
-        elif self._expected and _fits(self._expected[0], line):
-            self._keep(self._expected.pop(0), line)
+        elif self._expected and _fits(self._expected[0], answer):
+            self._keep(self._expected.pop(0), answer)
         elif line.startswith("BOOT_IMAGE="):
             self._keep(CMDLINE, line)
+        elif _UNAME.match(line):
+            self._keep(UNAME, line)
+        elif _REPORT_LINE.match(line):
+            self._report_lines.append(line)
         else:
-            for name, pattern in _FIELDS:
-                field = pattern.match(line)
-                if field:
-                    self._fields.setdefault(name, {})[field.group(1)] = line
-                    return True
             return False
         return True
 
@@ -136,7 +140,9 @@ def _fits(name: str, line: str) -> bool:
     words = line.split()
     if name == CMDLINE:
         is_logged = uptime_of(line) is not None or date_of(line) is not None
-        return not is_logged and ("root=" in line or 2 * sum("=" in word for word in words) >= len(words))
+        return (
+            bool(words) and not is_logged and ("root=" in line or 2 * sum("=" in word for word in words) >= len(words))
+        )
     known = sum(word in KNOWN_SOURCES for word in words)
     is_list = all(SOURCE_NAME.match(word) for word in words) and 2 * known > len(words)
     return is_list and (name == AVAILABLE or len(words) == 1)

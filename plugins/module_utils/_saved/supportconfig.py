@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import Dict, Iterable, Iterator, Tuple
 
-from .._daemons.reports import TIMEDATECTL, TRACKING
+from .._daemons.reports import CHRONY_SOURCES, NTPQ_PEERS, TIMEDATECTL, TRACKING
 from .._logs.log_entries import whole_lines
 
 _HEADER = re.compile(r"^#==\[ [^\n]*\n+# ([^\n]*)\n", re.MULTILINE)
@@ -21,6 +21,8 @@ _FILES = (
     (r"(?:\S*/)?uname -a", "sos_commands/kernel/uname_-a"),
     (r"(?:\S*cat )?/proc/cmdline", "proc/cmdline"),
     (r"(?:\S*/)?chronyc(?: -\w+)* tracking", TRACKING),
+    (r"(?:\S*/)?chronyc(?: -\w+)* sources(?: -\w+)*", CHRONY_SOURCES),
+    (r"(?:\S*/)?ntpq(?: -n)? -n?pn?", NTPQ_PEERS),
     (r"(?:\S*/)?timedatectl(?: status)?", TIMEDATECTL),
 )
 

@@ -1,7 +1,7 @@
 """`timekeeping check`: the audit of this one host."""
 
 import os
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Any, Dict, List, Mapping, Optional, Sequence
 
 from .._diagnosis.facts import Facts, named_record, published
 from .._display.card import CALLS, card
@@ -40,7 +40,7 @@ def _collecting(facts: Facts) -> List[str]:
     if facts.advice.command is None:
         return []
     invitation = "For a full answer with no Python there, run this line on the host as root, and explain its output:"
-    return ["", invitation, f"  {facts.advice.command}"]
+    return [invitation, f"  {facts.advice.command}"]
 
 
 def show_diagnosis(
@@ -49,15 +49,15 @@ def show_diagnosis(
     facts: Facts,
     benchmark: Optional[Dict[str, Any]] = None,
     errors: Optional[Mapping[str, str]] = None,
+    understood: Sequence[str] = (),
 ) -> int:
-    """Returns the exit status."""
+    """Returns the exit status. `understood` says what was read of a saved host."""
     status = _STATUSES.get(facts.state, UNKNOWN)
     if options.json:
         print_json(published(facts))
     elif options.prometheus:
         print_text(host_metrics(facts).rstrip("\n"))
     else:
-        print_verdict(
-            joined(card(name, published(facts), benchmark, None, errors or {}, (), _collecting(facts))), status
-        )
+        paragraphs = card(name, published(facts), benchmark, None, errors or {}, (), [])
+        print_verdict(joined([*paragraphs, list(understood), _collecting(facts)]), status)
     return status

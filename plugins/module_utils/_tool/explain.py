@@ -3,9 +3,10 @@
 import os
 import sys
 import tempfile
-from typing import Optional
+from typing import List, Optional
 
 from .._diagnosis.facts import diagnose
+from .._display.layout import wrap
 from .._errors import TimekeepingError
 from .._front_end import TOOL
 from .._host.records import Observation
@@ -26,7 +27,25 @@ def explain(options: Options) -> int:
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", "bad_option")
     with progress(f"Reading {name}"):
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
-    return show_diagnosis(options, name, diagnose(seen._replace(max_offset_s=options.max_offset), TOOL))
+    facts = diagnose(seen._replace(max_offset_s=options.max_offset), TOOL)
+    return show_diagnosis(options, name, facts, understood=_what_was_understood(seen))
+
+
+def _what_was_understood(seen: Observation) -> List[str]:
+    parts = {
+        "the running clocksource": seen.sources.current,
+        "the clocksources on offer": seen.sources.available,
+        "the kernel's release": seen.machine.kernel,
+        "the boot arguments": seen.boot_args,
+        "the CPU's flags": seen.machine.cpu_flags,
+        "the whole log of the boot" if seen.log.complete else "lines of a log": seen.log.readable,
+        "a time daemon's report": seen.daemon_report,
+    }
+    found = ", ".join(name for name, value in parts.items() if value)
+    missing = ", ".join(name for name, value in parts.items() if not value)
+    return wrap(f"Understood: {found or 'nothing'}.") + (
+        wrap(f"Missing, or not understood: {missing}.") if missing else []
+    )
 
 
 def _observe(path: str, kernel_log: Optional[str]) -> Observation:

@@ -28,6 +28,7 @@ TITLES = {
     "counter_erratum": "A CPU erratum keeps reads in the kernel",
     "tsc_fallback": "The host was taken off a TSC that was wrong",
     "tsc_rate_wrong": "The TSC is on offer, but would run at the wrong rate",
+    "time_daemon_unsynchronized": "The time daemon keeps no time",
     "no_time_daemon": "No time daemon keeps the clock",
     "demotion_recurs": "The kernel marks the TSC unstable in every boot",
     "tsc_unusable": "The kernel cannot use the TSC",

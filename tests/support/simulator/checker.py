@@ -2,6 +2,7 @@
 
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
+    DaemonReport,
     Frequency,
     MeasuredRate,
     NtpStatus,
@@ -12,6 +13,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks 
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.rate import Moment, Sample
 
 TSC_KHZ = 2_500_000
+CHRONY_POLL_S = 1024
 
 
 class SimulatedChecker(Checker):
@@ -34,11 +36,12 @@ class SimulatedChecker(Checker):
 
     def references(self, ntp, earlier=None):
         state = self.host.state
-        rtc = OffsetReading("rtc", state["ahead_s"], 0.5) if state["rtc"] else None
+        rtc = OffsetReading("rtc", self.host.rtc_behind_s(), 0.5) if state["rtc"] else None
         if state["daemon"] != "chronyd":
             return References(state["daemon"] or "", ntp.offset, None, rtc)
         rate = MeasuredRate(self.learned_ppm(), 1.0, "chronyc")
-        return References("chronyd", OffsetReading("chronyc", state["ahead_s"], 0.01), rate, rtc)
+        report = DaemonReport("chronyd", True, sample_age_s=self.host.now % CHRONY_POLL_S)
+        return References("chronyd", OffsetReading("chronyc", state["ahead_s"], 0.01), rate, rtc, report=report)
 
     def tsc_frequency(self):
         host = self.host
@@ -49,15 +52,14 @@ class SimulatedChecker(Checker):
         host.rates_measured += 1
         if not host.state["rtc"]:
             return found._replace(rate_problem="No RTC.")
-        ppm = host.ppm(host.current()) - host.state["hypervisor_slewing_ppm"]
-        return found._replace(rate=MeasuredRate(ppm, 300.0, "rtc"))
+        return found._replace(rate=MeasuredRate(host.ppm_against_rtc(), 300.0, "rtc"))
 
     def moment(self, before, rate, samples):
         host = self.host
         if not (samples and host.state["rtc"]):
             return Moment(host.asleep_s, host.set_by_s)
         host.rtc_samples += 1
-        offset = OffsetReading("rtc", host.state["ahead_s"], 0.001)
+        offset = OffsetReading("rtc", host.rtc_behind_s(), 0.001)
         return Moment(
             host.asleep_s,
             host.set_by_s,

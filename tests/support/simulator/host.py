@@ -67,6 +67,7 @@ DEFAULTS = {
     "daemon": "systemd-timesyncd",  # or chronyd, which alone can correct more than 500 ppm, or none
     "slewing_ppm": 0.0,  # by the daemon
     "hypervisor_slewing_ppm": 0.0,  # the RTC follows it
+    "rtc_ppm": 0.0,  # how much too fast the RTC's own crystal runs
     "ahead_s": 0.0,
     "rtc": True,
     "rtc_read_s": 0.00002,
@@ -284,7 +285,7 @@ class SimulatedHost:
     def pass_time(self, seconds):
         """By its own clock."""
         self.now += seconds
-        self.rtc_s += seconds / (1 + (self.ppm(self.current()) - self.state["hypervisor_slewing_ppm"]) / 1e6)
+        self.rtc_s += seconds / (1 + self.ppm_against_rtc() / 1e6)
 
     def pause(self, seconds):
         """Its clock stands still meanwhile."""
@@ -293,6 +294,13 @@ class SimulatedHost:
 
     def ppm(self, source):
         return self.state["ppm"].get(source, 0.0)
+
+    def ppm_against_rtc(self):
+        state = self.state
+        return self.ppm(self.current()) - state["hypervisor_slewing_ppm"] - state["rtc_ppm"]
+
+    def rtc_behind_s(self):
+        return self.state["ahead_s"] - self.state["rtc_ppm"] / 1e6 * self.now
 
     def facts(self):
         return published(diagnose(self.observe()._replace(checks=SimulatedChecker(self).discipline())))

@@ -81,7 +81,7 @@ def test_a_fallback_says_what_the_next_boot_selects(service, outlook):
         (observed("hpet", "tsc hpet", args="clocksource=hpet"), "run timekeeping fix --name tsc --persist."),
         (observed("tsc", "xen tsc", **SLOW_XEN), "run timekeeping fix --persist."),
         (observed("tsc", "xen tsc", persisted=PERSISTED, **SLOW_XEN), "Reboot, and then run timekeeping check."),
-        (observed("tsc", "tsc", flags=ADJUSTABLE, args="tsc=reliable"), "run timekeeping fix --persist, and reboot."),
+        (observed("tsc", "tsc", flags=ADJUSTABLE, args="tsc=reliable", sockets=2), "bootloader's configuration"),
         (observed("tsc", "tsc", pending={"id": "a"}), "timekeeping undo"),
         (observed("tsc", "tsc", records_denied="/var/lib/timekeeping"), "sudo"),
         (
@@ -112,4 +112,5 @@ def test_a_front_end_changes_only_the_words_and_publishing_loses_no_fact(path, t
     facts, by_tool = diagnose(seen), diagnose(seen, TOOL)
     assert by_tool.advice[:4] == facts.advice[:4]
     assert not ANSIBLES_WORDS.search(str(by_tool))
-    assert parse_facts(published(facts)) == facts._replace(advice=facts.advice._replace(reason=None))
+    also = facts.advice.also and facts.advice.also._replace(reason=None)
+    assert parse_facts(published(facts)) == facts._replace(advice=facts.advice._replace(reason=None, also=also))

@@ -1,36 +1,23 @@
-"""The offset: its references, their vote, the time daemons' answers, and the controller's clock."""
-
-import time
+"""The offset: its references, their vote, and the controller's clock."""
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._daemons import ask as daemon
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.offset import Offset
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockChecks,
     MeasuredRate,
-    NtpStatus,
     OffsetReading,
     References,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import Checker, daemon_shows_rate
-from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 from ansible_collections.timekeeping.linux.plugins.plugin_utils import _controller_clock
 
-from tests.support.hosts import INVARIANT, codes, facts, warp_test, write_files
+from tests.support.hosts import INVARIANT, codes, facts, warp_test
 
 GUEST = {"flags": f"{INVARIANT} hypervisor"}
 MEASURED = MeasuredRate(12.0, 400.0, "rtc")
 CHRONY = References("chronyd", OffsetReading("chronyc", 0.00001, 0.0004), MeasuredRate(-9.0, 0.02, "chronyc"))
 TIMESYNCD = References("systemd-timesyncd", OffsetReading("adjtimex", 0.0, 0.4))
 NO_DAEMON = References("")
-TRACKING = """Reference ID    : A9FEA97B (169.254.169.123)
-System time     : 0.250000000 seconds slow of NTP time
-Frequency       : 9.120 ppm fast
-Skew            : 0.020 ppm
-Root delay      : 0.002000000 seconds
-Root dispersion : 0.001000000 seconds
-Leap status     : Normal
-"""
 
 
 def rtc(known, seconds, error_s=0.001):
@@ -54,7 +41,7 @@ def checked(known, current="tsc", rate=MEASURED, **traits):
         (rtc(CHRONY, 0.3, 0.5), GUEST, "ok", "chronyc", []),
         (rtc(TIMESYNCD, 240), {}, "ok", "rtc", []),
         (ptp(NO_DAEMON, 0.01), GUEST, "ok", "rtc", ["no_time_daemon"]),
-        (rtc(NO_DAEMON, 0.7), GUEST, "ok", "rtc", ["no_time_daemon"]),
+        (rtc(NO_DAEMON, 0.7), GUEST, "unknown", "rtc", ["no_time_daemon"]),
         (rtc(NO_DAEMON, 240), {}, "unknown", "rtc", ["no_time_daemon"]),
         (rtc(TIMESYNCD._replace(daemon=None), 0.2), GUEST | {"container": True}, "ok", "rtc", []),
     ],
@@ -72,7 +59,7 @@ def test_healthy_hosts(known, traits, offset, rate_source, findings):
     [
         (rtc(NO_DAEMON, -20), {}, "wrong", "20.000 s behind the RTC"),
         (rtc(NO_DAEMON, 600), {}, "wrong", "600.000 s ahead of the RTC"),
-        (rtc(NO_DAEMON, -20), {"max_offset_s": 30}, "ok", "the RTC"),
+        (rtc(NO_DAEMON, -20), {"max_offset_s": 30}, "unknown", "set from the other"),
         (rtc(NO_DAEMON, 1.6), {}, "unknown", "does not show"),
         (rtc(NO_DAEMON, 0.7, 0.5), {}, "unknown", "does not show"),
         (rtc(NO_DAEMON, -19800.4), {}, "unknown", "local time"),
@@ -80,9 +67,9 @@ def test_healthy_hosts(known, traits, offset, rate_source, findings):
         (rtc(NO_DAEMON, -20), {"xen_guest_type": "PV"}, "unknown", "Nothing here"),
         (ptp(NO_DAEMON, -37), {}, "unknown", "TAI"),
         (ptp(NO_DAEMON, 1.6), {}, "wrong", "PTP clock"),
-        (rtc(CHRONY, -20), {}, "unknown", "One reference is not enough"),
+        (rtc(CHRONY, -20), {}, "unknown", "references disagree"),
         (ptp(CHRONY, -20), {}, "unknown", "chrony's time sources"),
-        (rtc(TIMESYNCD._replace(by_daemon=OffsetReading("adjtimex", 0, 9)), 0.1), {}, "unknown", "may have set it"),
+        (rtc(TIMESYNCD._replace(by_daemon=OffsetReading("adjtimex", 0, 9)), 0.1), {}, "unknown", "set from the other"),
         (rtc(CHRONY._replace(by_daemon=OffsetReading("chronyc", 600, 0.01)), 0), {}, "wrong", "chrony's time"),
         (TIMESYNCD, {"rate": MeasuredRate(-7000.0, 300.0, "rtc")}, "unknown", "only at the right rate"),
     ],
@@ -94,7 +81,12 @@ def test_the_vote_in_a_guest(known, traits, verdict, words):
 
 @pytest.mark.parametrize(
     ("name", "command"),
-    [("chronyd", "chronyc makestep"), ("systemd-timesyncd", "restart systemd-"), ("ntpd", "ntpd -gq"), ("", "set-ntp")],
+    [
+        ("chronyd", "chronyc makestep"),
+        ("systemd-timesyncd", "restart systemd-"),
+        ("ntpd", "Restart ntpd"),
+        ("", "set-ntp"),
+    ],
 )
 def test_the_advice_is_the_daemons_command_and_leaves_that_for_the_speed(name, command):
     fast, slow = (checked(ptp(References(name), 600), current, **GUEST) for current in ("tsc", "hpet"))
@@ -115,6 +107,8 @@ def test_steps_that_were_corrected_are_only_a_warning():
     [
         (NO_DAEMON, {}, 0, 0.4, "ok", "ok"),
         (NO_DAEMON, {}, 600, 0.4, "ok", "wrong"),
+        (rtc(NO_DAEMON, 0.1), GUEST, 7200, 0.4, "ok", "wrong"),
+        (rtc(NO_DAEMON, 0.1), GUEST, 0, 0.4, "ok", "ok"),
         (NO_DAEMON, {}, 600, 0.4, "unknown", "unknown"),
         (NO_DAEMON, {}, 0, 5, "ok", "unknown"),
         (CHRONY, {}, 600, 0.4, "ok", "unknown"),
@@ -143,58 +137,9 @@ def test_the_controllers_own_clock(monkeypatch, known, verdict):
     assert _controller_clock.own_offset(1.0).verdict == verdict
 
 
-def ask(tmp_path, monkeypatch, name, client, script, ntp=None):
-    write_files(tmp_path, {"proc/1/comm": "systemd\n", "proc/412/comm": f"{name}\n"})
-    if script:
-        (tmp_path / client).write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n")
-        (tmp_path / client).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(daemon, "CLIENT_TIMEOUT_S", 0.2 if "sleep" in script else 30)
-    return daemon.ask_daemon(daemon.find_daemon(Root(str(tmp_path))), ntp)
-
-
-def test_what_the_clients_say(tmp_path, monkeypatch):
-    known = ask(tmp_path, monkeypatch, "chronyd", "chronyc", f"echo '{TRACKING}'")
-    assert known == References("chronyd", ("chronyc", -0.25, 0.002), (9.12, 0.02, "chronyc"))
-    answer = "echo 'leap=00, refid=192.0.2.1, offset=+250.000, rootdelay=2.0,\nrootdisp=1.0'"
-    assert ask(tmp_path, monkeypatch, "ntpd", "ntpq", answer) == References("ntpd", ("ntpq", -0.25, 0.002))
-
-
 @pytest.mark.parametrize(
-    ("name", "client", "script", "cause"),
-    [
-        ("chronyd", "chronyc", "", "chronyc could not be run: No such file"),
-        ("chronyd", "chronyc", "exec sleep 600", "chronyc gave no answer"),
-        ("chronyd", "chronyc", "sleep 20; true", "chronyc gave no answer"),
-        ("chronyd", "chronyc", "echo '506 Cannot talk to daemon'; exit 1", "506 Cannot talk"),
-        ("chronyd", "chronyc", r"printf 'Systemzeit : 0,25 Sekunden zu langsam \377'", "usual English"),
-        ("chronyd", "chronyc", f"echo '{TRACKING.replace('A9FEA97B', '7F7F0101')}'", "not synchronized"),
-        ("ntpd", "ntpq", "echo 'leap=11, refid=INIT, offset=0.0, rootdelay=0.0, rootdisp=0.1'", "not synchronized"),
-        ("ntpd", "ntpq", "echo 'ntpq: read: Connection refused'", "usual report"),
-    ],
+    ("age_s", "error_ppm", "verdict"), [(2048, 300, "ok"), (2048, 900, "unknown"), (8000, 300, "unknown")]
 )
-def test_a_client_that_gives_no_answer_is_named(tmp_path, monkeypatch, name, client, script, cause):
-    started = time.monotonic()
-    found = checked(ask(tmp_path, monkeypatch, name, client, script))["correctness"]
-    assert (found["offset"], cause in found["offset_evidence"]) == ("unknown", True), found["offset_evidence"]
-    assert time.monotonic() - started < 19, "it must not wait for a child of the client"
-
-
-def test_without_a_client_the_kernels_bound_serves(tmp_path, monkeypatch):
-    ntp = NtpStatus(False, 3.0, OffsetReading("adjtimex", 0.0, 0.02))
-    found = checked(ask(tmp_path, monkeypatch, "chronyd", "chronyc", "", ntp))["correctness"]
-    assert (found["offset"], found["offset_source"]) == ("ok", "adjtimex")
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"proc/1/comm": "systemd", "proc/77/comm": "systemd-timesyn"}, "systemd-timesyncd"),
-        ({"proc/1/comm": "systemd", "proc/77/status": ""}, ""),
-        ({"proc/77/comm": "python3"}, None),
-        ({"proc/1/comm": "pause", "run/.containerenv": ""}, None),
-    ],
-    ids=["found", "none", "hidepid", "container"],
-)
-def test_no_daemon_is_claimed_only_where_one_could_be_seen(tmp_path, files, expected):
-    assert daemon.find_daemon(Root(str(write_files(tmp_path, files)))) == expected
+def test_timesyncds_bound_grows_by_the_measured_rate(age_s, error_ppm, verdict):
+    known = TIMESYNCD._replace(by_daemon=OffsetReading("adjtimex", 0.0, age_s * 500e-6))
+    assert checked(known, rate=MeasuredRate(12.0, error_ppm, "rtc"))["correctness"]["offset"] == verdict

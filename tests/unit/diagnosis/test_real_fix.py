@@ -39,7 +39,7 @@ NEW_SKEW = ["Watchdog    hpet interval:  504269467ns", "Clocksource    tsc inter
     [
         (demoted(*compared("hpet", 9, 500000000), **LAPTOP), "reboot", "false alarm", "nohpet"),
         (demoted(*compared("hpet", 496000000, 503000000)), "reboot", "really wrong", "firmware"),
-        (demoted(*NEW_SKEW), "reboot", "503.848 ms while hpet counted 504.269 ms", "firmware"),
+        (demoted(*NEW_SKEW), "reboot", "503.848 ms while hpet counted 504.269 ms", "newer kernel"),
         (demoted(READ_BACK), "reboot", "false alarm", "tsc=nowatchdog"),
         (demoted(KVM, *compared("kvm-clock", 500000000, 9 * 10**10)), "reboot", "hypervisor stalled", "stalls"),
         (demoted(KVM, *OLD_STALL), "reboot", "4,294.967 ms", "stalls"),

@@ -91,7 +91,9 @@ def test_a_stated_offset(lines, expected, explain):
     record = explain(*lines)
     found = record["correctness"]
     assert (found["offset"], found["offset_s"], found["offset_source"]) == expected
-    assert (record["advice"]["action"] == "synchronize") == (found["verdict"] == "wrong") == (expected[0] == "wrong")
+    assert (
+        (record["advice"]["code"] == "clock_offset_wrong") == (found["verdict"] == "wrong") == (expected[0] == "wrong")
+    )
 
 
 def test_an_offset_leaves_the_advice_about_speed_as_it_is(explain):

@@ -173,7 +173,7 @@ def test_an_excerpt_shows_the_watchdogs_figures(explain):
         "[ 77.2] clocksource: 'tsc' cs_nsec: 503118422 cs_now: 2 cs_last: 1 mask: ffffffffffffffff",
         f"[ 77.3] {WATCHDOG}",
     )
-    assert (record["verdict"], record["advice"]["code"]) == ("unknown", "tsc_demoted")
+    assert (record["verdict"], record["advice"]["code"]) == ("slow", "tsc_demoted")
     assert "503.118 ms while hpet counted 499.871 ms" in record["findings"][0]["message"]
     assert "sysfs" not in str(record["findings"])
 
@@ -263,3 +263,32 @@ def test_a_running_host_gets_no_shell_line():
 @pytest.mark.parametrize("hole", [5, 4096])
 def test_a_log_that_starts_with_a_hole_is_read(hole, explain):
     assert explain("\0" * hole + HEALTHY[0], *HEALTHY[1:], *EVENT)["advice"]["code"] == "tsc_demoted"
+
+
+def test_a_platforms_own_clocksource_is_called_usual_and_stays_unknown(explain):
+    record = explain(f"/{CURRENT}:kvm-clock", BANNER, f"[ 9.1] {WATCHDOG}")
+    advice = record["advice"]
+    assert (record["verdict"], advice["code"], advice["command"]) == ("unknown", "unproven", None)
+    assert "usual clocksource" in record["findings"][0]["message"]
+    assert {finding["severity"] for finding in record["findings"]} == {"info"}
+
+
+@pytest.mark.parametrize(
+    ("dmi", "words", "absent"),
+    [("Dell Inc. PowerEdge R650", "firmware", "guest"), ("QEMU Standard PC", "guest", "firmware")],
+)
+def test_the_advice_is_for_the_kind_of_machine_that_the_log_shows(explain, dmi, words, absent):
+    lines = [f"DMI: {dmi}, BIOS 1.8.2 09/14/2022", "Booting paravirtualized kernel on bare hardware"]
+    summary = explain(BANNER, *lines, "Measured 5120 cycles TSC warp between CPUs")["advice"]["summary"]
+    assert (words in summary, absent in summary) == (True, False)
+
+
+@pytest.mark.parametrize(("order", "jumps"), [(1, True), (-1, False)])
+def test_a_journal_with_the_newest_line_first_shows_no_step_back(explain, order, jumps):
+    step_s = -4 * order
+    lines = [
+        f"Jan 20 14:0{minute}:{second} db1 {text}"
+        for minute in range(5)
+        for second, text in ((30, "cron[7]: ran"), (30 + step_s, "systemd[1]: Time has been changed"))
+    ]
+    assert ("time_jumped_backwards" in codes(explain(*lines[::order]))) == jumps

@@ -190,7 +190,7 @@ def test_a_supportconfig(given_as, line_end, tmp_path):
     ],
 )
 def test_a_saved_chronyc_tracking(frequency, skew, status, expected, tmp_path):
-    text = f"Frequency : {frequency}\nResidual freq : +9000.0 ppm\nSkew : {skew} ppm\nLeap status : {status}\n"
+    text = f"Frequency : {frequency}\nResidual freq : +9.0 ppm\nSkew : {skew} ppm\nLeap status : {status}\n"
     found = info(write_files(tmp_path, {**ON_TSC, "sos_commands/chrony/chronyc_tracking": text}))["correctness"]
     assert (found["verdict"], found["rate_ppm"], found["synchronized"], found["proved"]) == (*expected, False)
 

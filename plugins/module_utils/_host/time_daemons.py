@@ -1,0 +1,22 @@
+"""The names of the programs that can set a clock, and the states of a time daemon's source."""
+
+CHRONYD, NTPD, TIMESYNCD, NTPD_RS = "chronyd", "ntpd", "systemd-timesyncd", "ntp-daemon"
+NTP_DAEMONS = (CHRONYD, NTPD, TIMESYNCD, NTPD_RS)  # openntpd and BusyBox's daemon are called ntpd too
+DAEMONS = (*NTP_DAEMONS, "phc2sys", "sfptpd", "ptp4l")  # those that can be asked come first
+VMWARE_TOOLS, HYPERV_SERVICE = "vmtoolsd", "hv_utils"  # each can set a guest's clock from its hypervisor's
+
+_LONGEST_NAME = 15  # /proc shortens a longer one
+BY_PROCESS_NAME = {name[:_LONGEST_NAME]: name for name in (*DAEMONS, VMWARE_TOOLS)}
+PROCESS_NAME = "|".join(BY_PROCESS_NAME)
+
+USUAL_POLL_S = 64.0
+
+
+class SourceState:
+    SELECTED = "selected"
+    UNDECIDED = "undecided"  # it answers, or may yet
+    REJECTED = "rejected"  # it has answered eight polls in a row, and is not selected
+    FALSE = "false"  # it disagrees with the others
+    SILENT = "silent"
+    WITHOUT_TIME = "without_time"  # it answers that it is not synchronized itself
+    UNRESOLVED = "unresolved"  # its name has no address
