@@ -328,7 +328,8 @@ def test_it_says_what_it_cannot_do_and_heals_where_it_can(lab, ansible):
     guest.ssh(f"echo '{{' >{RECORD}")
     wait_for_status("cannot record a fallback")
     skew_and_fall_back(guest)
-    assert (guest.ssh(f"cat {RECORD}"), "guard_blind" in findings(guest)) == ("{", True)
+    wait_until(lambda: "guard_blind" in findings(guest), "the round of the fallback to end", 120, 1)
+    assert guest.ssh(f"cat {RECORD}") == "{"
     fill = "fallocate -l 100G $f; for n in 1M 1k; do dd if=/dev/zero of=$f$n bs=$n; sync; done"
     guest.ssh(f"for f in /run/full /full; do {fill}; done; mv {RECORD} /full.json")
     wait_for_status("No space left")

@@ -115,4 +115,8 @@ def _want_guard(draft: Draft, guard: Guard, facts: Facts, before_arguments: bool
     draft.want_boot_service(draft.new.unit)
     draft.want(GUARD, guard)
     if before_arguments and ARGUMENTS in draft.effects:
-        draft.set_last(ARGUMENTS, UNIT)
+        draft.set_last(ARGUMENTS)
+        # A boot service gives up its source only once the arguments are written. A new one stays before the guard,
+        # whose fallback would otherwise end with the boot.
+        if draft.old.unit is not None:
+            draft.set_last(UNIT)

@@ -282,6 +282,15 @@ def test_whichever_write_fails_the_result_is_true_and_an_undo_works(new_host, as
             break
 
 
+@pytest.mark.parametrize("number", range(6, 16))
+def test_a_guard_that_a_killed_run_leaves_keeps_the_next_boot_off_a_wrong_tsc(new_host, number):
+    life = born(new_host)
+    life.role(Mishap("kill", number), persist=True, name="tsc")
+    life.host.update(skewed=True)
+    life.guard_round()
+    assert life.host.current() == ("hpet" if life.host.facts()["guard"] else "tsc")
+
+
 def test_a_hook_that_fails_after_a_reboot_leaves_an_earlier_change(new_host):
     life = born(new_host, current="hpet")
     life.role(**FIX)
