@@ -12,6 +12,7 @@ from ._root import MAX_TEXT_BYTES
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ERROR_BYTES = 1000  # of the end of what a program writes to stderr
+END_BYTES = 1 << 20
 POLL_MS = 10  # for the end of a program whose output is held open by a child that it left in the background
 
 
@@ -46,6 +47,8 @@ class Program:
             preexec_fn=prepare,  # noqa: PLW1509 (no other thread runs at this point)
         )
         self._deadline = threading.Timer(timeout_s, self._kill_group)
+        self._timeout_s = timeout_s
+        self.pid = self._child.pid
         self.errors = b""
 
     def __enter__(self) -> "Program":
@@ -91,6 +94,21 @@ class Program:
         """Returns the exit status, which is negative after a signal."""
         return self._child.wait()
 
+    def result(self, keeps_end: bool = False) -> ProcessResult:
+        """Waits for the program. Of a long output it keeps the start, or with `keeps_end` the end."""
+        output = bytearray()
+        for chunk in self.output():
+            output += chunk
+            if keeps_end:
+                del output[:-END_BYTES]
+            else:
+                del output[MAX_TEXT_BYTES:]
+        status = self.wait()
+        ending = f"was killed, or ran over {self._timeout_s:.0f} s" if status < 0 else f"exited with {status}"
+        errors = self.errors.decode("utf-8", "replace").strip()
+        text = output.decode("utf-8", "surrogateescape")
+        return ProcessResult(status == 0, text, f"{ending}: {errors}" if errors else ending, errors, status < 0)
+
     def _kill_group(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._child.pid, signal.SIGKILL)
@@ -103,12 +121,5 @@ def run(
     timeout_s: float,
     prepare: Optional[Callable[[], None]] = None,
 ) -> ProcessResult:
-    output = bytearray()
     with Program(command, timeout_s, environment, directory, prepare) as program:
-        for chunk in program.output():
-            output += chunk[: MAX_TEXT_BYTES - len(output)]
-        status = program.wait()
-    ending = f"was killed, or ran over {timeout_s:.0f} s" if status < 0 else f"exited with {status}"
-    errors = program.errors.decode("utf-8", "replace").strip()
-    text = output.decode("utf-8", "surrogateescape")
-    return ProcessResult(status == 0, text, f"{ending}: {errors}" if errors else ending, errors, status < 0)
+        return program.result()

@@ -40,7 +40,9 @@ options:
   pattern:
     description:
       - A regular expression that finds that number in the standard output, in its first group if it has one.
-      - The last match counts. Without it, the last number does.
+      - The last match in the output's last MiB counts. Without it, the last number does.
+      - A number may have commas between thousands, and end in V(k), V(M) or V(G). One such as C(4000,50), or a unit
+        that differs between runs, ends the comparison.
     type: str
   pairs:
     description: How many pairs of runs to make, from 6 to 200.

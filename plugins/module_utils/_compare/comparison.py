@@ -20,7 +20,7 @@ from .ratio import LEAST_PAIRS, SAME_WITHIN, judge, other_goes_first
 from .trial import Trial
 from .workload import Workload
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _WORDS = {"faster": "faster", "slower": "slower", "no_difference": f"as fast, to within {SAME_WITHIN:.0%},"}
 
 
@@ -120,6 +120,8 @@ class Comparison:
             )
         if found.verdict == "inconclusive":
             detail += " More pairs, a larger budget or a quieter host would narrow that."
+        if self._workload.first_figure:
+            detail += f" {self._workload.first_figure}"
         figures = {"current": current, "other": other, "current_median": medians[0], "other_median": medians[1]}
         return {**found._asdict(), **figures, "summary": f"{summary} {detail}"}
 
@@ -137,7 +139,10 @@ def _required(result: Result) -> Result:
 @contextmanager
 def _ending_with(restore: Callable[[], str]) -> Iterator[None]:
     """A signal ends the block, and none can cut `restore` short. An error gains what that says of the host."""
-    earlier = [signal.signal(number, signal.default_int_handler) for number in _SIGNALS]
+    earlier = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number, handler in earlier.items():
+        if handler != signal.SIG_IGN:  # as nohup has it for SIGHUP
+            signal.signal(number, signal.default_int_handler)
     failure: Optional[BaseException] = None
     try:
         yield
@@ -148,7 +153,7 @@ def _ending_with(restore: Callable[[], str]) -> Iterator[None]:
     try:
         state = restore()
     finally:
-        for number, handler in zip(_SIGNALS, earlier):
+        for number, handler in earlier.items():
             signal.signal(number, handler)
     if isinstance(failure, KeyboardInterrupt):
         raise TimekeepingError(f"The comparison was interrupted. {state}", Code.INTERRUPTED)

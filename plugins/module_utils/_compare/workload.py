@@ -1,17 +1,15 @@
 """Runs the user's command once, and takes its figure."""
 
-import math
 import os
 import pwd
-import re
 import subprocess
 import time
-from typing import Optional, Sequence
+from contextlib import contextmanager
+from typing import Iterator, Mapping, Optional, Sequence
 
 from .._errors import TimekeepingError
-from .._process import run
-
-_NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?"
+from .._process import ProcessResult, Program
+from .figure import FigureReader
 
 
 class Workload:
@@ -22,10 +20,7 @@ class Workload:
             raise TimekeepingError("Name the command to measure, with its arguments.", "bad_option")
         if pattern and figure == "time":
             raise TimekeepingError("A pattern finds a printed number. Set the figure to higher or lower.", "bad_option")
-        try:
-            self._pattern = re.compile(pattern or _NUMBER, re.MULTILINE)
-        except re.error as error:
-            raise TimekeepingError(f"The pattern is no regular expression: {error}.", "bad_option") from None
+        self._reader = FigureReader(argv[0], pattern)
         self._argv, self._figure, self._timeout_s = list(argv), figure, timeout_s
         self._account = _account_of(user or (os.environ.get("SUDO_USER") if os.geteuid() == 0 else None))
 
@@ -35,14 +30,25 @@ class Workload:
             environment.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
         started = time.monotonic()
         try:
-            done = run(self._argv, None, environment, self._timeout_s, self._become if account else None)
+            done = self._run(environment)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             why = getattr(error, "strerror", None) or error
             raise TimekeepingError(f"{self._argv[0]} could not be run: {why}.", "command_failed") from None
         seconds = time.monotonic() - started
         if not done.succeeded:
             raise TimekeepingError(f"{self._argv[0]} {done.ending}", "command_failed")
-        return seconds if self._figure == "time" else self._number_in(done.output)
+        return seconds if self._figure == "time" else self._reader.read(done.output)
+
+    @property
+    def first_figure(self) -> Optional[str]:
+        """Shows how the first output was read."""
+        first = self._reader.first
+        return first and f"The first run printed {first.text!r}, which was read as {first.value:,.12g}."
+
+    def _run(self, environment: Mapping[str, str]) -> ProcessResult:
+        become = self._become if self._account else None
+        with Program(self._argv, self._timeout_s, environment, None, become) as program, _killed_with_us(program.pid):
+            return program.result(keeps_end=True)
 
     def _become(self) -> None:
         if self._account and self._account.pw_uid != os.geteuid():
@@ -50,17 +56,16 @@ class Workload:
             os.setgid(self._account.pw_gid)
             os.setuid(self._account.pw_uid)
 
-    def _number_in(self, output: str) -> float:
-        """The last one, since a client prints its result after its progress."""
-        found = [match.group(min(1, self._pattern.groups)) or "" for match in self._pattern.finditer(output)]
-        number = re.fullmatch(_NUMBER, found[-1].strip()) if found else None
-        value = float(number.group().replace(",", "")) if number else math.nan
-        if not 0 < value < math.inf:
-            ending = f"ends with {output.strip()[-200:]!r}" if output.strip() else "is empty"
-            raise TimekeepingError(
-                f"{self._argv[0]} printed no positive number where one was expected. Its output {ending}.", "no_number"
-            )
-        return value
+
+@contextmanager
+def _killed_with_us(group: int) -> Iterator[None]:
+    """Ends a process group even if this process is killed, so that no load test is left running.
+
+    A shell waits on a pipe, which closes when we end.
+    """
+    command = ["/bin/sh", "-c", f"read line; kill -9 -{group}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True):
+        yield
 
 
 def _account_of(user: Optional[str]) -> Optional[pwd.struct_passwd]:

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import select
 import signal
 from unittest import mock
 
@@ -117,12 +118,43 @@ def test_a_missing_command_causes_no_switch(new_host):
     assert ("No such file" in result["msg"], "switch" in host.state["events"]) == (True, False)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 @pytest.mark.parametrize("run", [1, 2])
 def test_a_signal_ends_it_with_the_source_restored(new_host, number, run):
     before = (host := new_host(current="hpet")).files()
     with at_run(run, lambda: os.kill(os.getpid(), number)):
         assert (compare(host)[0], host.files()) == (130, before)
+
+
+def test_under_nohup_a_lost_terminal_does_not_end_it(new_host):
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with at_run(2, lambda: os.kill(os.getpid(), signal.SIGHUP)):
+            assert compare(new_host(current="hpet"))[1]["pairs"] == 6
+    finally:
+        signal.signal(signal.SIGHUP, earlier)
+
+
+def test_the_command_and_its_children_end_with_a_comparison_that_is_killed(tmp_path):
+    os.mkfifo(fifo := tmp_path / "held")
+    if (pid := os.fork()) == 0:
+        try:
+            Workload(["sh", "-c", f"sleep 0.5; sleep 600 >{fifo}; true"], "time", None, 900, None).measure()
+        finally:
+            os._exit(0)
+    with open(fifo) as held:  # it opens once the command's child runs, and ends once that has ended
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        assert select.select([held], [], [], 60)[0]
+
+
+def test_the_figure_is_taken_from_the_end_of_a_long_output_and_is_shown(new_host):
+    workload = Workload(["sh", "-c", "yes done 7 | head -c 17000000; echo; echo 12.1k"], "higher", None, 60, None)
+    assert workload.measure() == 12_100
+    assert (
+        "'4,600.5 a', which was read as 4,600.5."
+        in compare(new_host(current="hpet"), script="echo 4,600.5 a second")[1]["summary"]
+    )
 
 
 @pytest.mark.parametrize("start", ["hpet", "tsc"])
