@@ -54,7 +54,7 @@ def test_chrony(lab, causes):
     guest.switch("hpet")
     assert causes(guest) == {None}
 
-    guest.ssh("pkill -f '^python3 /root/server.py'")
+    guest.ssh("pkill -f '^[^ ]*python3 /root/server.py'")
     wait_for_sources(guest, "127.0.0.1 +[0-9]+ +1 +0 ")
     assert causes(guest) == {"no_answer"}, "a server that has stopped answering"
 
@@ -79,7 +79,7 @@ def test_timesyncd(lab, causes):
     assert causes(guest) == {None}
     guest.switch("hpet")
     assert causes(guest) == {None}
-    guest.ssh("pkill -f '^python3 /root/server.py'; systemctl restart systemd-timesyncd")
+    guest.ssh("pkill -f '^[^ ]*python3 /root/server.py' && systemctl restart systemd-timesyncd")
     started = time.monotonic()
     assert causes(guest) == {None}, "a daemon that has just started"
     time.sleep(max(0, started + TIMESYNCD_GRACE_S - time.monotonic()))

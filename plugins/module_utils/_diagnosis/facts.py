@@ -211,7 +211,7 @@ def _advice_for_wall_clock(facts: Facts) -> Optional[Advice]:
     if found.daemon_fault:
         step = _where_to_act(facts.platform, next_step(found.daemon, found.daemon_fault))
     elif found.offset == "wrong":
-        step = _where_to_act(facts.platform, set_the_clock(found.daemon, found.offset_source))
+        step = _where_to_act(facts.platform, set_the_clock(found.daemon))
     else:
         return None
     if found.offset == "wrong":

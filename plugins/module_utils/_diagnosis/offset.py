@@ -26,7 +26,6 @@ _SET_THE_CLOCK = {
     "chronyd": "Run chronyc makestep",
     "systemd-timesyncd": "Run systemctl restart systemd-timesyncd",
 }
-_SET_WITH_NTPD = "Stop ntpd, run ntpd -gq, and start it again"
 
 
 class Reference(NamedTuple):
@@ -125,8 +124,8 @@ def _describe(reference: Reference) -> str:
     )
 
 
-def set_the_clock(daemon: Optional[str], offset_source: Optional[str] = None) -> str:
-    """openntpd and BusyBox's daemon are called ntpd too. Only one that has stated the offset is known to have -gq."""
+def set_the_clock(daemon: Optional[str]) -> str:
+    """openntpd and BusyBox's daemon are called ntpd too. So that name gets no command of its own."""
     step = f"Restart {daemon}" if daemon else "Start a time daemon, as with timedatectl set-ntp true"
-    step = _SET_WITH_NTPD if offset_source in ("ntpq", "ntpd") else _SET_THE_CLOCK.get(daemon or "", step)
+    step = _SET_THE_CLOCK.get(daemon or "", step)
     return f"{step}. If it happens again, find what pauses the host or sets its clock."

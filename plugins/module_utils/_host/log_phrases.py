@@ -60,7 +60,7 @@ _OTHER_KERNEL_LINES = (
 _DAEMON_LINES = (
     r"Time jumped backwards(?:, rotating)?|Backward time jump detected|Time has been changed",
     r"Can't synchronise: no (?:majority|selectable sources|reachable sources)|no servers reachable",
-    r"Timed out waiting for reply from [\da-f.:\[\]]+:123",
+    r"(?:Selected source|Timed out waiting for reply from) [\da-f\[\]]+[.:][\da-f.:\[\]]+",
     rf"frequency error {_NUMBER} PPM exceeds tolerance(?: \d+ PPM)?",
     rf"Frequency {_NUMBER} \+/- {_NUMBER} ppm read from(?: /var/lib/chrony/(?:chrony\.)?drift)?",
     rf"System clock (?:wrong|was stepped) by {_NUMBER} seconds(?:, adjustment started)?",

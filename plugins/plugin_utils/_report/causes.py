@@ -161,7 +161,7 @@ def _key(host: Host, code: str) -> str:
     elif advice.action == "fall_back" and settings:
         parts.append("persisted")
     if advice.action == "synchronize" and host.live:  # each daemon has its own way to set the clock
-        parts.append(host.live.correctness.daemon)
+        parts += [host.live.correctness.daemon, host.live.correctness.daemon_fault]
     if _waits_for_time(host, code):
         parts.append("time-first")
     if code == "tsc_demoted" == host.time_cause:  # on a host that has left tsc, this code is about the reads

@@ -162,7 +162,8 @@ def suspend(host):
 
 
 @pytest.mark.parametrize(
-    ("interrupt", "kind", "offset"), [(pause, "pause", "wrong"), (stall, "pause", "ok"), (suspend, "resume", "ok")]
+    ("interrupt", "kind", "offset"),
+    [(pause, "pause", "wrong"), (stall, "pause", "unknown"), (suspend, "resume", "unknown")],
 )
 def test_an_interruption_is_logged_counted_and_tested_at_once(new_host, interrupt, kind, offset):
     guard = SimulatedGuard(host := new_host(online="0-31", daemon=False, flags=f"{INVARIANT} hypervisor"))

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from tests.support.recorded import KINDS, NOW, UNREACHABLE, audited, host_of, registered, report_of, unchecked
 
-SETS_THE_CLOCK = {"chronyd": "chronyc makestep", "ntpd": "ntpd -gq"}
+SETS_THE_CLOCK = {"chronyd": "chronyc makestep", "ntpd": "Restart ntpd"}
 GUARDS = [
     Guard(version="3.0.0"),
     Guard(version="3.0.0", action="report"),
