@@ -23,6 +23,7 @@ tests:
             exp_annotations:
               summary: db1 changed its clocksource to hpet
               description: Unless a rollout did this, run timekeeping.linux.audit on the host.
+              runbook: docs/runbook.md#clocksourcechanged
       - eval_time: 15m
         alertname: ClocksourceSlow
         exp_alerts: &slow
@@ -30,6 +31,7 @@ tests:
             exp_annotations:
               summary: db1 is on the slow clocksource hpet
               description: Every precise clock read is slow. Run timekeeping.linux.audit on the host for the cause.
+              runbook: docs/runbook.md#clocksourceslow
       - eval_time: 15m
         alertname: ClocksourceTscLost
         exp_alerts:
@@ -37,6 +39,7 @@ tests:
             exp_annotations:
               summary: The kernel of db1 no longer offers tsc
               description: Run timekeeping.linux.audit on the host before a reboot clears the kernel's log.
+              runbook: docs/runbook.md#clocksourcetsclost
       - {eval_time: 7h, alertname: ClocksourceSlow, exp_alerts: *slow}
       - {eval_time: 7h, alertname: ClocksourceChanged}
       - {eval_time: 7h, alertname: ClocksourceTscLost}
@@ -62,6 +65,7 @@ tests:
             exp_annotations:
               summary: web1 changed its clocksource to xen
               description: Unless a rollout did this, run timekeeping.linux.audit on the host.
+              runbook: docs/runbook.md#clocksourcechanged
 
   - name: steady and new hosts on different fast sources raise nothing
     interval: 1m
@@ -96,7 +100,8 @@ tests:
           - exp_labels: {severity: warning, instance: web1, verdict: slow}
             exp_annotations:
               summary: Clock reads are slow on web1
-              description: Run sudo timekeeping on the host for the cause and the fix.
+              description: Run sudo /usr/local/bin/timekeeping on the host for the cause and the fix.
+              runbook: docs/runbook.md#clockreadsslow
       - {eval_time: 31m, alertname: ClockReadsSlow}
 
   - name: time goes wrong on two hosts at minute 10, and the guard of one falls back
@@ -119,14 +124,16 @@ tests:
           - exp_labels: {severity: critical, instance: db1, verdict: wrong}
             exp_annotations:
               summary: Time is wrong on db1
-              description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+              description: Take the host out of service, and run sudo /usr/local/bin/timekeeping on it for the evidence.
+              runbook: docs/runbook.md#clocktimewrong
       - eval_time: 11m
         alertname: ClockFellBack
         exp_alerts:
           - exp_labels: {severity: warning, instance: db2}
             exp_annotations:
               summary: db2 was taken off a TSC that was wrong
-              description: Its time was wrong until then, and its reads may be slow now. Run sudo timekeeping on the host.
+              description: Its time was wrong until then, and its reads may be slow now. Run sudo /usr/local/bin/timekeeping on the host.
+              runbook: docs/runbook.md#clockfellback
       - {eval_time: 24h10m, alertname: ClockFellBack}
 
   - name: at minute 10 one guard stops, one loses its file, and one host goes down; an hourly guard goes on
@@ -152,10 +159,12 @@ tests:
             exp_annotations:
               summary: The guard of stopped has stopped checking
               description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
+              runbook: docs/runbook.md#clockguardsilent
           - exp_labels: {severity: warning, instance: gone}
             exp_annotations:
               summary: The guard of gone has stopped checking
               description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
+              runbook: docs/runbook.md#clockguardsilent
 
   - name: at minute 10 one pod hangs, and another is deleted
     interval: 1m
@@ -176,6 +185,7 @@ tests:
             exp_annotations:
               summary: The guard of hung has stopped checking
               description: Run systemctl status timekeeping-guard on the host, or read the log of its pod.
+              runbook: docs/runbook.md#clockguardsilent
       - {eval_time: 100m, alertname: ClockGuardSilent, exp_alerts: *hung}
 
   - name: a change of the role is never verified
@@ -192,6 +202,7 @@ tests:
             exp_annotations:
               summary: A change on db1 was never verified
               description: Run timekeeping.linux.remediate on the host again, to verify the change or roll it back.
+              runbook: docs/runbook.md#clockguardwaiting
 
   - name: only the order and an uncorrected rate are critical
     interval: 1m
@@ -223,29 +234,34 @@ tests:
           - exp_labels: {instance: warp, severity: critical, verdict: wrong}
             exp_annotations:
               summary: Time is wrong on warp
-              description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+              description: Take the host out of service, and run sudo /usr/local/bin/timekeeping on it for the evidence.
+              runbook: docs/runbook.md#clocktimewrong
           - exp_labels: {instance: runaway, severity: critical, verdict: wrong}
             exp_annotations:
               summary: Time is wrong on runaway
-              description: Take the host out of service, and run sudo timekeeping on it for the evidence.
+              description: Take the host out of service, and run sudo /usr/local/bin/timekeeping on it for the evidence.
+              runbook: docs/runbook.md#clocktimewrong
       - eval_time: 16m
         alertname: ClockOffsetWrong
         exp_alerts:
           - exp_labels: {instance: runaway, severity: warning, part: offset, verdict: wrong}
             exp_annotations:
               summary: The clock of runaway is ahead or behind
-              description: Run sudo timekeeping on the host for the offset, its reference and the time daemon's command.
+              description: Run sudo /usr/local/bin/timekeeping on the host for the offset, its reference and the time daemon's command.
+              runbook: docs/runbook.md#clockoffsetwrong
           - exp_labels: {instance: behind, severity: warning, part: offset, verdict: wrong}
             exp_annotations:
               summary: The clock of behind is ahead or behind
-              description: Run sudo timekeeping on the host for the offset, its reference and the time daemon's command.
+              description: Run sudo /usr/local/bin/timekeeping on the host for the offset, its reference and the time daemon's command.
+              runbook: docs/runbook.md#clockoffsetwrong
       - eval_time: 16m
         alertname: ClockRateCorrected
         exp_alerts:
           - exp_labels: {instance: corrected, severity: warning}
             exp_annotations:
               summary: The counter of corrected runs at a wrong rate, which its time daemon corrects
-              description: The time goes wrong if the daemon stops. Run sudo timekeeping on the host for the cause.
+              description: The time goes wrong if the daemon stops. Run sudo /usr/local/bin/timekeeping on the host for the cause.
+              runbook: docs/runbook.md#clockratecorrected
 
   - name: a time daemon that keeps no time
     interval: 1m
@@ -259,7 +275,8 @@ tests:
           - exp_labels: {instance: cut_off, severity: warning}
             exp_annotations:
               summary: The time daemon of cut_off keeps no time
-              description: The clock drifts meanwhile. Run sudo timekeeping on the host for the cause and the next step.
+              description: The clock drifts meanwhile. Run sudo /usr/local/bin/timekeeping on the host for the cause and the next step.
+              runbook: docs/runbook.md#clockdaemonunsynchronized
 
   - name: an order that stays unknown
     interval: 1m
@@ -274,4 +291,5 @@ tests:
           - exp_labels: {instance: blind, severity: warning, part: order, verdict: unknown}
             exp_annotations:
               summary: The guard cannot test the CPUs of blind
-              description: It may miss time that runs backwards. Run sudo timekeeping warp --source clock on the host for the cause.
+              description: It may miss time that runs backwards. Run sudo /usr/local/bin/timekeeping warp --source clock on the host for the cause.
+              runbook: docs/runbook.md#clockorderunknown

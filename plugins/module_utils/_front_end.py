@@ -57,22 +57,26 @@ class FrontEnd:
 class Tool(FrontEnd):
     """The command line's words. What it has no option for is named as the role's."""
 
-    undo = "timekeeping undo"
-    how_to_undo = "Run timekeeping undo."
     again = "Run the same command again"
     as_root = "Run it with sudo."
-    audit = "timekeeping check"
-    audit_rate = "timekeeping check --rate on the host"
-    warp_tsc = "timekeeping warp"
-    warp_clock = "timekeeping warp --source clock"
-    run_checks = "Run timekeeping check without --no-checks."
-    finish_change = "Run the same timekeeping fix again to verify it, or timekeeping undo to take it back."
     from_boot_line = "from the bootloader's configuration"
     choose_python = "to run this tool"
 
+    def __init__(self, program: str = "timekeeping") -> None:
+        """`program` is what the reader types to start the tool."""
+        self._program = program
+        self.undo = f"{program} undo"
+        self.how_to_undo = f"Run {program} undo."
+        self.audit = f"{program} check"
+        self.audit_rate = f"{program} check --rate on the host"
+        self.warp_tsc = f"{program} warp"
+        self.warp_clock = f"{program} warp --source clock"
+        self.run_checks = f"Run {program} check without --no-checks."
+        self.finish_change = f"Run the same {program} fix again to verify it, or {program} undo to take it back."
+
     def fix(self, **settings: Any) -> str:
         options = self._options(**settings)
-        return super().fix(**settings) if options is None else f"timekeeping fix {options}".strip()
+        return super().fix(**settings) if options is None else f"{self._program} fix {options}".strip()
 
     def fix_here(self, **settings: Any) -> str:
         return self.fix(**settings)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.terms import SLOW_SOURCES
 
 from tests.support.controller import REPOSITORY
@@ -15,6 +16,13 @@ RULES = REPOSITORY / "docs" / "prometheus"
 def test_the_alert_and_the_audit_agree_on_the_slow_sources():
     [listed] = re.findall(r'clocksource=~"(.*)"', (RULES / "clocksource.rules.yml").read_text())
     assert set(listed.split("|")) == set(SLOW_SOURCES)
+
+
+def test_each_alert_names_its_entry_in_the_runbook():
+    groups = yaml.safe_load((RULES / "clocksource.rules.yml").read_text())["groups"]
+    named = {rule["alert"]: rule["annotations"]["runbook"] for group in groups for rule in group["rules"]}
+    entries = re.findall(r"(?m)^### (\w+)$", (REPOSITORY / "docs/runbook.md").read_text())
+    assert named == {entry: f"docs/runbook.md#{entry.lower()}" for entry in entries}
 
 
 @pytest.mark.system

@@ -1,6 +1,7 @@
 """scripts/build. tests/integration/test_audit.py installs its tarball and runs it."""
 
 import json
+import os
 import shutil
 import subprocess
 import tarfile
@@ -8,6 +9,7 @@ import tarfile
 import pytest
 
 from tests.support.controller import REPOSITORY
+from tests.support.tool import tool_bytes
 
 ADDRESS = "https://example.invalid/group/clocks.git"
 
@@ -28,7 +30,8 @@ def test_the_tarball_has_the_address_and_no_stray_file(tmp_path):
     done = build(clone, tmp_path, f"--repository={ADDRESS}", "--output", "new directory")
 
     assert done.returncode == 0, done.stderr
-    [path] = (tmp_path / "new directory").iterdir()
+    tool, path = sorted((tmp_path / "new directory").iterdir())
+    assert (tool.name, tool.read_bytes(), os.access(tool, os.X_OK)) == ("timekeeping", tool_bytes(), True)
     with tarfile.open(path) as tarball:
         names = set(tarball.getnames())
         assert json.load(tarball.extractfile("MANIFEST.json"))["collection_info"]["repository"] == ADDRESS

@@ -8,10 +8,11 @@ from .._display.card import CALLS, card
 from .._display.layout import joined
 from .._display.metrics import host_metrics
 from .._errors import TimekeepingError
-from .._front_end import ANSIBLE, TOOL
+from .._front_end import ANSIBLE
 from .._measure.native import NativeLoader
 from .._observe.live import LiveHost
 from .arguments import Options
+from .invocation import front_end_for
 from .terminal import OK, SLOW, UNKNOWN, WRONG, print_json, print_text, print_verdict, progress
 
 _STATUSES = {"fast": OK, "slow": SLOW, "wrong": WRONG}
@@ -22,7 +23,7 @@ def check(options: Options) -> int:
         raise TimekeepingError(
             "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option"
         )
-    host = LiveHost(NativeLoader(options.native_code), ANSIBLE if options.for_ansible else TOOL)
+    host = LiveHost(NativeLoader(options.native_code), ANSIBLE if options.for_ansible else front_end_for(options.json))
     host.max_offset_s = options.max_offset
     with progress("Checking the clock"):
         facts = host.diagnose(host.examine(None if options.no_checks else {}, options.rate))

@@ -3,9 +3,9 @@
 from .._change.host import Host
 from .._compare.comparison import Comparison, Request
 from .._display.layout import joined, table, wrap
-from .._front_end import TOOL
 from .._measure.native import NativeLoader
 from .arguments import Options
+from .invocation import front_end_for
 from .terminal import OK, print_json, print_note, print_verdict, progress, status_line
 
 
@@ -13,7 +13,7 @@ def compare(options: Options) -> int:
     options.argv = options.argv[options.argv[:1] == ["--"] :]
     request = Request(*(getattr(options, name) for name in Request._fields))
     with progress("Testing the clock"):
-        comparison = Comparison(Host(NativeLoader(request.native_code), TOOL), request)
+        comparison = Comparison(Host(NativeLoader(request.native_code), front_end_for(options.json)), request)
     print_note(joined([wrap(comparison.notice), *(wrap(f"warning: {text}") for text in comparison.warnings)]) + "\n")
     with status_line() as show:
         result = comparison.run(show)

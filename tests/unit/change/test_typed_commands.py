@@ -1,0 +1,37 @@
+"""The commands that the tool prints can be typed where they are read."""
+
+import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._tool.invocation import program_words
+
+from tests.support.simulator.engine import run_tool
+
+
+@pytest.mark.parametrize(
+    ("started_as", "needs_sudo", "expected"),
+    [
+        ("-", True, "python3 scripts/write_tool.py | ssh db1 sudo python3 -"),
+        ("{here}/scripts/run_tool.py", True, "sudo scripts/timekeeping"),
+        ("{here}/../bin/timekeeping", False, "timekeeping"),
+        ("{here}/../bin/timekeeping", True, "sudo {top}/bin/timekeeping"),
+        ("./timekeeping", False, "./timekeeping"),
+        ("a copy", True, "sudo python3 './a copy'"),
+    ],
+)
+def test_the_tool_is_named_as_it_was_started(tmp_path, monkeypatch, started_as, needs_sudo, expected):
+    for name in ("bin/timekeeping", "here/timekeeping", "here/scripts/timekeeping"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch(0o755)
+    (tmp_path / "here/a copy").touch()
+    monkeypatch.chdir(tmp_path / "here")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    words = program_words(started_as.format(here=tmp_path / "here"), needs_sudo, "db1")
+    assert words == expected.format(top=tmp_path)
+
+
+def test_a_fix_ends_by_saying_how_to_undo_it(new_host, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["-"])
+    last = run_tool(new_host(current="hpet"), "fix")[1].splitlines()[-1]
+    assert (last.startswith("To undo it: python3 scripts/write_tool.py | ssh "), last.endswith("python3 - undo")) == (
+        True,
+        True,
+    )
