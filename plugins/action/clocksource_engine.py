@@ -37,7 +37,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         __, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
-        self._variables, self._phase = task_vars, options["phase"]
+        self._variables = task_vars
+        self._phase = options["phase"]
         self._for_ansible: dict[str, Any] = {"changed": False}
         if self._phase == "lost":  # a task of its own, since Ansible prints the whole result of an unreachable host
             return {"changed": False, "unreachable": True, "msg": task_vars[VARIABLE]["failure"]}
@@ -57,7 +58,8 @@ class ActionModule(ActionBase):
             self._remove_remote_files()
 
     def _begin(self, admitted: bool) -> dict[str, Any]:
-        settings, check_mode = self._read_settings(), bool(self._task.check_mode)
+        settings = self._read_settings()
+        check_mode = bool(self._task.check_mode)
         planned = Result(**self._earlier["result"]) if "result" in self._earlier else None
         if planned and not admitted:
             return self._register(settings, planned.without_canary())
@@ -65,11 +67,13 @@ class ActionModule(ActionBase):
         try:
             result, progress = self._on_host({"settings": settings}, check_mode or only_plans)
         except TimekeepingError as error:
-            result, progress = Result(Outcome.FAILED, "", "", check_mode).stopped_by(error), None
+            result = Result(Outcome.FAILED, "", "", check_mode).stopped_by(error)
+            progress = None
             if settings.wants_change and error.code == Code.UNREACHABLE and not (check_mode or only_plans):
                 result = (planned or result).lost(error, "The change may have begun.")
         if only_plans and not check_mode:
-            waits, self._for_ansible["changed"] = self._for_ansible["changed"], False
+            waits = self._for_ansible["changed"]
+            self._for_ansible["changed"] = False
             self._for_ansible.pop("diff", None)
             result = (result.not_started() if waits else result)._replace(check_mode=False)
         result = result._replace(warnings=[*misspelling_warnings(self._variables), *result.warnings])
@@ -88,7 +92,8 @@ class ActionModule(ActionBase):
     def _continue(self) -> dict[str, Any]:
         if "settings" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
             return {"failed": True, "msg": self._earlier.get("msg")}
-        settings, progress = Settings(**self._earlier["settings"]), self._earlier["progress"]
+        settings = Settings(**self._earlier["settings"])
+        progress = self._earlier["progress"]
         planned = Result(**(progress["plan"]["result"] if progress else self._earlier["result"]))
         if not progress or progress["next"] not in CONTINUES_FROM[self._phase]:
             return self._register(settings, planned, progress, quiet=True)
@@ -100,7 +105,8 @@ class ActionModule(ActionBase):
             run = {"settings": settings, "progress": {**progress, "plan": plan}, error_name: failure}
             result, progress = self._on_host(run, check_mode=False)
         except TimekeepingError as error:
-            result, progress = planned.lost(error, failure or "The change was begun."), None
+            result = planned.lost(error, failure or "The change was begun.")
+            progress = None
         return self._register(settings, result._replace(diff=result.diff or planned.diff), progress)
 
     def _failure(self) -> str | None:
@@ -129,7 +135,8 @@ class ActionModule(ActionBase):
         connection = {key: self._templar.template(self._variables.get(key)) for key in CONNECTION_VARIABLES}
         if reason := connection_refusal(connection):
             return {"failed": True, "msg": reason, "code": Code.NOT_LINUX}
-        task_mode, self._task.check_mode = self._task.check_mode, check_mode
+        task_mode = self._task.check_mode
+        self._task.check_mode = check_mode
         try:
             answer = self._execute_module(
                 module_name="timekeeping.linux.clocksource_engine", module_args=options, task_vars=self._variables

@@ -15,7 +15,8 @@ class ActionModule(ModuleOrTool):
     def run(self, tmp: Any = None, task_vars: Any = None) -> Result:
         sent = time.time()
         result = super().run(tmp, task_vars)
-        received, by_host = time.time(), result.pop("wall_clock", None)
+        received = time.time()
+        by_host = result.pop("wall_clock", None)
         if by_host and result["ansible_facts"]["ansible_clocksource"]["correctness"]["warp_test"]:
             with_controller(result["ansible_facts"]["ansible_clocksource"], (sent, received), by_host)
         return result

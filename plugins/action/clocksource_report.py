@@ -53,7 +53,8 @@ class ActionModule(ActionBase):
     def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         if not options["dest"]:
             raise TimekeepingError("clocksource_report_dir (dest) is empty. Name a directory.", "unwritable_dest")
-        dest, group_by = os.path.abspath(options["dest"]), parse_names(options["group_by"] or ())
+        dest = os.path.abspath(options["dest"])
+        group_by = parse_names(options["group_by"] or ())
         files.prepare(dest)
         # From the first read to the last write, or of two merges into one report, the later would drop the other's.
         with locked(dest, PATIENCE_S):
@@ -62,7 +63,8 @@ class ActionModule(ActionBase):
     def _report_alone(
         self, options: dict[str, Any], task_vars: Mapping[str, Any], dest: str, group_by: list[str]
     ) -> dict[str, Any]:
-        names, inventory = options["hosts"] or task_vars["ansible_play_hosts_all"], task_vars["groups"]["all"]
+        names = options["hosts"] or task_vars["ansible_play_hosts_all"]
+        inventory = task_vars["groups"]["all"]
         merged = [
             host for path in options["merge"] or () for host in json_file.load(path, "file to merge", packed).hosts
         ]
@@ -76,7 +78,8 @@ class ActionModule(ActionBase):
         is_limited = task_vars.get("ansible_limit") or options["hosts"] or not merged
         baseline, baseline_note = _baseline(options, dest, history, asked, inventory if is_limited else ())
 
-        now, rollout = datetime.now(timezone.utc).strftime(TIME_FORMAT), options["rollout"]
+        now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
+        rollout = options["rollout"]
         run = rollout.pop("run", None) if rollout else None
         if run and not kind_of(run):
             raise TimekeepingError(f"rollout.run is {run}, which is not the name of a run. Leave it out.", "bad_option")

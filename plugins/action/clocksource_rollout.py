@@ -45,7 +45,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         __, options = self.validate_argument_spec(ARGUMENT_SPEC)  # type: ignore[no-untyped-call]
-        self._options, self._variables = plain(options), task_vars
+        self._options = plain(options)
+        self._variables = task_vars
         phases = {
             "check": self._check,
             "schedule": self._schedule,
@@ -61,11 +62,13 @@ class ActionModule(ActionBase):
     def _check(self) -> dict[str, Any]:
         """Every host's variables, in one task: one for each host would double the cost of a plan."""
         variables = self._variables
-        hosts, inventory = variables["ansible_play_hosts_all"], variables["groups"]["all"]
+        hosts = variables["ansible_play_hosts_all"]
+        inventory = variables["groups"]["all"]
         if not inventory:
             raise TimekeepingError(NO_INVENTORY, Code.BAD_VARIABLES)
         # hostvars lacks the play's variables, such as those of import_playbook, which outrank the inventory's.
-        own, overrides = self._raw(variables["inventory_hostname"]), self._overrides()
+        own = self._raw(variables["inventory_hostname"])
+        overrides = self._overrides()
         of_play = {name: value for name, value in variables.items() if name in overrides or name not in own}
         reader = RequestReader(self._settings_reader(), lambda host: {**self._raw(host), **of_play}, overrides)
         request = reader.read(self._options["kind"], hosts, inventory)
@@ -123,8 +126,10 @@ class ActionModule(ActionBase):
         return {"progress": asdict(progress)}
 
     def _conclude(self) -> dict[str, Any]:
-        request, progress = Request.load(self._variables), self._state()[0]
-        failures, compared = [schedule.failure(progress)], None
+        request = Request.load(self._variables)
+        progress = self._state()[0]
+        failures = [schedule.failure(progress)]
+        compared = None
         must_fix = request.kind == "remediate" and request.recorded.variables[FAIL_ON_NO_CHANGE]
         variables = {host: self._raw(host) for host in request.fleet} if request.plan or must_fix else {}
         results = {host: result for host, own in variables.items() if (result := result_of(own))}

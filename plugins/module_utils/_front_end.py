@@ -110,4 +110,6 @@ class Pod(Tool):
         return "kubectl apply -k deploy/kubernetes/act, or timekeeping fix there"
 
 
-ANSIBLE, TOOL, POD = FrontEnd(), Tool(), Pod()
+ANSIBLE = FrontEnd()
+TOOL = Tool()
+POD = Pod()

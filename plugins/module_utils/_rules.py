@@ -10,8 +10,11 @@ from ._host.records import Fallback, Guard, WarpResult
 from ._host.sources import TSC_SOURCES, fallback_candidates
 
 WRONG_RATE = "clock_rate_wrong"
-RELIABLE, NOWATCHDOG = "tsc=reliable", "tsc=nowatchdog"
-KERNEL, GUARD, NOBODY = "kernel", "guard", "nobody"
+RELIABLE = "tsc=reliable"
+NOWATCHDOG = "tsc=nowatchdog"
+KERNEL = "kernel"
+GUARD = "guard"
+NOBODY = "nobody"
 
 
 # 1. May this source be selected?

@@ -121,7 +121,8 @@ def main() -> None:
     params = module.params
     with reporting_errors(module):
         root = require_image(Root(params["root"]), params["root"])
-        before, guard = read_guard(root), None
+        before = read_guard(root)
+        guard = None
         if params["state"] == "present":
             guard = with_metrics_found(root, Guard(**{name: params[name] for name in Guard._fields if name in params}))
         change = change_guard(root, guard, module.check_mode)

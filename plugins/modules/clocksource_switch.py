@@ -109,7 +109,8 @@ class Switch(NamedTuple):
 
 
 def switch(host: Host, params: Dict[str, Any], dry_run: bool) -> Switch:
-    record, name = host.record(), params["name"]
+    record = host.record()
+    name = params["name"]
     if not params["revert"]:
         selection = selection_of(host, record, name, named=name)
         return Switch(name != host.current() and select_or_restore(host, selection, params["settle"], dry_run), name)

@@ -66,7 +66,9 @@ def ship_the_tool() -> None:
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    dest, present, root = module.params["dest"], module.params["state"] == "present", Root()
+    dest = module.params["dest"]
+    present = module.params["state"] == "present"
+    root = Root()
     with reporting_errors(module):
         if not dest:
             raise TimekeepingError("dest is empty. Name a file or a directory, or leave it out.", "bad_option")

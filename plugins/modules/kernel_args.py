@@ -216,7 +216,8 @@ def run(params: Dict[str, Any], check_mode: bool) -> Result:
 
 def as_diff(change: StagedChange) -> Dict[str, str]:
     header = as_valid_text(f"/{change.name}")
-    before, after = as_valid_text(change.before or ""), as_valid_text(change.after or "")
+    before = as_valid_text(change.before or "")
+    after = as_valid_text(change.after or "")
     return printable_diff({"before_header": header, "after_header": header, "before": before, "after": after})
 
 

@@ -13,7 +13,8 @@ from ._old_python import marked_unsafe
 
 def with_controller(record: dict[str, Any], by_controller: Sequence[float], by_host: Sequence[float]) -> None:
     """Judges the published facts' offset again. Each clock was read twice, the controller's around the host's."""
-    most, least = by_host[0] - by_controller[0], by_host[1] - by_controller[1]
+    most = by_host[0] - by_controller[0]
+    least = by_host[1] - by_controller[1]
     bracket = OffsetReading("controller", (most + least) / 2, abs(most - least) / 2)
     found = record["correctness"]
     limit_s = float(found["max_offset_s"])

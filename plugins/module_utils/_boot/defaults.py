@@ -17,7 +17,8 @@ from .words import Edit, WordChange
 LINUX, DEFAULT = CMDLINE_VARIABLES
 # Stands between the words of the two variables, so that they can be edited as the one line that they become.
 BOUNDARY = f"<{DEFAULT}>"
-XEN_LINUX, XEN_DEFAULT = f"{LINUX}_XEN_REPLACE", f"{LINUX}_XEN_REPLACE_DEFAULT"
+XEN_LINUX = f"{LINUX}_XEN_REPLACE"
+XEN_DEFAULT = f"{LINUX}_XEN_REPLACE_DEFAULT"
 
 
 class GrubSettings(NamedTuple):
@@ -174,7 +175,8 @@ class Defaults:
     def _undo_overlay(self, run: Run) -> None:
         keys = run.edit.touched_keys()
         for name in [place[: -len(":add")] for place in run.places if place.endswith(":add")]:
-            added, dropped = run.places[f"{name}:add"], run.places.get(f"{name}:drop", WordChange([], []))
+            added = run.places[f"{name}:add"]
+            dropped = run.places.get(f"{name}:drop", WordChange([], []))
             script = self._files.read(name) or ""
             found = overlay.read(script)
             if not any(found) and (added.after or dropped.after):

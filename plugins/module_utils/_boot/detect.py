@@ -35,7 +35,8 @@ def detect(system: System) -> Bootloader:
 
 
 def _conventional(system: System) -> Bootloader:
-    root, live = system.root, system.live
+    root = system.root
+    live = system.live
     menus = menu_files.find(system)
     known = [*(menu.name for menu in menus), "boot/grub/grub.cfg", "boot/grub2/grub.cfg"]
     found_menu = next((name for name in known if root.exists(name)), None)

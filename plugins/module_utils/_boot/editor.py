@@ -117,7 +117,9 @@ def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> 
 
 def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
     """Refuses a plan that changes more than was asked for, or after which the boot may stall."""
-    loader, before, after = plan.loader, plan.before or [], plan.preview.after or []
+    loader = plan.loader
+    before = plan.before or []
+    after = plan.preview.after or []
     if without_keys(before, plan.keys) != without_keys(after, plan.keys):
         raise QuotingRefusal(
             f"The default entry of /{loader.boot_file} would change in other arguments too. Look for an open quote or "
@@ -221,7 +223,8 @@ def _check_access(target: Target) -> None:
 def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
     if plan.finished is None:
         return plan
-    loader, preview = plan.loader, plan.preview
+    loader = plan.loader
+    preview = plan.preview
     with transaction.exclusive():
         if plan.started is not None:
             history.save(transaction.protect(RECORD), plan.started)
@@ -237,7 +240,8 @@ def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
 
 
 def _result(target: Target, plan: _Plan) -> Result:
-    loader, preview = plan.loader, plan.preview
+    loader = plan.loader
+    preview = plan.preview
     running = target.root.text("proc/cmdline") if target.live else None
     if running is not None and preview.after is not None:
         reboot_required = with_keys(preview.after, plan.keys) != with_keys(split_words(running), plan.keys)

@@ -218,7 +218,8 @@ class Entries:
         return None
 
     def _edit(self, name: str, run: Run) -> None:
-        text, before = self._line(name).text, self._words(name)
+        text = self._line(name).text
+        before = self._words(name)
         if self._menus and grub_script.ends_in_backslash(" ".join(before)):
             raise _not_editable(name, "ends its arguments in a backslash, which would join the next to them. Remove it")
         # GRUB runs an entry as a script, in which these end the `linux` line.

@@ -82,11 +82,14 @@ class GrubMenus(Bootloader):
 
     def _edit(self, file: MenuFile, run: Run, old: GrubSettings, new: GrubSettings) -> List[str]:
         """Returns a note for each entry, other than the default, that does not take the edit."""
-        edit, text, menu = run.edit, file.text(), file.read()
+        edit = run.edit
+        text = file.text()
+        menu = file.read()
         default = self._editable_default(file, menu, edit, old)
         _check_next_kernel(edit, new, menu)
         whole = (CMDLINE_VARIABLES, new.variables_of(default.words))
-        edits, wanted = {}, {}
+        edits = {}
+        wanted = {}
         own = _own_places(file, text)
         for place, line in own.items():
             variables = new.variables_of(line.words, line.is_recovery)
@@ -95,7 +98,8 @@ class GrubMenus(Bootloader):
         self._stage(file, wanted, edit.touched_keys(), old, new)
         run.note_spelling(file.name, in_place.changed_lines(text, file.text()))
 
-        notes, edited = [], _places(file, file.text())
+        notes = []
+        edited = _places(file, file.text())
         for place, line in own.items():
             run.places[place] = WordChange(line.words, edited[place].words)
             words = menu.expanded(edited[place])

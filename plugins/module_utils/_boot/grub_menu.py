@@ -210,7 +210,8 @@ def _lasting(environment: Mapping[str, str]) -> Dict[str, str]:
 def _kernel_line(text: str, verb: str, loaded: List[grub_script.Word], written_by: str, entry: _Item) -> KernelLine:
     path, *words = (word.text for word in loaded)
     spans = [word.span for word in loaded]
-    start, end = spans[0][0], spans[-1][1]
+    start = spans[0][0]
+    end = spans[-1][1]
     while text.startswith(" ", end):
         end += 1
     number = text.count("\n", 0, start) + 1

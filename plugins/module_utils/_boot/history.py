@@ -38,7 +38,8 @@ class Run(NamedTuple):
         for name, change in self.places.items():
             places.setdefault(name, change)
         created = sorted({*self.created, *retry.created})
-        spellings, ids = {**self.spellings, **retry.spellings}, sorted({*self.ids, *retry.ids})
+        spellings = {**self.spellings, **retry.spellings}
+        ids = sorted({*self.ids, *retry.ids})
         return Run(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
 
     def origin(self) -> WordChange:

@@ -84,7 +84,8 @@ def _deletions(script: str, word: str) -> Iterator[str]:
         if "=" in word:  # its value may come from a variable
             spellings.append(re.escape(word.partition("=")[0]) + r"=\S*")
         for found in reversed(list(re.finditer(rf"(?<![^\s\0])(?:{'|'.join(spellings)})(?![^\s\\\0])", piece.text))):
-            start, end = piece.start + found.start(), piece.start + found.end()
+            start = piece.start + found.start()
+            end = piece.start + found.end()
             if script[start - 1] in " \t":
                 yield script[: start - 1] + script[end:]
             elif script.startswith(" ", end) and end < piece.end:
@@ -93,7 +94,8 @@ def _deletions(script: str, word: str) -> Iterator[str]:
 
 
 def changed_lines(before: str, after: str) -> List[List[str]]:
-    old, new = before.splitlines(True), after.splitlines(True)
+    old = before.splitlines(True)
+    new = after.splitlines(True)
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [["".join(old[a:b]), "".join(new[c:d])] for kind, a, b, c, d in steps if kind != "equal"]
 

@@ -10,7 +10,8 @@ from typing import List
 from .._root import Root
 from . import mounts
 
-_FIFREEZE, _FITHAW = 0xC0045877, 0xC0045878
+_FIFREEZE = 0xC0045877
+_FITHAW = 0xC0045878
 _JOURNALLED = ("xfs", "ext3", "ext4", "btrfs", "f2fs", "jfs", "reiserfs")
 _STALE_AFTER_SYNC = ("xfs",)  # a sync only forces its log. The others then write everything in place.
 

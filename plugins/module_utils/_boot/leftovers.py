@@ -28,7 +28,8 @@ def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> No
     for name in _scripts(files):
         script = files.read(name) or ""
         for block in (overlay.read(script), overlay.read_unmarked(script)):
-            add, drop = unknown(f"{name}:add", block.add, keys), unknown(f"{name}:drop", block.drop, filtered_keys)
+            add = unknown(f"{name}:add", block.add, keys)
+            drop = unknown(f"{name}:drop", block.drop, filtered_keys)
             stray = overlay.Overlay(add, drop)
             if stray.add or stray.drop:
                 raise incomplete_undo(f"/{name} still {stray.describe()}")

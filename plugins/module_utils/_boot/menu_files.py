@@ -110,7 +110,8 @@ def _is_stock(line: KernelLine) -> bool:
 
 def find(system: System) -> List[MenuFile]:
     """Every menu of this system that may boot, the likeliest first. If there is none, the usual one."""
-    root, directory = system.root, f"boot/{system.grub}"
+    root = system.root
+    directory = f"boot/{system.grub}"
     usual = MenuFile(system, f"{directory}/grub.cfg", directory)
     booted_by_efi = system.live and root.exists("sys/firmware/efi")
     if system.live and not booted_by_efi and root.exists(usual.name):
@@ -126,7 +127,9 @@ def find(system: System) -> List[MenuFile]:
     vendors = {system.id, "redhat" if system.id in ("rhel", "ol") else system.id}
     running = split_words(root.text("proc/cmdline") or "") if system.live else []
     our_roots = usual.roots() | set(with_keys(running, {"root"}))
-    own, copies, redirected = [], [], []
+    own = []
+    copies = []
+    redirected = []
     for name in _on_efi_partition(system):
         menu = MenuFile(system, name, directory)
         same_root = bool(menu.roots() & our_roots)

@@ -14,7 +14,8 @@ from .words import canonical, key, with_keys
 
 _LEGACY_MENUS = ("boot/grub/menu.lst", "boot/grub/grub.conf")
 # The high bits of the x86 boot protocol's type_of_loader. Syslinux writes BOOT_IMAGE= as GRUB does.
-_SYSLINUX, _KEXEC = 3, 13
+_SYSLINUX = 3
+_KEXEC = 13
 _XEN_OR_KEXEC = ("proc/xen", "sys/hypervisor/type", "sys/firmware/devicetree/base/chosen/linux,booted-from-kexec")
 
 

@@ -69,7 +69,8 @@ def _unreadable(name: str) -> str:
 
 def _volumes(system: System) -> List[_Volume]:
     """Those that are open, and those that the next boot will open."""
-    root, volumes = system.root, []
+    root = system.root
+    volumes = []
     for device in root.names("sys/block") if system.live else []:
         name = f"sys/block/{device}/dm/uuid"
         if (root.text(name) or "").startswith("CRYPT-LUKS"):

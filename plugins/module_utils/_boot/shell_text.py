@@ -33,7 +33,8 @@ def pieces(script: str) -> List[Piece]:
     for token in _TOKEN.finditer(script):
         if token.group("name") is None:
             continue
-        variable, start = token.group("name"), token.start("value")
+        variable = token.group("name")
+        start = token.start("value")
         for text in re.findall(_PIECE, token.group("value"), re.DOTALL) or [""]:
             quote = text[:1] if text[:1] in ("'", '"') else ""
             inner = text[1:-1] if quote else text

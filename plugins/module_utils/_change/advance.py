@@ -36,8 +36,12 @@ class Advance:
         plan_afresh: Callable[[Change], Plan],
     ) -> None:
         """`plan_afresh` plans this run's own change, once an interrupted run's is settled."""
-        self._host, self._settings, self._soaks, self._plan_afresh = host, settings, soaks, plan_afresh
-        self._plan, self._change = plan, change
+        self._host = host
+        self._settings = settings
+        self._soaks = soaks
+        self._plan_afresh = plan_afresh
+        self._plan = plan
+        self._change = change
         self._is_prepared = False  # the hook before the change has run
 
     def begin(self) -> Progress:
@@ -45,7 +49,8 @@ class Advance:
 
     def resume(self, hook_error: Optional[str], reboot_error: Optional[str]) -> Progress:
         """Continues from the stage that Ansible has carried out."""
-        change, pending = self._change, self._host.readable_record().pending
+        change = self._change
+        pending = self._host.readable_record().pending
         # A fallback goes on even if it could not be recorded.
         if (pending.run != change.run) if pending else change.kind != Kind.FALLBACK:
             return self._loop(ending(Outcome.FAILED, Code.BUSY, TAKEN_OVER))
@@ -121,7 +126,8 @@ class Advance:
 
     def _apply(self) -> None:
         """Sets the parts in their order. A switch is verified before anything is persisted."""
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         for part in self._plan.remaining:
             if part == FALLBACK and host.record().fallback not in (change.old.fallback, change.new.fallback):
                 raise Refusal("The guard has proved the time wrong since this change was planned.", Code.TSC_FALLBACK)
@@ -141,7 +147,8 @@ class Advance:
 
     def _require_not_fallen_back(self) -> None:
         """The guard does not wait for a change, and may have proved its source wrong meanwhile."""
-        change, fault = self._change, self._host.readable_record().fallback
+        change = self._change
+        fault = self._host.readable_record().fallback
         if (
             change.kind in (Kind.MOVE, Kind.TRIAL)
             and fault
@@ -154,7 +161,8 @@ class Advance:
 
     def _finish_fallback(self, landing: Optional[fallback.Landing]) -> Optional[Ending]:
         """What cannot be set after the switch stays undone, and the other parts are still tried."""
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         stays = None
         if landing and landing.found_no_source:
             stays = (fallback.NONE_PASSES if change.switches else fallback.NONE_OFFERED).format(host.current())
@@ -175,7 +183,8 @@ class Advance:
         return None
 
     def _leave_wrong_source(self) -> Optional[fallback.Landing]:
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         if change.fault is None:  # release 2.0.0 made such a change on a host that had left tsc already
             return None
         if not change.switches:
@@ -196,7 +205,8 @@ class Advance:
         fresh = self._plan_afresh(self._change)
         result = fresh.result.warned(*self._plan.result.warnings)
         if fresh.change:
-            self._plan, self._change = fresh._replace(result=result), fresh.change
+            self._plan = fresh._replace(result=result)
+            self._change = fresh.change
             return self._begin()
         self._plan = self._plan._replace(
             result=result, settles=False, ends_as=ending(result.outcome, result.code, result.reason)
@@ -206,7 +216,8 @@ class Advance:
 
     def _turn_to_own_change(self, rolled_back: Optional[Ending]) -> Optional[Ending]:
         """Plans this run's own change after an interrupted run's. The record holds one, so the new replaces the old."""
-        settled, account = self._change, self._plan.result
+        settled = self._change
+        account = self._plan.result
         fresh = self._plan_afresh(settled)
         if fresh.change:
             result = fresh.result._replace(resumed=True, before=account.before)
@@ -244,7 +255,8 @@ class Advance:
         return self._after_failure(RollbackCause(Code.HOOK_FAILED, f"{hook} failed: {error}", self._has_rebooted()))
 
     def _after_failure(self, cause: RollbackCause) -> Optional[Ending]:
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         if POLICIES[change.kind].if_a_stage_fails == ROLL_BACK:
             return self._roll_back(cause)
         if change.kind == Kind.FALLBACK and cause.code in TIME_FAULTS:  # a source that fails later is left in its turn

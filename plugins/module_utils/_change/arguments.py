@@ -86,7 +86,8 @@ def arguments_for(
     remove = _removals(target, settings, facts)
     if settings.persist_method == "service":
         return Arguments(BootLine([], remove))
-    earlier, blockers = _earlier(target, settings, facts), blocking_arguments(target, facts)
+    earlier = _earlier(target, settings, facts)
+    blockers = blocking_arguments(target, facts)
     removal_is_the_fix = bool(blockers) or bool(earlier and not earlier.add and not settings.tsc_reliable)
     add = [] if removal_is_the_fix and _boots_on(target, facts) else [f"clocksource={target}"]
     if target != "tsc":

@@ -25,7 +25,8 @@ def conclude(host: Host, settings: Settings, planned: Result, change: Change, en
         return planned.lost(error, end.reason or "The change was begun.", host.front)
     is_done = end.outcome == Outcome.CHANGED
     may_be_in_place = is_done or (end.began and facts.pending is not None)
-    target, actions = change.target, planned.actions if end.began else []
+    target = change.target
+    actions = planned.actions if end.began else []
     if (
         change.kind == Kind.FALLBACK
         and change.switches

@@ -31,13 +31,18 @@ class Decider:
     """Each instance makes one decision."""
 
     def __init__(self, previews: Previews, settings: Settings, survey: Survey, change_id: str, soaks: bool) -> None:
-        self._previews, self._settings, self._survey = previews, settings, survey
-        self._host, self._facts = previews.host, survey.facts
-        self._change_id, self._soaks = change_id, soaks
+        self._previews = previews
+        self._settings = settings
+        self._survey = survey
+        self._host = previews.host
+        self._facts = survey.facts
+        self._change_id = change_id
+        self._soaks = soaks
         self.warnings: List[Optional[str]] = []  # they stay in the result, also after a refusal
 
     def decide(self) -> Decision:
-        settings, survey = self._settings, self._survey
+        settings = self._settings
+        survey = self._survey
         if self.falls_back():
             return self._fallback()
         if survey.doubt and settings.chooses_source and settings.name in ("auto", "tsc"):
@@ -56,13 +61,17 @@ class Decider:
 
     def falls_back(self) -> bool:
         """Whether the host must leave its source, and the user names no other to take."""
-        settings, fault = self._settings, self._survey.fault
+        settings = self._settings
+        fault = self._survey.fault
         if fault is None or not settings.chooses_source or settings.undoes or settings.trial:
             return False
         return settings.name == "auto" or is_proved_wrong(fault, settings.name) or self._survey.record.leaving
 
     def _fallback(self) -> Decision:
-        settings, survey, facts, front = self._settings, self._survey, self._facts, self._host.front
+        settings = self._settings
+        survey = self._survey
+        facts = self._facts
+        front = self._host.front
         draft = self._new_draft()
         is_on_record = survey.record.fallback is not None
         needs_runtime = f"{time_is_wrong(survey)} To take the host off it, use {front.settings(runtime=True)}."
@@ -91,7 +100,8 @@ class Decider:
         return Decision(Kind.UNDO, draft, Intent(Code.NOTHING_TO_UNDO, "No change is on record here."))
 
     def _move(self) -> Decision:
-        settings, facts = self._settings, self._facts
+        settings = self._settings
+        facts = self._facts
         draft = self._new_draft()
         chosen = self._survey.record._replace(fallback=facts.fallback).chosen_source(draft.old.unit)
         intent = choose_target(settings, facts, chosen, self._host.front)
@@ -125,7 +135,9 @@ class Decider:
             raise
 
     def _require_evidence(self, draft: Draft, intent: Intent) -> None:
-        settings, facts, front = self._settings, self._facts, self._host.front
+        settings = self._settings
+        facts = self._facts
+        front = self._host.front
         leaves_source = intent.switches or draft.reboots(settings)
         if leaves_source:
             evidence.require_provable(facts, intent.target, front)

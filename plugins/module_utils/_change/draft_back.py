@@ -48,7 +48,9 @@ def unpersist(draft: Draft) -> None:
 
 def add_undo(draft: Draft, survey: Survey) -> None:
     """Takes back all that we did. A fault stays on record, with the boot service that follows it."""
-    record, facts, host = survey.record, survey.facts, draft.previews.host
+    record = survey.record
+    facts = survey.facts
+    host = draft.previews.host
     draft.target = facts.current
     if draft.new.fallback:
         _stay_off_wrong_source(draft, survey)
@@ -85,7 +87,8 @@ def add_undo(draft: Draft, survey: Survey) -> None:
 
 def _stay_off_wrong_source(draft: Draft, survey: Survey) -> None:
     """Forgets this boot's switches. A host that is found on a wrong source leaves it, since its guard is to go."""
-    host, record = draft.previews.host, survey.record
+    host = draft.previews.host
+    record = survey.record
     instead = fallback.candidates(host, survey.fault) if survey.fault else []
     if instead:
         _select(draft, Selection(Origin(instead[0], instead[0])))

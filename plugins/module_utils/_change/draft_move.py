@@ -17,12 +17,16 @@ class MoveDrafter:
     """Adds one move to a draft."""
 
     def __init__(self, draft: Draft, settings: Settings, survey: Survey) -> None:
-        self._draft, self._settings, self._survey = draft, settings, survey
+        self._draft = draft
+        self._settings = settings
+        self._survey = survey
         self._facts = survey.facts
         self._host = draft.previews.host
 
     def add(self, intent: Intent) -> None:
-        draft, settings, target = self._draft, self._settings, str(intent.target)
+        draft = self._draft
+        settings = self._settings
+        target = str(intent.target)
         draft.target = target
         if intent.switches:
             named = None if settings.name == "auto" else target
@@ -36,8 +40,11 @@ class MoveDrafter:
             draft.want(FALLBACK, recorded._replace(source=target))
 
     def _persist(self, target: str) -> None:
-        draft, facts, method = self._draft, self._facts, self._settings.persist_method
-        earlier, live_parts = draft.old.persisted, set(draft.effects)
+        draft = self._draft
+        facts = self._facts
+        method = self._settings.persist_method
+        earlier = draft.old.persisted
+        live_parts = set(draft.effects)
         line, reason = self._arguments(target)
         if method == "service":
             draft.want_boot_service(target)
@@ -57,7 +64,9 @@ class MoveDrafter:
             draft.set_last(*lasting_parts)  # the record that undoes them comes first
 
     def _arguments(self, target: str) -> arguments.Arguments:
-        settings, facts, previews = self._settings, self._facts, self._draft.previews
+        settings = self._settings
+        facts = self._facts
+        previews = self._draft.previews
         guard = guard_after_persisting(self._draft, settings) if target == "tsc" else None
         kept = arguments.arguments_on_record(target, settings, facts, can_fall_back(guard))
         if kept and not previews.of(ARGUMENTS, self._edit_to(kept.line)).changed:
@@ -71,9 +80,11 @@ class MoveDrafter:
         return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
 
     def _edit(self, target: str, line: BootLine, reason: Optional[str]) -> None:
-        draft, facts = self._draft, self._facts
+        draft = self._draft
+        facts = self._facts
         effect = draft.want(ARGUMENTS, self._edit_to(line))
-        before, after = effect.boot.before or [], effect.boot.after or []
+        before = effect.boot.before or []
+        after = effect.boot.after or []
         if self._settings.name == "auto" and effect.changed and line.add:
             conflict = arguments.conflicting_argument([*before, *effect.boot.displaced], target, facts)
             if conflict:

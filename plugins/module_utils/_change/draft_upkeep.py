@@ -44,7 +44,8 @@ def keep_fault(draft: Draft, facts: Facts) -> None:
 
 def keep_guard(draft: Draft, settings: Settings, facts: Facts, moves_to_tsc: bool) -> None:
     """Wants the guard that the settings ask for, or that a TSC needs which we selected."""
-    installed, front = draft.old.guard, draft.previews.host.front
+    installed = draft.old.guard
+    front = draft.previews.host.front
     watchdog = False if draft.turns_watchdog_off else kernel_watches(draft.new, facts)
     needs_guard = not watchdog and settings.native_code and (moves_to_tsc or is_our_tsc(draft.new))
     newer = newer_guard_warning(installed)

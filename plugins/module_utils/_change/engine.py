@@ -33,7 +33,9 @@ class Engine:
         approval: Optional[Approval] = None,
     ) -> None:
         """With an `approval`, no other change is made."""
-        self._host, self._settings, self._approval = host, settings, approval
+        self._host = host
+        self._settings = settings
+        self._approval = approval
         self._occasion = Occasion(os.urandom(8).hex(), check_mode, soaks)
         self._planned_on = Record()
         host.max_offset_s = settings.offset_limit_s
@@ -46,7 +48,8 @@ class Engine:
 
     def plan(self, settled: Optional[Change] = None) -> Plan:
         """`settled` is an earlier run's change that this run has just verified, finished or rolled back."""
-        host, settings = self._host, self._settings
+        host = self._host
+        settings = self._settings
         try:
             survey = take_survey(host, settings, has_settled=settled is not None)
             previews = Previews(host)
@@ -111,7 +114,10 @@ class Engine:
         return plan
 
     def _end_without_change(self, plan: Plan) -> Progress:
-        host, settings, result, change = self._host, self._settings, self._own(plan).result, plan.change
+        host = self._host
+        settings = self._settings
+        result = self._own(plan).result
+        change = plan.change
         if result.outcome not in (Outcome.CHANGED, Outcome.UNCHANGED) or not host.latest_facts or not host.latest:
             return Progress(Plan(result))
         if (

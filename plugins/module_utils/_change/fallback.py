@@ -129,7 +129,8 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
         fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
     notes = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else []
     first_rate = _running_rate(host) if fault.code == WRONG_RATE and _is_unrecorded(recorded, start) else None
-    landed, tested = None, False
+    landed = None
+    tested = False
     for name in candidates(host, fault):
         _note(host, fault._replace(source=name), leaving=True, patience_s=NOTE_PATIENCE_S)
         host.write_override(name)

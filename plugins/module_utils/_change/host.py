@@ -41,7 +41,8 @@ class Host(LiveHost):
     @system_errors()
     def closing_facts(self) -> Facts:
         """Looks at the host again. Time checks that this run made on the same source still count."""
-        seen, checked = self.examine(), self._checked
+        seen = self.examine()
+        checked = self._checked
         if checked and checked.sources.current == seen.sources.current:
             seen = seen._replace(checks=checked.checks)
         return self._remember(seen)

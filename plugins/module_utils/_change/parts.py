@@ -75,7 +75,8 @@ def _set_arguments(host: Host, setup: Setup, dry_run: bool) -> Effect:
 
 
 def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
-    fault, recorded = setup.fallback, host.record().fallback
+    fault = setup.fallback
+    recorded = host.record().fallback
     if fault == recorded == read_lasting_record(host.root).fallback:
         return Effect(False)
     writing.require_lasting_writable(host.root)

@@ -43,8 +43,12 @@ class Planner:
     """Each instance makes one plan."""
 
     def __init__(self, previews: Previews, settings: Settings, survey: Survey, occasion: Occasion) -> None:
-        self._previews, self._settings, self._survey, self._occasion = previews, settings, survey, occasion
-        self._host, self._facts = previews.host, survey.facts
+        self._previews = previews
+        self._settings = settings
+        self._survey = survey
+        self._occasion = occasion
+        self._host = previews.host
+        self._facts = survey.facts
         self._id = os.urandom(16).hex()
         self._decider = Decider(previews, settings, survey, self._id, occasion.soaks)
         self._warnings = self._decider.warnings
@@ -61,7 +65,9 @@ class Planner:
             return Plan(self._result(Outcome.UNCHANGED, "", "").stopped_by(error))
 
     def _plan(self, settled: Optional[Change]) -> Plan:
-        settings, survey, facts = self._settings, self._survey, self._facts
+        settings = self._settings
+        survey = self._survey
+        facts = self._facts
         if facts.correctness.verdict == "wrong":
             self._warnings.append(time_is_wrong(survey))
         if not settings.wants_change:
@@ -197,7 +203,8 @@ class Planner:
         return self._with_hooks(Plan(result, change, list(remaining), settles=not reboots), change)
 
     def _with_hooks(self, plan: Plan, change: Change) -> Plan:
-        result, settings = plan.result, self._settings
+        result = plan.result
+        settings = self._settings
         was_drained_for_change = change.drained_for_change and self._survey.record.pending
         if change.drained and not settings.after_reboot:
             result = result.warned(_left_drained("clocksource_after_reboot"))
@@ -215,7 +222,8 @@ class Planner:
         return result._replace(target=intent.target, after=result.before, reboot_required=reboot_required)
 
     def _result(self, outcome: str, code: str, reason: str) -> Result:
-        facts, test = self._facts, self._survey.tsc_test
+        facts = self._facts
+        test = self._survey.tsc_test
         return Result(
             outcome,
             code,

@@ -25,7 +25,8 @@ def require_rate_before_move(host: Host, facts: Facts, measured: Optional[Freque
         return require_running_rate(host)
     if measured is None or facts.tsc.khz is None:
         return False
-    known, running = facts.correctness, None
+    known = facts.correctness
+    running = None
     if known.rate_ppm is not None and known.rate_error_ppm is not None:
         running = MeasuredRate(known.rate_ppm, known.rate_error_ppm, str(known.rate_source))
     _require_within_limit(rate_on_tsc(measured, facts.tsc.khz, str(facts.current), running))

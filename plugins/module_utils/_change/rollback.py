@@ -29,7 +29,10 @@ class Rollback:
     """Each instance rolls one change back. The change stays on record."""
 
     def __init__(self, host: Host, settings: Settings, change: Change, cause: RollbackCause) -> None:
-        self._host, self._settings, self._change, self._cause = host, settings, change, cause
+        self._host = host
+        self._settings = settings
+        self._change = change
+        self._cause = cause
         self._parts = [part for part in reversed(change.parts) if part != SOURCE]
         self._setup = change.old
         self._touched = False
@@ -67,7 +70,8 @@ class Rollback:
 
     def _restore_source(self) -> None:
         """Never goes back to a source that was proved wrong, nor to a TSC that fails its test."""
-        host, wanted = self._host, self._earlier_selection()
+        host = self._host
+        wanted = self._earlier_selection()
         selection = wanted and still_offered(host, wanted)
         current = host.current()
         destination = selection.choice.source if selection else current
@@ -87,10 +91,12 @@ class Rollback:
 
     def _earlier_selection(self) -> Optional[Selection]:
         """Returns the source to go back to, or None if the running one is not this change's doing."""
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         if read_boot_id(host.root) == change.boot_id:
             return change.old.source if change.switches else None
-        persisted, kept = change.new.persisted, self._setup.persisted
+        persisted = change.new.persisted
+        kept = self._setup.persisted
         if persisted and kept is None:
             return Selection(persisted.origin)
         changed_what_boots = persisted is not None and kept is not None and kept.target != persisted.target
@@ -103,7 +109,8 @@ class Rollback:
 
     def _fault_against(self, destination: str) -> Optional[Fallback]:
         """Returns the proved fault that forbids a return to `destination`, or None."""
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         is_cleared = FALLBACK in change.parts and change.new.fallback is None
         for fault in (change.fault, host.readable_record().fallback, change.old.fallback if is_cleared else None):
             if fault and not may_select(fault, destination, host.offered()):
@@ -117,7 +124,8 @@ class Rollback:
 
     def _keep_new_fault(self) -> None:
         """What was proved since the change began stays on record."""
-        host, change = self._host, self._change
+        host = self._host
+        change = self._change
         if change.fault and not set(change.fault.wrong) <= set(host.record().wrong):
             instead = None if is_proved_wrong(change.fault, host.current()) else host.current()
             self._notes += fallback.record_fault(host, change.fault._replace(source=instead))
@@ -138,6 +146,7 @@ class Rollback:
             self._notes.append(f"The boot service is not as it should be, so the next boot may use tsc. {error}")
 
     def _needed_unit(self, source: Optional[str]) -> Optional[str]:
-        root, setup = self._host.root, self._setup
+        root = self._host.root
+        setup = self._setup
         guard = setup.guard if GUARD in self._parts else read_guard(root)
         return needed_unit(source, guard, setup.fallback, has_systemd(root))

@@ -21,12 +21,14 @@ def present_selection(host: Host, record: Record) -> Selection:
 
 def present_origin(host: Host) -> Origin:
     """The override cannot be read. But if neither the rating nor an argument chose the source, the override did."""
-    current, boot = host.current(), boot_origin(host)
+    current = host.current()
+    boot = boot_origin(host)
     return boot if boot.source == current else Origin(current, current)
 
 
 def boot_origin(host: Host) -> Origin:
-    args, offered = read_boot_args(host.root), host.offered()
+    args = read_boot_args(host.root)
+    offered = host.offered()
     if args and args.source is not None and args.source in offered:
         return Origin(args.source, args.source)
     return Origin(offered[0] if offered else host.current(), "")
@@ -52,7 +54,8 @@ def still_offered(host: Host, selection: Selection) -> Selection:
 
 
 def gone_warning(wanted: Selection, offered: Selection) -> Optional[str]:
-    gone, instead = wanted.choice.source, offered.choice.source
+    gone = wanted.choice.source
+    instead = offered.choice.source
     if gone == instead:
         return None
     return f"The kernel no longer offers {gone}, so the host gets its boot's own choice, {instead}."

@@ -6,8 +6,11 @@ from .._record.model import Change, Kind, Stage
 from .result import Plan
 from .settings import HOOKS, Settings
 
-ROLL_BACK, STOP = "roll back", "stop, and keep the record"
-VERIFY_IF_SET, FINISH, PLAN_AGAIN = "verify it if every part is set, else roll back", "finish it", "plan it again"
+ROLL_BACK = "roll back"
+STOP = "stop, and keep the record"
+VERIFY_IF_SET = "verify it if every part is set, else roll back"
+FINISH = "finish it"
+PLAN_AGAIN = "plan it again"
 
 
 class Policy(NamedTuple):

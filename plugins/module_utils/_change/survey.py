@@ -50,7 +50,8 @@ def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
     """`has_settled` says that the change on record is one that this run has dealt with."""
     # Even a kernel that has a watchdog overlooks a skew of microseconds, so the time checks always run.
     facts = host.facts(None if settings.undoes or settings.opt_out else settings.warp_test)
-    observed, diagnosed = host.latest, host.latest_facts
+    observed = host.latest
+    diagnosed = host.latest_facts
     try:
         survey = Survey(facts, host.record())
     except TimekeepingError as error:
@@ -70,7 +71,8 @@ def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
 
 
 def test_tsc(host: Host, settings: Settings, facts: Facts) -> TscTest:
-    test, warnings = None, []
+    test = None
+    warnings = []
     try:
         require_native_code(settings, "tsc", host.front)
         test = host.warp_test("tsc", settings.warp_test)
@@ -99,7 +101,8 @@ def _test_for_clearing(host: Host, settings: Settings, facts: Facts) -> TscTest:
 
 
 def _with_fault(host: Host, settings: Settings, survey: Survey) -> Survey:
-    facts, record = survey.facts, survey.record
+    facts = survey.facts
+    record = survey.record
     if record.fallback and record.leaving:
         return survey._replace(fault=record.fallback)
     if must_leave(record.fallback, facts.current, facts.available, facts.platform.runs_guests):

@@ -111,7 +111,8 @@ def _auto_target(settings: Settings, facts: Facts, chosen: Optional[str], front:
 
 
 def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
-    advice, persisted = facts.advice, facts.persisted
+    advice = facts.advice
+    persisted = facts.persisted
     needs_persist = (advice.settings or {}).get("persist")
     if advice.action in ("switch", "persist") and (settings.persist or not needs_persist):
         return advice.target
@@ -126,7 +127,8 @@ def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
 
 
 def _refuse_auto(settings: Settings, facts: Facts, front: FrontEnd) -> Refusal:
-    advice, message = facts.advice, facts.findings[0].message
+    advice = facts.advice
+    message = facts.findings[0].message
     if advice.code in (Code.TSC_DEMOTED, Code.TSC_OUT_OF_SYNC):
         why = why_tsc_is_missing(facts, front)
         return Refusal(f"Reads on {facts.current} are slow, and the kernel does not offer tsc. {why}", why.code)
@@ -167,7 +169,8 @@ def _require_reachable(
 
 
 def _require_persistable(target: str, settings: Settings, facts: Facts, front: FrontEnd) -> None:
-    named, persisted = facts.args.source, facts.persisted
+    named = facts.args.source
+    persisted = facts.persisted
     # An earlier run, with the source named, may have overridden this boot's argument already.
     overridden = persisted and persisted.target == target and (persisted.this_boot or facts.boot_service == target)
     if settings.name == "auto" and named == facts.at_boot and named not in (None, target) and not overridden:

@@ -53,7 +53,8 @@ def verify_soak(change: Change, after: Facts) -> None:
     verify_host(change, after)
     if change.kind in (Kind.GUARD, Kind.UNDO):
         return
-    found, rebooted = after.correctness, has_rebooted(change, after)
+    found = after.correctness
+    rebooted = has_rebooted(change, after)
     if found.calls_for_fallback and after.current == change.target and (change.switches or rebooted):
         code = code_of_fault(found.code)
         raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
@@ -85,7 +86,8 @@ def _problems(change: Change, after: Facts) -> Problems:
 
 
 def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
-    before, moved = change.before, rebooted or change.switches
+    before = change.before
+    moved = rebooted or change.switches
     expected = change.target if moved else before.current
     if after.current != expected:
         for line in _new_demotions(change, after):

@@ -29,7 +29,8 @@ def asked_guard(settings: Settings, installed: Optional[Guard], has_timer: bool)
 
 def is_our_tsc(setup: Setup) -> bool:
     """Whether we put this boot or the next on tsc, and no fallback has overruled that."""
-    selection, persisted = setup.source, setup.persisted
+    selection = setup.source
+    persisted = setup.persisted
     switched = selection and selection.choice.source == "tsc" and (selection.switched_from or selection.named)
     lasts = setup.unit == "tsc" or (persisted and persisted.target == "tsc")
     return bool(switched or lasts) and not is_proved_wrong(setup.fallback, "tsc")

@@ -47,7 +47,8 @@ class Comparison:
         require_between("pairs", request.pairs, *COMPARE_PAIRS)
         for option in ("budget", "timeout"):
             require_between(option, getattr(request, option), *COMPARE_SECONDS)
-        self._host, self._request = host, request
+        self._host = host
+        self._request = request
         self._workload = Workload(request.argv, request.figure, request.pattern, request.timeout, request.user)
         isolated = isolated_cpus(host.root)
         if isolated and not request.include_isolated:
@@ -65,7 +66,8 @@ class Comparison:
             trial=True,
         )
         planned = _required(Engine(host, self._settings, check_mode=True).plan().result)
-        self.cleans_up, self.warnings = planned.resumed, planned.warnings
+        self.cleans_up = planned.resumed
+        self.warnings = planned.warnings
         self.notice = (
             f"It runs the command up to {2 * request.pairs + 1} times, for about {request.budget:g} s at most, and "
             f"switches the clocksource up to {2 * request.pairs + 2} times. Each switch stops all CPUs for a moment, "
@@ -79,7 +81,8 @@ class Comparison:
             if not self.cleans_up:
                 self._workload.measure()  # it warms the caches, and a bad command fails before any switch
             plan = trial.begin()
-            change, self.warnings = plan.change, _required(plan.result).warnings
+            change = plan.change
+            self.warnings = _required(plan.result).warnings
             if change is None:
                 raise Refusal(plan.result.reason, Code.NOTHING_TO_COMPARE)
 
@@ -90,13 +93,15 @@ class Comparison:
                 return figure
 
             for other_first in self._each_pair(show):
-                first, second = measure(other_first), measure(not other_first)
+                first = measure(other_first)
+                second = measure(not other_first)
                 pairs.append((second, first) if other_first else (first, second))
         return self._result(pairs, str(change.before.current), str(change.target))
 
     def _each_pair(self, show: Callable[[str], None]) -> Iterator[bool]:
         """Only the count and the budget end it: stopping at a good result would make the interval a lie."""
-        request, started = self._request, self._host.uptime()
+        request = self._request
+        started = self._host.uptime()
         for done, other_first in zip(range(request.pairs), other_goes_first(random.Random())):
             spent_s = self._host.uptime() - started
             if done and spent_s + spent_s / done > request.budget:
@@ -105,7 +110,8 @@ class Comparison:
             yield other_first
 
     def _result(self, pairs: List[Tuple[float, float]], current: str, other: str) -> Dict[str, Any]:
-        found, figure = judge(pairs, self._request.figure == "higher"), self._request.figure
+        found = judge(pairs, self._request.figure == "higher")
+        figure = self._request.figure
         medians = [float(f"{statistics.median(figures):.6g}") for figures in zip(*pairs)]
         summary = f"Whether the command is faster on {other} than on {current} is unknown."
         if found.verdict in _WORDS:

@@ -29,7 +29,8 @@ def judge(pairs: Sequence[Tuple[float, float]], higher_is_better: bool) -> Ratio
     if len(pairs) < LEAST_PAIRS:
         return Ratio("inconclusive", None, None, None, len(pairs))
     logs = [math.log(other) - math.log(current) for current, other in pairs]
-    mean, margin = statistics.mean(logs), student_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    mean = statistics.mean(logs)
+    margin = student_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
     ratio, low, high = (math.exp(min(value, 700)) for value in (mean, mean - margin, mean + margin))
     if low >= 1 - SAME_WITHIN and high <= 1 + SAME_WITHIN:
         verdict = "no_difference"

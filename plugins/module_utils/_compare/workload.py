@@ -21,11 +21,14 @@ class Workload:
         if pattern and figure == "time":
             raise TimekeepingError("A pattern finds a printed number. Set the figure to higher or lower.", "bad_option")
         self._reader = FigureReader(argv[0], pattern)
-        self._argv, self._figure, self._timeout_s = list(argv), figure, timeout_s
+        self._argv = list(argv)
+        self._figure = figure
+        self._timeout_s = timeout_s
         self._account = _account_of(user or (os.environ.get("SUDO_USER") if os.geteuid() == 0 else None))
 
     def measure(self) -> float:
-        account, environment = self._account, dict(os.environ)
+        account = self._account
+        environment = dict(os.environ)
         if account:
             environment.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
         started = time.monotonic()

@@ -137,7 +137,8 @@ def _choice_of_manager(host: ObservedHost, manager: Manager) -> str:
 
 
 def _advise_slow(host: ObservedHost) -> AdviceRow:
-    args, probe = host.args, host.seen.probe
+    args = host.args
+    probe = host.seen.probe
     if host.x86 and args.vdso_off:
         return AdviceRow("vdso_disabled", "boot_args")
     if probe and probe.vdso.mapped is False:

@@ -58,7 +58,8 @@ def slow_counter(host: ObservedHost) -> Wording:
 
 
 def earlier_fallback(host: ObservedHost) -> Wording:
-    fallback, next_boot = cast(Fallback, host.seen.fallback), host.seen.boot_service or host.at_boot
+    fallback = cast(Fallback, host.seen.fallback)
+    next_boot = host.seen.boot_service or host.at_boot
     sentences = [
         f"The time was proved wrong on tsc at {fallback.at}: {fallback.reason.rstrip('.')}.",
         "So tsc is not chosen again until a person clears that.",
@@ -176,7 +177,8 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _tsc_rate_wrong(host: ObservedHost, row: AdviceRow) -> Wording:
-    calibration, rate = miscalibration(host), cast(MeasuredRate, host.wrong_rate_on_tsc)
+    calibration = miscalibration(host)
+    rate = cast(MeasuredRate, host.wrong_rate_on_tsc)
     cause = f"The kernel also offers tsc, but it is no choice. {describe_rate_on_tsc(rate)}"
     return Wording(cause, calibration.fix if calibration else fix_platform(host.hypervisor))
 

@@ -114,7 +114,9 @@ class TimeEvidence:
 
     def _sources_agree(self) -> bool:
         """Whether a second clocksource has the rate that was measured: in a fallback, or by the TSC's frequency."""
-        host, measured, tsc = self.host, self.checks.rate, self.checks.tsc_frequency
+        host = self.host
+        measured = self.checks.rate
+        tsc = self.checks.tsc_frequency
         if measured is None:
             return False
         if host.seen.shared_rate_ppm is not None and is_same_rate(host.seen.shared_rate_ppm, measured):
@@ -126,7 +128,8 @@ class TimeEvidence:
 
     def _rate(self) -> Rate:
         """What a log once stated counts only where nothing shows the rate now."""
-        host, stated = self.host, stated_rate(self.host)
+        host = self.host
+        stated = stated_rate(self.host)
         unmeasured = "" if host.is_saved else "The rate was not measured."
         now = judge_rate(self.checks, self.may_be_guest, self.sources_agree, unmeasured)
         if stated is None or now.error_ppm is not None:
@@ -137,7 +140,8 @@ class TimeEvidence:
         return said if is_wrong or host.is_saved else now
 
     def _offset(self) -> Tuple[Offset, Optional[str]]:
-        host, known = self.host, self.checks.references
+        host = self.host
+        known = self.checks.references
         if host.is_saved:
             stated = stated_offset(host) or Offset("unknown", "")
             return stated, stating_daemon(stated)
@@ -187,7 +191,9 @@ def order_by(test: Optional[WarpResult]) -> Optional[str]:
 
 def judge_time(evidence: TimeEvidence) -> Correctness:
     """All but the offset."""
-    checks, rate, code = evidence.checks, evidence.rate, next(iter(evidence.faults), None)
+    checks = evidence.checks
+    rate = evidence.rate
+    code = next(iter(evidence.faults), None)
     parts = {"order": _judge_order(evidence), "rate": (rate.verdict, rate.evidence)}
     for fault in reversed(evidence.faults):
         parts[evidence.part_of(fault)] = ("wrong", describe_fault(evidence, fault).cause)
@@ -215,21 +221,25 @@ def judge_time(evidence: TimeEvidence) -> Correctness:
 
 
 def _judge_order(evidence: TimeEvidence) -> Tuple[str, str]:
-    test, host = evidence.checks.warp_test, evidence.host
+    test = evidence.checks.warp_test
+    host = evidence.host
     if host.is_saved:
         return "unknown", "Saved files cannot prove that the time is right: that needs a warp test on the running host."
     if test is None:
         return "unknown", f"No warp test was run. {host.front_end.run_checks}"
     if evidence.warp != "pass":
         return "unknown", f"The warp test was inconclusive: {test.reason.rstrip('.')}."
-    tested, reserved = len(test.cpus_tested), len(test.cpus_reserved)
+    tested = len(test.cpus_tested)
+    reserved = len(test.cpus_reserved)
     where = f" on {tested} of {tested + reserved} CPUs, and the others are reserved" if reserved else ""
     bound = f" The CPUs agree to within {test.offset_bound_ns:,.0f} ns." if test.offset_bound_ns else ""
     return "ok", f"CLOCK_MONOTONIC passed the warp test{where}.{bound}"
 
 
 def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
-    fault, host, held = _FAULTS[code](evidence), evidence.host, evidence.held_back(code)
+    fault = _FAULTS[code](evidence)
+    host = evidence.host
+    held = evidence.held_back(code)
     may_move = evidence.checks.tsc_frequency and host.best == "tsc" and host.args.source != host.current
     if code == "clock_rate_wrong" and may_move and evidence.proves(code):
         step = (
@@ -250,7 +260,8 @@ def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
 
 
 def _runs_backwards(evidence: TimeEvidence) -> TimeFault:
-    host, test = evidence.host, evidence.checks.warp_test
+    host = evidence.host
+    test = evidence.checks.warp_test
     size = f" by up to {test.max_warp_ns:,.0f} ns" if test and test.max_warp_ns else ""
     cause = f"In the warp test, CLOCK_MONOTONIC ran backwards{size} on {host.current or 'this clocksource'}."
     return TimeFault(cause, "platform", fix_platform(host.hypervisor))

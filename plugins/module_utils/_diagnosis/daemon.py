@@ -91,7 +91,8 @@ def _fault_by_setters(host: ObservedHost) -> Optional[DaemonFault]:
 
 
 def _fault_by_report(host: ObservedHost, report: DaemonReport) -> Optional[DaemonFault]:
-    daemon, listed = report.daemon, report.sources
+    daemon = report.daemon
+    listed = report.sources
     if _is_excused(host, report):
         return None
     if listed is None:

@@ -44,7 +44,8 @@ def fix_out_of_sync(host: ObservedHost) -> str:
 
 def boot_with(host: ObservedHost, argument: str) -> str:
     """Names an argument of MINIMUM_KERNELS so that the advice can work on this kernel."""
-    kernel, lacks = "kernel {}.{} or newer".format(*MINIMUM_KERNELS[argument]), host.kernel_lacks(argument)
+    kernel = "kernel {}.{} or newer".format(*MINIMUM_KERNELS[argument])
+    lacks = host.kernel_lacks(argument)
     if lacks:
         return f"update to {kernel} and boot with {argument}"
     return f"boot with {argument}" if lacks is False else f"boot with {argument} (it needs {kernel})"

@@ -112,7 +112,8 @@ class Facts(NamedTuple):
 
 def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     host = ObservedHost(seen, front_end if seen.machine.node is None else POD)
-    speed, time = judge_speed(host), TimeEvidence(host)
+    speed = judge_speed(host)
+    time = TimeEvidence(host)
     conclusions = list(_conclusions(time, speed))
     leading = {finding.code: finding for __, finding in conclusions}
     added = [finding for finding in added_findings(host, speed.value) if finding.code not in leading]
@@ -120,7 +121,9 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         daemon, cause, evidence = time.daemon_fault
         step = _where_to_act(seen.machine, next_step(daemon, cause))
         added.insert(0, Finding(DAEMON_UNSYNCHRONIZED, "warning", f"{evidence} {step}"))
-    machine, log, probe = seen.machine, seen.log, seen.probe
+    machine = seen.machine
+    log = seen.log
+    probe = seen.probe
     facts = Facts(
         current=host.current,
         available=host.available,
@@ -174,7 +177,9 @@ def with_offset(facts: Facts, offset: Offset) -> Facts:
     The advice for the wall clock leads only where there is no other.
     """
     facts = _with_only_clocksource_advice(facts, offset)
-    advice, findings, correctness = facts.advice, list(facts.findings), facts.correctness
+    advice = facts.advice
+    findings = list(facts.findings)
+    correctness = facts.correctness
     synchronize = _advice_for_wall_clock(facts)
     if synchronize is None:
         return facts

@@ -189,7 +189,8 @@ def _watch_for_drift(host: ObservedHost) -> str:
 
 
 def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:
-    log, probe = host.seen.log, host.seen.probe
+    log = host.seen.log
+    probe = host.seen.probe
     if not log.complete:
         extent = "is incomplete" if log.readable else "could not be read"
         unknown = "What else it logged" if host.logged(*DEMOTIONS) else "Whether and why it marked the TSC unstable"

@@ -82,7 +82,9 @@ def with_measured_drift(known: References, rate: Optional[MeasuredRate], correct
 
 def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, runs_away: bool) -> List[Reference]:
     """`runs_away` says that the clock's rate is wrong, and that nothing corrects it."""
-    references, own, other = [], known.by_daemon, known.by_hypervisor
+    references = []
+    own = known.by_daemon
+    other = known.by_hypervisor
     if own:
         references.append(weigh(own, limit_s))
         if runs_away and references[0].verdict == "ok":
@@ -97,11 +99,14 @@ def vote(references: Sequence[Reference], limit_s: float, problems: Sequence[str
     wrong = [each for each in references if each.verdict == "wrong"]
     against = wrong + [each for each in references if each.verdict == DOUBT]
     if wrong and len(against) > len(right):
-        verdict, deciding = "wrong", wrong
+        verdict = "wrong"
+        deciding = wrong
     elif len(right) > len(against):
-        verdict, deciding = "ok", right
+        verdict = "ok"
+        deciding = right
     else:
-        verdict, deciding = "unknown", against or list(references)
+        verdict = "unknown"
+        deciding = against or list(references)
     if not deciding:
         nothing = "Nothing here shows the offset: that needs a time daemon, or an audit from a synchronized controller."
         return Offset(verdict, " ".join([*problems, nothing]))
@@ -117,7 +122,8 @@ def vote(references: Sequence[Reference], limit_s: float, problems: Sequence[str
 
 
 def _describe(reference: Reference) -> str:
-    seconds, why = reference.offset_s, f", but {reference.why}" if reference.why else ""
+    seconds = reference.offset_s
+    why = f", but {reference.why}" if reference.why else ""
     return (
         f"The clock is {abs(seconds):,.3f} s {'behind' if seconds < 0 else 'ahead of'} "
         f"{_NAMES.get(reference.source, reference.source)}, to within {max(reference.error_s, 0.001):,.3f} s{why}."

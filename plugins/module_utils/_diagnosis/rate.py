@@ -36,7 +36,8 @@ class Rate(NamedTuple):
 def judge_rate(checks: ClockChecks, is_guest: bool, sources_agree: bool, how_to_measure: str) -> Rate:
     """`sources_agree` says that a second clocksource has shown the same rate as the running one."""
     by_daemon = checks.references.daemon_rate if checks.references else None
-    reading, problem = checks.rate or by_daemon, (checks.rate_problem or "").rstrip(".")
+    reading = checks.rate or by_daemon
+    problem = (checks.rate_problem or "").rstrip(".")
     if reading is None:
         unmeasured = f"The rate could not be measured: {problem}. chrony would show it." if problem else how_to_measure
         ntp = checks.ntp
@@ -119,7 +120,8 @@ def held_back(
         return CORRECTED
     if sources_agree:
         return SOURCES_AGREE
-    ppm, ntp = rate.ppm or 0.0, checks.ntp
+    ppm = rate.ppm or 0.0
+    ntp = checks.ntp
     # A daemon that has reached the clamp has measured the same fault against its time servers.
     confirmed = ntp and ntp.offset and ppm * ntp.rate_ppm > 0 and RATE_DOUBT_PPM <= abs(ntp.rate_ppm) <= CLAMP_PPM
     if is_guest and abs(ppm) <= BEYOND_SLEWING_PPM and not confirmed:

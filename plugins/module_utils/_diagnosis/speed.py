@@ -21,7 +21,8 @@ def judge_speed(host: ObservedHost) -> Verdict:
 
 
 def _by_proof(host: ObservedHost) -> Optional[Verdict]:
-    probe, path = host.seen.probe, host.read_path
+    probe = host.seen.probe
+    path = host.read_path
     source = f"The clocksource is {host.current or 'unknown'}"
     if host.on_slow_source:
         how = "reads a slow device" if path == "vdso" else "enters the kernel"
@@ -41,7 +42,9 @@ def _by_proof(host: ObservedHost) -> Optional[Verdict]:
 
 def _by_inference(host: ObservedHost) -> Verdict:
     """For a host on which nothing proves the path of a read, such as a saved one."""
-    current, log, machine = host.current, host.seen.log, host.seen.machine
+    current = host.current
+    log = host.seen.log
+    machine = host.seen.machine
 
     def slow(why: str) -> Verdict:
         return Verdict("slow", f"The clocksource is {current}, and {why}, so reads enter the kernel.")

@@ -107,7 +107,8 @@ class ObservedHost:
         return True if x86_only or self.seen.log.tsc_khz or self.logged(*DEMOTIONS) else None
 
     def _hypervisor(self) -> Optional[str]:
-        machine, named = self.seen.machine, self.seen.log.hypervisor
+        machine = self.seen.machine
+        named = self.seen.log.hypervisor
         if named:
             return next((kind for prefix, kind in _HYPERVISORS if named.startswith(prefix)), "other")
         if machine.hypervisor_type:

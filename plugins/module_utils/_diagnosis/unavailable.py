@@ -19,8 +19,10 @@ def refuse_unavailable(name: str, facts: Facts, front_end: FrontEnd = ANSIBLE) -
 
 
 def why_tsc_is_missing(facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
-    state, argument = facts.tsc.state, tsc_disabled_by(facts.args)
-    out_of_sync, unusable = first_logged(facts.events, "out_of_sync"), facts.message_of("tsc_unusable")
+    state = facts.tsc.state
+    argument = tsc_disabled_by(facts.args)
+    out_of_sync = first_logged(facts.events, "out_of_sync")
+    unusable = facts.message_of("tsc_unusable")
     if state == "not_applicable":
         return Refusal(f"Only x86 has a TSC, and this is {facts.platform.architecture}.", "tsc_missing")
     if out_of_sync:

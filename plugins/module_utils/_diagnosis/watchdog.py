@@ -35,7 +35,8 @@ class _Counted(NamedTuple):
 
 
 def read_comparison(log: KernelLog) -> WatchdogComparison:
-    seen, counted = WatchdogComparison(), None
+    seen = WatchdogComparison()
+    counted = None
     for line in log.watchdog_details:
         summary = re.search(rf"'{_TSC}' skewed (-?\d{{1,20}}) ns .* watchdog '(\S+)' interval of (\d{{1,20}}) ns", line)
         if summary:  # the lines of the counters were left out, or only the first of them is there
@@ -73,7 +74,8 @@ def _frequencies(log: KernelLog, reference: Optional[str]) -> Sequence[float]:
 def _with_counter(seen: WatchdogComparison, counted: _Counted, frequencies: Sequence[float]) -> WatchdogComparison:
     """A counter of few bits shows the interval only modulo its mask. Whole turns count if the TSC then agrees."""
     for hz in frequencies:
-        shown_ns, turn_ns = counted.cycles * 1e9 / hz, (counted.mask + 1) * 1e9 / hz
+        shown_ns = counted.cycles * 1e9 / hz
+        turn_ns = (counted.mask + 1) * 1e9 / hz
         wraps = max(0, round(((seen.tsc_ns or 0) - shown_ns) / turn_ns))
         if seen.tsc_ns is not None and _agree(seen.tsc_ns, shown_ns + wraps * turn_ns):
             return seen._replace(reference_ns=shown_ns + wraps * turn_ns, wraps=wraps)

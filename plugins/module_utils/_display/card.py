@@ -49,8 +49,11 @@ def card(
 
     `errors` says why the benchmark or the callers are missing.
     """
-    state, advice, correctness = state_of(facts), facts.get("advice") or {}, facts.get("correctness")
-    cause, hypervisor = advice.get("code"), facts["platform"].get("hypervisor")
+    state = state_of(facts)
+    advice = facts.get("advice") or {}
+    correctness = facts.get("correctness")
+    cause = advice.get("code")
+    hypervisor = facts["platform"].get("hypervisor")
     leading: Lines = []
     others: Lines = []
     for finding in facts.get("findings") or []:
@@ -75,7 +78,8 @@ def card(
 
 def _what_to_do(facts: Record, callers: Optional[Record], muted: Sequence[str]) -> Lines:
     advice = facts.get("advice") or {}
-    cause, summary = advice.get("code"), advice.get("summary")
+    cause = advice.get("code")
+    summary = advice.get("summary")
     if cause in muted:
         return [f"What to do: nothing, since {printable(cause)} is muted."]
     bypassers = _bypassers(callers) if facts.get("verdict") == "fast" else []

@@ -11,9 +11,11 @@ Sample = Tuple[Mapping[str, Any], Optional[float]]
 
 
 def host_metrics(facts: Facts) -> str:
-    correctness, test = facts.correctness, facts.correctness.warp_test
+    correctness = facts.correctness
+    test = facts.correctness.warp_test
     findings = sorted({(finding.code, finding.severity) for finding in facts.findings})
-    by_rate, by_offset = {"reference": correctness.rate_source}, {"reference": correctness.offset_source}
+    by_rate = {"reference": correctness.rate_source}
+    by_offset = {"reference": correctness.offset_source}
     rate, rate_error = ((by_rate, _scaled(ppm, 1e-6)) for ppm in (correctness.rate_ppm, correctness.rate_error_ppm))
     parts = [
         ({"part": part, **labels}, value)

@@ -31,7 +31,9 @@ _PASSING_OBSTACLES = (Code.TSC_UNPROVEN, Code.CLOCK_UNPROVEN, Code.BUSY)
 
 class Actions:
     def __init__(self, host: Host, settings: Guard, log: Log, is_first_of_boot: bool) -> None:
-        self._host, self._settings, self._log = host, settings, log
+        self._host = host
+        self._settings = settings
+        self._log = log
         self.fallbacks = 0
         self.unsaved: Optional[Fallback] = None  # a fault that is in no record yet, and so would end with this process
         now = host.uptime()

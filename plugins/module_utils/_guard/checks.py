@@ -20,9 +20,11 @@ RATE_S = 600  # for which a rate counts, and between two tries of a reference th
 
 class Checks:
     def __init__(self, host: Host, settings: Guard) -> None:
-        self._host, self._settings = host, settings
+        self._host = host
+        self._settings = settings
         self._checker = host.instruments.checker()
-        self.order, self._timeline = Order(host), Timeline()
+        self.order = Order(host)
+        self._timeline = Timeline()
         self.interruptions: List[Interruption] = []  # since the round before
         self.was_brief = False
         self._sources: Optional[Sources] = None
@@ -71,22 +73,27 @@ class Checks:
 
     def _note_sources(self) -> bool:
         """Returns whether the host runs on another clocksource than in the round before."""
-        earlier, self._sources = self._sources, read_sources(self._host.root)
+        earlier = self._sources
+        self._sources = read_sources(self._host.root)
         if self._sources != earlier:
             self._looked_at = self._log_at = NEVER
         is_new = earlier is None or self._sources.current != earlier.current
         if is_new:
             self.order.close()
-            self.order, self._timeline = Order(self._host), Timeline()
+            self.order = Order(self._host)
+            self._timeline = Timeline()
             self._measured_at = self._sample_at = NEVER
         return is_new
 
     def _follow_clocks(self, late_s: float) -> None:
-        host, timeline, before = self._host, self._timeline, self._timeline.latest
+        host = self._host
+        timeline = self._timeline
+        before = self._timeline.latest
         samples = not 0 < self._sample_at - host.uptime() <= RATE_S  # a faulty clock can run backwards
         now = self._checker.moment(timeline.sampled, timeline.rate, samples)
         if samples and now.sample is None:  # an RTC that stands still takes seconds to show that
-            self._sample_at, self.was_brief = host.uptime() + RATE_S, False
+            self._sample_at = host.uptime() + RATE_S
+            self.was_brief = False
         elif now.read_s >= SLOW_READ_S:
             self._sample_at = host.uptime() + ASK_S
         if before and abs(now.wall_s - before.wall_s) >= SHORTEST_PAUSE_S:  # the clock was set
@@ -94,17 +101,20 @@ class Checks:
         self.interruptions = timeline.advance(now, host.uptime(), late_s, self._measure_rate)
 
     def _look(self, test: WarpResult, afresh: bool) -> Tuple[Observation, ClockChecks]:
-        host, seen = self._host, self._seen
+        host = self._host
+        seen = self._seen
         if seen and seen.checks and not afresh and self._is_recent(self._looked_at, LOOK_S):
             found = seen.checks
             if not self._is_recent(self._asked_at, ASK_S):
                 found = self._checker.asked_again(found)
-                self._seen, self._asked_at = seen._replace(checks=found), host.uptime()
+                self._seen = seen._replace(checks=found)
+                self._asked_at = host.uptime()
             return seen, found._replace(warp_test=test)
         log = seen.log if seen and not self.interruptions and self._is_recent(self._log_at, LOG_S) else None
         seen = host.observe(log)._replace(guard_silent=False, observing_guard=self._settings)
         found = self._checker.without_wait(seen, test)
-        self._seen, self.was_brief = seen._replace(checks=found), False
+        self._seen = seen._replace(checks=found)
+        self.was_brief = False
         self._looked_at = self._asked_at = host.uptime()
         self._log_at = self._log_at if log else host.uptime()
         return seen, found
@@ -124,7 +134,9 @@ class Checks:
 
     def _measure_rate(self) -> Optional[MeasuredRate]:
         found = self._checker.with_rate(ClockChecks())
-        self._measured_at, self._rate_problem, self.was_brief = self._host.uptime(), found.rate_problem, False
+        self._measured_at = self._host.uptime()
+        self._rate_problem = found.rate_problem
+        self.was_brief = False
         return found.rate
 
     def _is_recent(self, uptime: float, seconds: float) -> bool:

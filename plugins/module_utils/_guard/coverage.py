@@ -32,12 +32,15 @@ class Coverage:
         """Returns what all tests so far show. One that is inconclusive clears no suspect."""
         if test.verdict == "fail":
             warped = {cpu for pair in test.warped_pairs[:CPUS_PER_ROUND] for cpu in (pair.cpu, pair.peer)}
-            self.suspects, self._warp, self._passed = sorted(warped or cpus), test, set()
+            self.suspects = sorted(warped or cpus)
+            self._warp = test
+            self._passed = set()
             return test
         self._passed = self._passed.difference(cpus).union(test.cpus_tested)
         if self._warp and not usable.intersection(self.suspects).issubset(test.cpus_tested):
             return self._warp
-        self.suspects, self._warp = [], None
+        self.suspects = []
+        self._warp = None
         if test.verdict == "pass" or len(usable) < 2 or not usable.issubset(self._passed):
             return test
         reason = f"No warp on CPUs {format_cpu_list(usable)}, tested over several rounds."

@@ -23,6 +23,7 @@ class Log:
         self._gists.pop(subject, None)
 
     def flush(self) -> None:
-        lines, self._lines = self._lines, []
+        lines = self._lines
+        self._lines = []
         for line in lines:
             self._write(line)

@@ -14,7 +14,8 @@ RETRY_S = 600  # for a directory that could not be mounted as the service starte
 
 class Mounts:
     def __init__(self, root: Root, directories: Sequence[str], uptime: float) -> None:
-        self._root, self._started_at = root, uptime
+        self._root = root
+        self._started_at = uptime
         self._directories = [root.path(directory) for directory in directories]
         self._mounted_at_start = self._mount_points()
 

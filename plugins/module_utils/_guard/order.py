@@ -52,10 +52,12 @@ class Order:
         try:
             sweep = self._patrol.sweep(sorted(usable))
         except Unmeasurable as error:
-            self._obstacle, self.was_brief = str(error), True
+            self._obstacle = str(error)
+            self.was_brief = True
             self.uncovered = sorted(usable)
             return self._coverage.add(sorted(usable), inconclusive_result(str(error), online), usable)
-        self._obstacle, self.was_brief = None, False
+        self._obstacle = None
+        self.was_brief = False
         cpus = sorted(usable) if everywhere else self._coverage.next_cpus(usable, sweep.suspects)
         test = None
         if not (everywhere or sweep.suspects or self.suspects):

@@ -35,7 +35,8 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
         host, __, port = address.rpartition(":")
         if not (port.isdecimal() and int(port) < 1 << 16):
             raise TimekeepingError(f"--listen takes ADDRESS:PORT, as in 127.0.0.1:9753, not {address!r}.", "bad_option")
-        self.name, self._stale_s = name, stale_s
+        self.name = name
+        self._stale_s = stale_s
         self._round: Optional[_Round] = None
         self._clients: Deque[Any] = deque()
         if host.startswith("[") or (not host and _has_ipv6()):  # on Linux that takes IPv4 too
@@ -68,7 +69,8 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
 class _Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = CLIENT_TIMEOUT_S
-    server_version, sys_version = "timekeeping", ""
+    server_version = "timekeeping"
+    sys_version = ""
 
     def handle(self) -> None:
         """Serves one request, if it is short."""
@@ -86,7 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.handle_one_request()
 
     def do_GET(self) -> None:
-        path, latest = self.path.partition("?")[0], self.server.latest()
+        path = self.path.partition("?")[0]
+        latest = self.server.latest()
         if path not in ("/metrics", "/facts"):
             self._answer(404, "text/plain", "There are only /metrics and /facts.\n")
         elif latest is None:

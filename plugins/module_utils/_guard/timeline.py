@@ -36,14 +36,16 @@ class Timeline:
 
     def learn(self, rate: Optional[MeasuredRate], uptime: float) -> None:
         if rate:
-            self.rate, self.rate_at = rate, uptime
+            self.rate = rate
+            self.rate_at = uptime
 
     def advance(
         self, now: Moment, uptime: float, late_s: float, measure: Callable[[], Optional[MeasuredRate]]
     ) -> List[Interruption]:
         """`late_s` is how long this round was overdue. The rate is measured only if something has happened."""
         asleep_s = now.asleep_s - (self.latest or now).asleep_s
-        before, old = self.sampled or now, self.rate
+        before = self.sampled or now
+        old = self.rate
         self.latest = now
         if now.sample or asleep_s >= SHORTEST_PAUSE_S:  # a later sample would show the same suspension as a pause
             self.sampled = now
@@ -54,9 +56,12 @@ class Timeline:
             return []
 
         # What a slower clock has lost is no pause, and only a measurement tells the two apart.
-        new, self._samples, self.rate_at = measure(), self._samples[-1:], float("-inf")
+        new = measure()
+        self._samples = self._samples[-1:]
+        self.rate_at = float("-inf")
         self.learn(new, uptime)
-        lost_s, found = min(lost_s, _lost_s(before, now, self.rate)), []
+        lost_s = min(lost_s, _lost_s(before, now, self.rate))
+        found = []
         if asleep_s >= SHORTEST_PAUSE_S:
             found.append(Interruption(RESUME, asleep_s, f"The host was suspended for {asleep_s:,.1f} s."))
         elif lost_s >= SHORTEST_PAUSE_S:
@@ -72,7 +77,8 @@ class Timeline:
         """Returns the rate, if three or more samples agree on one that decides the verdict."""
         if not (now.sample and now.offset) or now.sample.latest - now.sample.earliest > WIDEST_SAMPLE_S:
             return None
-        samples, source = [*self._samples[1 - SAMPLES :], now.sample], now.offset.source
+        samples = [*self._samples[1 - SAMPLES :], now.sample]
+        source = now.offset.source
         self._samples = samples[-2:]
         if len(samples) < 3:
             return None

@@ -27,7 +27,9 @@ OVERDUE_S = 3.0  # a busy host delays a round by less
 
 class Watch:
     def __init__(self, host: Host, settings: Guard, state_directory: str, log: Callable[[str], None]) -> None:
-        self._host, self._settings, self._log = host, settings, Log(log)
+        self._host = host
+        self._settings = settings
+        self._log = Log(log)
         host.max_offset_s = settings.max_offset
         self._round_file = os.path.join(state_directory, GUARD_ROUND_NAME)
         self._checks = Checks(host, settings)
@@ -55,7 +57,8 @@ class Watch:
         """Raises only if the host could not be checked."""
         started = self._host.uptime()
         late_s = started - (self._due_at or started)
-        self._due_at, self.problems = None, []
+        self._due_at = None
+        self.problems = []
         self._read_record_if_changed(started)
         facts = self._check(late_s if late_s >= OVERDUE_S else 0.0)
         acted = self._attempt(lambda: self._actions.act(facts, self._record, self._checks.order.suspects))
@@ -100,7 +103,8 @@ class Watch:
             self._interrupted_s[each.kind] += each.seconds
             self._log.add(each.text)
             self._log.forget("summary")  # what the new tests show is news
-        found, summary = facts.correctness, f"Reads on {facts.current} are {facts.verdict}."
+        found = facts.correctness
+        summary = f"Reads on {facts.current} are {facts.verdict}."
         if found.verdict == "wrong":
             summary = f"Time is wrong on {facts.current} ({found.code})."
         self._log.say("summary", summary, f"{summary} {found.evidence}")
@@ -108,7 +112,8 @@ class Watch:
 
     def _report(self, facts: Facts) -> None:
         """Writes the round's file and the metrics, and notes what the guard cannot do."""
-        settings, order = self._settings, self._checks.order
+        settings = self._settings
+        order = self._checks.order
         untested = order.blindness if settings.native_code else None
         blind = facts.message_of("guard_blind")
         self.weakness = blind
@@ -119,7 +124,8 @@ class Watch:
         if facts is not self._rendered or not _touch(self._round_file):
             self._attempt(lambda: _write(self._round_file, this_round.as_text(), "--state-dir"))
         if facts is not self._rendered:
-            self._rendered, self._host_metrics = facts, host_metrics(facts)
+            self._rendered = facts
+            self._host_metrics = host_metrics(facts)
         counts = GuardCounts(
             self._rounds, self._actions.fallbacks, self._interruptions, self._interrupted_s, len(order.uncovered)
         )

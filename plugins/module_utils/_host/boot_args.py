@@ -37,7 +37,8 @@ def parse_boot_args(words: Sequence[str]) -> BootArgs:
     source = None
     vdso_word = None
     for word in relevant:
-        key, value = key_of(word), value_of(word)
+        key = key_of(word)
+        value = value_of(word)
         if key == "clocksource" and "=" in word:
             source = value or None
         elif key == "clock" and "=" in word:

@@ -54,7 +54,8 @@ def _kind_of_process(root: Root, process: str) -> Optional[str]:
 
 def _kind_beside_host_init(root: Root) -> Optional[str]:
     """A pod with hostPID shares PID 1 with its node. After nsenter it has the node's files too, and is the node."""
-    own, init = _root_mount(root, "self"), _root_mount(root, "1")
+    own = _root_mount(root, "self")
+    init = _root_mount(root, "1")
     if own and own == init:
         return None
     return _kind_of_process(root, "self") or ("other" if own and init and own[1] == "overlay" else None)

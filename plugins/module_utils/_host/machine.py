@@ -30,7 +30,8 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
     # uname's first words are left out: a host may be named after another architecture.
     named = " ".join([root.text("proc/sys/kernel/arch") or "", *uname[3:], kernel or ""])
     flags = _field(cpuinfo, "flags")
-    present, online = read_cpu_list(root, "cpu/present"), read_cpu_list(root, "cpu/online")
+    present = read_cpu_list(root, "cpu/present")
+    online = read_cpu_list(root, "cpu/online")
     container = detect_container(root)
     return Machine(
         architecture=architecture or _architecture(named, cpuinfo),
@@ -117,7 +118,8 @@ def parse_cpu_list(text: str) -> Set[int]:
         match = re.fullmatch(r"\s*([0-9]{1,6})(?:-([0-9]{1,6}))?\s*", part)
         if not match:
             raise ValueError(part)
-        first, last = int(match.group(1)), int(match.group(2) or match.group(1))
+        first = int(match.group(1))
+        last = int(match.group(2) or match.group(1))
         if not first <= last < MAX_CPUS:
             raise ValueError(part)
         cpus.update(range(first, last + 1))

@@ -1,6 +1,9 @@
 """The names of the programs that can set a clock, and the states of a time daemon's source."""
 
-CHRONYD, NTPD, TIMESYNCD, NTPD_RS = "chronyd", "ntpd", "systemd-timesyncd", "ntp-daemon"
+CHRONYD = "chronyd"
+NTPD = "ntpd"
+TIMESYNCD = "systemd-timesyncd"
+NTPD_RS = "ntp-daemon"
 NTP_DAEMONS = (CHRONYD, NTPD, TIMESYNCD, NTPD_RS)  # openntpd and BusyBox's daemon are called ntpd too
 DAEMONS = (*NTP_DAEMONS, "phc2sys", "sfptpd", "ptp4l")  # those that can be asked come first
 VMWARE_TOOLS, HYPERV_SERVICE = "vmtoolsd", "hv_utils"  # each can set a guest's clock from its hypervisor's

@@ -60,7 +60,8 @@ class Excerpt:
             if not first:
                 first = stripped.partition("\n")[0]
                 self._add_edge(first)
-            before_text, last = last, stripped.rpartition("\n")[2]
+            before_text = last
+            last = stripped.rpartition("\n")[2]
             ending = reversed(stripped[-LONGEST_LINE:].split("\n"))
             last_timed = next((line for line in ending if _entry_of(line).has_time), last_timed)
             for before, line in lines_with_keywords(text, _KEYWORDS):

@@ -83,7 +83,8 @@ def date_of(line: str) -> Optional[str]:
 
 def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[float]:
     """Negative if `later` comes first. None if the two dates cannot be compared."""
-    first, second = _DATE.match(earlier or ""), _DATE.match(later or "")
+    first = _DATE.match(earlier or "")
+    second = _DATE.match(later or "")
     if first is None or second is None or bool(first.group(1)) != bool(second.group(1)):
         return None
     names = [(date.group(4) or "").lower() for date in (first, second)]

@@ -74,7 +74,8 @@ def _is_watchdog_detail(entry: Entry) -> bool:
 
 def current_of(entries: Sequence[Entry]) -> Optional[str]:
     """The source that the boot ended on. Only a later line can say where the kernel went from an unstable TSC."""
-    current, demoted = None, False
+    current = None
+    demoted = False
     for entry in entries:
         demoted |= entry.kind in DEMOTIONS
         if entry.kind in ("current", "named_current"):

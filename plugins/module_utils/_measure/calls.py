@@ -38,7 +38,8 @@ class Call:
             self.arguments = [0 if name == "time" else self.output.address, 0]
         self._libc_arguments = self.arguments[:1] if name == "time" else self.arguments
         if name == "getcpu" and not libc.has("getcpu"):  # musl, and glibc before 2.29
-            function, self._libc_arguments = "sched_getcpu", []
+            function = "sched_getcpu"
+            self._libc_arguments = []
         self.address = libc.address(function)
         self._function = libc.function(function)
 

@@ -105,7 +105,9 @@ def daemon_shows_rate(found: ClockChecks) -> bool:
     known = found.references
     if known is None or known.daemon_rate is None or known.by_daemon is None:
         return False
-    rate, own, other = known.daemon_rate, known.by_daemon, known.by_hypervisor or known.by_daemon
+    rate = known.daemon_rate
+    own = known.by_daemon
+    other = known.by_hypervisor or known.by_daemon
     agrees = abs(own.seconds - other.seconds) <= own.error_s + other.error_s + OFFSET_LIMIT_S
     return agrees and abs(rate.ppm) <= RATE_LIMIT_PPM and rate.error_ppm <= RATE_EXACT_PPM
 

@@ -15,10 +15,15 @@ SECONDS_EACH = 0.0017
 
 AT_SYSINFO_EHDR = 33
 ELF64_MAGIC = b"\x7fELF\x02"
-PT_LOAD, PT_DYNAMIC = 1, 2
-DT_STRTAB, DT_SYMTAB = 5, 6
-STB_LOCAL, STT_FUNC, STT_NOTYPE = 0, 2, 0
-SHN_UNDEF, SHN_ABS = 0, 0xFFF1
+PT_LOAD = 1
+PT_DYNAMIC = 2
+DT_STRTAB = 5
+DT_SYMTAB = 6
+STB_LOCAL = 0
+STT_FUNC = 2
+STT_NOTYPE = 0
+SHN_UNDEF = 0
+SHN_ABS = 0xFFF1
 SMALLEST_PAGE = 4096
 
 _PROGRAM_TABLE = struct.Struct("=32xQ16xH")  # offset, entries
@@ -42,7 +47,8 @@ def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
         native = loader.load(libc)
         read_ns, syscall_ns, bare_syscall_ns = time_a_read(native)
     except (Unmeasurable, OSError) as error:
-        native, native_error = None, str(error)
+        native = None
+        native_error = str(error)
     paths = find_paths(libc, native, calls)
     vdso = Vdso(mapped, symbols, paths.method, paths.by_call)
     return ClockProbe(vdso, read_ns, syscall_ns, native_error, paths.proof_error, bare_syscall_ns)
@@ -57,7 +63,8 @@ def _describe_vdso(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
 
 def time_a_read(native: Native) -> List[Optional[float]]:
     """Returns the cost through libc, as a system call, and as a system call that does not read the counter."""
-    call, coarse = Call(native.libc, "CLOCK_MONOTONIC"), Call(native.libc, "CLOCK_MONOTONIC_COARSE")
+    call = Call(native.libc, "CLOCK_MONOTONIC")
+    coarse = Call(native.libc, "CLOCK_MONOTONIC_COARSE")
     if not call.make():
         raise Unmeasurable("CLOCK_MONOTONIC cannot be read: a sandbox refuses clock_gettime.")
     loops = [Loop(native, call)]

@@ -14,10 +14,14 @@ from .calls import CLOCK_SYSCALLS, Call
 from .child import Child
 from .libc import NUMBERS, Libc, architecture
 
-PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 22, 2
+PR_SET_SECCOMP = 22
+SECCOMP_MODE_FILTER = 2
 PR_SET_NO_NEW_PRIVS = 38
-BPF_LOAD_WORD, BPF_JUMP_IF_EQUAL, BPF_RETURN = 0x20, 0x15, 0x06
-SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW = 0x00030000, 0x7FFF0000
+BPF_LOAD_WORD = 0x20
+BPF_JUMP_IF_EQUAL = 0x15
+BPF_RETURN = 0x06
+SECCOMP_RET_TRAP = 0x00030000
+SECCOMP_RET_ALLOW = 0x7FFF0000
 TIMEOUT_S = 10  # it takes milliseconds; this allows for a host that is out of CPU
 
 _INSTRUCTION = struct.Struct("HBBI")  # code, jump if true, jump if false, operand

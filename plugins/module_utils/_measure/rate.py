@@ -83,7 +83,9 @@ def read_offset(root: Root) -> Optional[OffsetReading]:
 
 def read_moment(root: Root, before: Optional[Moment], rate: Optional[MeasuredRate], samples: bool) -> Moment:
     """With `samples` it waits up to a second for the RTC's tick, asleep if `before` shows when that is due."""
-    sample, source, read_s = None, "ptp", 0.0
+    sample = None
+    source = "ptp"
+    read_s = 0.0
     if samples:
         with suppress(OSError), _ptp_clock(root, RATE_CLOCKS) as read_seconds:
             sample = read_seconds and _narrowest(read_seconds)
@@ -91,7 +93,8 @@ def read_moment(root: Root, before: Optional[Moment], rate: Optional[MeasuredRat
         with suppress(Unmeasurable, OSError, ValueError), _rtc_ticks(root, RTC_FOLLOWING_POLL_S) as (tick, read_s):
             if before and before.sample:
                 _sleep_until_tick(before.sample, rate)
-            sample, source = tick(), "rtc"
+            sample = tick()
+            source = "rtc"
     offset = _offset_at(sample, source) if sample else None
     return Moment(_lead_of(CLOCK_BOOTTIME), _lead_of(time.CLOCK_REALTIME), sample, offset, read_s)
 
@@ -112,7 +115,8 @@ def _sleep_until_tick(last: Sample, rate: Optional[MeasuredRate]) -> None:
 
 def _offset_at(sample: Sample, source: str) -> OffsetReading:
     before, wall, after = _raw(), time.time(), _raw()
-    earliest, latest = wall - after + sample.earliest, wall - before + sample.latest
+    earliest = wall - after + sample.earliest
+    latest = wall - before + sample.latest
     return OffsetReading(source, round((earliest + latest) / 2 - sample.seconds, 6), round((latest - earliest) / 2, 6))
 
 
@@ -126,7 +130,8 @@ def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRat
         if max(rate.ppm - rate.error_ppm for rate in rates) > min(rate.ppm + rate.error_ppm for rate in rates):
             raise Unmeasurable("it did not run evenly against the system clock, so one of them was set or paused")
         best = min(rates, key=lambda rate: rate.error_ppm)
-        is_exact, is_wrong = best.error_ppm <= RATE_EXACT_PPM, is_beyond_limit(best.ppm, best.error_ppm)
+        is_exact = best.error_ppm <= RATE_EXACT_PPM
+        is_wrong = is_beyond_limit(best.ppm, best.error_ppm)
         is_plain = is_exact and abs(best.ppm) <= RATE_LIMIT_PPM
         if is_plain or (len(samples) > 2 and (is_exact or is_wrong)) or len(samples) == MAX_SAMPLES:
             return best, samples[-1]
@@ -136,8 +141,10 @@ def rate_between(first: Sample, last: Sample, reference: str) -> MeasuredRate:
     span = last.seconds - first.seconds
     if span <= 0:
         raise Unmeasurable("it stood still or was set back")
-    least, most = last.earliest - first.latest, last.latest - first.earliest
-    ppm, error = ((least + most) / 2 / span - 1) * 1e6, (most - least) / 2 / span * 1e6
+    least = last.earliest - first.latest
+    most = last.latest - first.earliest
+    ppm = ((least + most) / 2 / span - 1) * 1e6
+    error = (most - least) / 2 / span * 1e6
     return MeasuredRate(round(ppm, 1), round(abs(error) + REFERENCE_TOLERANCE_PPM, 1), reference)
 
 

@@ -18,7 +18,9 @@ from .._units.rounds import Round, read_round
 
 
 def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockProbe]) -> Observation:
-    record, error, denied = Record(), None, None
+    record = Record()
+    error = None
+    denied = None
     try:
         record = read_record(root)
     except PermissionError as problem:  # a change runs as root, and is not affected
@@ -55,7 +57,8 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
 def with_record(seen: Observation, root: Root, record: Record) -> Observation:
     """Returns the observation as it is for a host that has this record."""
     unit = read_boot_unit(root)
-    kept, change = record.persisted, record.pending
+    kept = record.persisted
+    change = record.pending
     this_boot = bool(kept and kept.boot_id and kept.boot_id == seen.boot_id)
     return seen._replace(
         boot_service=unit.selects(record.fallback) if unit else None,

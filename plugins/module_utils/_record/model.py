@@ -9,7 +9,12 @@ from .._rules import chosen_source
 VERSION = 1
 
 # The parts of a host that a change can set. Each is a field of `Setup`.
-SOURCE, PERSISTED, UNIT, ARGUMENTS, FALLBACK, GUARD = "source", "persisted", "unit", "arguments", "fallback", "guard"
+SOURCE = "source"
+PERSISTED = "persisted"
+UNIT = "unit"
+ARGUMENTS = "arguments"
+FALLBACK = "fallback"
+GUARD = "guard"
 
 
 class Kind:

@@ -58,17 +58,21 @@ def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Chang
     """Release 1.1.0 listed steps, each with its new value and the one that it replaced."""
     start = fields["before"]["current"]
     origin = record.persisted.origin if record.persisted else record.switched_from or Origin(start, start)
-    unit, guard = read_boot_unit(root), read_guard(root)
+    unit = read_boot_unit(root)
+    guard = read_guard(root)
     old: Dict[str, Any] = {
         PERSISTED: record.persisted and {**record.persisted._asdict(), "origin": origin._asdict()},
         UNIT: unit and unit.source,
         GUARD: guard and guard._asdict(),
         FALLBACK: record.fallback and record.fallback._asdict(),
     }
-    new, parts, fault = dict(old), [], None
+    new = dict(old)
+    parts = []
+    fault = None
     for step in fields["steps"]:
         part, key = _STEPS[step["kind"]]
-        new[part], old[part] = step[key], step.get("previous")
+        new[part] = step[key]
+        old[part] = step.get("previous")
         if part == SOURCE:
             first = record.switched_from or Origin(start, start)
             for side in (old, new):

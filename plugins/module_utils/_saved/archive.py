@@ -80,7 +80,8 @@ def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: O
             start = len(parts) - 1
         if start is None or ".." in parts:
             continue
-        top, name = "/".join(parts[:start]), _untailed("/".join(parts[start:]))
+        top = "/".join(parts[:start])
+        name = _untailed("/".join(parts[start:]))
         role = role_of(name) if not only_log else role_of_named(name) if name == only_log else None
         if not (role or _WANTED.fullmatch(name)):
             continue
@@ -102,7 +103,8 @@ def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: O
                 file.write(read_chunk(member.content, member.size))
     if loose.logs and not logs.logs:
         _require_one_host(tops | loose_tops)
-        logs.logs, logs.files = loose.logs, {**loose.files, **logs.files}
+        logs.logs = loose.logs
+        logs.files = {**loose.files, **logs.files}
     # Last, so that nothing is written through one. Root follows them only within the directory.
     for name, target in links.items():
         if target and not os.path.lexists(_place(scratch, name)):

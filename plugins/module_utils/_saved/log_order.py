@@ -44,7 +44,8 @@ def _by_position_and_time(entries: List[Entry]) -> Boots:
     timed = _split(by_date) if by_date else _as_one_boot(entries)
     if timed is None:
         return Boots(placed)
-    shown, rival = placed[-1], timed[-1]
+    shown = placed[-1]
+    rival = timed[-1]
     has_start = any(entry.kind == "release" for entry in shown)
     same_fate = _is_demoted(shown) == _is_demoted(rival)
     if current_of(shown) == current_of(rival) and same_fate:

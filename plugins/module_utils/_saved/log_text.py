@@ -50,7 +50,8 @@ class _Rewound(io.RawIOBase):
 
     def __init__(self, head: bytes, rest: Any) -> None:
         super().__init__()
-        self._head, self._rest = head, rest
+        self._head = head
+        self._rest = rest
         self.count = 0
 
     def readable(self) -> bool:
@@ -128,7 +129,8 @@ def unquoted(chunks: Iterator[str]) -> Iterator[str]:
 
 def _json_strings(text: str) -> List[str]:
     lines: List[str] = []
-    position, start = 0, _JSON_START.search(text)
+    position = 0
+    start = _JSON_START.search(text)
     while start:  # Ansible prints one result for each host
         try:
             value, end = json.JSONDecoder().raw_decode(text, start.end())
@@ -138,7 +140,8 @@ def _json_strings(text: str) -> List[str]:
         if text[end : end + 1].strip():  # only a field, as in CSV
             break
         lines += [text[position : start.start()], f"{start.group(1)} >>" if start.group(1) else "", *strings]
-        position, start = end, _JSON_START.search(text, end)
+        position = end
+        start = _JSON_START.search(text, end)
     return ["\n".join([*lines, text[position:]])]
 
 

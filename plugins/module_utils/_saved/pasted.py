@@ -11,7 +11,10 @@ from .._logs.log_prefix import clean, date_of, short_name, uptime_of, without_fo
 
 CHARACTERS_AT_EACH_END = 1 << 16  # commands stand before or after a long log, and not inside it
 
-CMDLINE, CPUINFO, UPTIME, UNAME = "proc/cmdline", "proc/cpuinfo", "proc/uptime", "sos_commands/kernel/uname_-a"
+CMDLINE = "proc/cmdline"
+CPUINFO = "proc/cpuinfo"
+UPTIME = "proc/uptime"
+UNAME = "sos_commands/kernel/uname_-a"
 # As `grep -H` prints a file: its path, a colon and a line.
 _QUOTED_FILE = re.compile(
     r"""(?: \S*?\b(current|available)_clocksource

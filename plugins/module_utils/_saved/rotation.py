@@ -56,7 +56,8 @@ def _gap(older: Rotated, newer: Rotated) -> Optional[str]:
         following = max(0, -older.age - 1)
         is_missing = following > (0 if newer.age == _NEWEST else -newer.age)
         return f"{older.family}.{following} is missing" if is_missing else None
-    day, first = str(older.age), newer.log.first_date
+    day = str(older.age)
+    first = newer.log.first_date
     silence = seconds_between(_like(first, day), first) if first and older.age != _NEWEST else None
     return f"a file may be missing after {older.log.source}" if (silence or 0) > LONGEST_SILENCE_S else None
 

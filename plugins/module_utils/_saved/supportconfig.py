@@ -45,12 +45,16 @@ def sections(chunks: Iterable[str], files: Dict[str, str]) -> Iterator[Tuple[str
 
 
 def _titled(chunks: Iterable[str]) -> Iterator[Tuple[Tuple[int, str], str]]:
-    number, title, held = 0, "", ""
+    number = 0
+    title = ""
+    held = ""
     for text in whole_lines(chunks):
         body, *rest = _HEADER.split(held + text)
         for following, following_body in zip(rest[::2], rest[1::2]):
             yield (number, title), body
-            number, title, body = number + 1, following[:200].strip(), following_body
+            number = number + 1
+            title = following[:200].strip()
+            body = following_body
         # A header has two lines, and the second may be in the next piece.
         before, newline, last = body.rstrip("\n").rpartition("\n")
         held = last[:200] + "\n" if last.startswith("#==[ ") else ""

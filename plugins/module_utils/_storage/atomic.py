@@ -94,7 +94,8 @@ def _copy_metadata(source: str, copy: int) -> None:
 
     The copy is a descriptor, since the directory's owner could put a symlink in the place of its name.
     """
-    old, new = os.stat(source), os.stat(copy)
+    old = os.stat(source)
+    new = os.stat(copy)
     # Only root can give a file away. Another user who may replace it becomes its owner, as with `sed -i`.
     beyond_user = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
     if old.st_gid != new.st_gid:  # apart from the owner, since any member of the group may set it
@@ -103,7 +104,8 @@ def _copy_metadata(source: str, copy: int) -> None:
     if old.st_uid != new.st_uid:
         with _ignoring(*beyond_user):
             os.chown(copy, old.st_uid, -1)
-    wanted, inherited = _attributes(source), _attributes(copy)
+    wanted = _attributes(source)
+    inherited = _attributes(copy)
     for name in inherited.keys() - wanted.keys():
         if name == "system.posix_acl_access":
             os.removexattr(copy, name)

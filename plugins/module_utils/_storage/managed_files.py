@@ -38,7 +38,8 @@ def removal_of(files: Iterable[ManagedFile]) -> List[ManagedFile]:
 
 
 def apply_change(root: Root, change: FileChange) -> None:
-    file, path = change.file, entry(root, change.file.name)
+    file = change.file
+    path = entry(root, change.file.name)
     if not file.text:
         remove_durably(path)
         return

@@ -13,4 +13,5 @@ TOOL_PATH = "usr/local/bin/timekeeping"
 EARLIER_LASTING_FILES = [f"{LASTING_STATE}/{name}.json" for name in ("clocksource", "fallback", "pending")]
 EARLIER_RUN_FILES = [f"{BOOT_STATE}/{name}.json" for name in ("switch", "undone", "pending")]
 # What the guard of release 1.1.0 kept between its rounds.
-EARLIER_GUARD_STATE, EARLIER_GUARD_BYTECODE = f"{BOOT_STATE}/guard.json", f"{BOOT_STATE}/guard.bytecode"
+EARLIER_GUARD_STATE = f"{BOOT_STATE}/guard.json"
+EARLIER_GUARD_BYTECODE = f"{BOOT_STATE}/guard.bytecode"

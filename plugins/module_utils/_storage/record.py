@@ -82,7 +82,8 @@ def _reader(kind: Any, within: Any = None) -> Callable[[Any], Any]:
 
 
 def _record(kind: Any, readers: Dict[str, Callable[[Any], Any]], value: Any) -> Any:
-    given, fields = _instance(dict, value), []
+    given = _instance(dict, value)
+    fields = []
     try:
         for name, read in readers.items():
             fields.append(read(given[name]) if name in given else kind._field_defaults[name])
@@ -94,7 +95,8 @@ def _record(kind: Any, readers: Dict[str, Callable[[Any], Any]], value: Any) -> 
 
 
 def _list(read: Callable[[Any], Any], value: Any) -> List[Any]:
-    given, items = _instance(list, value), []
+    given = _instance(list, value)
+    items = []
     try:
         for item in given:
             items.append(read(item))
@@ -104,7 +106,8 @@ def _list(read: Callable[[Any], Any], value: Any) -> List[Any]:
 
 
 def _mapping(read: Callable[[Any], Any], value: Any) -> Dict[str, Any]:
-    given, items = _instance(dict, value), {}
+    given = _instance(dict, value)
+    items = {}
     try:
         for name, item in given.items():
             items[name] = read(item)

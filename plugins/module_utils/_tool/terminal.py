@@ -10,7 +10,10 @@ from typing import Any, Callable, Iterator, TextIO
 
 from .._display.text import printable
 
-OK, SLOW, WRONG, UNKNOWN = 0, 1, 2, 3
+OK = 0
+SLOW = 1
+WRONG = 2
+UNKNOWN = 3
 _COLOURS = {OK: "1;32", SLOW: "1;33", WRONG: "1;31", UNKNOWN: "1"}
 _CLEAR_LINE = "\r\033[K"
 

@@ -11,7 +11,9 @@ _HEAD, _TAIL = 1024 // 8, 1032 // 8  # data_head and data_tail in struct perf_ev
 _LARGEST_RECORD = 64
 
 _HEADER = struct.Struct("=I2xH")  # type, size
-_RECORD_COMM, _RECORD_FORK, _RECORD_SAMPLE = 3, 7, 9
+_RECORD_COMM = 3
+_RECORD_FORK = 7
+_RECORD_SAMPLE = 9
 _SAMPLE = struct.Struct("=8xI4xQ")  # process, event
 _TWO_IDS = struct.Struct("=8xII")  # COMM: process, thread, then the name. FORK: process, parent
 
@@ -39,7 +41,8 @@ class Ring:
     def take(self) -> bytes:
         """Returns whole records, and frees their space for the kernel."""
         with self._fence:
-            head, tail = self._words[_HEAD], self._words[_TAIL]
+            head = self._words[_HEAD]
+            tail = self._words[_TAIL]
         with self._fence:
             start = mmap.PAGESIZE + tail % DATA_BYTES
             data = self._memory[start : start + head - tail]

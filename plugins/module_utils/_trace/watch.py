@@ -62,9 +62,11 @@ class CpuWatch:
         if self._ring.is_empty():  # reading a counter interrupts its CPU, so a quiet one is left alone
             return
         now = time.monotonic()
-        seconds, self._collected_at = now - self._collected_at, now
+        seconds = now - self._collected_at
+        self._collected_at = now
         strides = {key: event.stride for key, event in self.events.items()}
-        earlier, self._latest = self._latest, self._counts()
+        earlier = self._latest
+        self._latest = self._counts()
         # Strides change before the ring is emptied, and never shrink: a sample may count too little, never too much.
         for key, event in self.events.items():
             wanted = stride_for(self._latest[key] - earlier[key], seconds, samples_per_second)

@@ -17,7 +17,8 @@ _CONFIGURATION = (  # in the order in which they override each other
 )
 _NAME = re.compile(r"(?:prometheus[-_])?node[-_]exporter(?:\.service(?:\.d)?)?\Z")
 _OPTION = re.compile(r"""(?m)^(?![ \t]*[#;]).*-collector\.textfile\.directory[= \t]+\\?["']?(/[^\s"'\\]+)""")
-_DEBIAN_PROGRAM, _DEBIAN_DEFAULT = "usr/bin/prometheus-node-exporter", "/var/lib/prometheus/node-exporter"
+_DEBIAN_PROGRAM = "usr/bin/prometheus-node-exporter"
+_DEBIAN_DEFAULT = "/var/lib/prometheus/node-exporter"
 
 
 def textfile_directory(root: Root) -> Optional[str]:

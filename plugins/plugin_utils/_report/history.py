@@ -46,7 +46,8 @@ class Index(NamedTuple):
 
 class History:
     def __init__(self, invocation: Invocation) -> None:
-        self._invocation, self._dest = invocation, Path(invocation.dest)
+        self._invocation = invocation
+        self._dest = Path(invocation.dest)
         self._directory = self._dest / HISTORY_DIRECTORY
         self._index = self._read_index()
         # At once, so that a large report is out of memory again before this run reads its own hosts.
@@ -88,7 +89,8 @@ class History:
 
     def last_audits(self, asked: Collection[str]) -> list[LastAudit]:
         """Each report that holds the last audit of some hosts, oldest first."""
-        forgotten, hosts = set(self._index.gone) - set(asked), defaultdict(set)
+        forgotten = set(self._index.gone) - set(asked)
+        hosts = defaultdict(set)
         for name, run in self._index.last_audits.items():
             if name not in forgotten:
                 hosts[run].add(name)
@@ -107,7 +109,8 @@ class History:
 
     def _adopt(self) -> None:
         """A report that this history did not write: an earlier release's, or one that was copied here."""
-        path, written = str(self._dest / files.NAMES["json"]), self._written()
+        path = str(self._dest / files.NAMES["json"])
+        written = self._written()
         mark = hashlib.sha256(repr(written).encode()).hexdigest()  # the same again, should this run be killed
         time = datetime.fromtimestamp(written[1] / 1e9, timezone.utc).strftime(TIME_FORMAT)
         try:
@@ -116,7 +119,8 @@ class History:
             self._index = self._index._replace(newest=name_run(time, "unreadable", mark), written=written)
             self._keep()
             return
-        is_older, report.run = not report.run, report.run or name_run(time, report.kind, mark)
+        is_older = not report.run
+        report.run = report.run or name_run(time, report.kind, mark)
         lists = sorted({*self._index.lists, *report.lists})
         self._index = self._index._replace(newest=report.run, written=written, lists=lists)
         self._note(report.run, (host.name for host in report.hosts))
@@ -144,10 +148,12 @@ class History:
 
     def _keep(self, as_copy: bool = False) -> None:
         """Hard links where they are possible, which take no time and no room."""
-        kept, copies = self._directory / self._index.newest, {}
+        kept = self._directory / self._index.newest
+        copies = {}
         (kept / CAUSES_DIRECTORY).mkdir(parents=True, exist_ok=True)
         for name in (*(f"{CAUSES_DIRECTORY}/{name}" for name in self._index.lists), *files.NAMES.values()):
-            source, target = (self._dest / name).resolve(), kept / name
+            source = (self._dest / name).resolve()
+            target = kept / name
             if not source.exists() or (target.exists() and kind_of(kept.name) == "plan"):
                 continue
             target.unlink(missing_ok=True)
@@ -159,12 +165,14 @@ class History:
         self._index = self._index._replace(is_kept=True)
 
     def _note(self, run: str, names: Iterable[str]) -> None:
-        last, is_audit = self._index.last_audits, kind_of(run) == "audit"
+        last = self._index.last_audits
+        is_audit = kind_of(run) == "audit"
         last.update({name: run for name in names if is_audit or kind_of(last.get(name)) != "audit"})
 
     def _prune(self) -> None:
         """A plan stays, and so do a run that somebody has linked, and the last audit of a host that is still there."""
-        last, gone = self._index.last_audits, set(self._index.gone)
+        last = self._index.last_audits
+        gone = set(self._index.gone)
         needed = {run for name, run in last.items() if name not in gone}
         earlier = [run for run in self._runs() if kind_of(run) != "plan" and not (self._directory / run).is_symlink()]
         removed = set(earlier[:-KEPT_RUNS]) - needed

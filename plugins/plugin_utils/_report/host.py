@@ -37,7 +37,8 @@ ENTRY_KEYS = (
     *("status", "code", "reason", "audited_at", "facts", "benchmark", "callers"),
     *("errors", "muted", "batch", "result", "groups", "variables"),
 )
-_NO_ADVICE, _NO_PLATFORM = Advice(None, "", None, False, ""), Platform()
+_NO_ADVICE = Advice(None, "", None, False, "")
+_NO_PLATFORM = Platform()
 
 
 class Entry(NamedTuple):
@@ -297,7 +298,8 @@ class Host:
         found: dict[str, float | None] = {}
         for process in self.callers.processes if self.callers and self.speed == "fast" else ():
             if bypasses_vdso(process.calls_per_second, process.cpu_time_calls_per_second):
-                name, cores = process.name or "(unknown)", avoidable_cores(process)
+                name = process.name or "(unknown)"
+                cores = avoidable_cores(process)
                 found[name] = None if cores is None else (found.get(name) or 0) + cores
         return found
 

@@ -83,7 +83,8 @@ def reopen(path: str, invocation: Invocation, keep: Callable[[Host], Host]) -> R
     """
     cleaner = Cleaner()
     head, hosts = _load(path, "report", keep, cleaner)
-    generated_at, rollout = _time_of(head) or "", head.get("rollout")
+    generated_at = _time_of(head) or ""
+    rollout = head.get("rollout")
     try:
         datetime.strptime(generated_at, TIME_FORMAT)
         if rollout is not None:
@@ -158,7 +159,9 @@ def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
 def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: Source) -> Record:
     """A tool such as jq may have put the schema last, so damage is judged only at the end."""
     head: Record = {}
-    has_hosts, damage, place = False, None, "its top level"
+    has_hosts = False
+    damage = None
+    place = "its top level"
     try:
         if stream.peek() != "{":
             stream.value()
@@ -197,7 +200,9 @@ def _read_records(
     first: Record, stream: JsonStream, take: Callable[[Record, str, Any], None], source: Source
 ) -> Record:
     """What `timekeeping check --json` prints, or a guard serves: one host, or several, one after another."""
-    head, record, number = {"schema": SCHEMA}, first, 1
+    head = {"schema": SCHEMA}
+    record = first
+    number = 1
     while True:
         try:
             facts = typed(dict, record)
@@ -208,4 +213,5 @@ def _read_records(
             raise UnusableReport(f"is damaged at its record {number}{error.where}") from None
         if not stream.peek():
             return head
-        record, number = stream.value(), number + 1
+        record = stream.value()
+        number = number + 1

@@ -21,7 +21,9 @@ class JsonStream:
     """Raises ValueError for text that is not JSON."""
 
     def __init__(self, file: TextIO) -> None:
-        self._file, self._text, self._position = file, "", 0
+        self._file = file
+        self._text = ""
+        self._position = 0
         self._decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
 
     def peek(self) -> str:
@@ -72,7 +74,8 @@ class JsonStream:
             raise ValueError("No value of a report is that long.")
         more = self._file.read(max(CHUNK_CHARACTERS, len(self._text) - self._position))
         if more:
-            self._text, self._position = self._text[self._position :] + more, 0
+            self._text = self._text[self._position :] + more
+            self._position = 0
         return bool(more)
 
 

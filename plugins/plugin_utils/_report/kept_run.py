@@ -13,8 +13,10 @@ from .commands import CAUSES_DIRECTORY, UNDO_PREFIX
 from .runs import HISTORY_DIRECTORY
 
 # These match whole tags of page.html.j2, as release 2.0.0 also wrote them. Text from a host is escaped, and has none.
-HEADER, END_OF_TEXT = b"<header>\n", b"</main>\n"
-COMMAND, EARLIER_PAGE = b'<p class="command">', b'<a class="earlier" href="'
+HEADER = b"<header>\n"
+END_OF_TEXT = b"</main>\n"
+COMMAND = b'<p class="command">'
+EARLIER_PAGE = b'<a class="earlier" href="'
 NOTICE = (
     b'<p id="superseded" class="alert warning"><strong>This report is superseded.</strong> The hosts may have changed '
     b'since, and its commands act on those that it lists. <a href="../../report.html">Open the newest report.</a></p>\n'
@@ -36,7 +38,8 @@ def mark_superseded(kept: Path) -> None:
 
 def remove_own_files(kept: Path) -> None:
     """Follows no link. A directory in which a user has put something stays, with that."""
-    lists, written = kept / CAUSES_DIRECTORY, (kept / files.NAMES["json"]).stat().st_mtime_ns
+    lists = kept / CAUSES_DIRECTORY
+    written = (kept / files.NAMES["json"]).stat().st_mtime_ns
     paths = [] if lists.is_symlink() else [path for path in lists.glob("*.txt") if _is_own_list(path, written)]
     for path in (*paths, *(kept / name for name in files.NAMES.values())):
         if path.is_file() and not path.is_symlink():

@@ -204,7 +204,8 @@ class Report:
         if slow:
             return f"Clock reads are slow on {slow:,} of {count(total)}"
         if fast and fast == total:
-            text, unknown = f"Clock reads are fast on all {count(total)}", self.times["unknown"]
+            text = f"Clock reads are fast on all {count(total)}"
+            unknown = self.times["unknown"]
             return f"{text}, but whether the time is right is unknown on {unknown:,}" if unknown else text
         if fast:
             return f"Clock reads are fast on {fast:,} of {count(total)}, with no verdict on the rest"

@@ -109,7 +109,8 @@ def _card_terms(outcome: rollout.OutcomeGroup) -> dict[str, str]:
 
 def _data(report: Report, flags: list[str]) -> Iterator[str]:
     """What the scripts draw from, as JSON in pieces."""
-    tags, shared = Tags(report), SharedValues()
+    tags = Tags(report)
+    shared = SharedValues()
     labels = [outcome.replace("_", " ") for outcome in rollout.OUTCOMES if outcome and report.rollout]
     keywords = {"is": flags, "time": TIMES, "outcome": labels, "watched_by": WATCHERS}
     yield f'{{"rollout":{encode(bool(report.rollout))},"keywords":{encode(keywords)},"hosts":['

@@ -34,7 +34,8 @@ def read_hosts(
     ignored_by_play = templar.template(task_vars.get(IGNORED)) if set_by_play else None
 
     play_variables = task_vars.keys() - hostvars.raw_get(task_vars["inventory_hostname"]).keys()
-    hosts, misspelt = [], {}
+    hosts = []
+    misspelt = {}
     for name in names:
         # Raw, since hostvars[name] would put every string of every result through the template engine.
         variables = hostvars.raw_get(name)
@@ -49,7 +50,8 @@ def read_hosts(
         # One host's broken variable must not cost the fleet its report, and each core raises its own errors for one.
         try:
             if host.code == "not_audited" and (reason := connection_refusal(hostvars[name])):
-                host.code, host.reason = "not_linux", reason
+                host.code = "not_linux"
+                host.reason = reason
             ignored = ignored_by_play if set_by_play else variables.get(IGNORED)
             if "{" in str(ignored) and not set_by_play:
                 ignored = hostvars[name][IGNORED]

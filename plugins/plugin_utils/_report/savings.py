@@ -19,7 +19,8 @@ UNKNOWN = CoresChange(None, None)
 
 def cores_change(earlier: Host, host: Host) -> CoresChange:
     """For a time when a host was fast and its callers were not counted, its rate while slow gives an estimate."""
-    before, after = earlier.slow_cores, host.slow_cores
+    before = earlier.slow_cores
+    after = host.slow_cores
     if (before, after) != (None, None) and earlier.cores is not None and host.cores is not None:
         return CoresChange(earlier.cores, host.cores)
     if before is not None and host.speed == "fast":

@@ -50,7 +50,8 @@ class Tags:
             self._listed[change["host"]].append(f"change:{change['kind']}")
 
     def of(self, host: Host) -> list[str]:
-        watcher, guard = watcher_of(host), guard_of(host)
+        watcher = watcher_of(host)
+        guard = guard_of(host)
         return [
             *(f"verdict:{verdict}" for verdict in dict.fromkeys([host.state, host.speed])),
             f"time:{host.time_label}",

@@ -10,7 +10,8 @@ from .records import Moment, Record
 from .review import alerts, hooks_of
 from .rollout import OutcomeGroup, how_to_continue, outcome_rank
 
-MOST_ALERTS, MOST_HOOK_SETS = 3, 2
+MOST_ALERTS = 3
+MOST_HOOK_SETS = 2
 MOST_LINES = 34  # with the blank lines and the closing ones, that is one screen
 
 
@@ -71,7 +72,8 @@ def _outcomes(outcomes: list[OutcomeGroup], room: int) -> Lines:
 
 
 def _about_the_plan(rollout: Record) -> list[Lines]:
-    compared, command = rollout.get("planned_against_done"), rollout.get("command")
+    compared = rollout.get("planned_against_done")
+    command = rollout.get("command")
     return [
         [] if compared is None else _planned_against_done(compared),
         [f"To carry out this plan: {printable(command)}"] if command else [],  # never wrapped, so that it can be copied

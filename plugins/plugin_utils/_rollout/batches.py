@@ -52,7 +52,8 @@ def make_batches(
 
     Hosts with an interrupted change go first, since they may still be out of service.
     """
-    counts, spread = [size.of(len(cohorts)) for size in sizes], spread or {}
+    counts = [size.of(len(cohorts)) for size in sizes]
+    spread = spread or {}
     first = [host for host in cohorts if host in interrupted]
     canaries, rest = _canaries_and_rest([host for host in cohorts if host not in interrupted], cohorts, set())
     # Canaries too keep to the first size: whoever asks for one host at a time may have a quorum to keep.
@@ -66,7 +67,8 @@ def keep_batches(
 
     A batch is divided for an interrupted host, for a cohort that has lost its canary, and by the spread of today.
     """
-    first, later = [], []
+    first = []
+    later = []
     tried: set[str] = set()
     for batch in approved:
         hosts = [host for host in batch if host in cohorts]

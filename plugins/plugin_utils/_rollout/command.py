@@ -10,7 +10,8 @@ from .._report.runs import kind_of
 from .._report.shell import checkout_launcher, extra_variable, short_path
 from .plan_file import BAD_PLAN
 
-REPORT_DIR, DEFAULT_REPORT_DIR = "clocksource_report_dir", "./clock-report"
+REPORT_DIR = "clocksource_report_dir"
+DEFAULT_REPORT_DIR = "./clock-report"
 
 
 def report_in(directory: str) -> str:

@@ -68,7 +68,8 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
     def take(head: Record, name: str, entry: Any) -> None:
         if (planned := typed(_PlannedHost, entry).result) and not (planned.outcome in Outcome.ALL and planned.code):
             raise inside(".result", WrongShape("it has no outcome or no code"))
-        hosts[name], results[name] = Approval.of(entry.get("result") or LEFT_OUT), digest_of(entry.get("result"))
+        hosts[name] = Approval.of(entry.get("result") or LEFT_OUT)
+        results[name] = digest_of(entry.get("result"))
 
     try:
         _require_small(path)

@@ -17,8 +17,10 @@ from .schedule import parse_soak
 
 Values = dict[str, Any]  # by the variable's name
 
-BATCHES, SOAK = "clocksource_batches", "clocksource_soak"
-SPREAD_BY, FAIL_ON_NO_CHANGE = "clocksource_spread_by", "clocksource_fail_on_no_change"
+BATCHES = "clocksource_batches"
+SOAK = "clocksource_soak"
+SPREAD_BY = "clocksource_spread_by"
+FAIL_ON_NO_CHANGE = "clocksource_fail_on_no_change"
 OWN_DEFAULTS: Values = {BATCHES: ["5%", "25%"], SOAK: 30, SPREAD_BY: "", FAIL_ON_NO_CHANGE: False}
 FOR_EACH_HOST = (*ROLE_OPTIONS, SPREAD_BY)
 FOR_THE_WHOLE_RUN = (BATCHES, SOAK, FAIL_ON_NO_CHANGE)
@@ -79,8 +81,10 @@ def replay(planned: Values, given: Values) -> Values:
 
     A hook may have moved, since its content is compared. A host may opt out at any time.
     """
-    before, merged = complete(without_unset(planned)), complete({**without_unset(planned), **given})
-    meant, now = _meaning(before), _meaning(merged)
+    before = complete(without_unset(planned))
+    merged = complete({**without_unset(planned), **given})
+    meant = _meaning(before)
+    now = _meaning(merged)
     for name in given:
         moved_hook = name in HOOK_VARIABLES and meant[name] and now[name]
         if now[name] != meant[name] and name != OPT_OUT and not moved_hook:

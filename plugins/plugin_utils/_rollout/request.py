@@ -63,7 +63,9 @@ class RequestReader:
         self, reader: SettingsReader, variables_of: Callable[[str], Mapping[str, Any]], overrides: Collection[str]
     ) -> None:
         """`overrides` names the variables that outrank the inventory in this run."""
-        self._reader, self._variables_of, self._overrides = reader, variables_of, overrides
+        self._reader = reader
+        self._variables_of = variables_of
+        self._overrides = overrides
         self.warnings: dict[str, list[str]] = {}
         self.plan: PlanFile | None = None
 

@@ -89,7 +89,8 @@ def admit(progress: Progress, results: Results) -> list[str]:
 
     If a cohort's canary was refused after all, one more goes in its place, alone.
     """
-    admitted, trying = [], set()
+    admitted = []
+    trying = set()
     for host, result in results.items():
         if _was_interrupted(result) or result.cohort in progress.proven or result.cohort not in trying:
             admitted.append(host)

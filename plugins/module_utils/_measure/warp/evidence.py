@@ -110,11 +110,14 @@ def judge(
     bound_ns = _offset_bound_ns(hub, visits, tested, scale)
 
     if warped:
-        verdict, reason = "fail", _why_failed(warped)
+        verdict = "fail"
+        reason = _why_failed(warped)
     elif untested:
-        verdict, reason = "inconclusive", f"No warp was seen, but not every CPU was tested. {why_untested(untested)}"
+        verdict = "inconclusive"
+        reason = f"No warp was seen, but not every CPU was tested. {why_untested(untested)}"
     elif len(tested) == 1:
-        verdict, reason = "pass", f"CPU {hub} is the only one online, and never ran backwards against itself."
+        verdict = "pass"
+        reason = f"CPU {hub} is the only one online, and never ran backwards against itself."
     else:
         verdict = "pass"
         reason = f"No warp on CPUs {format_cpu_list(tested)}: any two agree to within {bound_ns:,.0f} ns."

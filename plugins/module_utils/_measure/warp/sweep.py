@@ -24,7 +24,8 @@ def sweep(cpus: Sequence[int], walk: Walk) -> Sweep:
         return Sweep([], [])
     home = cpus[0]
     route = [*cpus, home]
-    uncovered, suspects = set(cpus[1:]), set()
+    uncovered = set(cpus[1:])
+    suspects = set()
     for __ in range(1 + RETRIES):
         readings = walk(route)
         moves = [_seconds_between(earlier, later) for earlier, later in zip(readings, readings[1:])]

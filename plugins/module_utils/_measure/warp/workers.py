@@ -23,7 +23,9 @@ STUCK_S = 0.02  # after which a worker that is on a walk is fetched back, as fro
 
 _TALLY = struct.Struct("=5q")
 _REPORT = struct.Struct("=5qq")  # the tally, and the CPU that the worker was on throughout, or -1
-_EXCHANGE, _ALONE, _WALK = b"x", b"a", b"w"
+_EXCHANGE = b"x"
+_ALONE = b"a"
+_WALK = b"w"
 _LONGEST_ROUTE = 1 << 15  # a sweep's retry has two stops for each CPU
 # The shared memory has the baton, in the next cache line the stop flag, and then a route: its length and its stops.
 _ROUTE = 2 * CACHE_LINE
@@ -59,7 +61,8 @@ def _walk(libc: Libc, shared: Buffer) -> None:
 class _Worker:
     def __init__(self, source: Source, side: int, fault: InjectedFault, pace: Pace, shared: Buffer) -> None:
         native = source.native
-        baton, stop = shared.address, shared.address + CACHE_LINE
+        baton = shared.address
+        stop = shared.address + CACHE_LINE
         reader = source.reader(fault, pace.burst_s)
         commands, self._commands = os.pipe()
         self.is_busy = False
@@ -119,7 +122,8 @@ class _Worker:
 
 class Workers:
     def __init__(self, source: Source, fault: InjectedFault = NO_FAULT, pace: Pace = THOROUGH) -> None:
-        self.libc, self.pace = source.native.libc, pace
+        self.libc = source.native.libc
+        self.pace = pace
         self._shared = self.libc.buffer(_ROUTE + 8 * (1 + _LONGEST_ROUTE))  # a page costs memory only once it is used
         self._workers: List[_Worker] = []
         self._source = source
@@ -154,7 +158,8 @@ class Workers:
 
     def walk(self, route: Sequence[int], deadline: float) -> List[Optional[float]]:
         """Moves one worker along these CPUs. Returns its reading of CLOCK_MONOTONIC on each that it reached."""
-        worker, route = self._workers[0], route[:_LONGEST_ROUTE]
+        worker = self._workers[0]
+        route = route[:_LONGEST_ROUTE]
         self._shared.memory[CACHE_LINE] = time.monotonic() >= deadline
         struct.pack_into(f"={1 + len(route)}d", self._shared.memory, _ROUTE, len(route), *route)
         self._move_to_this_cpu(worker)
