@@ -31,7 +31,7 @@ from ..plugin_utils._report.shell import checkout_launcher
 from ..plugin_utils._status import failed_task
 from ..plugin_utils._variables import print_warning
 
-PATIENCE_S = 3600.0  # several runs may wait, each for a merge of minutes
+TIMEOUT_S = 3600.0  # several runs may wait, each for a merge of minutes
 OUT_OF_MEMORY = (
     "The controller ran out of memory while it made the report. Give it more, or report on fewer hosts at once."
 )
@@ -57,7 +57,7 @@ class ActionModule(ActionBase):
         group_by = parse_names(options["group_by"] or ())
         files.prepare(dest)
         # From the first read to the last write, or of two merges into one report, the later would drop the other's.
-        with locked(dest, PATIENCE_S):
+        with locked(dest, TIMEOUT_S):
             return self._report_alone(options, task_vars, dest, group_by)
 
     def _report_alone(

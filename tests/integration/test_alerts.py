@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.terms import SLOW_SOURCES
+from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.observed_host import SLOW_SOURCES
 
 from tests.support.controller import REPOSITORY
 

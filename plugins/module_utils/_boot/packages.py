@@ -8,7 +8,7 @@ from typing import Iterator, Optional
 from .._errors import TimekeepingError
 from .._root import Root
 
-PATIENCE_S = 300.0
+TIMEOUT_S = 300.0
 # Each is locked with fcntl while packages are installed, their kernel hooks included.
 _LOCK_FILES = (
     "var/lib/dpkg/lock-frontend",
@@ -24,7 +24,7 @@ _ZYPPER_LOCK = "run/zypp.pid"  # an older libzypp runs the kernel's last hook af
 class PackageManagerBusy(TimekeepingError):
     def __init__(self, lock: str) -> None:
         super().__init__(
-            f"A package manager has held /{lock} for {PATIENCE_S:.0f} s, and may be changing the kernel. "
+            f"A package manager has held /{lock} for {TIMEOUT_S:.0f} s, and may be changing the kernel. "
             "Wait for it to end, then try again.",
             "busy",
         )
@@ -33,7 +33,7 @@ class PackageManagerBusy(TimekeepingError):
 @contextlib.contextmanager
 def package_manager_idle(root: Root) -> Iterator[None]:
     """Wait until none runs, and let none start. Keep this short: one that starts meanwhile may fail and not wait."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while True:
         with contextlib.ExitStack() as locks:
             held_by_other = _take_locks(root, locks)

@@ -87,7 +87,8 @@ def _with_displaced_restored(run: Run, later: Sequence[Run]) -> Run:
     repaired = {
         place: WordChange(change.before, without_ours[place])
         for place, change in shared.items()
-        if repair.places[place].before == without_ours[place] != change.before
+        if repair.places[place].before == without_ours[place]
+        and without_ours[place] != change.before
         and all(word in repair.places[place].after for word in change.after)
     }
     return run._replace(places={**run.places, **repaired})

@@ -313,7 +313,7 @@ class Advance:
             return
         # No write may stop or delay a fallback, so the disk comes only once the host has left its source.
         with suppress(TimekeepingError):
-            writing.rewrite_for_boot(self._host.root, noted, fallback.NOTE_PATIENCE_S)
+            writing.rewrite_for_boot(self._host.root, noted, fallback.NOTE_TIMEOUT_S)
             if pending is None or pending.stage != Stage.APPLY or pending.may_be_drained:
                 writing.make_lasting(self._host.root)
 

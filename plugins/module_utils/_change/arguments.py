@@ -3,7 +3,7 @@
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Union
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import MINIMUM_KERNELS, SLOW_SOURCES, first_logged, kernel_series
+from .._diagnosis.observed_host import MINIMUM_KERNELS, SLOW_SOURCES, first_logged, kernel_series
 from .._errors import Refusal
 from .._host.boot_args import has_switch, parse_boot_args
 from .._host.records import Persisted

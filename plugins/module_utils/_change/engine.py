@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Dict, List, Optional
 
 from .._errors import TimekeepingError
 from .._record.model import Change, Kind, Record, RollbackCause
-from .._storage.lock import RUN_PATIENCE_S
+from .._storage.lock import RUN_TIMEOUT_S
 from . import fallback
 from .approval import Approval, enforce_approval
 from .codes import Code, Outcome
@@ -65,14 +65,14 @@ class Engine:
             return enforce_approval(self._approval, plan, settings, survey.facts, survey.record, not settled)
         return plan
 
-    def run(self, patience_s: float = RUN_PATIENCE_S) -> Progress:
+    def run(self, timeout_s: float = RUN_TIMEOUT_S) -> Progress:
         """Goes as far as it can. A host that needs nothing is not even locked."""
         plan = self.plan()
         if plan.change is None or self._occasion.check_mode:
             return self._end_without_change(plan)
         try:
             self._fall_back_without_lock(plan.change)
-            with self._host.exclusively(patience_s):
+            with self._host.exclusively(timeout_s):
                 if self._host.readable_record() != self._planned_on:  # another run came between
                     plan = self.plan()
                 if plan.change is None:
@@ -140,7 +140,7 @@ class Engine:
         """Another run may hold the lock for minutes, as while it waits for a package manager."""
         if change.fault and change.kind == Kind.FALLBACK and change.switches and not self._settings.before_change:
             try:
-                with self._host.exclusively(patience_s=0):
+                with self._host.exclusively(timeout_s=0):
                     return
             except TimekeepingError:
                 fallback.fall_back(self._host, change.fault, self._settings)

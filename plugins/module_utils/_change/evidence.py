@@ -3,7 +3,7 @@
 from typing import List, Optional, Type
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import is_provable
+from .._diagnosis.observed_host import is_provable
 from .._errors import Refusal, TimekeepingError
 from .._front_end import FrontEnd
 from .._host.records import DEMOTIONS, WarpResult

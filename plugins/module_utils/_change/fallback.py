@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import List, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
+from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK
 from .._diagnosis.rate import MAY_BE_SLEWING, is_same_rate
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
 from .._display.text import TIME_FORMAT
 from .._errors import Refusal, TimekeepingError
 from .._host.machine import machine_name, runs_guests
@@ -24,7 +24,7 @@ from .host import Host
 from .settings import Settings
 from .source import present_origin
 
-NOTE_PATIENCE_S = 0.5
+NOTE_TIMEOUT_S = 0.5
 _STAYS = "so the host stays on {}, where its time is wrong. Take it out of service."
 NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_STAYS}"
 NONE_PASSES = f"No other high-resolution clocksource passes, {_STAYS}"
@@ -89,7 +89,8 @@ def _new_fault(host: Host, facts: Facts) -> Fallback:
     if earlier is None:
         return fault
     # The record gives one cause. A warp stays that cause, since no bad RTC can explain it away.
-    cause = earlier if name != "tsc" or fault.code == WRONG_RATE != earlier.code else fault
+    was_warp_and_is_rate = earlier.code != WRONG_RATE and fault.code == WRONG_RATE
+    cause = earlier if name != "tsc" or was_warp_and_is_rate else fault
     merged = cause._replace(wrong=sorted({*earlier.wrong, name}), source=None)
     return merged if candidates(host, merged) or name != "tsc" else merged._replace(wrong=[name])
 
@@ -106,7 +107,7 @@ def record_fault(host: Host, fault: Fallback) -> List[str]:
         writing.rewrite_for_boot(host.root, lambda record: record._replace(fallback=fault))
     except TimekeepingError as error:
         try:
-            writing.save_fault_past_run(host.root, fault, NOTE_PATIENCE_S)
+            writing.save_fault_past_run(host.root, fault, NOTE_TIMEOUT_S)
         except TimekeepingError:
             return [f"The fault could not be recorded, so the next boot may use tsc. {error}"]
     return make_lasting(host)
@@ -132,7 +133,7 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     landed = None
     tested = False
     for name in candidates(host, fault):
-        _note(host, fault._replace(source=name), leaving=True, patience_s=NOTE_PATIENCE_S)
+        _note(host, fault._replace(source=name), leaving=True, timeout_s=NOTE_TIMEOUT_S)
         host.write_override(name)
         record_fault(host, fault._replace(source=name))  # before the tests, in case the host is reset
         if not host.holds(name, settings.settle):
@@ -188,7 +189,7 @@ def _acquit(host: Host, fault: Fallback, before: Record, start: Origin, rate: Me
     return Landing(fault._replace(source=None), notes, is_acquitted=True)
 
 
-def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = writing.PATIENCE_S) -> None:
+def _note(host: Host, fault: Fallback, leaving: bool, timeout_s: float = writing.TIMEOUT_S) -> None:
     """Writes to /run only, so that a fallback which is killed gets finished."""
     origin = present_origin(host)
 
@@ -197,7 +198,7 @@ def _note(host: Host, fault: Fallback, leaving: bool, patience_s: float = writin
         return record._replace(fallback=fault, leaving=leaving, switched_from=switched_from, named=None)
 
     with suppress(TimekeepingError):
-        writing.rewrite_for_boot(host.root, noted, patience_s)
+        writing.rewrite_for_boot(host.root, noted, timeout_s)
 
 
 def _is_shown_right(host: Host, settings: Settings, fault: Fallback) -> bool:

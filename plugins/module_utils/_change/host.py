@@ -12,7 +12,7 @@ from .._host.sources import CURRENT, read_sources, usable
 from .._observe.live import LiveHost
 from .._record.model import Record
 from .._record.reading import read_record
-from .._storage.lock import RUN_PATIENCE_S, locked
+from .._storage.lock import RUN_TIMEOUT_S, locked
 from .._storage.managed_files import require_writable
 from .._storage.places import BOOT_STATE, RUN_LOCK
 
@@ -103,10 +103,10 @@ class Host(LiveHost):
         return self.root.path(os.path.join(self.node_sysfs, os.path.basename(CURRENT)) if self.node_sysfs else CURRENT)
 
     @contextmanager
-    def exclusively(self, patience_s: float = RUN_PATIENCE_S) -> Iterator[None]:
+    def exclusively(self, timeout_s: float = RUN_TIMEOUT_S) -> Iterator[None]:
         """No other run changes the host meanwhile. Only a fallback does not wait for that."""
         with ExitStack() as held:
             with system_errors():
                 require_writable(self.root.path(BOOT_STATE))
-                held.enter_context(locked(self.root.path(RUN_LOCK), patience_s))
+                held.enter_context(locked(self.root.path(RUN_LOCK), timeout_s))
             yield

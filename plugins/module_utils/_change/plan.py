@@ -3,7 +3,7 @@
 import os
 from typing import Dict, List, NamedTuple, Optional
 
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK
+from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK
 from .._errors import Refusal, TimekeepingError
 from .._host.records import Fallback
 from .._record import writing

@@ -9,7 +9,7 @@ from .._host.records import Guard
 from .._record.reading import read_record
 from .._root import Root
 from .._rules import can_fall_back, needed_unit, word_against_watchdog
-from .._storage.lock import RUN_PATIENCE_S, locked
+from .._storage.lock import RUN_TIMEOUT_S, locked
 from .._storage.managed_files import FileChange
 from .._storage.places import RUN_LOCK
 from .._units.boot_service import set_boot_unit
@@ -93,7 +93,7 @@ def _require_tsc_watched(root: Root, guard: Optional[Guard]) -> None:
 def _engines_lock(root: Root) -> Iterator[None]:
     """Keeps a run of the role from changing the same files meanwhile. No run is at work in an image."""
     if root.exists(RUN_UNIT_DIR) and not detect_container(root):
-        with locked(root.path(RUN_LOCK), RUN_PATIENCE_S):
+        with locked(root.path(RUN_LOCK), RUN_TIMEOUT_S):
             yield
     else:
         yield

@@ -3,7 +3,7 @@
 from typing import Iterator, NamedTuple, Optional
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import GUESTS_LOSE_THEIR_CLOCK, SLOW_SOURCES, first_logged
+from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK, SLOW_SOURCES, first_logged
 from .._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
 from .._errors import Refusal
 from .._front_end import FrontEnd

@@ -3,7 +3,7 @@
 from typing import Iterator, List
 
 from .._diagnosis.facts import Facts
-from .._diagnosis.terms import SLOW_SOURCES
+from .._diagnosis.observed_host import SLOW_SOURCES
 from .._errors import TimekeepingError
 from .._host.records import Frequency
 from .._record.model import Change, Kind

@@ -6,8 +6,8 @@ from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_di
 from .._host.records import DEMOTIONS, Manager, Persisted
 from .._rules import is_proved_wrong, must_leave, overrides_a_choice
 from .demotion import earlier_demotion, judged_by_jiffies_without_acpi, measured_wrong_frequency
+from .observed_host import ObservedHost, is_provable, paravirt_owner
 from .speed import judge_speed
-from .terms import ObservedHost, is_provable, paravirt_owner
 
 RoleSettings = Dict[str, Any]  # the role's variables, without their prefix
 

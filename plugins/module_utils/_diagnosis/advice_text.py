@@ -17,9 +17,9 @@ from .demotion import (
     unpreventable_demotion,
     watchdog_remedy,
 )
+from .observed_host import ObservedHost, paravirt_owner
 from .rate import describe_rate_on_tsc
 from .speed import USUAL_SOURCES
-from .terms import ObservedHost, paravirt_owner
 
 
 class Wording(NamedTuple):

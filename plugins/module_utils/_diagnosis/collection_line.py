@@ -4,8 +4,8 @@ from typing import Optional
 
 from .._host.time_daemons import PROCESS_NAME
 from .advice import AdviceRow
+from .observed_host import ObservedHost
 from .speed import USUAL_SOURCES
-from .terms import ObservedHost
 
 COLLECTION_LINE = "; ".join(
     (

@@ -9,11 +9,11 @@ from .._rules import passed_where_allowed
 from .advice import advice_row
 from .daemon import daemon_fault, what_may_step_the_clock
 from .demotion import fix_platform, miscalibration
+from .observed_host import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged
 from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all, with_measured_drift
 from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_corrected, is_same_rate, judge_rate, rate_on_tsc
 from .reliable import how_to_remove_reliable
 from .stated import stated_offset, stated_rate, stating_daemon
-from .terms import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged
 
 TIME_PARTS = ("order", "rate", "offset")
 

@@ -13,7 +13,7 @@ from .._host.time_daemons import (
     VMWARE_TOOLS,
     SourceState,
 )
-from .terms import ObservedHost
+from .observed_host import ObservedHost
 
 DAEMON_UNSYNCHRONIZED = "time_daemon_unsynchronized"
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, Optional
 from .._host.records import DEMOTIONS
 from .._host.sources import JIFFIES
 from .._limits import RATE_LIMIT_PPM, is_beyond_limit
+from .observed_host import MINIMUM_KERNELS, ObservedHost, first_logged, kernel_series
 from .rate import how_fast
-from .terms import MINIMUM_KERNELS, ObservedHost, first_logged, kernel_series
 from .watchdog import WatchdogComparison, missed_turn_ns, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s

@@ -14,9 +14,9 @@ from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
 from .daemon import DAEMON_UNSYNCHRONIZED, UNKNOWN, next_step
 from .demotion import demotion_cause
 from .findings import Finding, added_findings
+from .observed_host import ObservedHost, Tsc
 from .offset import OFFSET_WRONG, Offset, set_the_clock
 from .speed import Verdict, judge_speed
-from .terms import ObservedHost, Tsc
 
 _ABOUT_THE_WALL_CLOCK = (OFFSET_WRONG, DAEMON_UNSYNCHRONIZED)  # no clocksource mends these
 _NOT_PROBED = Vdso(None, None, "none", {})

@@ -10,9 +10,9 @@ from .._units.rounds import SILENT_INTERVALS
 from .advice_text import earlier_fallback, slow_counter, unverified_change
 from .daemon import what_may_step_the_clock
 from .demotion import earlier_demotion, fix_out_of_sync, fix_unusable, unpreventable_demotion, watchdog_remedy
+from .observed_host import MINIMUM_KERNELS, SUSPICIOUS_JUMPS, ObservedHost
 from .reliable import describe_skipped_repair, has_several_sockets, reliable_set_by
 from .stated import corrections
-from .terms import MINIMUM_KERNELS, SUSPICIOUS_JUMPS, ObservedHost
 
 VALID_TSC_OPTIONS = ("reliable", "nowatchdog", "unstable", "noirqtime", "recalibrate", "watchdog")
 

@@ -3,7 +3,7 @@
 from typing import Optional
 
 from .._rules import RELIABLE
-from .terms import ObservedHost
+from .observed_host import ObservedHost
 
 _HOW_TO_REMOVE = {
     "tuned": "Remove tsc=reliable in a TuneD profile of your own, since the active one would put it back, and reboot.",

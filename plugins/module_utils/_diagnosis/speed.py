@@ -4,7 +4,7 @@ from typing import NamedTuple, Optional
 
 from .._host.boot_args import has_switch
 from .._host.sources import TSC_SOURCES
-from .terms import ObservedHost, paravirt_owner
+from .observed_host import ObservedHost, paravirt_owner
 from .watchdog import read_comparison
 
 # A platform's own choice, which saved files cannot prove to be fast.

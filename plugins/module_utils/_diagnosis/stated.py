@@ -4,8 +4,8 @@ from typing import List, Optional
 
 from .._host.records import Statement
 from .._limits import RATE_LIMIT_PPM
+from .observed_host import ObservedHost
 from .offset import Offset, against_limit, may_be_local_time
-from .terms import ObservedHost
 
 _DAEMONS = {"chronyc": "chronyd", "chronyd": "chronyd", "ntpd": "ntpd", "ntpq": "ntpd"}
 

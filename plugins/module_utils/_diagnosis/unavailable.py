@@ -7,7 +7,7 @@ from .._host.records import DEMOTIONS
 from .._host.sources import usable
 from .demotion import fix_platform, trusting_argument
 from .facts import Facts
-from .terms import first_logged
+from .observed_host import first_logged
 
 
 def refuse_unavailable(name: str, facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:

@@ -182,7 +182,7 @@ def _engine(host: Host) -> Callable[[Settings], List[str]]:
     from .._change.engine import Engine  # pylint: disable=import-outside-toplevel
 
     def run(settings: Settings) -> List[str]:
-        result = Engine(host, settings).run(patience_s=0).plan.result
+        result = Engine(host, settings).run(timeout_s=0).plan.result
         return [result.outcome, result.code, result.reason]
 
     return run

@@ -14,7 +14,7 @@ from .._process import Program
 from .._root import Root
 from .log_summary import merge, scan_boot
 
-PATIENCE_S = 10.0  # a firewall that logs every packet makes either source endless
+TIMEOUT_S = 10.0  # a firewall that logs every packet makes either source endless
 _KMSG_DEVICE = os.makedev(1, 11)
 _SYSLOG_READ_ALL, _SYSLOG_SIZE = 3, 10  # neither clears or consumes anything
 _KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg has another
@@ -30,7 +30,7 @@ def read_live_log() -> KernelLog:
     skips_boot_check = bool(args and "reliable" in args.tsc_options)
     if ring.complete and not ring.events and not skips_boot_check:
         return ring
-    return with_journal(ring, skips_boot_check, PATIENCE_S)
+    return with_journal(ring, skips_boot_check, TIMEOUT_S)
 
 
 def _read_ring() -> KernelLog:
@@ -80,7 +80,7 @@ class _Ring:
 
     def chunks(self) -> Iterator[bytes]:
         """The kernel's own records and journald's reports of a jump, as dmesg prints them."""
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + TIMEOUT_S
         while time.monotonic() < deadline:
             lines: List[bytes] = []
             for __ in range(1000):
@@ -107,13 +107,13 @@ class _Ring:
             return b"" if isinstance(error, BrokenPipeError) else None  # EPIPE: overwritten while we read
 
 
-def with_journal(ring: KernelLog, skips_boot_check: bool, patience_s: float) -> KernelLog:
+def with_journal(ring: KernelLog, skips_boot_check: bool, timeout_s: float) -> KernelLog:
     """Fills in what the ring has lost, and adds earlier boots where they could change the advice."""
-    log = ring if ring.complete else combine(ring, read_journal(patience_s))
+    log = ring if ring.complete else combine(ring, read_journal(timeout_s))
     if not skips_boot_check and not any(_is_demotion(event) for event in log.events):
         return log
     earlier: List[KernelLog] = []
-    deadline = time.monotonic() + patience_s
+    deadline = time.monotonic() + timeout_s
     for back in range(1, EARLIER_BOOTS + 1):
         boot = read_journal(deadline - time.monotonic(), -back)
         if boot is None or not boot.readable:
@@ -136,10 +136,10 @@ def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
     return merge(journal, ring)._replace(problem=problem)
 
 
-def read_journal(patience_s: float, boot: int = 0) -> Optional[KernelLog]:
+def read_journal(timeout_s: float, boot: int = 0) -> Optional[KernelLog]:
     command = ["journalctl", f"--boot={boot}", "--quiet", "--no-pager", "--output=short-monotonic", *_MATCHES]
     try:
-        with Program(command, max(0.0, patience_s)) as journalctl:
+        with Program(command, max(0.0, timeout_s)) as journalctl:
             log = scan_boot(codecs.iterdecode(journalctl.output(), "utf-8", "replace"), "journal")
             return log._replace(complete=log.complete and journalctl.wait() == 0)
     except OSError:

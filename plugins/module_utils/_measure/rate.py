@@ -32,7 +32,7 @@ RTC_FOLLOWING_POLL_S = 0.001  # for samples that are seconds apart
 SLOW_READ_S = 0.001  # an RTC that takes this long to read is behind a firmware call, as rtc-efi is
 PAUSES_PER_SLOW_READ = 4  # such an RTC is left alone for this many times as long as a read takes
 RTC_EARLY_S = 0.005  # by which a sampler that knows when the tick is due wakes before it
-RTC_PATIENCE_S = 4.0  # for one tick. Polls are counted instead of reading the clock, which may be faulty
+RTC_TIMEOUT_S = 4.0  # for one tick. Polls are counted instead of reading the clock, which may be faulty
 PTP_GAP_S = 0.25
 CLOCK_BOOTTIME = 7  # Python 3.6 has no name for it
 
@@ -188,7 +188,7 @@ def time_one_read(read_seconds: Callable[[], int]) -> float:
 def next_tick(read_seconds: Callable[[], int], step: float = 0.0, poll_s: float = RTC_POLL_S) -> Sample:
     """An RTC shows whole seconds, so only the moment of its tick is exact. `step` is our own clock's resolution."""
     earliest, old = _raw(), read_seconds()
-    for __ in range(round(RTC_PATIENCE_S / poll_s)):
+    for __ in range(round(RTC_TIMEOUT_S / poll_s)):
         time.sleep(poll_s)
         before, seconds = _raw(), read_seconds()
         if seconds != old:

@@ -16,7 +16,7 @@ from .._storage.record import save_record
 from .model import VERSION, Record
 from .reading import read_lasting_record, read_record
 
-PATIENCE_S = 30.0
+TIMEOUT_S = 30.0
 
 
 def update(root: Root, **fields: Any) -> None:
@@ -24,9 +24,9 @@ def update(root: Root, **fields: Any) -> None:
 
 
 @system_errors()
-def rewrite(root: Root, change: Callable[[Record], Record], patience_s: float = PATIENCE_S) -> None:
+def rewrite(root: Root, change: Callable[[Record], Record], timeout_s: float = TIMEOUT_S) -> None:
     """Raises if a write fails. The disk comes first, and is written only if what must outlast the boot changes."""
-    with locked(root.path(RECORD_LOCK), patience_s):
+    with locked(root.path(RECORD_LOCK), timeout_s):
         old = read_record(root)
         new = change(old)
         if new.lasting() != old.lasting():
@@ -38,25 +38,25 @@ def rewrite(root: Root, change: Callable[[Record], Record], patience_s: float = 
 
 
 @system_errors()
-def rewrite_for_boot(root: Root, change: Callable[[Record], Record], patience_s: float = PATIENCE_S) -> None:
+def rewrite_for_boot(root: Root, change: Callable[[Record], Record], timeout_s: float = TIMEOUT_S) -> None:
     """Touches no disk. `make_lasting` follows, as often as it takes."""
-    with locked(root.path(RECORD_LOCK), patience_s):
+    with locked(root.path(RECORD_LOCK), timeout_s):
         _save_for_boot(root, change(read_record(root)))
 
 
 @system_errors()
 def make_lasting(root: Root) -> None:
     if not _is_on_disk(root, read_record(root)):
-        with locked(root.path(RECORD_LOCK), PATIENCE_S):
+        with locked(root.path(RECORD_LOCK), TIMEOUT_S):
             record = read_record(root)
             _save_lasting(root, record)
             _save_for_boot(root, record)
 
 
 @system_errors()
-def save_fault_past_run(root: Root, fault: Fallback, patience_s: float) -> None:
+def save_fault_past_run(root: Root, fault: Fallback, timeout_s: float) -> None:
     """Writes a fault to the disk alone, for when /run is full."""
-    with locked(root.path(RECORD_LOCK), patience_s):
+    with locked(root.path(RECORD_LOCK), timeout_s):
         _save_lasting(root, read_record(root)._replace(fallback=fault))
         if read_record(root).fallback != fault:  # the copy in /run has an earlier fault, and would hide this one
             _remove(root, RUN_RECORD)

@@ -9,11 +9,11 @@ from typing import Iterator
 from .._errors import TimekeepingError
 from .atomic import make_directories
 
-RUN_PATIENCE_S = 600.0  # for the lock of a whole run: longer than another can wait for a package manager
+RUN_TIMEOUT_S = 600.0  # for the lock of a whole run: longer than another can wait for a package manager
 
 
 @contextmanager
-def locked(path: str, patience_s: float = 300.0) -> Iterator[None]:
+def locked(path: str, timeout_s: float = 300.0) -> Iterator[None]:
     """Locks a directory that exists, or else a file that only its owner can open. It ends with a killed process.
 
     Whoever can read a directory can hold its lock, so a running host is locked through a file.
@@ -24,11 +24,11 @@ def locked(path: str, patience_s: float = 300.0) -> Iterator[None]:
         make_directories(os.path.dirname(path))
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
-        deadline = time.monotonic() + patience_s
+        deadline = time.monotonic() + timeout_s
         while not _try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise TimekeepingError(
-                    f"Another run has held the lock on {path} for {patience_s:.0f} s. "
+                    f"Another run has held the lock on {path} for {timeout_s:.0f} s. "
                     "Wait for it to end, then try again.",
                     "busy",
                 )

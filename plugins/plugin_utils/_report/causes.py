@@ -164,7 +164,8 @@ def _key(host: Host, code: str) -> str:
         parts += [host.live.correctness.daemon, host.live.correctness.daemon_fault]
     if _waits_for_time(host, code):
         parts.append("time-first")
-    if code == "tsc_demoted" == host.time_cause:  # on a host that has left tsc, this code is about the reads
+    # On a host that has left tsc, this code is about the reads.
+    if code == "tsc_demoted" and host.time_cause == code:
         parts.append("in-use")
     return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(map(str, filter(None, parts))))[:120]
 

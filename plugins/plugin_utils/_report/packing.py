@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ...module_utils._diagnosis.correctness import Correctness
 from ...module_utils._diagnosis.facts import Advice, Facts, LogSummary, Platform
-from ...module_utils._diagnosis.terms import Tsc
+from ...module_utils._diagnosis.observed_host import Tsc
 from ...module_utils._host.records import Vdso
 from .host import Host
 from .records import CountedCalls

@@ -19,8 +19,8 @@ from .commands import next_step
 from .host import TIMES, Host
 from .json_file import encode
 from .model import Report
+from .reboots_and_hooks import TERMS, alerts, caption_of_actions, review_terms
 from .records import CallTiming, Record
-from .review import TERMS, alerts, caption_of_actions, review_terms
 from .search import FLAGS, OLD_FACTS, Tags, tag
 from .watchers import WATCHERS
 

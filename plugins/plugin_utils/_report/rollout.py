@@ -8,8 +8,8 @@ from statistics import median
 from ...module_utils._display.text import count, some_names, typical_text
 from .changes import describe
 from .host import Host
+from .reboots_and_hooks import caption_of_actions, hooks_of
 from .records import Moment, Record, RoleResult
-from .review import caption_of_actions, hooks_of
 
 # Worst first.
 OUTCOMES = (

@@ -6,8 +6,8 @@ from ...module_utils._display.layout import MOST_GROUPS, MOST_ROWS, Lines, liste
 from ...module_utils._display.text import count, nanoseconds, printable, some_names
 from .host import Host
 from .model import Report
+from .reboots_and_hooks import alerts, hooks_of
 from .records import Moment, Record
-from .review import alerts, hooks_of
 from .rollout import OutcomeGroup, how_to_continue, outcome_rank
 
 MOST_ALERTS = 3

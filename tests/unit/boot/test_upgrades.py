@@ -131,7 +131,7 @@ def test_nothing_is_written_while_a_package_manager_runs(lock, tmp_path, monkeyp
         manager.stdout.readline()
         assert edit_arguments(live(host.root, check_mode=True), TSC, []).changed
         with monkeypatch.context() as patch:
-            patch.setattr(packages, "PATIENCE_S", 0)
+            patch.setattr(packages, "TIMEOUT_S", 0)
             with pytest.raises(TimekeepingError, match=lock) as failure:
                 edit(host.root)
         assert (failure.value.code, snapshot(host.root)) == ("busy", before)
@@ -147,7 +147,7 @@ def test_nothing_is_written_while_a_package_manager_runs(lock, tmp_path, monkeyp
 
 def test_zypper_is_waited_for_only_while_it_lives(tmp_path, monkeypatch):
     host = with_kernel(tmp_path)
-    monkeypatch.setattr(packages, "PATIENCE_S", 0)
+    monkeypatch.setattr(packages, "TIMEOUT_S", 0)
     write(host.root, {"run/zypp.pid": "4321\n", "proc/4321/comm": "zypper\n"})
     with pytest.raises(TimekeepingError, match=r"zypp\.pid"):
         edit(host.root)

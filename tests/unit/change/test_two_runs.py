@@ -53,7 +53,7 @@ def test_a_second_run_waits_for_the_first_and_then_plans_again(new_host, tmp_pat
     run_role(alone, **FIX)
     second = SimulatedHost(first.directory).for_engine()
     planned, exclusively = threading.Event(), second.exclusively
-    second.exclusively = lambda patience_s: planned.set() or exclusively(patience_s)
+    second.exclusively = lambda timeout_s: planned.set() or exclusively(timeout_s)
     thread = threading.Thread(target=lambda: results.update(second=Engine(second, Settings(**FIX)).run().plan.result))
 
     def start_second(event):

@@ -154,7 +154,7 @@ def test_the_journal_is_complete_only_if_it_was_read_to_its_end(ending, readable
     (tmp_path / "journalctl").write_text(f"#!/bin/sh\necho '{BANNER}'\n{ending}\n")
     (tmp_path / "journalctl").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    log = read_journal(patience_s=2)
+    log = read_journal(timeout_s=2)
     assert (log.readable, log.complete) == (readable, complete)
 
 

@@ -217,5 +217,5 @@ def test_a_live_host_reads_earlier_boots_only_for_a_reason(line, reliable, boots
     (tmp_path / "journalctl").write_text(script)
     (tmp_path / "journalctl").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    log = with_journal(scan_log([f"{BANNER}\n{line}"], "ring buffer"), reliable, patience_s=30)
+    log = with_journal(scan_log([f"{BANNER}\n{line}"], "ring buffer"), reliable, timeout_s=30)
     assert [boot.events[0].line[-2:] for boot in log.earlier] == ["-2", "-1"][:boots]

@@ -11,7 +11,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import csv_file, page, terminal
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, next_step
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline, Report
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.review import alerts
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.reboots_and_hooks import alerts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -7,7 +7,10 @@ import pytest
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import csv_file, files, json_file, terminal
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.carried import connection_words
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, Undoing, next_step
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.review import caption_of_actions, review_terms
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.reboots_and_hooks import (
+    caption_of_actions,
+    review_terms,
+)
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.rollout import how_to_continue
 
 from tests.support.planned import KINDS, planned_host
