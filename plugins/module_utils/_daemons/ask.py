@@ -29,14 +29,19 @@ def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus
     daemon = leading_daemon(setters)
     bound = _kernels_bound(daemon, ntp)
     known = References(daemon, bound, setters=setters)
-    has_fresh_sample = bound is not None and bound.error_s <= FRESH_SAMPLE_S * KERNEL_TOLERANCE_PPM / 1e6
-    if daemon not in CLIENTS or (daemon == TIMESYNCD and has_fresh_sample):
+    if daemon not in CLIENTS or (daemon == TIMESYNCD and _has_fresh_sample(bound, setters or ())):
         return known
     command = CLIENTS[str(daemon)]
     try:
         return _with_report(known, _ask(command))
     except NoReport as error:
         return known._replace(problems=[f"{command[0]} {error}."])
+
+
+def _has_fresh_sample(bound: Optional[OffsetReading], setters: Sequence[ClockSetter]) -> bool:
+    """Whether the kernel shows that this run of timesyncd has lately had an answer, so that it need not be asked."""
+    ages = [each.age_s for each in setters if each.name == TIMESYNCD and each.age_s is not None]
+    return bound is not None and bound.error_s * 1e6 / KERNEL_TOLERANCE_PPM <= min([FRESH_SAMPLE_S, *ages])
 
 
 def _kernels_bound(daemon: Optional[str], ntp: Optional[NtpStatus]) -> Optional[OffsetReading]:
