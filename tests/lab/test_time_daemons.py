@@ -101,6 +101,7 @@ def synchronized_controller(ansible, tmp_path):
 @pytest.mark.alone  # other tests' controllers would see the stand-in
 def test_a_clock_that_was_set_wrong_with_its_rtc_is_never_ok(lab, synchronized_controller):
     guest = lab.start("web1")
+    guest.ssh("ln -sf rtc0 /dev/rtc")  # udev would make this, and the guest runs none
     guest.ssh("timedatectl set-time \"$(date -d '2 hours 7 minutes' '+%F %T')\"")
     guest.put("/usr/local/bin/timekeeping", tool_bytes(), 0o755)
     found = json.loads(guest.ssh("timekeeping --json", check=False))["correctness"]
