@@ -23,3 +23,4 @@ bugfixes:
   - >-
     ``boot_repair_disabled`` no longer advises removing a ``tsc=reliable`` that this collection, TuneD or EKS has set, nor one on a
     single socket.
+  - A short pause of a guest around a tick of its RTC, as in a migration, is no longer taken for a wrong rate.

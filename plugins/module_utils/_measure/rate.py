@@ -133,7 +133,9 @@ def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRat
         is_exact = best.error_ppm <= RATE_EXACT_PPM
         is_wrong = is_beyond_limit(best.ppm, best.error_ppm)
         is_plain = is_exact and abs(best.ppm) <= RATE_LIMIT_PPM
-        if is_plain or (len(samples) > 2 and (is_exact or is_wrong)) or len(samples) == MAX_SAMPLES:
+        # One pause around a tick shortens both spans beside it, so a wrong rate takes three.
+        is_settled = len(samples) > 3 if is_wrong else is_exact and len(samples) > 2
+        if is_plain or is_settled or len(samples) == MAX_SAMPLES:
             return best, samples[-1]
 
 

@@ -57,6 +57,14 @@ def test_an_rtc_that_is_set_meanwhile_never_makes_a_right_rate_wrong(monkeypatch
         assert abs(measured.ppm) <= measured.error_ppm
 
 
+def test_a_pause_that_lies_evenly_around_a_tick_is_no_wrong_rate(monkeypatch):
+    monkeypatch.setattr(rate.time, "sleep", lambda seconds: None)
+    ours = [0.0, 0.94, 1.88, 2.88, 3.88]
+    samples = iter(rate.Sample(tick, at - 0.002, at + 0.002) for tick, at in enumerate(ours))
+    with pytest.raises(Unmeasurable, match="set or paused"):
+        rate.compare(lambda: next(samples), "rtc", 0)
+
+
 def test_a_host_without_a_working_second_clock_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(rate.time, "sleep", lambda seconds: None)
     write_files(tmp_path, {"sys/class/ptp/ptp0/clock_name": "a network card\n"})
