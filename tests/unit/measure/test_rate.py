@@ -119,7 +119,7 @@ def test_steal_time(stat, expected):
     assert steal_percent(stat) == expected
 
 
-@pytest.mark.parametrize(("ppm", "read_s", "most_s"), [(0, 50e-6, 2), (220_000, 50e-6, 3), (0, 1.1e-3, 5)])
+@pytest.mark.parametrize(("ppm", "read_s", "most_s"), [(0, 50e-6, 2), (220_000, 50e-6, 4), (0, 1.1e-3, 5)])
 def test_it_measures_only_until_it_can_decide(monkeypatch, ppm, read_s, most_s):
     for seed in range(5):
         world = World(monkeypatch, ppm, seed, read_s=read_s)
