@@ -59,7 +59,7 @@ Sampler = Callable[[], Sample]
 
 
 def measure_rate(root: Root) -> Tuple[MeasuredRate, OffsetReading]:
-    """Also returns the offset from that clock. It takes up to 3 s, or 5 for a wrong rate or a coarse RTC. Raises Unmeasurable."""
+    """Also returns the offset from that clock. It takes up to 3 s, or 5 for a doubtful rate. Raises Unmeasurable."""
     problems = []
     for name, measure in (("ptp", _against_ptp), ("rtc", _against_rtc)):
         try:

@@ -13,7 +13,7 @@ from tests.support.boot import DEFAULTS, RELEASES, TSC, image, live, write
 from tests.support.grub_oracle import competes, grub_words, observe, snapshot, split_init
 
 KINDS = ["debian", "suse", "redhat", "grub-bls", "systemd-boot"]
-ROOTS = ["root=/dev/vda1", "root=ZFS=tank/ROOT/a", "root=PARTUUID=1-01"]
+ROOTS = ("root=/dev/vda1", "root=ZFS=tank/ROOT/a", "root=PARTUUID=1-01")
 WORDS = """quiet fips=1 a=1 a=2 notsc nosmt clocksource=xen clocksource=tsc tsc=unstable tsc=reliable console=tty0
     console=ttyS0,9600 xclocksource=hpet""".split()  # noqa: SIM905
 QUOTED = ['acpi_osi="Windows 2017"', 'b="c notsc"', "$unset"]

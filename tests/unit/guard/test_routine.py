@@ -28,7 +28,7 @@ def test_a_sweep_never_passes_a_skew_of_a_millisecond(skew_s):
     for __ in range(300):
         cpus = list(range(chance.randint(2, 24)))
         first = chance.randrange(1, len(cpus))
-        skewed = set(chance.choice([cpus[first : first + 1], cpus[first:], cpus[1::2], cpus[:first]]))
+        skewed = frozenset(chance.choice([cpus[first : first + 1], cpus[first:], cpus[1::2], cpus[:first]]))
         slow_share = chance.choice([0, 0, 0.2, 0.6])
 
         def walk(route, skewed=skewed, slow_share=slow_share):
