@@ -193,7 +193,8 @@ class Life:
         assert result["pending"] == now.pending, story
         if result["outcome"] in ("unchanged", "refused") and not result["resumed"]:
             assert (now.source, now.files) == (before.source, before.files), story
-        only_rolled_back = before.pending and result["outcome"] == "refused"  # to what an earlier run had persisted
+        # Rolling an interrupted change back restores what an earlier run had persisted.
+        only_rolled_back = before.pending and result["outcome"] in ("refused", "rolled_back")
         if now.persisted and now.persisted != before.persisted and "state" not in settings and not only_rolled_back:
             assert result["undo"], story
         if result["outcome"] == "failed" and now.source != before.source and self._first_source and not self._proved:
