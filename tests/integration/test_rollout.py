@@ -89,7 +89,11 @@ def test_a_harmed_canary_stops_the_rollout(fleet, trait, variables, expected, st
     assert ("To undo 1 host:" in run.output, "still to be rebooted" in run.output) == (status != "ok", False)
     assert "watchdog 42" not in run.output
     reason = report["rollout"]["stopped_by"][0]["reason"]
-    assert (JINJA in reason, "The error: Failed to connect" in reason) == ("demote_on" in trait, status != "ok")
+    assert JINJA not in reason, "only the words about clocks leave a host's log"
+    assert ("watchdog <hidden>" in reason, "The error: Failed to connect" in reason) == (
+        "demote_on" in trait,
+        status != "ok",
+    )
 
 
 def test_a_host_that_is_opted_out_while_drained_fails_the_run_and_the_undo_runs_the_hooks(ansible):

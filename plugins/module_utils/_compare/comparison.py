@@ -147,7 +147,8 @@ def _ending_with(restore: Callable[[], str]) -> Iterator[None]:
     """A signal ends the block, and none can cut `restore` short. An error gains what that says of the host."""
     earlier = {number: signal.getsignal(number) for number in _SIGNALS}
     for number, handler in earlier.items():
-        if handler != signal.SIG_IGN:  # as nohup has it for SIGHUP
+        is_under_nohup = number == signal.SIGHUP and handler == signal.SIG_IGN
+        if not is_under_nohup:
             signal.signal(number, signal.default_int_handler)
     failure: Optional[BaseException] = None
     try:

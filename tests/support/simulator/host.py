@@ -46,7 +46,7 @@ from tests.support.simulator.patrol import SimulatedPatrol
 
 ENTRY = "boot/loader/entries/linux.conf"
 MENU = "boot/grub/grub.cfg"
-JINJA = "{{ 6 * 7 }}"  # in a log line, where it must stay text
+JINJA = "{{ 6 * 7 }}"  # text from a host, which must never be evaluated
 CALIBRATION = "tsc: Refined TSC clocksource calibration: 2500.000 MHz"
 DEFAULTS = {
     "sources": ["tsc", "hpet", "acpi_pm"],

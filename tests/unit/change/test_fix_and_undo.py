@@ -25,7 +25,8 @@ from tests.support.simulator.writes import configuration
         ({"skewed": True}, [], 0, "hpet", "changed (fell_back)"),
     ],
 )
-def test_fix(new_host, traits, options, status, source, words):
+def test_fix(new_host, monkeypatch, traits, options, status, source, words):
+    monkeypatch.setattr("sys.argv", ["/opt/timekeeping"])
     host = new_host(**traits)
     exited, text = run_tool(host, "fix", *options)
     text = " ".join(text.split())

@@ -253,7 +253,8 @@ def test_the_facts_say_who_watches_the_tsc(new_host, traits, guard, watcher):
 
 def test_the_guard_is_there_before_the_watchdog_is_turned_off(new_host):
     actions = run_role(new_host(current="hpet"), check_mode=True, runtime=True, persist=True)["actions"]
-    assert [action.split()[:3] for action in actions[1:3]] == [["Install", "the", "guard,"], ["Add", "at", "boot:"]]
+    starts = [" ".join(action.split()[:3]) for action in actions[1:]]
+    assert starts == ["Install a service", "Install the guard,", "Add at boot:"]
 
 
 @pytest.mark.parametrize(

@@ -122,8 +122,12 @@ def test_a_missing_command_causes_no_switch(new_host):
 @pytest.mark.parametrize("run", [1, 2])
 def test_a_signal_ends_it_with_the_source_restored(new_host, number, run):
     before = (host := new_host(current="hpet")).files()
-    with at_run(run, lambda: os.kill(os.getpid(), number)):
-        assert (compare(host)[0], host.files()) == (130, before)
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests themselves may run under nohup
+    try:
+        with at_run(run, lambda: os.kill(os.getpid(), number)):
+            assert (compare(host)[0], host.files()) == (130, before)
+    finally:
+        signal.signal(signal.SIGHUP, earlier)
 
 
 def test_under_nohup_a_lost_terminal_does_not_end_it(new_host):
