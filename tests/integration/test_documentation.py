@@ -1,6 +1,5 @@
 """The documentation, held against the code."""
 
-import ast
 import importlib
 import json
 import re
@@ -9,7 +8,7 @@ import sys
 
 import pytest
 import yaml
-from ansible_collections.timekeeping.linux.plugins.module_utils._change.codes import Code
+from ansible_collections.timekeeping.linux.plugins.module_utils._codes import SECTIONS, Code, FindingCode
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._rollout.recorded import OWN_DEFAULTS
 
 from tests.support.controller import REPOSITORY, Ansible
@@ -58,9 +57,10 @@ def test_every_fact_is_documented(documented, ansible):
 
 
 def test_the_reference_is_up_to_date(tmp_path):
-    subprocess.run([sys.executable, REPOSITORY / "scripts/write_reference.py", tmp_path / "reference.md"], check=True)
-    expected = (tmp_path / "reference.md").read_text()
-    assert (REPOSITORY / "docs/reference/options.md").read_text() == expected, "run scripts/write_reference.py"
+    subprocess.run([sys.executable, REPOSITORY / "scripts/write_reference.py", tmp_path], check=True)
+    for name in ("options.md", "codes.md"):
+        expected = (tmp_path / name).read_text()
+        assert (REPOSITORY / "docs/reference" / name).read_text() == expected, "run scripts/write_reference.py"
 
 
 def test_the_reference_has_every_variable_that_the_product_or_the_docs_name():
@@ -84,36 +84,18 @@ def test_the_documented_defaults_of_the_playbooks_are_the_real_ones():
     assert [(name, value) for name, value in real if defaults[name] != value] == []
 
 
-def codes_in_the_source():
-    """The last argument of each error that is raised, and of each problem in a report."""
-    for path in (REPOSITORY / "plugins").rglob("*.py"):
-        for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
-            if ast.unparse(call.func) in ("Refusal", "TimekeepingError", "Problem", "super().__init__"):
-                for argument in [*call.args[1:][-1:], *(each.value for each in call.keywords if each.arg == "code")]:
-                    choices = (argument.body, argument.orelse) if isinstance(argument, ast.IfExp) else (argument,)
-                    yield from (choice.value for choice in choices if isinstance(choice, ast.Constant))
-        yield from re.findall(r'(?:"code": |_fail\(options, .*, )"(\w+)"', path.read_text())
+@pytest.mark.parametrize("registry", [Code, FindingCode])
+def test_each_registered_code_is_named_as_it_is_spelled(registry):
+    codes = {name: code for name, code in vars(registry).items() if name.isupper()}
+    assert len(codes) > 40
+    assert {name: code for name, code in codes.items() if code != name.lower()} == {}
 
 
-def test_every_code_has_a_meaning_and_a_next_step():
-    rows = re.findall(
-        r"(?m)^\| `(\w+)` \| [^|]{9,} \| [^|]{4,} \|$", (REPOSITORY / "docs/reference/codes.md").read_text()
-    )
-    codes = {*codes_in_the_source(), *(code for name, code in vars(Code).items() if name.isupper())}
-    assert len(codes) > 100
-    assert sorted(codes - set(rows)) == []
-    assert len(rows) == len(set(rows))
-
-
-def test_every_finding_has_a_meaning_and_a_next_step():
-    source = "".join(path.read_text() for path in (REPOSITORY / "plugins/module_utils/_diagnosis").glob("*.py"))
-    codes = set(re.findall(r'(?:Finding\(\s*|AdviceRow\(|yield )"(\w+)"', source))
-    tables = re.findall(
-        r"(?m)^.*\| what to do \|\n((?:\|.*\n)+)", (REPOSITORY / "docs/reference/findings.md").read_text()
-    )
-    rows = [row for table in tables for row in table.splitlines() if re.fullmatch(r"(\| [^|]+ ){4}\|", row)]
-    assert len(codes) > 20
-    assert [code for code in codes if not any(f"| `{code}` |" in row for row in rows)] == []
+def test_the_rules_name_every_finding_that_gives_the_advice():
+    rules = (REPOSITORY / "docs/reference/findings.md").read_text()
+    leading = [row.code for section in SECTIONS for row in section.rows if row.severity.startswith("critical")]
+    assert len(leading) > 10
+    assert [code for code in leading if f"`{code}`" not in rules] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))

@@ -331,7 +331,7 @@ def test_a_plan_shows_each_hosts_batch_test_diff_and_undo(page):
     assert (page.find(".group h3").text, page.names) == ("Would change: c, a, b", ["c", "a", "b"])
     page.find("[data-filter='batch:1']").click()
     page.press("c")
-    for words in ('+ARGS="ro clocksource=tsc"', "1,204,331", "timekeeping.linux.revert -i hosts.ini --limit c "):
+    for words in ("+clocksource=tsc", "1,204,331", "timekeeping.linux.revert -i hosts.ini --limit c "):
         assert words in page.find(".evidence").text
 
 

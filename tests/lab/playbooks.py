@@ -14,10 +14,10 @@ from tests.lab.waiting import wait_until
 class Operator:
     def __init__(self, ansible, guest, **variables):
         guest.put("/etc/sudoers.d/test", f"{UNPRIVILEGED_USER} ALL=(ALL) NOPASSWD: ALL\n".encode(), 0o440)
-        self.ansible, self.guest = ansible, guest
-        self.inventory = ansible.inventory(
-            {guest.name: guest.variables | {"ansible_user": UNPRIVILEGED_USER} | variables}
-        )
+        self.ansible = ansible
+        self.guest = guest
+        self.variables = guest.variables | {"ansible_user": UNPRIVILEGED_USER} | variables
+        self.inventory = ansible.inventory({guest.name: self.variables})
 
     def arguments(self, playbook, *options, **variables):
         settings = {

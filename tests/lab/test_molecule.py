@@ -7,7 +7,7 @@ from tests.lab.tools import REPOSITORY
 
 ROLE = REPOSITORY / "roles" / "clocksource"
 SCENARIOS = sorted(path.parent.name for path in ROLE.glob("molecule/*/molecule.yml"))
-IN_CI = {"persist", "rollback", "skewed"}
+IN_CI = {"default", "persist", "skewed"}
 QUICK = (pytest.mark.system, pytest.mark.alone)
 
 

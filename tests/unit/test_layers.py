@@ -12,6 +12,7 @@ from tests.support.controller import REPOSITORY
 MODULE_UTILS = REPOSITORY / "plugins/module_utils"
 # From the bottom up. A name may import those of earlier rows, and none of its own row.
 LAYERS = [
+    {"_codes"},
     {"_errors", "_plain", "_root", "_version", "_front_end"},
     {"_limits", "_storage", "_module"},
     {"_host", "_process", "_bundle"},

@@ -42,7 +42,10 @@ def advice_row(host: ObservedHost, code: Optional[str], action: str, target: Opt
 def settings_for(
     action: str, source: Optional[str], needs_name: bool, persisted: Optional[Persisted]
 ) -> Optional[RoleSettings]:
-    """`auto` overrides no boot argument and nobody's choice, so those steps name their source."""
+    """Returns the role's settings that take this action, or None if the role cannot take it.
+
+    `auto` overrides no boot argument and nobody's choice, so those steps name their source.
+    """
     name = {"name": source} if needs_name or action == "boot_args" else {}
     if action in ("switch", "verify"):
         return name if source else {}
@@ -65,12 +68,12 @@ def _source_with_vdso(host: ObservedHost) -> Optional[str]:
 
 
 def lacks_proof(host: ObservedHost, target: Optional[str]) -> bool:
-    """Saved files do not show whether the running host could verify a switch."""
+    """Whether a running host could not verify a switch to `target`. Saved files do not show that, and give False."""
     return host.seen.probe is not None and not is_provable(target, host.read_path)
 
 
 def _advise_unknown(host: ObservedHost) -> AdviceRow:
-    """A demotion has its cause and its fix, whatever it has cost."""
+    """Returns the advice for reads of unknown speed. A TSC that was marked unstable gets its fix all the same."""
     # A guest that stays on kvm-clock loses nothing when its unused TSC is marked unstable.
     if host.tsc.state != "demoted" or not host.logged(*DEMOTIONS) or host.current == "kvm-clock":
         return AdviceRow("unproven", "measure")
@@ -80,6 +83,7 @@ def _advise_unknown(host: ObservedHost) -> AdviceRow:
 
 
 def _advise_demoted(host: ObservedHost) -> Optional[AdviceRow]:
+    """Returns the advice for a TSC that was marked unstable, or None if the log calls for no specific step."""
     if host.logged("out_of_sync"):
         return AdviceRow("tsc_out_of_sync", "platform")
     if judged_by_jiffies_without_acpi(host):
@@ -115,7 +119,10 @@ def _is_selected_at_boot(host: ObservedHost) -> bool:
 
 
 def _choice_of_guard(host: ObservedHost) -> Optional[str]:
-    """The guard follows the advice for the boot's own source, unless somebody has chosen a source."""
+    """Returns the source to which the guard would switch in the next boot, or None.
+
+    It follows the advice for the boot's own source, unless somebody has chosen a source.
+    """
     seen = host.seen
     if not (seen.guard and seen.guard.switch) or seen.boot_service or seen.persisted or host.args.source:
         return None
@@ -129,6 +136,7 @@ def _choice_of_guard(host: ObservedHost) -> Optional[str]:
 
 
 def _choice_of_manager(host: ObservedHost, manager: Manager) -> str:
+    """Returns the source that another tool, such as TuneD, selects in each boot."""
     if manager.source:
         return manager.source
     if manager.name in ("perftune", "eks") and host.hypervisor == "kvm":

@@ -86,7 +86,7 @@ def _fallen_back(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _run(host: ObservedHost, row: AdviceRow) -> str:
-    """Returns the row's own step, to end a sentence."""
+    """Returns "run" and the command that takes the row's step, to end a sentence."""
     return f"run {host.front_end.fix_here(**row.settings or {})}"
 
 
@@ -104,6 +104,7 @@ def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _why_unproven(host: ObservedHost) -> str:
+    """Says why a saved host has no verdict on its reads."""
     log = host.seen.log
     if host.current is None and log.current:
         return f"The log shows a switch to {log.current} and no fault, but not that the host stayed on it."
@@ -179,7 +180,7 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
 def _tsc_rate_wrong(host: ObservedHost, row: AdviceRow) -> Wording:
     calibration = miscalibration(host)
     rate = cast(MeasuredRate, host.wrong_rate_on_tsc)
-    cause = f"The kernel also offers tsc, but it is no choice. {describe_rate_on_tsc(rate)}"
+    cause = f"The kernel also offers tsc, but it must not be used. {describe_rate_on_tsc(rate)}"
     return Wording(cause, calibration.fix if calibration else fix_platform(host.hypervisor))
 
 

@@ -28,7 +28,7 @@ COLLECTION_LINE = "; ".join(
 
 
 def collection_line(host: ObservedHost, row: AdviceRow) -> Optional[str]:
-    """None where the host is at hand, or where the line would prove nothing that is still open."""
+    """Returns the shell line for a saved host, or None if the host is running here or the line would add nothing."""
     has_all = host.available and host.seen.log.complete and (host.flags or not host.x86)
     needs_proof = row.code == "unproven" and host.current in USUAL_SOURCES
     is_needed = host.current is None or (row.action == "measure" and not has_all and not needs_proof)

@@ -24,6 +24,7 @@ class Finding(NamedTuple):
 
 
 def added_findings(host: ObservedHost, verdict: str) -> List[Finding]:
+    """Returns the findings that stand beside the advice. `verdict` is the one on the host's reads."""
     return [
         *_demotions(host, verdict),
         *_other_faults(host),
@@ -35,6 +36,7 @@ def added_findings(host: ObservedHost, verdict: str) -> List[Finding]:
 
 
 def _demotions(host: ObservedHost, verdict: str) -> Iterator[Finding]:
+    """Yields the findings about a TSC that the kernel marked unstable."""
     costs_nothing = verdict == "fast" or (verdict == "unknown" and host.current == "kvm-clock")
     severity = "info" if costs_nothing else "warning"
     if host.tsc.state == "demoted":
@@ -86,8 +88,8 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
     sentences = [f"{inability} {with_full_stop(cause)}" for inability, cause in inabilities.items() if cause]
     if sentences:
         yield Finding("guard_blind", "warning", " ".join(sentences))
-    known = host.seen.checks.references if host.seen.checks else None
-    if known and known.daemon == "" and known.by_daemon is None:
+    references = host.seen.checks.references if host.seen.checks else None
+    if references and references.daemon == "" and references.by_daemon is None:
         message = "No time daemon keeps this clock, so it drifts, and nothing corrects it after a pause."
         yield Finding("no_time_daemon", "warning", f"{message} Install chrony, or run timedatectl set-ntp true.")
     if host.jumps_repeatedly:
@@ -108,6 +110,7 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
 
 
 def _corrections(host: ObservedHost) -> Iterator[Finding]:
+    """Yields a finding if the time daemon logged that it found the clock far off."""
     corrected = corrections(host)
     if not corrected:
         return
@@ -151,6 +154,7 @@ def _ignored_arguments(host: ObservedHost) -> Iterator[Finding]:
 
 
 def _risks(host: ObservedHost) -> Iterator[Finding]:
+    """Yields the findings about a check of the TSC that the kernel skipped, or that the TSC depends on."""
     if host.logged("skipped_check"):
         yield Finding(
             "watchdog_skipped",
@@ -181,6 +185,7 @@ def _risks(host: ObservedHost) -> Iterator[Finding]:
 
 
 def _watch_for_drift(host: ObservedHost) -> str:
+    """Returns the next step for a TSC whose drift the kernel would not notice."""
     if host.tsc.watched_by == "guard":
         return "The guard checks the rate in its place."
     if reliable_set_by(host):

@@ -24,7 +24,7 @@ class HostRow(NamedTuple):
 
 
 def state_of(facts: Record) -> str:
-    """Wrong time outranks any speed."""
+    """Returns "wrong" for a host whose time is wrong, and otherwise the verdict on its reads."""
     return "wrong" if (facts.get("correctness") or {}).get("verdict") == "wrong" else str(facts.get("verdict"))
 
 
@@ -45,7 +45,7 @@ def card(
     muted: Sequence[str],
     commands: Lines,
 ) -> List[Lines]:
-    """The cause and the next step come first, and `commands` follow them.
+    """Returns the paragraphs about one host. The cause and the next step come first, and `commands` follow them.
 
     `errors` says why the benchmark or the callers are missing.
     """
@@ -90,11 +90,15 @@ def _what_to_do(facts: Record, callers: Optional[Record], muted: Sequence[str]) 
 
 
 def bypasses_vdso(calls_per_second: float, cpu_time_calls_per_second: Optional[float]) -> bool:
-    """Of a program on a fast host. Reads of a CPU-time clock enter the kernel on any host."""
+    """Whether a program on a fast host makes many clock system calls that the vDSO could have served.
+
+    Reads of a CPU-time clock do not count, since they enter the kernel on any host.
+    """
     return calls_per_second - (cpu_time_calls_per_second or 0) >= BYPASSING_CALLS_PER_SECOND
 
 
 def _bypassers(callers: Optional[Record]) -> List[str]:
+    """Returns the names of the programs that bypass the vDSO, each once."""
     processes = (callers or {}).get("processes", [])
     found = (
         each for each in processes if bypasses_vdso(each["calls_per_second"], each.get("cpu_time_calls_per_second"))
@@ -103,9 +107,9 @@ def _bypassers(callers: Optional[Record]) -> List[str]:
 
 
 def _time_lines(found: Record, is_saved: bool) -> Lines:
-    """Each part that is known, and then those that are not. Older reports have no parts."""
+    """Returns the verdict on the time, a line for each part that is known, and one for those that are not."""
     verdict = {"ok": "The time is right.", "wrong": ""}.get(found["verdict"], "Whether the time is right is unknown.")
-    if not found.get("order_evidence"):
+    if not found.get("order_evidence"):  # a report of an earlier release has no parts
         return wrap(f"{verdict} {found.get('evidence') or ''}") if verdict else []
     lines = wrap(verdict or "The time is wrong.")
     unknown = [part for part in TIME_PARTS if found[part] == "unknown"]
@@ -121,7 +125,7 @@ def _time_lines(found: Record, is_saved: bool) -> Lines:
 
 
 def _without_ending(message: Any, ending: Any) -> Any:
-    """The values may come from a merged report, and so be of any type."""
+    """Returns `message` without `ending`. Both may come from a merged report, and so be of any type."""
     if isinstance(message, str) and ending and message.endswith(f" {ending}"):
         return message[: -len(f" {ending}")]
     return message

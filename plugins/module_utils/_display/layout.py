@@ -15,19 +15,22 @@ Item = TypeVar("Item")
 
 
 def joined(sections: Sequence[Lines]) -> str:
+    """Joins paragraphs with blank lines, and leaves out the empty ones."""
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
 def listed(items: List[Item]) -> List[Item]:
-    """All of a short list. Only the start of a long one, which leaves room for the summary by cause."""
+    """Returns all of a short list, or the start of a long one, which leaves room for the summary by cause."""
     return items if len(items) <= MOST_ROWS else items[: MOST_ROWS // 2]
 
 
 def more(number: int, noun: str) -> Lines:
+    """Returns the line that says how many items were left out, if any were."""
     return [f"... and {count(number, 'more ' + noun)} in the report"] if number > 0 else []
 
 
 def wrap(text: Optional[str], indent: str = "", most: int = 10) -> Lines:
+    """Returns the text as at most `most` printable lines."""
     return textwrap.wrap(
         printable(text or ""),
         WIDTH,
@@ -40,7 +43,7 @@ def wrap(text: Optional[str], indent: str = "", most: int = 10) -> Lines:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], right: Sequence[int]) -> Lines:
-    """`right` lists the columns of figures."""
+    """Returns the lines of a table. `right` lists the columns that are aligned to the right."""
     if not rows:
         return []
     cells = [[_cell(value) for value in row] for row in (header, *rows)]

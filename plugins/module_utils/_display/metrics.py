@@ -2,7 +2,7 @@
 
 import re
 import time
-from typing import Any, Iterable, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Iterable, Mapping, Match, NamedTuple, Optional, Sequence, Tuple
 
 from .._diagnosis.facts import Facts
 from .text import printable, unix_time
@@ -16,7 +16,8 @@ def host_metrics(facts: Facts) -> str:
     findings = sorted({(finding.code, finding.severity) for finding in facts.findings})
     by_rate = {"reference": correctness.rate_source}
     by_offset = {"reference": correctness.offset_source}
-    rate, rate_error = ((by_rate, _scaled(ppm, 1e-6)) for ppm in (correctness.rate_ppm, correctness.rate_error_ppm))
+    rate = (by_rate, _scaled(correctness.rate_ppm, 1e-6))
+    rate_error = (by_rate, _scaled(correctness.rate_error_ppm, 1e-6))
     parts = [
         ({"part": part, **labels}, value)
         for part, verdict, __ in correctness.parts
@@ -72,7 +73,7 @@ def host_metrics(facts: Facts) -> str:
 
 
 class GuardCounts(NamedTuple):
-    """Since the guard started."""
+    """What the guard has counted since it started."""
 
     rounds: int
     fallbacks: int
@@ -102,12 +103,18 @@ def guard_metrics(interval_s: float, counts: GuardCounts) -> str:
 
 
 def for_node(name: str, metrics: str) -> str:
-    """Where no node_exporter serves them. The alerts take the host's time from that metric of the exporter's."""
+    """Returns the metrics as a pod serves them: each with the label `node`, and with `node_time_seconds` added.
+
+    The alerts take a host's time from that metric, which elsewhere comes from node_exporter.
+    """
     now = _family("time_seconds", "The wall clock.", [({}, round(time.time(), 3))]).replace("timekeeping_", "node_")
-    label = _labels({"node": name})[:-1]
-    return re.sub(
-        r"(?m)^(\w+)([ {])", lambda found: found[1] + label + ("," if found[2] == "{" else "} "), metrics + now
-    )
+    open_labels = _labels({"node": name})[:-1]
+
+    def add_label(sample: Match[str]) -> str:
+        has_labels = sample[2] == "{"
+        return sample[1] + open_labels + ("," if has_labels else "} ")
+
+    return re.sub(r"(?m)^(\w+)([ {])", add_label, metrics + now)
 
 
 def _one(name: str, meaning: str, value: Optional[float]) -> str:
@@ -115,6 +122,7 @@ def _one(name: str, meaning: str, value: Optional[float]) -> str:
 
 
 def _family(name: str, meaning: str, samples: Iterable[Sample], kind: str = "gauge") -> str:
+    """Returns one metric with its help text and its known samples, or nothing if none is known."""
     name = f"timekeeping_{name}"
     lines = [f"{name}{_labels(labels)} {value:.13g}\n" for labels, value in samples if value is not None]
     return "".join([f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n", *lines]) if lines else ""
@@ -130,6 +138,7 @@ def _info(label: str, value: Optional[str]) -> Sequence[Sample]:
 
 
 def _verdicts(verdict: str, known: Sequence[str]) -> Sequence[Sample]:
+    """Returns a sample for each possible verdict: 1 for this one, and 0 for the others."""
     return [({"verdict": name}, name == verdict) for name in (*known, "unknown")]
 
 

@@ -11,17 +11,20 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 
 
 def printable(text: object) -> str:
-    """Text from a host, with whatever would steer a terminal spelled out."""
+    """Returns text from a host with an escape in place of each character that could steer a terminal."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], f"{text}")
 
 
 def printable_diff(diff: Mapping[str, str]) -> Dict[str, str]:
-    """Ansible's --diff prints a file's text as it is."""
+    """Makes each line of a diff printable, since Ansible's --diff prints a file's text as it is."""
     return {key: re.sub(r"[^\t\n]+", lambda part: printable(part[0]), text) for key, text in diff.items()}
 
 
 def unix_time(text: str) -> Optional[float]:
-    """Reads TIME_FORMAT. strptime would import a module, which fails in a guard whose Python was replaced."""
+    """Returns the Unix time of a text in TIME_FORMAT, or None.
+
+    strptime would import a module, which fails in a guard whose Python was replaced.
+    """
     match = re.fullmatch(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z", text)
     try:
         year, month, day, hour, minute, second = map(int, match.groups() if match else ())
@@ -31,6 +34,7 @@ def unix_time(text: str) -> Optional[float]:
 
 
 def count(number: int, noun: str = "host", plural: str = "") -> str:
+    """Returns a number with its noun, as in "1 host" or "2,000 hosts"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
@@ -43,8 +47,12 @@ def cores(value: float) -> str:
 
 
 def cores_figure(value: float) -> str:
-    """Never 0.000, which would look like an error in the count."""
-    return "less than 0.001" if value < 0.001 else f"{value:,.{1 if value >= 10 else 3 if value < 0.1 else 2}f}"
+    """Formats a number of CPU cores. It is never 0.000, which would look like an error in the count."""
+    if value < 0.001:
+        return "less than 0.001"
+    if value < 0.1:
+        return f"{value:.3f}"
+    return f"{value:.2f}" if value < 10 else f"{value:,.1f}"
 
 
 def some_names(names: Sequence[str], most: int = 3) -> str:
@@ -53,7 +61,7 @@ def some_names(names: Sequence[str], most: int = 3) -> str:
 
 
 def typical_text(texts: Mapping[str, Optional[str]]) -> str:
-    """One text for a group of hosts, from each host's. Where they differ, it names the host whose text it is."""
+    """Returns the most common of the hosts' texts. Where they differ, it names a host whose text it is."""
     counted = Counter(filter(None, texts.values())).most_common(2)
     if not counted:
         return ""

@@ -45,14 +45,16 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
     return argparse.RawDescriptionHelpFormatter(prog, width=100)  # to find the width, argparse would import shutil
 
 
-def _outputs(parser: Parser, prometheus: bool = False) -> None:
+def _add_output_formats(parser: Parser, prometheus: bool = False) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--json", action="store_true", help="print the result as JSON")
     if prometheus:
         group.add_argument("--prometheus", action="store_true", help="print metrics in Prometheus's text format")
 
 
-def _seconds(least: float, most: float) -> Callable[[str], float]:
+def _seconds_between(least: float, most: float) -> Callable[[str], float]:
+    """Returns an argparse type for a number of seconds in this range."""
+
     def seconds(text: str) -> float:
         if not least <= float(text) <= most:
             raise argparse.ArgumentTypeError(f"it must be from {least:,} to {most:,} seconds")
@@ -61,36 +63,36 @@ def _seconds(least: float, most: float) -> Callable[[str], float]:
     return seconds
 
 
-def _max_offset(parser: Parser) -> None:
-    seconds = _seconds(*MAX_OFFSET[:2])
+def _add_max_offset(parser: Parser) -> None:
+    seconds = _seconds_between(*MAX_OFFSET[:2])
     meaning = f"how far the wall clock may be ahead or behind (default {OFFSET_LIMIT_S:g})"
     parser.add_argument("--max-offset", type=seconds, default=OFFSET_LIMIT_S, metavar="SECONDS", help=meaning)
 
 
-def _check(parser: Parser) -> None:
-    _outputs(parser, prometheus=True)
+def _add_check_options(parser: Parser) -> None:
+    _add_output_formats(parser, prometheus=True)
     parser.add_argument("--rate", action="store_true", help="measure the rate even where chrony shows it (1 to 5 s)")
-    _max_offset(parser)
+    _add_max_offset(parser)
     parser.add_argument("--benchmark", action="store_true", help="also show the cost of the common calls")
     parser.add_argument("--no-checks", action="store_true", help="skip the warp test and the other time checks")
     parser.add_argument("--for-ansible", action="store_true", help=argparse.SUPPRESS)  # the advice names playbooks
 
 
-def _explain(parser: Parser) -> None:
+def _add_explain_options(parser: Parser) -> None:
     parser.add_argument("path", metavar="PATH", help="a sosreport, a kernel log or a paste; - is standard input")
-    _outputs(parser, prometheus=True)
+    _add_output_formats(parser, prometheus=True)
     parser.add_argument("--kernel-log", metavar="FILE", help="with a sosreport, the only log to read")
-    _max_offset(parser)
+    _add_max_offset(parser)
 
 
-def _bench(parser: Parser) -> None:
-    _outputs(parser)
+def _add_bench_options(parser: Parser) -> None:
+    _add_output_formats(parser)
     parser.add_argument("--duration", type=float, metavar="SECONDS", help="the time for all calls together")
     parser.add_argument("calls", nargs="*", metavar="CALL", help="such as CLOCK_MONOTONIC; all of them by default")
 
 
-def _warp(parser: Parser) -> None:
-    _outputs(parser)
+def _add_warp_options(parser: Parser) -> None:
+    _add_output_formats(parser)
     parser.add_argument(
         "--source", choices=("tsc", "clock"), default="tsc", help="the TSC itself (default), or CLOCK_MONOTONIC"
     )
@@ -99,21 +101,21 @@ def _warp(parser: Parser) -> None:
     parser.add_argument("--include-isolated", action="store_true", help="also use CPUs that are isolated or reserved")
 
 
-def _callers(parser: Parser) -> None:
-    _outputs(parser)
+def _add_callers_options(parser: Parser) -> None:
+    _add_output_formats(parser)
     parser.add_argument("--duration", type=float, default=5, metavar="SECONDS", help="how long to watch (default 5)")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="how many processes to list (default 10)")
 
 
-def _change(parser: Parser) -> None:
-    _outputs(parser)
+def _add_options_of_any_change(parser: Parser) -> None:
+    _add_output_formats(parser)
     parser.add_argument(
         "--accept-inconclusive", action="store_true", help="continue if a warp test can show neither pass nor fail"
     )
 
 
-def _undo(parser: Parser) -> None:
-    _change(parser)
+def _add_undo_options(parser: Parser) -> None:
+    _add_options_of_any_change(parser)
     parser.add_argument("--check", action="store_true", help="test, and say what would change, but change nothing")
     parser.add_argument(
         "--clear-fallback",
@@ -122,8 +124,8 @@ def _undo(parser: Parser) -> None:
     )
 
 
-def _compare(parser: Parser) -> None:
-    _change(parser)
+def _add_compare_options(parser: Parser) -> None:
+    _add_options_of_any_change(parser)
     add = parser.add_argument
     add(
         "--name", default="auto", metavar="SOURCE", help="the other clocksource; by default the one that fix would take"
@@ -143,8 +145,8 @@ def _compare(parser: Parser) -> None:
     add("argv", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="with its arguments; no shell reads them")
 
 
-def _fix(parser: Parser) -> None:
-    _undo(parser)
+def _add_fix_options(parser: Parser) -> None:
+    _add_undo_options(parser)
     parser.add_argument("--persist", action="store_true", help="keep the clocksource across reboots; it never reboots")
     parser.add_argument(
         "--name", default="auto", metavar="SOURCE", help="the clocksource to use; by default it follows the advice"
@@ -154,10 +156,10 @@ def _fix(parser: Parser) -> None:
     )
 
 
-def _guard(parser: Parser) -> None:
+def _add_guard_options(parser: Parser) -> None:
     parser.add_argument(
         "--every",
-        type=_seconds(0, GUARD_INTERVAL[1]),
+        type=_seconds_between(0, GUARD_INTERVAL[1]),
         metavar="SECONDS",
         help="keep running, with rounds this far apart",
     )
@@ -168,7 +170,7 @@ def _guard(parser: Parser) -> None:
         help="on a TSC that is proved wrong, only report it (default) or switch away from it",
     )
     parser.add_argument("--switch", action="store_true", help="early in a boot, make the switch that auto would")
-    _max_offset(parser)
+    _add_max_offset(parser)
     parser.add_argument("--metrics", metavar="FILE", help="a file for node_exporter's textfile collector")
     parser.add_argument("--listen", metavar="ADDRESS:PORT", help="serve /metrics and /facts; no address means all")
     parser.add_argument("--name", help="the host's name in both; by default its host name")
@@ -179,27 +181,31 @@ def _guard(parser: Parser) -> None:
 
 
 COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
-    "check": (_check, "diagnose this host (the default)"),
-    "explain": (_explain, "diagnose a sosreport or a kernel log"),
-    "bench": (_bench, "time each clock call, beside its system call"),
-    "warp": (_warp, "test whether time runs backwards between CPUs: 0 pass, 2 fail, 3 inconclusive"),
-    "callers": (_callers, "count clock system calls by process; needs root"),
-    "compare": (_compare, "measure what another clocksource gains a command; it switches back and forth; needs root"),
-    "fix": (_fix, "switch to a fast clocksource after testing it, or away from a wrong one; needs root"),
-    "undo": (_undo, "take back every change of fix, the role and the guard; needs root"),
-    "guard": (_guard, "keep checking; or one round: 0 done, 2 time is still wrong, 3 it could not do its job"),
+    "check": (_add_check_options, "diagnose this host (the default)"),
+    "explain": (_add_explain_options, "diagnose a sosreport or a kernel log"),
+    "bench": (_add_bench_options, "time each clock call, beside its system call"),
+    "warp": (_add_warp_options, "test whether time runs backwards between CPUs: 0 pass, 2 fail, 3 inconclusive"),
+    "callers": (_add_callers_options, "count clock system calls by process; needs root"),
+    "compare": (_add_compare_options, "measure what another clocksource gains a command; it switches back and forth; needs root"),
+    "fix": (_add_fix_options, "switch to a fast clocksource after testing it, or away from a wrong one; needs root"),
+    "undo": (_add_undo_options, "take back every change of fix, the role and the guard; needs root"),
+    "guard": (_add_guard_options, "keep checking; or one round: 0 done, 2 time is still wrong, 3 it could not do its job"),
 }
 
 
 def parse_arguments(arguments: List[str]) -> Options:
-    if arguments[:1] == [NO_NATIVE_CODE] and arguments[1:] and arguments[1] in COMMANDS:  # as a shell alias has it
+    """Parses the command line. Without a command, it is `check`."""
+    # A shell alias puts this option before the command.
+    if len(arguments) > 1 and arguments[0] == NO_NATIVE_CODE and arguments[1] in COMMANDS:
         arguments = [arguments[1], NO_NATIVE_CODE, *arguments[2:]]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
         arguments = ["check", *arguments]
     parser = Parser(prog="timekeeping", description=ABOUT, epilog=EXAMPLES)
     parser.add_argument("--version", action="version", version=f"timekeeping {VERSION}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
+    # Building only the parser that is needed makes the tool start sooner.
+    needed = [arguments[0]] if arguments[0] in COMMANDS else list(COMMANDS)
+    for name in needed:
         add_options, summary = COMMANDS[name]
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         add_options(command)

@@ -18,6 +18,7 @@ _STATUSES = {Outcome.UNCHANGED: 0, Outcome.CHANGED: 0, Outcome.REFUSED: 1, Outco
 
 
 def change(options: Options) -> int:
+    """Runs `fix` or `undo`, prints its result, and returns the exit status."""
     settings = Settings(
         accept_inconclusive=options.accept_inconclusive,
         native_code=options.native_code,

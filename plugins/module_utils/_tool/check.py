@@ -36,8 +36,8 @@ def check(options: Options) -> int:
     return show_diagnosis(options, name, facts, timings.get("benchmark"), errors)
 
 
-def _collecting(facts: Facts) -> List[str]:
-    """The shell line is never wrapped, so that it can be copied."""
+def _offer_shell_line(facts: Facts) -> List[str]:
+    """Returns the lines that ask for more evidence. The shell line is never wrapped, so that it can be copied."""
     if facts.advice.command is None:
         return []
     invitation = "For a full answer with no Python there, run this line on the host as root, and explain its output:"
@@ -52,7 +52,10 @@ def show_diagnosis(
     errors: Optional[Mapping[str, str]] = None,
     understood: Sequence[str] = (),
 ) -> int:
-    """Returns the exit status. `understood` says what was read of a saved host."""
+    """Prints the facts in the chosen format, and returns the exit status.
+
+    `understood` says what was read of a saved host.
+    """
     status = _STATUSES.get(facts.state, UNKNOWN)
     if options.json:
         print_json(published(facts))
@@ -60,5 +63,5 @@ def show_diagnosis(
         print_text(host_metrics(facts).rstrip("\n"))
     else:
         paragraphs = card(name, published(facts), benchmark, None, errors or {}, (), [])
-        print_verdict(joined([*paragraphs, list(understood), _collecting(facts)]), status)
+        print_verdict(joined([*paragraphs, list(understood), _offer_shell_line(facts)]), status)
     return status

@@ -10,7 +10,8 @@ from .terminal import OK, print_json, print_note, print_verdict, progress, statu
 
 
 def compare(options: Options) -> int:
-    options.argv = options.argv[options.argv[:1] == ["--"] :]
+    if options.argv[:1] == ["--"]:
+        options.argv = options.argv[1:]
     request = Request(*(getattr(options, name) for name in Request._fields))
     with progress("Testing the clock"):
         comparison = Comparison(Host(NativeLoader(request.native_code), front_end_for(options.json)), request)

@@ -2,19 +2,19 @@
 
 import os
 import sys
-import tempfile
 from typing import List, Optional
 
 from .._diagnosis.facts import diagnose
 from .._display.layout import wrap
 from .._errors import TimekeepingError
-from .._front_end import TOOL
 from .._host.records import Observation
 from .._root import open_regular
 from .._saved.log_text import CHUNK_BYTES, Budget, is_archive, read_chunk, unpacked
 from .._saved.observe import observe_saved
+from .._storage.scratch import scratch_directory
 from .arguments import Options
 from .check import show_diagnosis
+from .invocation import front_end_for_saved_host
 from .terminal import progress
 
 STANDARD_INPUT = "standard input"
@@ -27,11 +27,12 @@ def explain(options: Options) -> int:
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", "bad_option")
     with progress(f"Reading {name}"):
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
-    facts = diagnose(seen._replace(max_offset_s=options.max_offset), TOOL)
+    facts = diagnose(seen._replace(max_offset_s=options.max_offset), front_end_for_saved_host(options.json))
     return show_diagnosis(options, name, facts, understood=_what_was_understood(seen))
 
 
 def _what_was_understood(seen: Observation) -> List[str]:
+    """Returns the lines that list which evidence the input held, and which it lacked."""
     parts = {
         "the running clocksource": seen.sources.current,
         "the clocksources on offer": seen.sources.available,
@@ -43,9 +44,10 @@ def _what_was_understood(seen: Observation) -> List[str]:
     }
     found = ", ".join(name for name, value in parts.items() if value)
     missing = ", ".join(name for name, value in parts.items() if not value)
-    return wrap(f"Understood: {found or 'nothing'}.") + (
-        wrap(f"Missing, or not understood: {missing}.") if missing else []
-    )
+    lines = wrap(f"Understood: {found or 'nothing'}.")
+    if missing:
+        lines += wrap(f"Missing, or not understood: {missing}.")
+    return lines
 
 
 def _observe(path: str, kernel_log: Optional[str]) -> Observation:
@@ -68,19 +70,17 @@ def _is_archive(path: str) -> bool:
 
 
 def _observe_input(kernel_log: Optional[str]) -> Observation:
-    """Copies the input to a file, since a zip archive cannot be read as a stream. Messages show the file's name."""
+    """Reads a saved host from standard input.
+
+    It goes through a file, since a zip archive cannot be read as a stream. Messages show that file's name.
+    """
     if kernel_log and os.path.exists(kernel_log):
         kernel_log = os.path.abspath(kernel_log)
     budget = Budget()
-    with tempfile.TemporaryDirectory(prefix="timekeeping-") as scratch:
+    with scratch_directory() as scratch:
         os.chdir(scratch)
-        try:
-            with open(STANDARD_INPUT, "wb") as file:
-                for chunk in iter(lambda: sys.stdin.buffer.read(CHUNK_BYTES), b""):
-                    budget.spend(len(chunk), STANDARD_INPUT)
-                    file.write(chunk)
-        except OSError as error:
-            raise TimekeepingError(
-                f"Cannot copy standard input to {scratch}: {error.strerror}. Name the file, or set TMPDIR.", "os_error"
-            ) from None
+        with open(STANDARD_INPUT, "wb") as file:
+            for chunk in iter(lambda: sys.stdin.buffer.read(CHUNK_BYTES), b""):
+                budget.spend(len(chunk), STANDARD_INPUT)
+                file.write(chunk)
         return _observe(STANDARD_INPUT, kernel_log)

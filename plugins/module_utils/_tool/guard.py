@@ -1,6 +1,7 @@
 """`timekeeping guard`: one round, or with --every a service. It prints only what has changed."""
 
 import os
+import shlex
 import sys
 from contextlib import suppress
 from typing import Callable, List, Optional
@@ -8,7 +9,7 @@ from typing import Callable, List, Optional
 from .._change.host import Host
 from .._display.text import printable
 from .._errors import TimekeepingError
-from .._front_end import TOOL
+from .._front_end import TOOL, Tool
 from .._guard.mounts import Mounts
 from .._guard.service import Publish, keep_running
 from .._guard.watch import Watch
@@ -28,10 +29,13 @@ CRON_INTERVAL_S = 60  # what the metrics assume of whatever runs single rounds
 
 
 def guard(options: Options) -> int:
-    host = Host(NativeLoader(options.native_code), TOOL, GENTLE)
+    """Runs the guard. With --every it never returns; otherwise it returns the exit status of one round."""
+    host = Host(NativeLoader(options.native_code), _front_end_for_log(), GENTLE)
     root = host.root
-    installed = read_guard(root)
-    interval = (installed.interval if installed else CRON_INTERVAL_S) if options.every is None else options.every
+    interval = options.every
+    if interval is None:
+        installed = read_guard(root)
+        interval = installed.interval if installed else CRON_INTERVAL_S
     settings = Guard(
         interval, options.action, options.switch, options.metrics or None, options.native_code, options.max_offset
     )
@@ -43,29 +47,38 @@ def guard(options: Options) -> int:
         )
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
-    take_cpus = _own_cpus(root)
+    take_cpus = _affinity_restorer(root)
     host.node_sysfs = options.act_on_node
     if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(BOOT_STATE):
         raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", "bad_option")
     if options.every is not None:
         mounts = Mounts(root, directories_of(settings), host.uptime())
-        keep_running(
-            Watch(host, settings, options.state_dir, _log), interval, take_cpus, _publisher(options), mounts, _log
-        )
+        service = Watch(host, settings, options.state_dir, _log)
+        keep_running(service, interval, take_cpus, _publisher(options), mounts, _log)
     if options.listen:
         raise TimekeepingError("--listen needs --every, as in --every=5.", "bad_option")
     lines: List[str] = []
     take_cpus()
     watch = Watch(host, settings, options.state_dir, lines.append)
     is_wrong = watch.round().correctness.verdict == "wrong"
-    for line in lines if is_wrong or len(lines) > 1 or sys.stdout.isatty() else ():  # cron mails any output
-        _log(line)
-    for problem in watch.problems:
-        raise problem
+    # cron mails any output, so a round without news prints only on a terminal.
+    if is_wrong or len(lines) > 1 or sys.stdout.isatty():
+        for line in lines:
+            _log(line)
+    if watch.problems:
+        raise watch.problems[0]
     return WRONG if is_wrong else OK
 
 
+def _front_end_for_log() -> Tool:
+    """Returns wording with the tool's whole path, since the log's reader has another user, PATH and directory."""
+    path = os.path.abspath(sys.argv[0])
+    is_one_file = os.path.basename(path) == "timekeeping"
+    return Tool(printable(f"sudo {shlex.quote(path)}")) if is_one_file else TOOL
+
+
 def _publisher(options: Options) -> Optional[Publish]:
+    """Starts the HTTP server for --listen, and returns the function that gives it each round."""
     if not options.listen:
         return None
     from .._guard.server import Server  # late, since it takes megabytes
@@ -73,8 +86,11 @@ def _publisher(options: Options) -> Optional[Publish]:
     return Server(options.listen, options.name or os.uname().nodename, options.every + LONGEST_ROUND_S).publish
 
 
-def _own_cpus(root: Root) -> Callable[[], None]:
-    """Each round takes them again, since pinning loses a CPU that is offline, and it would then count as reserved."""
+def _affinity_restorer(root: Root) -> Callable[[], None]:
+    """Returns a function that gives the guard the CPUs with which it started.
+
+    Each round calls it, since pinning loses a CPU that is offline, and that CPU would then count as reserved.
+    """
     allowed = (allowed_cpus(root, "self") or os.sched_getaffinity(0)) - isolated_cpus(root)
 
     def take() -> None:

@@ -32,7 +32,7 @@ def main(arguments: List[str]) -> int:
 
 
 def _run(options: Options) -> int:
-    """Each command is imported late, since the tool compiles every import on every run."""
+    """Runs the chosen command. It is imported late, since the tool compiles every import on every run."""
     if options.command == "explain":
         from .explain import explain
 
@@ -73,5 +73,5 @@ def _fail(options: Options, message: str, code: str) -> None:
 
 
 def _discard_output() -> None:
-    """Otherwise Python would try to write it again as it exits, and print a traceback."""
+    """Points standard output at /dev/null. Python would otherwise retry the write at exit, with a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

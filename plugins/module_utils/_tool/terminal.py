@@ -46,7 +46,7 @@ def print_note(text: str, end: str = "\n") -> None:
 
 @contextmanager
 def status_line() -> Iterator[Callable[[str], None]]:
-    """On a terminal only, each text replaces the one before."""
+    """Yields a function that shows a text in place of the one before. It prints only on a terminal."""
 
     def show(text: str) -> None:
         if _is_terminal(sys.stderr):
@@ -60,7 +60,10 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 @contextmanager
 def progress(activity: str) -> Iterator[None]:
-    """After a second, and on a terminal only, shows what is going on. A thread would not be safe beside a fork."""
+    """Shows the activity and its time once a second, on a terminal only.
+
+    It uses a timer signal, since a thread would not be safe beside a fork.
+    """
     if not _is_terminal(sys.stderr):
         yield
         return
@@ -85,6 +88,6 @@ def _is_terminal(stream: TextIO) -> bool:
 
 
 def _write(stream: TextIO, text: str) -> None:
-    """Python 3.6 writes only ASCII where no locale is set."""
+    """Writes text, and escapes what the stream cannot encode: Python 3.6 writes only ASCII without a locale."""
     encoding = stream.encoding or "ascii"
     stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

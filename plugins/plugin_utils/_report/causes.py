@@ -69,7 +69,7 @@ class Cause:
 
     @property
     def advice(self) -> Advice:
-        """The first host's. Its action and its settings are those of every host here."""
+        """The first host's advice. Its action and its settings are those of every host here."""
         return self.sample.advice_for(self.code)
 
     @property
@@ -118,13 +118,16 @@ class Cause:
 
 
 def total_cores(hosts: Iterable[Host]) -> float | None:
-    """What the slow hosts among these spend on clock syscalls; None where nobody counted."""
+    """Returns the CPU cores that the slow hosts spend on clock system calls, or None if none were counted."""
     counted = [cores for host in hosts if (cores := host.slow_cores) is not None]
     return round(sum(counted), 4) if counted else None
 
 
 def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
-    """Wrong time first, then slow reads; then by CPU cores, then by size. A muted cause is in no group."""
+    """Groups the hosts by their causes that are not muted.
+
+    Wrong time comes first, then slow reads. Within each, the groups rank by CPU cores, and then by size.
+    """
     groups: dict[tuple[str, str], list[Host]] = defaultdict(list)
     for host in hosts:
         for code in host.unmuted_causes:
@@ -134,7 +137,7 @@ def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
 
 
 def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
-    """How many hosts have each warning that is none of their causes, such as a slow counter on a fast host."""
+    """Counts the hosts with each warning that is none of their causes, such as a slow counter on a fast host."""
     return Counter(
         finding.code
         for host in hosts
@@ -144,7 +147,10 @@ def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
 
 
 def _key(host: Host, code: str) -> str:
-    """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
+    """Returns the name of the host's group: the cause, and all else that decides the next step.
+
+    It also names the group's host list on disk, so it must not depend on the other hosts of the report.
+    """
     advice = host.advice_for(code)
     settings = advice.settings or {}
     parts = [code, settings.get("name") or advice.target or advice.action]
@@ -180,5 +186,5 @@ def _waits_for_time(host: Host, code: str) -> bool:
 
 
 def _urgency(state: str) -> int:
-    """A fast host that needs attention comes just after the slow ones."""
+    """Returns a sort key for a group's state. A fast host that needs attention comes just after the slow ones."""
     return 2 * STATES.index("slow") + 1 if state == "fast" else 2 * STATES.index(state)
