@@ -1,5 +1,5 @@
 ---
-# Read-only. Its variables are in docs/reference/options.md. They have no play `vars`, which would outrank the inventory's.
+# Read-only. Its variables are in docs/reference/options.md. The play sets no `vars`, which would outrank the inventory.
 - name: Audit clock reads
   hosts: "{{ groups['all'] | timekeeping.linux._audit_hosts(ansible_inventory_sources) }}"
   tags: [timekeeping, timekeeping_audit]

@@ -6,12 +6,13 @@
   run_once: true
   delegate_to: localhost
 
-# For a run that ends here: the operator interrupts it, or Ansible does when a hook loses the whole batch.
+# This report remains if the run ends during the batch: the operator may interrupt it, and Ansible ends it when every
+# host of the batch becomes unreachable in a hook.
 - name: Write an interim report
   ansible.builtin.import_tasks: report.yml
   when: __clocksource_step.report | length > 0
 
-# It assesses the host again, since the plan may be hours old.
+# The engine assesses the host again, since the plan may be hours old.
 - name: Change and verify each host
   timekeeping.linux.clocksource_engine:
     phase: change

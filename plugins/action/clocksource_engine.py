@@ -21,14 +21,14 @@ from ..module_utils._errors import TimekeepingError, with_full_stop
 from ..module_utils._plain import plain
 from ..plugin_utils._role.registered import VARIABLE, error_of
 from ..plugin_utils._role.variables import SettingsReader
-from ..plugin_utils._rollout.request import Request
+from ..plugin_utils._rollout.request import RolloutRequest
 from ..plugin_utils._status import connection_refusal, failed_task
 from ..plugin_utils._variables import misspelling_warnings, warn
 
 FOR_ANSIBLE = ("changed", "diff", "ansible_facts", "warnings", "deprecations")
 CONNECTION_VARIABLES = ("ansible_connection", "ansible_shell_type", "ansible_network_os")
 
-Progress = dict[str, Any]  # the engine's, of which the controller reads only the result and the next stop
+EngineProgress = dict[str, Any]  # the controller reads only the engine's result and its next step
 
 
 class ActionModule(ActionBase):
@@ -46,7 +46,7 @@ class ActionModule(ActionBase):
         self._earlier = plain(task_vars.get(VARIABLE) or {}) if follows else {}
         self._gathered = self._earlier.get("gathered")
         self._in_rollout = options["rollout"] or self._earlier.get("rollout", False)
-        self._request = Request.load(task_vars) if self._in_rollout else None
+        self._request = RolloutRequest.load(task_vars) if self._in_rollout else None
         self._approval = self._request.approval(task_vars["inventory_hostname"]) if self._request else None
         if self._request and self._request.plan and not self._approval:  # the plan does not name this host
             return {"changed": False}
@@ -58,6 +58,7 @@ class ActionModule(ActionBase):
             self._remove_remote_files()
 
     def _begin(self, admitted: bool) -> dict[str, Any]:
+        """Runs the first phase on the host, `plan` or `change`, and returns the task's result."""
         settings = self._read_settings()
         check_mode = bool(self._task.check_mode)
         planned = Result(**self._earlier["result"]) if "result" in self._earlier else None
@@ -65,23 +66,24 @@ class ActionModule(ActionBase):
             return self._register(settings, planned.without_canary())
         only_plans = self._phase == "plan"
         try:
-            result, progress = self._on_host({"settings": settings}, check_mode or only_plans)
+            result, progress = self._run_engine({"settings": settings}, check_mode or only_plans)
         except TimekeepingError as error:
             result = Result(Outcome.FAILED, "", "", check_mode).stopped_by(error)
             progress = None
             if settings.wants_change and error.code == Code.UNREACHABLE and not (check_mode or only_plans):
                 result = (planned or result).lost(error, "The change may have begun.")
         if only_plans and not check_mode:
-            waits = self._for_ansible["changed"]
+            would_change = self._for_ansible["changed"]
             self._for_ansible["changed"] = False
             self._for_ansible.pop("diff", None)
-            result = (result.not_started() if waits else result)._replace(check_mode=False)
+            result = (result.not_started() if would_change else result)._replace(check_mode=False)
         result = result._replace(warnings=[*misspelling_warnings(self._variables), *result.warnings])
         if progress:
-            self._say([f"plan: {result.reason}"])
+            self._print([f"plan: {result.reason}"])
         return self._register(settings, result, progress, quiet=only_plans)
 
     def _read_settings(self) -> Settings:
+        """Returns the host's settings: the approved plan's if there is a plan, and otherwise its variables'."""
         reader = SettingsReader(self._templar, self._loader, self._variables["playbook_dir"], self._in_rollout)
         if not (self._request and self._request.plan):
             return reader.read(self._variables)
@@ -90,6 +92,7 @@ class ActionModule(ActionBase):
         return reader.settings(values, self._variables)
 
     def _continue(self) -> dict[str, Any]:
+        """Runs a phase that follows a hook, a reboot or the soak, if the engine is waiting for that phase."""
         if "settings" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
             return {"failed": True, "msg": self._earlier.get("msg")}
         settings = Settings(**self._earlier["settings"])
@@ -98,27 +101,31 @@ class ActionModule(ActionBase):
         if not progress or progress["next"] not in CONTINUES_FROM[self._phase]:
             return self._register(settings, planned, progress, quiet=True)
         failure = self._failure()
-        # A host logs a module's options, and the diffs are long.
+        # The diffs are not sent back, since they are long and the host logs a module's options.
         plan = {**progress["plan"], "result": planned._replace(diff=[]), "diff": []}
         error_name = "reboot_error" if self._phase == "rebooted" else "hook_error"
         try:
             run = {"settings": settings, "progress": {**progress, "plan": plan}, error_name: failure}
-            result, progress = self._on_host(run, check_mode=False)
+            result, progress = self._run_engine(run, check_mode=False)
         except TimekeepingError as error:
             result = planned.lost(error, failure or "The change was begun.")
             progress = None
         return self._register(settings, result._replace(diff=result.diff or planned.diff), progress)
 
     def _failure(self) -> str | None:
-        """Of the hook or the reboot that this phase follows."""
+        """Returns the error message of the hook or the reboot that this phase follows, or None if it succeeded."""
         if self._phase == "failed":
             return with_full_stop(error_of({**self._variables["ansible_failed_result"], "failed": True}))
         reboot = self._variables["__clocksource_reboot"] if self._phase == "rebooted" else {}
         what = "did not come back from its reboot" if reboot.get("rebooted") else "could not be rebooted"
-        return f"The host {what}: {with_full_stop(error)}" if (error := error_of(reboot)) else None
+        error = error_of(reboot)
+        return f"The host {what}: {with_full_stop(error)}" if error else None
 
-    def _on_host(self, run: dict[str, Any], check_mode: bool) -> tuple[Result, Progress | None]:
-        """Returns no progress once the run has ended."""
+    def _run_engine(self, run: dict[str, Any], check_mode: bool) -> tuple[Result, EngineProgress | None]:
+        """Runs the engine on the host, and returns its result and its progress.
+
+        The progress is None once the run has ended.
+        """
         options = {"phase": self._phase, "rollout": self._in_rollout, "run": {**run, "approval": self._approval}}
         answer = self._run_module(plain(options), check_mode)
         self._for_ansible.update({key: answer[key] for key in FOR_ANSIBLE if answer.get(key)})
@@ -132,6 +139,7 @@ class ActionModule(ActionBase):
         return Result(**progress["plan"]["result"]), progress if progress["next"] else None
 
     def _run_module(self, options: dict[str, Any], check_mode: bool) -> Mapping[str, Any]:
+        """Returns the result of the engine's module. An Ansible error becomes a failed or unreachable result."""
         connection = {key: self._templar.template(self._variables.get(key)) for key in CONNECTION_VARIABLES}
         if reason := connection_refusal(connection):
             return {"failed": True, "msg": reason, "code": Code.NOT_LINUX}
@@ -142,7 +150,7 @@ class ActionModule(ActionBase):
                 module_name="timekeeping.linux.clocksource_engine", module_args=options, task_vars=self._variables
             )
         except AnsibleConnectionFailure as error:
-            self._connection._shell.tmpdir = None  # it may be gone, and removing it would fail the same way
+            self._connection._shell.tmpdir = None  # the directory may be gone, and removing it needs the connection
             return {"unreachable": True, "msg": str(error)}
         except AnsibleError as error:  # such as a missing password for become
             return {"failed": True, "msg": str(error)}
@@ -151,16 +159,21 @@ class ActionModule(ActionBase):
         return {**answer, "failed": bool(answer.get("failed") or answer.get("rc"))}
 
     def _register(
-        self, settings: Settings, result: Result, progress: Progress | None = None, quiet: bool = False
+        self, settings: Settings, result: Result, progress: EngineProgress | None = None, quiet: bool = False
     ) -> dict[str, Any]:
-        """A rollout prints its plan itself, for all hosts at once, and so a quiet phase says nothing."""
+        """Returns the value that the task registers, and prints the new warnings and the final summary.
+
+        With `quiet` it prints nothing, since a rollout prints its plan itself, for all hosts at once.
+        """
         warned = self._earlier.get("warned", [])
         if not quiet:
             self._for_ansible["changed"] |= result.outcome == Outcome.ROLLED_BACK
             warn({self._variables["inventory_hostname"]: [text for text in result.warnings if text not in warned]})
             if not progress:
-                self._say(summary(result))
-        failing = [Outcome.FAILED, Outcome.ROLLED_BACK, *([Outcome.REFUSED] if settings.fail_on_refusal else [])]
+                self._print(summary(result))
+        failing = [Outcome.FAILED, Outcome.ROLLED_BACK]
+        if settings.fail_on_refusal:
+            failing.append(Outcome.REFUSED)
         fails = result.outcome in failing and not progress
         return {
             **self._for_ansible,
@@ -174,14 +187,17 @@ class ActionModule(ActionBase):
             "warned": sorted({*warned, *result.warnings}),
         }
 
-    def _say(self, lines: list[str]) -> None:
+    def _print(self, lines: list[str]) -> None:
         if not self._task.no_log:
             Display().display(
                 f"{printable(self._variables['inventory_hostname'])}: " + "\n  ".join(map(printable, lines))
             )
 
     def _remove_remote_files(self) -> None:
-        """Ansible would do it after this task, and if that lost the connection it would drop the task's result."""
+        """Removes the task's temporary files from the host, and ignores a lost connection.
+
+        Ansible would remove them after the task, but if it lost the connection then, it would drop the task's result.
+        """
         with suppress(AnsibleError):
             self.cleanup()  # type: ignore[no-untyped-call]
         self._connection._shell.tmpdir = None

@@ -1,27 +1,30 @@
-"""The module of the same name, with the controller's clock as a reference, and for a host whose Python is too old."""
+"""Runs the module of the same name, and adds the controller's clock as a reference for the offset.
+
+On a host whose Python is too old for this Ansible, it runs the tool in place of the module.
+"""
 
 import time
 from typing import Any
 
 from ..module_utils._errors import TimekeepingError
 from ..modules.clocksource_facts import ARGUMENT_SPEC
-from ..plugin_utils._controller_clock import with_controller
-from ..plugin_utils._old_python import ModuleOrTool, Result
+from ..plugin_utils._controller_clock import add_controller_reference
+from ..plugin_utils._old_python import ModuleOrTool, TaskResult
 
 
 class ActionModule(ModuleOrTool):
     OPTIONS = ARGUMENT_SPEC
 
-    def run(self, tmp: Any = None, task_vars: Any = None) -> Result:
+    def run(self, tmp: Any = None, task_vars: Any = None) -> TaskResult:
         sent = time.time()
         result = super().run(tmp, task_vars)
         received = time.time()
         by_host = result.pop("wall_clock", None)
         if by_host and result["ansible_facts"]["ansible_clocksource"]["correctness"]["warp_test"]:
-            with_controller(result["ansible_facts"]["ansible_clocksource"], (sent, received), by_host)
+            add_controller_reference(result["ansible_facts"]["ansible_clocksource"], (sent, received), by_host)
         return result
 
-    def through_tool(self, options: dict[str, Any]) -> Result:
+    def through_tool(self, options: dict[str, Any]) -> TaskResult:
         flags = {"--no-checks": not options["checks"], "--rate": options["rate"]}
         limit = f"--max-offset={options['max_offset']}"
         facts = self.run_tool("check", "--for-ansible", limit, *(flag for flag, wanted in flags.items() if wanted))

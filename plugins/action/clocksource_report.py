@@ -18,7 +18,7 @@ from ..modules.clocksource_report import ARGUMENT_SPEC
 from ..plugin_utils._report import files, json_file, terminal
 from ..plugin_utils._report.baseline import own_report, read_baseline, to_compare
 from ..plugin_utils._report.carried import connection_words, given_precautions
-from ..plugin_utils._report.collect import NOT_GATHERED
+from ..plugin_utils._report.collect import NOT_GATHERED, read_saved_hosts
 from ..plugin_utils._report.commands import Invocation
 from ..plugin_utils._report.group_by import parse_names
 from ..plugin_utils._report.history import History
@@ -26,7 +26,6 @@ from ..plugin_utils._report.model import Baseline, Report
 from ..plugin_utils._report.packing import for_comparison, packed
 from ..plugin_utils._report.play import read_hosts
 from ..plugin_utils._report.runs import kind_of
-from ..plugin_utils._report.saved import read_saved_hosts
 from ..plugin_utils._report.shell import checkout_launcher
 from ..plugin_utils._status import failed_task
 from ..plugin_utils._variables import print_warning
@@ -56,13 +55,14 @@ class ActionModule(ActionBase):
         dest = os.path.abspath(options["dest"])
         group_by = parse_names(options["group_by"] or ())
         files.prepare(dest)
-        # From the first read to the last write, or of two merges into one report, the later would drop the other's.
+        # The lock covers the first read to the last write. Otherwise one of two merges would drop the other's hosts.
         with locked(dest, TIMEOUT_S):
-            return self._report_alone(options, task_vars, dest, group_by)
+            return self._report_under_lock(options, task_vars, dest, group_by)
 
-    def _report_alone(
+    def _report_under_lock(
         self, options: dict[str, Any], task_vars: Mapping[str, Any], dest: str, group_by: list[str]
     ) -> dict[str, Any]:
+        """Builds and writes the report, and returns the task's result. The caller holds the lock on `dest`."""
         names = options["hosts"] or task_vars["ansible_play_hosts_all"]
         inventory = task_vars["groups"]["all"]
         merged = [
@@ -86,7 +86,7 @@ class ActionModule(ActionBase):
         in_progress = set(options["in_progress"] or ()) if rollout else None
         hosts = read_hosts(names, task_vars, self._templar, now, in_progress, group_by)
         merged += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
-        if merged or options["merge"]:  # a play that only reads files has a host to run on, and nothing to say about it
+        if merged or options["merge"]:  # leave out the host on which a play runs only to read files
             hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
         report = Report(hosts, now, invocation, rollout, baseline, baseline_note, run or "")
 
@@ -100,7 +100,10 @@ class ActionModule(ActionBase):
 def _baseline(
     options: Mapping[str, Any], dest: str, history: History, asked: set[str], others: Collection[str]
 ) -> tuple[Baseline | None, str]:
-    """Returns what to compare with, and a note on it. Of the `others`, a host that was not `asked` is not missing."""
+    """Returns the baseline to compare with, and a note about it for the reader.
+
+    A host that is in `others` but was not `asked` for is left out, so that it is not reported as missing.
+    """
     path = options["baseline"]
     if path is None and not options["rollout"]:  # a rollout has its own before and after
         path = own_report(dest)
@@ -113,6 +116,7 @@ def _baseline(
 
 
 def _validate_baseline(path: str | None, dest: str, history: History, asked: set[str]) -> dict[str, Any]:
+    """Checks that the baseline can be read, and returns a task result with the path of a copy of it."""
     if not path:
         return {}
     baseline, warnings = read_baseline(path, dest, history, asked, packed)
@@ -126,6 +130,7 @@ def _print_warnings(warnings: list[str]) -> None:
 
 
 def _copy_for_this_run(baseline: Baseline) -> str:
+    """Writes the baseline to Ansible's local temporary directory, and returns the file's path."""
     parent = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
     try:
         with tempfile.NamedTemporaryFile("w", dir=parent, suffix=".json", delete=False) as file:
@@ -140,7 +145,7 @@ def _copy_for_this_run(baseline: Baseline) -> str:
 
 
 def _invocation(dest: str, task_vars: Mapping[str, Any], given: Mapping[str, Any], reads_files: bool) -> Invocation:
-    """`given` are the variables of -e."""
+    """Returns how this run was started, for the report's commands. `given` holds the variables of -e."""
     if task_vars["groups"]["all"]:
         inventories = [f"{source}" for source in task_vars["ansible_inventory_sources"]]
     else:

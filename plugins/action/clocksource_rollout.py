@@ -26,8 +26,8 @@ from ..plugin_utils._rollout import announce, conclusion, schedule
 from ..plugin_utils._rollout.command import DEFAULT_REPORT_DIR, REPORT_DIR, command_for, report_in, require_plan_kept
 from ..plugin_utils._rollout.plan_file import plan_digest
 from ..plugin_utils._rollout.recorded import BATCHES, FAIL_ON_NO_CHANGE, SOAK
-from ..plugin_utils._rollout.request import Request, RequestReader
-from ..plugin_utils._rollout.schedule import Progress
+from ..plugin_utils._rollout.request import RequestReader, RolloutRequest
+from ..plugin_utils._rollout.schedule import RolloutProgress
 from ..plugin_utils._status import failed_task
 from ..plugin_utils._variables import misspelling_warnings, print_warning, warn
 
@@ -60,17 +60,22 @@ class ActionModule(ActionBase):
             return failed_task(error)
 
     def _check(self) -> dict[str, Any]:
-        """Every host's variables, in one task: one for each host would double the cost of a plan."""
+        """Reads and checks every host's variables and the approved plan, and returns the request.
+
+        This is one task, since a task for each host would double the cost of a plan.
+        """
         variables = self._variables
         hosts = variables["ansible_play_hosts_all"]
         inventory = variables["groups"]["all"]
         if not inventory:
             raise TimekeepingError(NO_INVENTORY, Code.BAD_VARIABLES)
         # hostvars lacks the play's variables, such as those of import_playbook, which outrank the inventory's.
-        own = self._raw(variables["inventory_hostname"])
+        own = self._raw_variables(variables["inventory_hostname"])
         overrides = self._overrides()
         of_play = {name: value for name, value in variables.items() if name in overrides or name not in own}
-        reader = RequestReader(self._settings_reader(), lambda host: {**self._raw(host), **of_play}, overrides)
+        reader = RequestReader(
+            self._settings_reader(), lambda host: {**self._raw_variables(host), **of_play}, overrides
+        )
         request = reader.read(self._options["kind"], hosts, inventory)
         warn(reader.warnings)
         if plan := reader.plan:
@@ -81,8 +86,9 @@ class ActionModule(ActionBase):
         return {"request": request.stored()}
 
     def _schedule(self) -> dict[str, Any]:
-        request = Request.load(self._variables)
-        variables = {host: self._raw(host) for host in request.fleet}
+        """Puts the hosts that will change into batches, and returns what the next play needs to run them."""
+        request = RolloutRequest.load(self._variables)
+        variables = {host: self._raw_variables(host) for host in request.fleet}
         results = {host: result for host in request.fleet if (result := result_of(variables[host]))}
         batches, progress = schedule.schedule(
             request.kind,
@@ -96,15 +102,15 @@ class ActionModule(ActionBase):
         progress = replace(progress, run=_name_run(request, progress, batches, results))
         failures = (progress.planning_failure, conclusion.unverified_failure(results))
         progress = replace(progress, planning_failure=" ".join(filter(None, failures)))
-        runs = progress.state == "running"
-        if runs:  # otherwise the report comes next
+        is_running = progress.state == "running"
+        if is_running:  # otherwise the report follows at once, and shows the plan
             Display().display(announce.plan_text(progress, results))
         warn({host: _plan_warnings(result, variables[host]) for host, result in results.items()})
         return {
             "progress": asdict(progress),
             "schedule": {
                 "batches": batches,
-                "patterns": [pattern_of(host) for batch in batches for host in batch] if runs else ["!all"],
+                "patterns": [pattern_of(host) for batch in batches for host in batch] if is_running else ["!all"],
                 "sizes": [len(batch) for batch in batches] or [1],
             },
             "soak": request.recorded.variables[SOAK],
@@ -115,7 +121,7 @@ class ActionModule(ActionBase):
         admitted = schedule.admit(progress, self._results(batches[progress.done]))
         Display().display(announce.batch_start(progress, admitted))
         covered = schedule.next_to_report(progress, batches)
-        report = self._for_report([host for batch in covered for host in batch]) if covered else {}
+        report = self._report_options([host for batch in covered for host in batch]) if covered else {}
         return {"admitted": admitted, "report": report}
 
     def _end_batch(self) -> dict[str, Any]:
@@ -126,12 +132,13 @@ class ActionModule(ActionBase):
         return {"progress": asdict(progress)}
 
     def _conclude(self) -> dict[str, Any]:
-        request = Request.load(self._variables)
+        """Returns the options of the final report, and the message with which the playbook must fail, if any."""
+        request = RolloutRequest.load(self._variables)
         progress = self._state()[0]
         failures = [schedule.failure(progress)]
         compared = None
         must_fix = request.kind == "remediate" and request.recorded.variables[FAIL_ON_NO_CHANGE]
-        variables = {host: self._raw(host) for host in request.fleet} if request.plan or must_fix else {}
+        variables = {host: self._raw_variables(host) for host in request.fleet} if request.plan or must_fix else {}
         results = {host: result for host, own in variables.items() if (result := result_of(own))}
         if request.plan:
             rows = conclusion.planned_against_done(request.approvals(), variables.keys(), results)
@@ -140,10 +147,12 @@ class ActionModule(ActionBase):
         if must_fix:
             wrong = {host for host, own in variables.items() if time_is_wrong(own)}
             failures.append(conclusion.unfixed_failure(results, wrong))
-        return {"report": self._for_report([], compared), "failure": printable(" ".join(filter(None, failures)))}
+        return {"report": self._report_options([], compared), "failure": printable(" ".join(filter(None, failures)))}
 
-    def _for_report(self, in_progress: list[str], compared: list[dict[str, Any]] | None = None) -> dict[str, Any]:
-        request, (progress, batches) = Request.load(self._variables), self._state()
+    def _report_options(self, in_progress: list[str], compared: list[dict[str, Any]] | None = None) -> dict[str, Any]:
+        """Returns the options for the clocksource_report task."""
+        request = RolloutRequest.load(self._variables)
+        progress, batches = self._state()
         rollout = {
             **{key: getattr(progress, key) for key in ("kind", "check_mode", "state", "stopped_by", "run")},
             "batches": batches,
@@ -155,8 +164,11 @@ class ActionModule(ActionBase):
         }
         return {"hosts": request.fleet, "rollout": rollout, "in_progress": in_progress}
 
-    def _command(self, request: Request, run: str) -> str:
-        """A dry run of an approved plan points to that plan, and not to its own report."""
+    def _command(self, request: RolloutRequest, run: str) -> str:
+        """Returns the command that carries out the plan.
+
+        After a dry run of an approved plan, the command names that plan, and not the dry run's report.
+        """
         own = kept_report(os.path.dirname(report_in(self._report_dir())), run)
         plan = request.plan["path"] if request.plan else own
         next_dir = DEFAULT_REPORT_DIR if REPORT_DIR in self._overrides() else self._report_dir()
@@ -164,7 +176,7 @@ class ActionModule(ActionBase):
         return command_for(request.kind, plan, next_dir, self._variables["ansible_inventory_sources"], connection)
 
     def _overrides(self) -> set[str]:
-        """The variables of the play and of -e."""
+        """Returns the names of the variables that the play or -e sets. They outrank the inventory's."""
         return {*self._task.get_play().get_vars(), *self._task.get_variable_manager().extra_vars}
 
     def _report_dir(self) -> str:
@@ -173,20 +185,24 @@ class ActionModule(ActionBase):
     def _settings_reader(self) -> SettingsReader:
         return SettingsReader(self._templar, self._loader, self._variables["playbook_dir"], in_rollout=True)
 
-    def _state(self) -> tuple[Progress, schedule.Batches]:
-        kept = self._raw("localhost")
-        return Progress(**plain(kept["__clocksource_progress"])), kept["__clocksource_schedule"]["batches"]
+    def _state(self) -> tuple[RolloutProgress, schedule.Batches]:
+        """Returns the progress and the batches, which the playbook keeps as facts of localhost."""
+        kept = self._raw_variables("localhost")
+        return RolloutProgress(**plain(kept["__clocksource_progress"])), kept["__clocksource_schedule"]["batches"]
 
     def _results(self, hosts: Iterable[str]) -> schedule.Results:
-        return {host: result_of(self._raw(host)) or NOT_PLANNED for host in hosts}
+        return {host: result_of(self._raw_variables(host)) or NOT_PLANNED for host in hosts}
 
-    def _raw(self, host: str) -> Mapping[str, Any]:
-        """A host's variables without templating, which would be slow for results and unsafe for text from a host."""
+    def _raw_variables(self, host: str) -> Mapping[str, Any]:
+        """Returns a host's variables without templating, which is slow for results and unsafe for a host's text."""
         variables: Mapping[str, Any] = self._variables["hostvars"].raw_get(host)
         return variables
 
 
-def _name_run(request: Request, progress: Progress, batches: schedule.Batches, results: schedule.Results) -> str:
+def _name_run(
+    request: RolloutRequest, progress: RolloutProgress, batches: schedule.Batches, results: schedule.Results
+) -> str:
+    """Returns the run's name in the history. A plan's name holds the digest of its content."""
     now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
     if progress.state != "planned":
         return name_run(now, request.kind)
@@ -195,6 +211,6 @@ def _name_run(request: Request, progress: Progress, batches: schedule.Batches, r
 
 
 def _plan_warnings(result: Result, variables: Mapping[str, Any]) -> list[str]:
-    """Leaves out the warnings about variables, which the check phase has already printed."""
+    """Returns a host's warnings without those about variables, which the check phase has already printed."""
     given = misspelling_warnings(variables)
     return [text for text in result.warnings if text not in given]

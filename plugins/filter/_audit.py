@@ -6,7 +6,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._errors import TimekeepingError
-from ..plugin_utils._report.inventory import audit_pattern
+from ..plugin_utils._patterns import audit_pattern
 from ..plugin_utils._status import connection_refusal
 
 
@@ -19,7 +19,7 @@ def audit_hosts(hosts: Sequence[str], sources: Sequence[str]) -> str:
 
 
 def unsupported_connection(variables: Mapping[str, Any]) -> str:
-    """`hostvars[inventory_hostname] | _unsupported_connection`: the reason to leave a host alone, or ''."""
+    """Returns the reason why no module may be sent to the host that has these variables, or ''."""
     return connection_refusal(variables) or ""
 
 

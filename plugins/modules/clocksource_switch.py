@@ -109,6 +109,7 @@ class Switch(NamedTuple):
 
 
 def switch(host: Host, params: Dict[str, Any], dry_run: bool) -> Switch:
+    """Selects the named clocksource, or with `revert` the recorded earlier one, and returns what was done."""
     record = host.record()
     name = params["name"]
     if not params["revert"]:

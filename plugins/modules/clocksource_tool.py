@@ -72,7 +72,9 @@ def main() -> None:
     with reporting_errors(module):
         if not dest:
             raise TimekeepingError("dest is empty. Name a file or a directory, or leave it out.", "bad_option")
-        dest = os.path.abspath(os.path.join(dest, "timekeeping") if os.path.isdir(dest) or dest[-1] == "/" else dest)
+        if os.path.isdir(dest) or dest.endswith("/"):
+            dest = os.path.join(dest, "timekeeping")
+        dest = os.path.abspath(dest)
         if not present and runs_the_tool_at(root, dest):
             raise Refusal(f"The guard runs {dest}. Remove the guard, which takes the file with it.", "guard_needs_tool")
         file = tool_file(root, dest.lstrip("/"))
@@ -81,8 +83,9 @@ def main() -> None:
             module.warn(newer)
             file = file._replace(text=f"{root.text(dest)}\n")
         changes = changes_to(root, [file if present else file._replace(text="")])
-        for change in [] if module.check_mode else changes:
-            apply_change(root, change)
+        if not module.check_mode:
+            for change in changes:
+                apply_change(root, change)
     module.exit_json(
         changed=bool(changes),
         dest=dest,

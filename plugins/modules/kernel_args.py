@@ -185,7 +185,10 @@ ARGUMENT_SPEC = {
 
 
 def refuse_split_text(given: Dict[str, Any]) -> None:
-    """Ansible makes a list of a string by cutting it at commas, which would turn one argument into two."""
+    """Raises an error if `add` or `remove` was given as a string with a comma.
+
+    Ansible makes a list of a string by cutting it at commas, which would turn one argument into two.
+    """
     for option in ("add", "remove"):
         if isinstance(given.get(option), str) and "," in given[option]:
             raise TimekeepingError(f"{option} must be a list, such as [{given[option]!r}].", "bad_option")

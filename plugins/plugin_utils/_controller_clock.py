@@ -1,4 +1,4 @@
-"""The controller's own clock, as one more reference for a host's offset."""
+"""Uses the controller's clock as one more reference for a host's offset."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +11,20 @@ from ..module_utils._measure.native import NativeLoader
 from ._old_python import marked_unsafe
 
 
-def with_controller(record: dict[str, Any], by_controller: Sequence[float], by_host: Sequence[float]) -> None:
-    """Judges the published facts' offset again. Each clock was read twice, the controller's around the host's."""
-    most = by_host[0] - by_controller[0]
-    least = by_host[1] - by_controller[1]
-    bracket = OffsetReading("controller", (most + least) / 2, abs(most - least) / 2)
-    found = record["correctness"]
-    limit_s = float(found["max_offset_s"])
-    if weigh(bracket, limit_s).verdict in ("unknown", found["offset"]):  # it would change nothing
+def add_controller_reference(record: dict[str, Any], by_controller: Sequence[float], by_host: Sequence[float]) -> None:
+    """Judges the offset in the published facts `record` again, with the controller as a reference.
+
+    Updates `record` in place. Each clock was read twice: the controller's before and after the task, and the host's at
+    the start and the end of the module.
+    """
+    largest_offset = by_host[0] - by_controller[0]
+    smallest_offset = by_host[1] - by_controller[1]
+    bracket = OffsetReading(
+        "controller", (largest_offset + smallest_offset) / 2, abs(largest_offset - smallest_offset) / 2
+    )
+    correctness = record["correctness"]
+    limit_s = float(correctness["max_offset_s"])
+    if weigh(bracket, limit_s).verdict in ("unknown", correctness["offset"]):  # this reference would change nothing
         return
     own = own_offset(limit_s)
     if own.verdict != "ok":
@@ -31,7 +37,11 @@ def with_controller(record: dict[str, Any], by_controller: Sequence[float], by_h
 
 
 def own_offset(limit_s: float) -> Offset:
-    """Right only by a daemon that nothing contradicts, since a laptop that slept must not make a fleet wrong."""
+    """Returns the offset of the controller's own clock.
+
+    It is `ok` only if a time daemon says so and no other reference disagrees. Otherwise a laptop that has slept could
+    make a whole fleet look wrong.
+    """
     checker = Checker(NativeLoader(allowed=False))
     known = checker.references(checker.discipline().ntp)
     return vote(weigh_all(known, limit_s, rtc_is_virtual=True, runs_away=False) if known.by_daemon else [], limit_s)

@@ -10,19 +10,21 @@ from ansible.release import __version__ as core_version
 from ..module_utils._errors import TimekeepingError
 from ._status import problem_of
 
-Result = dict[str, Any]
+TaskResult = dict[str, Any]
 
 
 class ModuleOrTool(ModuleAction):
-    OPTIONS: dict[str, dict[str, Any]]  # the module's, which cannot check them where it cannot run
+    """The base of an action plugin that falls back to the tool when its module finds no usable Python."""
 
-    def through_tool(self, options: dict[str, Any]) -> Result:
-        """Returns what the module would, by means of `run_tool`."""
+    OPTIONS: dict[str, dict[str, Any]]  # the module's argument spec, checked here when the module cannot run
+
+    def through_tool(self, options: dict[str, Any]) -> TaskResult:
+        """Returns the result that the module would have given. A subclass gets it from `run_tool`."""
         raise NotImplementedError
 
-    def run(self, tmp: Any = None, task_vars: Any = None) -> Result:
+    def run(self, tmp: Any = None, task_vars: Any = None) -> TaskResult:
         given = dict(self._task.args)  # running the module adds Ansible's own arguments
-        result: Result = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+        result: TaskResult = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         if not (result.get("failed") or result.get("rc")) or self._task.async_val:
             return result
         problem = problem_of({**result, "failed": True})
@@ -42,8 +44,11 @@ class ModuleOrTool(ModuleAction):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
 
-    def run_tool(self, *arguments: str) -> Result:
-        """Returns a command's JSON. Its stderr is dropped, since ssh with a terminal would mix it into the output."""
+    def run_tool(self, *arguments: str) -> TaskResult:
+        """Runs a command of the tool on the host, and returns its JSON output.
+
+        Its stderr is dropped, since ssh with a terminal would mix it into the output.
+        """
         command = f"{self._command} {shlex.join(arguments)} --json 2>/dev/null"
         done = self._low_level_execute_command(command)  # type: ignore[no-untyped-call]
         output = str(done["stdout"]).replace("\r", "")
@@ -57,7 +62,10 @@ class ModuleOrTool(ModuleAction):
         return dict(answer)
 
     def _send_tool(self, task_vars: dict[str, Any]) -> str:
-        """Returns the command that runs it. With no interpreter named, the tool finds one, also EL8's own."""
+        """Copies the tool to the host, and returns the command that runs it.
+
+        If the inventory names no interpreter, the tool finds one, which may be EL8's platform-python.
+        """
         from ..module_utils._bundle.build import build_tool  # late, since it imports every command of the tool
 
         directory = self._make_tmp_path()
@@ -71,16 +79,16 @@ class ModuleOrTool(ModuleAction):
 
 
 class ToolCannotRun(Exception):
-    """The host has no Python 3.6 either, so the module's own failure stands."""
+    """The host has no Python 3.6 for the tool either, so the task reports the module's failure."""
 
 
 def _words_of(interpreter: str) -> list[str]:
-    """A path may hold a space, but /usr/bin/env python3 is two words."""
+    """Splits an interpreter into shell words. A path may hold a space, but /usr/bin/env python3 is two words."""
     return interpreter.split() if interpreter.partition(" ")[0].endswith("/env") else [interpreter]
 
 
 def marked_unsafe(value: Any) -> Any:
-    """Before 2.19, Ansible would take a host's text for a template unless it is marked."""
+    """Returns `value` marked as unsafe, so that ansible-core before 2.19 does not template a host's text."""
     if tuple(map(int, core_version.split(".")[:2])) >= (2, 19):
         return value
     from ansible.utils.unsafe_proxy import wrap_var

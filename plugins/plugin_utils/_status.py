@@ -1,4 +1,4 @@
-"""Why a module gave no result, or must not be sent to a host."""
+"""Says why a module gave no result, or why no module may be sent to a host."""
 
 import re
 from collections.abc import Mapping
@@ -25,7 +25,10 @@ class Problem(NamedTuple):
 
 
 def unsupported_connection(variables: Mapping[str, Any], default: str = "ssh") -> str | None:
-    """Why no module may be sent to this host, or None. Over a network connection it would run on the controller."""
+    """Returns the reason why no module may be sent to this host, or None.
+
+    Over a network device's connection, a module would run on the controller.
+    """
     connection = str(variables.get("ansible_connection") or default).rpartition(".")[2]
     if connection in WINDOWS_CONNECTIONS:
         return f"Not Linux: {connection} is a connection to Windows."
@@ -37,17 +40,17 @@ def unsupported_connection(variables: Mapping[str, Any], default: str = "ssh") -
 
 
 def connection_refusal(variables: Mapping[str, Any]) -> str | None:
-    """`unsupported_connection`, for a host that may take its connection from the command line."""
+    """Returns `unsupported_connection`, with the command line's --connection as the default connection."""
     return unsupported_connection(variables, context.CLIARGS.get("connection", "ssh"))
 
 
 def failed_task(error: TimekeepingError) -> dict[str, Any]:
-    """What an action plugin returns for an error of ours."""
+    """Returns the task result with which an action plugin reports `error`."""
     return {"changed": False, "failed": True, "msg": printable(error), "code": error.code}
 
 
 def problem_of(result: Mapping[str, Any]) -> Problem | None:
-    """What went wrong with a registered task, or None if it ran."""
+    """Returns what went wrong with a registered task, or None if the task succeeded."""
     if result.get("unreachable"):
         message = str(result.get("msg") or "Ansible could not connect.").removeprefix("Task failed: ")
         return Problem("unreachable", _one_line(message), "unreachable")
@@ -60,6 +63,7 @@ def problem_of(result: Mapping[str, Any]) -> Problem | None:
 
 
 def _failure(result: Mapping[str, Any]) -> Problem:
+    """Returns the problem of a failed task, and recognizes a Python that is missing or too old."""
     message = str(result.get("msg") or "The task failed without a message.")
     # Over ssh with a terminal, the module's stderr arrives on stdout.
     output = f"{result.get('module_stdout') or ''}\n{result.get('module_stderr') or ''}"

@@ -1,4 +1,4 @@
-"""The collection's variables, and the names that nearly match one."""
+"""Lists the collection's variables, and warns of names that look like misspellings of them."""
 
 import difflib
 import functools
@@ -28,7 +28,7 @@ _STEM = PREFIX.rstrip("_")
 
 
 def near_misses(names: Iterable[str]) -> dict[str, str]:
-    """Each name that is not ours but nearly is, with the variable that was probably meant."""
+    """Maps each name that looks like a misspelling to the variable that was probably meant."""
     candidates = sorted(name for name in names if str(name)[:1] in "cC")
     return {name: meant for name in candidates if (meant := _meant_by(name)) and meant != name}
 
@@ -42,7 +42,7 @@ def misspelling_warnings(names: Iterable[str]) -> list[str]:
 
 
 def warn(warnings_by_host: Mapping[str, Iterable[str]]) -> None:
-    """One Ansible warning for each text, however many hosts have it."""
+    """Prints each distinct warning once, with the hosts that have it."""
     hosts_by_text = defaultdict(list)
     for host, warnings in warnings_by_host.items():
         for text in warnings:
@@ -52,19 +52,27 @@ def warn(warnings_by_host: Mapping[str, Iterable[str]]) -> None:
 
 
 def print_warning(text: str) -> None:
-    """Not Display.warning, which since ansible-core 2.19 goes with the task's result, and so with display_ok_hosts."""
+    """Prints a warning in Ansible's style.
+
+    Display.warning is not used: since ansible-core 2.19 it is printed with the task's result, and so display_ok_hosts
+    can hide it.
+    """
     Display().display(f"[WARNING]: {text}", color=constants.config.get_config_value("COLOR_WARN"), stderr=True)
 
 
 @functools.cache
 def _meant_by(name: str) -> str | None:
-    """The prefix is compared apart from the rest, or it would make any two of our names look alike."""
+    """Returns the collection's variable that `name` resembles, or None.
+
+    The prefix is compared apart from the rest, because the shared prefix would make any two of our names look alike.
+    """
     letters = re.sub(r"[_-]", "", name.lower())
     lengths = (len(_STEM), len(_STEM) - 1, len(_STEM) + 1)
     length = max(lengths, key=lambda length: _likeness(letters[:length], _STEM))
     if _likeness(letters[:length], _STEM) < 0.85:
         return None
-    return next((_KNOWN[rest] for rest in difflib.get_close_matches(letters[length:], _KNOWN, n=1, cutoff=0.8)), None)
+    matches = difflib.get_close_matches(letters[length:], _KNOWN, n=1, cutoff=0.8)
+    return _KNOWN[matches[0]] if matches else None
 
 
 def _likeness(one: str, other: str) -> float:

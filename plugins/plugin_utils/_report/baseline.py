@@ -1,4 +1,4 @@
-"""Which earlier report to compare with, and which of its hosts."""
+"""Chooses the earlier report to compare with, and which of its hosts to compare."""
 
 import os
 from collections.abc import Callable, Collection
@@ -9,19 +9,19 @@ from ...module_utils._errors import TimekeepingError
 from . import json_file
 from .files import NAMES
 from .history import History
-from .host import Host
+from .host import ReportHost
 from .model import Baseline
 
 FIRST_RUN = "There is no baseline yet. The next run compares with this report."
 
 
 def own_report(dest: str) -> str:
-    """Returns the path that stands for each host's last audit."""
+    """Returns the path of report.json in `dest`. As a baseline, that path means each host's last audit."""
     return os.path.join(dest, NAMES["json"])
 
 
 def read_baseline(
-    path: str, dest: str, history: History, asked: Collection[str], keep: Callable[[Host], Host]
+    path: str, dest: str, history: History, asked: Collection[str], keep: Callable[[ReportHost], ReportHost]
 ) -> tuple[Baseline | None, list[str]]:
     """Returns the baseline, and a warning for each earlier audit in `dest` that is damaged.
 
@@ -37,7 +37,10 @@ def read_baseline(
 
 
 def to_compare(baseline: Baseline | None, not_asked: Collection[str]) -> tuple[Baseline | None, str]:
-    """With what the reader must know about it. A host that is `not_asked` is not missing."""
+    """Returns the baseline without the hosts that were `not_asked`, and a note about it for the reader.
+
+    Those hosts would otherwise be reported as missing.
+    """
     if baseline is None:
         return None, FIRST_RUN
     compared = [host for host in baseline.hosts if host.name not in not_asked]
@@ -47,9 +50,12 @@ def to_compare(baseline: Baseline | None, not_asked: Collection[str]) -> tuple[B
 
 
 def _last_audits(
-    path: str, history: History, asked: Collection[str], keep: Callable[[Host], Host]
+    path: str, history: History, asked: Collection[str], keep: Callable[[ReportHost], ReportHost]
 ) -> tuple[Baseline | None, list[str]]:
-    """The baseline has the time of the oldest audit, so that no comparison seems more recent than it is."""
+    """Returns a baseline made of each host's last audit, and a warning for each damaged report.
+
+    The baseline has the time of the oldest audit, so that no comparison seems more recent than it is.
+    """
     baseline = Baseline(path, None, [])
     warnings = [_damaged(report) for report in history.unreadable()]
     for audit in history.last_audits(asked):

@@ -1,4 +1,4 @@
-"""What a command in a report repeats of the run that made the report, so that it can be pasted as it stands."""
+"""Picks the options and variables of this run that a report's commands repeat, so that they work when pasted."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,7 +24,7 @@ CONNECTION_OPTIONS = (
     ("ask_vault_pass", "--ask-vault-pass", "DEFAULT_ASK_VAULT_PASS"),
 )
 VAULT_OPTIONS = (("vault_ids", "--vault-id"), ("vault_password_files", "--vault-password-file"))
-# The same, where -e gives it. No other variable of Ansible's is repeated, since it may be a secret.
+# The connection variables that are repeated if -e gave them. Ansible's other variables may hold secrets.
 CONNECTION_VARIABLES = (
     *("ansible_user", "ansible_ssh_user", "ansible_private_key_file", "ansible_ssh_private_key_file"),
     *("ansible_port", "ansible_become", "ansible_become_method", "ansible_become_user", "ansible_python_interpreter"),
@@ -39,7 +39,10 @@ PRECAUTIONS = (
 
 
 def connection_words(options: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
-    """Returns the words for a run's command-line `options`, and for the variables that it was `given` with -e."""
+    """Returns the command-line words that repeat how this run reached its hosts.
+
+    `options` holds the run's command-line options, and `given` the variables of -e.
+    """
     words = []
     for name, flag, setting in CONNECTION_OPTIONS:
         value = options.get(name)
@@ -52,12 +55,15 @@ def connection_words(options: Mapping[str, Any], given: Mapping[str, Any]) -> li
 
 
 def given_precautions(given: Mapping[str, Any]) -> Record:
-    """Returns those of the variables that a run was `given` with -e."""
+    """Returns the PRECAUTIONS among the variables that a run was `given` with -e."""
     return _plain_values(given, PRECAUTIONS)
 
 
 def recorded_precautions(rollout: Record, host: str) -> Record:
-    """Returns those that a rollout had on a host, and that the inventory may not give a later run."""
+    """Returns a host's PRECAUTIONS that -e or a playbook set in a rollout.
+
+    A later run may not get these values from the inventory.
+    """
     differing = (rollout.get("host_variables") or {}).get(host, {})
     values = {**rollout["variables"], **differing}
     overrides = rollout.get("overrides") or ()
@@ -72,7 +78,7 @@ def shared_hooks(rollout: Record) -> Record:
 
 
 def _plain_values(given: Mapping[str, Any], names: tuple[str, ...]) -> Record:
-    """Leaves out a value that is encrypted, or has an encrypted part."""
+    """Returns the values of `names` in `given`, except those that are encrypted in whole or in part."""
     return {name: given[name] for name in names if name in given and _is_plain(given[name])}
 
 

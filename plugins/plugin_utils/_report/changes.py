@@ -1,9 +1,9 @@
-"""What changed since an earlier report."""
+"""Finds what changed since an earlier report."""
 
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._display.text import cores, nanoseconds, printable
-from .host import Host
+from .host import ReportHost
 from .records import Record
 from .savings import UNKNOWN, CoresChange
 
@@ -19,9 +19,15 @@ KINDS = {
 }
 
 
-def compare(baseline: Iterable[Host], hosts: Iterable[Host], spent: Mapping[str, CoresChange]) -> list[Record]:
-    """One entry for each change, worst first. The cost of a read alone is no change: it is noisy."""
-    earlier, later = ({host.name: host for host in side} for side in (baseline, hosts))
+def compare(
+    baseline: Iterable[ReportHost], hosts: Iterable[ReportHost], spent: Mapping[str, CoresChange]
+) -> list[Record]:
+    """Returns one entry for each change, worst first.
+
+    A different cost of a read does not count as a change, since that figure is noisy.
+    """
+    earlier = {host.name: host for host in baseline}
+    later = {host.name: host for host in hosts}
     changes: list[Record] = []
     for name in sorted(earlier.keys() | later.keys()):
         if kinds := _kinds(earlier.get(name), later.get(name)):
@@ -33,7 +39,10 @@ def compare(baseline: Iterable[Host], hosts: Iterable[Host], spent: Mapping[str,
 
 
 def describe(snapshot: Record | None) -> str:
-    """A host at one moment, from a comparison or a rollout's result: `slow on xen, 596 ns`."""
+    """Returns a snapshot of a host as text, such as `slow on xen, 596 ns`.
+
+    The snapshot comes from a comparison or from a rollout's result.
+    """
     if not snapshot:
         return "-"
     verdict = snapshot.get("verdict") or "unknown"
@@ -55,7 +64,7 @@ def describe(snapshot: Record | None) -> str:
     return printable(text)
 
 
-def _snapshot(host: Host | None, cpu_cores: float | None) -> Record | None:
+def _snapshot(host: ReportHost | None, cpu_cores: float | None) -> Record | None:
     if host is None:
         return None
     return {
@@ -75,16 +84,17 @@ def _most_cores(change: Record) -> float:
     return max((change[moment] or {}).get("cpu_cores") or 0.0 for moment in ("before", "after"))
 
 
-def _kinds(before: Host | None, after: Host | None) -> list[str]:
-    """A host's time and its reads can each change, and neither change hides the other."""
+def _kinds(before: ReportHost | None, after: ReportHost | None) -> list[str]:
+    """Returns the KINDS of change on a host: at most one for its time, and one for its reads."""
     if before is None:
         return ["new"]
     if after is None:
         return ["missing"]
-    return list(dict.fromkeys(filter(None, (_change_of_time(before, after), _change_of_reads(before, after)))))
+    kinds = (_change_of_time(before, after), _change_of_reads(before, after))
+    return list(dict.fromkeys(filter(None, kinds)))
 
 
-def _change_of_time(before: Host, after: Host) -> str | None:
+def _change_of_time(before: ReportHost, after: ReportHost) -> str | None:
     if after.time == "wrong" and before.time != "wrong":
         return "became_wrong"
     if after.time == "ok" and before.time in ("wrong", "unknown"):
@@ -94,7 +104,7 @@ def _change_of_time(before: Host, after: Host) -> str | None:
     return "changed" if before.time_cause != after.time_cause else None
 
 
-def _change_of_reads(before: Host, after: Host) -> str | None:
+def _change_of_reads(before: ReportHost, after: ReportHost) -> str | None:
     if (before.speed, after.speed) == ("fast", "slow"):
         return "regressed"
     if (before.speed, after.speed) == ("slow", "fast"):
@@ -104,5 +114,5 @@ def _change_of_reads(before: Host, after: Host) -> str | None:
     return "changed" if differs or len(watchers) > 1 else None
 
 
-def _known_watcher(host: Host) -> str | None:
+def _known_watcher(host: ReportHost) -> str | None:
     return host.live.tsc.watched_by if host.live else None

@@ -1,6 +1,6 @@
-"""Takes out of a stored report what today's hosts would not have sent. Releases up to 2.0.0 sent more of a boot line.
+"""Removes from a stored report the boot arguments that hosts no longer send.
 
-A report of this release comes out as it went in.
+Releases up to 2.0.0 sent more of the kernel command line. A report of this release is left unchanged.
 """
 
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._host.cmdline import HIDDEN, LONGEST_LINE, split_words
 from ...module_utils._host.hiding import shown_arguments, shown_line, without_count
-from .host import Host
+from .host import ReportHost
 from .records import Record
 
 _BOOT_FILE = re.compile(
@@ -37,7 +37,7 @@ class Cleaner:
         self.has_hidden = False  # whether there was anything to take out of a host
         self._lines: dict[str, str] = {}  # what to show of the hosts' log lines, which the rollout may quote too
 
-    def clean_host(self, host: Host) -> None:
+    def clean_host(self, host: ReportHost) -> None:
         records = host.records()
         lines = {event.line: shown_line(event.line) for event in (host.facts.events if host.facts else ())}
         lines = {line: shown for line, shown in lines.items() if shown != line}
@@ -55,7 +55,10 @@ class Cleaner:
                 self.has_hidden = True
 
     def clean_rollout(self, rollout: Record) -> Record:
-        """Its command goes too, since that carries out only the plan as it was written."""
+        """Returns the rollout with its quotes hidden and without its command.
+
+        The command is removed because it can carry out only the plan as it was first written.
+        """
         keys = [key for key in ("stopped_by", "planned_against_done") if rollout.get(key)]
         return rollout | {key: _cleaned(rollout[key], self._lines) for key in keys} | {"command": None}
 
@@ -74,7 +77,10 @@ def _clean_diff(file: Record) -> Record:
 
 
 def _arguments_in(text: str) -> str:
-    """A stored text cannot be sourced or parsed as on its host, so each of its words counts as an argument."""
+    """Returns the kernel arguments in a boot file's stored text, as a host would show them today.
+
+    The text cannot be sourced or parsed as it was on its host, so each of its words counts as an argument.
+    """
     if without_count(text) != text:
         return text
     code = re.sub(r"(?ms)^timekeeping_edit\(\) \{$.*?^\}$|^[ \t]*#[^\n]*", "", text)
@@ -83,7 +89,10 @@ def _arguments_in(text: str) -> str:
 
 
 def _cleaned(value: Any, lines: dict[str, str]) -> Any:
-    """`value` with each quote hidden in each of its texts. `lines` has what to show of each line of the host's log."""
+    """Returns `value` with the quoted boot lines hidden in each of its strings.
+
+    `lines` maps each line of the host's log to the form in which it may be shown.
+    """
     if isinstance(value, dict):
         return {key: _cleaned(item, lines) for key, item in value.items()}
     if isinstance(value, list):
@@ -92,6 +101,8 @@ def _cleaned(value: Any, lines: dict[str, str]) -> Any:
         return value
     for line in sorted(lines, key=len, reverse=True):
         value = value.replace(line, lines[line])
-    for start, end in _QUOTING_MESSAGES if re.search(_ANY_QUOTE, value) else ():
+    if not re.search(_ANY_QUOTE, value):
+        return value
+    for start, end in _QUOTING_MESSAGES:
         value = re.sub(f"(?s)({start}).*?(?={end}|\\Z)", f"\\1{HIDDEN}", value)
     return value

@@ -1,4 +1,4 @@
-"""The next command for each cause, and the host lists that it takes. Only the undo command changes a host."""
+"""Builds the next command for each cause, and the host lists that it takes. Only the undo command changes a host."""
 
 import hashlib
 import json
@@ -45,18 +45,22 @@ class Invocation:
     precautions: Record = field(default_factory=dict)  # its hooks, batches and the like, where -e gave them
 
     def command(self, program: list[str], cause: Cause, options: list[str]) -> str:
+        """Returns the shell command that runs `program` on the hosts of `cause`."""
         if program in (AUDIT, REMEDIATE):
             options = [*options, *extra_variables(self.precautions)]
         if self.inventories and program in (AUDIT, REMEDIATE):
-            options = [*options, *self._report_aside(cause.key)]
+            options = [*options, *self._separate_report_option(cause.key)]
         if self.inventories and program == REMEDIATE and cause.cores is not None:
             # A rollout counts no callers, so its figures in CPU cores come from this report.
             options = [*options, *extra_variable("clocksource_report_baseline", self._path("report.json"))]
         return self._join(program, "@" + self._path(CAUSES_DIRECTORY, f"{cause.key}.txt"), options)
 
     def undo(self, hosts: Sequence[str], precautions: Record) -> str:
+        """Returns the shell command that reverts `hosts`."""
         limit = pattern_of(hosts[0]) if len(hosts) == 1 else "@" + self._path(CAUSES_DIRECTORY, undo_list(hosts))
-        return self._join(REVERT, limit, ["--become", *extra_variables(precautions), *self._report_aside("undo")])
+        return self._join(
+            REVERT, limit, ["--become", *extra_variables(precautions), *self._separate_report_option("undo")]
+        )
 
     def _join(self, program: list[str], limit: str, options: list[str]) -> str:
         hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
@@ -64,8 +68,11 @@ class Invocation:
         connection = [word for word in self.connection if word != "--become" or word not in options]
         return printable(shlex.join([*self.launcher, *program, *hosts, *connection, *options]))
 
-    def _report_aside(self, name: str) -> list[str]:
-        """The command's report would otherwise replace this one, and the lists of its groups with it."""
+    def _separate_report_option(self, name: str) -> list[str]:
+        """Returns the -e option that sends the command's report to the subdirectory `name`.
+
+        That report would otherwise replace this one and its lists of hosts.
+        """
         return extra_variable("clocksource_report_dir", self._path(name))
 
     def _path(self, *names: str) -> str:
@@ -90,7 +97,7 @@ class Undoing:
 
 
 def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
-    """Returns None for hosts that no command can reach."""
+    """Returns the command to run next for a cause, or None if no command can reach its hosts."""
     host = cause.sample
     action = cause.advice.action
     settings = cause.advice.settings
@@ -123,10 +130,13 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
 
 
 def undo_list(names: Iterable[str]) -> str:
-    """The file is named by its hosts, so that an old command never undoes those of a later run."""
+    """Returns the name of the file that lists these hosts for an undo command.
+
+    The name is a digest of the hosts, so that an old command never undoes the hosts of a later run.
+    """
     return f"{UNDO_PREFIX}{hashlib.sha256(json.dumps(sorted(names)).encode()).hexdigest()[:12]}.txt"
 
 
 def limit_file(names: Iterable[str]) -> str:
-    """The text for `--limit @file`. An empty file would select every host."""
+    """Returns the text of a file for `--limit @file`. It is never empty, since that would select every host."""
     return "".join(f"{pattern_of(name)}\n" for name in sorted(names)) or "!all\n"

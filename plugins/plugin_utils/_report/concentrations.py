@@ -1,4 +1,4 @@
-"""Values under which slow or wrong hosts gather, such as one hypervisor. It says nothing that chance would explain."""
+"""Finds what slow or wrong hosts have in common, such as one hypervisor, where chance would not explain it."""
 
 import math
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._display.text import count, printable
-from .host import Host
+from .host import ReportHost
 
 LEAST_HOSTS = 3
 LEAST_RATIO = 3  # of the share under the value to the share among the other hosts
@@ -38,19 +38,25 @@ class Concentration:
         )
 
 
-def find_concentrations(hosts: Sequence[Host]) -> list[Concentration]:
-    """Wrong time first, then the clearest. A host with no verdict counts on neither side."""
+def find_concentrations(hosts: Sequence[ReportHost]) -> list[Concentration]:
+    """Returns the concentrations of wrong time and then those of slow reads, the clearest first.
+
+    Hosts with no verdict are left out of the counts.
+    """
     by_time = [host for host in hosts if host.time in ("ok", "wrong")]
     by_speed = [host for host in hosts if host.speed in ("fast", "slow")]
     return [
-        *_among(by_time, "wrong", {host.name for host in by_time if host.state == "wrong"}),
-        *_among(by_speed, "slow", {host.name for host in by_speed if host.speed == "slow"}),
+        *_concentrations_among(by_time, "wrong", {host.name for host in by_time if host.state == "wrong"}),
+        *_concentrations_among(by_speed, "slow", {host.name for host in by_speed if host.speed == "slow"}),
     ]
 
 
-def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concentration]:
+def _concentrations_among(hosts: Sequence[ReportHost], state: str, affected: set[str]) -> list[Concentration]:
+    """Returns the clearest concentrations of the `affected` hosts among `hosts`."""
+    if not affected:
+        return []
     members: dict[Key, list[str]] = defaultdict(list)
-    for host in hosts if affected else ():
+    for host in hosts:
         for key in _keys(host):
             members[key].append(host.name)
 
@@ -60,7 +66,10 @@ def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concen
         found = Concentration(
             state, *key, len(inside), len(names), len(affected) - len(inside), len(hosts) - len(names)
         )
-        if _is_disproportionate(found) and (chance := _log_chance(found)) < math.log(FALSE_ALARM_RATE / len(members)):
+        if not _is_disproportionate(found):
+            continue
+        chance = _log_chance(found)
+        if chance < math.log(FALSE_ALARM_RATE / len(members)):
             candidates.append((chance, found, inside))
 
     reported: list[tuple[Concentration, set[str]]] = []
@@ -71,8 +80,11 @@ def _among(hosts: Sequence[Host], state: str, affected: set[str]) -> list[Concen
     return [found for found, __ in reported]
 
 
-def _keys(host: Host) -> Iterator[Key]:
-    """Of two values with the same hosts, the first is reported."""
+def _keys(host: ReportHost) -> Iterator[Key]:
+    """Yields each value that a host can share with others.
+
+    The order matters: of two values with the same hosts, only the first is reported.
+    """
     yield from (("variable", name, value) for name, value in host.variables.items() if value)
     if host.platform.hypervisor:
         yield "hypervisor", None, host.platform.hypervisor
@@ -88,7 +100,10 @@ def _is_disproportionate(found: Concentration) -> bool:
 
 
 def _log_chance(found: Concentration) -> float:
-    """That so many or more fall under the value at random: Fisher's exact test, one-sided."""
+    """Returns the log of the probability that at least this many affected hosts share the value by chance.
+
+    This is Fisher's exact test, one-sided.
+    """
     affected = found.affected + found.other_affected
     ways = [
         _log_choose(found.hosts, inside) + _log_choose(found.other_hosts, affected - inside)

@@ -1,4 +1,4 @@
-"""For a spreadsheet: report.csv, with one row a host, and totals.csv."""
+"""Renders report.csv, with one row for each host, and totals.csv."""
 
 import csv
 import io
@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, fields
 
 from ...module_utils._display.text import printable
-from .host import Host
+from .host import ReportHost
 from .model import Report
 from .savings import UNKNOWN
 from .totals import Total, variable_names
 from .watchers import guard_of, watcher_of
 
-COLUMNS: dict[str, Callable[[Host], object]] = {
+COLUMNS: dict[str, Callable[[ReportHost], object]] = {
     "host": lambda host: host.name,
     "status": lambda host: host.status,
     "verdict": lambda host: host.live and host.live.verdict,
@@ -43,13 +43,13 @@ COLUMNS: dict[str, Callable[[Host], object]] = {
     "top_service": lambda host: next(iter(host.services), None),
     "groups": lambda host: " ".join(host.groups),
 }
-# Each field of the facts' correctness that has no column above. They follow the cores.
+# Each field of the facts' correctness that has no column above. These columns follow cpu_cores_after.
 TIME_COLUMNS = (
     *("order", "rate", "offset", "rate_error_ppm", "offset_s", "offset_error_s", "offset_source"),
     *("order_evidence", "rate_evidence", "offset_evidence"),
 )
 # These follow TIME_COLUMNS.
-LATER_COLUMNS: dict[str, Callable[[Host], object]] = {
+LATER_COLUMNS: dict[str, Callable[[ReportHost], object]] = {
     "also_cause": lambda host: host.advice.also and host.advice.also.code,
     "also_action": lambda host: host.advice.also and host.advice.also.action,
     "watched_by": watcher_of,

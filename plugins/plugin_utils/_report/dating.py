@@ -1,4 +1,4 @@
-"""When a host's facts were gathered. They say so only by the host's own clock, which may be the fault."""
+"""Works out when a host's facts were gathered. The facts are dated by the host's own clock, which may be wrong."""
 
 from contextlib import suppress
 from datetime import datetime, timezone
@@ -22,7 +22,10 @@ def corrected_time(facts: Facts) -> str | None:
 
 
 def time_of_stored(facts: Facts, stored_at: str) -> str | None:
-    """Returns the time of facts from a file that was written at `stored_at`. Those of a saved host have none."""
+    """Returns when facts were gathered that come from a file written at `stored_at`.
+
+    Returns None for a saved host, whose facts have no time.
+    """
     if facts.gathered_at is None:
         return None
     return min(corrected_time(facts) or stored_at, stored_at)

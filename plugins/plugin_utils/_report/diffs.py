@@ -1,4 +1,4 @@
-"""The edits of files that a rollout makes. Hosts share most of them, so each is worked out and shown once."""
+"""Makes the diffs of the files that a rollout edits. Hosts share most diffs, so each is made and shown once."""
 
 import difflib
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .host import Host
+from .host import ReportHost
 
 MOST_SHOWN = 20
 
@@ -18,14 +18,14 @@ class SharedDiff:
     names: list[str]  # of the hosts that have it
 
 
-def diffs_of(host: Host) -> list[tuple[str, str]]:
+def diffs_of(host: ReportHost) -> list[tuple[str, str]]:
     """Returns the path and the unified diff of each file that the host's change edits."""
     files = host.result.diff if host.result else ()
     diffs = [(file.path, _unified(file.path, file.before or "", file.after or "")) for file in files]
     return [(path, text) for path, text in diffs if text]
 
 
-def shared_diffs(hosts: Iterable[Host]) -> list[SharedDiff]:
+def shared_diffs(hosts: Iterable[ReportHost]) -> list[SharedDiff]:
     """Returns each distinct diff, first those that most hosts have."""
     names = defaultdict(list)
     for host in hosts:

@@ -1,4 +1,4 @@
-"""The report's directory."""
+"""Prepares the report's directory and writes its files."""
 
 import os
 import tempfile
@@ -23,7 +23,7 @@ NAMES = {
 
 
 def prepare(dest: str) -> None:
-    """Make the directory, and prove that the report can be written there."""
+    """Makes the report's directories, and raises an error unless the report can be written there."""
     try:
         for directory in (dest, os.path.join(dest, CAUSES_DIRECTORY), os.path.join(dest, HISTORY_DIRECTORY)):
             os.makedirs(directory, exist_ok=True)
@@ -39,7 +39,7 @@ def prepare(dest: str) -> None:
 
 
 def write(report: Report, dest: str) -> dict[str, str]:
-    """Returns the paths by kind."""
+    """Writes all of the report's files to `dest`, and returns their paths by kind."""
     paths = {kind: Path(dest, name) for kind, name in NAMES.items()}
     texts: dict[Path, Iterable[str]] = {
         Path(dest, CAUSES_DIRECTORY, name): [limit_file(hosts)] for name, hosts in report.lists.items()
@@ -55,6 +55,7 @@ def write(report: Report, dest: str) -> dict[str, str]:
 
 
 def usual_mode() -> int:
+    """Returns the mode that the umask gives a new file."""
     umask = os.umask(0)
     os.umask(umask)
     return 0o666 & ~umask
@@ -62,6 +63,7 @@ def usual_mode() -> int:
 
 @contextmanager
 def writing_to(dest: str | Path) -> Iterator[None]:
+    """Turns an OSError in the block into an error that names the report's directory."""
     try:
         yield
     except OSError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ...module_utils._errors import TimekeepingError
-from .host import Host
+from .host import ReportHost
 
 
 def parse_names(given: Iterable[str]) -> list[str]:
@@ -21,9 +21,12 @@ def parse_names(given: Iterable[str]) -> list[str]:
 
 
 def read_variables(
-    host: Host, names: Iterable[str], variables: Mapping[str, Any], template: Callable[[str], Any]
+    host: ReportHost, names: Iterable[str], variables: Mapping[str, Any], template: Callable[[str], Any]
 ) -> None:
-    """A value that cannot be used is noted in the host's errors, and never quoted."""
+    """Sets `host.variables` to the host's values of `names`.
+
+    A value that cannot be used is noted in the host's errors. It is never quoted, since it may be a secret.
+    """
     for name in names:
         host.variables[name] = None
         try:
@@ -43,7 +46,7 @@ def read_variables(
 
 
 def _look_up(name: str, variables: Mapping[str, Any], template: Callable[[str], Any]) -> Any:
-    """`a.b` is the key b of the dictionary a."""
+    """Returns the templated value of a variable, or None. `a.b` means the key b of the dictionary a."""
     value: Any = variables
     for key in name.split("."):
         value = value.get(key) if isinstance(value, Mapping) else None

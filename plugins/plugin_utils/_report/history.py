@@ -1,6 +1,7 @@
 """Keeps the reports that a run replaces, and knows which of them holds each host's last audit.
 
-Whoever uses it holds the lock on the report's directory.
+The top report is the one in the report's directory itself. Earlier ones are in history/RUN. The caller must hold the
+lock on the report's directory.
 """
 
 import hashlib
@@ -50,8 +51,8 @@ class History:
         self._dest = Path(invocation.dest)
         self._directory = self._dest / HISTORY_DIRECTORY
         self._index = self._read_index()
-        # At once, so that a large report is out of memory again before this run reads its own hosts.
-        if self._written() not in ([], self._index.written):
+        # Adopt a foreign report now, so that its memory is free again before this run reads its own hosts.
+        if self._top_report_stamp() not in ([], self._index.written):
             with files.writing_to(self._dest):
                 self._adopt()
                 self._save()
@@ -60,10 +61,13 @@ class History:
                 self._clean()
 
     def publish(self, report: Report, inventory: Collection[str] = ()) -> dict[str, str]:
-        """Writes it at the top. A rollout's interim report is replaced by that run's next, and is not kept."""
+        """Writes `report` as the top report, keeps the one that it replaces, and returns the paths by kind.
+
+        A rollout's interim report is replaced by that run's next report, and is not kept.
+        """
         report.run = report.run or name_run(report.generated_at, report.kind)
         with files.writing_to(self._dest):
-            if report.run != self._index.newest and not self._index.is_kept and self._written():
+            if report.run != self._index.newest and not self._index.is_kept and self._top_report_stamp():
                 self._keep()
             paths = files.write(report, str(self._dest))
             # An old command from the shell's history must not act on hosts that no longer have its cause.
@@ -72,46 +76,48 @@ class History:
                 if report.run == self._index.newest or not stale.startswith(UNDO_PREFIX):
                     (self._dest / CAUSES_DIRECTORY / stale).unlink(missing_ok=True)
             names = {host.name for host in report.hosts}
-            self._note(report.run, names)
+            self._record_last_audits(report.run, names)
             gone = sorted(self._index.last_audits.keys() - names - set(inventory))
             self._index = self._index._replace(
-                newest=report.run, written=self._written(), is_kept=False, lists=list(report.lists), gone=gone
+                newest=report.run, written=self._top_report_stamp(), is_kept=False, lists=list(report.lists), gone=gone
             )
-            if report.kind == "plan":  # its command names that copy, which an edit at the top must not reach
+            if (
+                report.kind == "plan"
+            ):  # the plan's command names the copy, which an edit of the top report must not change
                 self._keep(as_copy=True)
             self._prune()
             self._save()
         for run in self._runs():
             if run != report.run:
-                with suppress(OSError):  # this run's report stands, and the next run tries again
+                with suppress(OSError):  # this run's report is written, and the next run tries again
                     mark_superseded(self._directory / run)
         return paths
 
     def last_audits(self, asked: Collection[str]) -> list[LastAudit]:
-        """Each report that holds the last audit of some hosts, oldest first."""
+        """Returns each report that holds the last audit of some hosts, oldest first."""
         forgotten = set(self._index.gone) - set(asked)
         hosts = defaultdict(set)
         for name, run in self._index.last_audits.items():
             if name not in forgotten:
                 hosts[run].add(name)
         paths = {run: self._report_of(run) for run in self._runs()}
-        if self._written() and not self._index.is_kept:
+        if self._top_report_stamp() and not self._index.is_kept:
             paths[self._index.newest] = str(self._dest / files.NAMES["json"])
         return [LastAudit(path, self._report_of(run), hosts[run]) for run, path in paths.items() if run in hosts]
 
     def known_hosts(self) -> set[str]:
-        """Also those whose last audit has since been damaged or deleted."""
+        """Returns every host in the index, even one whose last audit has since been damaged or deleted."""
         return set(self._index.last_audits)
 
     def unreadable(self) -> list[str]:
-        """Where the report at the top is kept, if it is damaged."""
+        """Returns the path of the top report's copy in the history if that report is damaged, or an empty list."""
         return [self._report_of(self._index.newest)] if kind_of(self._index.newest) == "unreadable" else []
 
     def _adopt(self) -> None:
-        """A report that this history did not write: an earlier release's, or one that was copied here."""
+        """Adds to the history a top report that it did not write: an earlier release's, or one that was copied here."""
         path = str(self._dest / files.NAMES["json"])
-        written = self._written()
-        mark = hashlib.sha256(repr(written).encode()).hexdigest()  # the same again, should this run be killed
+        written = self._top_report_stamp()
+        mark = hashlib.sha256(repr(written).encode()).hexdigest()  # repeatable, in case this run is killed
         time = datetime.fromtimestamp(written[1] / 1e9, timezone.utc).strftime(TIME_FORMAT)
         try:
             report = json_file.reopen(path, self._invocation, packed)
@@ -123,16 +129,16 @@ class History:
         report.run = report.run or name_run(time, report.kind, mark)
         lists = sorted({*self._index.lists, *report.lists})
         self._index = self._index._replace(newest=report.run, written=written, lists=lists)
-        self._note(report.run, (host.name for host in report.hosts))
+        self._record_last_audits(report.run, (host.name for host in report.hosts))
         self._keep()
-        if is_older:  # over the links, so that each file keeps its mode and group
+        if is_older:  # written over the hard links, so that each file keeps its mode and group
             files.write(report, str(self._directory / report.run))
         elif report.as_written:
             self._index = self._index._replace(is_cleaned=False)
 
     def _clean(self) -> None:
-        """Writes each report anew that shows more of a boot line than a host now sends."""
-        top = [self._dest] if self._written() else []
+        """Rewrites each report that shows more of a kernel command line than a host now sends."""
+        top = [self._dest] if self._top_report_stamp() else []
         directories = [*(self._directory / run for run in self._runs()), *top]
         for directory in directories:
             try:
@@ -142,12 +148,15 @@ class History:
             if report.as_written and report.run:
                 (directory / CAUSES_DIRECTORY).mkdir(exist_ok=True)
                 files.write(report, str(directory))
-        self._index = self._index._replace(written=self._written(), is_cleaned=True)
+        self._index = self._index._replace(written=self._top_report_stamp(), is_cleaned=True)
         if directories:
             self._save()
 
     def _keep(self, as_copy: bool = False) -> None:
-        """Hard links where they are possible, which take no time and no room."""
+        """Puts the top report's files into the history.
+
+        Unless `as_copy` is set, it uses hard links where it can, since they take no time and no space.
+        """
         kept = self._directory / self._index.newest
         copies = {}
         (kept / CAUSES_DIRECTORY).mkdir(parents=True, exist_ok=True)
@@ -164,13 +173,17 @@ class History:
         write_together(copies, files.usual_mode())
         self._index = self._index._replace(is_kept=True)
 
-    def _note(self, run: str, names: Iterable[str]) -> None:
+    def _record_last_audits(self, run: str, names: Iterable[str]) -> None:
+        """Records `run` as the last audit of these hosts. A plan or a rollout never replaces a real audit."""
         last = self._index.last_audits
         is_audit = kind_of(run) == "audit"
         last.update({name: run for name in names if is_audit or kind_of(last.get(name)) != "audit"})
 
     def _prune(self) -> None:
-        """A plan stays, and so do a run that somebody has linked, and the last audit of a host that is still there."""
+        """Removes the runs before the last KEPT_RUNS.
+
+        It keeps every plan, every run whose directory is a symlink, and the last audit of each host that still exists.
+        """
         last = self._index.last_audits
         gone = set(self._index.gone)
         needed = {run for name, run in last.items() if name not in gone}
@@ -182,7 +195,10 @@ class History:
         self._index = self._index._replace(last_audits=left, gone=sorted(gone & left.keys()))
 
     def _runs(self) -> list[str]:
-        """Oldest first. The file's time orders those of one second."""
+        """Returns the names of the kept runs, oldest first.
+
+        Runs of the same second are ordered by their file's time.
+        """
         reports = [path for path in self._directory.glob("*/report.json") if kind_of(path.parent.name)]
         reports.sort(key=lambda path: (path.parent.name.partition("-")[0], path.stat().st_mtime_ns))
         return [path.parent.name for path in reports]
@@ -190,14 +206,15 @@ class History:
     def _report_of(self, run: str) -> str:
         return kept_report(str(self._dest), run)
 
-    def _written(self) -> list[int]:
+    def _top_report_stamp(self) -> list[int]:
+        """Returns the size and the modification time of the top report.json, or an empty list if there is none."""
         with suppress(FileNotFoundError):
             status = (self._dest / files.NAMES["json"]).stat()
             return [status.st_size, status.st_mtime_ns]
         return []
 
     def _read_index(self) -> Index:
-        """One that is missing or damaged is made again from the reports."""
+        """Returns the history's index. If its file is missing or damaged, rebuilds the index from the reports."""
         with suppress(OSError, ValueError, RecursionError, WrongShape):
             index = typed(Index, json.loads((self._directory / INDEX).read_bytes()))
             if kind_of(index.newest) and all(os.path.basename(name) == name for name in index.lists):
@@ -205,7 +222,9 @@ class History:
         self._index = Index("", [], False, [], {}, [])
         for run in self._runs():
             with suppress(TimekeepingError):
-                self._note(run, (host.name for host in json_file.load(self._report_of(run), "", for_comparison).hosts))
+                self._record_last_audits(
+                    run, (host.name for host in json_file.load(self._report_of(run), "", for_comparison).hosts)
+                )
         return self._index
 
     def _save(self) -> None:

@@ -41,7 +41,7 @@ _NO_ADVICE = Advice(None, "", None, False, "")
 _NO_PLATFORM = Platform()
 
 
-class Entry(NamedTuple):
+class HostEntry(NamedTuple):
     """The report's own keys of a host in report.json."""
 
     status: str
@@ -56,7 +56,9 @@ class Entry(NamedTuple):
 
 
 @dataclass(slots=True)
-class Host:
+class ReportHost:
+    """A host's status and records, and the values that the report's outputs derive from them."""
+
     name: str
     status: str = "ok"
     code: str | None = None
@@ -71,16 +73,17 @@ class Host:
     benchmark: Timings | None = None
     callers: CountedCalls | None = None
     result: RoleResult | None = None
-    # Those four as the modules returned them, so that no key of another release is lost. packing.py compresses them.
+    # The four records above as the modules returned them, so that no key of another release is lost.
+    # packing.py compresses them.
     returned: Record | bytes = field(default_factory=lambda: dict.fromkeys(READERS))
     unfinished: str | None = None  # not_started or interrupted: a real rollout left it with only a prediction
-    earlier: "Host | None" = None  # as an audit saw it, in the run that then changed it
+    earlier: "ReportHost | None" = None  # the host as an audit saw it before this same run changed it
 
     @classmethod
-    def from_entry(cls, name: str, entry: Any) -> "Host":
-        """Raises WrongShape if it is damaged."""
+    def from_entry(cls, name: str, entry: Any) -> "ReportHost":
+        """Returns the host for an entry of report.json. Raises WrongShape if the entry is damaged."""
         given = {key: value for key, value in typed(dict, entry).items() if value is not None}
-        host = cls(name, *typed(Entry, cls(name, status="").entry() | given))
+        host = cls(name, *typed(HostEntry, cls(name, status="").entry() | given))
         if host.status not in STATUSES:
             raise inside(".status", WrongShape(f"{host.status!r:.60} is no status"))
         if host.status == "ok" and "facts" not in given:
@@ -90,27 +93,31 @@ class Host:
                 host.take(key, given.get(key))
             except WrongShape as error:
                 raise inside(f".{key}", error) from None
-        host.heed_refusal()
+        host.correct_refused_advice()
         return host
 
     def take(self, key: str, record: Any) -> None:
-        """Sets one of READERS from what a module returned. Raises WrongShape, and then sets nothing."""
+        """Stores what a module returned under `key`, one of READERS. On WrongShape, the host is left unchanged."""
         setattr(self, key, None if record is None else READERS[key](record))
         self.returned = {**self.records(), key: record}
 
-    def heed_refusal(self) -> None:
+    def correct_refused_advice(self) -> None:
+        """Corrects the advice in the facts if a test has since refused the change that it recommends."""
         if self.facts and self.result and (changes := corrected(self.facts, self.result)):
             self.take("facts", {**self.records()["facts"], **changes})
 
     def records(self) -> Record:
-        """For an output that shows a host whole."""
+        """Returns the modules' results as they were returned, by the keys of READERS.
+
+        It decompresses those of a packed host, so it is for outputs that show a host in full.
+        """
         records: Record = (
             json.loads(zlib.decompress(self.returned)) if isinstance(self.returned, bytes) else self.returned
         )
         return records
 
     def entry(self) -> Record:
-        """As it stands in report.json."""
+        """Returns the host's entry in report.json."""
         records = self.records()
         return {key: records[key] if key in records else getattr(self, key) for key in ENTRY_KEYS}
 
@@ -131,12 +138,17 @@ class Host:
 
     @property
     def time_label(self) -> str:
-        """One of TIMES. An older report's `ok` names no parts, and never covered the offset."""
-        return "wrong" if self.time == "wrong" else "unknown" if self.unknown_parts else "right"
+        """The verdict on its time as one of TIMES.
+
+        An older report's `ok` counts as unknown: it names no parts, and never covered the offset.
+        """
+        if self.time == "wrong":
+            return "wrong"
+        return "unknown" if self.unknown_parts else "right"
 
     @property
     def unknown_parts(self) -> list[str]:
-        """What is missing for a verdict on its time. Without facts, that is every part."""
+        """The TIME_PARTS that lack the evidence for a verdict. Without facts, that is every part."""
         if not self.live:
             return list(TIME_PARTS)
         found = self.live.correctness
@@ -184,13 +196,17 @@ class Host:
 
     @property
     def time_cause(self) -> str | None:
-        """Why its time is wrong. The advice for any fault but that of the offset is the leading one."""
+        """The code of why its time is wrong, or None.
+
+        Unless the fault is the offset, this is the code of the leading advice.
+        """
         if not self.live or self.time != "wrong":
             return None
         return OFFSET_WRONG if self.live.correctness.code == OFFSET_WRONG else self.advice.code
 
     @property
     def read_cause(self) -> str | None:
+        """The code of what needs attention in its clock reads, or None."""
         return next((code for code in self.causes if code != self.time_cause), None)
 
     def advice_for(self, cause: str) -> Advice:
@@ -212,7 +228,10 @@ class Host:
 
     @property
     def is_slow_unmuted(self) -> bool:
-        """One fault, such as a TSC that was marked unstable, can be the cause for both the time and the reads."""
+        """Whether its reads are slow, and the cause of that is not muted.
+
+        One fault, such as a TSC that was marked unstable, can be the cause for both the time and the reads.
+        """
         return self.speed == "slow" and (self.read_cause or self.cause) not in self.muted
 
     @property
@@ -221,7 +240,10 @@ class Host:
 
     @property
     def is_contained(self) -> bool:
-        """Whether its facts come from a container, even a pod that acts for its node. No playbook reaches that."""
+        """Whether its facts come from a container, which no playbook can reach.
+
+        A pod that acts for its node counts as a container too.
+        """
         return self.platform.container or self.platform.node is not None
 
     @property
@@ -237,9 +259,12 @@ class Host:
 
     @property
     def is_changed(self) -> bool:
-        """Also if it failed afterwards, as in a hook, and the change was not rolled back."""
-        stays = bool(self.result and self.result.pending and self.result.actions) and not self.is_lost
-        return self.outcome == "changed" or (self.outcome == "failed" and stays)
+        """Whether the rollout changed it.
+
+        This includes a host that failed afterwards, as in a hook, and was not rolled back.
+        """
+        change_remains = bool(self.result and self.result.pending and self.result.actions) and not self.is_lost
+        return self.outcome == "changed" or (self.outcome == "failed" and change_remains)
 
     @property
     def can_be_undone(self) -> bool:
@@ -261,7 +286,7 @@ class Host:
         """Whether it booted with a change that was then rolled back, and so needs one more reboot."""
         if not (self.outcome == "rolled_back" and self.result and self.result.reboot_required):
             return False
-        return not (self.facts and awaits_reboot(self.facts))  # that would be an earlier run's edit
+        return not (self.facts and awaits_reboot(self.facts))  # then the reboot is for an earlier run's edit
 
     @property
     def awaits_reboot(self) -> bool:
@@ -276,14 +301,20 @@ class Host:
 
     @property
     def cores(self) -> float | None:
-        """What a faster source could save. Reads of a CPU-time clock enter the kernel on any source."""
+        """The CPU cores that a faster clocksource could save, or None if callers were not counted.
+
+        Reads of a CPU-time clock do not count, since they enter the kernel on any clocksource.
+        """
         if not self.callers:
             return None
         return self.callers.cpu_cores if self.callers.avoidable_cpu_cores is None else self.callers.avoidable_cpu_cores
 
     @property
     def slow_cores(self) -> float | None:
-        """The cores that count in a total. A fast host's system calls are not its clocksource's fault."""
+        """`cores` for a slow host, and otherwise None.
+
+        Totals use this, since the clocksource does not cause a fast host's system calls.
+        """
         return self.cores if self.speed == "slow" else None
 
     @property
@@ -316,7 +347,7 @@ class Host:
 
     @property
     def outcome_label(self) -> str:
-        """Also for a host that the rollout left out."""
+        """The outcome in words. A host that the rollout left out has its status, or `left out`."""
         return (self.outcome or ("left out" if self.status == "ok" else self.status)).replace("_", " ")
 
     @property
@@ -324,7 +355,11 @@ class Host:
         return self.result.code if self.result and not self.unfinished else self.code
 
 
-def worst_first(host: Host) -> tuple[int, bool, bool, float, float, str]:
-    """By the CPU cores that are lost, and where nobody counted those, by the cost of a read."""
+def worst_first(host: ReportHost) -> tuple[int, bool, bool, float, float, str]:
+    """Returns the key that sorts hosts worst first.
+
+    Within a state, hosts are ordered by the CPU cores that they lose, and where those were not counted, by the cost of
+    a read.
+    """
     slowness = (host.read_ns or 0) if host.state == "slow" else 0
     return STATES.index(host.state), host.cause is None, host.is_muted, -(host.slow_cores or 0), -slowness, host.name

@@ -1,4 +1,4 @@
-"""report.json: writing it, and reading earlier ones back."""
+"""Writes report.json, and reads earlier ones back."""
 
 import io
 import json
@@ -16,7 +16,7 @@ from ...module_utils._storage.record import WrongShape, typed
 from .cleaning import Cleaner
 from .commands import Invocation
 from .dating import as_time, time_of_stored
-from .host import Host
+from .host import ReportHost
 from .json_stream import JsonStream, NonFiniteNumber
 from .model import Baseline, Report
 from .records import Record, Rollout, read_facts
@@ -28,18 +28,21 @@ encode = json.JSONEncoder(default=str, separators=(",", ":")).encode
 
 
 class UnusableReport(Exception):
-    """Its text completes the sentence "The file ..."."""
+    """A file cannot be used as a report. The message completes the sentence "The file ..."."""
 
 
-class Source(NamedTuple):
-    """The file that is being read. It names and dates a record that cannot do so itself."""
+class SourceFile(NamedTuple):
+    """The file that is being read. A record that lacks a host name or a trusted time gets the file's."""
 
     name: str
     written_at: str
 
 
 def render(report: Report) -> Iterator[str]:
-    """Each host is one line, which grep and diff can work with, and which is far quicker to write than indents."""
+    """Yields the text of report.json in pieces.
+
+    Each host is one line, which suits grep and diff, and is far quicker to write than indented JSON.
+    """
     baseline = report.baseline and {"path": report.baseline.path, "generated_at": report.baseline.generated_at}
     head = {
         "schema": SCHEMA,
@@ -57,11 +60,11 @@ def render(report: Report) -> Iterator[str]:
 
 
 def render_baseline(baseline: Baseline) -> Iterator[str]:
-    """Only what `load` needs."""
+    """Yields the text of a report.json that has only what `load` needs."""
     return _document({"schema": SCHEMA, "generated_at": baseline.generated_at, "run": ""}, baseline.hosts)
 
 
-def _document(head: Record, hosts: Iterable[Host]) -> Iterator[str]:
+def _document(head: Record, hosts: Iterable[ReportHost]) -> Iterator[str]:
     yield "{\n"
     yield from (f"  {encode(key)}: {encode(value)},\n" for key, value in head.items())
     yield '  "hosts": {'
@@ -70,16 +73,20 @@ def _document(head: Record, hosts: Iterable[Host]) -> Iterator[str]:
     yield "\n  }\n}\n"
 
 
-def load(path: str, role: str, keep: Callable[[Host], Host] = lambda host: host) -> Baseline:
-    """`role` says in a refusal what the file was given as. `keep` shrinks each host as it is read."""
+def load(path: str, role: str, keep: Callable[[ReportHost], ReportHost] = lambda host: host) -> Baseline:
+    """Returns the report at `path` as a baseline.
+
+    `role` is what an error calls the file, such as "baseline". `keep` shrinks each host as it is read.
+    """
     head, hosts = _load(path, role, keep, Cleaner())
     return Baseline(path, _time_of(head), hosts)
 
 
-def reopen(path: str, invocation: Invocation, keep: Callable[[Host], Host]) -> Report:
-    """A report that can be written again. It has `as_written` if it is an earlier release's, and must be.
+def reopen(path: str, invocation: Invocation, keep: Callable[[ReportHost], ReportHost]) -> Report:
+    """Returns the stored report at `path` in a form that can be written again.
 
-    One of releases 1.0.0 and 1.1.0 has no `run`.
+    If the result has `as_written`, an earlier release wrote the report, and the caller must rewrite it. A report of
+    release 1.0.0 or 1.1.0 has no `run`.
     """
     cleaner = Cleaner()
     head, hosts = _load(path, "report", keep, cleaner)
@@ -99,33 +106,36 @@ def reopen(path: str, invocation: Invocation, keep: Callable[[Host], Host]) -> R
     return Report(hosts, generated_at, invocation, rollout, run=run, as_written=compared)
 
 
-def merge(hosts: Iterable[Host]) -> list[Host]:
-    """One entry a host: the latest audit, and of two as late, the one given last."""
+def merge(hosts: Iterable[ReportHost]) -> list[ReportHost]:
+    """Returns one entry for each host name: the latest audit. Of two with the same time, the last one given wins."""
     return list({host.name: host for host in sorted(hosts, key=lambda host: host.audited_at or "")}.values())
 
 
 def read(path: str, take: Callable[[Record, str, Any], None]) -> Record:
-    """Returns all but the hosts. `take` gets what was read so far, and each host's name and entry.
+    """Reads a report host by host, and returns its head: every key but `hosts`.
 
-    Raises UnusableReport, also where `take` raises WrongShape.
+    It calls `take` for each host, with the head as read so far, the host's name and its entry. Raises UnusableReport,
+    also where `take` raises WrongShape.
     """
     try:
         with open(path, "rb") as file:
             encoding = json.detect_encoding(file.peek(4)[:4])
             written_at = as_time(min(os.fstat(file.fileno()).st_mtime, time.time()))
-            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take, Source(Path(path).stem, written_at))
+            return _read(JsonStream(io.TextIOWrapper(file, encoding)), take, SourceFile(Path(path).stem, written_at))
     except OSError as error:
         raise UnusableReport(f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError):
         raise UnusableReport("is not a report: it is not JSON, or it is cut short") from None
 
 
-def _load(path: str, role: str, keep: Callable[[Host], Host], cleaner: Cleaner) -> tuple[Record, list[Host]]:
-    hosts: dict[str, Host] = {}
+def _load(
+    path: str, role: str, keep: Callable[[ReportHost], ReportHost], cleaner: Cleaner
+) -> tuple[Record, list[ReportHost]]:
+    hosts: dict[str, ReportHost] = {}
     undated = []
 
     def take(head: Record, name: str, entry: Any) -> None:
-        host = Host.from_entry(name, entry)
+        host = ReportHost.from_entry(name, entry)
         cleaner.clean_host(host)
         hosts[name] = keep(host)
         if "audited_at" not in entry:
@@ -137,12 +147,15 @@ def _load(path: str, role: str, keep: Callable[[Host], Host], cleaner: Cleaner) 
         raise _bad_report(role, path, str(error)) from None
     for host in undated:
         host.audited_at = _time_of(head)
-    _date_again(hosts.values(), _time_of(head))
+    _correct_future_times(hosts.values(), _time_of(head))
     return head, list(hosts.values())
 
 
-def _date_again(hosts: Iterable[Host], generated_at: str | None) -> None:
-    """Release 2.0.0 dated a node's record by the node's clock, and so at times later than the report that holds it."""
+def _correct_future_times(hosts: Iterable[ReportHost], generated_at: str | None) -> None:
+    """Corrects the time of each host that is dated later than the report that holds it.
+
+    Release 2.0.0 dated a node's record by the node's own clock, which may be ahead.
+    """
     for host in hosts:
         if generated_at and host.facts and (host.audited_at or "") > generated_at:
             host.audited_at = time_of_stored(host.facts, generated_at)
@@ -156,8 +169,12 @@ def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
     return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
 
 
-def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: Source) -> Record:
-    """A tool such as jq may have put the schema last, so damage is judged only at the end."""
+def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: SourceFile) -> Record:
+    """Does the work of `read` on an open stream.
+
+    Damage is reported only at the end, after the schema is checked, since a tool such as jq may have put the schema
+    last.
+    """
     head: Record = {}
     has_hosts = False
     damage = None
@@ -197,9 +214,12 @@ def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: 
 
 
 def _read_records(
-    first: Record, stream: JsonStream, take: Callable[[Record, str, Any], None], source: Source
+    first: Record, stream: JsonStream, take: Callable[[Record, str, Any], None], source: SourceFile
 ) -> Record:
-    """What `timekeeping check --json` prints, or a guard serves: one host, or several, one after another."""
+    """Reads a file of one or more hosts' facts, as `timekeeping check --json` prints or a guard serves them.
+
+    `first` is the record that has already been read. Returns a head that has only the schema.
+    """
     head = {"schema": SCHEMA}
     record = first
     number = 1

@@ -8,17 +8,17 @@ from typing import Any, TextIO
 
 CHUNK_CHARACTERS = 1 << 20
 LONGEST_VALUE = 1 << 26  # the changes of 200,000 hosts fit
-_LONGEST_TOKEN = 16  # of those that are no string or number, such as -Infinity or a pair of \u escapes
+_LONGEST_TOKEN = 16  # except for strings and numbers: tokens such as -Infinity or a pair of \u escapes
 _BLANKS = re.compile(r"[ \t\r\n]*")
 _NUMBER_TAIL = re.compile(r"[0-9.eE+-]*\Z")
 
 
 class NonFiniteNumber(Exception):
-    """Its argument is the number as the file spells it."""
+    """The JSON has NaN or an infinity. The argument is the number as the file spells it."""
 
 
 class JsonStream:
-    """Raises ValueError for text that is not JSON."""
+    """Reads JSON from a file in chunks. Its methods raise ValueError for text that is not JSON."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
@@ -27,7 +27,7 @@ class JsonStream:
         self._decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
 
     def peek(self) -> str:
-        """The first character of what comes next, or '' at the end."""
+        """Returns the next character that is not white space, without consuming it, or '' at the end."""
         while True:
             blanks = _BLANKS.match(self._text, self._position)
             self._position = blanks.end() if blanks else self._position
@@ -35,7 +35,7 @@ class JsonStream:
                 return self._text[self._position : self._position + 1]
 
     def members(self) -> Iterator[str]:
-        """The keys of the object that comes next. After each, the caller takes its `value()` or its `members()`."""
+        """Yields the keys of the next object. After each key, the caller must call `value()` or `members()`."""
         self._take("{")
         separator = self._take("}") if self.peek() == "}" else ","
         while separator == ",":
@@ -56,12 +56,13 @@ class JsonStream:
                 if is_cut and self._read_more():
                     continue
                 raise
-            # A number that the chunk cuts short is a number too.
+            # A number that the chunk's end cuts short still decodes, so read on and decode it again.
             if not (_NUMBER_TAIL.match(self._text, end) and self._read_more()):
                 self._position = end
                 return value
 
     def _take(self, *expected: str) -> str:
+        """Consumes and returns the next character, which must be one of `expected`."""
         found = self.peek()
         if found not in expected:
             raise ValueError(f"Expected {' or '.join(expected)}.")
@@ -69,7 +70,10 @@ class JsonStream:
         return found
 
     def _read_more(self) -> bool:
-        """At least as much again, so that a long value is not decoded once for each chunk."""
+        """Reads more text into the buffer, and returns False at the end of the file.
+
+        It at least doubles the unread text, so that a long value is not decoded again for each chunk.
+        """
         if len(self._text) - self._position >= LONGEST_VALUE:
             raise ValueError("No value of a report is that long.")
         more = self._file.read(max(CHUNK_CHARACTERS, len(self._text) - self._position))

@@ -1,4 +1,4 @@
-"""One run's directory in the history: marking its page as superseded, and removing its files."""
+"""Maintains one run's directory in the history: marks its page as superseded, and removes its files."""
 
 import re
 from collections.abc import Iterator
@@ -27,9 +27,10 @@ _BASELINE = re.compile(rb"(clocksource_report_baseline.*?)(?=report\.json[^/]*</
 
 
 def mark_superseded(kept: Path) -> None:
-    """Rewrites the page, once, so that it says so and its commands take the files beside it.
+    """Adds a notice to a kept run's page, and points the page's commands at that run's own files.
 
-    It edits the text, since to render the page again would need that run's hosts and its baseline in memory.
+    A page that has the notice is left alone. This edits the page's text, since rendering it again would need that run's
+    hosts and its baseline in memory.
     """
     page = kept / files.NAMES["html"]
     if not (kept.is_symlink() or page.is_symlink()) and _is_unmarked(page):
@@ -37,7 +38,10 @@ def mark_superseded(kept: Path) -> None:
 
 
 def remove_own_files(kept: Path) -> None:
-    """Follows no link. A directory in which a user has put something stays, with that."""
+    """Removes the files that a run wrote, and its directories if they are then empty.
+
+    It follows no symlink, and leaves the files that a user has added.
+    """
     lists = kept / CAUSES_DIRECTORY
     written = (kept / files.NAMES["json"]).stat().st_mtime_ns
     paths = [] if lists.is_symlink() else [path for path in lists.glob("*.txt") if _is_own_list(path, written)]
@@ -50,7 +54,10 @@ def remove_own_files(kept: Path) -> None:
 
 
 def _is_own_list(path: Path, report_written_ns: int) -> bool:
-    """A run names its lists by their cause, and writes them before its report.json."""
+    """Returns whether the run wrote this list of hosts, and not a user.
+
+    A run names its lists by their cause, and writes them before its report.json.
+    """
     has_our_name = path.stem.partition("-")[0] in TITLES or path.name.startswith(UNDO_PREFIX)
     return has_our_name and path.lstat().st_mtime_ns <= report_written_ns
 
@@ -61,6 +68,7 @@ def _is_unmarked(page: Path) -> bool:
 
 
 def _superseded(page: Path) -> Iterator[bytes]:
+    """Yields the page's text with the notice, and with its paths changed to suit its place in the history."""
     own = f"{HISTORY_DIRECTORY}/{page.parent.name}/".encode()
     with open(page, "rb") as file:
         for line in takewhile(END_OF_TEXT.__ne__, file):

@@ -13,7 +13,7 @@ from .changes import KINDS, compare
 from .commands import Invocation, UndoCommand, Undoing, undo_list
 from .concentrations import Concentration, find_concentrations
 from .diffs import SharedDiff, shared_diffs
-from .host import STATES, TIMES, Host, worst_first
+from .host import STATES, TIMES, ReportHost, worst_first
 from .records import Record
 from .rollout import OutcomeGroup, group_by_outcome, headline, is_plan, outcome_rank, place_in_batches
 from .runs import kept_report
@@ -26,14 +26,14 @@ from .watchers import count_guards, count_watchers
 class Baseline:
     path: str
     generated_at: str | None
-    hosts: list[Host]
+    hosts: list[ReportHost]
     pages: dict[str, str] = field(default_factory=dict)  # the time of each report.html that shows it, by its path
     unknown: set[str] = field(default_factory=set)  # the hosts whose last audit cannot be read. They are not new
 
 
 @dataclass
 class Report:
-    hosts: list[Host]
+    hosts: list[ReportHost]
     generated_at: str
     invocation: Invocation
     rollout: Record | None = None
@@ -50,7 +50,7 @@ class Report:
 
     @property
     def kind(self) -> str:
-        """As a run is named."""
+        """The kind in the run's name: audit, plan, remediate or revert."""
         if not self.rollout:
             return "audit"
         return "plan" if is_plan(self.rollout) else str(self.rollout["kind"])
@@ -81,14 +81,17 @@ class Report:
 
     @cached_property
     def old_facts(self) -> dict[str, str]:
-        """When each host was audited whose facts come from a cache or a merge. An hour leaves room for a long run."""
+        """The audit time of each host whose facts are over an hour old, as those of a cache or a merge can be.
+
+        The hour leaves room for a long run.
+        """
         recent = (datetime.strptime(self.generated_at, TIME_FORMAT) - timedelta(hours=1)).strftime(TIME_FORMAT)
         times = ((host.name, host.audited_at or "") for host in self.hosts if host.facts or host.audited_at)
         return {name: time for name, time in times if time < recent}
 
     @property
     def age(self) -> str:
-        """In a sentence. Empty if all facts are this run's."""
+        """A sentence that says how many hosts have old facts. Empty if all facts are this run's."""
         if not self.old_facts:
             return ""
         oldest = min(self.old_facts.values()) or "an unknown time"
@@ -107,7 +110,7 @@ class Report:
 
     @cached_property
     def cores_changes(self) -> dict[str, CoresChange]:
-        """By host, where it has an earlier state and a figure for either."""
+        """The CPU cores before and now, for each host that has an earlier state and at least one of the figures."""
         in_baseline = {host.name: host for host in self.baseline.hosts} if self.baseline else {}
         pairs = ((host.earlier or in_baseline.get(host.name), host) for host in self.hosts)
         changes = ((host.name, cores_change(earlier, host)) for earlier, host in pairs if earlier)
@@ -119,6 +122,7 @@ class Report:
 
     @property
     def bypassers(self) -> list[Total]:
+        """The totals of the programs that bypass the vDSO on fast hosts."""
         return next((breakdown.totals for breakdown in self.breakdowns if breakdown.by == PROGRAM), [])
 
     @cached_property
@@ -142,7 +146,7 @@ class Report:
 
     @cached_property
     def summary(self) -> Record:
-        """It names no host, so that it stays small at any size of fleet."""
+        """The `summary` of report.json. It names no host, so that it stays small at any size of fleet."""
         causes = Counter(code for host in self.hosts if host.status == "ok" for code in host.unmuted_causes)
         kinds = Counter(change["kind"] for change in self.changes or ())
         return {
@@ -194,8 +198,10 @@ class Report:
 
     @property
     def verdict(self) -> str:
-        """The answer in a line. It calls no host fast that was not seen to be."""
-        total, slow, fast = (self.summary[key] for key in ("hosts", "slow", "fast"))
+        """The audit's result in one line. It calls a host fast only if the host was seen to be fast."""
+        total = self.summary["hosts"]
+        slow = self.summary["slow"]
+        fast = self.summary["fast"]
         if total == 1:
             return verdict_line(self.hosts[0].name, self.hosts[0].state)
         if wrong := self.summary["wrong"]:

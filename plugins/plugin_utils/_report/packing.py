@@ -10,7 +10,7 @@ from ...module_utils._diagnosis.correctness import Correctness
 from ...module_utils._diagnosis.facts import Advice, Facts, LogSummary, Platform
 from ...module_utils._diagnosis.observed_host import Tsc
 from ...module_utils._host.records import Vdso
-from .host import Host
+from .host import ReportHost
 from .records import CountedCalls
 
 Part = TypeVar("Part")
@@ -18,8 +18,8 @@ Part = TypeVar("Part")
 MOST_COMMON_PARTS = 1000  # a part with a host's own figures never recurs, so the table must be bounded
 _PARTS: dict[str, Any] = {}
 
-# What only a host's own page and card show, which read `Host.records`.
-_UNREAD: dict[str, Any] = {
+# Empty values for the facts that only a host's own page and card show. Those outputs read `ReportHost.records`.
+_EMPTY_DETAILS: dict[str, Any] = {
     "available": [],
     "vdso": Vdso(None, None, "none", {}),
     "kernel_log": LogSummary(None, False, False, []),
@@ -29,34 +29,36 @@ _UNREAD: dict[str, Any] = {
 }
 
 
-def packed(host: Host) -> Host:
+def packed(host: ReportHost) -> ReportHost:
+    """Returns a copy of the host that takes little memory, and can still be written to a report in full."""
     return replace(
         host,
-        facts=host.facts and _with_common_parts(_shared(_for_totals(host.facts))),
+        facts=host.facts and _with_common_parts(_interned(_for_totals(host.facts))),
         benchmark=None,
-        callers=host.callers and _shared(_by_service(host.callers, bool(host.bypassers))),
-        result=_shared(host.result),
-        groups=_shared(host.groups),
-        variables=_shared(host.variables),
+        callers=host.callers and _interned(_by_service(host.callers, bool(host.bypassers))),
+        result=_interned(host.result),
+        groups=_interned(host.groups),
+        variables=_interned(host.variables),
         returned=zlib.compress(json.dumps(host.records()).encode(), 1),
     )
 
 
-def for_comparison(host: Host) -> Host:
-    """Only the parts of a host that a comparison needs."""
-    return Host(
+def for_comparison(host: ReportHost) -> ReportHost:
+    """Returns a copy of the host with only the parts that a comparison needs."""
+    return ReportHost(
         host.name,
         host.status,
         host.code,
-        facts=host.facts and _with_common_parts(_shared(_compared(host.facts))),
+        facts=host.facts and _with_common_parts(_interned(_compared(host.facts))),
         callers=host.callers and host.callers._replace(processes=[], units=[], services=[]),
         returned=b"",
     )
 
 
 def _for_totals(facts: Facts) -> Facts:
+    """Returns the facts without the parts that only a host's own page and card show."""
     return facts._replace(
-        **_UNREAD,
+        **_EMPTY_DETAILS,
         tsc=Tsc(facts.tsc.state, watched_by=facts.tsc.watched_by),
         findings=[finding._replace(message="") for finding in facts.findings],
         correctness=facts.correctness._replace(evidence="", warp_test=None, offset_references=()),
@@ -81,7 +83,10 @@ def _with_common_parts(facts: Facts) -> Facts:
 
 
 def _common(part: Part) -> Part:
-    """Returns the first part like this one. Its text is the key, since a part with a dictionary has no hash."""
+    """Returns the first object seen that equals `part`.
+
+    The key is its repr, since a part that holds a dictionary has no hash.
+    """
     if len(_PARTS) > MOST_COMMON_PARTS:
         _PARTS.clear()
     first: Part = _PARTS.setdefault(repr(part), part)
@@ -94,12 +99,16 @@ def _by_service(callers: CountedCalls, with_processes: bool) -> CountedCalls:
     )
 
 
-def _shared(value: Any) -> Any:
-    """Equal texts become one object: a fleet repeats nearly all of them."""
+def _interned(value: Any) -> Any:
+    """Returns `value` with all of its strings interned, since a fleet repeats nearly all of them."""
     if isinstance(value, str):
         return sys.intern(value)
-    if not value or not isinstance(value, tuple | list | dict) or any(value is unread for unread in _UNREAD.values()):
+    if (
+        not value
+        or not isinstance(value, tuple | list | dict)
+        or any(value is empty for empty in _EMPTY_DETAILS.values())
+    ):
         return value
     if isinstance(value, dict):
-        return {sys.intern(key): _shared(item) for key, item in value.items()}
-    return list(map(_shared, value)) if isinstance(value, list) else type(value)(*map(_shared, value))
+        return {sys.intern(key): _interned(item) for key, item in value.items()}
+    return list(map(_interned, value)) if isinstance(value, list) else type(value)(*map(_interned, value))

@@ -1,4 +1,4 @@
-"""report.html: one file that works offline."""
+"""Renders report.html: one file that works offline."""
 
 import base64
 import functools
@@ -16,7 +16,7 @@ from ...module_utils._display.text import cores, cores_figure, count, nanosecond
 from . import changes, diffs, rollout
 from .causes import other_warnings, title_of
 from .commands import next_step
-from .host import TIMES, Host
+from .host import TIMES, ReportHost
 from .json_file import encode
 from .model import Report
 from .reboots_and_hooks import TERMS, alerts, caption_of_actions, review_terms
@@ -27,17 +27,18 @@ from .watchers import WATCHERS
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements.js", "evidence.js", "filter.js", "address.js", "plot.js", "table.js", "print.js", "main.js")
 CALLERS_SHOWN = ("processes", "calls_per_second", "cpu_cores", "sampled_one_in", "lost_events")
-# Those that differ between hosts of one kind.
+# The facts that differ even between hosts of one kind. The page stores them apart from the rest.
 OWN_FACTS = ("read_ns", "findings", "kernel_log", "gathered_at", "boot_id", "pending", "correctness")
 
 
 class SharedValues:
-    """Most evidence repeats across a fleet. The page holds each value once, and hosts refer to it by number."""
+    """Numbers each distinct value, so that the page holds it once. Most evidence repeats across a fleet."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
     def refer(self, value: object) -> int:
+        """Returns the number by which a host's row refers to `value`."""
         return self._numbers.setdefault(encode(value), len(self._numbers))
 
     def encoded(self) -> Iterator[str]:
@@ -95,12 +96,13 @@ def _earlier_pages(report: Report) -> list[tuple[str, str]]:
 
 
 def _shares(states: dict[str, int]) -> list[tuple[str, float]]:
-    """Where each state's share of the fleet begins, in percent."""
+    """Returns each state with the point, in percent of the fleet, at which its share begins."""
     shares = zip(states, accumulate(states.values(), initial=0), strict=False)
     return [(state, round(100 * start / sum(states.values()), 2)) for state, start in shares if states[state]]
 
 
 def _card_terms(outcome: rollout.OutcomeGroup) -> dict[str, str]:
+    """Returns the labelled values on an outcome's card: the reboot, the hooks, before and after."""
     reviews = {host.name: review_terms(host) for host in outcome.hosts}
     terms = {term: typical_text({name: review.get(term) for name, review in reviews.items()}) for term in TERMS}
     terms |= {"Before": outcome.before, "After": outcome.after}
@@ -108,7 +110,7 @@ def _card_terms(outcome: rollout.OutcomeGroup) -> dict[str, str]:
 
 
 def _data(report: Report, flags: list[str]) -> Iterator[str]:
-    """What the scripts draw from, as JSON in pieces."""
+    """Yields, in pieces, the JSON from which the page's scripts draw."""
     tags = Tags(report)
     shared = SharedValues()
     labels = [outcome.replace("_", " ") for outcome in rollout.OUTCOMES if outcome and report.rollout]
@@ -121,13 +123,15 @@ def _data(report: Report, flags: list[str]) -> Iterator[str]:
 
 
 def _items(encoded: Iterator[str]) -> Iterator[str]:
+    """Yields JSON values with commas between them, escaped for use inside a script element."""
     for number, item in enumerate(encoded):
         if number:
             yield ","
         yield item.replace("<", "\\u003c")  # or a host's text could end the script element
 
 
-def _row(host: Host, report: Report, tags: list[str], shared: SharedValues) -> Record:
+def _row(host: ReportHost, report: Report, tags: list[str], shared: SharedValues) -> Record:
+    """Returns the data that the page's scripts have about one host."""
     facts, benchmark, callers, result = map(host.records().get, ("facts", "benchmark", "callers", "result"))
     row = {
         "name": host.name,

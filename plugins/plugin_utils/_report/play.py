@@ -13,7 +13,7 @@ from .._variables import misspelling_warnings, print_warning, warn
 from .collect import collect_host
 from .dating import corrected_time
 from .group_by import read_variables
-from .host import Host
+from .host import ReportHost
 
 IGNORED = "clocksource_ignore_findings"
 
@@ -25,8 +25,11 @@ def read_hosts(
     now: str,
     in_progress: Collection[str] | None,
     group_by: Sequence[str],
-) -> list[Host]:
-    """`in_progress` is None outside a rollout."""
+) -> list[ReportHost]:
+    """Returns the report's host for each of `names`, and warns of misspelt variables.
+
+    `in_progress` names the hosts that a rollout may be changing now. It is None outside a rollout.
+    """
     hostvars = task_vars["hostvars"]
     dropped_out = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
     # hostvars lacks a play's variables. A value that the task sees, and its own host does not have, is the play's.
@@ -69,14 +72,17 @@ def _template_for(templar: Any, variables: Mapping[str, Any], text: str) -> Any:
     return templar.copy_with_new_env(available_variables=variables).template(text)
 
 
-def _warn_of_unset(group_by: Sequence[str], hosts: Sequence[Host]) -> None:
+def _warn_of_unset(group_by: Sequence[str], hosts: Sequence[ReportHost]) -> None:
     for name in group_by:
         if hosts and not any(host.variables[name] for host in hosts):
             print_warning(f"No host has a usable value of {printable(name)}. Check clocksource_report_group_by.")
 
 
 def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str, Any]:
-    """A rollout sets the public variables only at its end, to save a task for each host in each batch."""
+    """Returns the variables for the report, made from what the engine registered on a host.
+
+    A rollout sets these variables only at its end, to save a task for each host in each batch.
+    """
     result = registered.result_of(variables)
     if result is None:
         return {}
@@ -85,8 +91,11 @@ def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str
     return {"clocksource_result": result._asdict(), "__clocksource_facts": run.get("gathered") or run}
 
 
-def _audited_at(host: Host, variables: Mapping[str, Any], now: str) -> str | None:
-    """Facts that no task of this run registered may come from a cache. The first release's do not say from when."""
+def _audited_at(host: ReportHost, variables: Mapping[str, Any], now: str) -> str | None:
+    """Returns when the host's facts were gathered, or None if that is unknown.
+
+    Facts that no task of this run registered may come from a cache, and the first release's facts have no time.
+    """
     if host.facts is None or variables.get("__clocksource_facts") is not None:
         return now
     gathered_at = corrected_time(host.facts) or host.facts.gathered_at

@@ -1,11 +1,11 @@
-"""What the reviewer of a rollout asks of each host: does it reboot, which hooks run, and what stands out?"""
+"""Words what a reviewer of a rollout needs to know of each host: its reboot, its hooks and its warnings."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ...module_utils._display.text import some_names
 from .causes import title_of
-from .host import Host
+from .host import ReportHost
 
 TERMS = ("Reboot", "Hooks")
 REBOOT_LATER = "No reboot now. The change to the boot files takes effect at the next reboot, which is left to you."
@@ -13,14 +13,20 @@ REBOOT_AGAIN = "It needs one more reboot, which is left to you, to drop the boot
 REBOOT_UNKNOWN = "The change includes a reboot. Whether the host is up, and on which boot, is unknown."
 
 
-def review_terms(host: Host) -> dict[str, str]:
-    """Terms that many hosts can share. Empty where the rollout has nothing to do."""
+def review_terms(host: ReportHost) -> dict[str, str]:
+    """Returns the host's texts for TERMS, worded so that many hosts can share them.
+
+    The result is empty where the rollout has nothing to do.
+    """
     terms = {"Reboot": _reboot(host), "Hooks": hooks_of(host)}
     return {term: text for term, text in terms.items() if text}
 
 
-def caption_of_actions(host: Host) -> str:
-    """Returns what to say above a result's actions, which stay the plan. Empty where they were, or would be, done."""
+def caption_of_actions(host: ReportHost) -> str:
+    """Returns the caption that says how much of a result's actions was done.
+
+    A result lists the planned actions, whatever happened. The caption is empty if they were done, or would be.
+    """
     if host.outcome in ("changed", "would_change"):
         return ""
     if host.is_lost:
@@ -31,15 +37,16 @@ def caption_of_actions(host: Host) -> str:
     return captions.get(host.outcome or "", "Planned, and not begun:")
 
 
-def hooks_of(host: Host) -> str:
+def hooks_of(host: ReportHost) -> str:
+    """Returns the hooks of the host's change as text. Empty if there is no change, or no hooks were recorded."""
     result = host.result
     if not (result and result.actions and result.hooks is not None):
         return ""
     return ", ".join(f"{name}: {path}" for name, path in result.hooks.items()) or "None."
 
 
-def alerts(hosts: Iterable[Host]) -> list[tuple[str, str]]:
-    """Wrong time, and then the warnings: the tone of each, and a line that names its hosts."""
+def alerts(hosts: Iterable[ReportHost]) -> list[tuple[str, str]]:
+    """Returns the alerts about wrong time and then the warnings, each as a tone and a line that names its hosts."""
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for host in hosts:
         if host.state == "wrong":
@@ -51,14 +58,15 @@ def alerts(hosts: Iterable[Host]) -> list[tuple[str, str]]:
     return [(tone, f"{leads[tone]} {some_names(affected)}: {text}") for (tone, text), affected in ranked]
 
 
-def _wrong_time(host: Host) -> str:
-    """No rollout sets a clock, so that step is named."""
+def _wrong_time(host: ReportHost) -> str:
+    """Returns why the host's time is wrong. If its clock must be set, says so, since no rollout sets a clock."""
     cause = host.time_cause or "wrong_time"
     advice = host.advice_for(cause)
     return f"{title_of(cause)}. {advice.summary}" if advice.action == "synchronize" else f"{title_of(cause)}."
 
 
-def _reboot(host: Host) -> str:
+def _reboot(host: ReportHost) -> str:
+    """Returns a sentence about the host's reboot, or '' if the rollout does not change the host."""
     if host.is_lost:
         return REBOOT_UNKNOWN if host.result and host.result.reboots else ""
     if host.runs_on_withdrawn_arguments:

@@ -117,7 +117,10 @@ def read_facts(record: Any) -> Facts:
 
 
 def _with_advice_for_offset(facts: Facts) -> Facts:
-    """Release 2.0.0 gave no advice for a wrong offset where it had some for the reads."""
+    """Returns the facts with advice to set the clock, if the offset is wrong and that advice is missing.
+
+    Release 2.0.0 gave no advice for a wrong offset where it had some for the reads.
+    """
     advice = facts.advice
     if facts.correctness.code != OFFSET_WRONG or advice.code == OFFSET_WRONG or advice.also:
         return facts

@@ -4,7 +4,7 @@ from ...module_utils._diagnosis.facts import Facts, published
 from ...module_utils._diagnosis.offset import OFFSET_WRONG
 from .records import Record, RoleResult
 
-# The result's code, and whether a fault was shown. Otherwise the test was inconclusive.
+# The codes of a refusal by a test. True: the test showed a fault. False: the test was inconclusive.
 REFUSALS = {
     "tsc_out_of_sync": True,
     "time_ran_backwards": True,
@@ -20,7 +20,10 @@ LEADS_TO_A_SOURCE = {
 
 
 def is_refused(facts: Facts, result: RoleResult) -> bool:
-    """Whether the test was of the source that the advice leads to. Advice to leave a wrong TSC always stands."""
+    """Returns whether a test refused the clocksource that the host's advice leads to.
+
+    Advice to leave a TSC that gives wrong time never counts as refused.
+    """
     on_wrong_source = facts.state == "wrong" and facts.correctness.code != OFFSET_WRONG
     if result.outcome not in ("refused", "rolled_back") or result.code not in REFUSALS or on_wrong_source:
         return False
@@ -31,7 +34,10 @@ def is_refused(facts: Facts, result: RoleResult) -> bool:
 
 
 def corrected(facts: Facts, result: RoleResult) -> Record:
-    """The published fields that take the reason for the refusal in place of the advice, if any do."""
+    """Returns the published `advice` and `findings` with the reason for the refusal in place of the advice.
+
+    Returns an empty record if there is nothing to correct.
+    """
     reason = result.reason or "The warp test refused the change."
     if not is_refused(facts, result) or facts.advice.summary == reason:  # a stored report is corrected already
         return {}

@@ -1,4 +1,4 @@
-"""A rollout's plan or outcome, in words."""
+"""Groups a rollout's hosts by outcome, and words its headline and its next steps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from statistics import median
 
 from ...module_utils._display.text import count, some_names, typical_text
 from .changes import describe
-from .host import Host
+from .host import ReportHost
 from .reboots_and_hooks import caption_of_actions, hooks_of
 from .records import Moment, Record, RoleResult
 
@@ -39,10 +39,10 @@ DRAINING_HOOKS = {"before_change", "before_reboot"}
 class OutcomeGroup:
     """Hosts that a rollout treats alike."""
 
-    hosts: list[Host]
+    hosts: list[ReportHost]
 
     @property
-    def sample(self) -> Host:
+    def sample(self) -> ReportHost:
         return self.hosts[0]
 
     @property
@@ -84,7 +84,7 @@ class OutcomeGroup:
 
 
 def _describe_all(moments: Iterable[Moment | None]) -> str:
-    """With the median cost of a read."""
+    """Returns one description for several hosts: their verdicts, clocksources and median cost of a read."""
     known = [moment for moment in moments if moment]
     if not known:
         return ""
@@ -102,7 +102,8 @@ def is_plan(rollout: Record) -> bool:
     return bool(rollout["check_mode"]) or rollout["state"] == "planned"
 
 
-def place_in_batches(hosts: Iterable[Host], rollout: Record) -> None:
+def place_in_batches(hosts: Iterable[ReportHost], rollout: Record) -> None:
+    """Sets each host's batch number, and marks the hosts that a real run left unfinished."""
     batches = {name: number for number, names in enumerate(rollout["batches"], 1) for name in names}
     stopped_by = {stop["host"] for stop in rollout["stopped_by"]}
     for host in hosts:
@@ -112,13 +113,16 @@ def place_in_batches(hosts: Iterable[Host], rollout: Record) -> None:
             host.unfinished = "not_started" if untouched else "interrupted"
 
 
-def outcome_rank(host: Host) -> int:
-    """A host that the rollout left out comes just before those that needed nothing."""
+def outcome_rank(host: ReportHost) -> int:
+    """Returns the place of the host's outcome in OUTCOMES.
+
+    A host that the rollout left out comes just before those that needed nothing.
+    """
     return OUTCOMES.index(host.outcome if host.outcome in OUTCOMES else None)
 
 
-def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
-    groups: dict[tuple[object, ...], list[Host]] = defaultdict(list)
+def group_by_outcome(hosts: Iterable[ReportHost]) -> list[OutcomeGroup]:
+    groups: dict[tuple[object, ...], list[ReportHost]] = defaultdict(list)
     for host in hosts:
         result = _actual_result(host)
         ending = (host.outcome_label, host.outcome_code, host.is_changed, host.is_lost, host.reboots)
@@ -127,19 +131,22 @@ def group_by_outcome(hosts: Iterable[Host]) -> list[OutcomeGroup]:
 
 
 def _order_of_review(group: OutcomeGroup) -> tuple[bool, int, bool, bool, int]:
-    """What did not go as asked comes first. Within an outcome, wrong time and reboots do."""
+    """Returns the key that sorts first the groups that did not go as asked.
+
+    Within an outcome, groups with wrong time come first, and then those that reboot.
+    """
     sample = group.sample
     is_as_asked = sample.outcome not in ("failed", "interrupted", "rolled_back", "refused")
     has_wrong_time = any(host.state == "wrong" for host in group.hosts)
     return is_as_asked, outcome_rank(sample), not has_wrong_time, not sample.reboots, -len(group.hosts)
 
 
-def _actual_result(host: Host) -> RoleResult:
-    """The result, unless it is a prediction that the rollout never got to."""
+def _actual_result(host: ReportHost) -> RoleResult:
+    """Returns the host's result, or NO_RESULT if it has none or only a prediction that was never carried out."""
     return host.result if host.result and not host.unfinished else NO_RESULT
 
 
-def headline(hosts: list[Host], rollout: Record) -> str:
+def headline(hosts: list[ReportHost], rollout: Record) -> str:
     outcomes = Counter(host.outcome for host in hosts)
     name = "Revert" if rollout["kind"] == "revert" else "Rollout"
     if is_plan(rollout):
@@ -160,7 +167,7 @@ def headline(hosts: list[Host], rollout: Record) -> str:
     return ", ".join([text, *(f"{number:,} {label}" for label, number in others.items() if number)])
 
 
-def how_to_continue(hosts: list[Host], rollout: Record) -> list[str]:
+def how_to_continue(hosts: list[ReportHost], rollout: Record) -> list[str]:
     """Returns the next steps, a paragraph each. There are none after a plan, or a rollout that has finished."""
     waiting = sum(host.outcome == "not_started" for host in hosts)
     rest = [f"continues with the {count(waiting)} that it has not touched"] if waiting else []

@@ -1,4 +1,4 @@
-"""The name of a run, which is also that of its directory in the history."""
+"""Makes and parses the name of a run, which is also the name of its directory in the history."""
 
 import os
 import re
@@ -12,15 +12,19 @@ _RUN = re.compile(
 
 
 def name_run(time: str, kind: str, digest: str = "") -> str:
-    """`time` is in TIME_FORMAT. A plan is named by the `digest` of its content, and any other run at random."""
+    """Returns a run's name, made of `time` (in TIME_FORMAT), `kind` and a mark.
+
+    The mark is the start of `digest`, which for a plan is that of its content. Without a digest, the mark is random.
+    """
     return f"{re.sub('[-:]', '', time)}-{kind}-{(digest or os.urandom(MARK_LENGTH).hex())[:MARK_LENGTH]}"
 
 
 def kind_of(run: object) -> str | None:
-    """None if it names no run, and so is not safe as a directory's name."""
+    """Returns the kind in a run's name, or None if `run` is no such name and so is not safe as a directory's name."""
     found = _RUN.fullmatch(run) if isinstance(run, str) else None
     return found["kind"] if found else None
 
 
 def kept_report(dest: str, run: str) -> str:
+    """Returns the path of a run's report.json in the history."""
     return os.path.join(dest, HISTORY_DIRECTORY, run, "report.json")

@@ -1,10 +1,10 @@
-"""The CPU cores that clock reads took before, and take now."""
+"""Compares the CPU cores that clock reads took before with those that they take now."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...module_utils._display.text import cores, cores_figure, count
-from .host import Host
+from .host import ReportHost
 from .records import Record
 
 
@@ -17,8 +17,12 @@ class CoresChange(NamedTuple):
 UNKNOWN = CoresChange(None, None)
 
 
-def cores_change(earlier: Host, host: Host) -> CoresChange:
-    """For a time when a host was fast and its callers were not counted, its rate while slow gives an estimate."""
+def cores_change(earlier: ReportHost, host: ReportHost) -> CoresChange:
+    """Returns the CPU cores that a host's clock reads took earlier, and take now.
+
+    If the host was fast at one of the two times and its callers were not counted then, that figure is estimated from
+    its rate of calls while it was slow.
+    """
     before = earlier.slow_cores
     after = host.slow_cores
     if (before, after) != (None, None) and earlier.cores is not None and host.cores is not None:
@@ -31,7 +35,10 @@ def cores_change(earlier: Host, host: Host) -> CoresChange:
 
 
 def total_change(changes: Iterable[CoresChange]) -> Record | None:
-    """Over the hosts where both figures are known, so that a host that was not counted looks like no saving."""
+    """Returns the sums of the cores before and after, or None if no host has both figures.
+
+    Only hosts with both figures count, so that a host that was not counted does not look like a saving.
+    """
     known = [change for change in changes if change.before is not None and change.after is not None]
     if not known:
         return None
@@ -56,8 +63,11 @@ def change_sentence(total: Record | None) -> str:
     return text
 
 
-def plan_sentence(hosts: Iterable[Host], changes: Mapping[str, CoresChange]) -> str:
-    """A plan cannot know the cost of a read after its change."""
+def plan_sentence(hosts: Iterable[ReportHost], changes: Mapping[str, CoresChange]) -> str:
+    """Returns a sentence on the cores that the hosts of a plan spend now, or '' if none was counted.
+
+    It names no saving, since a plan cannot know the cost of a read after its change.
+    """
     planned = [changes.get(host.name, UNKNOWN).before for host in hosts if host.outcome == "would_change"]
     counted = [before for before in planned if before is not None]
     if not counted:
@@ -68,7 +78,8 @@ def plan_sentence(hosts: Iterable[Host], changes: Mapping[str, CoresChange]) -> 
     )
 
 
-def _at_cost_of_read(slow: Host, fast: Host) -> float | None:
+def _at_cost_of_read(slow: ReportHost, fast: ReportHost) -> float | None:
+    """Returns the cores that the `slow` host's calls would take at the `fast` host's cost of a read, or None."""
     if not (slow.callers and fast.read_ns):
         return None
     rate = slow.callers.calls_per_second - (slow.callers.cpu_time_calls_per_second or 0)

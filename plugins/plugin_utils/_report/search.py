@@ -1,15 +1,15 @@
-"""What the page's filter finds a host by: tags of the form `field:value`."""
+"""Makes the tags, of the form `field:value`, by which the page's filter finds a host."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 from .diffs import MOST_SHOWN
-from .host import Host
+from .host import ReportHost
 from .model import Report
 from .totals import value_of, variable_names
 from .watchers import guard_of, watcher_of
 
-FLAGS: dict[str, Callable[[Host], bool]] = {
+FLAGS: dict[str, Callable[[ReportHost], bool]] = {
     "fixable": lambda host: host.fixable,
     "muted": lambda host: host.is_muted,
     "reboot": lambda host: host.reboots,
@@ -17,7 +17,7 @@ FLAGS: dict[str, Callable[[Host], bool]] = {
     "would await a reboot": lambda host: host.would_await_reboot,
 }
 OLD_FACTS = "audited earlier"
-# The scripts add the first line of these from each host's row.
+# The page's scripts make the tags for the first line of these fields, from each host's row.
 FIELDS = (
     *("name", "source", "hypervisor", "kernel", "outcome", "code", "bar", "process"),
     *("verdict", "is", "finding", "group", "service", "batch", "change", "card", "time", "missing", "program"),
@@ -26,7 +26,7 @@ FIELDS = (
 
 
 def tag(by: str, variable: str | None, value: str) -> str:
-    """A variable is a field of its own name, unless that is taken."""
+    """Returns the tag for a value. A variable's field is its name, or `var.NAME` if FIELDS has that name."""
     if variable is None:
         return f"{by}:{value}"
     return f"var.{variable}:{value}" if variable.lower() in FIELDS else f"{variable}:{value}"
@@ -49,7 +49,7 @@ class Tags:
         for change in report.changes or ():
             self._listed[change["host"]].append(f"change:{change['kind']}")
 
-    def of(self, host: Host) -> list[str]:
+    def of(self, host: ReportHost) -> list[str]:
         watcher = watcher_of(host)
         guard = guard_of(host)
         return [

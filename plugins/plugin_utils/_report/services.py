@@ -1,4 +1,4 @@
-"""What each service on a host spends on clock system calls, under a name that it has on every host."""
+"""Totals the CPU cores that each service spends on clock system calls, under a name that is the same on every host."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,10 @@ _INSTANCE = re.compile(r"(?<=-)(?:[0-9a-f]{32,}|\d+)(?=\.scope\Z)")
 
 
 def cores_by_service(callers: CountedCalls, host_cores: float) -> dict[str, float]:
-    """The costliest first. They add up to `host_cores`, so the calls of CPU-time clocks are left out here too."""
+    """Returns the CPU cores of each service, the costliest first.
+
+    The figures add up to `host_cores`. Like that figure, they leave out the calls of CPU-time clocks.
+    """
     spent: dict[str, float] = defaultdict(float)
     for entry in callers.services or callers.units:
         if cores := avoidable_cores(entry):
@@ -31,12 +34,14 @@ def cores_by_service(callers: CountedCalls, host_cores: float) -> dict[str, floa
 
 
 def avoidable_cores(caller: Caller) -> float | None:
+    """Returns a caller's CPU cores without the share of its calls of CPU-time clocks, or None if unknown."""
     if not (caller.cpu_cores and caller.calls_per_second):
         return caller.cpu_cores and 0.0
     return caller.cpu_cores * max(0.0, 1 - (caller.cpu_time_calls_per_second or 0) / caller.calls_per_second)
 
 
 def service_name(unit: str | None, pod: str | None) -> str:
+    """Returns the name of the pod or the unit, with `*` for the part that differs between its instances."""
     if pod:
         return f"pod {_REPLICA.sub('-*', pod) if '/' in pod else pod}"
     return _INSTANCE.sub("*", unit) if unit else NO_UNIT

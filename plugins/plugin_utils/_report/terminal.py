@@ -1,4 +1,4 @@
-"""The summary that ends a run: a screenful, however large the fleet."""
+"""Renders the summary that ends a run on the terminal. It fits one screen, however large the fleet."""
 
 import os
 from collections import Counter
@@ -10,7 +10,7 @@ from ...module_utils._display.text import cores, cores_figure, count, printable,
 from .causes import Cause, other_warnings
 from .changes import KINDS
 from .commands import next_step
-from .host import Host
+from .host import ReportHost
 from .model import Report
 from .shell import short_path
 from .terminal_rollout import rollout_sections
@@ -38,11 +38,11 @@ def render(report: Report) -> str:
 
 
 def _height(sections: list[Lines]) -> int:
-    """With the blank line that follows each."""
+    """Returns the number of lines that the sections take, with the blank line that follows each."""
     return sum(len(section) + 1 for section in sections if section)
 
 
-def _one_host(report: Report, host: Host) -> list[Lines]:
+def _one_host(report: Report, host: ReportHost) -> list[Lines]:
     if host.status != "ok":
         return [[f"{report.verdict}: {host.status}.", *wrap(host.reason)]]
     commands = [line for cause in report.causes for line in _command(report, cause)]
@@ -51,15 +51,15 @@ def _one_host(report: Report, host: Host) -> list[Lines]:
 
 
 def _fleet(report: Report, room: int) -> list[Lines]:
-    """Leaves out the table of hosts if the summary would need more than `room` lines with it."""
+    """Returns the sections for several hosts. The table of hosts is left out if they would exceed `room` lines."""
     summary = report.summary
     counts = ", ".join(f"{number:,} {state}" for state, number in report.speeds.items())
     head = [f"{report.verdict}.", f"{counts}; {summary['fixable']:,} fixable, {summary['muted']:,} muted."]
     head += [_times(report), *_watchers(report), *wrap(report.cost)]
-    who_pays = _who_pays(report)
+    cost_lines = _cost_lines(report)
 
-    # Each cause takes four lines, and gives way to the totals so that the summary stays one screen.
-    most_causes = MOST_GROUPS - (len(who_pays) + 3) // 4
+    # Each cause takes four lines. Fewer causes are shown when the totals are long, so that the summary fits one screen.
+    most_causes = MOST_GROUPS - (len(cost_lines) + 3) // 4
     groups = []
     for cause in report.causes[:most_causes]:
         spent = "" if cause.cores is None else f", {cores(cause.cores)}"
@@ -73,8 +73,8 @@ def _fleet(report: Report, room: int) -> list[Lines]:
     for module, number in errors.items():
         reason = next(host.errors[module] for host in report.hosts if module in host.errors)
         notes += wrap(f"No {module} on {count(number)}: {reason}", most=1)
-    sections = [head, who_pays, _host_table(report.hosts), groups, notes]
-    return sections if _height(sections) <= room else [head, who_pays, groups, notes]
+    sections = [head, cost_lines, _host_table(report.hosts), groups, notes]
+    return sections if _height(sections) <= room else [head, cost_lines, groups, notes]
 
 
 def _times(report: Report) -> str:
@@ -91,7 +91,8 @@ def _watchers(report: Report) -> Lines:
     return wrap(" ".join(sentences), most=2)
 
 
-def _who_pays(report: Report) -> Lines:
+def _cost_lines(report: Report) -> Lines:
+    """Returns the lines that say which services, groups and variables have the slow hosts and their cost."""
     affected = [breakdown for breakdown in report.breakdowns if any(total.slow for total in breakdown.totals)]
     lines = [_breakdown(breakdown, report.summary["cpu_cores"] is not None) for breakdown in affected[:MOST_BREAKDOWNS]]
     if programs := [f"{total.value} ({count(total.hosts)})" for total in report.bypassers]:
@@ -100,7 +101,7 @@ def _who_pays(report: Report) -> Lines:
 
 
 def _breakdown(breakdown: Breakdown, in_cores: bool) -> str:
-    """One line, with as many values as fit."""
+    """Returns a breakdown as one line, with as many values as fit."""
 
     def entry(total: Total) -> str:
         if not in_cores:
@@ -113,10 +114,10 @@ def _breakdown(breakdown: Breakdown, in_cores: bool) -> str:
     return next((line for line in lines if len(line) <= WIDTH), f"{title}: {some_names(entries, 1)}")
 
 
-def _host_table(hosts: list[Host]) -> Lines:
+def _host_table(hosts: list[ReportHost]) -> Lines:
     rows = []
     for host in listed(hosts):
-        cause = next(iter(host.unmuted_causes or host.causes), None)  # the groups below have both
+        cause = next(iter(host.unmuted_causes or host.causes), None)  # the groups below list all causes
         hypervisor = host.platform.hypervisor
         rows.append(HostRow(host.name, host.state, host.current, host.read_ns, hypervisor, cause, host.is_muted))
     return host_table(rows) + more(len(hosts) - len(rows), "host")

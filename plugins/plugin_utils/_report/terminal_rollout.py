@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from ...module_utils._display.layout import MOST_GROUPS, MOST_ROWS, Lines, listed, more, table, wrap
 from ...module_utils._display.text import count, nanoseconds, printable, some_names
-from .host import Host
+from .host import ReportHost
 from .model import Report
 from .reboots_and_hooks import alerts, hooks_of
 from .records import Moment, Record
@@ -52,7 +52,7 @@ def rollout_sections(report: Report, watchers: Lines) -> list[Lines]:
     return [*sections, _outcomes(report.outcomes, room), *_about_the_plan(rollout)]
 
 
-def _hooks(hosts: list[Host]) -> Lines:
+def _hooks(hosts: list[ReportHost]) -> Lines:
     names = defaultdict(list)
     for host in hosts:
         if host.result and host.result.hooks and host.outcome != "not_started":
@@ -63,7 +63,7 @@ def _hooks(hosts: list[Host]) -> Lines:
 
 
 def _outcomes(outcomes: list[OutcomeGroup], room: int) -> Lines:
-    """The worst always, and the others as far as they fit."""
+    """Returns the lines for the worst outcome, and for as many of the others as fit in `room` lines."""
     worst_first = sorted(outcomes, key=lambda outcome: outcome_rank(outcome.sample))
     shown = list(map(_outcome, worst_first[:MOST_GROUPS]))
     while len(shown) > 1 and sum(map(len, shown)) > room:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .host import Host
+from .host import ReportHost
 
 PROGRAM = "program"
 NOT_SET = "(not set)"
@@ -36,7 +36,7 @@ class Breakdown:
         return [total for total in self.totals if self.by != PROGRAM and (total.slow or total.wrong)]
 
 
-def breakdowns(hosts: Sequence[Host]) -> list[Breakdown]:
+def breakdowns(hosts: Sequence[ReportHost]) -> list[Breakdown]:
     found = [
         Breakdown("service", None, _totals(hosts, lambda host: host.services)),
         Breakdown("group", None, _totals(hosts, lambda host: dict.fromkeys(host.groups, host.slow_cores))),
@@ -46,24 +46,29 @@ def breakdowns(hosts: Sequence[Host]) -> list[Breakdown]:
     return [breakdown for breakdown in found if breakdown.totals]
 
 
-def variable_names(hosts: Iterable[Host]) -> list[str]:
+def variable_names(hosts: Iterable[ReportHost]) -> list[str]:
     return list({name: None for host in hosts for name in host.variables})
 
 
-def value_of(variable: str, host: Host) -> str:
+def value_of(variable: str, host: ReportHost) -> str:
     return host.variables.get(variable, NOT_RECORDED) or NOT_SET
 
 
-def _share(variable: str, host: Host) -> dict[str, float | None]:
+def _share(variable: str, host: ReportHost) -> dict[str, float | None]:
     return {value_of(variable, host): host.slow_cores}
 
 
-def _totals(hosts: Iterable[Host], shares_of: Callable[[Host], Mapping[str, float | None]]) -> list[Total]:
-    """`shares_of` gives a host's values, each with the cores that count towards it."""
+def _totals(hosts: Iterable[ReportHost], shares_of: Callable[[ReportHost], Mapping[str, float | None]]) -> list[Total]:
+    """Returns a total for each value, the costliest first.
+
+    `shares_of` maps each of a host's values to the cores that count towards it.
+    """
     totals: dict[str, Total] = {}
     for host in hosts:
         for value, cores in shares_of(host).items():
-            total = totals.get(value) or totals.setdefault(value, Total(value))
+            if value not in totals:
+                totals[value] = Total(value)
+            total = totals[value]
             total.hosts += 1
             total.slow += host.speed == "slow"
             total.wrong += host.state == "wrong"

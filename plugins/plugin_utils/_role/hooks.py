@@ -25,7 +25,8 @@ class Hook(NamedTuple):
 
 
 def find_hook(loader: DataLoader, playbook_dir: str, variable: str, name: str) -> Hook:
-    # The collection's own playbooks live far from the user, so the working directory counts too.
+    """Returns the hook that `variable` names. Raises an error if its file is missing or Ansible cannot load it."""
+    # The collection's own playbooks live far from the user, so the working directory is searched too.
     places = [os.path.abspath(os.path.join(base, os.path.expanduser(name))) for base in (playbook_dir, os.getcwd())]
     path = next((place for place in places if os.path.isfile(place)), None)
     if path is None:
@@ -40,13 +41,17 @@ def find_hook(loader: DataLoader, playbook_dir: str, variable: str, name: str) -
 
 
 class HookReader:
+    """Reads a hook's task file and the files that it includes, and finds what Ansible could not load."""
+
     def __init__(self, loader: DataLoader) -> None:
         self._loader = loader
         self.contents: list[bytes] = []  # of each file that it has read
 
     def file_problems(self, path: str, depth: int) -> Iterator[str]:
+        """Yields a sentence for each problem in a task file. `depth` counts the includes that led to the file."""
         try:
-            self.contents.append(content := Path(path).read_bytes())
+            content = Path(path).read_bytes()
+            self.contents.append(content)
             if "\0" in content.decode():
                 raise UnicodeError
             tasks = self._loader.load_from_file(path)

@@ -1,4 +1,4 @@
-"""What the engine's tasks register as `__clocksource_run`, for the tasks, the rollout and the report that follow."""
+"""Reads `__clocksource_run`, in which the engine's tasks register their result for later tasks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ VARIABLE = "__clocksource_run"
 
 
 def error_of(result: Mapping[str, Any]) -> TimekeepingError | None:
-    """Why a module or a task did not succeed."""
+    """Returns the error of a module or a task that did not succeed, or None."""
     problem = problem_of(result)
     if problem is None:
         return None
@@ -22,7 +22,7 @@ def error_of(result: Mapping[str, Any]) -> TimekeepingError | None:
 
 
 def result_of(variables: Mapping[str, Any]) -> Result | None:
-    """A host's result so far. None if the task was skipped."""
+    """Returns a host's result so far, or None if the engine's task was skipped."""
     registered = variables.get(VARIABLE) or {}
     if "result" in registered:
         return Result(**registered["result"])
@@ -32,7 +32,10 @@ def result_of(variables: Mapping[str, Any]) -> Result | None:
 
 
 def time_is_wrong(variables: Mapping[str, Any]) -> bool:
-    """By the last facts that the engine gathered. An offset does not count, since no change can fix it."""
+    """Returns whether the engine's last facts show a wrong order or a wrong rate.
+
+    A wrong offset does not count, since no change of the clocksource can fix it.
+    """
     gathered = (variables.get(VARIABLE) or {}).get("gathered") or {}
     facts = (gathered.get("ansible_facts") or {}).get("ansible_clocksource")
     return bool(facts and "wrong" in (facts["correctness"]["order"], facts["correctness"]["rate"]))

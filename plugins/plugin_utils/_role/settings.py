@@ -1,4 +1,4 @@
-"""The role's variables, converted and checked. Ansible's own validation converts nothing and sees no contradiction."""
+"""Converts and checks the role's variables. Ansible's own validation converts nothing and sees no contradiction."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -33,7 +33,11 @@ def bad_variables(message: str) -> TimekeepingError:
 
 
 def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: FindHook) -> Settings:
-    """`given` holds those of the role's variables that are set. `defined` names all that the host has."""
+    """Returns the checked settings, or raises an error that names the bad variable.
+
+    `given` holds the role's variables that are set. `defined` names all of the host's variables, so that a misspelt
+    opt-out is found.
+    """
     empty = [name for name, value in given.items() if value is None and name.removeprefix(PREFIX) not in MAY_BE_EMPTY]
     if empty:
         raise bad_variables(f"{', '.join(empty)} has no value. Give it one, or leave it out.")
@@ -53,7 +57,10 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
 
 
 def with_empty_metrics(given: Mapping[str, Any]) -> dict[str, Any]:
-    """A metrics file that is set to nothing means none, while one that is not set keeps the installed guard's."""
+    """Returns `given` with a null clocksource_guard_metrics replaced by "", which means no metrics file.
+
+    Without this, null would count as not set, which keeps the installed guard's file.
+    """
     return {name: "" if name == f"{PREFIX}guard_metrics" and value is None else value for name, value in given.items()}
 
 
@@ -65,6 +72,7 @@ def _validated(spec: Mapping[str, Any], given: Mapping[str, Any], context: str =
 
 
 def _auto_or_boolean(name: str, value: Any) -> bool | None:
+    """Returns None for `auto`, and otherwise the value as a boolean."""
     try:
         return None if value == "auto" else bool(boolean(value))
     except TypeError:
@@ -72,6 +80,7 @@ def _auto_or_boolean(name: str, value: Any) -> bool | None:
 
 
 def _warp_test(value: Any) -> dict[str, Any]:
+    """Returns the checked options of clocksource_warp_test that are set."""
     try:
         given = {} if value is None else check_type_dict(value)
     except TypeError:
@@ -84,6 +93,7 @@ def _warp_test(value: Any) -> dict[str, Any]:
 
 
 def _problems(settings: Settings) -> Iterator[str]:
+    """Yields a sentence for each setting that is out of range or contradicts another."""
     if not SOURCE_NAME.match(settings.name):
         yield f"clocksource_name must be auto or a clocksource's name, such as tsc, not {settings.name!r}."
     try:

@@ -18,7 +18,7 @@ HOOK_VARIABLES = tuple(PREFIX + hook for hook in HOOKS)
 
 
 class SettingsReader:
-    """One reader checks each hook file once, however many hosts name it."""
+    """Reads the settings of hosts. It checks each hook file once, however many hosts name that file."""
 
     def __init__(self, templar: Any, loader: DataLoader, playbook_dir: str, in_rollout: bool) -> None:
         self._templar = templar
@@ -26,11 +26,11 @@ class SettingsReader:
         self.defaults = ROLLOUT_DEFAULTS if in_rollout else {}
 
     def read(self, variables: Mapping[str, Any]) -> Settings:
-        """`variables` are not yet templated."""
+        """Returns a host's settings from its `variables`, which are not yet templated."""
         return self.settings(self.evaluate(ROLE_OPTIONS, variables), variables)
 
     def evaluate(self, names: Iterable[str], variables: Mapping[str, Any]) -> dict[str, Any]:
-        """The value of each name that is set."""
+        """Returns the templated value of each of the `names` that is set."""
         templar = self._templar.copy_with_new_env(available_variables=variables)
         values = {}
         for name in (name for name in names if name in variables):
@@ -41,14 +41,21 @@ class SettingsReader:
         return values
 
     def settings(self, values: Mapping[str, Any], defined: Iterable[str]) -> Settings:
-        """`values` are never templated. Those that are not the role's are ignored."""
+        """Returns the settings for `values`, which it does not template. It ignores names that are not the role's."""
         given = {name: value for name, value in {**self.defaults, **values}.items() if name in ROLE_OPTIONS}
         return read_settings(given, defined, lambda variable, name: self.find_hook(variable, name).path)
 
     def require_same_hooks(self, values: Mapping[str, Any], digests: Mapping[str, str]) -> None:
-        """`digests` are those of a plan, by the hook's name in `values`."""
+        """Raises an error if a hook's content has changed since the plan was made.
+
+        `digests` holds the plan's digest of each hook, by the file name that `values` gives.
+        """
         for variable in HOOK_VARIABLES:
-            if (name := values.get(variable)) and (hook := self.find_hook(variable, name)).digest != digests[name]:
+            name = values.get(variable)
+            if not name:
+                continue
+            hook = self.find_hook(variable, name)
+            if hook.digest != digests[name]:
                 raise bad_variables(
                     f"{variable}: {hook.path}, or a file that it includes, is not as it was when the plan was made. "
                     "Restore it, or make a new plan."

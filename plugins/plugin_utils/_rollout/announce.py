@@ -1,4 +1,4 @@
-"""What a rollout prints as it goes. The report at its end has the details."""
+"""Words the progress lines that a rollout prints. The report at its end has the details."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,26 +6,28 @@ from collections.abc import Sequence
 from ...module_utils._change.codes import Outcome
 from ...module_utils._display.text import count, printable, some_names
 from .plan_file import PlanFile
-from .schedule import Progress, Results
+from .schedule import Results, RolloutProgress
 
 MOST_GROUPS = 6
 MOST_NAMES = 25
 
 
 def approved_plan(plan: PlanFile, other_hosts: int) -> str:
+    """Returns the line that says which approved plan this run carries out."""
     changing = sum(approval.changes for approval in plan.hosts.values())
     text = f"Approved plan: {printable(plan.path)}, which changes {changing:,} of {count(len(plan.hosts))}."
     return f"{text} Not in the plan, and not contacted: {count(other_hosts)}." if other_hosts else text
 
 
 def other_version(plan: PlanFile, version: str) -> str:
+    """Returns the warning for a plan that another version of the collection made."""
     return printable(
         f"The plan {plan.path} was made by version {plan.collection_version} of timekeeping.linux, and this is "
         f"{version}. A host for which this version would do something else is left alone."
     )
 
 
-def plan_text(progress: Progress, results: Results) -> str:
+def plan_text(progress: RolloutProgress, results: Results) -> str:
     changing = {host: result for host, result in results.items() if result.cohort}
     reboots = sum(result.reboots for result in changing.values())
     lines = [
@@ -47,11 +49,11 @@ def plan_text(progress: Progress, results: Results) -> str:
     return "\n".join(lines)
 
 
-def batch_start(progress: Progress, hosts: Sequence[str]) -> str:
+def batch_start(progress: RolloutProgress, hosts: Sequence[str]) -> str:
     return f"Batch {progress.done + 1} of {progress.batch_count}: {some_names(hosts, MOST_NAMES)}"
 
 
-def batch_end(progress: Progress, results: Results) -> str:
+def batch_end(progress: RolloutProgress, results: Results) -> str:
     counts = Counter(str(result.outcome).replace("_", " ") for result in results.values())
     left = progress.hosts_left
     ahead = f"Stopping, with {left} untouched." if progress.state == "stopped" else f"{left} to go."

@@ -1,4 +1,7 @@
-"""The order of the hosts: a canary for each cohort, then growing batches."""
+"""Puts hosts into batches: first a canary for each cohort, then growing batches.
+
+A cohort is a set of hosts with the same platform, cause and change. Its canary is the first of them to be changed.
+"""
 
 import math
 import re
@@ -13,10 +16,13 @@ Spread = Mapping[str, Collection[str]]  # each host's values of the variable in 
 
 
 class Size(NamedTuple):
+    """A batch size: a number of hosts, or a percentage of them."""
+
     amount: float
     percent: bool
 
     def of(self, hosts: int) -> int:
+        """Returns the size as a number of hosts, for a rollout that changes `hosts` hosts."""
         return max(1, math.floor(hosts * self.amount / 100)) if self.percent else int(self.amount)
 
     def __str__(self) -> str:
@@ -25,7 +31,7 @@ class Size(NamedTuple):
 
 
 def parse_sizes(value: Any) -> list[Size]:
-    """A list, one size, or the text that `-e clocksource_batches=1,10%` gives."""
+    """Returns the batch sizes from a list, one size, or the text that `-e clocksource_batches=1,10%` gives."""
     items = value if isinstance(value, list) else str(value).strip("[] ").split(",")
     sizes = [_parse_size(str(item).strip("\"' ")) for item in items]
     if not sizes or None in sizes:
@@ -48,24 +54,26 @@ def _parse_size(text: str) -> Size | None:
 def make_batches(
     cohorts: Mapping[str, str], sizes: Sequence[Size], interrupted: Collection[str] = (), spread: Spread | None = None
 ) -> list[list[str]]:
-    """`cohorts` gives each host that will change its cohort, in inventory order. The last size repeats.
+    """Returns the batches of a new rollout.
 
-    Hosts with an interrupted change go first, since they may still be out of service.
+    `cohorts` maps each host that will change to its cohort, in inventory order. The last of the `sizes` repeats. Hosts
+    with an interrupted change go first, since they may still be out of service.
     """
     counts = [size.of(len(cohorts)) for size in sizes]
     spread = spread or {}
     first = [host for host in cohorts if host in interrupted]
     canaries, rest = _canaries_and_rest([host for host in cohorts if host not in interrupted], cohorts, set())
-    # Canaries too keep to the first size: whoever asks for one host at a time may have a quorum to keep.
+    # Batches of canaries are limited to the first size too: a user who asks for one host at a time may need a quorum.
     return _split(first, counts[:1], spread) + _split(canaries, counts[:1], spread) + _split(rest, counts, spread)
 
 
 def keep_batches(
     approved: Iterable[Sequence[str]], cohorts: Mapping[str, str], interrupted: Collection[str], spread: Spread
 ) -> list[list[str]]:
-    """A plan's batches, without the hosts that will not change now. They may be divided, and are never joined.
+    """Returns an approved plan's batches, without the hosts that will not change now.
 
-    A batch is divided for an interrupted host, for a cohort that has lost its canary, and by the spread of today.
+    Batches are never joined. A batch is divided if it has an interrupted host, if a cohort has lost its canary, or if
+    today's values of clocksource_spread_by require it.
     """
     first = []
     later = []
@@ -78,17 +86,27 @@ def keep_batches(
 
 
 def _canaries_and_rest(hosts: Iterable[str], cohorts: Mapping[str, str], tried: set[str]) -> list[list[str]]:
-    """`tried` holds the cohorts that have a canary, and gains those of `hosts`."""
+    """Returns two lists: the first host of each cohort that has no canary yet, and the other hosts.
+
+    `tried` holds the cohorts that have a canary. This function adds the cohorts of `hosts` to it.
+    """
     canaries: list[str] = []
     rest: list[str] = []
     for host in hosts:
-        (rest if cohorts[host] in tried else canaries).append(host)
+        if cohorts[host] in tried:
+            rest.append(host)
+        else:
+            canaries.append(host)
         tried.add(cohorts[host])
     return [canaries, rest]
 
 
 def _split(hosts: Iterable[str], counts: Sequence[int], spread: Spread) -> list[list[str]]:
-    """Each host takes the first batch with room that comes after every batch with one of its values."""
+    """Splits `hosts` into batches whose sizes are `counts`.
+
+    Each host goes into the first batch that has room and comes after every batch that holds one of the host's `spread`
+    values.
+    """
     batches: list[list[str]] = []
     last_with: dict[str, int] = {}
     first_with_room = 0

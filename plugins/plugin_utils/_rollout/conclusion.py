@@ -1,4 +1,4 @@
-"""What a rollout has done, against what it was asked: the approved plan, and clocksource_fail_on_no_change."""
+"""Compares what a rollout did with what was asked: the approved plan, and clocksource_fail_on_no_change."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -15,34 +15,36 @@ AS_ASKED = (Code.AWAITS_REBOOT, Code.ALREADY_DONE, Code.ALREADY_SELECTED)
 NO_RESULT = Result(Outcome.UNCHANGED, "", "No module can be sent over the host's connection.")
 
 
-class Comparison(NamedTuple):
+class PlanRow(NamedTuple):
     host: str
     planned: str
     done: str
     reason: str | None  # None if the plan's change was made
 
 
-def planned_against_done(
-    approvals: Mapping[str, Approval], fleet: Collection[str], results: Results
-) -> list[Comparison]:
-    """Each host that the plan changes or refuses, and any other that was left alone. Differences come first."""
+def planned_against_done(approvals: Mapping[str, Approval], fleet: Collection[str], results: Results) -> list[PlanRow]:
+    """Returns a row for each host that the plan changes or refuses, or that this run refused.
+
+    Rows that differ from the plan come first.
+    """
     rows = []
     for host, approval in approvals.items():
         planned = " ".join(approval.actions) if approval.changes else f"No change ({approval.code})."
         result = results.get(host, NO_RESULT)
         if host not in fleet:
             if approval.changes:
-                rows.append(Comparison(host, planned, OUTSIDE_LIMIT, "This run's --limit leaves it out."))
+                rows.append(PlanRow(host, planned, OUTSIDE_LIMIT, "This run's --limit leaves it out."))
         elif approval.changes:
-            rows.append(Comparison(host, planned, *_done(result)))
+            rows.append(PlanRow(host, planned, *_done(result)))
         elif result.outcome == Outcome.REFUSED:
-            rows.append(Comparison(host, planned, "left alone", result.reason))
+            rows.append(PlanRow(host, planned, "left alone", result.reason))
         elif approval.outcome == Outcome.REFUSED:
-            rows.append(Comparison(host, planned, "left alone", f"The plan refused this host. {result.reason}"))
+            rows.append(PlanRow(host, planned, "left alone", f"The plan refused this host. {result.reason}"))
     return sorted(rows, key=lambda row: (row.reason is None, row.done in ("not started", OUTSIDE_LIMIT)))
 
 
 def _done(result: Result) -> tuple[str, str | None]:
+    """Returns what was done on a host, and why the planned change was not made. The reason is None if it was made."""
     if result.outcome == Outcome.CHANGED:
         return "would change" if result.check_mode else "changed", None
     if result.code == Code.ALREADY_DONE:
@@ -54,14 +56,20 @@ def _done(result: Result) -> tuple[str, str | None]:
     return "left alone", result.reason
 
 
-def plan_failure(rows: Sequence[Comparison]) -> str:
-    """Why the playbook must exit non-zero, or nothing. To carry out a part of a plan is the operator's choice."""
+def plan_failure(rows: Sequence[PlanRow]) -> str:
+    """Returns the failure message if the plan was not carried out on some host, or ''.
+
+    Hosts outside --limit do not count, since the operator chose to carry out a part of the plan.
+    """
     hosts = [row.host for row in rows if row.reason and row.done != OUTSIDE_LIMIT]
     return f"The plan was not carried out on {count(len(hosts))}: {some_names(hosts, 10)}." if hosts else ""
 
 
 def unverified_failure(results: Results) -> str:
-    """For hosts that were kept out of the run while they have an unfinished change. They may still be drained."""
+    """Returns the failure message for hosts that were kept out of the run with an unfinished change, or ''.
+
+    Such hosts may still be drained.
+    """
     hosts = [host for host, result in results.items() if result.code in KEPT_OUT and result.pending]
     if not hosts:
         return ""
@@ -73,7 +81,10 @@ def unverified_failure(results: Results) -> str:
 
 
 def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
-    """For clocksource_fail_on_no_change. `wrong` are the hosts whose time was wrong when they were last seen."""
+    """Returns the failure message of clocksource_fail_on_no_change, or ''.
+
+    `wrong` names the hosts whose time was wrong when they were last seen.
+    """
     hosts = [host for host, result in results.items() if _is_unfixed(result, host in wrong)]
     if not hosts:
         return ""
@@ -81,6 +92,7 @@ def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
 
 
 def _is_unfixed(result: Result, is_wrong: bool) -> bool:
+    """Returns whether the run left a host slow or wrong, although it was asked to fix that host."""
     fixes = result.outcome == Outcome.CHANGED and result.code != Code.GUARDED
     if result.code in KEPT_OUT or (result.check_mode and fixes):
         return False

@@ -49,7 +49,7 @@ class PlanFile:
     hosts: dict[str, Approval]
 
     def stored(self) -> dict[str, Any]:
-        """The parts that the rest of the run needs."""
+        """Returns the parts of the plan that the rest of the run needs, as plain data."""
         hosts = {name: approval._asdict() for name, approval in self.hosts.items()}
         return {"path": self.path, "batches": self.batches, "hosts": hosts}
 
@@ -57,16 +57,18 @@ class PlanFile:
 def plan_digest(
     kind: str, recorded: RecordedVariables, batches: Sequence[Sequence[str]], results: Mapping[str, str]
 ) -> str:
-    """Of all that a plan says. `results` has each host's `digest_of` its result."""
+    """Returns the digest of all that a plan says. `results` maps each host to the `digest_of` its result."""
     return digest_of([kind, vars(recorded), batches, results])
 
 
 def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
+    """Returns the plan at `path`. Raises an error if it is damaged, was edited, or does not fit this run."""
     hosts: dict[str, Approval] = {}
     results: dict[str, str] = {}
 
     def take(head: Record, name: str, entry: Any) -> None:
-        if (planned := typed(_PlannedHost, entry).result) and not (planned.outcome in Outcome.ALL and planned.code):
+        planned = typed(_PlannedHost, entry).result
+        if planned and not (planned.outcome in Outcome.ALL and planned.code):
             raise inside(".result", WrongShape("it has no outcome or no code"))
         hosts[name] = Approval.of(entry.get("result") or LEFT_OUT)
         results[name] = digest_of(entry.get("result"))
@@ -85,7 +87,8 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
     plan = PlanFile(path, rollout.get("collection_version"), recorded, rollout["batches"], hosts)
     if problem := next(_inconsistencies(plan), None):
         raise _refusal(path, problem, kind)
-    # Its directory's name is what the command asks for. A plan of release 1.1.0 has neither name.
+    # The run's name ends in the plan's digest. That name is in the file, and is also the directory that the command
+    # names, so both are checked. A plan of release 1.1.0 has neither.
     names = [name for name in (head.get("run"), os.path.basename(os.path.dirname(path))) if kind_of(name) == "plan"]
     digest = plan_digest(kind, recorded, plan.batches, results)
     if not all(str(name).endswith(digest[:MARK_LENGTH]) for name in names):
@@ -102,13 +105,16 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
 
 
 def _require_small(path: str) -> None:
-    with suppress(OSError):  # reading it says why
+    with suppress(OSError):  # the later read reports this error
         if (size := os.path.getsize(path)) > LARGEST_PLAN:
             raise json_file.UnusableReport(f"has {size >> 20:,} MiB, and no plan is that large")
 
 
 def _problems(rollout: Any, kind: str) -> Iterator[str]:
-    """Only the first problem is reported, so each check can rely on those before it."""
+    """Yields the reasons why a report's `rollout` is not a plan for this `kind` of run.
+
+    The caller takes only the first reason, so each check can rely on those before it.
+    """
     if rollout is None:
         yield "is the report of an audit, which lists no changes"
     yield from _damage(_Run, rollout)
@@ -124,6 +130,7 @@ def _problems(rollout: Any, kind: str) -> Iterator[str]:
 
 
 def _damage(kind: Any, value: Any) -> Iterator[str]:
+    """Yields the place of the damage if `value` does not have the shape of the type `kind`."""
     try:
         typed(kind, value)
     except WrongShape as error:
@@ -131,6 +138,7 @@ def _damage(kind: Any, value: Any) -> Iterator[str]:
 
 
 def _inconsistencies(plan: PlanFile) -> Iterator[str]:
+    """Yields the ways in which the plan's batches, variables and hooks are invalid or contradict each other."""
     batched = sorted(host for batch in plan.batches for host in batch)
     if batched != sorted(name for name, approval in plan.hosts.items() if approval.changes):
         yield "is damaged: its batches are not the hosts that it would change"

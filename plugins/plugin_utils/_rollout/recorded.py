@@ -30,17 +30,18 @@ RECORDED = (*FOR_EACH_HOST, *FOR_THE_WHOLE_RUN)  # and no other, so that no secr
 
 @dataclass(frozen=True)
 class RecordedVariables:
-    """These fields stand in the `rollout` of report.json."""
+    """The variables of a plan. These fields are stored in the `rollout` of report.json."""
 
-    variables: Values  # as most hosts have them
-    host_variables: dict[str, Values]  # where a host's differ
-    overrides: list[str]  # those that -e or a playbook set, and which so outranked the inventory
-    hooks: dict[str, str]  # the digest of each, by its name in the variables
+    variables: Values  # the commonest value of each variable
+    host_variables: dict[str, Values]  # each host's values that differ from those
+    overrides: list[str]  # the variables that -e or a playbook set, which outranked the inventory
+    hooks: dict[str, str]  # each hook's digest, by its file name in the variables
 
     @classmethod
     def of(
         cls, by_host: Mapping[str, Values], overrides: Collection[str], hooks: dict[str, str]
     ) -> "RecordedVariables":
+        """Builds the record from each host's values: the commonest value of each variable, and the exceptions."""
         usual = {
             name: json.loads(Counter(json.dumps(own[name]) for own in by_host.values()).most_common(1)[0][0])
             for name in RECORDED
@@ -56,14 +57,21 @@ class RecordedVariables:
 
 
 def without_unset(values: Values) -> Values:
-    """None is recorded for a variable that has neither a value nor a default. Any other None stays, as an error."""
+    """Returns `values` without the variables that were not set.
+
+    A plan records None for a variable that has neither a value nor a default. Any other None is kept, so that it is
+    reported as an error.
+    """
     return {name: value for name, value in values.items() if value is not None or name not in WITHOUT_DEFAULT}
 
 
 def complete(values: Values) -> Values:
-    """Checked and converted, and with every default, since a later version may have other defaults."""
+    """Returns `values` checked, converted and with every default filled in.
+
+    A plan records the defaults too, since a later version may have other defaults.
+    """
     of_role = {name: value for name, value in values.items() if name in ROLE_OPTIONS}
-    read_settings(of_role, (), _as_named)
+    read_settings(of_role, (), _skip_hook_lookup)
     converted = ArgumentSpecValidator(ROLE_OPTIONS).validate(with_empty_metrics(of_role)).validated_parameters
     own = {**OWN_DEFAULTS, **values}
     return {
@@ -77,17 +85,18 @@ def complete(values: Values) -> Values:
 
 
 def replay(planned: Values, given: Values) -> Values:
-    """A host's variables under a plan. `given` are those that it has now, and must agree.
+    """Returns a host's variables under an approved plan.
 
-    A hook may have moved, since its content is compared. A host may opt out at any time.
+    `given` holds the variables that the host has now. Raises an error if one differs from `planned`, with two
+    exceptions: a hook may have moved, since its content is compared, and a host may opt out at any time.
     """
     before = complete(without_unset(planned))
     merged = complete({**without_unset(planned), **given})
-    meant = _meaning(before)
-    now = _meaning(merged)
+    then = _converted(before)
+    now = _converted(merged)
     for name in given:
-        moved_hook = name in HOOK_VARIABLES and meant[name] and now[name]
-        if now[name] != meant[name] and name != OPT_OUT and not moved_hook:
+        moved_hook = name in HOOK_VARIABLES and then[name] and now[name]
+        if now[name] != then[name] and name != OPT_OUT and not moved_hook:
             raise bad_variables(
                 f"{name} is {json.dumps(merged[name])}, but the plan was made with {json.dumps(before[name])}. "
                 "Leave it out, or make a new plan."
@@ -95,13 +104,14 @@ def replay(planned: Values, given: Values) -> Values:
     return {**merged, OPT_OUT: before[OPT_OUT] or merged[OPT_OUT]}
 
 
-def _meaning(values: Values) -> Values:
-    """The converted values, so that two spellings such as yes and true compare equal."""
-    settings = read_settings(without_unset({name: values[name] for name in ROLE_OPTIONS}), (), _as_named)
+def _converted(values: Values) -> Values:
+    """Returns the converted values, so that two spellings such as yes and true compare equal."""
+    settings = read_settings(without_unset({name: values[name] for name in ROLE_OPTIONS}), (), _skip_hook_lookup)
     return {**values, **{name: getattr(settings, name.removeprefix(PREFIX)) for name in ROLE_OPTIONS}}
 
 
-def _as_named(variable: str, name: str) -> str:
+def _skip_hook_lookup(variable: str, name: str) -> str:
+    """Stands in for `find_hook` where only the variables are checked, and no file is read."""
     return name
 
 

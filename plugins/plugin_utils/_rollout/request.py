@@ -1,4 +1,4 @@
-"""What a rollout is asked to do: every host's variables, read and checked before any host is contacted."""
+"""Reads what a rollout is asked to do, and checks every host's variables before any host is contacted."""
 
 import contextlib
 import os
@@ -31,11 +31,15 @@ PLAN = "clocksource_plan"
 
 
 @dataclass(frozen=True)
-class Request:
-    """Every host's tasks read it, so loading it and finding one host in it must not take longer in a larger fleet."""
+class RolloutRequest:
+    """What a rollout is asked to do.
+
+    Every host's tasks read the request, so loading it and finding one host in it must not take longer in a larger
+    fleet.
+    """
 
     kind: str
-    fleet: list[str]  # the play's hosts, and under a plan only those that it has too
+    fleet: list[str]  # the play's hosts, and under a plan only those that the plan names
     recorded: RecordedVariables
     spread: dict[str, list[str]]
     plan: dict[str, Any] | None  # PlanFile.stored
@@ -44,11 +48,12 @@ class Request:
         return {**vars(self), "recorded": vars(self.recorded)}
 
     @classmethod
-    def load(cls, variables: Mapping[str, Any]) -> "Request":
+    def load(cls, variables: Mapping[str, Any]) -> "RolloutRequest":
         stored = variables[VARIABLE]["request"]
         return cls(**{**stored, "recorded": RecordedVariables(**stored["recorded"])})
 
     def approval(self, host: str) -> Approval | None:
+        """Returns what the approved plan says of `host`, or None if there is no plan or it lacks the host."""
         entry = self.plan["hosts"].get(host) if self.plan else None
         return Approval(**plain(entry)) if entry else None
 
@@ -69,7 +74,7 @@ class RequestReader:
         self.warnings: dict[str, list[str]] = {}
         self.plan: PlanFile | None = None
 
-    def read(self, kind: str, hosts: Sequence[str], inventory: Collection[str]) -> Request:
+    def read(self, kind: str, hosts: Sequence[str], inventory: Collection[str]) -> RolloutRequest:
         variables = {host: self._variables_of(host) for host in hosts}
         path = self._plan_path(variables)
         self.plan = plan = load_plan(path, kind, set(inventory)) if path else None
@@ -83,7 +88,7 @@ class RequestReader:
         spread: dict[str, list[str]] = {}
         for_all = self._reader.evaluate(FOR_THE_WHOLE_RUN, variables[fleet[0]])
         for host in fleet:
-            with _naming(host):
+            with _errors_naming(host):
                 given = {**self._reader.evaluate(FOR_EACH_HOST, variables[host]), **for_all}
                 own = self._replay(plan, host, given) if plan else complete({**self._reader.defaults, **given})
                 settings.append(self._reader.settings(without_unset(own), variables[host]))
@@ -99,10 +104,14 @@ class RequestReader:
         overrides = {*self._overrides, *(plan.recorded.overrides if plan else ())}
         recorded = RecordedVariables.of(values, overrides, hooks)
         spread = {host: shared for host, shared in spread.items() if shared}
-        return Request(kind, fleet, recorded, spread, plan.stored() if plan else None)
+        return RolloutRequest(kind, fleet, recorded, spread, plan.stored() if plan else None)
 
     def _plan_path(self, variables: Mapping[str, Mapping[str, Any]]) -> str | None:
-        """Strict, since ignoring a plan would let the run change hosts that nobody approved."""
+        """Returns the path in clocksource_plan, or None if no host sets it.
+
+        An empty value or one that differs between hosts is an error, since ignoring a plan would let the run change
+        hosts that nobody approved.
+        """
         paths = [self._reader.evaluate([PLAN], own).get(PLAN) if PLAN in own else None for own in variables.values()]
         path = paths[0]
         if any(other != path for other in paths):
@@ -112,8 +121,9 @@ class RequestReader:
         return os.path.expanduser(path) if path else None
 
     def _replay(self, plan: PlanFile, host: str, given: Values) -> Values:
+        """Returns a host's variables under the plan, after checking that they and its hooks have not changed."""
         planned = plan.recorded.of_host(host)
-        # What outranked the inventory when the plan was made still does, unless the host opts out.
+        # A variable that outranked the inventory when the plan was made still outranks it, except for the opt-out.
         outranked = set(plan.recorded.overrides) - set(self._overrides) - {OPT_OUT}
         values = replay(planned, {name: value for name, value in given.items() if name not in outranked})
         digests = {values[name]: plan.recorded.hooks[planned[name]] for name in HOOK_VARIABLES if values[name]}
@@ -121,7 +131,7 @@ class RequestReader:
         return values
 
     def _spread_values(self, name: str, variables: Mapping[str, Any]) -> list[str]:
-        """A host that has a list belongs to each of its items."""
+        """Returns a host's values of the variable `name`. If the variable is a list, each item is a value."""
         value = self._reader.evaluate([name], variables).get(name) if name else None
         items = value if isinstance(value, list) else [value]
         if any(isinstance(item, dict | list) for item in items):
@@ -131,6 +141,7 @@ class RequestReader:
     def _check_spread(
         self, values: Mapping[str, Values], spread: Mapping[str, list[str]], inventory: Collection[str]
     ) -> None:
+        """Raises an error if no host has the variable of clocksource_spread_by, and warns of each that lacks it."""
         for name in {own[SPREAD_BY] for own in values.values()} - {""}:
             if not any(name in self._variables_of(host) for host in inventory):
                 raise bad_variables(
@@ -139,12 +150,13 @@ class RequestReader:
         for host, own in values.items():
             if own[SPREAD_BY] and not spread[host]:
                 self.warnings[host].append(
-                    f"{own[SPREAD_BY]} has no value, so {SPREAD_BY} keeps no host apart from this one."
+                    f"{own[SPREAD_BY]} has no value, so {SPREAD_BY} lets this host share a batch with any other."
                 )
 
 
 @contextlib.contextmanager
-def _naming(host: str) -> Iterator[None]:
+def _errors_naming(host: str) -> Iterator[None]:
+    """Puts the host's name before the message of an error that the block raises."""
     try:
         yield
     except TimekeepingError as error:

@@ -1,4 +1,7 @@
-"""A rollout's state, from its plan to its end. Pure: the playbooks keep it on the controller between batches."""
+"""Advances a rollout's state from its plan to its end.
+
+The functions are pure. The playbooks keep the state on the controller between batches.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,13 +20,13 @@ Batches = Sequence[Sequence[str]]
 LONGEST_SOAK_S = 7 * 24 * 3600
 # A host that is down or has no Python is a row of the report. Any other failure to plan is the operator's to fix.
 LEFT_OUT_CODES = ("unreachable", "no_python", "not_linux")
-# Writing the report takes a time that grows with the fleet, so each one must cover this share of it.
+# A report takes longer to write in a larger fleet, so each interim report covers at least a tenth of the hosts.
 MOST_INTERIM_REPORTS = 10
 
 
 @dataclass(frozen=True)
-class Progress:
-    """Every batch reads and writes this, so it lists neither the fleet nor the batches."""
+class RolloutProgress:
+    """How far a rollout has come. Every batch reads and writes it, so it lists no hosts and no batches."""
 
     kind: str  # remediate or revert
     check_mode: bool
@@ -33,8 +36,8 @@ class Progress:
     hosts_left: int
     planning_failure: str  # why the playbook must fail even if every batch succeeds
     run: str = ""  # its name in the history of reports
-    done: int = 0  # batches
-    reported: int = 0  # the batches that the last report shows as done or in progress
+    done: int = 0  # the number of batches that have ended
+    reported: int = 0  # the number of batches that the last report shows as done or in progress
     proven: list[str] = field(default_factory=list)  # cohorts of which a host has changed and stayed healthy
     stopped_by: list[dict[str, str]] = field(default_factory=list)
 
@@ -48,6 +51,7 @@ def parse_soak(value: Any) -> int:
 
 
 def require_purpose(kind: str, settings: Sequence[Settings]) -> None:
+    """Raises an error if the variables contradict the playbook, or would change nothing on any host."""
     problem = None
     if kind == "remediate" and any(host.undoes for host in settings):
         problem = "To undo, run timekeeping.linux.revert, not clocksource_state=absent."
@@ -70,24 +74,30 @@ def schedule(
     sizes: Any,
     spread: Spread | None = None,
     approved: Batches | None = None,
-) -> tuple[Batches, Progress]:
-    """The batches of an `approved` plan take the place of `sizes`."""
+) -> tuple[Batches, RolloutProgress]:
+    """Returns a rollout's batches and its first progress. The batches of an `approved` plan replace `sizes`."""
     cohorts = {host: result.cohort for host, result in results.items() if result.cohort}
     interrupted = {host for host in cohorts if _was_interrupted(results[host])}
     if approved is None:
         batches = make_batches(cohorts, parse_sizes(sizes), interrupted, spread)
     else:
         batches = keep_batches(approved, cohorts, interrupted, spread or {})
-    state = "planned" if check_mode else "running" if batches else "finished"
-    return batches, Progress(
+    if check_mode:
+        state = "planned"
+    elif batches:
+        state = "running"
+    else:
+        state = "finished"
+    return batches, RolloutProgress(
         kind, check_mode, state, fleet_size, len(batches), len(cohorts), _planning_failure(results)
     )
 
 
-def admit(progress: Progress, results: Results) -> list[str]:
-    """The hosts of this batch that may change.
+def admit(progress: RolloutProgress, results: Results) -> list[str]:
+    """Returns the hosts of this batch that may change.
 
-    If a cohort's canary was refused after all, one more goes in its place, alone.
+    If a cohort's canary was refused when its turn came, only one more host of that cohort is admitted, as the new
+    canary.
     """
     admitted = []
     trying = set()
@@ -98,8 +108,11 @@ def admit(progress: Progress, results: Results) -> list[str]:
     return admitted
 
 
-def next_to_report(progress: Progress, batches: Batches) -> Batches:
-    """The batches that a report written now must show as in progress. None if the last report covers this batch."""
+def next_to_report(progress: RolloutProgress, batches: Batches) -> Batches:
+    """Returns the batches that an interim report must now show as in progress.
+
+    The list is empty if the last report already covers the next batch.
+    """
     covered: list[Sequence[str]] = []
     hosts = 0
     while progress.reported <= progress.done and progress.done + len(covered) < len(batches):
@@ -110,15 +123,21 @@ def next_to_report(progress: Progress, batches: Batches) -> Batches:
     return covered
 
 
-def advance(progress: Progress, results: Results, newly_reported: int = 0) -> Progress:
-    """After a batch."""
+def advance(progress: RolloutProgress, results: Results, newly_reported: int = 0) -> RolloutProgress:
+    """Returns the progress after a batch that ended with `results`."""
     stopping_outcomes = (Outcome.FAILED, Outcome.ROLLED_BACK)
     failures = [_cause(host, result) for host, result in results.items() if result.outcome in stopping_outcomes]
     proven = {result.cohort for result in results.values() if result.outcome == Outcome.CHANGED and result.cohort}
     done = progress.done + 1
+    if failures:
+        state = "stopped"
+    elif done == progress.batch_count:
+        state = "finished"
+    else:
+        state = "running"
     return replace(
         progress,
-        state="stopped" if failures else "finished" if done == progress.batch_count else "running",
+        state=state,
         hosts_left=progress.hosts_left - len(results),
         done=done,
         reported=progress.reported + newly_reported,
@@ -127,28 +146,33 @@ def advance(progress: Progress, results: Results, newly_reported: int = 0) -> Pr
     )
 
 
-def failure(progress: Progress) -> str:
-    """Why the playbook must exit non-zero, or nothing."""
+def failure(progress: RolloutProgress) -> str:
+    """Returns the message with which the playbook must fail, or ''."""
     if progress.stopped_by:
-        return f"The rollout stopped at batch {progress.done} of {progress.batch_count}. {_named(progress.stopped_by)}"
+        failures = _describe_failures(progress.stopped_by)
+        return f"The rollout stopped at batch {progress.done} of {progress.batch_count}. {failures}"
     if progress.state == "running":
         return f"The rollout ended after batch {progress.done} of {progress.batch_count}. Run it again to resume."
     return progress.planning_failure
 
 
 def _was_interrupted(result: Result) -> bool:
-    """An interrupted undo is not resumed but planned again, and its host may be drained all the same."""
+    """Returns whether the host has an unfinished change from an earlier run.
+
+    `pending` counts too: an interrupted undo is planned again and not resumed, but its host may still be drained.
+    """
     return result.resumed or result.pending
 
 
 def _planning_failure(results: Results) -> str:
+    """Returns the failure message if planning failed on a host or no host was assessed, or ''."""
     unplanned = [
         _cause(host, result)
         for host, result in results.items()
         if result.outcome == Outcome.FAILED and result.code not in LEFT_OUT_CODES
     ]
     if unplanned:
-        return f"No plan could be made for {len(unplanned)} of the hosts. {_named(unplanned)}"
+        return f"No plan could be made for {len(unplanned)} of the hosts. {_describe_failures(unplanned)}"
     reached = any(result.before is not None for result in results.values())
     return "" if reached else "No host could be assessed. The report says why."
 
@@ -157,6 +181,7 @@ def _cause(host: str, result: Result) -> dict[str, str]:
     return {"host": host, "code": str(result.code), "reason": result.reason}
 
 
-def _named(causes: Sequence[Mapping[str, str]]) -> str:
+def _describe_failures(causes: Sequence[Mapping[str, str]]) -> str:
+    """Returns a sentence with the first host's failure and the number of other failures."""
     others = f" The report has {len(causes) - 1} more." if len(causes) > 1 else ""
     return f"{causes[0]['host']} ({causes[0]['code']}): {causes[0]['reason']}{others}"

@@ -1,6 +1,6 @@
 ---
-# Each phase of the engine does nothing unless its turn has come. So a run that finishes an interrupted change may
-# have only the last hook left.
+# Each task does nothing unless __clocksource_run.next says that its step is due. So a run that finishes an
+# interrupted change can skip to the last hook.
 - name: Prepare, change and check the host
   block:
     # A hook that never reached its host must not count as done, even in a play that ignores unreachable hosts.

@@ -123,7 +123,7 @@ def test_the_controller_votes_only_while_its_own_clock_is_right(
 ):
     monkeypatch.setattr(_controller_clock, "own_offset", lambda limit_s: Offset(own, "", 0.0, 0.01))
     record, by_host = checked(known, **traits), 1000 + ahead_s + round_trip_s / 2
-    _controller_clock.with_controller(record, (1000, 1002 + round_trip_s), (by_host, by_host + 2))
+    _controller_clock.add_controller_reference(record, (1000, 1002 + round_trip_s), (by_host, by_host + 2))
     assert (record["correctness"]["offset"], record["correctness"]["verdict"]) == (verdict, verdict)
     is_wrong = verdict == "wrong"
     assert ("clock_offset_wrong" in codes(record), record["advice"]["action"] == "synchronize") == (is_wrong, is_wrong)

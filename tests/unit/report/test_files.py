@@ -18,7 +18,7 @@ from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import (
     terminal,
 )
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.commands import Invocation, limit_file
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import Host
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import ReportHost
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Report
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import packed
 
@@ -166,5 +166,5 @@ def test_a_damaged_report_is_refused_or_rendered_and_never_crashes(tmp_path):
 
 
 def test_the_later_audit_wins_a_merge():
-    early, late = (Host("a", audited_at=f"2026-01-0{day}T00:00:00Z") for day in (1, 2))
+    early, late = (ReportHost("a", audited_at=f"2026-01-0{day}T00:00:00Z") for day in (1, 2))
     assert json_file.merge([late, early]) == json_file.merge([early, late]) == [late]

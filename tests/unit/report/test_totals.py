@@ -12,7 +12,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._trace.processes
 from ansible_collections.timekeeping.linux.plugins.module_utils._trace.watch import CallCounts
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report import csv_file, page, terminal
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.concentrations import find_concentrations
-from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import Host
+from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.host import ReportHost
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.model import Baseline
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.packing import packed
 from ansible_collections.timekeeping.linux.plugins.plugin_utils._report.records import CountedCalls
@@ -133,7 +133,9 @@ def racks(*sizes, affected="xen"):
     """Each size is a rack's (affected hosts, fast hosts)."""
     known = {kind: parse_facts({**facts(kind), "platform": {}}) for kind in (affected, "fast")}
     kinds = [(rack, kind) for rack, (bad, good) in enumerate(sizes) for kind in [affected] * bad + ["fast"] * good]
-    return [Host(str(n), facts=known[kind], variables={"rack": f"r{rack}"}) for n, (rack, kind) in enumerate(kinds)]
+    return [
+        ReportHost(str(n), facts=known[kind], variables={"rack": f"r{rack}"}) for n, (rack, kind) in enumerate(kinds)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +155,7 @@ def test_slow_hosts_gather_only_where_the_figures_show_it(sizes, found):
 
 
 def test_a_concentration_gives_its_figures_without_hosts_that_have_no_verdict():
-    hosts = [*racks((9, 1), (1, 40), affected="wrong"), Host("down", "unreachable", variables={"rack": "r0"})]
+    hosts = [*racks((9, 1), (1, 40), affected="wrong"), ReportHost("down", "unreachable", variables={"rack": "r0"})]
     for host in hosts[:10]:
         host.groups = ["the_same_hosts"]
     [found] = find_concentrations(hosts)

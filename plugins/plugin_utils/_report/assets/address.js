@@ -1,4 +1,4 @@
-// The filter, the sort and the open hosts live in the address, so that a link, a reload and Back work.
+// The filter, the sort and the open hosts are kept in the URL, so that a link, a reload and Back work.
 
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));

@@ -6,7 +6,7 @@ const hosts = data.hosts;
 const shared = data.shared;
 const byId = (id) => document.getElementById(id);
 
-// Controls and direction overrides are spelled out, as in the terminal.
+// Returns the text with control characters and direction overrides escaped, as in the terminal.
 function printable(text) {
   return String(text).replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (character) => {
     const code = character.charCodeAt(0);
@@ -14,7 +14,7 @@ function printable(text) {
   });
 }
 
-// Children that are null, undefined or false are left out.
+// Sets a node's attributes and adds its children. Children that are null, undefined or false are left out.
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   for (const child of children.flat(Infinity)) {
@@ -35,7 +35,7 @@ function badge(text) {
   return text && html("span", { class: `badge ${text.replaceAll(" ", "_")}` }, text);
 }
 
-// A narrow column then breaks a code between its words.
+// Returns a code with break points between its words, so that it can wrap in a narrow column.
 function breakable(code) {
   return code?.match(/[^_]+_*|_+/g)?.map((word, index) => [index > 0 && html("wbr"), word]);
 }
@@ -56,7 +56,7 @@ function hostCount(number) {
   return `${figure(number)} ${number === 1 ? "host" : "hosts"}`;
 }
 
-// A host before or after a rollout.
+// Describes a host before or after a rollout.
 function moment(state) {
   return state && `${state.current ?? "unknown"}, ${nanoseconds(state.read_ns) ?? state.verdict}`;
 }

@@ -1,4 +1,4 @@
-// What a row of the table opens into.
+// Draws the details that appear when a host's row in the table is opened.
 
 function evidenceOf(host) {
   const facts = factsOf(host);
@@ -29,7 +29,7 @@ function part(title, ...content) {
   return [html("h4", {}, title), content];
 }
 
-// A null value reads "unknown"; an undefined one is left out.
+// Returns a list of labelled values. A null value reads "unknown"; an undefined one is left out.
 function terms(values) {
   const word = (value) => {
     if (Array.isArray(value)) return value.join(" ") || "none";
@@ -40,7 +40,7 @@ function terms(values) {
   return html("dl", {}, known.map(([term, value]) => [html("dt", {}, term), html("dd", {}, word(value))]));
 }
 
-// The columns from `firstFigure` on are figures.
+// Returns a table. The columns from `firstFigure` on are figures.
 function grid(header, rows, firstFigure) {
   const line = (tag, cells) =>
     html("tr", {}, cells.map((cell, index) => html(tag, index >= firstFigure ? { class: "figure" } : {}, cell ?? "-")));
@@ -140,7 +140,8 @@ function logOf(log) {
   return part("Kernel log", html("pre", {}, log.events.map((event) => event.line).join("\n")));
 }
 
-// `isShown` gets the title and the content of each text that hosts may share, since paper has such a text only once.
+// Draws a host's rollout result. `isShown` gets the title and the content of each text that hosts may share, and
+// decides whether to draw it, since a printout has such a text only once.
 function resultOf(host, isShown = () => true) {
   const { result } = host;
   const [caption, reliable, actions] = [shared[host.caption], result.tsc_reliable, result.actions ?? []];
@@ -171,7 +172,8 @@ function resultOf(host, isShown = () => true) {
   ];
 }
 
-// A result has a test only for a move to tsc. Any other change rests on the test of the running clock.
+// Draws the warp test. A result has its own test only for a switch to tsc. Any other change relies on
+// the test of the running clock.
 function warpTestPart(host) {
   if (host.result.warp_test) return part("Warp test of the TSC", warpTestOf(host.result.warp_test));
   const facts = factsOf(host);

@@ -52,7 +52,7 @@ function hostsMatching(word) {
     return hostsWith([field], value, searchIndex.get(field).has(value));
   }
   const isKeyword = KEYWORD_FIELDS.some((each) => searchIndex.get(each)?.has(word));
-  // The outcome `changed` is not the baseline's kind of change of that name, nor is `unknown` a watcher.
+  // The word `changed` means the outcome, and must not match change:changed. `unknown` must not match watched_by.
   const shadowed = [isKeyword && "change", word === "unknown" && "watched_by"];
   const fields = [...searchIndex.keys()].filter((each) => !CHIP_FIELDS.includes(each) && !shadowed.includes(each));
   return hostsWith(fields, word, isKeyword);
@@ -76,7 +76,7 @@ function wordsOf(text) {
   return (text.toLowerCase().match(WORD) ?? []).map((word) => word.replaceAll('"', ""));
 }
 
-// The one service that a chip or a typed `service:NAME` selects among these hosts, or null.
+// Returns the one service that a chip or a typed `service:NAME` selects among these hosts, or null.
 function selectedService(text, chip, matching) {
   const [field, value] = splitTag(chip);
   if (field === "service") return value;
@@ -87,7 +87,7 @@ function selectedService(text, chip, matching) {
   return names.find((name) => name.toLowerCase() === typed) ?? (partly.length === 1 ? partly[0] : null);
 }
 
-// Every word must match, and so must the chip. Quotes keep the blanks of a value.
+// Returns the hosts that match every typed word and the chip. A value in quotes may hold spaces.
 function filterHosts(text, chip) {
   const matches = wordsOf(text).map(hostsMatching);
   return hosts.filter((host) => (!chip || has(host, chip)) && matches.every((found) => found.has(host)));

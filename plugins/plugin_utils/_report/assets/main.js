@@ -1,8 +1,8 @@
-// The wiring of the page.
+// Connects the page's controls to the filter, the table and the URL.
 
 const view = { ...readAddress(), matching: [], limit: PAGE, isTyping: false };
 
-// One stretch of typing is one step of the history.
+// Applies changes to the view. Continuous typing makes only one entry in the browser's history.
 function update(changes, isTyping = false) {
   const replaces = isTyping && view.isTyping;
   Object.assign(view, changes, { isTyping });
@@ -21,7 +21,7 @@ function scrollToView() {
   if (view.text || view.chip || view.sort || view.open.size > 0) target.scrollIntoView();
 }
 
-// A chip says how many hosts it shows, so the typed text goes.
+// Selects a chip and clears the typed text, so that the table has as many hosts as the chip says.
 function selectChip(chip) {
   byId("search").value = "";
   update({ chip, text: "" });
@@ -34,7 +34,7 @@ function listSections() {
   byId("contents").append(...sections.map((section) => html("a", { href: `#${section.id}` }, section.dataset.section)));
 }
 
-// The address holds the filter, and so a link to a section must leave it alone.
+// Scrolls to a section without changing the URL, which holds the filter.
 function goToSection(event, link) {
   event.preventDefault();
   const section = byId(link.hash.slice(1));
@@ -43,7 +43,7 @@ function goToSection(event, link) {
   section.focus({ preventScroll: true });
 }
 
-// The clipboard is closed to a page served over plain HTTP; the command is then left selected.
+// Copies a command. A page served over plain HTTP cannot use the clipboard, so the command is then left selected.
 async function copy(button) {
   const command = button.previousElementSibling;
   getSelection().selectAllChildren(command);

@@ -72,7 +72,7 @@ function drawPlot() {
   byId("plot").replaceChildren(picture);
 }
 
-// Tab stops once in each histogram, and the arrow keys move along it.
+// Draws one histogram's bars. Tab stops once in each histogram, and the arrow keys move along it.
 function barsOf(row, base, x) {
   const bins = groupBy(row, binOf);
   const tallest = Math.max(...[...bins.values()].map((members) => members.length));

@@ -22,7 +22,7 @@ function sheets() {
   return all;
 }
 
-// A table, since a browser repeats its head on each page that it runs over.
+// Returns a host's printed sheet. It is a table, since a browser repeats a table's head on each printed page.
 function sheetOf(host, firstWith) {
   const batch = host.batch && html("span", { class: "quiet" }, ` batch ${host.batch}`);
   const title = html("h3", {}, host.name, " ", badge(host.outcome), host.code && html("code", {}, host.code), batch);
@@ -35,7 +35,8 @@ function sheetOf(host, firstWith) {
   );
 }
 
-// A text that hosts share stands on the sheet of the first of them. `firstWith` has that host's name for each text.
+// Draws a host's result for its sheet. A text that hosts share is printed only for the first of them.
+// `firstWith` has that first host's name for each text.
 function ownResultOf(host, firstWith) {
   const elsewhere = new Map();
   const result = resultOf(host, (title, text) => {

@@ -64,7 +64,7 @@ function timeOf(host) {
   return [badge(valuesOf(host, "time")[0]), missing && [" ", html("span", { class: "quiet" }, missing)]];
 }
 
-// Only for facts from before this run, so that the column appears only where there are some.
+// Returns the audit time only for facts from before this run, so that the column appears only if there are some.
 function auditedOf(host) {
   return has(host, "is:audited earlier") ? html("time", {}, host.audited?.slice(0, 10) ?? "unknown") : null;
 }
@@ -109,7 +109,7 @@ function refresh() {
   drawRows(view.limit);
 }
 
-// A link can name a host that the report lacks, or that the link's own filter hides.
+// Explains why a host that the URL names is not shown: the report lacks it, or the URL's own filter hides it.
 function explainUnseenHosts() {
   const isAmong = (some, name) => some.some((host) => host.name === name);
   const absent = [...view.open].filter((name) => !isAmong(hosts, name));
@@ -120,7 +120,7 @@ function explainUnseenHosts() {
   byId("filtered-out").firstChild.textContent = printable(`The filter hides ${filteredOut.join(", ")}.`);
 }
 
-// An open host is drawn wherever it ranks, so that a link to it works.
+// Draws the rows up to `limit`. An open host is drawn even beyond the limit, so that a link to it works.
 function drawRows(limit) {
   const drawn = view.matching.filter((host, index) => index < limit || view.open.has(host.name));
   const rows = document.createDocumentFragment();
