@@ -8,7 +8,7 @@ from statistics import median
 
 from ...module_utils._diagnosis.facts import Advice
 from ...module_utils._display.text import typical_text
-from .host import STATES, Host
+from .host import STATES, ReportHost
 
 TITLES = {
     "time_runs_backwards": "Time runs backwards between CPUs",
@@ -61,10 +61,10 @@ class Cause:
 
     key: str  # unique in a report, and safe as a file's name
     code: str
-    hosts: list[Host]
+    hosts: list[ReportHost]
 
     @property
-    def sample(self) -> Host:
+    def sample(self) -> ReportHost:
         return self.hosts[0]
 
     @property
@@ -117,15 +117,15 @@ class Cause:
         return None if self.is_about_time else total_cores(self.hosts)
 
 
-def total_cores(hosts: Iterable[Host]) -> float | None:
+def total_cores(hosts: Iterable[ReportHost]) -> float | None:
     """What the slow hosts among these spend on clock syscalls; None where nobody counted."""
     counted = [cores for host in hosts if (cores := host.slow_cores) is not None]
     return round(sum(counted), 4) if counted else None
 
 
-def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
+def group_by_cause(hosts: Iterable[ReportHost]) -> list[Cause]:
     """Wrong time first, then slow reads; then by CPU cores, then by size. A muted cause is in no group."""
-    groups: dict[tuple[str, str], list[Host]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[ReportHost]] = defaultdict(list)
     for host in hosts:
         for code in host.unmuted_causes:
             groups[_key(host, code), code].append(host)
@@ -133,7 +133,7 @@ def group_by_cause(hosts: Iterable[Host]) -> list[Cause]:
     return sorted(causes, key=lambda cause: (_urgency(cause.state), -(cause.cores or 0), -len(cause.hosts), cause.key))
 
 
-def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
+def other_warnings(hosts: Iterable[ReportHost]) -> list[tuple[str, int]]:
     """How many hosts have each warning that is none of their causes, such as a slow counter on a fast host."""
     return Counter(
         finding.code
@@ -143,7 +143,7 @@ def other_warnings(hosts: Iterable[Host]) -> list[tuple[str, int]]:
     ).most_common()
 
 
-def _key(host: Host, code: str) -> str:
+def _key(host: ReportHost, code: str) -> str:
     """The cause and all else that decides the next step. It names a file, so it follows no group's size."""
     advice = host.advice_for(code)
     settings = advice.settings or {}
@@ -170,11 +170,11 @@ def _key(host: Host, code: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(map(str, filter(None, parts))))[:120]
 
 
-def _is_refused(host: Host, code: str) -> bool:
+def _is_refused(host: ReportHost, code: str) -> bool:
     return code == host.cause and host.is_refused
 
 
-def _waits_for_time(host: Host, code: str) -> bool:
+def _waits_for_time(host: ReportHost, code: str) -> bool:
     """Whether this is the cause for a host's reads, and the role would turn to a fault of its time first."""
     return code != host.time_cause and host.cause == host.time_cause
 
