@@ -13,7 +13,7 @@ from plugins.module_utils._measure.libc import Libc
 from plugins.module_utils._measure.native import Native
 from plugins.module_utils._measure.warp.evidence import judge
 from plugins.module_utils._measure.warp.schedule import VisitSchedule, default_duration, run_warp_test
-from plugins.module_utils._measure.warp.source import InjectedFault, Source
+from plugins.module_utils._measure.warp.source import InjectedFault, WarpSource
 from plugins.module_utils._measure.warp.workers import Workers
 from tests.support.measuring import c_program
 
@@ -81,7 +81,7 @@ def replay_512_cpus(source):
 
 
 def main():
-    source = Source(Native(Libc()), "tsc")
+    source = WarpSource(Native(Libc()), "tsc")
     met = [replay_512_cpus(source), compare_with_spinlock(source.measure_scale(0.1).ns_per_tick)]
     print("met" if all(met) else "MISSED")
     sys.exit(not all(met))

@@ -52,15 +52,15 @@ def between_the_visits(statement):
     """Python that runs the statement after the first round. It may use `workers`, their process ids."""
     return f"""
 import signal
-from {PLUGINS}.module_utils._measure.warp.source import Source
+from {PLUGINS}.module_utils._measure.warp.source import WarpSource
 from {PLUGINS}.module_utils._measure.warp.workers import _Worker
-def interfere(source, seconds, measure_scale=Source.measure_scale):
+def interfere(source, seconds, measure_scale=WarpSource.measure_scale):
     global workers
     with open("/proc/self/task/%d/children" % os.getpid()) as listing:
         workers = [int(pid) for pid in listing.read().split()]
     {statement}
     return measure_scale(source, seconds)
-Source.measure_scale = interfere
+WarpSource.measure_scale = interfere
 """
 
 
@@ -106,8 +106,8 @@ def test_a_lone_cpu_that_runs_backwards_fails(host):
 
 @needs_x86
 def test_a_tsc_that_has_no_rate_fails(host):
-    stuck = f"from {PLUGINS}.module_utils._measure.warp.source import Source\n"
-    stuck += "Source._mark = lambda self, mark=Source._mark: mark(self)._replace(ticks=7)"
+    stuck = f"from {PLUGINS}.module_utils._measure.warp.source import WarpSource\n"
+    stuck += "WarpSource._mark = lambda self, mark=WarpSource._mark: mark(self)._replace(ticks=7)"
     result = warp(host(PAIR[:1]) + stuck, "tsc")
     assert (result["verdict"], result["max_warp_ns"]) == ("fail", None)
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from ansible_collections.timekeeping.linux.plugins.module_utils._guard.coverage import CPUS_PER_ROUND
+from ansible_collections.timekeeping.linux.plugins.module_utils._guard.order import CPUS_PER_ROUND
 
 from tests.lab.daemons import start_chrony
 from tests.lab.guest import Guest

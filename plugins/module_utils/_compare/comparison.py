@@ -21,11 +21,11 @@ from .trial import Trial
 from .workload import Workload
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-_WORDS = {"faster": "faster", "slower": "slower", "no_difference": f"as fast, to within {SAME_WITHIN:.0%},"}
+_VERDICT_WORDS = {"faster": "faster", "slower": "slower", "no_difference": f"as fast, to within {SAME_WITHIN:.0%},"}
 
 
 class Request(NamedTuple):
-    """The module clocksource_compare documents each field."""
+    """The options of one comparison. The module clocksource_compare documents each field."""
 
     argv: List[str]
     name: str
@@ -41,8 +41,10 @@ class Request(NamedTuple):
 
 
 class Comparison:
+    """Compares how fast one command runs on two clocksources."""
+
     def __init__(self, host: Host, request: Request) -> None:
-        """It tests the host, and raises where a switch would be refused. It changes nothing."""
+        """Checks the options and tests the host, without changing it. Raises if a switch would be refused."""
         require_source_name(request.name)
         require_between("pairs", request.pairs, *COMPARE_PAIRS)
         for option in ("budget", "timeout"):
@@ -65,7 +67,7 @@ class Comparison:
             native_code=request.native_code,
             trial=True,
         )
-        planned = _required(Engine(host, self._settings, check_mode=True).plan().result)
+        planned = _require_switch(Engine(host, self._settings, check_mode=True).plan().result)
         self.cleans_up = planned.resumed
         self.warnings = planned.warnings
         self.notice = (
@@ -75,14 +77,15 @@ class Comparison:
         )
 
     def run(self, show: Callable[[str], None]) -> Dict[str, Any]:
+        """Measures the pairs, restores the clocksource and returns the result. `show` gets each line of progress."""
         trial = Trial(self._host, self._settings)
         pairs = []
-        with _ending_with(trial.end):
+        with _always_restoring(trial.end):
             if not self.cleans_up:
-                self._workload.measure()  # it warms the caches, and a bad command fails before any switch
+                self._workload.measure()  # warms the caches, and makes a bad command fail before any switch
             plan = trial.begin()
             change = plan.change
-            self.warnings = _required(plan.result).warnings
+            self.warnings = _require_switch(plan.result).warnings
             if change is None:
                 raise Refusal(plan.result.reason, Code.NOTHING_TO_COMPARE)
 
@@ -99,11 +102,16 @@ class Comparison:
         return self._result(pairs, str(change.before.current), str(change.target))
 
     def _each_pair(self, show: Callable[[str], None]) -> Iterator[bool]:
-        """Only the count and the budget end it: stopping at a good result would make the interval a lie."""
+        """Yields, for each pair of runs, whether the other clocksource goes first.
+
+        Only the number of pairs and the time budget end the series. Stopping at a good result would make the confidence
+        interval wrong.
+        """
         request = self._request
         started = self._host.uptime()
         for done, other_first in zip(range(request.pairs), other_goes_first(random.Random())):
             spent_s = self._host.uptime() - started
+            # Stop if one more pair of average length would exceed the budget.
             if done and spent_s + spent_s / done > request.budget:
                 return
             show(f"Pair {done + 1} of {request.pairs}, after {spent_s:.0f} s")
@@ -114,11 +122,11 @@ class Comparison:
         figure = self._request.figure
         medians = [float(f"{statistics.median(figures):.6g}") for figures in zip(*pairs)]
         summary = f"Whether the command is faster on {other} than on {current} is unknown."
-        if found.verdict in _WORDS:
+        if found.verdict in _VERDICT_WORDS:
             word = "as" if found.verdict == "no_difference" else "than"
-            summary = f"The command is {_WORDS[found.verdict]} on {other} {word} on {current}."
+            summary = f"The command is {_VERDICT_WORDS[found.verdict]} on {other} {word} on {current}."
         if found.ratio is None:
-            detail = f"Only {found.pairs} of the {LEAST_PAIRS} pairs that it takes fitted into the budget."
+            detail = f"A verdict needs {LEAST_PAIRS} pairs of runs, and only {found.pairs} fitted into the budget."
         else:
             detail = (
                 f"On {other} its {'time' if figure == 'time' else 'number'} is {found.ratio:g} times that on {current} "
@@ -132,19 +140,24 @@ class Comparison:
         return {**found._asdict(), **figures, "summary": f"{summary} {detail}"}
 
 
-def _required(result: Result) -> Result:
+def _require_switch(result: Result) -> Result:
+    """Returns the engine's result if its outcome is a switch. Raises for every other outcome."""
     if result.outcome == Outcome.CHANGED:
         return result
     if result.outcome == Outcome.UNCHANGED:
         raise Refusal(
             f"There is no other clocksource to compare with. {result.reason} Name one.", Code.NOTHING_TO_COMPARE
         )
-    raise (Refusal if result.outcome == Outcome.REFUSED else TimekeepingError)(result.reason, result.code)
+    error_class = Refusal if result.outcome == Outcome.REFUSED else TimekeepingError
+    raise error_class(result.reason, result.code)
 
 
 @contextmanager
-def _ending_with(restore: Callable[[], str]) -> Iterator[None]:
-    """A signal ends the block, and none can cut `restore` short. An error gains what that says of the host."""
+def _always_restoring(restore: Callable[[], str]) -> Iterator[None]:
+    """Runs the block and then always calls `restore`, which returns a sentence on the state of the host.
+
+    A signal ends the block, but cannot interrupt `restore`. The sentence is added to the message of an error.
+    """
     earlier = {number: signal.getsignal(number) for number in _SIGNALS}
     for number, handler in earlier.items():
         is_under_nohup = number == signal.SIGHUP and handler == signal.SIG_IGN
@@ -153,7 +166,7 @@ def _ending_with(restore: Callable[[], str]) -> Iterator[None]:
     failure: Optional[BaseException] = None
     try:
         yield
-    except BaseException as error:  # pylint: disable=broad-except  # it is raised again below
+    except BaseException as error:  # pylint: disable=broad-except  # the error is raised again below
         failure = error
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)

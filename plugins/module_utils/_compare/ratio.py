@@ -1,4 +1,4 @@
-"""The ratio of two sources' figures, from pairs of runs. Pure."""
+"""Computes the ratio of a command's results on two clocksources, from pairs of runs. It does not touch the host."""
 
 import math
 import random
@@ -19,13 +19,20 @@ class Ratio(NamedTuple):
 
 
 def other_goes_first(chance: random.Random) -> Iterator[bool]:
-    """At random, but once in every two pairs, so that a steady drift cancels wherever the budget ends."""
+    """Yields, for each pair of runs, whether the other clocksource goes first.
+
+    The order is random, but each clocksource goes first once in every two pairs. A steady drift then cancels out,
+    wherever the budget ends.
+    """
     while True:
         yield from chance.sample([False, True], 2)
 
 
 def judge(pairs: Sequence[Tuple[float, float]], higher_is_better: bool) -> Ratio:
-    """Each pair is the current source's figure and the other's. The ratio is their geometric mean."""
+    """Returns the geometric mean of the pairs' ratios, with its 95% confidence interval and a verdict.
+
+    Each pair holds the figure on the current clocksource, and then the figure on the other.
+    """
     if len(pairs) < LEAST_PAIRS:
         return Ratio("inconclusive", None, None, None, len(pairs))
     logs = [math.log(other) - math.log(current) for current, other in pairs]
@@ -43,7 +50,10 @@ def judge(pairs: Sequence[Tuple[float, float]], higher_is_better: bool) -> Ratio
 
 
 def student_t(degrees: int) -> float:
-    """For 95%, by Fisher's expansion, since `statistics` lacks it. From 5 degrees on it is right to 0.01."""
+    """Returns Student's t for a 95% confidence interval, with these degrees of freedom.
+
+    It uses Fisher's expansion, since `statistics` has no such function. From 5 degrees on, it is right to 0.01.
+    """
     terms = (
         (_Z**3 + _Z) / 4,
         (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,

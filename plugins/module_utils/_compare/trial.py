@@ -1,4 +1,4 @@
-"""A comparison's change: the engine makes the first switch, and the host then alternates between two sources."""
+"""Switches the host between the two clocksources of a comparison. The engine makes the first switch."""
 
 from .._change.advance import TAKEN_OVER
 from .._change.codes import Code
@@ -17,24 +17,25 @@ class Trial:
         self._engine = Engine(host, settings)
 
     def begin(self) -> Plan:
-        """Tests both sources, and leaves the host on the other one with the change on record."""
+        """Tests both clocksources, records the change, and leaves the host on the other clocksource."""
         return self._engine.run().plan
 
     def select(self, change: Change, other: bool) -> None:
+        """Switches to the other clocksource if `other` is true, and else to the original one."""
         with self._host.exclusively():
-            self._require_own(change)
+            self._require_own_change(change)
             set_part(self._host, SOURCE, change.new if other else change.old, dry_run=False)
-        self.require_on(change, other)  # a fallback takes no lock
+        self.require_on(change, other)  # a fallback can switch the host without the lock
 
     def require_on(self, change: Change, other: bool) -> None:
-        """Raises if anything else has switched the host, or taken the change over."""
-        self._require_own(change)
+        """Raises if something else has switched the clocksource, or another run has replaced the change."""
+        self._require_own_change(change)
         current = self._host.current()
         if current != (change.target if other else change.before.current):
             raise TimekeepingError(f"The kernel or somebody else switched to {current} meanwhile.", Code.NOT_HELD)
 
     def end(self) -> str:
-        """Takes the change back, wherever it stopped. Returns a sentence on the host, or raises."""
+        """Rolls the change back from any stage. Returns a sentence that names the host's clocksource, or raises."""
         if self._host.readable_record().pending:
             with self._host.exclusively():
                 change = self._host.record().pending
@@ -45,7 +46,8 @@ class Trial:
                         raise TimekeepingError(result.reason, "restore_failed")
         return f"The host is on {self._host.current()}."
 
-    def _require_own(self, change: Change) -> None:
+    def _require_own_change(self, change: Change) -> None:
+        """Raises if the pending change is no longer this run's, or if a new fallback has been recorded."""
         record = self._host.record()
         if not (record.pending and record.pending.run == self._engine.run_name):
             raise TimekeepingError(TAKEN_OVER, Code.BUSY)

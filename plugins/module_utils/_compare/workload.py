@@ -24,9 +24,11 @@ class Workload:
         self._argv = list(argv)
         self._figure = figure
         self._timeout_s = timeout_s
-        self._account = _account_of(user or (os.environ.get("SUDO_USER") if os.geteuid() == 0 else None))
+        sudo_user = os.environ.get("SUDO_USER") if os.geteuid() == 0 else None
+        self._account = _account_of(user or sudo_user)
 
     def measure(self) -> float:
+        """Runs the command once. Returns the seconds that it took, or the number that it printed."""
         account = self._account
         environment = dict(os.environ)
         if account:
@@ -44,16 +46,16 @@ class Workload:
 
     @property
     def first_figure(self) -> Optional[str]:
-        """Shows how the first output was read."""
+        """Returns a sentence that says how the first run's output was read, or None if no output was read."""
         first = self._reader.first
         return first and f"The first run printed {first.text!r}, which was read as {first.value:,.12g}."
 
     def _run(self, environment: Mapping[str, str]) -> ProcessResult:
-        become = self._become if self._account else None
-        with Program(self._argv, self._timeout_s, environment, None, become) as program, _killed_with_us(program.pid):
+        become = self._switch_user if self._account else None
+        with Program(self._argv, self._timeout_s, environment, None, become) as program, _killing_on_exit(program.pid):
             return program.result(keeps_end=True)
 
-    def _become(self) -> None:
+    def _switch_user(self) -> None:
         if self._account and self._account.pw_uid != os.geteuid():
             os.initgroups(self._account.pw_name, self._account.pw_gid)
             os.setgid(self._account.pw_gid)
@@ -61,10 +63,10 @@ class Workload:
 
 
 @contextmanager
-def _killed_with_us(group: int) -> Iterator[None]:
-    """Ends a process group even if this process is killed, so that no load test is left running.
+def _killing_on_exit(group: int) -> Iterator[None]:
+    """Kills the process group when the block ends, or if this process is killed, so that no load test keeps running.
 
-    A shell waits on a pipe, which closes when we end.
+    A shell sends the signal. It waits on a pipe, which the kernel closes when this process ends.
     """
     command = ["/bin/sh", "-c", f"read line; kill -9 -{group}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True):

@@ -1,4 +1,4 @@
-"""What the guard does to a host: the fallback from wrong time, its record, and the switch early in a boot."""
+"""Makes the guard's changes to a host: a fallback from wrong time, its record, and the switch early in a boot."""
 
 import os
 import time
@@ -22,11 +22,11 @@ from .._units.rounds import has_acting_guard
 from .log import Log
 
 DECIDING_TEST_S = 15.0  # on top of the usual time, for a test on which a switch depends
-RETRY_S = 3600  # where every source is wrong, each try moves the host through all of them
+RETRY_S = 3600  # between two fallbacks. If every clocksource is wrong, each try moves the host through all of them
 BOOT_S = 300  # for the switch at boot: a busy boot can make a test inconclusive, and tsc registers late
 AGAIN_S = 60  # between two tries of that switch, or to confirm a rate
 # After these, a later try in the same boot may succeed.
-_PASSING_OBSTACLES = (Code.TSC_UNPROVEN, Code.CLOCK_UNPROVEN, Code.BUSY)
+_TEMPORARY_OBSTACLES = (Code.TSC_UNPROVEN, Code.CLOCK_UNPROVEN, Code.BUSY)
 
 
 class Actions:
@@ -35,21 +35,24 @@ class Actions:
         self._settings = settings
         self._log = log
         self.fallbacks = 0
-        self.unsaved: Optional[Fallback] = None  # a fault that is in no record yet, and so would end with this process
+        self.unsaved: Optional[Fallback] = None  # a fault that is not recorded yet, so a restart would lose it
         now = host.uptime()
         record = host.readable_record()
         self._failed_code = record.fallback.code if record.fallback else None  # of the fallback that found no source
-        self._fall_back_at = now + _rest_s(record)  # these are uptimes
-        self._confirm_rate_at = self._switch_at = 0.0
+        # The next four times are uptimes.
+        self._fall_back_at = now + _remaining_retry_wait_s(record)
+        self._confirm_rate_at = 0.0
+        self._switch_at = 0.0
         self._switch_until = now + BOOT_S
-        if not is_first_of_boot:  # a new pod changes nothing
+        if not is_first_of_boot:  # a restarted pod never switches, and a service only early in the boot
             self._switch_until = 0.0 if host.node_sysfs else BOOT_S
-        self._run_engine = _engine(host) if settings.switch else None
+        self._run_engine = _engine_runner(host) if settings.switch else None
 
     def act(self, facts: Facts, record: Record, suspects: List[int]) -> Optional[bool]:
-        """Returns whether it may have moved the host, or None if there was nothing to try.
+        """Falls back or switches if the facts call for it.
 
-        A change that somebody has yet to verify stops no fallback.
+        Returns whether the clocksource may have changed, or None if there was nothing to try. A pending change that
+        waits for verification does not prevent a fallback.
         """
         if self._host.node_sysfs and has_acting_guard(self._host.root):
             self._log.say("node", "guarded", "The node runs a guard of its own, so this one only reports.")
@@ -57,14 +60,14 @@ class Actions:
         self._log.forget("node")
         now = self._host.uptime()
         if can_fall_back(self._settings):
-            is_rested = now >= self._fall_back_at
-            if record.leaving or (is_rested and _is_on_wrong_source(record.fallback or self.unsaved, facts)):
-                return self._leave_recorded_fault(facts, suspects)
-            # A fallback for the rate that found no source says nothing of one from a warp.
-            may_try = is_rested or (self._failed_code == WRONG_RATE and facts.correctness.order == "wrong")
+            is_retry_due = now >= self._fall_back_at
+            if record.leaving or (is_retry_due and _is_on_wrong_source(record.fallback or self.unsaved, facts)):
+                return self._fall_back_from_recorded_fault(facts, suspects)
+            # A warp need not wait: a fallback from it may find a clocksource where one from a wrong rate did not.
+            may_try = is_retry_due or (self._failed_code == WRONG_RATE and facts.correctness.order == "wrong")
             awaits_rate = facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
             if may_try and not awaits_rate and fallback.is_measured_wrong(facts):
-                return self._confirm_and_leave(without_offset(facts), suspects)
+                return self._confirm_and_fall_back(without_offset(facts), suspects)
         if facts.correctness.verdict != "wrong":
             self._log.forget("unconfirmed")
         if record.pending:
@@ -74,7 +77,7 @@ class Actions:
         return None
 
     def save_fault(self) -> List[str]:
-        """Tries again to write a fault that is not yet on the disk. Returns what still stands in the way."""
+        """Tries again to write a fault that is not yet on the disk. Returns the reasons why that still fails."""
         if self.unsaved is None:
             has_fault = can_fall_back(self._settings) and self._host.readable_record().fallback
             return fallback.make_lasting(self._host) if has_fault else []
@@ -84,7 +87,7 @@ class Actions:
         return obstacles
 
     def obstacle_to_recording(self) -> Optional[str]:
-        """Returns why a fallback could not be recorded, before one is needed."""
+        """Returns why a fallback could not be recorded, or None, so that the guard can warn before it needs one."""
         if not can_fall_back(self._settings):
             return None
         try:
@@ -95,27 +98,31 @@ class Actions:
             return str(error)
         return None
 
-    def _leave_recorded_fault(self, facts: Facts, suspects: List[int]) -> Optional[bool]:
-        record = self._host.readable_record()  # again, since a run clears a fault just before it selects tsc
+    def _fall_back_from_recorded_fault(self, facts: Facts, suspects: List[int]) -> Optional[bool]:
+        record = self._host.readable_record()  # read again, since a run clears a fault just before it selects tsc
         fault = record.fallback or self.unsaved
         if fault is None or not (record.leaving or _is_on_wrong_source(fault, facts)):
             return None
-        return self._leave(facts, fault, self._deciding(suspects), f"The time was proved wrong at {fault.at}.")
+        why = f"The time was proved wrong at {fault.at}."
+        return self._fall_back(facts, fault, self._decision_settings(suspects), why)
 
-    def _confirm_and_leave(self, facts: Facts, suspects: List[int]) -> bool:
-        settings = self._deciding(suspects)
+    def _confirm_and_fall_back(self, facts: Facts, suspects: List[int]) -> bool:
+        """Measures again, and falls back if that confirms the fault. Returns whether a fallback was tried."""
+        settings = self._decision_settings(suspects)
         try:
             fault = fallback.confirmed_fault(self._host, facts, settings)
         except Refusal as refusal:
             self._log.say("unconfirmed", facts.correctness.code, str(refusal))
             self._confirm_rate_at = self._host.uptime() + AGAIN_S
             return False
-        return self._leave(facts, fault, settings, "Two measurements agree.")
+        return self._fall_back(facts, fault, settings, "Two measurements agree.")
 
-    def _leave(self, facts: Facts, fault: Fallback, settings: Settings, why: str) -> bool:
+    def _fall_back(self, facts: Facts, fault: Fallback, settings: Settings, why: str) -> bool:
+        """Runs the fallback, logs its result, and sets the time of the next try. Always returns True."""
         host = self._host
         landing = fallback.fall_back(host, fault, settings)
-        self.unsaved = None if landing.is_acquitted or host.readable_record().fallback else landing.fault
+        needs_no_saving = landing.is_acquitted or host.readable_record().fallback
+        self.unsaved = None if needs_no_saving else landing.fault
         self._log.add(*landing.notes)
         if landing.fault.source:
             passed = ", which passed" if landing.tested else ""
@@ -127,12 +134,12 @@ class Actions:
             self._failed_code = fault.code
             self._fall_back_at = host.uptime() + RETRY_S
         else:
-            self._confirm_rate_at = host.uptime() + RETRY_S  # in case the record could not say so
+            self._confirm_rate_at = host.uptime() + RETRY_S  # in case this result could not be recorded
         self._switch_until = 0.0
         return True
 
     def _may_switch(self, facts: Facts) -> bool:
-        """Whether the advice is a switch that is the guard's to make. If it is somebody else's, the log says why."""
+        """Returns whether a switch is advised and the guard may make it. If the guard may not, it logs why."""
         advice = facts.advice
         if advice.action != "switch":
             return False
@@ -142,6 +149,7 @@ class Actions:
         return objection is None
 
     def _objection_to_switch(self, facts: Facts) -> Optional[str]:
+        """Returns why the guard must leave the advised switch to an operator, or None."""
         chosen = facts.persisted.target if facts.persisted else facts.boot_service
         if chosen:
             return f"Somebody persisted {chosen} here."
@@ -152,8 +160,9 @@ class Actions:
         return None if facts.advice.fixable else facts.advice.summary
 
     def _switch(self) -> bool:
-        """Does what `timekeeping fix` would. It also finishes a switch that an earlier guard began."""
-        outcome, code, reason = (self._run_engine or _engine(self._host))(self._deciding([]))
+        """Switches as `timekeeping fix` would, or finishes a switch that an earlier guard began. Returns True."""
+        run_engine = self._run_engine or _engine_runner(self._host)
+        outcome, code, reason = run_engine(self._decision_settings([]))
         if outcome == Outcome.CHANGED:
             self._log.add(f"Switched to {self._host.current()}, which passed its tests.")
         else:
@@ -161,19 +170,22 @@ class Actions:
                 "switch", code, f"The guard did not switch, and the host is on {self._host.current()}. {reason}"
             )
         self._switch_at = self._host.uptime() + AGAIN_S
-        if code not in _PASSING_OBSTACLES:
+        if code not in _TEMPORARY_OBSTACLES:
             self._switch_until = 0.0
         return True
 
-    def _deciding(self, suspects: List[int]) -> Settings:
-        """A new source must pass on the CPUs that warped, or on all if none did."""
+    def _decision_settings(self, suspects: List[int]) -> Settings:
+        """Returns the settings for the test that decides on a switch.
+
+        The new clocksource must pass on the CPUs that warped, or on all CPUs if none did.
+        """
         cpus = sorted(online_cpus(self._host.root).intersection(suspects))
         seconds = DECIDING_TEST_S + default_duration(len(cpus) or os.cpu_count() or 1)
         test = {"duration": seconds, "cpus": cpus or None}
         return Settings(runtime=True, warp_test=test, max_offset=self._settings.max_offset, by_guard=True)
 
 
-def _engine(host: Host) -> Callable[[Settings], List[str]]:
+def _engine_runner(host: Host) -> Callable[[Settings], List[str]]:
     """Returns a function that runs the engine, and returns the result's outcome, code and reason.
 
     The engine takes megabytes, so only a guard that switches imports it. It does so as it starts, since an upgrade
@@ -192,8 +204,15 @@ def _is_on_wrong_source(fault: Optional[Fallback], facts: Facts) -> bool:
     return must_leave(fault, facts.current, facts.available, facts.platform.runs_guests)
 
 
-def _rest_s(record: Record) -> float:
-    """Returns what is left of the pause after a fallback that found no source, for a guard that has started since."""
+def _remaining_retry_wait_s(record: Record) -> float:
+    """Returns the seconds until a fallback that found no clocksource may be tried again.
+
+    They are computed from the record, so that a restart of the guard does not shorten the wait.
+    """
     fault = record.fallback
-    tried_at = unix_time(fault.at) if fault and fault.source is None and len(fault.wrong) > 1 else None
-    return 0.0 if tried_at is None else max(0.0, RETRY_S - abs(time.time() - tried_at))
+    if not fault or fault.source is not None or len(fault.wrong) <= 1:
+        return 0.0
+    tried_at = unix_time(fault.at)
+    if tried_at is None:
+        return 0.0
+    return max(0.0, RETRY_S - abs(time.time() - tried_at))

@@ -1,4 +1,4 @@
-"""The guard's log. It says a thing once, and holds its lines back until the guard has acted."""
+"""Collects the guard's log lines. It drops repeats, and holds the lines back until the guard has acted."""
 
 from typing import Callable, Dict, List, Optional
 
@@ -13,13 +13,13 @@ class Log:
         self._lines += lines
 
     def say(self, subject: str, gist: Optional[str], line: str) -> None:
-        """Adds the line unless the last one on this subject had the same gist."""
+        """Adds the line, unless the last line on this subject had the same `gist`: a key for what the line means."""
         if self._gists.get(subject) != gist:
             self.add(line)
         self._gists[subject] = gist
 
     def forget(self, subject: str) -> None:
-        """Makes the next line on this subject news again."""
+        """Forgets the last line on this subject, so that the next one is logged even if it is the same."""
         self._gists.pop(subject, None)
 
     def flush(self) -> None:

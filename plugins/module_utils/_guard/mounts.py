@@ -20,15 +20,17 @@ class Mounts:
         self._mounted_at_start = self._mount_points()
 
     def lost(self, uptime: float, is_needed_now: bool) -> Optional[str]:
-        """Returns a directory that a restart would make writable again."""
+        """Returns a directory that a restart of the service would make writable again, or None."""
         unwritable = [directory for directory in self._directories if not os.access(directory, os.W_OK)]
         if not unwritable:
             return None
         may_retry = is_needed_now and uptime - self._started_at >= RETRY_S
         unmounted = set(unwritable) - self._mount_points()
-        return min(unmounted if may_retry else unmounted & self._mounted_at_start, default=None)
+        if not may_retry:
+            unmounted &= self._mounted_at_start
+        return min(unmounted, default=None)
 
     def _mount_points(self) -> Set[str]:
-        """The mount of a directory that was deleted is listed with `//deleted` after its source."""
+        """Returns the mount points, except those whose directory was deleted: their source ends in `//deleted`."""
         mounts = (line.split() for line in (self._root.text("proc/self/mountinfo") or "").splitlines())
         return {fields[4] for fields in mounts if len(fields) > 4 and not fields[3].endswith("//deleted")}

@@ -17,7 +17,7 @@ from .._errors import TimekeepingError
 
 MOST_CLIENTS = 16
 CLIENT_TIMEOUT_S = 10
-LONGEST_REQUEST = 8192  # bytes, with its headers. Python would take 6 MB of those, and copy them many times
+LONGEST_REQUEST = 8192  # bytes, with headers. Python would accept 6 MB of headers, and copy them many times
 
 
 class _Round(NamedTuple):
@@ -31,7 +31,7 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
     request_queue_size = MOST_CLIENTS
 
     def __init__(self, address: str, name: str, stale_s: float) -> None:
-        """A round that is `stale_s` old is not served, so that a probe notices a guard that hangs."""
+        """Starts to serve on `address`. A round that is `stale_s` old is not served, so that a probe notices a hang."""
         host, __, port = address.rpartition(":")
         if not (port.isdecimal() and int(port) < 1 << 16):
             raise TimekeepingError(f"--listen takes ADDRESS:PORT, as in 127.0.0.1:9753, not {address!r}.", "bad_option")
@@ -39,7 +39,7 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
         self._stale_s = stale_s
         self._round: Optional[_Round] = None
         self._clients: Deque[Any] = deque()
-        if host.startswith("[") or (not host and _has_ipv6()):  # on Linux that takes IPv4 too
+        if host.startswith("[") or (not host and _has_ipv6()):  # on Linux, an IPv6 socket accepts IPv4 too
             self.address_family = socket.AF_INET6
         try:
             super().__init__((host.strip("[]"), int(port)), _Handler)
@@ -55,7 +55,10 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
         return latest if latest and time.monotonic() - latest.at < self._stale_s else None
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        """The oldest client makes room, so that silent ones can neither pile up nor keep a probe out."""
+        """Accepts every client, and disconnects the oldest if there are too many.
+
+        Idle clients can thus neither pile up nor keep a probe out.
+        """
         self._clients.append(request)
         if len(self._clients) > MOST_CLIENTS:
             with suppress(OSError):
@@ -63,7 +66,7 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
         return True
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A client that hangs up is no news."""
+        """Ignores the error, since a client that disconnects is not worth a log line."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -100,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(200, "text/plain; version=0.0.4", for_node(self.server.name, latest.metrics))
 
     def log_message(self, *__: Any, **___: Any) -> None:
-        """The guard logs only what has changed."""
+        """Logs no request, since the guard logs only what has changed."""
 
     def _answer(self, status: int, kind: str, text: str) -> None:
         body = text.encode("utf-8")

@@ -1,4 +1,4 @@
-"""Keeps the guard's rounds going, and tells systemd and the log how they fare."""
+"""Runs the guard's rounds in a loop, and reports their status to systemd and to the log."""
 
 import os
 import re
@@ -28,9 +28,9 @@ def keep_running(
     mounts: Mounts,
     log: Callable[[str], None],
 ) -> NoReturn:
-    """Ends only with an error, after which systemd starts the guard again."""
-    manager = _Manager(os.environ.pop("NOTIFY_SOCKET", None))
-    if os.getpid() == 1:  # which ignores a signal that it has no handler for
+    """Runs a round every `interval_s`. It ends only with an error, after which systemd restarts the guard."""
+    systemd = _Systemd(os.environ.pop("NOTIFY_SOCKET", None))
+    if os.getpid() == 1:  # PID 1 ignores a signal that it has no handler for
         signal.signal(signal.SIGTERM, lambda *__: os._exit(0))
     logged = HEALTHY
     while True:
@@ -38,13 +38,13 @@ def keep_running(
         before_round()
         status = _make_round(watch, publish)
         if status != logged:
-            log("The guard can do all its job again." if status == HEALTHY else status.replace(FAILING, "", 1))
+            log("The guard is fully working again." if status == HEALTHY else status.replace(FAILING, "", 1))
         logged = status
-        with suppress(ChildProcessError):  # a starved worker of a test can outlive it
+        with suppress(ChildProcessError):  # reaps the starved workers that outlived their test
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-        manager.notify(f"READY=1\nWATCHDOG=1\nSTATUS={status}")
-        if manager.exists and status != HEALTHY and not watch.holds_unsaved_fault:
+        systemd.notify(f"READY=1\nWATCHDOG=1\nSTATUS={status}")
+        if systemd.exists and status != HEALTHY and not watch.holds_unsaved_fault:
             lost = mounts.lost(started, is_needed_now=bool(watch.problems))
             if lost:
                 raise TimekeepingError(f"{lost} is no longer writable for the guard, so it starts again.", "unwritable")
@@ -52,7 +52,7 @@ def keep_running(
 
 
 def _make_round(watch: Watch, publish: Optional[Publish]) -> str:
-    """Returns the service's status."""
+    """Runs one round, publishes its facts, and returns the service's status line."""
     try:
         facts = watch.round()
     except TimekeepingError as error:
@@ -64,8 +64,8 @@ def _make_round(watch: Watch, publish: Optional[Publish]) -> str:
     return printable(watch.weakness) if watch.weakness else HEALTHY
 
 
-class _Manager:
-    """systemd, if it started this process."""
+class _Systemd:
+    """Sends sd_notify messages to systemd, if systemd started this process."""
 
     def __init__(self, address: Optional[str]) -> None:
         self.exists = bool(address)

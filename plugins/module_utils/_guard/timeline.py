@@ -1,4 +1,6 @@
-"""What the clocks show from one round to the next: the rate, a pause, a migration or a resume. Pure."""
+"""Compares the clocks from round to round, to find the rate, a pause, a migration or a resume. It reads no clock
+itself.
+"""
 
 from contextlib import suppress
 from typing import Callable, List, NamedTuple, Optional
@@ -7,7 +9,7 @@ from .._diagnosis.rate import how_fast
 from .._host.records import MeasuredRate, OffsetReading
 from .._limits import RATE_EXACT_PPM, is_beyond_limit
 from .._measure.bindings import Unmeasurable
-from .._measure.rate import Moment, Sample, rate_between
+from .._measure.rate import ClockSnapshot, Sample, rate_between
 
 PAUSE, RESUME, RATE_CHANGE = KINDS = ("pause", "resume", "rate_change")
 
@@ -28,34 +30,38 @@ class Timeline:
     """Tracks the rate and the pauses of one clocksource. A switch starts a new one."""
 
     def __init__(self) -> None:
-        self.latest: Optional[Moment] = None
-        self.sampled: Optional[Moment] = None  # the latest that has a sample of the reference
+        self.latest: Optional[ClockSnapshot] = None
+        self.sampled: Optional[ClockSnapshot] = None  # the latest that has a sample of the reference
         self.rate: Optional[MeasuredRate] = None  # the last that was known
         self.rate_at = float("-inf")  # uptime
         self._samples: List[Sample] = []  # the clock ran evenly between them
 
     def learn(self, rate: Optional[MeasuredRate], uptime: float) -> None:
+        """Keeps the rate, if there is one, with the uptime at which it was found."""
         if rate:
             self.rate = rate
             self.rate_at = uptime
 
     def advance(
-        self, now: Moment, uptime: float, late_s: float, measure: Callable[[], Optional[MeasuredRate]]
+        self, now: ClockSnapshot, uptime: float, late_s: float, measure: Callable[[], Optional[MeasuredRate]]
     ) -> List[Interruption]:
-        """`late_s` is how long this round was overdue. The rate is measured only if something has happened."""
+        """Adds this round's reading of the clocks, and returns the interruptions since the round before.
+
+        `late_s` is how long this round was overdue. `measure` is called only if the clocks suggest an interruption.
+        """
         asleep_s = now.asleep_s - (self.latest or now).asleep_s
         before = self.sampled or now
         old = self.rate
         self.latest = now
         if now.sample or asleep_s >= SHORTEST_PAUSE_S:  # a later sample would show the same suspension as a pause
             self.sampled = now
-        shown = self._extend(now)
+        shown = self._add_sample(now)
         lost_s = _lost_s(before, now, old)
-        if max(asleep_s, lost_s, late_s) < SHORTEST_PAUSE_S and not _differ(old, shown):
+        if max(asleep_s, lost_s, late_s) < SHORTEST_PAUSE_S and not _rates_differ(old, shown):
             self.learn(shown, uptime)
             return []
 
-        # What a slower clock has lost is no pause, and only a measurement tells the two apart.
+        # A clock that has slowed down loses time as a pause does. Only measuring the rate tells the two apart.
         new = measure()
         self._samples = self._samples[-1:]
         self.rate_at = float("-inf")
@@ -68,13 +74,13 @@ class Timeline:
             found.append(Interruption(PAUSE, lost_s, f"The host was paused for {lost_s:,.1f} s, and its clock too."))
         elif late_s >= SHORTEST_PAUSE_S:
             found.append(Interruption(PAUSE, late_s, f"The host was paused or stalled for at least {late_s:,.1f} s."))
-        if old and new and _differ(old, new):
+        if old and new and _rates_differ(old, new):
             change = f"from {how_fast(old.ppm)} to {how_fast(new.ppm)}"
             found.append(Interruption(RATE_CHANGE, 0.0, f"The clock's rate changed {change}, as in a migration."))
         return found
 
-    def _extend(self, now: Moment) -> Optional[MeasuredRate]:
-        """Returns the rate, if three or more samples agree on one that decides the verdict."""
+    def _add_sample(self, now: ClockSnapshot) -> Optional[MeasuredRate]:
+        """Adds the sample. Returns the rate if three or more samples agree on one that decides the verdict."""
         if not (now.sample and now.offset) or now.sample.latest - now.sample.earliest > WIDEST_SAMPLE_S:
             return None
         samples = [*self._samples[1 - SAMPLES :], now.sample]
@@ -86,17 +92,18 @@ class Timeline:
             earlier = rate_between(samples[0], samples[-2], source)
             recent = rate_between(samples[-2], samples[-1], source)
             if abs(earlier.ppm - recent.ppm) <= earlier.error_ppm + recent.error_ppm:
-                self._samples, rate = samples, rate_between(samples[0], samples[-1], source)
+                self._samples = samples
+                rate = rate_between(samples[0], samples[-1], source)
                 return rate if rate.error_ppm <= RATE_EXACT_PPM or is_beyond_limit(rate.ppm, rate.error_ppm) else None
         return None
 
 
-def _differ(old: Optional[MeasuredRate], new: Optional[MeasuredRate]) -> bool:
+def _rates_differ(old: Optional[MeasuredRate], new: Optional[MeasuredRate]) -> bool:
     return bool(old and new and is_beyond_limit(new.ppm - old.ppm, old.error_ppm + new.error_ppm))
 
 
-def _lost_s(before: Moment, now: Moment, rate: Optional[MeasuredRate]) -> float:
-    """The least by which the reference has gone further than our clock, at that rate."""
+def _lost_s(before: ClockSnapshot, now: ClockSnapshot, rate: Optional[MeasuredRate]) -> float:
+    """Returns the least seconds by which the reference advanced more than our clock, once `rate` is allowed for."""
     if not (before.sample and now.sample and now.offset):
         return 0.0
     if _was_set_from_wall_clock(now.offset) and abs(now.wall_s - before.wall_s) < AGREES_S:
@@ -107,5 +114,9 @@ def _lost_s(before: Moment, now: Moment, rate: Optional[MeasuredRate]) -> float:
 
 
 def _was_set_from_wall_clock(offset: OffsetReading) -> bool:
-    """The kernel's write can leave an RTC a whole second off, as it does on AMD."""
-    return any(abs(abs(offset.seconds) - by_s) < AGREES_S for by_s in ((0, 1) if offset.source == "rtc" else (0,)))
+    """Returns whether the reference agrees with the wall clock, as it does after the kernel has written the time to it.
+
+    That write can leave an RTC a whole second off, as it does on AMD.
+    """
+    expected_offsets_s = (0, 1) if offset.source == "rtc" else (0,)
+    return any(abs(abs(offset.seconds) - expected_s) < AGREES_S for expected_s in expected_offsets_s)

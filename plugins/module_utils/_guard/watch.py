@@ -1,4 +1,4 @@
-"""The guard's rounds. Each checks the host and acts. Only then does it write its log and its metrics."""
+"""Runs the guard's rounds. A round checks the host and acts, and only then writes the log and the metrics."""
 
 import os
 from collections import Counter
@@ -21,7 +21,7 @@ from .checks import ASK_S, Checks
 from .log import Log
 from .timeline import KINDS
 
-BRIEF_ROUND_S = 3.0  # the most that one takes, with a slow sweep and its wait for the RTC's tick
+BRIEF_ROUND_S = 3.0  # the most that a brief round takes, with a slow sweep and its wait for the RTC's tick
 OVERDUE_S = 3.0  # a busy host delays a round by less
 
 
@@ -47,14 +47,17 @@ class Watch:
         self._host_metrics = ""
         self.metrics = ""  # of the latest round
         self.problems: List[TimekeepingError] = []  # what the latest round could not do
-        self.weakness: Optional[str] = None  # what it could not do if it had to
+        self.weakness: Optional[str] = None  # what the guard could not do if a fault occurred
 
     @property
     def holds_unsaved_fault(self) -> bool:
         return self._actions.unsaved is not None
 
     def round(self) -> Facts:
-        """Raises only if the host could not be checked."""
+        """Runs one round and returns the host's facts.
+
+        It raises only if the host could not be checked. Other errors go to `problems`.
+        """
         started = self._host.uptime()
         late_s = started - (self._due_at or started)
         self._due_at = None
@@ -65,7 +68,8 @@ class Watch:
         self._log.flush()
         # New facts follow each change of the record, so a round without them has nothing new to save.
         may_be_unsaved = acted or self._unsaved_because or facts is not self._rendered
-        unsaved_because = next(iter(self._actions.save_fault()), None) if may_be_unsaved else None
+        obstacles = self._actions.save_fault() if may_be_unsaved else []
+        unsaved_because = obstacles[0] if obstacles else None
         if acted or unsaved_because != self._unsaved_because:
             self._unsaved_because = unsaved_because
             self._checks.look_again()
@@ -73,12 +77,13 @@ class Watch:
             self._log.flush()
         self._rounds += 1
         self._report(facts)
-        ends = started + BRIEF_ROUND_S if self._checks.was_brief and acted is None else self._host.uptime()
+        was_brief = self._checks.was_brief and acted is None
+        ends = started + BRIEF_ROUND_S if was_brief else self._host.uptime()
         self._due_at = max(started + self._settings.interval, ends)
         return facts
 
     def _read_record_if_changed(self, now: float) -> None:
-        """Once a minute it reads the record in any case, and asks whether it could write there."""
+        """Reads the record, and checks that it can be written, if its files have changed or a minute has passed."""
         stamp = (now // ASK_S, *(_stamp_of(self._host.root.to_read(name)) for name in (RECORD, RUN_RECORD)))
         if stamp == self._record_stamp:
             return
@@ -90,6 +95,7 @@ class Watch:
             self._checks.look_again()
 
     def _attempt(self, action: Callable[[], Any]) -> Any:
+        """Returns the result of `action`. If that fails, it adds the error to `problems` and returns False."""
         try:
             return action()
         except TimekeepingError as problem:
@@ -97,12 +103,13 @@ class Watch:
             return False
 
     def _check(self, late_s: float) -> Facts:
+        """Runs the checks, counts and logs what they found, and returns the facts."""
         facts = self._checks.run(late_s, self._unsaved_because or self._obstacle_to_recording)
         for each in self._checks.interruptions:
             self._interruptions[each.kind] += 1
             self._interrupted_s[each.kind] += each.seconds
             self._log.add(each.text)
-            self._log.forget("summary")  # what the new tests show is news
+            self._log.forget("summary")  # log the result of the new tests even if it is the same
         found = facts.correctness
         summary = f"Reads on {facts.current} are {facts.verdict}."
         if found.verdict == "wrong":
@@ -135,13 +142,17 @@ class Watch:
 
 
 def _earlier_fallbacks(root: Root) -> int:
-    """Of what release 1.1.0's guard kept in this boot, all but this count is measured again."""
+    """Returns the number of fallbacks that release 1.1.0's guard made in this boot.
+
+    The rest of that guard's state is not read, since it is measured again.
+    """
     with suppress(TimekeepingError, OSError):
         return load_record(root.path(EARLIER_GUARD_STATE), 1, lambda fields: int(fields["fallbacks"])) or 0
     return 0
 
 
 def _stamp_of(path: str) -> Optional[Tuple[int, int]]:
+    """Returns the file's inode and modification time, or None if they cannot be read."""
     try:
         status = os.stat(path)
     except OSError:
@@ -158,7 +169,11 @@ def _touch(path: str) -> bool:
 
 
 def _write(path: str, text: str, option: str) -> None:
-    """The directory may be node_exporter's, whose user must not be able to point root at another file."""
+    """Writes a file atomically. `option` is the command-line option that an error tells the user to change.
+
+    It refuses a symlink: the directory may be node_exporter's, whose user must not be able to point root at another
+    file.
+    """
     try:
         if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise OSError(0, "It is not a regular file")

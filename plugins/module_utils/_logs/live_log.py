@@ -1,4 +1,4 @@
-"""The running kernel's log: its ring buffer, and the journal where that has lost the start of the boot."""
+"""Reads the running kernel's log from the ring buffer, and from the journal if the start of the boot is overwritten."""
 
 import codecs
 import os
@@ -14,13 +14,13 @@ from .._process import Program
 from .._root import Root
 from .log_summary import merge, scan_boot
 
-TIMEOUT_S = 10.0  # a firewall that logs every packet makes either source endless
+TIMEOUT_S = 10.0  # if a firewall logs every packet, neither the ring buffer nor the journal ever ends
 _KMSG_DEVICE = os.makedev(1, 11)
 _SYSLOG_READ_ALL, _SYSLOG_SIZE = 3, 10  # neither clears or consumes anything
 _KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg has another
 
 EARLIER_BOOTS = 3
-# Not what programs wrote to /dev/kmsg. With --dmesg, journald's own report of an overrun would be hidden.
+# These leave out what programs wrote to /dev/kmsg. --dmesg would also hide journald's own report of an overrun.
 _MATCHES = ("_TRANSPORT=kernel", "SYSLOG_FACILITY=0", "+", "SYSLOG_IDENTIFIER=systemd-journald")
 
 
@@ -42,7 +42,7 @@ def _read_ring() -> KernelLog:
         )
     except OSError as error:
         unread = KernelLog(None, False, False, [], problem=f"/dev/kmsg cannot be opened: {error.strerror}")
-        return _read_ring_by_call() or unread
+        return _read_ring_by_syscall() or unread
     try:
         if os.fstat(descriptor).st_rdev != _KMSG_DEVICE:
             return KernelLog(None, False, False, [], problem="/dev/kmsg is not the kernel's log here")
@@ -50,11 +50,14 @@ def _read_ring() -> KernelLog:
         log = scan_boot(codecs.iterdecode(ring.chunks(), "utf-8", "replace"), "ring buffer")
     finally:
         os.close(descriptor)
-    return _wrapped_unless(ring.starts_with_boot and not ring.lost_records, log)
+    return _marked_if_wrapped(ring.starts_with_boot and not ring.lost_records, log)
 
 
-def _read_ring_by_call() -> Optional[KernelLog]:
-    """Only a privileged pod has /dev/kmsg, while CAP_SYSLOG is enough for syslog(2)."""
+def _read_ring_by_syscall() -> Optional[KernelLog]:
+    """Reads the ring buffer with syslog(2). Returns None if that fails.
+
+    Only a privileged pod has /dev/kmsg, while CAP_SYSLOG is enough for syslog(2).
+    """
     try:
         libc = Libc()
         size = 2 * libc.syscall("syslog", _SYSLOG_SIZE)  # the text is longer than its records
@@ -63,10 +66,11 @@ def _read_ring_by_call() -> Optional[KernelLog]:
     except (Unmeasurable, OSError):
         return None
     lines = b"".join(re.findall(rb"(?m)^<[0-7]>(.*\n)", text)).decode("utf-8", "replace")
-    return _wrapped_unless("Linux version " in lines, scan_boot([lines], "ring buffer"))
+    return _marked_if_wrapped("Linux version " in lines, scan_boot([lines], "ring buffer"))
 
 
-def _wrapped_unless(is_whole: bool, log: KernelLog) -> KernelLog:
+def _marked_if_wrapped(is_whole: bool, log: KernelLog) -> KernelLog:
+    """Returns the log, marked as incomplete unless the ring buffer held the whole boot."""
     if log.complete and is_whole:
         return log
     return log._replace(readable=True, complete=False, problem="the ring buffer has wrapped since boot")
@@ -79,7 +83,7 @@ class _Ring:
         self.starts_with_boot = False
 
     def chunks(self) -> Iterator[bytes]:
-        """The kernel's own records and journald's reports of a jump, as dmesg prints them."""
+        """Yields the kernel's own records, and journald's reports of a time jump, as dmesg prints them."""
         deadline = time.monotonic() + TIMEOUT_S
         while time.monotonic() < deadline:
             lines: List[bytes] = []
@@ -98,6 +102,7 @@ class _Ring:
         self.lost_records = True
 
     def _next_record(self) -> Optional[bytes]:
+        """Returns the next record, no bytes if records were overwritten, or None at the end."""
         try:
             return os.read(self._descriptor, 8192) or None
         except BlockingIOError:
@@ -108,7 +113,10 @@ class _Ring:
 
 
 def with_journal(ring: KernelLog, skips_boot_check: bool, timeout_s: float) -> KernelLog:
-    """Fills in what the ring has lost, and adds earlier boots where they could change the advice."""
+    """Returns the log, with what the ring buffer has lost filled in from the journal.
+
+    It adds earlier boots where they could change the advice.
+    """
     log = ring if ring.complete else combine(ring, read_journal(timeout_s))
     if not skips_boot_check and not any(_is_demotion(event) for event in log.events):
         return log
@@ -123,11 +131,12 @@ def with_journal(ring: KernelLog, skips_boot_check: bool, timeout_s: float) -> K
 
 
 def _is_demotion(event: LogEvent) -> bool:
-    """Most Hyper-V guests are told on every boot to leave the TSC alone."""
+    """Returns whether the kernel marked the TSC unstable, except as it does on every boot of most Hyper-V guests."""
     return event.kind in DEMOTIONS and "running on Hyper-V" not in event.line
 
 
 def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
+    """Merges the journal's log of this boot with the ring buffer's."""
     # In a container, the journal has journald's own lines and none of the kernel's.
     if journal is None or not (journal.release or journal.events):
         return ring
@@ -137,6 +146,7 @@ def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
 
 
 def read_journal(timeout_s: float, boot: int = 0) -> Optional[KernelLog]:
+    """Returns one boot's kernel log from the journal, or None if journalctl cannot run. Boot -1 is the previous one."""
     command = ["journalctl", f"--boot={boot}", "--quiet", "--no-pager", "--output=short-monotonic", *_MATCHES]
     try:
         with Program(command, max(0.0, timeout_s)) as journalctl:

@@ -1,4 +1,4 @@
-"""Picks the lines that matter out of a log of any size, in constant memory and in the file's order."""
+"""Picks the lines about clocks out of a log of any size, in constant memory and in the file's order."""
 
 import re
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
@@ -20,7 +20,7 @@ from .log_prefix import (
 BOOTS_AT_EACH_END = 12
 LINES_AT_EACH_END = 12  # of each kind, in each boot
 MAX_LINES = 200_000  # with a keyword; a stalling guest logs some thousands
-MAX_HOSTS = 20  # that are named in a message
+MAX_HOSTS = 20  # the most hosts that a message names
 
 TIME_WAS_SET = "Time has been changed"  # systemd logs this for a step in either direction
 LEAST_STEP_BACK_S = 2  # syslog may write lines a second out of order
@@ -30,7 +30,9 @@ _BY_SYSTEMD = re.compile(rf" systemd(?:\[1\])?: {TIME_WAS_SET}$")
 _BOOT_MARKER = re.compile(r"-- (?:Reboot|Boot \w+) --")
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
+    """One line of a log that is about clocks, or that shows where a boot or the log begins or ends."""
+
     position: int
     kind: str  # as meaning_of has it; or marker, odd_release (inside other text), or edge (first or last line)
     value: str
@@ -44,11 +46,13 @@ class Entry(NamedTuple):
 
 
 class Excerpt:
+    """The entries of one log, with its first and last times and the hosts that it names."""
+
     def __init__(self, chunks: Iterable[str]) -> None:
         self.has_joined_lines = False
         self.is_flooded = False
-        self.hosts: Dict[str, bool] = {}  # each that a line names, and whether it marked the TSC unstable
-        self._boots: List[Dict[Tuple[str, bool], List[Entry]]] = [{}]
+        self.hosts: Dict[str, bool] = {}  # each host that a line names, and whether it marked the TSC unstable
+        self._boots: List[Dict[Tuple[str, bool], List[LogEntry]]] = [{}]
         self._is_demoted = False
         self._count = 0
         first = last = last_timed = ""
@@ -84,12 +88,13 @@ class Excerpt:
         ]
 
     def _add_edge(self, raw: str) -> None:
-        """Tells that something precedes or follows the other entries, and when."""
+        """Adds the log's first or last line, which shows what precedes or follows the other entries, and when."""
         line = clean(raw[-LONGEST_LINE:])
         if line and not (meaning_of(line) and not is_from_a_program(line)):
             self._add("edge", "", line)
 
     def _read(self, line: str, before: str) -> None:
+        """Adds an entry for the line if it has a meaning. `before` is the line above it."""
         if _BY_SYSTEMD.search(line) and _is_earlier(line, before):
             self._add("time_jumped", line, line)
             return
@@ -112,6 +117,7 @@ class Excerpt:
         self._add(kind, value, line)
 
     def _add(self, kind: str, value: str, line: str) -> None:
+        """Stores an entry. To bound memory, it drops boots and lines from the middle."""
         if kind in ("release", "marker"):
             self._boots.append({})
             self._is_demoted = False
@@ -130,15 +136,16 @@ class Excerpt:
 
 
 def _is_earlier(line: str, before: str) -> bool:
+    """Returns whether the line's date is clearly earlier than that of the line above it."""
     return (seconds_between(date_of(line), date_of(before)) or 0) >= LEAST_STEP_BACK_S
 
 
-def _entry_of(line: str, position: int = 0, kind: str = "edge", value: str = "") -> Entry:
-    return Entry(position, kind, value, uptime_of(line), date_of(line), shape_of(line))
+def _entry_of(line: str, position: int = 0, kind: str = "edge", value: str = "") -> LogEntry:
+    return LogEntry(position, kind, value, uptime_of(line), date_of(line), shape_of(line))
 
 
-def _is_prefix(release: Entry, entries: List[Entry]) -> bool:
-    """Whether what stands before 'Linux version' is a prefix: it has no words, or other lines begin the same way."""
+def _is_prefix(release: LogEntry, entries: List[LogEntry]) -> bool:
+    """Returns whether the text before 'Linux version' is a log's prefix: it has no words, or other lines have it."""
     shape = release.shape
     if shape.endswith('"'):  # in CSV and in the journal's JSON, other fields follow the message
         return False
@@ -148,7 +155,7 @@ def _is_prefix(release: Entry, entries: List[Entry]) -> bool:
 
 
 def whole_lines(chunks: Iterable[str]) -> Iterator[str]:
-    """Cuts `chunks` again, at line ends. Only a line far longer than any of the kernel's is split."""
+    """Yields the text in pieces that end at a line's end. Only a line far longer than any of the kernel's is split."""
     unfinished = ""
     for chunk in chunks:
         whole, newline, unfinished = (unfinished + chunk).rpartition("\n")

@@ -1,4 +1,4 @@
-"""Which lines of a log bear on timekeeping, and what each of them means."""
+"""Says which lines of a log are about timekeeping, and what each of them means."""
 
 import re
 from typing import Iterable, Iterator, Optional, Set, Tuple
@@ -62,7 +62,7 @@ EVENTS = (
         r"|wd-tsc-wd read-back delay.* marking unstable",
     ),
     ("other_cause", r"Marking TSC unstable"),
-    ("erratum", r"arch_timer: Enabling (?:local|global) workaround for (?!.*1418040)"),  # that one hits 32-bit tasks
+    ("erratum", r"arch_timer: Enabling (?:local|global) workaround for (?!.*1418040)"),  # that affects 32-bit tasks
     ("skipped_check", r"clock-skew test skipped|skipping watchdog check|Watchdog .*read timed out"),
     ("repaired", r"TSC ADJUST compensate"),
     ("time_jumped", r"systemd-journald?(?:\[\d+\])?: Time jumped backwards|Backward time jump detected"),
@@ -84,6 +84,7 @@ _OTHER_LINES = (
 
 
 def meaning_of(line: str) -> Optional[Meaning]:
+    """Returns the field and value that the line gives, or the kind of event and the line. Other lines give None."""
     for keyword, field, pattern in _FIELDS:
         match = re.search(pattern, line) if keyword in line else None
         if match:
@@ -97,7 +98,7 @@ def meaning_of(line: str) -> Optional[Meaning]:
 
 
 def lines_with_keywords(text: str, keywords: Iterable[str]) -> Iterator[Tuple[str, str]]:
-    """Yields each such line, after the line before it."""
+    """Yields (the line above, the line) for each line that holds a keyword, in the order of the text."""
     ends: Set[int] = set()
     for keyword in keywords:
         position = text.find(keyword)

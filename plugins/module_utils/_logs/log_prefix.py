@@ -1,4 +1,4 @@
-"""What dmesg, syslog, the journal and other tools write before the kernel's own words."""
+"""Parses the prefix that dmesg, syslog, the journal and other tools write before the kernel's message."""
 
 import math
 import re
@@ -18,10 +18,10 @@ _PROGRAM = re.compile(
     )""",
     re.VERBOSE,
 )
-_WITNESS = r"kernel|vmunix|systemd-journald?|systemd-timesyncd|chronyd|ntpd"
+_CLOCK_LOGGERS = r"kernel|vmunix|systemd-journald?|systemd-timesyncd|chronyd|ntpd"
 # After a bare date, the kernel's own first words look like a program's name.
 _TRUSTED_TAG = re.compile(
-    rf"{_WITNESS}|tsc|clocksource|arch_timer|smpboot|xen|detected|line|compensate|watchdog|CPU\d*|DMI|PM|ACPI|hpet0"
+    rf"{_CLOCK_LOGGERS}|tsc|clocksource|arch_timer|smpboot|xen|detected|line|compensate|watchdog|CPU\d*|DMI|PM|ACPI|hpet0"
 )
 _UPTIME = re.compile(r"\[ *(\d{1,10}\.\d+)\]|^\d+,\d+,(\d{1,16}),")
 _DATE = re.compile(r"(?:(\d{4})-(\d\d)-(\d\d)[T ]|(\w{3}) +(\d\d?) )(\d\d):(\d\d):(\d\d(?:[.,]\d{1,9})?)")
@@ -30,7 +30,8 @@ _LEVEL = r"\b(?:emerg|alert|crit|err|warn|warning|notice|info|debug)\b"
 _NAME = r"(?!kern\b|kernel\b|dmesg|\d+[: ])([A-Za-z0-9][\w.-]*)"
 # Syslog names the host between the time and the program. Tools that ask many hosts, such as pdsh, name it first.
 _HOST_AFTER_TIME = re.compile(
-    rf"(?:\d\d:\d\d:\d\d\S*(?: [A-Z]{{3,5}})?|\.\d+\]) {_NAME} (?:\w+\.\w+ )?(?:(?:{_WITNESS})(?::| [-\d])|\S+\[\d+\]:)"
+    rf"(?:\d\d:\d\d:\d\d\S*(?: [A-Z]{{3,5}})?|\.\d+\]) {_NAME} (?:\w+\.\w+ )?"
+    rf"(?:(?:{_CLOCK_LOGGERS})(?::| [-\d])|\S+\[\d+\]:)"
 )
 _HOST_FIRST = re.compile(rf"{_NAME}(?::| +\|) +(?:kern *: *\w+ *: )?(?:\[|\w{{3}} +\d+ \d\d:|\d{{4}}-)")
 # What a host is called early in its boot, before it has read its name.
@@ -38,17 +39,18 @@ _PLACEHOLDERS = ("localhost", "linux", "archlinux", "debian", "fedora", "nixos",
 
 
 def without_formatting(text: str) -> str:
-    """Terminals add colours, even inside a sentence, and web pages add no-break spaces."""
+    """Removes a terminal's colours, which can be inside a sentence, and replaces a web page's no-break spaces."""
     return (_COLOUR.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
 
 
 def clean(line: str) -> str:
+    """Returns the line without NULs, the text before them, a byte order mark and surrounding blanks."""
     # A crash leaves NULs in syslog, and the next boot's first line follows them.
     return line.rstrip("\0").rpartition("\0")[2].strip("\ufeff \t")
 
 
 def is_from_a_program(line: str) -> bool:
-    """Syslog and the journal also hold other programs' lines, which may quote the kernel's."""
+    """Returns whether an unrelated program logged the line. In syslog and the journal, one may quote the kernel."""
     match = _PROGRAM.match(line)
     return match is not None and not _TRUSTED_TAG.fullmatch(match.group(match.lastindex or 0))
 
@@ -59,13 +61,13 @@ def host_of(line: str) -> Optional[str]:
 
 
 def short_name(host: str) -> Optional[str]:
-    """One host may appear with and without its domain."""
+    """Returns the host's name without its domain, since a log may have both forms. A placeholder gives None."""
     name = host if re.fullmatch(r"[\d.]+", host) else host.partition(".")[0]
     return None if name.lower() in _PLACEHOLDERS else name
 
 
 def shape_of(text: str) -> str:
-    """The start of a line, after its times and without what changes from line to line."""
+    """Returns the start of a line after its timestamps, without the digits, blanks and log level that vary."""
     return re.sub(rf"{_LEVEL}|[\d\s]", "", _TIME.split(text[:200])[-1])[:80]
 
 
@@ -82,7 +84,7 @@ def date_of(line: str) -> Optional[str]:
 
 
 def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[float]:
-    """Negative if `later` comes first. None if the two dates cannot be compared."""
+    """Returns the seconds from `earlier` to `later`, which may be negative, or None if the dates cannot be compared."""
     first = _DATE.match(earlier or "")
     second = _DATE.match(later or "")
     if first is None or second is None or bool(first.group(1)) != bool(second.group(1)):
@@ -93,7 +95,11 @@ def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[fl
     times = []
     for date, name in zip((first, second), names):
         year, month, day, __, named_day, hour, minute, seconds = date.groups()
-        months = int(year) * 12 + int(month) if year else MONTHS.index(name) if name in MONTHS else 0
+        months = 0
+        if year:
+            months = int(year) * 12 + int(month)
+        elif name in MONTHS:
+            months = MONTHS.index(name)
         minutes = ((months * 31 + int(day or named_day)) * 24 + int(hour)) * 60 + int(minute)
         times.append(minutes * 60 + float(seconds.replace(",", ".")))
     difference = times[1] - times[0]

@@ -1,11 +1,11 @@
-"""What the lines of one boot say about timekeeping, taken together."""
+"""Summarizes what the log lines of one boot say about timekeeping."""
 
 import re
 from typing import Dict, Iterable, List, Optional, Sequence
 
 from .._host.records import DEMOTIONS, KernelLog, LogEvent, Statement
 from .._host.sources import TSC_SOURCES
-from .log_entries import TIME_WAS_SET, Entry, Excerpt
+from .log_entries import TIME_WAS_SET, Excerpt, LogEntry
 from .log_lines import EVENTS, FIELDS
 from .log_prefix import seconds_between
 from .statements import past, stated_by_daemon, stated_by_recalibration
@@ -20,21 +20,25 @@ TIMEOUT_WITHIN_S = 3600  # timesyncd tries again for as long as it fails, and ma
 _LOST = "some of the kernel's messages were lost before they were saved"
 _COMPLAINTS = ("no_answer", "servers_disagree")
 # Which earlier statements each kind makes void. No offset is taken from servers that disagree.
-_OVERTAKES = {"step": ("offset",), "servers_disagree": ("offset",), "has_source": (*_COMPLAINTS, "has_source")}
+_SUPERSEDES = {"step": ("offset",), "servers_disagree": ("offset",), "has_source": (*_COMPLAINTS, "has_source")}
 
 
 def scan_boot(chunks: Iterable[str], source: str) -> KernelLog:
-    """For a log that is known to hold one boot of one host, in order."""
+    """Reads and summarizes a log that is known to hold one boot of one host, in order."""
     excerpt = Excerpt(chunks)
     log = summarize_boot(excerpt.entries, source, excerpt.ends)
     return log._replace(readable=not excerpt.is_empty, complete=log.complete and not excerpt.is_flooded)
 
 
-def summarize_boot(entries: Sequence[Entry], source: str, ends: Sequence[Entry] = ()) -> KernelLog:
-    """`entries` are those of one boot, oldest first. `ends` are the log's first and last lines of any kind."""
+def summarize_boot(entries: Sequence[LogEntry], source: str, ends: Sequence[LogEntry] = ()) -> KernelLog:
+    """Returns the summary of one boot's `entries`, which come oldest first.
+
+    `ends` are the log's first and last lines of any kind.
+    """
     fields: Dict[str, str] = {}
     for entry in entries:
-        if entry.kind in FIELDS and not (entry.kind in ("release", "cmdline") and entry.kind in fields):
+        keeps_first_value = entry.kind in ("release", "cmdline") and entry.kind in fields
+        if entry.kind in FIELDS and not keeps_first_value:
             fields[entry.kind] = entry.value
     kinds = {entry.kind for entry in entries}
     khz = _khz(fields.get("refined_mhz") or fields.get("tsc_mhz") or fields.get("cpu_mhz"))
@@ -68,12 +72,15 @@ def summarize_boot(entries: Sequence[Entry], source: str, ends: Sequence[Entry] 
     )
 
 
-def _is_watchdog_detail(entry: Entry) -> bool:
+def _is_watchdog_detail(entry: LogEntry) -> bool:
     return entry.kind == "watchdog_detail" or (entry.kind == "watchdog" and "read-back delay" in entry.value)
 
 
-def current_of(entries: Sequence[Entry]) -> Optional[str]:
-    """The source that the boot ended on. Only a later line can say where the kernel went from an unstable TSC."""
+def current_of(entries: Sequence[LogEntry]) -> Optional[str]:
+    """Returns the clocksource that the boot ended on, or None if the log does not show it.
+
+    Once the TSC is marked unstable, only a later line can say which clocksource the kernel chose.
+    """
     current = None
     demoted = False
     for entry in entries:
@@ -86,19 +93,24 @@ def current_of(entries: Sequence[Entry]) -> Optional[str]:
 
 
 def is_demoted(log: KernelLog) -> bool:
+    """Returns whether the kernel marked the TSC unstable in this log."""
     return any(event.kind in DEMOTIONS for event in log.events)
 
 
 def _khz(mhz: Optional[str]) -> Optional[int]:
+    """Converts MHz to kHz. The text must have three decimals, as the kernel prints it."""
     return int(mhz.replace(".", "")) if mhz else None
 
 
 def _hypervisor(detected: Optional[str], paravirt: Optional[str]) -> Optional[str]:
-    """Older kernels detect only "Xen", and name its mode in the other line."""
-    return "Xen HVM" if paravirt in ("Xen HVM", "Xen PVH") else detected or paravirt
+    """Returns the hypervisor's name. Older kernels detect only "Xen", and name its mode in the paravirt line."""
+    if paravirt in ("Xen HVM", "Xen PVH"):
+        return "Xen HVM"
+    return detected or paravirt
 
 
-def _named_sources(entries: Sequence[Entry]) -> List[str]:
+def _named_sources(entries: Sequence[LogEntry]) -> List[str]:
+    """Returns every clocksource that the log shows to exist."""
     names = {entry.value for entry in entries if entry.kind in ("registered", "current", "named_current")}
     for entry in entries:
         if entry.kind == "refined_mhz":  # the kernel registers tsc right after that line
@@ -108,13 +120,14 @@ def _named_sources(entries: Sequence[Entry]) -> List[str]:
     return sorted(names)
 
 
-def _seconds_until(entry: Entry, other: Entry) -> Optional[float]:
+def _seconds_until(entry: LogEntry, other: LogEntry) -> Optional[float]:
     if entry.uptime is not None and other.uptime is not None:
         return other.uptime - entry.uptime
     return seconds_between(entry.date, other.date)
 
 
-def _trigger(entries: Sequence[Entry]) -> Optional[LogEvent]:
+def _trigger(entries: Sequence[LogEntry]) -> Optional[LogEvent]:
+    """Returns a resume or a lockup that was logged close to when the TSC was marked unstable, or None."""
     demotion = next((entry for entry in entries if entry.kind in DEMOTIONS), None)
     for entry in entries:
         if demotion and entry.kind in ("resume", "lockup"):
@@ -124,8 +137,8 @@ def _trigger(entries: Sequence[Entry]) -> Optional[LogEvent]:
     return None
 
 
-def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], ends: Sequence[Entry]) -> List[Statement]:
-    """Without those that a later line has overtaken."""
+def _statements(entries: Sequence[LogEntry], assumed_khz: Optional[int], ends: Sequence[LogEntry]) -> List[Statement]:
+    """Returns what the kernel and the daemons stated about the clock, except what a later line has superseded."""
     statements: List[Statement] = []
     for entry in entries:
         statement = stated_by_daemon(entry.value) if entry.kind == "statement" else None
@@ -135,35 +148,41 @@ def _statements(entries: Sequence[Entry], assumed_khz: Optional[int], ends: Sequ
             statements = [earlier for earlier in statements if earlier.kind != "rate" or earlier.source == "kernel"]
         if statement is None:
             continue
-        statements = [earlier for earlier in statements if earlier.kind not in _OVERTAKES.get(statement.kind, ())]
+        statements = [earlier for earlier in statements if earlier.kind not in _SUPERSEDES.get(statement.kind, ())]
         age = max(_seconds_until(entry, later) or 0.0 for later in (entries[-1], *ends))
         statements.append(past(statement) if age > _lifetime_s(statement) else statement)
     return statements
 
 
 def _lifetime_s(statement: Statement) -> float:
-    """Returns for how long a statement holds, unless a later line overtakes it."""
+    """Returns for how long a statement holds, unless a later line supersedes it."""
     if statement.kind == "offset":
         return abs(statement.value) / FASTEST_SLEW
     if statement.source == "systemd-timesyncd":
         return TIMEOUT_WITHIN_S
-    return float("inf") if statement.kind in _COMPLAINTS and statement.source == "chronyd" else REPEATED_WITHIN_S
+    if statement.kind in _COMPLAINTS and statement.source == "chronyd":
+        return float("inf")
+    return REPEATED_WITHIN_S
 
 
-def _events(entries: Sequence[Entry], statements: Sequence[Statement]) -> List[LogEvent]:
+def _events(entries: Sequence[LogEntry], statements: Sequence[Statement]) -> List[LogEvent]:
+    """Returns the boot's events, with at most EVENTS_PER_KIND of each kind."""
     events: List[LogEvent] = []
     jumps = [entry.value for entry in entries if entry.kind == "time_jumped"]
     jumps += [statement.line for statement in statements if statement.kind == "step" and statement.value < 0]
     for entry in entries:
         if entry.kind in dict(EVENTS) and entry.kind != "time_jumped":
             events.append(LogEvent(entry.kind, entry.value))
-    events += [LogEvent("time_jumped", line) for line in _by_one_witness(jumps)]
+    events += [LogEvent("time_jumped", line) for line in _jumps_from_one_logger(jumps)]
     kinds = [event.kind for event in events]
     return [event for index, event in enumerate(events) if kinds[:index].count(event.kind) < EVENTS_PER_KIND]
 
 
-def _by_one_witness(jumps: Sequence[str]) -> List[str]:
-    """One jump can be logged by the time daemon, by systemd, by journald, and by syslog's copy of journald's line."""
+def _jumps_from_one_logger(jumps: Sequence[str]) -> List[str]:
+    """Returns the lines of the logger that reported the most time jumps, so that no jump counts twice.
+
+    One jump can be logged by the time daemon, by systemd, by journald, and by syslog's copy of journald's line.
+    """
     by_systemd = [line for line in jumps if TIME_WAS_SET in line]
     by_daemon = [line for line in jumps if "Time jumped" not in line and TIME_WAS_SET not in line]
     relayed = [line for line in jumps if "Time jumped" in line and "kernel: " in line]
@@ -180,18 +199,19 @@ def merge(main: KernelLog, other: KernelLog) -> KernelLog:
     other_kinds = [event.kind for event in other.events]
     from_other = {kind for kind in other_kinds if other_kinds.count(kind) > kinds.count(kind)}
     stated = {statement.kind for statement in main.statements}
-    either = (
+    from_either_log = (
         *("release", "hypervisor", "unstable_sched_clock", "no_pvclock", "tsc_khz", "cmdline", "cpu_model"),
         *("used_tsc", "watchdog_details", "architecture", "dmi", "hpet_hz", "trigger", "nodes", "bare_hardware"),
     )
+    other_current = None if is_demoted(main) and other.current in TSC_SOURCES else other.current
     return main._replace(
         events=[
             *(event for event in main.events if event.kind not in from_other),
             *(event for event in other.events if event.kind in from_other),
         ],
-        current=main.current or (None if is_demoted(main) and other.current in TSC_SOURCES else other.current),
+        current=main.current or other_current,
         earlier=[*other.earlier, *main.earlier],
         named_sources=sorted({*main.named_sources, *other.named_sources}),
         statements=[*(statement for statement in other.statements if statement.kind not in stated), *main.statements],
-        **{field: getattr(main, field) or getattr(other, field) for field in either},
+        **{field: getattr(main, field) or getattr(other, field) for field in from_either_log},
     )

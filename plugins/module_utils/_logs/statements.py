@@ -1,4 +1,4 @@
-"""What the kernel and the time daemons log about the clock's rate, its offset and its steps."""
+"""Parses what the kernel and the time daemons log about the clock's rate, its offset and its steps."""
 
 import re
 from typing import Optional
@@ -36,6 +36,7 @@ _SOURCE_LINES = (
 
 
 def stated_by_daemon(line: str) -> Optional[Statement]:
+    """Returns what a time daemon's log line states about the clock or its servers, or None."""
     if not any(keyword in line for keyword in DAEMON_KEYWORDS):
         return None
     for kind, source, pattern, factor, error in _DAEMON_LINES:
@@ -49,7 +50,10 @@ def stated_by_daemon(line: str) -> Optional[Statement]:
 
 
 def stated_by_recalibration(line: str, assumed_khz: Optional[int]) -> Optional[Statement]:
-    """With tsc=recalibrate the kernel measures the TSC's frequency, and goes on using the one that it had assumed."""
+    """Returns the clock's rate error from a tsc=recalibrate line, or None.
+
+    With that option the kernel measures the TSC's frequency, but goes on using the one that it had assumed.
+    """
     match = re.search(rf"\]:\s+{FIGURE} MHz", line)
     if match is None or not assumed_khz:
         return None
@@ -57,5 +61,9 @@ def stated_by_recalibration(line: str, assumed_khz: Optional[int]) -> Optional[S
 
 
 def past(statement: Statement) -> Statement:
-    """What a daemon may have corrected since only raises a doubt. The kernel never corrects what it states."""
+    """Returns the statement marked as outdated, by making its error unknown.
+
+    A daemon may have corrected the clock since, so its statement now only raises a doubt. The kernel never corrects
+    what it states, so its statements stay as they are.
+    """
     return statement._replace(error=None) if statement.source != "kernel" else statement

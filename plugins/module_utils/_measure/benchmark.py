@@ -26,6 +26,7 @@ class FixedCount(NamedTuple):
 
 
 def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float] = None) -> Benchmark:
+    """Returns the path and the cost of each named call. `duration` is the seconds for all of them together."""
     calls = [Call(native.libc, name) for name in dict.fromkeys(names)]
     paths = find_paths(native.libc, native, calls)
     supported = [call for call in calls if paths.by_call[call.name] != "unsupported"]
@@ -43,7 +44,7 @@ def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float
         (empty,) = stopwatch.costs([Loop(native)], EMPTY_LOOP_SECONDS)
         for call in supported:
             path = paths.by_call[call.name]
-            figures[call.name] = _figures(native, call, path, costs[call.name, False], costs.get((call.name, True)))
+            figures[call.name] = _call_cost(native, call, path, costs[call.name, False], costs.get((call.name, True)))
     return Benchmark(figures, empty.median_ns, paths.method, native.libc.binding.name)
 
 
@@ -55,8 +56,8 @@ def try_benchmark(loader: NativeLoader, names: Sequence[str]) -> Dict[str, Any]:
         return {"benchmark_error": str(error)}
 
 
-def _figures(native: Native, call: Call, path: Optional[str], cost: Cost, raw: Optional[Cost]) -> CallCost:
-    has_steps = call.name not in ("time", "getcpu")  # a step of time() takes a second to come
+def _call_cost(native: Native, call: Call, path: Optional[str], cost: Cost, raw: Optional[Cost]) -> CallCost:
+    has_steps = call.name not in ("time", "getcpu")  # time() changes only once a second
     return CallCost(
         path=path,
         median_ns=cost.median_ns,
@@ -94,16 +95,18 @@ def run_fixed_counts(
     counts = dict.fromkeys(figures, FixedCount())
     with native.libc.staying_on_this_cpu():
         for name, cost_ns in costs_ns.items():
-            counts[name] = _count(native, Call(native.libc, name), iterations, cost_ns)
+            counts[name] = _time_fixed_count(native, Call(native.libc, name), iterations, cost_ns)
     return counts
 
 
-def _count(native: Native, call: Call, iterations: int, cost_ns: float) -> FixedCount:
+def _time_fixed_count(native: Native, call: Call, iterations: int, cost_ns: float) -> FixedCount:
     loop = Loop(native, call)
     slice_calls = max(1, int(SLICE_S * 1e9 / max(cost_ns, 1)))
-    before, started = resource.getrusage(resource.RUSAGE_SELF), time.monotonic()
+    before = resource.getrusage(resource.RUSAGE_SELF)
+    started = time.monotonic()
     for done in range(0, iterations, slice_calls):
         native.call("tk_repeat", loop.address, min(slice_calls, iterations - done))
-    real_s, after = time.monotonic() - started, resource.getrusage(resource.RUSAGE_SELF)
+    real_s = time.monotonic() - started
+    after = resource.getrusage(resource.RUSAGE_SELF)
     seconds = (real_s, after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime)
     return FixedCount(iterations, *(round(value, 6) for value in seconds))

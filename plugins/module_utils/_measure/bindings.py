@@ -19,6 +19,8 @@ class Unmeasurable(TimekeepingError):
 
 
 class Binding:
+    """The interface that the cffi and the ctypes bindings both implement."""
+
     name = ""
 
     def open(self, path: Optional[str]) -> Any:
@@ -26,7 +28,7 @@ class Binding:
         raise NotImplementedError
 
     def function(self, library: Any, name: str) -> Function:
-        """Raises AttributeError if the library lacks it. The caller must keep the library."""
+        """Returns a callable for the C function, or raises AttributeError. The caller must keep `library` alive."""
         raise NotImplementedError
 
     def function_address(self, library: Any, name: str) -> int:
@@ -116,6 +118,7 @@ class CtypesBinding(Binding):
 
 
 def choose_binding() -> Binding:
+    """Returns the first binding that works in this Python. Raises Unmeasurable if none does."""
     problems = []
     for candidate in (CffiBinding, CtypesBinding):
         try:

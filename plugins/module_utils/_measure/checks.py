@@ -1,4 +1,4 @@
-"""The live checks of whether a host's time is right. None of them changes the clocksource."""
+"""Checks whether the running host's time is right. No check changes the clocksource."""
 
 import os
 import struct
@@ -24,8 +24,8 @@ from .calls import Call
 from .discipline import read_discipline
 from .libc import Libc
 from .native import NativeLoader
-from .rate import Moment, measure_rate, read_moment, read_offset
-from .warp.source import Source
+from .rate import ClockSnapshot, measure_rate, read_moment, read_offset
+from .warp.source import WarpSource
 
 TSC_TIMING_S = 0.05
 COMPARED_CLOCKS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW")
@@ -35,26 +35,30 @@ _TIMESPEC = struct.Struct("=qq")
 
 
 class Checker:
-    """The running host's measurements. Tests put a simulated host's in their place."""
+    """Runs the time checks on the running host. Tests replace it with a simulated host's."""
 
     def __init__(self, loader: NativeLoader) -> None:
         self.loader = loader
 
     def run(self, seen: Observation, warp_test: Optional[WarpResult], rate: bool) -> ClockChecks:
-        """A warp test, on CLOCK_MONOTONIC, brings all other checks with it. `rate` insists on a measurement."""
+        """Returns the results of the time checks.
+
+        With a `warp_test` on CLOCK_MONOTONIC, all other checks run too. `rate` forces a measurement of the rate.
+        """
         if warp_test is None:
             return self.with_rate(self.discipline()) if rate else self.discipline()
         found = self.without_wait(seen, warp_test)
         return self.with_rate(found) if rate or not daemon_shows_rate(found) else found
 
     def without_wait(self, seen: Observation, warp_test: WarpResult) -> ClockChecks:
+        """Runs every check except the measurement of the rate, which takes seconds."""
         found = self.discipline()
-        may_move = seen.sources.current != "tsc" and "tsc" in (seen.sources.available or [])
+        may_switch_to_tsc = seen.sources.current != "tsc" and "tsc" in (seen.sources.available or [])
         return found._replace(
             warp_test=warp_test,
             vdso_error_ns=self.vdso_error_ns(seen),
             references=self.references(found.ntp),
-            tsc_frequency=self.tsc_frequency() if may_move else None,
+            tsc_frequency=self.tsc_frequency() if may_switch_to_tsc else None,
         )
 
     def discipline(self) -> ClockChecks:
@@ -64,11 +68,14 @@ class Checker:
         return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
 
     def asked_again(self, found: ClockChecks) -> ClockChecks:
-        """Returns the checks with the time daemon's present word. It seeks another only if that one has ended."""
+        """Returns the checks with a new answer from the time daemon. It looks for another daemon only if that one
+        ended.
+        """
         ntp = self.discipline().ntp
         return found._replace(ntp=ntp, references=self.references(ntp, found.references))
 
     def references(self, ntp: Optional[NtpStatus], earlier: Optional[References] = None) -> References:
+        """Returns the clock's offset according to the time daemon and to the hypervisor."""
         setters = earlier.setters if earlier else None
         if earlier is None or earlier.daemon:
             setters = find_setters(Root(), setters)
@@ -76,24 +83,28 @@ class Checker:
 
     def tsc_frequency(self) -> Optional[Frequency]:
         try:
-            scale = Source(self.loader.load(Libc()), "tsc").measure_scale(TSC_TIMING_S)
+            scale = WarpSource(self.loader.load(Libc()), "tsc").measure_scale(TSC_TIMING_S)
         except (Unmeasurable, OSError):
             return None
         return Frequency(1e6 / scale.ns_per_tick, scale.error_ppm or 0.0)
 
     def with_rate(self, found: ClockChecks) -> ClockChecks:
+        """Measures the clock's rate, and returns the checks with that rate or with the reason why it is unknown."""
         try:
             rate, offset = measure_rate(Root())
         except Unmeasurable as error:
             return found._replace(rate_problem=str(error))
         return with_hypervisor_offset(found, offset)._replace(rate=rate)
 
-    def moment(self, before: Optional[Moment], rate: Optional[MeasuredRate], samples: bool) -> Moment:
+    def moment(self, before: Optional[ClockSnapshot], rate: Optional[MeasuredRate], samples: bool) -> ClockSnapshot:
         return read_moment(Root(), before, rate, samples)
 
 
 def with_hypervisor_offset(found: ClockChecks, offset: OffsetReading) -> ClockChecks:
-    """An RTC's tick is more exact than its whole seconds, and still ranks below a PTP clock."""
+    """Returns the checks with `offset` as the hypervisor's, unless they already have one from another clock.
+
+    So the offset at an RTC's tick replaces the less exact one from its whole seconds, but never that of a PTP clock.
+    """
     known = found.references
     if known and (known.by_hypervisor is None or known.by_hypervisor.source == offset.source):
         return found._replace(references=known._replace(by_hypervisor=offset))
@@ -101,7 +112,10 @@ def with_hypervisor_offset(found: ClockChecks, offset: OffsetReading) -> ClockCh
 
 
 def daemon_shows_rate(found: ClockChecks) -> bool:
-    """Whether chrony's frequency spares a measurement. After a migration it can be confident and wrong."""
+    """Returns whether chrony's frequency shows that the rate is right, so that no measurement is needed.
+
+    After a migration chrony can be confident and wrong, so its offset must also agree with the hypervisor's.
+    """
     known = found.references
     if known is None or known.daemon_rate is None or known.by_daemon is None:
         return False
@@ -122,15 +136,15 @@ def compare_vdso(paths: Mapping[str, Optional[str]]) -> Optional[int]:
         libc = Libc()
         with libc.staying_on_this_cpu():
             # With the median, setting the clock meanwhile spoils one comparison and not the verdict.
-            worst = max(
-                median([_error_ns(call) for __ in range(COMPARISONS)]) for call in (Call(libc, n) for n in names)
-            )
+            calls = (Call(libc, name) for name in names)
+            worst = max(median([_error_ns(call) for __ in range(COMPARISONS)]) for call in calls)
     except (Unmeasurable, OSError):
         return None
     return round(worst) if worst > ROUNDING_NS else 0
 
 
 def _error_ns(call: Call) -> int:
+    """Returns how far one vDSO reading lies outside the system calls before and after it."""
     readings = []
     for make in (call.make_raw, call.make, call.make_raw):
         if not make():

@@ -14,7 +14,7 @@ PR_SET_DUMPABLE = 4
 
 
 class Child:
-    """Runs `work` with the end of a pipe, whose other end `receive` reads."""
+    """Runs `work` in a forked process. `work` gets the write end of a pipe, and `receive` reads the other end."""
 
     def __init__(self, libc: Libc, work: Callable[[int], None]) -> None:
         self._pipe, child_end = os.pipe()
@@ -45,7 +45,10 @@ class Child:
             return False
 
     def end(self, timeout: float = 0.1) -> None:
-        """A starved child dies only when it next runs. After `timeout` seconds it is left for init to reap."""
+        """Kills the child and waits for it.
+
+        A starved child dies only when it next runs, so after `timeout` seconds it is left for init to reap.
+        """
         deadline = time.monotonic() + timeout
         if self.is_running():
             with suppress(ProcessLookupError):
@@ -56,6 +59,7 @@ class Child:
 
 
 def _detach(libc: Libc, keep: int) -> None:
+    """Closes the child's standard streams except `keep`, and makes the child die with its parent."""
     for descriptor in {0, 1, 2} - {keep}:  # Ansible waits for whoever holds the module's output
         with suppress(OSError):
             os.close(descriptor)

@@ -31,18 +31,22 @@ def read_ntp_status() -> Optional[NtpStatus]:
 
 
 def ntp_status(timex: bytes, ticks_per_second: int) -> Optional[NtpStatus]:
+    """Parses the struct timex that adjtimex filled in. Returns None if it was not filled in."""
     offset, freq, max_error_us, status, tick_us = _TIMEX.unpack_from(timex)
     if tick_us <= 0:  # a sandbox pretended that the call succeeded
         return None
     speed = (tick_us * ticks_per_second + freq / 65536) / 1e6
     # The offset is what is left to correct. chrony without rtcsync sets the bound, and leaves STA_UNSYNC set.
     bound = OffsetReading("adjtimex", -offset / (1e9 if status & STA_NANO else 1e6), max_error_us / 1e6)
-    ppm = round((1 / speed - 1) * 1e6, 1) + 0.0
+    ppm = round((1 / speed - 1) * 1e6, 1) + 0.0  # adding 0.0 turns -0.0 into 0.0
     return NtpStatus(not status & STA_UNSYNC, ppm, bound if max_error_us < UNBOUNDED_US else None)
 
 
 def steal_percent(stat: str) -> Optional[float]:
-    """`stat` is the text of /proc/stat. The columns after steal are already included in the first two."""
+    """Returns the stolen share of CPU time since boot, from the text of /proc/stat, or None.
+
+    The columns after steal are left out of the total, since the first two already include them.
+    """
     name, *columns = stat.partition("\n")[0].split()[:9] or [""]
     if name != "cpu" or len(columns) < 8 or not "".join(columns).isdigit():
         return None

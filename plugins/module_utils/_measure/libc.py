@@ -9,14 +9,14 @@ from typing import Iterator, Optional
 from .bindings import CHOOSE_PYTHON, Binding, Function, Unmeasurable, choose_binding
 
 # Some architectures have no time(), so it comes last.
-_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "syslog", "time")
-_GENERIC = dict(zip(_NAMES, (113, 169, 168, 167, 279, 171, 116)))
+_SYSCALL_NAMES = ("clock_gettime", "gettimeofday", "getcpu", "prctl", "memfd_create", "adjtimex", "syslog", "time")
+_GENERIC_NUMBERS = dict(zip(_SYSCALL_NAMES, (113, 169, 168, 167, 279, 171, 116)))
 NUMBERS = {
-    "aarch64": _GENERIC,
-    "ppc64le": dict(zip(_NAMES, (246, 78, 302, 171, 360, 124, 103, 13))),
-    "riscv64": _GENERIC,
-    "s390x": dict(zip(_NAMES, (260, 78, 311, 172, 350, 124, 103))),
-    "x86_64": dict(zip(_NAMES, (228, 96, 309, 157, 319, 159, 103, 201))),
+    "aarch64": _GENERIC_NUMBERS,
+    "ppc64le": dict(zip(_SYSCALL_NAMES, (246, 78, 302, 171, 360, 124, 103, 13))),
+    "riscv64": _GENERIC_NUMBERS,
+    "s390x": dict(zip(_SYSCALL_NAMES, (260, 78, 311, 172, 350, 124, 103))),
+    "x86_64": dict(zip(_SYSCALL_NAMES, (228, 96, 309, 157, 319, 159, 103, 201))),
 }
 
 
@@ -25,6 +25,7 @@ def is_64_bit() -> bool:
 
 
 def architecture() -> str:
+    """Returns the machine's architecture. Raises Unmeasurable if this machine or this Python is not supported."""
     machine = os.uname().machine
     if machine not in NUMBERS:
         raise Unmeasurable(f"Clock reads cannot be measured on {machine}, only on {', '.join(NUMBERS)}.")
@@ -71,7 +72,7 @@ class Libc:
         return Buffer(self.binding, size)
 
     def syscall(self, name: str, *arguments: int) -> int:
-        """Arguments that are left out are zero. Raises OSError."""
+        """Makes a system call and returns its result, or raises OSError. Arguments that are left out are zero."""
         result = self._syscall(NUMBERS[architecture()][name], *arguments, *[0] * (5 - len(arguments)))
         if result == -1:
             code = self.binding.errno()
@@ -79,12 +80,12 @@ class Libc:
         return result
 
     def current_cpu(self) -> int:
-        """Returns -1 if the kernel does not tell."""
+        """Returns the CPU that this process runs on, or -1 if the kernel does not tell."""
         return self._sched_getcpu()
 
     @contextmanager
     def staying_on_this_cpu(self) -> Iterator[None]:
-        """Where a sandbox forbids pinning, the block runs unpinned."""
+        """Pins this process to its CPU during the block. Where a sandbox forbids that, the block runs unpinned."""
         allowed = None
         with suppress(OSError, ValueError):
             allowed = os.sched_getaffinity(0)

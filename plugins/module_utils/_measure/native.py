@@ -49,6 +49,7 @@ DEFAULT_LOADER = NativeLoader()
 
 
 def unpack(machine: str) -> bytes:
+    """Returns the bytes of the shared library for this architecture."""
     return zlib.decompress(binascii.a2b_base64(LIBRARIES[machine]))
 
 

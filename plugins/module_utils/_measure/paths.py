@@ -22,6 +22,7 @@ class Paths(NamedTuple):
 
 
 def find_paths(libc: Libc, native: Optional[Native], calls: Sequence[Call]) -> Paths:
+    """Returns the path of each call: vdso, syscall, unsupported, or None if unknown. Timing needs `native`."""
     supported = [call for call in calls if call.make()]
     by_call: Dict[str, Optional[str]] = {call.name: None if call in supported else "unsupported" for call in calls}
     try:
@@ -39,6 +40,7 @@ def find_paths(libc: Libc, native: Optional[Native], calls: Sequence[Call]) -> P
 
 
 def path_by_cost(libc_ns: float, syscall_ns: float) -> Optional[str]:
+    """Returns the path that the two costs suggest, or None if they do not decide it."""
     if libc_ns < SURELY_VDSO * syscall_ns:
         return "vdso"
     return "syscall" if libc_ns > SURELY_SYSCALL * syscall_ns else None

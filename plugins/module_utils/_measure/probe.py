@@ -33,7 +33,7 @@ _SYMBOL = struct.Struct("=IBxH16x")  # name, binding and type, section
 
 
 def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
-    """Whatever cannot be measured on this host is None, and comes with the reason."""
+    """Measures the vDSO, the calls' paths and the cost of a read. What cannot be measured is None, with the reason."""
     mapped = symbols = None
     try:
         libc = Libc()
@@ -55,6 +55,7 @@ def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
 
 
 def _describe_vdso(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
+    """Returns whether a vDSO is mapped, and the functions that it exports. Each is None if unknown."""
     if not libc.has("getauxval"):
         return None, None
     address = _vdso_address(libc)
@@ -62,7 +63,10 @@ def _describe_vdso(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
 
 
 def time_a_read(native: Native) -> List[Optional[float]]:
-    """Returns the cost through libc, as a system call, and as a system call that does not read the counter."""
+    """Returns three costs of a clock read, in ns: through libc, as a system call, and as one that reads no counter.
+
+    The last two are None if the system call is refused.
+    """
     call = Call(native.libc, "CLOCK_MONOTONIC")
     coarse = Call(native.libc, "CLOCK_MONOTONIC_COARSE")
     if not call.make():
@@ -76,12 +80,15 @@ def time_a_read(native: Native) -> List[Optional[float]]:
 
 
 def _vdso_address(libc: Libc) -> int:
-    """Returns 0 without one. It asks as libc does, since /proc/self/maps may show a vDSO that libc does not know."""
+    """Returns the vDSO's address, or 0 if there is none.
+
+    It asks getauxval as libc does, since /proc/self/maps may show a vDSO that libc does not know.
+    """
     return libc.function("getauxval")(AT_SYSINFO_EHDR)
 
 
 def _vdso_symbols(libc: Libc, address: int) -> Optional[List[str]]:
-    """The exported functions, or None for an image that is not laid out as a 64-bit kernel's."""
+    """Returns the vDSO's exported functions, or None if its image is not laid out as a 64-bit kernel's."""
     try:
         first_page = libc.binding.read(address, SMALLEST_PAGE)
         if not first_page.startswith(ELF64_MAGIC):
@@ -105,6 +112,8 @@ def _exported_functions(symbols: bytes, names: bytes) -> List[str]:
     found = set()
     for name, info, section in _SYMBOL.iter_unpack(symbols):
         # Functions written in assembly may have no type; version names are absolute.
-        if info >> 4 != STB_LOCAL and info & 0xF in (STT_FUNC, STT_NOTYPE) and section not in (SHN_UNDEF, SHN_ABS):
+        is_global = info >> 4 != STB_LOCAL
+        is_function = (info & 0xF) in (STT_FUNC, STT_NOTYPE)
+        if is_global and is_function and section not in (SHN_UNDEF, SHN_ABS):
             found.add(names[name : names.index(b"\0", name)].decode("ascii"))
     return sorted(found)

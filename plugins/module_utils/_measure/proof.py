@@ -60,7 +60,11 @@ def prove_paths(libc: Libc, calls: Sequence[Call]) -> Dict[str, str]:
 
 
 def _trap_calls(libc: Libc, calls: Sequence[Call], control: Call) -> Dict[str, str]:
-    """Runs in the child. Once the filter is on, nothing else may read a clock or import."""
+    """Returns `vdso` or `syscall` for each call. `control` is made as a raw system call, to prove that the filter
+    works.
+
+    This runs in the child. Once the filter is on, no other code may read a clock or import a module.
+    """
     traps: List[int] = []
     signal.signal(signal.SIGSYS, lambda number, __: traps.append(number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGSYS])
@@ -83,6 +87,7 @@ def _trap_calls(libc: Libc, calls: Sequence[Call], control: Call) -> Dict[str, s
 
 
 def _install_filter(libc: Libc) -> None:
+    """Installs a seccomp filter that raises SIGSYS for each clock system call."""
     numbers = [number for name, number in NUMBERS[architecture()].items() if name in CLOCK_SYSCALLS]
     instructions = [
         (BPF_LOAD_WORD, 0, 0, 0),  # the system call's number

@@ -1,6 +1,6 @@
-"""Reads the clocks that do not depend on the running clocksource: for how fast that runs, and for its offset.
+"""Measures the clock's rate and offset against references that are independent of the clocksource: an RTC or PTP clock.
 
-The rate is of CLOCK_MONOTONIC_RAW, which no time daemon corrects, so a daemon that is slewing changes nothing.
+The rate is that of CLOCK_MONOTONIC_RAW, which no time daemon corrects, so a daemon that is slewing changes nothing.
 """
 
 import functools
@@ -19,19 +19,17 @@ RTC_SECONDS = "sys/class/rtc/rtc0/since_epoch"
 PTP_CLASS = "sys/class/ptp"
 # These give the hypervisor's own time. A network card's clock may stand still, or be steered from the system clock.
 HYPERVISOR_CLOCKS = ("KVM virtual PTP", "hyperv", "ptp_vmw")
-RATE_CLOCKS = (
-    "KVM virtual PTP",
-    "ptp_vmw",
-)  # between two samples of its host, Hyper-V's follows the guest's own counter
+# Hyper-V's clock gives no rate: between two samples of its host, it follows the guest's own counter.
+RATE_CLOCKS = ("KVM virtual PTP", "ptp_vmw")
 
 REFERENCE_TOLERANCE_PPM = 100  # of an RTC's crystal
 MAX_SAMPLES = 5  # an RTC cannot be read while it updates, so only a longer span narrows the error
-RTC_REST_S = 0.75  # after a tick. A clock that is a quarter slow still wakes before the next
+RTC_REST_S = 0.75  # the sleep after a tick. Even on a clock that is 25% slow, it ends before the next tick
 RTC_POLL_S = 0.0002
 RTC_FOLLOWING_POLL_S = 0.001  # for samples that are seconds apart
 SLOW_READ_S = 0.001  # an RTC that takes this long to read is behind a firmware call, as rtc-efi is
 PAUSES_PER_SLOW_READ = 4  # such an RTC is left alone for this many times as long as a read takes
-RTC_EARLY_S = 0.005  # by which a sampler that knows when the tick is due wakes before it
+RTC_EARLY_S = 0.005  # how long before an expected tick the sampler wakes
 RTC_TIMEOUT_S = 4.0  # for one tick. Polls are counted instead of reading the clock, which may be faulty
 PTP_GAP_S = 0.25
 CLOCK_BOOTTIME = 7  # Python 3.6 has no name for it
@@ -45,8 +43,8 @@ class Sample(NamedTuple):
     latest: float
 
 
-class Moment(NamedTuple):
-    """All clocks at once."""
+class ClockSnapshot(NamedTuple):
+    """The readings of all clocks at one moment."""
 
     asleep_s: float  # how long the host has been suspended in this boot
     wall_s: float  # the wall clock less CLOCK_MONOTONIC, which changes only when it is set
@@ -59,7 +57,10 @@ Sampler = Callable[[], Sample]
 
 
 def measure_rate(root: Root) -> Tuple[MeasuredRate, OffsetReading]:
-    """Also returns the offset from that clock. It takes up to 3 s, or 5 for a doubtful rate. Raises Unmeasurable."""
+    """Returns the clock's rate and its offset, against the first reference that works. Raises Unmeasurable.
+
+    It takes up to 3 s, or 5 s for a doubtful rate.
+    """
     problems = []
     for name, measure in (("ptp", _against_ptp), ("rtc", _against_rtc)):
         try:
@@ -73,22 +74,34 @@ def measure_rate(root: Root) -> Tuple[MeasuredRate, OffsetReading]:
 
 
 def read_offset(root: Root) -> Optional[OffsetReading]:
-    """With no wait, so the RTC gives only its whole seconds."""
+    """Returns the wall clock's offset from the hypervisor's PTP clock or the RTC, or None.
+
+    It does not wait for a tick, so the RTC gives only whole seconds.
+    """
     with suppress(OSError), _ptp_clock(root, HYPERVISOR_CLOCKS) as read_seconds:  # it needs root
         if read_seconds:
-            return _offset_at(_narrowest(read_seconds), "ptp")
-    earliest, text, latest = _raw(), root.text(RTC_SECONDS) or "", _raw()
-    return _offset_at(Sample(int(text) + 0.5, earliest - 0.5, latest + 0.5), "rtc") if text.isdigit() else None
+            return _offset_at(_narrowest_sample(read_seconds), "ptp")
+    earliest = _raw()
+    text = root.text(RTC_SECONDS) or ""
+    latest = _raw()
+    if not text.isdigit():
+        return None
+    return _offset_at(Sample(int(text) + 0.5, earliest - 0.5, latest + 0.5), "rtc")
 
 
-def read_moment(root: Root, before: Optional[Moment], rate: Optional[MeasuredRate], samples: bool) -> Moment:
-    """With `samples` it waits up to a second for the RTC's tick, asleep if `before` shows when that is due."""
+def read_moment(
+    root: Root, before: Optional[ClockSnapshot], rate: Optional[MeasuredRate], samples: bool
+) -> ClockSnapshot:
+    """Reads all clocks. With `samples`, it also samples the reference.
+
+    That can mean waiting up to a second for the RTC's tick. It sleeps meanwhile if `before` shows when the tick is due.
+    """
     sample = None
     source = "ptp"
     read_s = 0.0
     if samples:
         with suppress(OSError), _ptp_clock(root, RATE_CLOCKS) as read_seconds:
-            sample = read_seconds and _narrowest(read_seconds)
+            sample = read_seconds and _narrowest_sample(read_seconds)
     if samples and sample is None:
         with suppress(Unmeasurable, OSError, ValueError), _rtc_ticks(root, RTC_FOLLOWING_POLL_S) as (tick, read_s):
             if before and before.sample:
@@ -96,16 +109,23 @@ def read_moment(root: Root, before: Optional[Moment], rate: Optional[MeasuredRat
             sample = tick()
             source = "rtc"
     offset = _offset_at(sample, source) if sample else None
-    return Moment(_lead_of(CLOCK_BOOTTIME), _lead_of(time.CLOCK_REALTIME), sample, offset, read_s)
+    asleep_s = _lead_over_monotonic(CLOCK_BOOTTIME)
+    wall_s = _lead_over_monotonic(time.CLOCK_REALTIME)
+    return ClockSnapshot(asleep_s, wall_s, sample, offset, read_s)
 
 
-def _lead_of(clock: int) -> float:
-    """Over CLOCK_MONOTONIC. The process may be preempted between two readings, which only adds to it."""
+def _lead_over_monotonic(clock: int) -> float:
+    """Returns the seconds by which `clock` is ahead of CLOCK_MONOTONIC.
+
+    It takes the smaller of two tries, since preemption between the two readings can only add to the result.
+    """
     return min(-time.monotonic() + time.clock_gettime(clock) for __ in range(2))
 
 
 def _sleep_until_tick(last: Sample, rate: Optional[MeasuredRate]) -> None:
-    period_s, error = (1 + rate.ppm / 1e6, rate.error_ppm / 1e6) if rate else (1.0, RATE_EXACT_PPM / 1e6)
+    """Sleeps until shortly before the RTC's next tick, as predicted from the `last` one."""
+    period_s = 1 + rate.ppm / 1e6 if rate else 1.0
+    error = (rate.error_ppm if rate else RATE_EXACT_PPM) / 1e6
     now = _raw()
     early_s = RTC_EARLY_S + error * (now - last.earliest)
     wake = now + (last.earliest - early_s - now) % period_s
@@ -114,6 +134,7 @@ def _sleep_until_tick(last: Sample, rate: Optional[MeasuredRate]) -> None:
 
 
 def _offset_at(sample: Sample, source: str) -> OffsetReading:
+    """Returns how far the wall clock was ahead of the reference at this sample, with the error."""
     before, wall, after = _raw(), time.time(), _raw()
     earliest = wall - after + sample.earliest
     latest = wall - before + sample.latest
@@ -121,7 +142,11 @@ def _offset_at(sample: Sample, source: str) -> OffsetReading:
 
 
 def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRate, Sample]:
-    """A rate that looks wrong must be the same between every two samples: the reference may have been set."""
+    """Samples the reference until the clock's rate is clear. Returns that rate and the last sample.
+
+    The rate must be the same between every two samples, since the reference may have been set. Else this raises
+    Unmeasurable.
+    """
     samples = [sample()]
     while True:
         time.sleep(rest_s)
@@ -132,14 +157,16 @@ def compare(sample: Sampler, reference: str, rest_s: float) -> Tuple[MeasuredRat
         best = min(rates, key=lambda rate: rate.error_ppm)
         is_exact = best.error_ppm <= RATE_EXACT_PPM
         is_wrong = is_beyond_limit(best.ppm, best.error_ppm)
-        is_plain = is_exact and abs(best.ppm) <= RATE_LIMIT_PPM
-        # One pause around a tick shortens both spans beside it, so a wrong rate takes three.
-        is_settled = len(samples) > 3 if is_wrong else is_exact and len(samples) > 2
-        if is_plain or is_settled or len(samples) == MAX_SAMPLES:
+        is_clearly_right = is_exact and abs(best.ppm) <= RATE_LIMIT_PPM
+        # One pause around a tick shortens the spans on both sides of it, so a wrong rate needs three spans.
+        samples_needed = 4 if is_wrong else 3
+        is_settled = (is_wrong or is_exact) and len(samples) >= samples_needed
+        if is_clearly_right or is_settled or len(samples) == MAX_SAMPLES:
             return best, samples[-1]
 
 
 def rate_between(first: Sample, last: Sample, reference: str) -> MeasuredRate:
+    """Returns the clock's rate between two samples. Raises Unmeasurable if the reference did not advance."""
     span = last.seconds - first.seconds
     if span <= 0:
         raise Unmeasurable("it stood still or was set back")
@@ -176,7 +203,10 @@ def _rtc_ticks(root: Root, poll_s: float) -> Iterator[Tuple[Sampler, float]]:
 
 
 def time_one_read(read_seconds: Callable[[], int]) -> float:
-    """A read that looks slow is tried again, since it may have been preempted, or have met the RTC's own update."""
+    """Returns the seconds that one read of the RTC takes.
+
+    A read that looks slow is tried again, since it may have been preempted, or have met the RTC's own update.
+    """
     shortest = float("inf")
     for __ in range(3):
         started = _raw()
@@ -188,7 +218,10 @@ def time_one_read(read_seconds: Callable[[], int]) -> float:
 
 
 def next_tick(read_seconds: Callable[[], int], step: float = 0.0, poll_s: float = RTC_POLL_S) -> Sample:
-    """An RTC shows whole seconds, so only the moment of its tick is exact. `step` is our own clock's resolution."""
+    """Polls the RTC until its second changes, and returns that tick as a sample.
+
+    An RTC shows whole seconds, so only the moment of its tick is exact. `step` is our own clock's resolution.
+    """
     earliest, old = _raw(), read_seconds()
     for __ in range(round(RTC_TIMEOUT_S / poll_s)):
         time.sleep(poll_s)
@@ -201,11 +234,12 @@ def next_tick(read_seconds: Callable[[], int], step: float = 0.0, poll_s: float 
 
 def _against_ptp(root: Root) -> Optional[Tuple[MeasuredRate, Sample]]:
     with _ptp_clock(root, RATE_CLOCKS) as read_seconds:
-        return compare(functools.partial(_narrowest, read_seconds), "ptp", PTP_GAP_S) if read_seconds else None
+        return compare(functools.partial(_narrowest_sample, read_seconds), "ptp", PTP_GAP_S) if read_seconds else None
 
 
 @contextmanager
 def _ptp_clock(root: Root, kinds: Tuple[str, ...]) -> Iterator[Optional[Callable[[], float]]]:
+    """Yields a function that reads the first PTP clock of one of these kinds, or None if the host has none."""
     name = next((name for name in root.names(PTP_CLASS) if root.text(f"{PTP_CLASS}/{name}/clock_name") in kinds), None)
     if name is None:
         yield None
@@ -214,7 +248,7 @@ def _ptp_clock(root: Root, kinds: Tuple[str, ...]) -> Iterator[Optional[Callable
         yield functools.partial(time.clock_gettime, (~device.fileno() << 3) | 3)  # the kernel's FD_TO_CLOCKID
 
 
-def _narrowest(read_seconds: Callable[[], float]) -> Sample:
+def _narrowest_sample(read_seconds: Callable[[], float]) -> Sample:
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     samples: List[Sample] = []
     for __ in range(5):  # the narrowest sample is used, since the process may be preempted during one

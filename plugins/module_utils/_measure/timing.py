@@ -40,13 +40,18 @@ class Loop:
 
 
 def smallest_step_ns(native: Native, call: Call) -> Optional[int]:
-    """`call` is clock_gettime or gettimeofday. Returns None if the clock stood still."""
+    """Returns the smallest step between two readings, or None if the clock stood still.
+
+    `call` is clock_gettime or gettimeofday.
+    """
     loop = Loop(native, call)
     unit_ns = 1000 if call.name == "gettimeofday" else 1
     return native.call("tk_smallest_step", loop.address, call.output.address, unit_ns) or None
 
 
 class Stopwatch:
+    """Times loops with a clock whose own resolution and read cost it measures first."""
+
     def __init__(self, native: Native, clock: str = "CLOCK_MONOTONIC") -> None:
         self._native = native
         self._clock = clock
@@ -61,6 +66,7 @@ class Stopwatch:
         self._read_ns = median([elapsed / runs for elapsed, runs in self._undisturbed(batches)])
 
     def costs(self, loops: Sequence[Loop], seconds_each: float) -> List[Cost]:
+        """Returns the cost of one call of each loop, after timing each loop for about `seconds_each`."""
         budget_ns = seconds_each * 1e9
         run_ns = max(RUN_NS, READS_PER_RUN * self._read_ns)
         if not self._coarse:
@@ -80,13 +86,18 @@ class Stopwatch:
         return Cost(round(median(each), 2), round(min(each), 2), round(max(each), 2))
 
     def _undisturbed(self, batches: List[Tuple[int, int]]) -> List[Tuple[int, int]]:
-        """Drops the tick-long batches that missed a tick, since they were preempted. Short batches all stay."""
+        """Returns the batches that were not preempted.
+
+        On a coarse stopwatch a batch lasts one tick, so a longer one missed a tick. On a fine one, all batches are
+        kept.
+        """
         if not self._coarse:
             return batches
         shortest = min(elapsed for elapsed, __ in batches)
         return [(elapsed, runs) for elapsed, runs in batches if elapsed < 1.5 * shortest]
 
     def _calls_lasting(self, loop: Loop, run_ns: float) -> int:
+        """Returns how many calls of the loop take about `run_ns`."""
         calls = 4
         while True:
             took_ns = min(elapsed / runs for elapsed, runs in self._batches(loop, calls, 2))
@@ -96,7 +107,10 @@ class Stopwatch:
             calls = fitting
 
     def _batches(self, loop: Loop, calls: int, count: int) -> List[Tuple[int, int]]:
-        """Returns (elapsed_ns, runs) for each. An extra batch runs first, to warm the caches and reach a tick."""
+        """Times `count` batches, and returns (elapsed_ns, runs) for each.
+
+        An extra batch runs first, to warm the caches and to reach a tick.
+        """
         output = self._native.libc.buffer((count + 1) * _BATCH.size)
         output.memory.write(bytes(len(output.memory)))  # takes the page faults before the stopwatch starts
         filled = self._native.call(

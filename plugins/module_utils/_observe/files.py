@@ -18,6 +18,7 @@ from .._units.rounds import Round, read_round
 
 
 def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockProbe]) -> Observation:
+    """Returns the observation of the host under `root`. `probe` is None for a saved host."""
     record = Record()
     error = None
     denied = None
@@ -55,14 +56,16 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
 
 
 def with_record(seen: Observation, root: Root, record: Record) -> Observation:
-    """Returns the observation as it is for a host that has this record."""
+    """Returns the observation with the fields that come from this record and from the boot service."""
     unit = read_boot_unit(root)
-    kept = record.persisted
+    persisted = record.persisted
     change = record.pending
-    this_boot = bool(kept and kept.boot_id and kept.boot_id == seen.boot_id)
+    this_boot = bool(persisted and persisted.boot_id and persisted.boot_id == seen.boot_id)
     return seen._replace(
         boot_service=unit.selects(record.fallback) if unit else None,
-        persisted=Persisted(kept.target, kept.method, kept.add, kept.remove, this_boot) if kept else None,
+        persisted=Persisted(persisted.target, persisted.method, persisted.add, persisted.remove, this_boot)
+        if persisted
+        else None,
         pending={"id": change.id, "target": change.target, "drained": change.drained} if change else None,
         fallback=record.fallback,
         shared_rate_ppm=record.shared_rate_ppm,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Instruments:
-    """Every way to the running machine. The simulator replaces this class, and nothing else."""
+    """Holds every access to the running machine. The simulator replaces this class, and nothing else."""
 
     def __init__(self, loader: NativeLoader) -> None:
         self.root = Root()
@@ -74,7 +74,7 @@ class Instruments:
         return try_benchmark(self._loader, calls)
 
     def write_override(self, path: str, name: str) -> None:
-        """The newline matters for an empty name, since a write of no bytes does nothing."""
+        """Writes a clocksource's name to a sysfs file. It adds a newline, since writing no bytes would do nothing."""
         with open(path, "wb", buffering=0) as file:
             file.write(name.encode("ascii") + b"\n")
 
@@ -86,7 +86,7 @@ class Instruments:
 
 
 class LiveHost:
-    """The running host, as far as it can be looked at without a change."""
+    """Observes and tests the running host, without changing it."""
 
     def __init__(self, loader: NativeLoader, front: FrontEnd = ANSIBLE, pace: Optional["Pace"] = None) -> None:
         self.instruments = Instruments(loader)
@@ -96,7 +96,7 @@ class LiveHost:
         self._pace = pace
 
     def examine(self, warp_options: Optional[Mapping[str, Any]] = None, rate: bool = False) -> Observation:
-        """Observes the host. `warp_options`, even if empty, add the time checks, and `rate` insists on measuring it."""
+        """Observes the host. `warp_options`, even if empty, add the time checks. `rate` forces measuring the rate."""
         # The warp test must pause between its rounds, which is time enough to observe the host.
         observe_once = functools.lru_cache(1)(self.observe)
         test = None
@@ -110,11 +110,11 @@ class LiveHost:
         return diagnose(seen._replace(max_offset_s=self.max_offset_s), self.front)
 
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
-        """With `log`, the kernel's log is not read again."""
+        """Observes the host, without the time checks. With `log`, the kernel's log is not read again."""
         return self.instruments.observe(log)
 
     def warp_test(self, source: str, options: Mapping[str, Any]) -> WarpResult:
-        """The options are those of the module time_warp_test."""
+        """Runs the warp test. The options are those of the module time_warp_test."""
         return self.instruments.warp_test(source, options, self._pace, None)
 
     def uptime(self) -> float:

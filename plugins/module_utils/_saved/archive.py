@@ -48,12 +48,15 @@ class Member(NamedTuple):
 
 
 def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) -> None:
-    """With `only_log`, no other log is read."""
+    """Reads the archive's logs into `logs`, and writes the other wanted files under `scratch`.
+
+    With `only_log`, no other log is read.
+    """
     try:
         with open_regular(path) as file:
             is_zip = file.read(2) == b"PK"
             file.seek(0)
-            _keep(_zip_members(file) if is_zip else _tar_members(file), Root(scratch), logs, only_log)
+            _extract(_zip_members(file) if is_zip else _tar_members(file), Root(scratch), logs, only_log)
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
         if isinstance(error, OSError) and error.errno in DISK_FULL:
             raise  # the archive is not at fault
@@ -64,11 +67,12 @@ def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) ->
         ) from None
 
 
-def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: Optional[str]) -> None:
+def _extract(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: Optional[str]) -> None:
+    """Scans the members that are logs, and writes the other wanted members to `scratch`, within the limits."""
     links: Dict[str, str] = {}
     tops: Set[str] = set()
     loose_tops: Set[str] = set()
-    loose = SavedLogs(logs)  # they count only in an archive that has no other log
+    loose = SavedLogs(logs)  # logs at the top count only in an archive that has no other log
     total = kept_bytes = kept_files = 0
     for count, member in enumerate(members):
         total += member.size
@@ -81,34 +85,42 @@ def _keep(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: O
         if start is None or ".." in parts:
             continue
         top = "/".join(parts[:start])
-        name = _untailed("/".join(parts[start:]))
-        role = role_of(name) if not only_log else role_of_named(name) if name == only_log else None
+        name = _original_name("/".join(parts[start:]))
+        role = None
+        if not only_log:
+            role = role_of(name)
+        elif name == only_log:
+            role = role_of_named(name)
         if not (role or _WANTED.fullmatch(name)):
             continue
-        is_spare = bool(role) and is_loose(name)
-        (loose_tops if is_spare else tops).add(top)
+        is_loose_log = bool(role) and is_loose(name)
+        if is_loose_log:
+            loose_tops.add(top)
+        else:
+            tops.add(top)
         _require_one_host(tops)
         kept_files += 1
         _require(kept_files <= MAX_KEPT_FILES, f"{MAX_KEPT_FILES:,} logs and configuration files")
         if role and member.content:
             is_tail = member.name.endswith(".tailed")
-            (loose if is_spare else logs).read_if_possible(member.content, member.size, name, role, is_tail)
+            destination = loose if is_loose_log else logs
+            destination.read_if_possible(member.content, member.size, name, role, is_tail)
         elif member.link is not None and not role:
             links[name] = member.link[len(top) + 1 :] if member.link.startswith(f"/{top}/") and top else member.link
         elif member.content and not role:
             kept_bytes += member.size
             _require(member.size <= MAX_TEXT_BYTES, f"{MAX_TEXT_BYTES >> 20} MiB in {name}")
             _require(kept_bytes <= MAX_KEPT_BYTES, f"{MAX_KEPT_BYTES >> 20} MiB of configuration files")
-            with open(_place(scratch, name), "wb") as file:
+            with open(_prepare_path(scratch, name), "wb") as file:
                 file.write(read_chunk(member.content, member.size))
     if loose.logs and not logs.logs:
         _require_one_host(tops | loose_tops)
         logs.logs = loose.logs
         logs.files = {**loose.files, **logs.files}
-    # Last, so that nothing is written through one. Root follows them only within the directory.
+    # Links are made last, so that no file is written through one. Root follows them only within the directory.
     for name, target in links.items():
-        if target and not os.path.lexists(_place(scratch, name)):
-            os.symlink(target, _place(scratch, name))
+        if target and not os.path.lexists(_prepare_path(scratch, name)):
+            os.symlink(target, _prepare_path(scratch, name))
 
 
 def _require_one_host(tops: Set[str]) -> None:
@@ -116,14 +128,18 @@ def _require_one_host(tops: Set[str]) -> None:
         raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in tops))})")
 
 
-def _place(scratch: Root, name: str) -> str:
+def _prepare_path(scratch: Root, name: str) -> str:
+    """Returns the file's path under `scratch`, and creates its directory."""
     directory = scratch.path(posixpath.dirname(name))
     os.makedirs(directory, exist_ok=True)
     return os.path.join(directory, posixpath.basename(name))
 
 
-def _untailed(name: str) -> str:
-    """sos keeps the end of a log that is too large under sos_strings, and puts a symlink in its place."""
+def _original_name(name: str) -> str:
+    """Returns the name of the log that a `.tailed` file belongs to. Any other name is returned as it is.
+
+    sos keeps the end of a log that is too large under sos_strings, and puts a symlink in its place.
+    """
     match = re.fullmatch(r"sos_strings/\w+/(?:var\.log\.(.+)|(journalctl.+))\.tailed", name)
     if match is None:
         return name
@@ -139,8 +155,8 @@ def _require(within: bool, limit: str) -> None:
         )
 
 
-class _Metered:
-    """tarfile reads an extended header into memory whole, whatever size it claims."""
+class _LimitedStream:
+    """A stream that raises past its `allowance`, since tarfile reads an extended header whole, whatever its size."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -154,13 +170,17 @@ class _Metered:
 
 
 def _tar_members(file: Any) -> Iterator[Member]:
-    stream: Any = _Metered(unpacked(file))
+    stream: Any = _LimitedStream(unpacked(file))
     archive: Any
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for info in iter(archive.next, None):
-            archive.members.clear()  # it would remember every header
+            archive.members.clear()  # tarfile would keep every header in memory
             stream.allowance = info.size + _MAX_HEADER_BYTES
-            link = info.linkname if info.issym() else f"/{posixpath.normpath(info.linkname)}" if info.islnk() else None
+            link = None
+            if info.issym():
+                link = info.linkname
+            elif info.islnk():
+                link = f"/{posixpath.normpath(info.linkname)}"
             yield Member(info.name, info.size, archive.extractfile(info) if info.isreg() else None, link)
 
 

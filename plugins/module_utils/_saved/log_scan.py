@@ -11,11 +11,15 @@ _SAVE_AGAIN = "save it again with dmesg or journalctl -k"
 
 
 def scan_log(chunks: Iterable[str], source: str, one_host: bool = False) -> KernelLog:
-    """The last boot, with those before it. `chunks` may be cut anywhere. With `one_host`, names are not compared."""
+    """Returns the summary of the log's last boot, with the boots before it.
+
+    `chunks` may be cut anywhere. With `one_host`, the host names in the lines are not compared.
+    """
     return summarize_log(Excerpt(chunks), source, one_host)
 
 
 def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> KernelLog:
+    """Returns the summary of the excerpt's last boot, with the reason if that summary is incomplete."""
     if excerpt.is_empty:
         return KernelLog(source, False, False, [], problem=f"{source} is empty")
     if not (excerpt.has_kernel_line or any(entry.kind != "edge" or entry.has_time for entry in excerpt.entries)):
@@ -43,7 +47,10 @@ def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> Kern
 
 
 def of_several_hosts(source: str, hosts: Mapping[str, bool]) -> KernelLog:
-    """Nothing says which of them is meant, so no line counts. `hosts` says of each whether it has a demotion."""
+    """Returns a log with no events, whose problem says that it mixes several hosts: nothing says which is meant.
+
+    `hosts` says of each host whether it marked the TSC unstable.
+    """
     demoted = [name for name in sorted(hosts) if hosts[name]]
     remark = f", and {', '.join(demoted)} marked the TSC unstable" if demoted else ""
     problem = f"{source} holds the lines of several hosts ({', '.join(sorted(hosts))}){remark}: give one host's lines"

@@ -26,7 +26,7 @@ _JSON_START = re.compile(r'(?m)^ *(?:(\S+ \| [A-Z]+)!? => )?(?=(?:\[\s*)?(?:\{\s
 
 
 class Budget:
-    """How much more may be unpacked. Several logs share one, so that many small bombs count as a large one."""
+    """Counts how many more bytes may be unpacked. Logs share one, so that many small zip bombs count as a large one."""
 
     def __init__(self) -> None:
         self._left = MAX_LOG_BYTES
@@ -46,7 +46,7 @@ def _too_large(cause: str) -> TimekeepingError:
 
 
 class _Rewound(io.RawIOBase):
-    """A stream, with the bytes that were already read from it put back. It counts what it gives."""
+    """A stream with the bytes that were already read from it put back. `count` is the number of bytes read from it."""
 
     def __init__(self, head: bytes, rest: Any) -> None:
         super().__init__()
@@ -66,6 +66,7 @@ class _Rewound(io.RawIOBase):
 
 
 def unpacked(file: Any) -> Any:
+    """Returns a stream of the file's content, decompressed if it is gzip, xz or bzip2. Raises OSError."""
     head = file.read(8)
     whole = io.BufferedReader(_Rewound(head, file))
     for magic, problem in _NOT_TEXT:
@@ -81,7 +82,10 @@ def unpacked(file: Any) -> Any:
 
 
 def read_chunk(stream: Any, size: int = CHUNK_BYTES) -> bytes:
-    """Each unpacker has errors of its own, and lzma's cannot be named where Python lacks that module."""
+    """Reads up to `size` bytes, and turns any decompressor's error into OSError.
+
+    Each decompressor has errors of its own, and lzma's cannot be named where Python lacks that module.
+    """
     try:
         return bytes(stream.read(size))
     except (OSError, TimekeepingError):
@@ -95,11 +99,15 @@ def is_archive(head: bytes) -> bool:
 
 
 def decoded(stream: Any, head: bytes) -> io.TextIOWrapper:
-    """`head` is a copy of the stream's first bytes. A hole there, as copytruncate leaves it, is no UTF-32."""
+    """Returns the stream as text, in the encoding that `head`, a copy of its first bytes, shows.
+
+    NULs at the start, as copytruncate leaves them, are not taken for UTF-32.
+    """
     return io.TextIOWrapper(stream, json.detect_encoding(b"" if head[:4] == bytes(4) else head), errors="replace")
 
 
 def text_chunks(file: Any, name: str, budget: Budget) -> Iterator[str]:
+    """Yields the file's text, decompressed and decoded. Raises if it exceeds the limits."""
     packed = _Rewound(b"", file)
     stream = unpacked(io.BufferedReader(packed))
     head = read_chunk(stream, 512)
@@ -128,6 +136,7 @@ def unquoted(chunks: Iterator[str]) -> Iterator[str]:
 
 
 def _json_strings(text: str) -> List[str]:
+    """Returns the text, as one chunk, with each JSON value replaced by the lines of its strings."""
     lines: List[str] = []
     position = 0
     start = _JSON_START.search(text)
@@ -146,6 +155,7 @@ def _json_strings(text: str) -> List[str]:
 
 
 def _strings(value: Any) -> List[str]:
+    """Returns the lines of every string in a JSON value."""
     if isinstance(value, dict):  # Ansible's results hold each text twice, as stdout and as stdout_lines
         value = [item for key, item in value.items() if not (key.endswith("_lines") and key[:-6] in value)]
     if isinstance(value, list):

@@ -34,7 +34,10 @@ _IN_CONTAINER = re.compile(
 
 
 class SavedRoot(Root):
-    """Files that may have passed through an editor or another system, and those that only a log quotes."""
+    """Reads a saved host's files, which an editor or another system may have reformatted.
+
+    For a file that is missing or empty, it returns the text that a log quotes, from `quoted`.
+    """
 
     def __init__(self, directory: str) -> None:
         super().__init__(directory)
@@ -51,7 +54,7 @@ class SavedRoot(Root):
 
 
 def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observation:
-    """`location` is a directory, an archive or a supportconfig's boot.txt."""
+    """Returns the observation of a saved host. `location` is a directory, an archive or a supportconfig's boot.txt."""
     if not location and not kernel_log:
         raise TimekeepingError("Nothing to read. Name a sosreport with root, or a log with kernel_log.", "bad_option")
     logs = SavedLogs()
@@ -93,11 +96,12 @@ def _with_time_daemon(seen: Observation, root: SavedRoot) -> Observation:
 
 
 def _architecture_of(release: Optional[str]) -> Optional[str]:
-    """Debian's kernels end in its own name for it."""
+    """Returns the architecture that ends the release of a Debian kernel, as uname names it, or None."""
     return {"amd64": "x86_64", "arm64": "aarch64"}.get((release or "").rpartition("-")[2])
 
 
 def _quoted_by(log: KernelLog) -> Dict[str, str]:
+    """Returns the contents of the procfs and sysfs files that the log shows, by their path."""
     product, __, bios = (log.dmi or "").rpartition(", BIOS ")
     quoted = {
         "proc/cmdline": log.cmdline,
@@ -110,6 +114,7 @@ def _quoted_by(log: KernelLog) -> Dict[str, str]:
 
 
 def _shows_the_last_switch(log: KernelLog) -> bool:
+    """Returns whether the last switch of clocksource in the log is surely the last one of the boot."""
     # A log that stops on tsc-early, or with the boot, cannot show that tsc lasted.
     if log.current == "tsc-early" or (log.ends_early and log.current == "tsc"):
         return False
@@ -122,6 +127,7 @@ def _shows_the_last_switch(log: KernelLog) -> bool:
 
 
 def _open_root(location: Optional[str], scratch: str, logs: SavedLogs, kernel_log: Optional[str]) -> SavedRoot:
+    """Returns the root of the saved host, unpacked into `scratch` if need be, and reads its logs into `logs`."""
     if not location:
         return SavedRoot(scratch)
     if os.path.isdir(location):
@@ -170,7 +176,7 @@ def _read_named_log(root: Root, name: str, logs: SavedLogs) -> None:
 
 
 def _locate(root: Root, name: str) -> str:
-    """A name inside the root follows that root's symlinks; any other is a file of this machine."""
+    """Returns the path of a log. A name inside the root follows that root's symlinks. Any other is a local file."""
     if not os.path.isabs(name):
         return root.path(name) if root.exists(name) else _locate(root, os.path.abspath(name))
     parts = os.path.normpath(name).split("/")

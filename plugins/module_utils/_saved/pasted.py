@@ -1,4 +1,4 @@
-"""The commands that people paste around a log, and what they printed."""
+"""Reads the commands that people paste around a log, and what those commands printed."""
 
 import re
 from typing import Dict, Iterable, Iterator, List, Optional, Set
@@ -47,7 +47,7 @@ _DENIED = re.compile(r"(?:Operation not permitted|Permission denied)\.?$|insuffi
 
 
 class Paste:
-    """Watches a text go by, and then reads the lines at its two ends that are not a log's."""
+    """Collects what the lines around a log say, from the start and the end of a pasted text."""
 
     def __init__(self) -> None:
         self.files: Dict[str, str] = {}  # by the name that a sosreport has for each
@@ -55,7 +55,8 @@ class Paste:
         self.is_filtered = False  # lines of some kinds were left out
         self.denial: Optional[str] = None
         self._is_head = False
-        self._omission: Optional[bool] = None  # whether the last one comes after the last switch of clocksource
+        # None if the text has no mark such as "...". Else whether the last mark follows the last switch of clocksource.
+        self._omission: Optional[bool] = None
         self._head = self._tail = ""
         self._expected: List[str] = []
         self._values: Dict[str, Set[str]] = {}
@@ -63,6 +64,7 @@ class Paste:
         self._report_lines: List[str] = []
 
     def watch(self, chunks: Iterable[str]) -> Iterator[str]:
+        """Yields the chunks unchanged. After the last one, it reads the start and the end of the text."""
         for chunk in chunks:
             room = CHARACTERS_AT_EACH_END - len(self._head)
             self._head += chunk[:room]
@@ -78,14 +80,17 @@ class Paste:
 
     @property
     def is_cut(self) -> bool:
+        """Returns whether `head` or a mark such as "..." shows that lines were left out."""
         return self._is_head or self._omission is not None
 
     @property
     def hides_the_end(self) -> bool:
+        """Returns whether lines were left out after the last switch of clocksource."""
         return self._is_head or bool(self._omission)
 
     @property
     def conflicts(self) -> List[str]:
+        """Returns the names of the files for which the text shows more than one value."""
         return sorted(name.rpartition("/")[2] for name, values in self._values.items() if len(values) > 1)
 
     def _read(self, line: str) -> None:
@@ -99,14 +104,19 @@ class Paste:
         self._expected = _files_printed_by(line)
         self.is_filtered |= _FILTER.search(line) is not None and "grep -q" not in line
         self._is_head |= _HEAD.search(line) is not None
-        self._omission = True if _OMISSION.fullmatch(line) else self._omission
-        self.denial = self.denial or (line[:200] if _DENIED.search(line) and "unbind_" not in line else None)
-        named = _ANSIBLE_HEADER.match(line) or (_PROMPT.match(line) if _ABOUT_THE_CLOCK.search(line) else None)
+        if _OMISSION.fullmatch(line):
+            self._omission = True
+        if not self.denial and _DENIED.search(line) and "unbind_" not in line:
+            self.denial = line[:200]
+        named = _ANSIBLE_HEADER.match(line)
+        if not named and _ABOUT_THE_CLOCK.search(line):
+            named = _PROMPT.match(line)
         host = short_name(named.group(named.lastindex or 0)) if named else None
-        self.hosts.update([host] if host else [])
+        if host:
+            self.hosts.add(host)
 
     def _read_output(self, line: str) -> bool:
-        """Whether the line is part of a file or of a client's output."""
+        """Keeps the line if it is part of a file or of a time client's output, and returns whether it is."""
         quoted = _QUOTED_FILE.match(line)
         comment = _COMMENT.match(line)
         answer = line[comment.end() :] if comment else line
@@ -116,7 +126,7 @@ class Paste:
             self.files[UPTIME] = quoted.group(3)
         elif quoted:
             self._keep(quoted.group(2) or (CURRENT if quoted.group(1) == "current" else AVAILABLE), quoted.group(3))
-        elif self._expected and _fits(self._expected[0], answer):
+        elif self._expected and _looks_like_content(self._expected[0], answer):
             self._keep(self._expected.pop(0), answer)
         elif line.startswith("BOOT_IMAGE="):
             self._keep(CMDLINE, line)
@@ -133,19 +143,24 @@ class Paste:
 
 
 def _files_printed_by(command: str) -> List[str]:
+    """Returns the files that a command prints whole, in their order."""
     if re.search(r"\b(?:echo|tee|grep|ls)\b", command):  # these print something else, or only a part
         return []
     return [name for match in _OPERAND.finditer(command) for name in _OPERANDS[(match.lastindex or 1) - 1][1]]
 
 
-def _fits(name: str, line: str) -> bool:
-    """A command may be followed by an error or by somebody's remark instead of its output."""
+def _looks_like_content(name: str, line: str) -> bool:
+    """Returns whether the line can be the content of the file `name`.
+
+    A command may be followed by an error or by somebody's remark instead of its output.
+    """
     words = line.split()
     if name == CMDLINE:
         is_logged = uptime_of(line) is not None or date_of(line) is not None
-        return (
-            bool(words) and not is_logged and ("root=" in line or 2 * sum("=" in word for word in words) >= len(words))
-        )
+        if not words or is_logged:
+            return False
+        assignments = sum("=" in word for word in words)
+        return "root=" in line or 2 * assignments >= len(words)
     known = sum(word in KNOWN_SOURCES for word in words)
     is_list = all(SOURCE_NAME.match(word) for word in words) and 2 * known > len(words)
     return is_list and (name == AVAILABLE or len(words) == 1)

@@ -20,19 +20,22 @@ class Rotated(NamedTuple):
 
 
 def join_rotated(files: Iterable[KernelLog]) -> List[KernelLog]:
-    """One log for each family of files. One that could not be read must be among them, as damaged."""
-    ordered = sorted(map(_place, files), key=lambda file: file[:2])
+    """Returns one log for each family of rotated files. A file that could not be read must be given too, as damaged."""
+    ordered = sorted(map(_as_rotated, files), key=lambda file: file[:2])
     return [_joined(list(family)) for __, family in itertools.groupby(ordered, lambda file: file.family)]
 
 
-def _place(log: KernelLog) -> Rotated:
+def _as_rotated(log: KernelLog) -> Rotated:
     match = re.match(r"(\D+?)(?:\.(\d+)|-(\d+))?(?:\.gz|\.xz|\.bz2)?$", log.source or "")
     name, number, date = match.groups() if match else (log.source or "", None, None)
     return Rotated(name, -int(number) if number else int(date or _NEWEST), log)
 
 
 def _joined(files: List[Rotated]) -> KernelLog:
-    """A boot that is running when the log is rotated goes on in the next file. After a gap, it may be another."""
+    """Joins the files of one family, oldest first, into one log.
+
+    A boot that is running when the log is rotated goes on in the next file. After a gap, that may be another boot.
+    """
     boots: List[KernelLog] = []
     for older, file in zip([None, *files], files):
         first, *rest = (*file.log.earlier, file.log._replace(earlier=()))
@@ -52,18 +55,19 @@ def _joined(files: List[Rotated]) -> KernelLog:
 
 
 def _gap(older: Rotated, newer: Rotated) -> Optional[str]:
+    """Returns a phrase that names the file missing between these two, or None."""
     if older.age <= 0:
         following = max(0, -older.age - 1)
         is_missing = following > (0 if newer.age == _NEWEST else -newer.age)
         return f"{older.family}.{following} is missing" if is_missing else None
     day = str(older.age)
     first = newer.log.first_date
-    silence = seconds_between(_like(first, day), first) if first and older.age != _NEWEST else None
+    silence = seconds_between(_midnight_in_format_of(first, day), first) if first and older.age != _NEWEST else None
     return f"a file may be missing after {older.log.source}" if (silence or 0) > LONGEST_SILENCE_S else None
 
 
-def _like(date: str, day: str) -> str:
-    """The start of `day`, as in 20260115, written as `date` is: with a year, or with the name of its month."""
+def _midnight_in_format_of(date: str, day: str) -> str:
+    """Returns the start of `day`, as in 20260115, in the format of `date`: with a year, or with its month's name."""
     if date[0].isdigit():
         return f"{day[:4]}-{day[4:6]}-{day[6:]} 00:00:00"
     return f"{MONTHS[(int(day[4:6]) - 1) % 12]} {day[6:]} 00:00:00"

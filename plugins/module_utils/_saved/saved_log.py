@@ -1,4 +1,4 @@
-"""The logs of a saved host, and which boot each of them shows."""
+"""Reads the logs of a saved host, and decides which boot each of them shows."""
 
 import itertools
 import os
@@ -37,11 +37,12 @@ _DIRECTORIES = ("sos_commands/kernel", "sos_commands/logs", "var/log", "")
 
 
 def role_of(name: str) -> Optional[str]:
+    """Returns which boot a log of this name can show, as a role of _ROLES, or None if the file is not a log."""
     return next((role for role, pattern in _ROLES if re.fullmatch(pattern, name)), None)
 
 
 def role_of_named(name: str) -> str:
-    """The user says that this log shows the boot of the report."""
+    """Returns the role of a log that the user named, and so declared to show the boot of the report."""
     return "start" if name == BOOT_DMESG else "this"
 
 
@@ -51,10 +52,10 @@ def is_loose(name: str) -> bool:
 
 
 class SavedLogs:
-    """Every log that was read, each as its role and what it says."""
+    """Holds every log that was read, each as its role and its summary."""
 
     def __init__(self, sharing: Optional["SavedLogs"] = None) -> None:
-        """With `sharing`, both count against the same limits."""
+        """Starts with no logs. With `sharing`, both objects count against the same size limits."""
         self.logs: List[Tuple[str, KernelLog]] = []
         self.files: Dict[str, str] = {}  # those that a supportconfig or a paste quotes
         self._budgets: Tuple[Budget, Budget] = sharing._budgets if sharing else (Budget(), Budget())
@@ -66,13 +67,14 @@ class SavedLogs:
             role = str(role_of(name))
             try:
                 with root.open(name) as file:
-                    size, is_tail = os.fstat(file.fileno()).st_size, root.path(name).endswith(".tailed")
+                    size = os.fstat(file.fileno()).st_size
+                    is_tail = root.path(name).endswith(".tailed")
                     self.read_if_possible(file, size, name, role, is_tail)
             except OSError as error:
                 self._add_unread(name, role, f"cannot be read: {error.strerror or error}")
 
     def read_if_possible(self, file: Any, size: int, name: str, role: str, is_tail: bool) -> None:
-        """`is_tail` says that sos kept only the end of the file."""
+        """Reads a log, or notes why it cannot be read. `is_tail` says that sos kept only the end of the file."""
         try:
             self.read(file, size, name, role)
         except OSError as error:
@@ -102,10 +104,11 @@ class SavedLogs:
             self.logs.append((role, self._read_paste(unquoted(chunks), name)))
         else:
             log = scan_log(chunks, name, one_host=role != "syslog")
-            # An empty file is a quiet week, but one that holds no log has lost its week.
+            # An empty file means that nothing was logged. A file with text but no log lines means lost lines.
             self.logs.append((role, log._replace(damaged=log.damaged or bool(head.strip() and not log.readable))))
 
     def _read_paste(self, chunks: Iterator[str], name: str) -> KernelLog:
+        """Returns the summary of a log with pasted commands around it, and keeps the files that those print."""
         paste = Paste()
         excerpt = Excerpt(paste.watch(chunks))
         log = summarize_log(excerpt, name)
@@ -127,12 +130,17 @@ class SavedLogs:
         return log
 
     def this_boot(self, release: Optional[str], cmdline: Optional[str], rates_tsc_first: bool) -> KernelLog:
-        """The arguments are what the host's other files say of its boot."""
+        """Returns one log of the report's boot, merged from all logs that show it. The others become earlier boots.
+
+        The arguments are what the host's other files say of that boot. `rates_tsc_first` is whether the kernel lists
+        tsc as its best clocksource.
+        """
         found: List[KernelLog] = []
         earlier: List[KernelLog] = []
         foreign: List[str] = []
         for role, log in self._in_order_of_trust():
-            release = release or (log.release if role != "earlier" else None)
+            if not release:
+                release = log.release if role != "earlier" else None
             other_kernel = log.release not in (None, release)
             if other_kernel and role != "earlier":
                 foreign.append(f"{log.source} is from a boot of {log.release}, not {release}")
@@ -146,7 +154,7 @@ class SavedLogs:
         problems = [log.problem, *foreign, *unread]
         if not (found or unread):
             problems.append("no saved log holds this boot: name this boot's log with kernel_log")
-        problem = "; ".join(each for index, each in enumerate(problems) if each and each not in problems[:index])
+        problem = "; ".join(dict.fromkeys(filter(None, problems)))  # each once, in order
         earlier = [boot for boot in (*earlier, *log.earlier) if not _is_copy(boot, log)]
         return log._replace(earlier=earlier, problem=None if log.complete else problem, foreign=foreign)
 
@@ -171,11 +179,16 @@ def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str],
         if logged != running:
             return True
     demotions = {event.kind for event in log.events} & set(DEMOTIONS)
+    if not demotions:
+        return False
+    if rates_tsc_first:
+        return True
     whole = next((other for other in found if other.complete), None)
-    return bool(demotions) and (rates_tsc_first or bool(whole and demotions - {event.kind for event in whole.events}))
+    return bool(whole and demotions - {event.kind for event in whole.events})
 
 
 def _merged(logs: List[KernelLog]) -> KernelLog:
+    """Merges the logs of one boot. The first is trusted most."""
     whole = next((log for log in logs if log.complete and not log.ends_early), None)
     merged = logs[0]
     for log in logs[1:]:

@@ -1,4 +1,4 @@
-"""A file of SUSE's supportconfig: several files and commands' outputs in one, which may show one boot three times."""
+"""Splits a file of SUSE's supportconfig into its files and command outputs, which may show one boot three times."""
 
 import itertools
 import re
@@ -45,6 +45,7 @@ def sections(chunks: Iterable[str], files: Dict[str, str]) -> Iterator[Tuple[str
 
 
 def _titled(chunks: Iterable[str]) -> Iterator[Tuple[Tuple[int, str], str]]:
+    """Yields each piece of the text with the number and the title of its section."""
     number = 0
     title = ""
     held = ""

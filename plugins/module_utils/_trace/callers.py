@@ -19,6 +19,7 @@ Rates = Tuple[float, float, Optional[float]]
 
 
 def find_callers(duration: float, top: int, loader: NativeLoader) -> Callers:
+    """Traces the clock system calls for `duration` seconds, and returns the `top` callers with their cost."""
     require_between("duration", duration, *CALLERS_DURATION)
     require_between("top", top, *CALLERS_TOP)
     tracepoints = clock_tracepoints(Root())
@@ -32,17 +33,21 @@ def find_callers(duration: float, top: int, loader: NativeLoader) -> Callers:
 
 
 def _time_a_system_call(loader: NativeLoader) -> Tuple[Optional[float], Optional[str]]:
-    """Returns its cost in nanoseconds, or the reason why that is unknown."""
+    """Returns (the cost of clock_gettime in nanoseconds, None), or (None, the reason why it is unknown)."""
     try:
         syscall_ns = time_a_read(loader.load(Libc()))[1]
     except (Unmeasurable, OSError) as error:
         return None, str(error)
-    return syscall_ns, "A sandbox refuses the clock_gettime system call." if syscall_ns is None else None
+    if syscall_ns is None:
+        return None, "A sandbox refuses the clock_gettime system call."
+    return syscall_ns, None
 
 
 def summarize(
     counts: CallCounts, identify: Callable[[int], Identity], syscall_ns: Optional[float], top: int
 ) -> Callers:
+    """Turns the counts into calls per second and CPU cores, for the host and for its `top` callers."""
+
     def cores(calls: int) -> Optional[float]:
         return None if syscall_ns is None else round(calls / counts.seconds * syscall_ns / 1e9, 6)
 

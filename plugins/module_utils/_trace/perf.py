@@ -33,10 +33,10 @@ class CpuOffline(Exception):
 
 
 class Event:
-    """Counts every hit, and samples one in `stride`."""
+    """A perf event for one tracepoint on one CPU. It counts every hit, and samples one in `stride`."""
 
     def __init__(self, libc: Libc, tracepoint: Tracepoint, cpu: int, wake_at_bytes: int, with_tasks: bool) -> None:
-        """`with_tasks` adds a record for each fork and each change of name."""
+        """Opens the event. `with_tasks` adds a record for each fork and each change of a process's name."""
         self.cpu_time = tracepoint.cpu_time
         self.stride = 1
         flags = _bit_field(_FLAG_WATERMARK, *([_FLAG_COMM, _FLAG_TASK] if with_tasks else []))
@@ -57,17 +57,18 @@ class Event:
         return count, identifier
 
     def set_stride(self, stride: int) -> None:
-        fcntl.ioctl(self.descriptor, _request(4, writes=True), struct.pack("=Q", stride))
+        fcntl.ioctl(self.descriptor, _ioctl_request(4, writes=True), struct.pack("=Q", stride))
         self.stride = stride
 
     def write_to_ring_of(self, other: "Event") -> None:
-        fcntl.ioctl(self.descriptor, _request(5, writes=False), other.descriptor)
+        fcntl.ioctl(self.descriptor, _ioctl_request(5, writes=False), other.descriptor)
 
     def set_filter(self, expression: str) -> None:
-        fcntl.ioctl(self.descriptor, _request(6, writes=True), expression.encode() + b"\0")
+        fcntl.ioctl(self.descriptor, _ioctl_request(6, writes=True), expression.encode() + b"\0")
 
 
 def open_failure(code: int) -> Exception:
+    """Returns the exception to raise for this errno of perf_event_open."""
     if code == errno.ENODEV:
         return CpuOffline()
     if code in (errno.EACCES, errno.EPERM):
@@ -82,10 +83,12 @@ def open_failure(code: int) -> Exception:
 
 
 def _bit_field(*positions: int) -> int:
+    """Returns a 64-bit C bit field with these bits set, in this machine's bit order."""
     return sum(1 << (position if sys.byteorder == "little" else 63 - position) for position in positions)
 
 
-def _request(number: int, writes: bool) -> int:
-    """_IO('$', number), or _IOW with eight bytes. PowerPC encodes the direction in its own way."""
+def _ioctl_request(number: int, writes: bool) -> int:
+    """Returns _IO('$', number), or _IOW with eight bytes if `writes`. PowerPC encodes the direction in its own way."""
     none, write = (1 << 29, 4 << 29) if architecture() == "ppc64le" else (0, 1 << 30)
-    return (write | 8 << 16 if writes else none) | ord("$") << 8 | number
+    direction_and_size = (write | 8 << 16) if writes else none
+    return direction_and_size | ord("$") << 8 | number

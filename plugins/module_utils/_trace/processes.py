@@ -22,7 +22,7 @@ class Identity(NamedTuple):
 
 
 def unit_of(cgroups: str) -> Optional[str]:
-    """Takes /proc/PID/cgroup. Returns the outermost unit, since inner ones belong to a user or a container."""
+    """Returns the outermost systemd unit in the text of /proc/PID/cgroup. Inner ones are a user's or a container's."""
     entries = [line.split(":", 2) for line in cgroups.splitlines()]
     paths = {entry[1]: entry[2] for entry in entries if len(entry) == 3}
     for part in paths.get("name=systemd", paths.get("", "")).split("/"):
@@ -49,7 +49,11 @@ class Processes:
                 self._look_up(self._parents[pid])
 
     def identify(self, pid: int) -> Identity:
-        """A process that has ended gets its parent's unit, unless the parent is init, whose children get their own."""
+        """Returns the name, the unit and the pod of a process.
+
+        A process that has ended gets its parent's unit, unless the parent is init, whose children have units of their
+        own.
+        """
         name = None
         for __ in range(MAX_GENERATIONS):
             found = self._look_up(pid)
@@ -76,7 +80,10 @@ class Pods:
         self._names: Dict[str, str] = {}
 
     def pod_of(self, cgroups: str) -> Optional[str]:
-        """Takes /proc/PID/cgroup. Returns `namespace/name`, or the UID of a pod that has no log directory."""
+        """Returns the pod in the text of /proc/PID/cgroup, as `namespace/name`, or None.
+
+        A pod that has no log directory is named by its UID.
+        """
         found = _POD_UID.search(cgroups)
         if not found:
             return None

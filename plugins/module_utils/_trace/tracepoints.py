@@ -20,6 +20,7 @@ class Tracepoint(NamedTuple):
 
 
 def needs_privilege(detail: object, root: Root) -> TimekeepingError:
+    """Returns the error for a denied access to tracing. It names SELinux if that is the likely cause."""
     if os.geteuid() == 0 and root.text("sys/fs/selinux/enforce") == "1":
         return TimekeepingError(
             f"SELinux is enforcing, and root may not watch system calls ({detail}). The policy must allow the class "
@@ -70,7 +71,7 @@ def _read_id(root: Root, path: str) -> Optional[int]:
 
 
 def _read(root: Root, path: str) -> Optional[bytes]:
-    """Unlike Root.text, it distinguishes a forbidden file from a missing one."""
+    """Returns the file's content, or None if it is missing. Unlike Root.text, it raises if the file is forbidden."""
     try:
         with root.open(path) as file:
             return file.read().strip()

@@ -39,11 +39,14 @@ class CallCounts(NamedTuple):
 
 
 def stride_for(calls: int, seconds: float, samples_per_second: float) -> int:
+    """Returns the smallest stride that keeps this rate of calls within `samples_per_second`, or else the largest."""
     rate = calls / max(seconds, SHORTEST_SPAN_S)
     return next((stride for stride in STRIDES if rate <= stride * samples_per_second), STRIDES[-1])
 
 
 class CpuWatch:
+    """Counts and samples the clock system calls of one CPU."""
+
     def __init__(self, events: List[Event], ring: Ring, processes: Processes) -> None:
         self.events = {event.read()[1]: event for event in events}
         self.descriptor = events[0].descriptor
@@ -52,6 +55,7 @@ class CpuWatch:
         self.restart()
 
     def restart(self) -> None:
+        """Discards all that was counted so far."""
         self._ring.take()
         self._ring.has_overflowed = False
         self.calls: Dict[Tuple[int, bool], int] = Counter()
@@ -59,6 +63,7 @@ class CpuWatch:
         self._collected_at = time.monotonic()
 
     def collect(self, samples_per_second: float) -> None:
+        """Adds the ring buffer's samples to `calls`, and raises each stride that gives too many samples."""
         if self._ring.is_empty():  # reading a counter interrupts its CPU, so a quiet one is left alone
             return
         now = time.monotonic()
@@ -82,6 +87,7 @@ class CpuWatch:
         return sum(self._latest[key] - self._first[key] for key in keys)
 
     def lost(self) -> int:
+        """Returns the number of calls whose samples were lost because the ring buffer overflowed."""
         if not self._ring.has_overflowed:
             return 0
         return max(0, self.total(False) + self.total(True) - sum(self.calls.values()))
@@ -100,14 +106,15 @@ def watch(tracepoints: List[Tracepoint], seconds: float, processes: Processes) -
                 cpus.append(_open_cpu(libc, tracepoints, number, processes, cleanup))
         if not cpus:
             raise TimekeepingError("No CPU could be watched. Is /sys mounted?", "no_tracepoints")
-        _follow(cpus, WARM_UP_S)
+        _collect_for(cpus, WARM_UP_S)
         for cpu in cpus:
             cpu.restart()
-        elapsed = _follow(cpus, seconds)
+        elapsed = _collect_for(cpus, seconds)
         return tally(cpus, elapsed, os.getpid())
 
 
 def tally(cpus: List[CpuWatch], seconds: float, own_pid: int) -> CallCounts:
+    """Adds up the counts of all CPUs, without the calls of `own_pid`."""
     calls: Counter[Tuple[int, bool]] = Counter()
     for cpu in cpus:
         calls.update(cpu.calls)
@@ -138,7 +145,7 @@ def _open_cpu(
     return CpuWatch(events, ring, processes)
 
 
-def _follow(cpus: List[CpuWatch], seconds: float) -> float:
+def _collect_for(cpus: List[CpuWatch], seconds: float) -> float:
     """Empties the rings as they fill. Returns the seconds that had passed when they were last emptied."""
     samples_per_second = max(LEAST_SAMPLES_PER_SECOND, SAMPLES_PER_SECOND / len(cpus))
     filling = select.poll()
@@ -159,7 +166,9 @@ def _cpu_numbers() -> List[int]:
 
 
 def _allow_many_descriptors() -> None:
-    """Four events and a ring for each CPU exceed the usual soft limit from about 200 CPUs."""
+    """Raises the soft limit on open files. Four events and a ring for each CPU exceed the usual one from about 200
+    CPUs.
+    """
     __, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -10,7 +10,7 @@ from ansible_collections.timekeeping.linux.plugins.module_utils._host.records im
     References,
 )
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.checks import Checker
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.rate import Moment, Sample
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.rate import ClockSnapshot, Sample
 
 TSC_KHZ = 2_500_000
 CHRONY_POLL_S = 1024
@@ -57,10 +57,10 @@ class SimulatedChecker(Checker):
     def moment(self, before, rate, samples):
         host = self.host
         if not (samples and host.state["rtc"]):
-            return Moment(host.asleep_s, host.set_by_s)
+            return ClockSnapshot(host.asleep_s, host.set_by_s)
         host.rtc_samples += 1
         offset = OffsetReading("rtc", host.rtc_behind_s(), 0.001)
-        return Moment(
+        return ClockSnapshot(
             host.asleep_s,
             host.set_by_s,
             Sample(host.rtc_s, host.now - 0.0005, host.now + 0.0005),

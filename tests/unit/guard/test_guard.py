@@ -4,7 +4,7 @@ import random
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._errors import TimekeepingError
-from ansible_collections.timekeeping.linux.plugins.module_utils._guard.coverage import CPUS_PER_ROUND
+from ansible_collections.timekeeping.linux.plugins.module_utils._guard.order import CPUS_PER_ROUND
 
 from tests.support.hosts import INVARIANT, VARIABLE, codes
 from tests.support.simulator.engine import outcome, run_role

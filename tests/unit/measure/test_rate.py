@@ -76,7 +76,7 @@ def test_a_host_without_a_working_second_clock_says_so(tmp_path, monkeypatch):
 
 
 def test_a_fine_reference_clock_gives_a_narrow_bound():
-    fast = functools.partial(rate._narrowest, lambda: 1.01 * time.clock_gettime(time.CLOCK_MONOTONIC_RAW))
+    fast = functools.partial(rate._narrowest_sample, lambda: 1.01 * time.clock_gettime(time.CLOCK_MONOTONIC_RAW))
     measured, __ = rate.compare(fast, "ptp", rate.PTP_GAP_S)
     assert abs(measured.ppm - (1 / 1.01 - 1) * 1e6) <= measured.error_ppm < 5000
 

@@ -31,22 +31,26 @@ def format_cpu_list(cpus: Iterable[int]) -> str:
 
 
 def online_cpus(root: Root) -> Set[int]:
-    """The set is empty if neither /sys nor /proc lists them."""
+    """Returns the online CPUs. The set is empty if neither /sys nor /proc lists them."""
     online = read_cpu_list(root, "cpu/online")
     return online or set(map(int, re.findall(r"(?m)^cpu(\d+) ", root.text("/proc/stat") or "")))
 
 
 def reserved_cpus(root: Root) -> Set[int]:
-    """Those that are isolated, or that taskset, CPUAffinity= or a cpuset keeps from this process."""
+    """Returns the CPUs that are isolated, or that taskset, CPUAffinity= or a cpuset keeps from this process."""
     return isolated_cpus(root) | cpus_kept_from_us(root, online_cpus(root))
 
 
 def cpus_kept_from_us(root: Root, online: Set[int]) -> Set[int]:
+    """Returns the online CPUs outside this process's affinity. A saved host has none."""
     return online - os.sched_getaffinity(0) if root.directory == "/" else set()
 
 
 def select_cpus(online: Set[int], reserved: Set[int], requested: Optional[Sequence[object]]) -> CpuSelection:
-    """`requested` holds numbers and ranges as the user wrote them; None means all."""
+    """Returns the CPUs to test, and why each of the others is left out.
+
+    `requested` holds numbers and ranges as the user wrote them. None means all CPUs.
+    """
     wanted = online if requested is None else _parse_request(requested, online)
     left_out = dict.fromkeys(online - wanted, NOT_CHOSEN)
     left_out.update(dict.fromkeys(online & reserved, RESERVED))

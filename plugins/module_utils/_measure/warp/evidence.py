@@ -24,7 +24,7 @@ _WHY_UNTESTED = {
 
 
 class Tally(NamedTuple):
-    """What one side saw, in ticks. It matches struct tk_tally."""
+    """What one worker counted during a visit, in ticks. It matches struct tk_tally."""
 
     handoffs: int
     warps: int
@@ -60,7 +60,7 @@ class Visit(NamedTuple):
 
     @property
     def offsets(self) -> Tuple[int, int]:
-        """The least and the most that the CPU can be ahead of the hub."""
+        """Returns the least and the most ticks by which the CPU can be ahead of the hub."""
         if len(self.tallies) == 1:
             return 0, 0
         return -self.tallies[0].least_lead, self.tallies[1].least_lead
@@ -75,13 +75,13 @@ def inconclusive_result(reason: str, online: Iterable[int]) -> WarpResult:
 
 
 def failure_of_unknown_size(warps: int, why: str, online: Iterable[int]) -> WarpResult:
-    """A warp is a failure even where ticks cannot be turned into nanoseconds."""
+    """Returns a failed result for warps whose ticks cannot be converted to nanoseconds."""
     reason = f"Time stood still or ran backwards, by an amount that could not be measured. {why}"
     return WarpResult("fail", reason, warps, None, None, 0, [], sorted(online), [])
 
 
 def is_conclusive(visit: Visit, scale: Scale) -> bool:
-    """Whether the visit would have shown an offset that matters."""
+    """Returns whether the visit had enough fast hand-offs to show an offset that matters."""
     if not visit.stayed or visit.handoffs < LEAST_HANDOFFS:
         return False
     lowest, highest = visit.offsets
@@ -90,6 +90,7 @@ def is_conclusive(visit: Visit, scale: Scale) -> bool:
 
 
 def is_covered(visits: Sequence[Visit], scale: Scale, gap_s: float = DRIFT_GAP_S) -> bool:
+    """Returns whether a CPU had conclusive visits at least `gap_s` apart, so that a drift would have shown."""
     times = [visit.started_s for visit in visits if is_conclusive(visit, scale)]
     return bool(times) and max(times) - min(times) >= gap_s
 
@@ -97,7 +98,10 @@ def is_covered(visits: Sequence[Visit], scale: Scale, gap_s: float = DRIFT_GAP_S
 def judge(
     hub: int, visits: Dict[int, List[Visit]], left_out: Dict[int, str], scale: Scale, gap_s: float = DRIFT_GAP_S
 ) -> WarpResult:
-    """`visits` has an entry for each CPU that was to be visited. `left_out` has all other CPUs except the hub."""
+    """Returns the warp test's result for these visits.
+
+    `visits` has an entry for each CPU that was to be visited. `left_out` has all other CPUs except the hub.
+    """
     warped = [
         _describe_warp(hub, cpu, seen, scale)
         for cpu, seen in sorted(visits.items())
@@ -152,7 +156,7 @@ def _in_ns(ticks: float, scale: Scale) -> float:
 
 
 def _offset_bound_ns(hub: int, visits: Dict[int, List[Visit]], tested: Set[int], scale: Scale) -> Optional[float]:
-    """The most that any two tested CPUs can differ. Two partners of the hub are two hops apart."""
+    """Returns the most that any two tested CPUs can differ, or None. Two partners of the hub are two hops apart."""
     ranges = [(0, 0)]
     for cpu in tested - {hub}:
         ends = [end for visit in visits[cpu] if is_conclusive(visit, scale) for end in visit.offsets]
@@ -163,7 +167,8 @@ def _offset_bound_ns(hub: int, visits: Dict[int, List[Visit]], tested: Set[int],
         return 0.0 if tested else None
     # To find how far one CPU may be ahead of another, each is compared with the lowest of the others.
     ranges.sort()
-    widest = max(highest - ranges[1 if index == 0 else 0][0] for index, (__, highest) in enumerate(ranges))
+    lowest, second_lowest = ranges[0][0], ranges[1][0]
+    widest = max(ranges[0][1] - second_lowest, *(highest - lowest for __, highest in ranges[1:]))
     return max(_in_ns(widest, scale), scale.step_ns)
 
 

@@ -1,4 +1,4 @@
-"""The tests of the order that run every few seconds. They keep their two workers from one round to the next."""
+"""Runs the guard's sweeps and brief warp tests, and keeps their two workers from one round to the next."""
 
 import time
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from ..libc import Libc
 from ..native import NativeLoader
 from .cpus import CpuSelection
 from .schedule import visit_selection
-from .source import Scale, Source
+from .source import Scale, WarpSource
 from .sweep import Sweep, sweep
 from .workers import BRIEF, Pace, Workers
 
@@ -19,7 +19,7 @@ SWEEP_S = 1.0  # for all moves of one sweep. Only a busy host takes that long
 
 
 class Patrol:
-    """Serves one clocksource. Each method raises Unmeasurable if it could not run."""
+    """Holds the workers for one clocksource. Each method raises Unmeasurable if it could not run."""
 
     def __init__(self, loader: NativeLoader) -> None:
         self._loader = loader
@@ -42,19 +42,22 @@ class Patrol:
         self._workers = None
 
     def _in_order(self, cpus: Sequence[int], here: int) -> Tuple[int, ...]:
-        """Begins on this CPU. The direction alternates, so that a sweep that runs out of time misses other CPUs."""
+        """Returns the CPUs in the order of the next sweep, which begins on the CPU `here`.
+
+        The direction alternates, so that sweeps that run out of time do not always miss the same CPUs.
+        """
         self._sweeps += 1
         others = sorted((cpu for cpu in cpus if cpu != here), reverse=bool(self._sweeps % 2))
         return (here, *others) if here in cpus else tuple(others)
 
     @contextmanager
     def _kept_workers(self, pace: Optional[Pace]) -> Iterator[Workers]:
-        """With no `pace`, any will do. Workers that have failed are replaced for the next call."""
+        """Yields the workers, and starts new ones if they have failed or have another pace. None accepts any pace."""
         if self._workers and (pace not in (None, self._workers.pace) or not self._workers.are_ready()):
             self.close()
         try:
             if self._workers is None:
-                source = Source(self._loader.load(Libc()), "clock")
+                source = WarpSource(self._loader.load(Libc()), "clock")
                 self._scale = source.measure_scale(0.0)
                 self._workers = Workers(source, pace=pace or BRIEF).start()
             yield self._workers

@@ -19,7 +19,7 @@ from .evidence import (
     judge,
     why_untested,
 )
-from .source import NO_FAULT, InjectedFault, Scale, Source, TscDidNotAdvance
+from .source import NO_FAULT, InjectedFault, Scale, TscDidNotAdvance, WarpSource
 from .workers import THOROUGH, Pace, Workers
 
 FIRST_VISIT_S = 0.05  # each retry gets twice as long
@@ -44,9 +44,10 @@ def run_warp_test(
     root: Optional[Root] = None,
     fault: InjectedFault = NO_FAULT,
 ) -> WarpResult:
-    """A host that cannot run the test is inconclusive. Only a bad request raises.
+    """Runs the warp test and returns its result, which is inconclusive if the host cannot run it.
 
-    `meanwhile` is work to do in the pause between the two rounds of visits. It is not called if the test ends sooner.
+    Only a bad request raises. `meanwhile` is work to do in the pause between the two rounds of visits. It is not called
+    if the test ends sooner.
     """
     started = time.monotonic()
     root = root or Root()
@@ -60,7 +61,7 @@ def run_warp_test(
 
     deadline = started + (duration or default_duration(len(selection.chosen)))
     try:
-        source = Source(loader.load(Libc()), source_name)
+        source = WarpSource(loader.load(Libc()), source_name)
         with Workers(source, fault, pace) as workers:
             return visit_selection(workers, selection, deadline, source.measure_scale, meanwhile, root)
     except (Unmeasurable, OSError) as error:
@@ -85,15 +86,18 @@ def visit_selection(
     if not usable:
         return inconclusive_result(f"No CPU could be tested. {why_untested(left_out)}", left_out)
 
-    # The hub takes part in every visit, so it should be a CPU that is not starved. This one evidently runs.
+    # The hub takes part in every visit, so it must not be starved. The CPU that runs this process is not.
     here = workers.libc.current_cpu()
     hub = here if here in usable else usable[0]
     gap_s = workers.pace.drift_gap_s
-    schedule = VisitSchedule(workers, hub, [cpu for cpu in usable if cpu != hub] or [hub], deadline, gap_s)
+    partners = [cpu for cpu in usable if cpu != hub] or [hub]  # a hub with no partner visits itself
+    schedule = VisitSchedule(workers, hub, partners, deadline, gap_s)
     try:
         scale = schedule.run(measure_scale, meanwhile)
     except Unmeasurable as error:
-        warps = schedule.warps + isinstance(error, TscDidNotAdvance)
+        warps = schedule.warps
+        if isinstance(error, TscDidNotAdvance):
+            warps += 1
         if not warps:
             raise
         return failure_of_unknown_size(warps, str(error), [*usable, *left_out])
@@ -126,6 +130,7 @@ class VisitSchedule:
         return sum(visit.warps for seen in self.visits.values() for visit in seen)
 
     def run(self, measure_scale: Callable[[float], Scale], meanwhile: Optional[Callable[[], object]] = None) -> Scale:
+        """Makes the visits, and returns the scale that was measured between their first two rounds."""
         self._visit_each(list(self.visits), FIRST_VISIT_S)
         pause_s = self._gap_s
         if meanwhile:
@@ -139,7 +144,7 @@ class VisitSchedule:
             self._visit_each(list(self.visits), FIRST_VISIT_S)
 
         seconds = FIRST_VISIT_S
-        while self._may_go_on() and not self.warps:
+        while self._may_continue() and not self.warps:
             missed = (cpu for cpu, visits in self.visits.items() if not is_covered(visits, scale, self._gap_s))
             uncovered = [cpu for cpu in missed if cpu not in self.lost]
             if not uncovered:
@@ -149,12 +154,12 @@ class VisitSchedule:
             self._visit_each(uncovered, seconds)
         return scale
 
-    def _may_go_on(self) -> bool:
+    def _may_continue(self) -> bool:
         return self.interruption is None and time.monotonic() < self._deadline
 
     def _visit_each(self, cpus: Sequence[int], seconds: float) -> None:
         for cpu in cpus:
-            if not self._may_go_on():
+            if not self._may_continue():
                 return
             try:
                 visit = self._workers.visit(

@@ -1,4 +1,4 @@
-"""What the warp test reads, and how long one of its ticks is."""
+"""Sets up the counter that the warp test reads, and measures how long one of its ticks is."""
 
 import struct
 import time
@@ -18,7 +18,7 @@ _MARK = struct.Struct("=qqq")  # struct tk_mark
 
 
 class TscDidNotAdvance(Unmeasurable):
-    """No rate can be measured, and that alone fails the TSC."""
+    """The TSC stood still or stepped backwards. Its rate cannot be measured, and the test fails."""
 
 
 class InjectedFault(NamedTuple):
@@ -43,8 +43,8 @@ class TscMark(NamedTuple):
 NO_FAULT = InjectedFault()
 
 
-class Source:
-    """What the test reads. Its name is `tsc`, or `clock` for CLOCK_MONOTONIC through libc."""
+class WarpSource:
+    """The counter that the warp test reads. Its name is `tsc`, or `clock` for CLOCK_MONOTONIC through libc."""
 
     def __init__(self, native: Native, name: str) -> None:
         self.native = native
@@ -63,7 +63,7 @@ class Source:
         return reader
 
     def measure_scale(self, seconds: float) -> Scale:
-        """Sleeps for `seconds`, whichever the source is."""
+        """Returns the length of a tick. It always sleeps for `seconds`, since the caller uses that as a pause."""
         if self.name == "clock":
             step_ns = smallest_step_ns(self.native, Call(self.native.libc, "CLOCK_MONOTONIC"))
             if step_ns is None:
@@ -79,10 +79,12 @@ class Source:
         if end.clock_ns <= start.clock_ns:
             raise Unmeasurable("CLOCK_MONOTONIC_RAW stepped backwards, so the TSC's rate cannot be measured.")
         ticks = end.ticks - start.ticks
-        return Scale((end.clock_ns - start.clock_ns) / ticks, 0, (abs(start.width) + abs(end.width)) / ticks * 1e6)
+        ns_per_tick = (end.clock_ns - start.clock_ns) / ticks
+        error_ppm = (abs(start.width) + abs(end.width)) / ticks * 1e6
+        return Scale(ns_per_tick, 0, error_ppm)
 
     def _mark(self) -> TscMark:
-        """Returns the narrowest of a few marks, since the process may be preempted during one."""
+        """Reads the TSC and CLOCK_MONOTONIC_RAW together. It returns the narrowest try, since one may be preempted."""
         reader = self.reader()
         output = self.native.libc.buffer(_MARK.size)
         clock = CLOCK_IDS["CLOCK_MONOTONIC_RAW"]

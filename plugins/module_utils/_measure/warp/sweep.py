@@ -19,7 +19,10 @@ class Sweep(NamedTuple):
 
 
 def sweep(cpus: Sequence[int], walk: Walk) -> Sweep:
-    """Visits each CPU. The first is the one to start from, which should be one that is not starved."""
+    """Visits each CPU, and returns the suspects and the CPUs that were not covered.
+
+    The sweep starts from the first CPU, which should not be a starved one.
+    """
     if len(cpus) < 2:
         return Sweep([], [])
     home = cpus[0]
@@ -34,8 +37,11 @@ def sweep(cpus: Sequence[int], walk: Walk) -> Sweep:
         uncovered -= {cpu for cpu, there, back in zip(route[1:], is_quick, is_quick[1:]) if there and back}
         if suspects or not uncovered:
             break
-        # Each is now compared with the first CPU, since its neighbours may be off by the same amount.
-        route = [home, *(stop for cpu in cpus if cpu in uncovered for stop in (cpu, home))]
+        # Each uncovered CPU is now compared with the first CPU, since its neighbours may be off by the same amount.
+        route = [home]
+        for cpu in cpus:
+            if cpu in uncovered:
+                route += [cpu, home]
     return Sweep(sorted(suspects), sorted(uncovered))
 
 

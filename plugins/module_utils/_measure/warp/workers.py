@@ -14,12 +14,12 @@ from ..bindings import Unmeasurable
 from ..child import Child
 from ..libc import Buffer, Libc
 from .evidence import DRIFT_GAP_S, LEAST_HANDOFFS, Tally, Visit
-from .source import NO_FAULT, InjectedFault, Source
+from .source import NO_FAULT, InjectedFault, WarpSource
 
 STOP_GRACE_S = 0.005  # for a running worker to see the stop flag
 MOVED_GRACE_S = 0.3  # for a worker that had to be moved. It is longer than a CPU quota's usual period
 CACHE_LINE = 256  # the widest, on s390x
-STUCK_S = 0.02  # after which a worker that is on a walk is fetched back, as from a CPU that a real-time task holds
+STUCK_S = 0.02  # a walking worker is moved back after this time, as from a CPU that a real-time task holds
 
 _TALLY = struct.Struct("=5q")
 _REPORT = struct.Struct("=5qq")  # the tally, and the CPU that the worker was on throughout, or -1
@@ -28,12 +28,14 @@ _ALONE = b"a"
 _WALK = b"w"
 _LONGEST_ROUTE = 1 << 15  # a sweep's retry has two stops for each CPU
 # The shared memory has the baton, in the next cache line the stop flag, and then a route: its length and its stops.
-_ROUTE = 2 * CACHE_LINE
+_ROUTE_OFFSET = 2 * CACHE_LINE
 
 
 class Pace(NamedTuple):
+    """How hard the warp test uses the CPUs."""
+
     handoffs: int  # in one exchange
-    burst_s: Optional[float] = None  # the longest that it may hold a CPU; a visit then takes several, with pauses
+    burst_s: Optional[float] = None  # the longest that an exchange holds a CPU; a visit then makes several, with pauses
     drift_gap_s: float = DRIFT_GAP_S  # between the two visits that a CPU needs. With none, one visit is enough
 
 
@@ -46,7 +48,7 @@ PATIENT = GENTLE._replace(drift_gap_s=0.0)  # the same, where a CPU is slow to w
 
 def _walk(libc: Libc, shared: Buffer) -> None:
     """Moves this process along the route in `shared`, and puts the clock's reading in the place of each CPU."""
-    stops = memoryview(shared.memory)[_ROUTE:].cast("d")
+    stops = memoryview(shared.memory)[_ROUTE_OFFSET:].cast("d")
     for index in range(1, int(stops[0]) + 1):
         cpu = int(stops[index])
         stops[index] = math.nan
@@ -59,7 +61,7 @@ def _walk(libc: Libc, shared: Buffer) -> None:
 
 
 class _Worker:
-    def __init__(self, source: Source, side: int, fault: InjectedFault, pace: Pace, shared: Buffer) -> None:
+    def __init__(self, source: WarpSource, side: int, fault: InjectedFault, pace: Pace, shared: Buffer) -> None:
         native = source.native
         baton = shared.address
         stop = shared.address + CACHE_LINE
@@ -90,7 +92,10 @@ class _Worker:
             os.close(commands)
 
     def pin(self, cpu: int) -> bool:
-        """The kernel allows any online CPU of the cpuset, whatever mask was inherited."""
+        """Pins the worker to `cpu`, and returns whether that worked.
+
+        The kernel allows any online CPU of the cpuset, whatever mask was inherited.
+        """
         try:
             os.sched_setaffinity(self.child.pid, {cpu})
         except ProcessLookupError as error:
@@ -105,6 +110,7 @@ class _Worker:
             os.write(self._commands, command)
 
     def report(self, deadline: float) -> Optional[bytes]:
+        """Returns the worker's report, or None if none came by the deadline. Raises if the worker has died."""
         message = self.child.receive(deadline - time.monotonic())
         if message == b"":
             raise Unmeasurable("A process of the test died.")
@@ -112,7 +118,7 @@ class _Worker:
         return message
 
     def is_ready(self) -> bool:
-        """Whether it lives, and owes no report."""
+        """Returns whether the worker is alive and has no command outstanding."""
         return not self.is_busy and self.child.receive(0) is None
 
     def end(self) -> None:
@@ -121,10 +127,11 @@ class _Worker:
 
 
 class Workers:
-    def __init__(self, source: Source, fault: InjectedFault = NO_FAULT, pace: Pace = THOROUGH) -> None:
+    def __init__(self, source: WarpSource, fault: InjectedFault = NO_FAULT, pace: Pace = THOROUGH) -> None:
         self.libc = source.native.libc
         self.pace = pace
-        self._shared = self.libc.buffer(_ROUTE + 8 * (1 + _LONGEST_ROUTE))  # a page costs memory only once it is used
+        # A page costs memory only once it is used.
+        self._shared = self.libc.buffer(_ROUTE_OFFSET + 8 * (1 + _LONGEST_ROUTE))
         self._workers: List[_Worker] = []
         self._source = source
         self._fault = fault
@@ -161,7 +168,7 @@ class Workers:
         worker = self._workers[0]
         route = route[:_LONGEST_ROUTE]
         self._shared.memory[CACHE_LINE] = time.monotonic() >= deadline
-        struct.pack_into(f"={1 + len(route)}d", self._shared.memory, _ROUTE, len(route), *route)
+        struct.pack_into(f"={1 + len(route)}d", self._shared.memory, _ROUTE_OFFSET, len(route), *route)
         self._move_to_this_cpu(worker)
         worker.start(_WALK)
         while worker.report(time.monotonic() + STUCK_S) is None:
@@ -170,11 +177,11 @@ class Workers:
                 self._report_from_this_cpu(worker)
                 break
             self._move_to_this_cpu(worker)
-        readings = struct.unpack_from(f"={len(route)}d", self._shared.memory, _ROUTE + 8)
+        readings = struct.unpack_from(f"={len(route)}d", self._shared.memory, _ROUTE_OFFSET + 8)
         return [None if math.isnan(reading) else reading for reading in readings]
 
     def can_use(self, cpu: int) -> bool:
-        """Checks without running anything on that CPU."""
+        """Returns whether a worker can be pinned to `cpu`, without running anything there."""
         return self._workers[1].pin(cpu)
 
     def visit(self, hub: int, cpu: Optional[int], seconds: float) -> Optional[Visit]:
@@ -183,15 +190,16 @@ class Workers:
         workers = self._workers[-len(places) :]
         if not all(worker.pin(place) for worker, place in zip(workers, places)):
             return None
-        deadline, burst_s = time.monotonic() + seconds, self.pace.burst_s
+        deadline = time.monotonic() + seconds
+        burst_s = self.pace.burst_s
         visit = self._exchange(workers, places, deadline)
-        while burst_s and _needs_more(visit) and time.monotonic() + 3 * burst_s < deadline:
+        while burst_s and _needs_more_handoffs(visit) and time.monotonic() + 3 * burst_s < deadline:
             time.sleep(2 * burst_s)
             visit = visit.joined(self._exchange(workers, places, deadline))
         return visit
 
     def _warm_up(self) -> None:
-        """A new process's page faults outlast a brief burst, so it takes them on this CPU, in an empty exchange."""
+        """Runs an empty exchange on this CPU, since a new process's page faults would outlast a brief burst."""
         self._stop()
         for worker in self._workers:
             self._move_to_this_cpu(worker)
@@ -199,7 +207,7 @@ class Workers:
             self._report_from_this_cpu(worker)
 
     def _exchange(self, workers: List[_Worker], places: List[int], deadline: float) -> Visit:
-        self._shared.memory[:_ROUTE] = bytes(_ROUTE)
+        self._shared.memory[:_ROUTE_OFFSET] = bytes(_ROUTE_OFFSET)
         started = time.monotonic()
         # A worker woken on our own CPU may preempt this process, so it is started last.
         here = self.libc.current_cpu()
@@ -211,6 +219,7 @@ class Workers:
         return Visit(places[-1], started, [Tally(*report[:-1]) for report in reports], stayed)
 
     def _collect(self, workers: List[_Worker], deadline: float) -> List[bytes]:
+        """Returns each worker's report. At the deadline it stops the workers, and moves one that does not answer."""
         reports = {worker: worker.report(deadline) for worker in workers}
         self._stop()
         deadline = time.monotonic() + STOP_GRACE_S
@@ -218,7 +227,10 @@ class Workers:
         return [reports[worker] or self._report_from_this_cpu(worker) for worker in workers]
 
     def _report_from_this_cpu(self, worker: _Worker) -> bytes:
-        """A starved worker can answer only from another CPU. Its report then shows that it was moved."""
+        """Moves a worker to this CPU and returns its report, which then shows that it was moved.
+
+        A starved worker can answer only from another CPU.
+        """
         self._move_to_this_cpu(worker)
         report = worker.report(time.monotonic() + MOVED_GRACE_S)
         if report is None:
@@ -229,10 +241,10 @@ class Workers:
         self._shared.memory[CACHE_LINE] = 1
 
     def _move_to_this_cpu(self, worker: _Worker) -> None:
-        """This CPU is evidently not starved, since this process runs on it."""
+        """Pins the worker to the CPU that runs this process, which therefore is not starved."""
         with suppress(Unmeasurable):
             worker.pin(self.libc.current_cpu())
 
 
-def _needs_more(visit: Visit) -> bool:
+def _needs_more_handoffs(visit: Visit) -> bool:
     return visit.stayed and not visit.warps and visit.handoffs < LEAST_HANDOFFS
