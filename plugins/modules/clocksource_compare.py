@@ -127,7 +127,7 @@ code:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._change.host import Host
-from ..module_utils._compare.comparison import Comparison, Request
+from ..module_utils._compare.comparison import ComparisonOptions, WorkloadComparison
 from ..module_utils._measure.native import NativeLoader
 from ..module_utils._module import ArgumentSpec, reporting_errors, skip_unless_linux
 
@@ -149,9 +149,9 @@ ARGUMENT_SPEC: ArgumentSpec = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     skip_unless_linux(module)
-    request = Request(**module.params)
+    request = ComparisonOptions(**module.params)
     with reporting_errors(module):
-        comparison = Comparison(Host(NativeLoader(request.native_code, lambda: module.tmpdir)), request)
+        comparison = WorkloadComparison(Host(NativeLoader(request.native_code, lambda: module.tmpdir)), request)
         result = {"summary": comparison.notice} if module.check_mode else comparison.run(lambda progress: None)
     for warning in comparison.warnings:
         module.warn(warning)

@@ -24,7 +24,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _VERDICT_WORDS = {"faster": "faster", "slower": "slower", "no_difference": f"as fast, to within {SAME_WITHIN:.0%},"}
 
 
-class Request(NamedTuple):
+class ComparisonOptions(NamedTuple):
     """The options of one comparison. The module clocksource_compare documents each field."""
 
     argv: List[str]
@@ -40,10 +40,10 @@ class Request(NamedTuple):
     native_code: bool
 
 
-class Comparison:
+class WorkloadComparison:
     """Compares how fast one command runs on two clocksources."""
 
-    def __init__(self, host: Host, request: Request) -> None:
+    def __init__(self, host: Host, request: ComparisonOptions) -> None:
         """Checks the options and tests the host, without changing it. Raises if a switch would be refused."""
         require_source_name(request.name)
         require_between("pairs", request.pairs, *COMPARE_PAIRS)

@@ -1,7 +1,7 @@
 """`timekeeping compare`: what another clocksource gains a command of the user's."""
 
 from .._change.host import Host
-from .._compare.comparison import Comparison, Request
+from .._compare.comparison import ComparisonOptions, WorkloadComparison
 from .._display.layout import joined, table, wrap
 from .._measure.native import NativeLoader
 from .arguments import Options
@@ -11,9 +11,9 @@ from .terminal import OK, print_json, print_note, print_verdict, progress, statu
 
 def compare(options: Options) -> int:
     options.argv = options.argv[options.argv[:1] == ["--"] :]
-    request = Request(*(getattr(options, name) for name in Request._fields))
+    request = ComparisonOptions(*(getattr(options, name) for name in ComparisonOptions._fields))
     with progress("Testing the clock"):
-        comparison = Comparison(Host(NativeLoader(request.native_code), front_end_for(options.json)), request)
+        comparison = WorkloadComparison(Host(NativeLoader(request.native_code), front_end_for(options.json)), request)
     print_note(joined([wrap(comparison.notice), *(wrap(f"warning: {text}") for text in comparison.warnings)]) + "\n")
     with status_line() as show:
         result = comparison.run(show)
