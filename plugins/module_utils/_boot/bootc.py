@@ -1,4 +1,4 @@
-"""A bootc container image. bootc gives the hosts that run it the arguments in its kargs.d directory."""
+"""Edits the kernel arguments of a bootc container image, which bootc reads from the image's kargs.d directory."""
 
 import json
 import re
@@ -27,7 +27,10 @@ class KargsFile(NamedTuple):
 
 
 def is_container_image(system: System) -> bool:
-    """Neither a deployment of one, nor an ordinary system that has bootc installed."""
+    """Returns whether the system is a bootc container image.
+
+    A deployment of such an image is not one, and neither is an ordinary system that has bootc installed.
+    """
     root = system.root
     deployed = (
         root.exists("run/ostree-booted")
@@ -51,11 +54,11 @@ class BootcImage(Bootloader):
     boot_file = OURS
 
     def default_words(self) -> Optional[List[str]]:
-        """Only the arguments that the image sets. The installer adds root= and the like."""
+        """Returns only the arguments that the image sets. The installer adds root= and the like."""
         return [word for file in self._read().values() if file.for_every_architecture for word in file.words]
 
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
-        """An image runs no kernel."""
+        """Checks nothing, because an image runs no kernel."""
 
     def plan_edit(self, run: Run) -> Preview:
         given = {name: file.words for name, file in self._read().items() if name != OURS}
@@ -98,16 +101,18 @@ class BootcImage(Bootloader):
 
 
 def _code(text: str) -> str:
+    """Returns TOML text without its comments and its byte order mark."""
     return re.sub(rf"({_STRING})|#.*", lambda found: found.group(1) or "", text.lstrip("\ufeff"))
 
 
 def _install_words(text: str) -> List[str]:
-    """Such a file has other settings too, which are passed over."""
+    """Returns the kernel arguments in one of bootc's install files, and ignores the file's other settings."""
     arrays = [items for field, items in _ARRAY.findall(_code(text)) if field == "kargs"]
     return split_words(" ".join(item[1:-1] for items in arrays for item in re.findall(_STRING, items)))
 
 
 def _parse(name: str, text: str) -> KargsFile:
+    """Parses a file in kargs.d. Refuses one that has any other field or form."""
     code = _code(text)
     arrays = {field: re.findall(_STRING, items) for field, items in _ARRAY.findall(code)}
     try:

@@ -1,4 +1,4 @@
-"""What every bootloader offers the editor. `detect.py` chooses the one that a system boots with."""
+"""The interface between the editor and a bootloader. `detect.py` chooses the bootloader of a system."""
 
 import abc
 from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
@@ -13,13 +13,14 @@ from .words import WordChange
 
 
 class Preview(NamedTuple):
+    """The expected result of an edit or an undo that is staged and not yet written."""
     after: Optional[List[str]]  # the default entry's words; None if unknown
     notes: Sequence[str] = ()
     needs_tool: bool = False  # whether a program must run before they boot: ostree, or an image's first grub-mkconfig
 
 
 class Bootable(NamedTuple):
-    """An entry, as an undo reads it back."""
+    """A boot entry, which is read after an undo to find arguments that remain."""
 
     title: str  # as in "/boot/grub/grub.cfg, line 120"
     place: str  # in the record
@@ -27,7 +28,10 @@ class Bootable(NamedTuple):
 
 
 class Bootloader(abc.ABC):
-    """One object plans one edit or one undo. Planning stages files in `self.files`, and writes nothing."""
+    """The base class of the bootloaders. One object plans one edit or one undo.
+
+    Planning stages files in `self.files`, and writes nothing.
+    """
 
     name: str  # as the module returns it
     boot_file: str  # the file that holds the default entry
@@ -40,26 +44,29 @@ class Bootloader(abc.ABC):
 
     @abc.abstractmethod
     def default_words(self) -> Optional[List[str]]:
-        """The default entry's arguments, with the staged edits. None if unknown."""
+        """Returns the default entry's arguments, with the staged edits. None if unknown."""
 
     @abc.abstractmethod
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
-        """Refuse if something else started the running kernel, whose words may differ in `edited_keys`."""
+        """Refuses if another bootloader started the running kernel.
+
+        The running kernel's arguments may differ from the entries' in `edited_keys`.
+        """
 
     @abc.abstractmethod
     def plan_edit(self, run: Run) -> Preview:
-        """Stage `run.edit`, and note in `run` what that changes."""
+        """Stages `run.edit`, and records in `run` what the edit changes."""
 
     @abc.abstractmethod
     def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
-        """Stage the inverse of `undone`, which is newest first."""
+        """Stages the undo of the runs in `undone`, which is newest first. `kept` has the runs that stay on record."""
 
     def bootable(self) -> List[Bootable]:
-        """Every entry that can be chosen, with the staged edits. That includes snapshots and other systems."""
+        """Returns every entry that can be chosen, with the staged edits. That includes snapshots and other systems."""
         return []
 
     def writes(self) -> List[StagedChange]:
-        """What to write under the root, in order."""
+        """Returns the staged changes to write under the root, in the order of writing."""
         return [change for change in self.files.changes() if change.name not in self.files.unmounted]
 
     def write(self, transaction: Transaction) -> None:
@@ -67,11 +74,18 @@ class Bootloader(abc.ABC):
             transaction.write(change.name, change.after)
 
     def run_tool(self, transaction: Transaction, preview: Preview) -> Optional[List[str]]:
-        """After the writes, on a running host whose preview needs a tool. Returns the default entry's words."""
+        """Runs the bootloader's own tool, and returns the default entry's arguments.
+
+        It is called after the writes, on a running host, if `preview.needs_tool` is set.
+        """
         raise NotImplementedError(f"{self.name} has no tool")
 
     def diff(self, before: Optional[List[str]], preview: Preview) -> List[StagedChange]:
-        """The default entry stands for what a tool will write, and for a menu, which may hold password hashes."""
+        """Returns the file changes to show to the user.
+
+        A menu may hold password hashes, and what a tool will write is not known yet. In both cases the default entry's
+        arguments are shown instead.
+        """
         changes = self.files.changes()
         shown = [change for change in changes if change.name not in self.menus]
         if shown == changes and not (preview.needs_tool and self.system.live):
@@ -80,7 +94,7 @@ class Bootloader(abc.ABC):
         return [StagedChange(self._default_entry_title(), old, new), *shown]
 
     def changed_arguments(self, before: Optional[List[str]], preview: Preview) -> Dict[str, WordChange]:
-        """For each file of `diff`, the arguments that it gives the kernel, without any of its other text."""
+        """Returns the kernel arguments in each file of `diff`, before and after, without the file's other text."""
         changes = {}
         for file in self.diff(before, preview):
             if file.name == self._default_entry_title():

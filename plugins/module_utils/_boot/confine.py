@@ -28,7 +28,10 @@ _LANDLOCK_TRUNCATE = 1 << 14
 
 
 def confine() -> None:
-    """Use a read-only mount namespace, Landlock, or both. Raises OSError if the machine has neither."""
+    """Confines this process with a read-only mount namespace, Landlock, or both.
+
+    Raises OSError if the machine has neither.
+    """
     libc = ctypes.CDLL(None, use_errno=True)
     _check(libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
     confined = False
@@ -42,6 +45,7 @@ def confine() -> None:
 
 
 def read_only_namespace(libc: ctypes.CDLL) -> None:
+    """Moves this process into new namespaces, with every mount read-only. Raises OSError if that fails."""
     own_user = 0 if os.geteuid() == 0 else _CLONE_NEWUSER
     _check(libc.unshare(_CLONE_NEWNS | _CLONE_NEWNET | _CLONE_NEWIPC | _CLONE_NEWUTS | own_user))
     _check(libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC | _MS_PRIVATE), None))
@@ -62,6 +66,7 @@ def read_only_namespace(libc: ctypes.CDLL) -> None:
 
 
 def landlock(libc: ctypes.CDLL) -> None:
+    """Forbids writes to all files but /dev/null. Where the kernel can, also forbids TCP and outgoing signals."""
     def call(*arguments: object) -> int:
         return _check(libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))
 
@@ -76,7 +81,10 @@ def landlock(libc: ctypes.CDLL) -> None:
 
 
 def _drop_privileges(libc: ctypes.CDLL) -> None:
-    """Neither the namespace nor Landlock stops root from setting the clock, or from asking a daemon to act."""
+    """Becomes the user nobody if possible, and drops all capabilities.
+
+    Neither the namespace nor Landlock stops root from setting the clock, or from asking a daemon to act.
+    """
     if os.geteuid() == 0:
         with contextlib.suppress(OSError):  # a rootless container may map no other user
             os.setgroups([])
@@ -87,6 +95,7 @@ def _drop_privileges(libc: ctypes.CDLL) -> None:
 
 
 def _check(result: int) -> int:
+    """Returns the result of a libc call, or raises OSError if the call failed."""
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

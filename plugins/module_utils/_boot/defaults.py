@@ -1,4 +1,7 @@
-"""GRUB's defaults: /etc/default/grub, and on Debian its drop-ins. They decide what the generator writes."""
+"""Reads and edits GRUB's defaults: /etc/default/grub, and on Debian its drop-ins.
+
+The defaults decide what the generator, grub-mkconfig, writes into the menu.
+"""
 
 import itertools
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
@@ -22,20 +25,27 @@ XEN_DEFAULT = f"{LINUX}_XEN_REPLACE_DEFAULT"
 
 
 class GrubSettings(NamedTuple):
+    """The shell variables that the defaults set."""
     variables: Dict[str, str]
 
     def values(self) -> in_place.Values:
+        """Returns the words of each of the two command line variables."""
         return {name: grub_script.quoted_words(self.variables.get(name, "")) for name in CMDLINE_VARIABLES}
 
     def words(self, names: Sequence[str] = CMDLINE_VARIABLES) -> List[str]:
+        """Returns the words of the variables `names` as one list, with BOUNDARY after those of the first."""
         first, *rest = (grub_script.quoted_words(self.variables.get(name, "")) for name in names)
         return [*first, BOUNDARY, *itertools.chain(*rest)]
 
     def line(self, names: Sequence[str] = CMDLINE_VARIABLES) -> str:
+        """Returns the values of the variables `names`, joined as the generator joins them."""
         return " ".join(self.variables.get(name, "") for name in names)
 
     def variables_of(self, entry: Sequence[str], is_recovery: bool = False) -> Tuple[str, ...]:
-        """Those from which the generator makes an entry that has these words."""
+        """Returns the names of the variables from which the generator makes an entry that has these words.
+
+        A Xen entry has the word `placeholder`. A recovery entry does not get the _DEFAULT variable.
+        """
         words = set(split_at_init(entry)[0])
         always, normally = (
             replacement if "placeholder" in words and self.variables.get(replacement) else name
@@ -46,16 +56,18 @@ class GrubSettings(NamedTuple):
         return (always,) if is_recovery else (always, normally)
 
     def fault(self) -> Optional[str]:
-        """The character for which GRUB would reject the line, or misread it."""
+        """Returns the character that would make GRUB reject or misread the command line, or None."""
         if any(grub_script.ends_in_backslash(self.variables.get(name, "")) for name in CMDLINE_VARIABLES):
             return "\\"
         return grub_script.illegal_character(self.line())
 
     def others(self) -> Dict[str, str]:
+        """Returns all variables but the two command line variables."""
         return {name: value for name, value in self.variables.items() if name not in CMDLINE_VARIABLES}
 
 
 class Defaults:
+    """Stages edits and undos in GRUB's defaults, and checks each by sourcing the result in a shell."""
     def __init__(self, system: System) -> None:
         self._files = system.files
         self._family = system.family
@@ -67,7 +79,7 @@ class Defaults:
         self._reads_drop_ins = system.family == "debian" or "default/grub.d/" in generator
 
     def settings(self) -> GrubSettings:
-        """As they will be with the staged edits."""
+        """Returns the variables that the defaults will set once the staged edits are written."""
         scripts = self._scripts()
         try:
             return self._source(scripts)
@@ -77,14 +89,14 @@ class Defaults:
             raise
 
     def staged_change(self) -> WordChange:
-        """The arguments that the generator takes from here, without the staged edits and with them."""
+        """Returns the arguments that the generator takes from here, without the staged edits and with them."""
         names = {*self._scripts(), *(change.name for change in self._files.changes() if is_script(change.name))}
         texts = {name: self._files.original(name) for name in sorted(names, key=encode)}
         found = self._source({name: text for name, text in texts.items() if text is not None})
         return _in_variables(CMDLINE_VARIABLES, WordChange(found.words(), self.settings().words()))
 
     def undone_change(self, run: Run, variables: Sequence[str] = CMDLINE_VARIABLES) -> Optional[DefaultsChange]:
-        """After `undo`, what `run` means for those variables. None if it did not concern the defaults."""
+        """Returns how `run` changed `variables`, or None if it did not touch the defaults. Call `undo` first."""
         for each, present in self._undone:
             if each is run:
                 recorded = run.places[GRUB_DEFAULTS]
@@ -92,7 +104,7 @@ class Defaults:
         return None
 
     def apply(self, run: Run) -> None:
-        """Stage `run.edit`, and note in `run` what that changed."""
+        """Stages `run.edit` in the defaults, and records in `run` what the edit changed."""
         before = self.settings()
         if before.fault():
             valid = [not self._source(each).fault() for each in _prefixes(self._scripts())]
@@ -115,7 +127,7 @@ class Defaults:
         run.places[GRUB_DEFAULTS] = WordChange(before.words(), self.settings().words())
 
     def undo(self, undone: Sequence[Run]) -> None:
-        """Stage the inverse of the runs, newest first. Refuse if a word that they added would stay."""
+        """Stages the undo of the runs, which are newest first. Refuses if a word that they added would stay."""
         runs = [run for run in undone if GRUB_DEFAULTS in run.places]
         if not runs:
             return
@@ -137,17 +149,25 @@ class Defaults:
             raise incomplete_undo(f"{where} still adds {' '.join(dict.fromkeys(staying))}")
 
     def _uses_drop_in(self) -> bool:
-        """Debian's defaults belong to a package. Elsewhere they are edited, unless a drop-in could override them."""
+        """Returns whether an edit goes into a drop-in, and not into /etc/default/grub.
+
+        On Debian that file belongs to a package. Elsewhere it is edited, unless a drop-in could override it.
+        """
         return self._family == "debian" or bool(self._scripts().keys() - {GRUB_DEFAULTS})
 
     def _was_copied_out_of_block(self, run: Run) -> bool:
-        """grubby writes all that the file gives over each assignment, and so also what our block there adds."""
+        """Returns whether a word that `run` added in our block of /etc/default/grub is still in effect.
+
+        Call it once the block is undone. grubby overwrites each assignment with all the arguments that the file gives,
+        and so copies our words out of the block.
+        """
         if f"{GRUB_DEFAULTS}:add" not in run.places:
             return False
         added = Edit(run.edit.missing(run.places[GRUB_DEFAULTS].before), [])
         return any(map(added.wants, self.settings().words()))
 
     def _undo_in_place(self, run: Run) -> None:
+        """Stages the undo of `run` in the assignments of /etc/default/grub, outside our block."""
         script = self._files.read(GRUB_DEFAULTS)
         if script is None:
             return
@@ -173,6 +193,7 @@ class Defaults:
         self._files.stage(GRUB_DEFAULTS, edited if edited or GRUB_DEFAULTS not in run.created else None)
 
     def _undo_overlay(self, run: Run) -> None:
+        """Stages the undo of `run` in each block of ours that it changed."""
         keys = run.edit.touched_keys()
         for name in [place[: -len(":add")] for place in run.places if place.endswith(":add")]:
             added = run.places[f"{name}:add"]
@@ -187,6 +208,7 @@ class Defaults:
                 self._stage_first_that_gives(name, texts, wanted.add)
 
     def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
+        """Stages the first of `scripts` with which the defaults give all of `words`, or else the last."""
         def gives(script: str) -> bool:
             after = self._source_or_none(self._scripts_with(name, script))
             return after is not None and not Edit(words, []).missing(after.words())
@@ -194,10 +216,11 @@ class Defaults:
         self._stage(name, next(filter(gives, scripts[:-1]), scripts[-1]))
 
     def _stage(self, name: str, script: str) -> None:
-        """A drop-in with nothing left is deleted."""
+        """Stages a script's new text. An empty drop-in is deleted."""
         self._files.stage(name, script if script or name == GRUB_DEFAULTS else None)
 
     def _edit_in_place(self, run: Run, before: GrubSettings) -> bool:
+        """Tries to stage the edit in the assignments of /etc/default/grub. Returns whether that worked."""
         script = self._files.read(GRUB_DEFAULTS) or ""
         if overlay.removed(script) != script:
             return False  # the block would override it
@@ -213,7 +236,7 @@ class Defaults:
         return False
 
     def _prefers_default_variable(self, settings: GrubSettings) -> bool:
-        """Whether new words go into GRUB_CMDLINE_LINUX_DEFAULT, and not into GRUB_CMDLINE_LINUX."""
+        """Returns whether new words go into GRUB_CMDLINE_LINUX_DEFAULT, and not into GRUB_CMDLINE_LINUX."""
         if settings.variables.get(XEN_DEFAULT):
             return False
         if self._family == "redhat":
@@ -224,12 +247,17 @@ class Defaults:
         return DEFAULT in settings.variables and (self._family == "suse" or LINUX not in settings.variables)
 
     def _edit_overlay(self, run: Run, before: GrubSettings) -> bool:
+        """Tries to stage the edit as a block of ours in one of the scripts. Returns whether that worked."""
         last = self._last_drop_in() if self._uses_drop_in() else GRUB_DEFAULTS
         # A word that an earlier block of ours added is best taken out there.
         earlier = [name for name, script in self._scripts().items() if run.edit.unwanted(overlay.read(script).add)]
         return any(self._edit_block(name, run, before) for name in ([last] if run.edit.add else [*earlier, last]))
 
     def _edit_block(self, name: str, run: Run, before: GrubSettings) -> bool:
+        """Tries each form of our block in the script `name`, and stages the first that changes only what was asked.
+
+        Returns whether a form worked.
+        """
         script = self._files.read(name) or ""
         old = overlay.read(script)
         theirs = self._source_or_none(self._scripts_with(name, overlay.removed(script)))
@@ -250,12 +278,13 @@ class Defaults:
         return False
 
     def _last_drop_in(self) -> str:
-        """The name of our drop-in, chosen so that the generator reads it last."""
+        """Returns the name of our drop-in, chosen so that the generator reads it last."""
         usual = f"{DROP_INS}/zz-timekeeping.cfg"
         last = max([usual, *self._files.names(DROP_INS, ".cfg")], key=encode)
         return last if last.endswith("timekeeping.cfg") else f"{last[: -len('.cfg')]}_timekeeping.cfg"
 
     def _checker(self, before: GrubSettings) -> in_place.Checker:
+        """Returns a function that tests a text of /etc/default/grub. Its other variables must stay as in `before`."""
         def is_correct(script: str, wanted: in_place.Values) -> bool:
             after = self._source_or_none({GRUB_DEFAULTS: overlay.removed(script)})
             return after is not None and after.values() == wanted and after.others() == before.others()
@@ -263,14 +292,17 @@ class Defaults:
         return is_correct
 
     def _scripts(self) -> Dict[str, str]:
+        """Returns the staged text of each script that the generator sources, by name and in its order."""
         names = [GRUB_DEFAULTS, *(self._files.names(DROP_INS, ".cfg") if self._reads_drop_ins else [])]
         return {name: text for name, text in zip(names, map(self._files.read, names)) if text is not None}
 
     def _scripts_with(self, name: str, script: str) -> Dict[str, str]:
+        """Returns `_scripts()`, with `script` as the text of the file `name`."""
         scripts = {**self._scripts(), name: script}
         return {each: scripts[each] for each in sorted(scripts, key=encode)}
 
     def _source(self, scripts: Mapping[str, str]) -> GrubSettings:
+        """Sources the scripts in a shell, and returns their variables. The result is cached."""
         identity = tuple(scripts.items())
         if identity not in self._sourced:
             self._sourced[identity] = GrubSettings(self._shell.source(scripts))
@@ -284,11 +316,12 @@ class Defaults:
 
 
 def is_script(name: str) -> bool:
+    """Returns whether the file is /etc/default/grub or one of its drop-ins."""
     return name == GRUB_DEFAULTS or name.startswith(f"{DROP_INS}/")
 
 
 def _in_variables(variables: Sequence[str], change: WordChange) -> WordChange:
-    """The part of a change to the defaults that is in those variables."""
+    """Returns the part of a change to the defaults that is in those variables."""
     before, after = (
         [word for name, words in _values(side).items() if name in variables for word in words] for side in change
     )
@@ -296,10 +329,11 @@ def _in_variables(variables: Sequence[str], change: WordChange) -> WordChange:
 
 
 def _prefixes(scripts: Mapping[str, str]) -> List[Dict[str, str]]:
-    """The first script, the first two, and so on."""
+    """Returns the first script, the first two, and so on."""
     return [dict(list(scripts.items())[: count + 1]) for count in range(len(scripts))]
 
 
 def _values(words: List[str]) -> in_place.Values:
+    """Splits a list of words at BOUNDARY into the words of the two variables."""
     at = words.index(BOUNDARY) if BOUNDARY in words else len(words)
     return {LINUX: words[:at], DEFAULT: words[at + 1 :]}

@@ -15,6 +15,7 @@ from .system import BOOT_PARTITIONS, CMDLINE, GRUB_DEFAULTS, System, systemd_boo
 
 
 def detect(system: System) -> Bootloader:
+    """Returns the system's bootloader. Refuses if it is unsupported, or if it is unclear which one boots."""
     root = system.root
     refuse_managed_elsewhere(system)
     if system.live and root.exists("run/ostree-booted"):
@@ -35,6 +36,7 @@ def detect(system: System) -> Bootloader:
 
 
 def _conventional(system: System) -> Bootloader:
+    """Returns GRUB or systemd-boot, for a system that uses none of ostree, bootc and proxmox-boot-tool."""
     root = system.root
     live = system.live
     menus = menu_files.find(system)
@@ -80,7 +82,7 @@ def _conventional(system: System) -> Bootloader:
 
 
 def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
-    """Files in an unmounted /boot directory are not the ones that boot."""
+    """Refuses if fstab has a separate /boot that is not mounted. Files in the bare directory do not boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
     if "/boot" in mounts.fstab(system.root) and not ("/boot" in points if points else has_boot_files):
         raise Refusal(
@@ -90,6 +92,7 @@ def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
 
 
 def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str) -> None:
+    """Refuses unless the distribution is known, and generates the menu `found` from GRUB's defaults."""
     if not system.family:
         # Some, such as Photon, have a menu that must not be generated.
         raise Unsupported(
@@ -102,6 +105,7 @@ def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str)
 
 
 def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
+    """Returns the bootloader for GRUB with entry files, or for GRUB with the entries in its menu."""
     defaults = Defaults(system)
     first = menus[0]
     for other in menus[1:]:
@@ -129,7 +133,10 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
 
 
 def _generator_knows_entry_files(system: System) -> bool:
-    """EL7's ignores GRUB_ENABLE_BLSCFG, which it may get from a template that serves later releases too."""
+    """Returns whether GRUB's generator obeys GRUB_ENABLE_BLSCFG.
+
+    EL7's generator ignores the setting, which a host may get from a template that serves later releases too.
+    """
     if system.family != "redhat":
         return False
     script = system.root.text("etc/grub.d/10_linux")
@@ -139,6 +146,9 @@ def _generator_knows_entry_files(system: System) -> bool:
 
 
 def _entry_files_are_the_default(system: System) -> bool:
-    """Entry files are the default from EL9 on, unless the old grubby is installed."""
+    """Returns whether the generator uses entry files when GRUB_ENABLE_BLSCFG is not set.
+
+    It does from EL9 on, unless the old grubby is installed.
+    """
     has_default = 'GRUB_ENABLE_BLSCFG="true"' in (system.root.text("etc/grub.d/10_linux") or "")
     return has_default and not system.root.exists("usr/sbin/new-kernel-pkg")

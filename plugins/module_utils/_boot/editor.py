@@ -28,6 +28,7 @@ _SERVICE_HINT = (
 
 
 class Target(NamedTuple):
+    """The system to edit, and how the edit may be made."""
     root: Root
     live: bool  # the running system; else an image
     check_mode: bool = False
@@ -62,6 +63,7 @@ class _Plan(NamedTuple):
 
 
 def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None) -> Result:
+    """Adds and removes kernel arguments, and records how to undo that. `run_id` names the edit for an undo."""
     edit = checked_edit(add, remove)
     if edit == NO_EDIT:
         return _inspect(target, set())
@@ -71,6 +73,7 @@ def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], ru
 def revert_arguments(
     target: Target, keys: Optional[Sequence[str]] = None, last: bool = False, run_id: Optional[str] = None
 ) -> Result:
+    """Undoes the recorded edits. Each of `keys`, `last` and `run_id` that is given narrows the choice."""
     for name in keys or []:
         check_word(name)
     selection = UndoSelection(None if keys is None else {key(name) for name in keys}, last, run_id)
@@ -116,7 +119,10 @@ def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> 
 
 
 def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
-    """Refuses a plan that changes more than was asked for, or after which the boot may stall."""
+    """Returns the plan, with `sealed` set if a signature or a TPM binding covers the edit.
+
+    Refuses a plan that changes more than was asked for, and a sealed one unless `allow_sealed` is set.
+    """
     loader = plan.loader
     before = plan.before or []
     after = plan.preview.after or []
@@ -143,6 +149,7 @@ def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
 
 @contextlib.contextmanager
 def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
+    """Appends `hint` to the message of any refusal, and `by_hand` too if the bootloader is unsupported."""
     try:
         yield
     except Refusal as refusal:
@@ -152,7 +159,7 @@ def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
 
 
 def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
-    """For a task with nothing to change: report the current arguments if they can be read, and never refuse."""
+    """Returns the current arguments, if they can be read, for a task with nothing to change. It never refuses."""
     if target.live and detect_container(target.root):
         return Result()
     try:
@@ -164,6 +171,7 @@ def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
 
 
 def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
+    """Plans and writes a change under the lock, again if another program interferes. Check mode only plans."""
     _check_access(target)
     interrupted: List[Result] = []  # what the attempt that first wrote something was going to report
 
@@ -197,7 +205,11 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
 
 
 def _locked(target: Target) -> ContextManager[object]:
-    """An image gets no lock file, and check mode makes none: without one, no run is at work."""
+    """Returns a context manager that holds the editor's lock.
+
+    An image gets no lock file, so its directory is locked. Check mode makes no lock file: if there is none, no run is
+    at work.
+    """
     path = target.root.path(_LOCK) if target.live else target.root.directory
     return contextlib.ExitStack() if target.check_mode and not os.path.exists(path) else locked(path)
 
@@ -207,6 +219,7 @@ def _is_privileged(root: Root) -> bool:
 
 
 def _check_access(target: Target) -> None:
+    """Raises if a running system is a container, or if this user may not edit its boot files."""
     if not target.live:
         return
     container = detect_container(target.root)
@@ -221,6 +234,7 @@ def _check_access(target: Target) -> None:
 
 
 def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
+    """Writes the record and the plan's files. Returns the plan, with the actual result as its preview."""
     if plan.finished is None:
         return plan
     loader = plan.loader

@@ -1,4 +1,4 @@
-"""Boot Loader Specification entries, and the places from which the next kernel's entry takes its arguments."""
+"""Edits Boot Loader Specification entries, and the files from which the next kernel's entry takes its arguments."""
 
 import os
 import re
@@ -22,11 +22,13 @@ VENDOR_CMDLINE = "usr/lib/kernel/cmdline"
 
 
 def read_entries(files: Files, partitions: Sequence[str]) -> Dict[str, str]:
+    """Returns the text of each entry file on the partitions, by its name."""
     names = (name for partition in partitions for name in files.names(f"{partition}/loader/entries", ".conf"))
     return {name: files.read(name) or "" for name in names}
 
 
 class Entries:
+    """The entry files of one system, with /etc/kernel/cmdline and GRUB's kernelopts variable."""
     def __init__(
         self,
         system: System,
@@ -35,7 +37,10 @@ class Entries:
         menus: Sequence[MenuFile] = (),
         cmdline_pattern: str = UNCOMMENTED,
     ) -> None:
-        """`menus` are those through which GRUB reads the entries. Without any, the bootloader is systemd-boot."""
+        """`found` has the text of each entry file, and `default` names the default entry or is empty.
+
+        `menus` are the GRUB menus that read the entries. If there are none, the bootloader is systemd-boot.
+        """
         self._files = system.files
         self._running = running.running_words(system.root) if system.live else []
         self._menus = menus
@@ -61,7 +66,7 @@ class Entries:
         return [Bootable(f"/{name}", name, words) for name in self._bootable for words in self._expanded(name)]
 
     def check_default(self) -> None:
-        """Refuse unless the default entry is this installation's, or the image has no kernel yet."""
+        """Refuses unless the default entry belongs to this installation, or the image has no kernel yet."""
         if self._has_kernel and self.default not in self._names:
             fault = " is not in /boot/loader/entries"
             if self.default:
@@ -72,11 +77,12 @@ class Entries:
             )
 
     def all(self) -> List[running.Entry]:
+        """Returns the kernel and the arguments of each entry that boots Linux."""
         kernels = (entry_order.field(self._files.read(name) or "", "linux") for name in self._bootable)
         return [running.Entry(kernel, self._expanded(name)[0]) for kernel, name in zip(kernels, self._bootable)]
 
     def apply(self, run: Run) -> List[str]:
-        """Returns a note for each entry, other than the default, that does not take the edit."""
+        """Stages `run.edit`. Returns a note for each entry, other than the default, that does not take the edit."""
         edit = run.edit
         self._check_kernelopts()
         if self._files.read(CMDLINE) is None and not self._next_kernel_uses_kernelopts():
@@ -99,7 +105,7 @@ class Entries:
         return notes
 
     def undo(self, undone: Sequence[Run], defaults: Optional[Defaults]) -> None:
-        """Stage the inverse of the runs, newest first. That of `defaults` is staged already."""
+        """Stages the undo of the runs, which are newest first. The undo in `defaults` must be staged already."""
         for run in undone:
             # An earlier release may have edited an entry that is not this installation's.
             foreign = [name for name in self._bootable if name in run.places and name not in self._names]
@@ -113,6 +119,7 @@ class Entries:
                 self._stage(name, self._undone_in_menu(name, run, generated), run.spellings.get(name, []))
 
     def _undone(self, name: str, run: Run, generated: Optional[DefaultsChange]) -> List[str]:
+        """Returns the words of the file `name` without the edit of `run`. `generated` is the change to the defaults."""
         keys = run.edit.touched_keys()
         words = self._words(name)
         own = run.places.get(name)
@@ -127,7 +134,10 @@ class Entries:
         return undone_line(words, keys, own, generated)
 
     def _undone_in_menu(self, name: str, run: Run, generated: Optional[DefaultsChange]) -> List[str]:
-        """The menu's own copy of kernelopts. Unless the run edited it, only the generator has put our words there."""
+        """Returns the words of the menu's own copy of kernelopts, without the edit of `run`.
+
+        Unless the run edited that copy, only the generator can have put our words there.
+        """
         words = self._words(name)
         own = run.places.get(name)
         if own is None and generated is not None:
@@ -137,7 +147,10 @@ class Entries:
         return undone_line(words, run.edit.touched_keys(), own, generated)
 
     def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> List[str]:
-        """Delete the cmdline file if it was made for the undone runs alone, or pass it on. Returns the notes."""
+        """Deletes /etc/kernel/cmdline if an undone run created it and nothing else needs it. Returns notes.
+
+        If a kept run has edited the file, that run is recorded as its creator instead.
+        """
         copied = next((run.places[CMDLINE].before for run in reversed(undone) if CMDLINE in run.created), None)
         if copied is None or self._files.read(CMDLINE) is None:
             return []
@@ -165,7 +178,7 @@ class Entries:
         return installation.own_entries(system, texts, arguments, self.default, sources)
 
     def _sources(self) -> List[str]:
-        """What the next kernel gets its arguments from."""
+        """Returns the names of the files from which the next kernel gets its arguments."""
         cmdline = [CMDLINE] if self._files.read(CMDLINE) is not None else []
         return cmdline + [
             name for name in self._environments if grubenv.variables(self._files.read(name)).get("kernelopts")
@@ -177,12 +190,19 @@ class Entries:
         return any(menu.read().variables.get("kernelopts") for menu in self._menus)
 
     def _next_kernel_uses_kernelopts(self) -> bool:
-        """EL8's does, also where grubby has written the variable out in the default entry."""
+        """Returns whether the next kernel's entry will take its arguments from $kernelopts.
+
+        On EL8 it will, even if grubby has replaced the variable with its value in the default entry.
+        """
         installer = self._files.root.text("usr/lib/kernel/install.d/20-grub.install") or ""
         return (bool(self._menus) and r"options \$kernelopts" in installer) or self._boots_by_kernelopts()
 
     def _create_cmdline(self, run: Run) -> None:
-        """Without this file the next kernel would inherit the running one's arguments. It must hold all of them."""
+        """Stages a new /etc/kernel/cmdline, if the edit needs one.
+
+        Without that file, the next kernel would inherit the running kernel's arguments. The file must hold the whole
+        command line.
+        """
         vendors = self._files.read(VENDOR_CMDLINE)
         if vendors is None and not self.default:
             raise Refusal(
@@ -196,6 +216,7 @@ class Entries:
             run.created.append(CMDLINE)
 
     def _check_kernelopts(self) -> None:
+        """Refuses if the entries need $kernelopts and GRUB has no value for it."""
         for menu in self._menus if self._next_kernel_uses_kernelopts() else []:
             if not menu.read().variables.get("kernelopts"):
                 raise Refusal(
@@ -206,6 +227,7 @@ class Entries:
                 )
 
     def _try_entry(self, name: str, run: Run) -> Optional[Refusal]:
+        """Stages the edit in one entry. Returns the refusal if the entry cannot be edited, or else None."""
         try:
             if self._menus and not self._words(name):
                 raise _not_editable(name, "has no options, so GRUB gives it $default_kernelopts. Write them out")
@@ -230,11 +252,12 @@ class Entries:
         run.note_spelling(name, in_place.changed_lines(text, self._line(name).text))
 
     def _unmet(self, name: str, edit: Edit) -> Optional[Refusal]:
+        """Returns a refusal if the entry, with its variables expanded, does not satisfy the edit, or else None."""
         unmet = [words for words in self._expanded(name) if not edit.holds(words)]
         return Refusal(edit.blocked(f"/{name}", unmet[0]), "argument_not_editable") if unmet else None
 
     def _expanded(self, name: str) -> List[List[str]]:
-        """What the kernel gets, through each menu."""
+        """Returns the entry's arguments with GRUB's variables expanded: one list for each menu, and at least one."""
         line = " ".join(self._words(name))
         lines = [grubenv.expand(line, menu.read().variables) for menu in self._menus] or [line]
         return [split_words(each) for each in lines]

@@ -61,6 +61,7 @@ def open_systemd_boot(system: System) -> SystemdBoot:
 
 
 def systemd_boot_default(system: System, found: Dict[str, str], partitions: Sequence[str]) -> str:
+    """Returns the name of the entry file that systemd-boot boots by default, or "" if there are none."""
     configuration = "\n".join(system.files.read(f"{name}/loader/loader.conf") or "" for name in partitions)
     pattern = systemd_boot_variable(system.root, "LoaderEntryDefault") or entry_order.field(configuration, "default")
     if pattern == "@saved":
@@ -96,7 +97,10 @@ class GrubEntries(EntryLoader):
         return super().bootable() + [entry for file in self._menu_files for entry in bootable_lines(file)]
 
     def write(self, transaction: Transaction) -> None:
-        """Red Hat's generator refreshes the cmdline file only if it is missing or older than the defaults."""
+        """Writes the files, and preserves which of /etc/kernel/cmdline and /etc/default/grub is older.
+
+        Red Hat's generator refreshes the cmdline file only if it is missing or older than the defaults.
+        """
         if not {CMDLINE, GRUB_DEFAULTS} & {change.name for change in self.writes()}:
             super().write(transaction)
             return
@@ -123,7 +127,7 @@ class GrubEntries(EntryLoader):
 
 
 def _grub_default(system: System, defaults: Defaults, file: MenuFile, menu: Menu, found: Dict[str, str]) -> str:
-    """Empty if it is none of the entry files."""
+    """Returns the name of the entry file that GRUB boots by default, or "" if the default is no entry file."""
     if system.files.read(file.name) is not None:
         return "" if menu.entry_file is None else entry_order.grub_order(found)[menu.entry_file]
     chosen = defaults.settings().variables.get("GRUB_DEFAULT", "0")
@@ -137,7 +141,7 @@ def _is_older(path: str, other: str) -> bool:
 
 
 def _set_order(path: str, other: str, is_older: bool) -> None:
-    """Dates the file at `path` so that it is older than the other one, or is not."""
+    """Sets the modification time of `path` so that it is older than `other` if `is_older`, and else not older."""
     if not os.path.exists(path) or not os.path.exists(other):
         return
     # Some shells compare whole seconds.

@@ -1,4 +1,4 @@
-"""Which Boot Loader Specification entry a bootloader takes by default."""
+"""Works out which Boot Loader Specification entry a bootloader boots by default."""
 
 import fnmatch
 import os
@@ -7,21 +7,23 @@ from typing import List, Mapping, Tuple
 
 
 def field(entry: str, name: str) -> str:
+    """Returns the value of the first field `name` in an entry's text, or ""."""
     found = re.search(rf"(?m)^[ \t]*{name}[ \t]+(.*\S)", entry)
     return found.group(1) if found else ""
 
 
 def grub_order(entries: Mapping[str, str]) -> List[str]:
-    """GRUB lists the newest file name first."""
+    """Returns the names of the entries in GRUB's order: the highest version in the file name first."""
     return sorted(entries, key=lambda name: [version_key(part) for part in _id(name).rsplit("-", 2)], reverse=True)
 
 
 def grub_names(name: str, entry: str) -> List[str]:
-    """What GRUB's `default` may call an entry, besides its position."""
+    """Returns the id and the title by which GRUB's `default` can name an entry, besides its position."""
     return [each for each in (_id(name), field(entry, "title")) if each]
 
 
 def grub_default(entries: Mapping[str, str], default: str) -> str:
+    """Returns the entry that `default` names by position, id or title, or else the first entry."""
     ordered = grub_order(entries)
     for position, name in enumerate(ordered):
         if default in (str(position), *grub_names(name, entries[name])):
@@ -30,7 +32,11 @@ def grub_default(entries: Mapping[str, str], default: str) -> str:
 
 
 def systemd_boot_default(entries: Mapping[str, str], pattern: str) -> str:
-    """Entries with a sort-key come first, by it and then newest version first; the rest newest file name first."""
+    """Returns the first entry that matches `pattern` in systemd-boot's order, or else the first of all.
+
+    Entries with a sort-key come first, ordered by that key and then newest version first. The rest follow, newest file
+    name first.
+    """
 
     def group(name: str) -> Tuple[bool, bool, str, str]:
         out_of_tries = bool(re.search(r"\+0(-\d+)?$", _id(name)))
@@ -54,7 +60,7 @@ def _id(name: str) -> str:
 
 
 def version_key(text: str) -> List[Tuple[int, int, str]]:
-    """As RPM orders versions: a number beats letters, which beat the end, which beats a tilde."""
+    """Returns a key that sorts versions as RPM does: a tilde, then the end, then letters, then a number."""
     parts = re.findall(r"[0-9]+|[A-Za-z]+|~", text)
     ranked = [(3, int(part), "") if part.isdigit() else (0 if part == "~" else 2, 0, part) for part in parts]
     return [*ranked, (1, 0, "")]

@@ -8,7 +8,7 @@ from .._root import MAX_TEXT_BYTES, Root
 
 
 def decode(content: bytes) -> str:
-    """Any bytes come back from `encode` as they were."""
+    """Decodes any bytes as text, in such a way that `encode` returns the same bytes."""
     return content.decode("utf-8", "surrogateescape")
 
 
@@ -17,6 +17,7 @@ def encode(text: str) -> bytes:
 
 
 def as_valid_text(text: str) -> str:
+    """Returns text from `decode` with a replacement character for the bytes that are not UTF-8."""
     return encode(text).decode("utf-8", "replace")
 
 
@@ -40,11 +41,13 @@ class Files:
         return self._staged[name] if name in self._staged else self.original(name)
 
     def original(self, name: str) -> Optional[str]:
+        """Returns a file's text as it was first read, or None if there was no such file."""
         if name not in self.found:
             self.found[name] = read_exactly(self.root, name)
         return self.found[name]
 
     def add_unmounted(self, texts: Dict[str, Optional[str]]) -> None:
+        """Adds copies of the files on a partition that is not mounted."""
         self.found.update(texts)
         self.unmounted.update(texts)
 
@@ -52,14 +55,14 @@ class Files:
         return self.found[name] is not None if name in self.unmounted else self.root.exists(name)
 
     def names(self, directory: str, suffix: str) -> List[str]:
-        """What the shell's `directory/*suffix` finds, directories aside."""
+        """Returns the files that the shell's `directory/*suffix` finds with the staged edits, without directories."""
         names = set(self._listed.setdefault((directory, suffix), self._list(directory, suffix)))
         names.update(name for name in self._staged if os.path.dirname(name) == directory)
         names = {name for name in names if name.endswith(suffix) and not os.path.isdir(self.root.path(name))}
         return sorted((name for name in names if self.read(name) is not None), key=encode)
 
     def appeared(self) -> List[str]:
-        """The files that `names` would find now, and did not at first."""
+        """Returns the files that `names` would find now, and did not at first."""
         return sorted(name for pattern, first in self._listed.items() for name in self._list(*pattern) - first)
 
     def _list(self, directory: str, suffix: str) -> Set[str]:
@@ -67,15 +70,17 @@ class Files:
         return {f"{directory}/{name}" for name in visible if name.endswith(suffix)}
 
     def stage(self, name: str, text: Optional[str]) -> None:
+        """Sets the text that a file is to get. None deletes the file."""
         self._staged[name] = text
 
     def changes(self) -> List[StagedChange]:
-        """In the order in which they were first staged."""
+        """Returns the staged edits that change a file, in the order in which they were first staged."""
         staged = (StagedChange(name, self.original(name), text) for name, text in self._staged.items())
         return [change for change in staged if change.before != change.after]
 
 
 def read_exactly(root: Root, name: str) -> Optional[str]:
+    """Returns a file's text with every byte kept, or None if it is missing. Refuses a binary or huge file."""
     if root.path(name) == root.path(os.devnull):  # how a drop-in is masked
         return ""
     try:
@@ -97,7 +102,7 @@ def needs_root(action: str) -> TimekeepingError:
 
 
 def check_writable(root: Root, name: str, size: int) -> None:
-    """Refuse a write that is certain to fail."""
+    """Raises if a write of `size` bytes to the file is certain to fail."""
     path = root.path(name)
     if path == root.path(os.devnull):
         raise Refusal(f"/{name} is a link to {os.devnull}. Remove the link first.", "read_only")

@@ -21,7 +21,7 @@ _ENVIRONMENT = re.compile(r"(.*/grubenv)")
 
 
 class Undetected(Bootloader):
-    """Stands for a bootloader that would now be refused. Only the places on record are undone."""
+    """Stands in for a bootloader that `detect` now refuses. Only the places on record are undone."""
 
     def __init__(self, system: System, undone: Sequence[Run], refusal: Refusal) -> None:
         super().__init__(system)
@@ -44,7 +44,10 @@ class Undetected(Bootloader):
 
 
 def detect_for_undo(system: System, undone: Sequence[Run]) -> Bootloader:
-    """A refusal stands only if a place on record is out of reach, as on a partition that is not mounted."""
+    """Returns the bootloader for an undo, or `Undetected` if `detect` refuses the system.
+
+    The refusal is raised only if a place on record is out of reach, as on a partition that is not mounted.
+    """
     try:
         return detect(system)
     except Refusal as refusal:
@@ -78,17 +81,17 @@ def plan_undo(loader: Bootloader, undone: Sequence[Run], kept: List[Run]) -> Pre
 
 
 def _on_record(undone: Sequence[Run], pattern: Pattern[str]) -> Set[str]:
-    """The first group of each place that matches."""
+    """Returns the first group of `pattern` for each recorded place that matches it."""
     matches = (pattern.fullmatch(place) for run in undone for place in run.places)
     return {match.group(1) for match in matches if match}
 
 
 def _boot_files(undone: Sequence[Run]) -> Set[str]:
-    """The menus, environment blocks and directories of entry files that the runs have edited."""
+    """Returns the menus, environment blocks and directories of entry files that the runs have edited."""
     return {name for pattern in (_MENU_LINE, _ENTRY, _ENVIRONMENT) for name in _on_record(undone, pattern)}
 
 
 def _menu_files(system: System, names: Set[str]) -> List[MenuFile]:
-    """The menu in the directory of each file."""
+    """Returns the menu in the directory of each file."""
     directories = sorted({os.path.dirname(name) for name in names if system.files.exists(name)})
     return [MenuFile(system, f"{directory}/grub.cfg", directory) for directory in directories]

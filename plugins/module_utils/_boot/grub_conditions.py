@@ -14,7 +14,10 @@ _BUILT_IN = re.compile(
 
 
 def evaluate(condition: List[str], variables: Mapping[str, str]) -> Truth:
-    """`condition` has the words after `if`, as written. A command other than a test gives None."""
+    """Returns whether a condition is true, or None if only GRUB can tell.
+
+    `condition` has the words after `if`, as written. A command other than a test gives None.
+    """
     if condition[:1] == ["test"]:
         words = condition[1:]
     elif condition[:1] == ["["] and condition[-1] == "]":
@@ -41,6 +44,7 @@ def any_of(truths: Iterable[Truth]) -> Truth:
 
 
 def _test(words: List[str], variables: Mapping[str, str]) -> Truth:
+    """Evaluates one test that has no -a or -o."""
     if words[:1] == ["!"]:
         return negated(_test(words[1:], variables))
     named = re.findall(r"\$\{?(\w+|\?)", " ".join(words))

@@ -1,4 +1,6 @@
-"""GRUB with its entries in grub.cfg. The menu is edited word by word, and the defaults carry that to the next kernel.
+"""Edits GRUB where its entries are in grub.cfg.
+
+The menu is edited word by word. The same edit in the defaults carries the change to the next kernel.
 
 The generator never runs, since it also writes whatever else has changed: another root=, or a word that was waiting.
 """
@@ -62,7 +64,7 @@ class GrubMenus(Bootloader):
         return self._preview([])
 
     def undo_lines(self, undone: Sequence[Run], old: GrubSettings) -> None:
-        """Stages the undo in the menus, once it is staged in the defaults. `old` is what those were before."""
+        """Stages the undo in the menus, once it is staged in the defaults. `old` has the defaults before the undo."""
         for file in self._menu_files:
             self._undo(file, undone, old, self.defaults.settings())
 
@@ -70,7 +72,10 @@ class GrubMenus(Bootloader):
         return [entry for file in self._menu_files for entry in bootable_lines(file)]
 
     def writes(self) -> List[StagedChange]:
-        """The menus first: a run that is killed must leave the old defaults, by which its retry spells the lines."""
+        """Returns the changes to write, with the menus first.
+
+        A killed run must leave the old defaults, because its retry needs them to spell the menu's lines.
+        """
         return sorted(super().writes(), key=lambda change: change.name not in self.menus)
 
     def _preview(self, notes: List[str]) -> Preview:
@@ -81,7 +86,7 @@ class GrubMenus(Bootloader):
         return Preview(None, [note], needs_tool=True)
 
     def _edit(self, file: MenuFile, run: Run, old: GrubSettings, new: GrubSettings) -> List[str]:
-        """Returns a note for each entry, other than the default, that does not take the edit."""
+        """Stages the edit in one menu. Returns a note for each entry, other than the default, that does not take it."""
         edit = run.edit
         text = file.text()
         menu = file.read()
@@ -112,6 +117,7 @@ class GrubMenus(Bootloader):
         return notes
 
     def _editable_default(self, file: MenuFile, menu: Menu, edit: Edit, settings: GrubSettings) -> KernelLine:
+        """Returns the kernel line of the default entry. Refuses if the edit cannot be made there, or would not last."""
         line = menu.default_line
         if line is None:
             raise Refusal(
@@ -147,6 +153,7 @@ class GrubMenus(Bootloader):
         return line
 
     def _undo(self, file: MenuFile, undone: Sequence[Run], old: GrubSettings, new: GrubSettings) -> None:
+        """Stages the undo of the runs in one menu. `old` and `new` are the defaults before and after the undo."""
         restored = file.text()
         own = _own_places(file, restored)
         # An earlier release may have edited a line that is not this system's own.
@@ -171,7 +178,7 @@ class GrubMenus(Bootloader):
     def _undone(
         self, run: Run, menu: str, place: str, line: KernelLine, settings: GrubSettings, is_regenerated: bool
     ) -> List[str]:
-        """A line's words without the run's edit. The line may be younger than the run."""
+        """Returns a line's words without the run's edit. The line may be younger than the run."""
         words = line.words
         kind = settings.variables_of(words)
         changes = (run.places.get(place), run.places.get(menu) if self._copies_default else None)
@@ -193,7 +200,10 @@ class GrubMenus(Bootloader):
         new: GrubSettings,
         earlier_spellings: Optional[Dict[str, str]] = None,
     ) -> None:
-        """Gives each line its words, spelled as before the edit or as the generator will, if that is the same."""
+        """Stages the menu with the `wanted` words in each kernel line.
+
+        A line keeps its spelling from before the edit, or gets the generator's spelling, if that gives the same words.
+        """
         text = file.text()
         for place, line in reversed([pair for pair in _places(file, text).items() if pair[0] in wanted]):
             (start, end), words = line.extent, [line.path, *wanted[place]]
@@ -215,7 +225,7 @@ def uncertain_default(file: MenuFile) -> Refusal:
 
 
 def bootable_lines(file: MenuFile) -> List[Bootable]:
-    """Every kernel line of a menu, and of the menu of snapshots beside it."""
+    """Returns every kernel line of a menu, and of the menu of snapshots beside it."""
     menu = file.read()
     entries = [
         Bootable(f"/{file.name}, line {line.number}", place, menu.expanded(line))
@@ -227,7 +237,10 @@ def bootable_lines(file: MenuFile) -> List[Bootable]:
 
 
 def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
-    """The kernel lines, under names that stay the same when another kernel's entry is added or removed."""
+    """Returns the kernel lines by their names in the record.
+
+    A name stays the same when another kernel's entry is added or removed.
+    """
     seen: Dict[str, int] = Counter()
     places = {}
     for line in read_menu(text, {}).lines:
@@ -238,7 +251,10 @@ def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
 
 
 def _is_named_by_kernel(file: MenuFile, line: KernelLine) -> bool:
-    """Whether the line's place has no script in its name. Records on hosts count lines so, and it must not change."""
+    """Returns whether the line's name in the record leaves out the script that wrote the line.
+
+    Records on hosts number the lines by this rule, so the rule must never change.
+    """
     name = os.path.basename(line.written_by)
     code = file.script_of(line)
     ignores_defaults = code and "GRUB_CMDLINE_LINUX" not in code and not re.search("linux|header", name)
@@ -247,11 +263,13 @@ def _is_named_by_kernel(file: MenuFile, line: KernelLine) -> bool:
 
 
 def _own_places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
+    """Returns those of `_places` that boot this system with the arguments in the defaults."""
     own = file.own_lines(text)
     return {place: line for place, line in _places(file, text).items() if line in own}
 
 
 def _check_next_kernel(edit: Edit, settings: GrubSettings, menu: Menu) -> None:
+    """Refuses if the entry that the generator writes for the next kernel would not satisfy the edit."""
     variables = settings.variables_of(menu.default_line.words if menu.default_line else [])
     words = grub_script.kernel_words(settings.line(variables), menu.variables)
     if edit.holds(words):
@@ -266,17 +284,21 @@ def _check_next_kernel(edit: Edit, settings: GrubSettings, menu: Menu) -> None:
 
 
 def _generated_part(edit: Edit, words: List[str], generated: List[str]) -> Edit:
-    """The part of `edit` that the generator will repeat, for a line such as a recovery entry's, which gets less."""
+    """Returns the part of `edit` that the generator will repeat in a line with `words`.
+
+    It is for a line that gets only some of the defaults, `generated`, such as a recovery entry's.
+    """
     given = [word for word in edit.add if word not in edit.missing(generated)]
     return Edit(given, [word for word in edit.unwanted(words) if word not in generated])
 
 
 def _split_at_last(text: str, part: str) -> List[str]:
+    """Splits `text` around the last `part`. An empty `part` counts as being at the end."""
     return text.rsplit(part, 1) if part else [text, ""]
 
 
 def _gives(spelling: str, words: List[str], keys: AbstractSet[str]) -> bool:
-    """Whether it has these words. Those with `keys` may stand elsewhere."""
+    """Returns whether GRUB reads `spelling` as exactly `words`. Words with one of `keys` may be in any position."""
     commands = [[word.text for word in command] for command in grub_script.commands(spelling)]
     return (
         len(commands) == 1

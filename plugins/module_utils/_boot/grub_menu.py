@@ -17,6 +17,7 @@ EnvironmentReader = Callable[[str], Mapping[str, str]]
 
 
 class KernelLine(NamedTuple):
+    """A command in a menu that loads a Linux kernel."""
     command: str
     path: str  # the kernel's. It and the words are as written, with their quotes and variables.
     words: List[str]
@@ -32,7 +33,7 @@ class KernelLine(NamedTuple):
 
     @property
     def is_snapshot(self) -> bool:
-        """Ubuntu's history of a ZFS root names the snapshot by a variable."""
+        """Returns whether the line boots a snapshot. Ubuntu's ZFS history entries name the snapshot by a variable."""
         return "snapshot" in self.written_by or any(re.match(r"root=ZFS=.*[@$]", word) for word in self.words)
 
 
@@ -47,7 +48,7 @@ class Menu(NamedTuple):
 
     @property
     def words(self) -> Optional[List[str]]:
-        """What the default entry gives the kernel."""
+        """Returns the arguments that the default entry gives the kernel, or None if it has no kernel line."""
         return self.expanded(self.default_line) if self.default_line else None
 
     @property
@@ -78,12 +79,13 @@ class _Branch(NamedTuple):
     is_else: bool = False
 
     def followed_by(self, condition: Truth, is_else: bool = False) -> "_Branch":
+        """Returns the `elif` or `else` branch that comes after this one."""
         earlier = any_of([self.earlier_is_taken, self.is_taken])
         return _Branch(all_of([negated(earlier), condition]), earlier, is_else)
 
     @property
     def is_usual(self) -> bool:
-        """Where a condition is unknown, an ordinary boot takes the `else`."""
+        """Returns whether an ordinary boot takes this branch. If a condition is unknown, the `else` is assumed."""
         return self.is_else if self.is_taken is None else self.is_taken
 
 
@@ -121,6 +123,7 @@ class _Reader:
         return Menu(self._lines, chosen.line, chosen.entry_file, self._variables, self._reads_bls, others)
 
     def _follow_branches(self, words: List[str]) -> None:
+        """Updates the stack of open branches for an `if`, `elif`, `else` or `fi`."""
         branches = self._branches
         if words[0] == "else" and branches:
             branches[-1] = branches[-1].followed_by(True, is_else=True)
@@ -133,6 +136,7 @@ class _Reader:
             del branches[-1:]
 
     def _run(self, command: List[grub_script.Word]) -> None:
+        """Applies one command's effect on the entries and the variables."""
         verb, *rest = (word.text for word in command)
         item = self._inside[-1]
         is_reached = all_of(branch.is_taken for branch in self._branches)
@@ -161,6 +165,7 @@ class _Reader:
                 item.line = self._lines[-1]
 
     def _note_setting(self, item: _Item, setting: List[str]) -> None:
+        """Handles an assignment or a load_env: at once at the top level, and in an entry only if that is chosen."""
         if not setting:
             return
         # The condition before a load_env asks whether the file is there, which reading it shows.
@@ -189,6 +194,7 @@ class _Reader:
             self._variables.update({name: value for name, value in loaded.items() if name in wanted or not wanted})
 
     def _assigned(self, word: str) -> Tuple[str, str]:
+        """Returns the name and the expanded value of an assignment."""
         name, __, value = " ".join(grub_script.expand(word, self._variables)).partition("=")
         return name, value
 
@@ -199,11 +205,15 @@ def read_menu(
     entry_files: Sequence[List[str]] = (),
     load: Optional[EnvironmentReader] = None,
 ) -> Menu:
-    """`entry_files` has the title and id of each entry that `blscfg` would add, in GRUB's order."""
+    """Parses a menu. `environment` has the variables of grubenv, and `load` reads any other environment block.
+
+    `entry_files` has the title and id of each entry that `blscfg` would add, in GRUB's order.
+    """
     return _Reader(text, _lasting(environment), entry_files, load).menu()
 
 
 def _lasting(environment: Mapping[str, str]) -> Dict[str, str]:
+    """Returns the variables without those that apply to one boot only."""
     return {name: value for name, value in environment.items() if name not in _FOR_ONE_BOOT}
 
 
@@ -220,19 +230,19 @@ def _kernel_line(text: str, verb: str, loaded: List[grub_script.Word], written_b
 
 
 def _names(words: List[str], variables: Mapping[str, str]) -> List[str]:
-    """An entry's title and its id."""
+    """Returns an entry's title and its id."""
     ids = [after for word, after in zip(words, words[1:]) if word.strip("${}") in ("--id", "menuentry_id_option")]
     ids += [word[len("--id=") :] for word in words if word.startswith("--id=")]
     return [" ".join(grub_script.expand(word, variables)) for word in words[:1] + ids]
 
 
 def _steps(default: str) -> List[str]:
-    """`default` is a path of numbers, titles or ids, such as `1>2`."""
+    """Splits GRUB's `default` into its steps. It is a path of numbers, titles or ids, such as `1>2`."""
     return [step.replace(">>", ">") for step in re.findall(r"(?:>>|[^>])+", default)]
 
 
 def _paths(menu: _Item, steps: List[str]) -> List[List[_Item]]:
-    """Each way from `menu` down to an entry that the steps may lead to."""
+    """Returns each path from `menu` down to an entry that the steps may select."""
     if not menu.children:
         return [[menu]]
     shown = [child for child in menu.children if child.is_shown is not False] or menu.children
@@ -240,7 +250,10 @@ def _paths(menu: _Item, steps: List[str]) -> List[List[_Item]]:
 
 
 def _chosen(items: List[_Item], step: str) -> List[_Item]:
-    """Those that `step` may name. GRUB takes the first entry for one that names none."""
+    """Returns the items that `step` may select. If it names no item, GRUB takes the first.
+
+    A number can select several, because only GRUB knows whether a conditional item is shown.
+    """
     named = [item for item in items if step in item.names]
     if named and not re.fullmatch(r"[0-9]{1,9}", step):
         return named[:1]

@@ -1,4 +1,4 @@
-"""GRUB's script language, as far as a menu and a `linux` line need it."""
+"""Parses GRUB's script language, as far as a menu and a `linux` line need it."""
 
 import re
 from typing import Iterator, List, Mapping, NamedTuple, Optional, Tuple
@@ -14,7 +14,7 @@ class Word(NamedTuple):
 
 
 def commands(script: str) -> Iterator[List[Word]]:
-    """Each command's words. `{` ends the command that it belongs to; `}` is one by itself."""
+    """Yields the words of each command. `{` ends the command that it belongs to, and `}` is a command by itself."""
     words: List[Word] = []
     # GRUB ignores a carriage return. A blank in its place keeps the spans right.
     for token in _TOKEN.finditer(script.replace("\\\r\n", " \\\n").replace("\r", " ")):
@@ -32,18 +32,21 @@ def commands(script: str) -> Iterator[List[Word]]:
 
 
 def ends_in_backslash(arguments: str) -> bool:
-    """It would join the last word to whatever follows."""
+    """Returns whether the text ends in an unescaped backslash, which would join its last word to the next."""
     return (len(arguments) - len(arguments.rstrip("\\"))) % 2 == 1
 
 
 def illegal_character(arguments: str) -> Optional[str]:
-    """What would make GRUB reject a `linux` line with these arguments: an open quote, say."""
+    """Returns the character, such as an open quote, for which GRUB would reject these arguments, or None."""
     marks = (token.group() for token in _TOKEN.finditer(arguments) if token.lastgroup == "mark")
     return next((mark for mark in marks if mark not in ";\n"), None)
 
 
 def quoted_words(arguments: str) -> List[str]:
-    """The words as written. Where GRUB would end the line, a `--` stands before the rest: it is not the kernel's."""
+    """Splits arguments into words, with their quotes kept.
+
+    If GRUB would end the line early, the rest is not the kernel's. It is returned as one word after a `--`.
+    """
     words: List[str] = []
     for token in _TOKEN.finditer(arguments):
         runs_into_end = token.lastgroup == "word" and arguments.startswith(";", token.end())
@@ -55,7 +58,7 @@ def quoted_words(arguments: str) -> List[str]:
 
 
 def expand(word: str, variables: Mapping[str, str]) -> List[str]:
-    """The words that a quoted word becomes. A variable outside quotes may yield several, or none."""
+    """Returns the words that a quoted word becomes. A variable outside quotes may yield several, or none."""
 
     def value(reference: str) -> str:
         return variables.get(reference.strip("${}"), "")
@@ -77,10 +80,11 @@ def expand(word: str, variables: Mapping[str, str]) -> List[str]:
 
 
 def as_kernel_words(words: List[str], variables: Mapping[str, str]) -> List[str]:
-    """As /proc/cmdline will show them: GRUB puts a word with blanks in quotes."""
+    """Returns the words as /proc/cmdline will show them. GRUB puts quotes around a word with blanks."""
     expanded = (part for word in words for part in expand(word, variables))
     return [f'"{word}"' if " " in word else word for word in expanded]
 
 
 def kernel_words(arguments: str, variables: Mapping[str, str]) -> List[str]:
+    """Returns the words that the kernel gets from a `linux` line with these arguments."""
     return as_kernel_words([word.text for word in next(commands(f"linux {arguments}"))[1:]], variables)

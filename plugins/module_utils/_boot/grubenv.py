@@ -11,26 +11,26 @@ VARIABLE = re.compile(r"(?m)^([^#=\n][^=\n]*)=((?:\\.|[^\\\n])*)\n", re.DOTALL)
 
 
 def variables(block: Optional[str]) -> Dict[str, str]:
-    """Empty for a missing or damaged block, which GRUB ignores as well."""
+    """Returns the block's variables. A missing or damaged block has none, because GRUB ignores it too."""
     if block is None or not block.startswith(HEADER):
         return {}
     return {name: re.sub(r"(?s)\\(.)", r"\1", value) for name, value in VARIABLE.findall(block)}
 
 
 def fault(block: Optional[str]) -> str:
-    """Why GRUB ignores a block, as a sentence after a blank. Empty if it does not, or if there is no block."""
+    """Returns a sentence, with a leading blank, on why GRUB ignores the block. It is "" for a good or missing block."""
     if block is None or block.startswith(HEADER):
         return ""
     return f" GRUB ignores that file, since its first line is not exactly `{HEADER.strip()}` with a Unix line ending."
 
 
 def expand(options: str, values: Mapping[str, str]) -> str:
-    """As `blscfg` does with an entry file's options."""
+    """Expands the variables in an entry file's options, as `blscfg` does."""
     return re.sub(r"(?<!\\)\$\{?(\w+)\}?", lambda found: values.get(found.group(1), ""), options)
 
 
 def refit(edited: str, original: str, name: str) -> str:
-    """Pad an edited block to the size that it had."""
+    """Pads an edited block to its original size. Refuses if the content no longer fits."""
     content = re.sub(r"(?m)^#*\s*\Z", "", edited)
     ending = edited[len(content) :].lstrip("#")  # an editor leaves a newline after the padding
     room = len(encode(original)) - len(encode(content + ending))

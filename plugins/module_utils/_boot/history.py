@@ -1,4 +1,4 @@
-"""The undo record: what each run found and left, oldest first."""
+"""Reads and writes the undo record, which lists what each run found and left, oldest first."""
 
 import contextlib
 import os
@@ -23,6 +23,10 @@ RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@+-]{0,127}\Z")
 
 
 class Run(NamedTuple):
+    """The record of one edit: what was asked for, and the words before and after it in each place.
+
+    A place is a file, or a part of one, that holds kernel arguments. README.md lists their names.
+    """
     edit: Edit
     places: Dict[str, WordChange]
     lines: List[List[str]]  # [old, new] for each piece of /etc/default/grub that was edited in place
@@ -43,16 +47,17 @@ class Run(NamedTuple):
         return Run(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
 
     def origin(self) -> WordChange:
-        """The change to the place from which a younger entry has its words."""
+        """Returns the change to the file from which an entry that was created after this run got its words."""
         names = (CMDLINE, GRUB_DEFAULTS)
         return next((self.places[name] for name in names if name in self.places), WordChange([], []))
 
     def displaced(self) -> List[str]:
-        """The words that it keeps from the next kernel. They may not have reached any entry yet."""
+        """Returns the words that this run took from the next kernel. They may not have reached any entry yet."""
         sources = (self.places[name] for name in (GRUB_DEFAULTS, CMDLINE) if name in self.places)
         return [word for change in sources for word in self.edit.unwanted(change.before)]
 
     def note_spelling(self, name: str, changed_lines: List[List[str]]) -> None:
+        """Records the old and new text of a file's changed lines, so that an undo can restore them exactly."""
         if changed_lines:
             self.spellings[name] = changed_lines
 
@@ -66,11 +71,12 @@ def keys_of(runs: Sequence[Run]) -> Set[str]:
 
 
 def was_killed(run: Run, edit: Edit) -> bool:
-    """Whether `run` is an attempt at `edit` that did not finish."""
+    """Returns whether `run` is an attempt at `edit` that did not finish."""
     return not run.finished and run.edit == edit
 
 
 def appended(runs: List[Run], run: Run) -> List[Run]:
+    """Returns `runs` with `run` at the end. A retry is joined to the killed attempts at the same edit."""
     if runs and was_killed(runs[-1], run.edit):
         return [*runs[:-1], runs[-1].completed_by(run)]
     # Other runs came between the attempts, so each keeps its place. Shared ids undo them together.
@@ -88,6 +94,7 @@ def incomplete_undo(what: str) -> Refusal:
 
 
 def load(root: Root) -> List[Run]:
+    """Returns the recorded runs, oldest first. Refuses a damaged record."""
     path = root.path(RECORD)
     if os.path.exists(path) and not os.path.isfile(path):
         raise Refusal(f"The undo record {path} is not a file. Move it away.", "record_damaged")
@@ -105,6 +112,7 @@ def load(root: Root) -> List[Run]:
 
 
 def save(path: str, runs: List[Run]) -> None:
+    """Writes the record, or deletes it if there are no runs."""
     if runs:
         save_record(path, VERSION, {"runs": plain(runs)}, MODE)
     else:
@@ -112,13 +120,17 @@ def save(path: str, runs: List[Run]) -> None:
 
 
 def make_private(root: Root) -> None:
-    """Earlier releases let everybody read the record, and a file that is replaced keeps its mode."""
+    """Makes the record readable by its owner only.
+
+    Earlier releases let everybody read it, and a file that is replaced keeps its mode.
+    """
     with contextlib.suppress(OSError):  # there is none, or the write that may follow will say what is wrong
         if os.path.isfile(root.path(RECORD)):
             os.chmod(root.path(RECORD), MODE)
 
 
 def _runs(fields: Dict[str, Any]) -> List[Run]:
+    """Parses the runs of a record. Raises KeyError, TypeError or ValueError if they are damaged."""
     listed = typed(List[Dict[str, Any]], fields["runs"])
     runs = [typed(Run, {"spellings": {}, **run}) for run in listed]  # format 1 has none
     for run in runs:

@@ -15,7 +15,7 @@ _PROBE = "timekeeping_probe=1"
 
 
 def rewrite(script: str, current: Values, wanted: Values, is_correct: Checker) -> Optional[str]:
-    """The script with the wanted words, or None if no proposal holds."""
+    """Returns the script with the wanted words, or None if no proposed edit passes `is_correct`."""
     values = dict(current)
     for variable, target in wanted.items():
         steps = SequenceMatcher(None, current[variable], target, autojunk=False).get_opcodes()
@@ -34,6 +34,7 @@ def rewrite(script: str, current: Values, wanted: Values, is_correct: Checker) -
 
 
 def _insert(script: str, values: Values, variable: str, at: int, new: List[str], is_correct: Checker) -> Optional[str]:
+    """Returns the script with the words `new` at index `at` of the variable, or None if no proposal works."""
     def with_words(words: List[str]) -> Values:
         return {**values, variable: values[variable][:at] + words + values[variable][at:]}
 
@@ -46,7 +47,10 @@ def _insert(script: str, values: Values, variable: str, at: int, new: List[str],
 
 
 def _insertions(script: str, variable: str, previous: str, words: str) -> Iterator[str]:
-    """The likeliest first: next to the previous word, in the variable's last assignment."""
+    """Yields versions of the script with `words` inserted.
+
+    The likeliest comes first: next to the `previous` word, in the variable's last assignment.
+    """
     everywhere = pieces(script)[::-1]
     own = [piece for piece in everywhere if piece.variable == variable]
     others = [piece for piece in everywhere if piece not in own and previous and previous in piece.text]
@@ -70,6 +74,7 @@ def _insertions(script: str, variable: str, previous: str, words: str) -> Iterat
 
 
 def _extend_unquoted(script: str, piece: Piece, words: str) -> str:
+    """Returns the script with `words` appended, in quotes, to an unquoted piece of a value."""
     text = escaped(words, '"')
     if re.search(r"[\\~\r]", piece.text):  # these mean something else in quotes
         return f'{script[: piece.end]}" {text}"{script[piece.end :]}'
@@ -79,6 +84,7 @@ def _extend_unquoted(script: str, piece: Piece, words: str) -> str:
 
 
 def _deletions(script: str, word: str) -> Iterator[str]:
+    """Yields versions of the script with one occurrence of `word` deleted, the last occurrence first."""
     for piece in reversed(pieces(script)):
         spellings = [re.escape(word), re.escape(escaped(word, piece.quote))]
         if "=" in word:  # its value may come from a variable
@@ -94,6 +100,7 @@ def _deletions(script: str, word: str) -> Iterator[str]:
 
 
 def changed_lines(before: str, after: str) -> List[List[str]]:
+    """Returns [old text, new text] for each stretch of lines that differs."""
     old = before.splitlines(True)
     new = after.splitlines(True)
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
@@ -101,13 +108,13 @@ def changed_lines(before: str, after: str) -> List[List[str]]:
 
 
 def with_equal_lines_changed(before: str, after: str) -> str:
-    """`after`, in which every copy of a line that was changed is changed in the same way."""
+    """Returns `after`, in which every copy of a changed line is changed in the same way."""
     replaced = {old: new for old, new in changed_lines(before, after) if old and new}
     return "".join(replaced.get(line, line) for line in after.splitlines(True))
 
 
 def restore_lines(script: str, lines: Sequence[Sequence[str]]) -> str:
-    """Put back each of `changed_lines` that nobody has touched since."""
+    """Returns the script with the old text of each pair from `changed_lines` whose new text is still there."""
     for old, new in reversed(lines):  # from the end, so that equal lines each get their own
         head, found, tail = f"\n{script}".rpartition(f"\n{new}") if new else ("", "", "")
         if found and (new.endswith("\n") or not tail):

@@ -15,14 +15,14 @@ class RootFileSystem(NamedTuple):
 
     @property
     def notation(self) -> str:
-        """Two names in different notations may be those of one device."""
+        """Returns how the device is named, such as "UUID" or "path". Names in two notations may mean one device."""
         return self.device.partition("=")[0] if "=" in self.device else "path"
 
 
 def own_entries(
     system: System, entries: Dict[str, str], arguments: Dict[str, List[str]], default: str, sources: Sequence[List[str]]
 ) -> List[str]:
-    """The names of those `entries` that boot this installation.
+    """Returns the names of those `entries` that boot this installation.
 
     `arguments` has what each gives the kernel, and `sources` the lines from which this system makes new entries.
     """
@@ -40,20 +40,24 @@ def own_entries(
 
 
 def of_other_machines(system: System, entries: Dict[str, str]) -> List[str]:
-    """Entries with another machine id on a shared EFI partition. If none has ours, they came with the image."""
+    """Returns the entries with another machine id, as on a shared EFI partition.
+
+    If no entry has our machine id, the entries came with the image, and none is returned.
+    """
     ours = system.root.text("etc/machine-id")
     ids = {name: entry_order.field(text, "machine-id") for name, text in entries.items()}
     return [name for name, found in ids.items() if found not in ("", ours)] if ours and ours in ids.values() else []
 
 
 def root_of(system: System, words: Sequence[str]) -> Optional[RootFileSystem]:
-    """What a kernel with these arguments mounts as its root. None if they do not say."""
+    """Returns the file system that a kernel with these arguments mounts as its root, or None without root=."""
     devices = with_keys(words, {"root"})
     flags = with_keys(words, {"rootflags"})
     return _named(system, value_of(devices[-1]), value_of("".join(flags[-1:]))) if devices else None
 
 
 def _own_roots(system: System, sources: Sequence[List[str]]) -> Set[Optional[RootFileSystem]]:
+    """Returns this system's root file system, as each of the running kernel, `sources` and fstab names it."""
     booted = running.running_words(system.root) if system.live else []
     roots = {root_of(system, words) for words in (booted, *sources)} - {None}
     device = mounts.fstab(system.root).get("/")
@@ -63,7 +67,7 @@ def _own_roots(system: System, sources: Sequence[List[str]]) -> Set[Optional[Roo
 
 
 def _is_comparable(root: Optional[RootFileSystem], others: Set[Optional[RootFileSystem]]) -> bool:
-    """Whether a root that is none of `others` is thereby known to be another file system."""
+    """Returns whether `root` has the notation of one of `others`, so that another name means another device."""
     return root is not None and any(other and other.notation == root.notation for other in others)
 
 
@@ -73,7 +77,11 @@ def _named(system: System, device: str, options: str) -> RootFileSystem:
 
 
 def _one_spelling(system: System, device: str) -> str:
-    """A running host says which device a name means. In an image, only the spellings of one name can be joined."""
+    """Returns a canonical name for a device.
+
+    A running host resolves the name to the device file. In an image, only different spellings of one name can be
+    unified.
+    """
     path = mounts.device_file(device)
     if system.live and system.root.exists(path):
         return "/" + system.root.path(path)[len(system.root.directory) :].lstrip("/")

@@ -17,13 +17,13 @@ _STALE_AFTER_SYNC = ("xfs",)  # a sync only forces its log. The others then writ
 
 
 def notes(root: Root, name: str) -> List[str]:
-    """What `flush` will not be able to do for the file `name`."""
+    """Returns the note that `flush` is expected to return for the file `name`, and flushes nothing."""
     mount = mounts.holding(root, name)
     return [] if mount is None or _can_freeze(root, mount) else _unflushed(mount, name)
 
 
 def flush(root: Root, name: str) -> List[str]:
-    """Write the journal out to its place. Returns a note if GRUB may not see the file `name` yet."""
+    """Flushes the journal of the file system that holds the file `name`. Returns a note if GRUB may not see it yet."""
     mount = mounts.holding(root, name)
     if mount is None or mount.kind not in _JOURNALLED:
         return []
@@ -39,12 +39,13 @@ def flush(root: Root, name: str) -> List[str]:
 
 
 def _can_freeze(root: Root, mount: mounts.Mount) -> bool:
-    """Only a /boot that is a file system of its own. Freezing any other would stall the host's programs."""
+    """Returns whether the mount needs a freeze and is a separate /boot. Freezing any other would stall programs."""
     same_device = [each.point for each in mounts.mounted(root) if each.device == mount.device]
     return mount.kind in _STALE_AFTER_SYNC and mount.subtree == "/" and set(same_device) == {"/boot"}
 
 
 def _unflushed(mount: mounts.Mount, name: str) -> List[str]:
+    """Returns a note if a sync is not enough for GRUB to see the file."""
     if mount.kind not in _STALE_AFTER_SYNC:
         return []
     return [
@@ -54,7 +55,10 @@ def _unflushed(mount: mounts.Mount, name: str) -> List[str]:
 
 
 def _freeze_and_thaw(descriptor: int) -> bool:
-    """A child in a session of its own thaws if this process is killed in between."""
+    """Freezes and thaws a file system, which empties its journal. Returns whether the freeze worked.
+
+    If this process is killed in between, a child in its own session does the thaw.
+    """
     read_end, write_end = os.pipe()
     ready_read_end, ready_write_end = os.pipe()
     child = os.fork()
@@ -80,6 +84,7 @@ def _freeze_and_thaw(descriptor: int) -> bool:
 
 
 def _thaw_if_abandoned(descriptor: int, from_parent: int, to_parent: int) -> None:
+    """Runs in the child: waits for the parent, thaws if the parent ends without a word, and exits."""
     try:
         os.setsid()
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):

@@ -15,7 +15,7 @@ _MAX_NAMED = 10
 
 
 def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> None:
-    """With the undo staged, refuse if a block of ours that no run accounts for still edits the keys."""
+    """Refuses if, with the undo staged, a block of ours still edits the undone keys and no run explains that."""
     keys = keys_of(undone)
     # A later run may have replaced the word for which an undone one added the filter.
     filtered_keys = keys - keys_of(kept)
@@ -36,7 +36,7 @@ def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> No
 
 
 def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
-    """Refuse if a block of ours edits keys that the record does not mention. None stands for all keys."""
+    """Refuses if a block of ours edits `keys`, which the record does not mention. None stands for all keys."""
     for name in _scripts(files):
         block = overlay.read(files.read(name) or "")
         stray = overlay.Overlay(*([word for word in words if keys is None or key(word) in keys] for words in block))
@@ -50,7 +50,7 @@ def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
 
 
 def notes(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
-    """Warnings about arguments that stay after an undo, but are no reason to refuse it."""
+    """Returns warnings about arguments that stay after an undo, but are no reason to refuse it."""
     if not undone:
         return []
     return [
@@ -61,7 +61,7 @@ def notes(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]])
 
 
 def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
-    """Edits that stay in the files of a bootloader that the host no longer uses."""
+    """Returns a note for each file of a bootloader that is no longer used and that keeps our arguments."""
     found = []
     for run in undone:
         for name, change in run.places.items():
@@ -81,7 +81,7 @@ def _in_default_entry(undone: Sequence[Run], after: Optional[List[str]]) -> List
 
 
 def _in_others(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
-    """Reads back every other entry that can boot, and names those that keep an argument."""
+    """Returns notes that name the entries, other than the default, that keep an undone argument."""
     entries = loader.bootable()
     default = next((entry for entry in entries if entry.words == after), None)
     titles: Dict[str, List[str]] = {}
@@ -97,7 +97,10 @@ def _in_others(loader: Bootloader, undone: Sequence[Run], after: Optional[List[s
 
 
 def _still_there(undone: Sequence[Run], place: str, words: List[str]) -> List[str]:
-    """Those of an entry's words that the runs added, and that the first to ask for them did not find there."""
+    """Returns those of an entry's `words` that the runs added.
+
+    A word does not count if the first run that asked for it found it there already.
+    """
     staying = []
     for word in dict.fromkeys(word for run in undone for word in run.edit.add):
         first = next(run for run in reversed(undone) if run.edit.wants(word))
@@ -111,14 +114,14 @@ def _still_there(undone: Sequence[Run], place: str, words: List[str]) -> List[st
 
 
 def _sources(run: Run) -> List[WordChange]:
-    """What it did to the places from which an entry that is not on record can have its words."""
+    """Returns the run's changes to the places from which an entry that is not on record can have got its words."""
     whole = {place: change for place, change in run.places.items() if not place.endswith((":add", ":drop"))}
     sources = [change for place, change in whole.items() if place.startswith("etc/") or place.endswith("/grubenv")]
     return sources or list(whole.values())
 
 
 def _some(titles: List[str]) -> str:
-    """A host can have hundreds of snapshots."""
+    """Joins the first few titles and counts the rest, because a host can have hundreds of snapshots."""
     rest = len(titles) - _MAX_NAMED
     return "; ".join(titles[:_MAX_NAMED]) + (f"; and {rest} more" if rest > 0 else "")
 

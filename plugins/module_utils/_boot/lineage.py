@@ -1,4 +1,7 @@
-"""Chooses the change by which a line is undone: its own, or that of the defaults if it was made from them since."""
+"""Undoes an edit in one command line, by the right one of two recorded changes.
+
+That is the change to the line itself, or the change to GRUB's defaults if the line was generated from them since.
+"""
 
 from typing import AbstractSet, List, NamedTuple, Optional, Sequence
 
@@ -10,7 +13,7 @@ _RECOVERY_WORDS = ("single", "recovery", "nomodeset", "dis_ucode_ldr")  # it add
 
 
 class DefaultsChange(NamedTuple):
-    """What one run means for the words that the generator takes from the defaults."""
+    """How one run changed the words that the generator takes from the defaults."""
 
     recorded: WordChange  # as the run found them and left them
     present: WordChange  # as they are now, without the run and with it
@@ -23,7 +26,7 @@ def undone_line(
     defaults: Optional[DefaultsChange],
     is_regenerated: bool = False,
 ) -> List[str]:
-    """`words` without one run's edit of `keys`.
+    """Returns `words` without one run's edit of `keys`.
 
     `own` is what the run did to this line, or to the one that it was copied from. `is_regenerated` says that the
     generator is known to have written the line since.
@@ -38,12 +41,12 @@ def undone_line(
 
 
 def is_made_from(line: Sequence[str], defaults: Sequence[str]) -> bool:
-    """Whether the line has the words that the generator writes from those of the defaults, and no others."""
+    """Returns whether the line has the words that the generator writes from those of the defaults, and no others."""
     return _given(line) == _given(defaults)
 
 
 def _has_caught_up(words: List[str], keys: AbstractSet[str], own: WordChange, defaults: DefaultsChange) -> bool:
-    """Whether a line that differed from the defaults after the run has taken their words since."""
+    """Returns whether a line that differed from the defaults after the run has taken their words since."""
     line_then = _given(without_keys(own.after, keys))
     defaults_then = _given(without_keys(defaults.recorded.after, keys))
     if line_then == defaults_then:
@@ -53,7 +56,10 @@ def _has_caught_up(words: List[str], keys: AbstractSet[str], own: WordChange, de
 
 
 def _given(words: Sequence[str]) -> List[str]:
-    """The words that come from the defaults, in a form that can be compared. Variables are the generator's too."""
+    """Returns the words that come from the defaults, sorted and in canonical form.
+
+    It leaves out the words that the generator adds by itself, which include GRUB variables.
+    """
     is_recovery = "single" in words or "recovery" in words
     given = [word for word in words if not (is_recovery and word in _RECOVERY_WORDS) and not word.startswith("$")]
     return sorted(canonical(word) for word in given if key(word) not in GENERATED_KEYS)

@@ -1,4 +1,4 @@
-"""Command lines that a file holds without shell quoting: a boot entry, kernelopts and /etc/kernel/cmdline."""
+"""Edits command lines that a file holds without shell quoting: a boot entry, kernelopts and /etc/kernel/cmdline."""
 
 import re
 from difflib import SequenceMatcher
@@ -15,6 +15,7 @@ UNCOMMENTED = r"(?m)^(?![ \t]*#)([^\r\n]*)"
 
 
 class Line(NamedTuple):
+    """The command line in a file's text."""
     text: str  # the whole file
     pattern: str  # its first group finds each stretch of words
 
@@ -22,17 +23,19 @@ class Line(NamedTuple):
         return [self.text[start:end] for start, end in self._spans()]
 
     def rewritten(self, wanted: List[str]) -> str:
+        """Returns the file's text with the `wanted` words."""
         spans = self._spans()
         if not spans:
             return self._filled(" ".join(wanted)) if wanted else self.text
         return rewritten(self.text, spans, wanted)
 
     def restored(self, wanted: List[str], changed_lines: Sequence[Sequence[str]]) -> str:
-        """The file with these words, spelled as before an edit if its lines give them."""
+        """Returns the file's text with the `wanted` words, spelled as before an edit if that gives the same words."""
         earlier = self._replace(text=restore_lines(self.text, changed_lines))
         return earlier.text if earlier.words() == wanted else self.rewritten(wanted)
 
     def _spans(self) -> List[Tuple[int, int]]:
+        """Returns the start and the end of each word in the text."""
         spans = []
         for stretch in re.finditer(self.pattern, self.text):
             end = stretch.start(1)
@@ -43,6 +46,7 @@ class Line(NamedTuple):
         return spans
 
     def _filled(self, words: str) -> str:
+        """Returns the text of a file that had no words, with `words` added."""
         stretch = re.search(self.pattern, self.text)
         if stretch is not None:
             gap = " " if self.text.endswith("options", 0, stretch.start(1)) else ""
@@ -52,7 +56,7 @@ class Line(NamedTuple):
 
 
 def words_in(name: str, text: Optional[str]) -> List[str]:
-    """The arguments in an entry file, an environment block or a cmdline file."""
+    """Returns the arguments in an entry file, an environment block or a cmdline file."""
     pattern = OPTIONS if name.endswith(".conf") else KERNELOPTS if name.endswith("grubenv") else UNCOMMENTED
     return Line(text or "", pattern).words()
 
@@ -75,11 +79,12 @@ def rewritten(text: str, spans: Sequence[Tuple[int, int]], wanted: List[str]) ->
 
 
 def _splice(text: str, start: int, end: Optional[int], new: str) -> str:
+    """Replaces the text from `start` to `end` with `new`. If `end` is None, it only inserts."""
     return text[:start] + new + text[start if end is None else end :]
 
 
 def _delete(text: str, start: int, end: int) -> str:
-    """With one blank beside it."""
+    """Returns the text without the word from `start` to `end`, and without one blank beside that word."""
     if text[start - 1 : start] in (" ", "\t") and not text[:start].rstrip(" \t").endswith("\noptions"):
         return _splice(text, start - 1, end, "")
     return _splice(text, start, end + text.startswith((" ", "\t"), end), "")

@@ -19,7 +19,10 @@ class UnreadableBinding(Exception):
 
 
 def bound_pcrs(path: str, may_be_device: bool, has_pcrlock_policy: bool) -> Set[int]:
-    """Empty if it is no LUKS volume. Raises OSError if it cannot be read."""
+    """Returns the PCRs to which the volume's keys are bound. The set is empty if it is not a LUKS volume.
+
+    Raises OSError if the volume cannot be read, and UnreadableBinding if a binding is not understood.
+    """
     mode = os.stat(path).st_mode
     if not stat.S_ISREG(mode) and not (may_be_device and stat.S_ISBLK(mode)):
         raise OSError(f"{path} is no disk")
@@ -50,7 +53,7 @@ def _token_pcrs(token: Dict[str, Any], has_pcrlock_policy: bool) -> Set[int]:
 
 
 def _clevis_pcrs(jwe: str) -> Set[int]:
-    """The pin `sss` shares the key among other pins."""
+    """Returns the PCRs of a Clevis binding, with those of the pins among which the pin `sss` shares the key."""
     clevis = json.loads(base64.urlsafe_b64decode(jwe.partition(".")[0] + "=="))["clevis"]
     shares = clevis.get("sss", {}).get("jwe", [])
     own = re.findall(r"[0-9]+", str(clevis.get("tpm2", {}).get("pcr_ids", "")))

@@ -1,4 +1,4 @@
-"""Which grub.cfg boots: the usual one under /boot, or a whole menu on the EFI partition."""
+"""Finds the grub.cfg that boots: the usual one under /boot, or a whole menu on the EFI partition."""
 
 import os
 import re
@@ -18,6 +18,7 @@ _STOCK_SCRIPT = re.compile(r"\d+_linux(?:_zfs|_xen)?")
 
 
 class MenuFile:
+    """A grub.cfg and its environment block, as they will be with the staged edits."""
     def __init__(self, system: System, name: str, usual_directory: str) -> None:
         self._system = system
         self.files = system.files
@@ -30,7 +31,7 @@ class MenuFile:
         return self.files.read(self.name) or ""
 
     def read(self, entry_files: Sequence[List[str]] = ()) -> Menu:
-        """Without entries if there is no such file, as in an image that is still being built."""
+        """Parses the menu. It has no entries if the file is missing, as in an image that is still being built."""
         text = self.text()
         if "/custom.cfg" in text:  # a generated menu sources it last
             custom = self.files.read(f"{self._directory}/custom.cfg") or ""
@@ -44,7 +45,7 @@ class MenuFile:
         return read_menu(text, variables, entry_files, self._other_environment)
 
     def _other_environment(self, path: str) -> Dict[str, str]:
-        """What `load_env -f` reads from a file other than grubenv. The path starts at the top of a file system."""
+        """Returns what `load_env -f` reads from a file other than grubenv. `path` starts at a file system's top."""
         path = re.sub(r"^\(.*?\)", "", path).strip("/")
         if not path or os.path.basename(path) == "grubenv":
             return {}
@@ -53,13 +54,13 @@ class MenuFile:
         return grubenv.variables(self.files.read(name)) if name else {}
 
     def environment_is_elsewhere(self) -> bool:
-        """Whether grubenv is a link into another directory, as to the EFI partition on EL8."""
+        """Returns whether grubenv is a link into another directory, as to the EFI partition on EL8."""
         root = self.files.root
         linked_to = os.path.dirname(root.path(self.environment))
         return linked_to not in (root.path(os.path.dirname(self.environment)), os.path.dirname(root.path(self.name)))
 
     def own_lines(self, text: str) -> List[KernelLine]:
-        """Those that boot this system as it is now, with the arguments in the defaults."""
+        """Returns the kernel lines of `text` that boot this system as it is now, with the arguments in the defaults."""
         generated = [line for line in read_menu(text, {}).lines if self._follows_defaults(line)]
         stock = [line for line in generated if _is_stock(line)]
         roots = {word for line in stock for word in with_keys(line.words, {"root"})}
@@ -69,6 +70,7 @@ class MenuFile:
         ]
 
     def _follows_defaults(self, line: KernelLine) -> bool:
+        """Returns whether the script that wrote the line takes its arguments from the defaults."""
         name = os.path.basename(line.written_by)
         if line.is_snapshot or "os-prober" in name or re.search("memtest|ipxe", line.kernel):
             return False
@@ -81,7 +83,7 @@ class MenuFile:
         return bool(re.search(r"GRUB_CMDLINE_LINUX\b", code)) and not is_fixed_text
 
     def script_of(self, line: KernelLine) -> str:
-        """The code that generated it, without comments. Empty if unknown."""
+        """Returns the code of the script that generated the line, without comments, or "" if it is unknown."""
         return self._code(line.written_by)
 
     def _code(self, name: str) -> str:
@@ -94,22 +96,23 @@ class MenuFile:
         return bool(self.text()) and "### BEGIN" not in self.text()
 
     def is_whole(self) -> bool:
-        """Whether it has entries of its own, and does not redirect to another menu."""
+        """Returns whether the menu has entries of its own, and does not redirect to another menu."""
         redirects = self.is_written_by_hand() and re.search(r"(?m)^\s*configfile\s", self.text())
         return not redirects and bool(self.read().lines or self.reads_entry_files())
 
     def roots(self) -> Set[str]:
+        """Returns the root= arguments of this system's own kernel lines."""
         return {word for line in self.own_lines(self.text()) for word in with_keys(line.words, {"root"})}
 
 
 def _is_stock(line: KernelLine) -> bool:
-    """Whether the name of its script is one of the distribution's. An image builder's menu names none."""
+    """Returns whether one of the distribution's scripts wrote the line. An image builder's menu names no script."""
     name = os.path.basename(line.written_by)
     return name in ("", "00_header") or bool(_STOCK_SCRIPT.fullmatch(name))
 
 
 def find(system: System) -> List[MenuFile]:
-    """Every menu of this system that may boot, the likeliest first. If there is none, the usual one."""
+    """Returns every menu of this system that may boot, the likeliest first. If there is none, the usual one."""
     root = system.root
     directory = f"boot/{system.grub}"
     usual = MenuFile(system, f"{directory}/grub.cfg", directory)
@@ -158,13 +161,14 @@ def find(system: System) -> List[MenuFile]:
 
 
 def _identity(menu: MenuFile) -> Optional[Tuple[int, int]]:
-    """A link or a bind mount gives one file two names."""
+    """Returns the menu's device and inode, or None if it is missing. A link or a bind mount gives it two names."""
     root = menu.files.root
     status = os.stat(root.path(menu.name)) if root.exists(menu.name) else None
     return status and (status.st_dev, status.st_ino)
 
 
 def _on_efi_partition(system: System) -> List[str]:
+    """Returns the name of each grub.cfg on an EFI partition that may boot."""
     root = system.root
     names = [f"{top}/EFI/{vendor}/grub.cfg" for top in BOOT_PARTITIONS for vendor in root.names(f"{top}/EFI")]
     started = _started_directory(system)
@@ -174,11 +178,15 @@ def _on_efi_partition(system: System) -> List[str]:
 
 
 def _vendor(name: str) -> str:
+    """Returns the name of a file's directory in lower case, as "debian" for EFI/debian/grub.cfg."""
     return name.split("/")[-2].lower()
 
 
 def _started_directory(system: System) -> str:
-    """The directory under EFI whose program the firmware started. Empty if unknown, or if that may start another."""
+    """Returns the directory under EFI whose program the firmware started.
+
+    It is "" if that is unknown, or if the program may start one in another directory.
+    """
     number = efi_variable(system.root, "BootCurrent", _EFI_GLOBAL_GUID) if system.live else b""
     option = efi_variable(system.root, f"Boot{number[::-1].hex().upper()}", _EFI_GLOBAL_GUID)
     path = re.search(r"\\efi\\([^\\]+)\\(?:shim|grub)\w*\.efi", option.replace(b"\0", b"").decode("latin-1").lower())

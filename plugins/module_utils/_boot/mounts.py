@@ -1,4 +1,4 @@
-"""Which file systems a system mounts."""
+"""Reads which file systems a system mounts, from mountinfo and fstab."""
 
 import os
 import re
@@ -16,18 +16,18 @@ class Mount(NamedTuple):
 
 
 def mounted(root: Root) -> List[Mount]:
-    """Empty if unknown, as for an image."""
+    """Returns the current mounts. The list is empty if they are unknown, as for an image."""
     lines = re.findall(r"(?m)^\S+ \S+ (\S+) (\S+) (\S+) .*? - (\S+) (\S*)", root.text("proc/self/mountinfo") or "")
     return [Mount(*fields) for fields in lines]
 
 
 def fstab(root: Root) -> Dict[str, str]:
-    """The source of each mount point."""
+    """Returns the source of each mount point."""
     return {os.path.normpath(point): source for source, point, __ in _fstab_lines(root)}
 
 
 def fstab_options(root: Root) -> Dict[str, str]:
-    """The options of each mount point."""
+    """Returns the options of each mount point."""
     return {os.path.normpath(point): options for __, point, options in _fstab_lines(root)}
 
 
@@ -36,32 +36,32 @@ def _fstab_lines(root: Root) -> List[Tuple[str, str, str]]:
 
 
 def device_file(source: str) -> str:
-    """The file for a source such as UUID=1234."""
+    """Returns the device file for a source such as UUID=1234."""
     kind, equals, value = source.replace('"', "").partition("=")
     return f"dev/disk/by-{kind.lower()}/{value}" if equals else source.lstrip("/")
 
 
 def uuid_in_fstab(root: Root, name: str) -> Optional[str]:
-    """That of the file system which holds a file, in lower case. None unless fstab names it by its UUID."""
+    """Returns the lower-case UUID of the file system that holds a file, or None unless fstab names it by UUID."""
     directory, uuid = os.path.split(device_file(fstab(root).get(point_holding(root, name), "")))
     return uuid.lower() if directory == "dev/disk/by-uuid" else None
 
 
 def holding(root: Root, name: str) -> Optional[Mount]:
-    """The mount that a file is on."""
+    """Returns the mount that a file is on."""
     point = point_holding(root, name)
     return next((mount for mount in reversed(mounted(root)) if mount.point == point), None)
 
 
 def point_holding(root: Root, name: str) -> str:
-    """Where the file system of a file is mounted, or in an image will be."""
+    """Returns the mount point of the file system that holds a file. For an image, fstab decides."""
     path = "/" + root.path(name)[len(root.directory) :].lstrip("/")
     points = [mount.point for mount in mounted(root)] or list(fstab(root))
     return max((point for point in points if f"{path}/".startswith(f"{point}/")), key=len, default="/")
 
 
 def points_of(root: Root, uuid: str) -> Optional[List[str]]:
-    """Where a file system is mounted. Empty if it is there and is not mounted; None if that is unknown."""
+    """Returns the mount points of a file system: an empty list if it is present and unmounted, None if unknown."""
     link = f"dev/disk/by-uuid/{uuid}"
     points = [point for point, source in fstab(root).items() if device_file(source).lower() == link.lower()]
     # btrfs may have been mounted through any of its devices.

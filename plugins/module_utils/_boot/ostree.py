@@ -1,4 +1,4 @@
-"""A running ostree system. Its own tool writes the entries, and a later deployment inherits their arguments."""
+"""Edits a running ostree system. ostree's tool writes the entries, and a later deployment inherits their arguments."""
 
 import contextlib
 import os
@@ -85,12 +85,14 @@ class Ostree(Bootloader):
         return Preview(after, needs_tool=after != self._words)
 
     def _program(self) -> str:
+        """Returns the path of the program `ostree`. Refuses if there is none."""
         program = self.system.program("ostree")
         if program is None:
             raise Unsupported("ostree without the program `ostree`", "`rpm-ostree kargs`")
         return program
 
     def _set(self, words: List[str]) -> None:
+        """Sets the arguments of the deployment that boots next."""
         # Unlike `rpm-ostree kargs` it makes no new deployment, and unlike `kargs edit-in-place` it can remove.
         command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in words)]
         try:
@@ -102,6 +104,7 @@ class Ostree(Bootloader):
             self._edit_entry(words)
 
     def _require(self, wanted: List[_Boot]) -> None:
+        """Raises unless the boot files now give exactly the `wanted` ways to boot."""
         found = _boots(Files(self.system.root))
         if found != wanted:
             wrong = [" ".join([boot.kernel, *boot.words]) for boot in found if boot not in wanted] or ["no such entry"]
@@ -113,7 +116,10 @@ class Ostree(Bootloader):
             )
 
     def _put_back(self, saved: Dict[str, Optional[str]], before: List[_Boot]) -> None:
-        """Through the tool, which alone can write a read-only /boot, and failing that from the saved bytes."""
+        """Restores the earlier arguments with ostree's tool, or if that fails from the `saved` files.
+
+        The tool comes first, because only it can write to a read-only /boot.
+        """
         root = self.system.root
         if _boots(Files(root)) != before:
             with contextlib.suppress(TimekeepingError):
@@ -128,7 +134,10 @@ class Ostree(Bootloader):
         self._require(before)
 
     def _edit_entry(self, words: List[str]) -> None:
-        """What `kargs edit-in-place` does. It is enough only if the bootloader reads the entries itself."""
+        """Edits the entry file directly, as `kargs edit-in-place` does.
+
+        That is enough only if the bootloader reads the entry files itself, so it refuses otherwise.
+        """
         root = self.system.root
         with package_manager_idle(root):
             files = Files(root)
@@ -143,7 +152,7 @@ class Ostree(Bootloader):
 
 
 def _deployments(files: Files) -> List[str]:
-    """Their entry files. The first has the highest version, and boots next."""
+    """Returns the entry files of the deployments. The first has the highest version, and boots next."""
     found = read_entries(files, ["boot"])
     versions = {name: entry_order.field(text, "version") for name, text in found.items()}
     deployments = [name for name in found if with_keys(_options(files, name), {"ostree"})]
@@ -156,7 +165,7 @@ def _deployments(files: Files) -> List[str]:
 
 
 def _generated(files: Files) -> List[str]:
-    """The files into which the tool may have the entries copied."""
+    """Returns the bootloader's files into which ostree may have copied the entries."""
     on_efi = (f"boot/efi/EFI/{vendor}/grub.cfg" for vendor in files.root.names("boot/efi/EFI"))
     return [name for name in (*_GENERATED, *on_efi) if files.root.exists(name)]
 
@@ -166,10 +175,12 @@ def _options(files: Files, name: str) -> List[str]:
 
 
 def _deployment(files: Files, name: str) -> str:
+    """Returns the ostree= argument of an entry, which identifies its deployment."""
     return with_keys(_options(files, name), {"ostree"})[0]
 
 
 def _boots(files: Files) -> List[_Boot]:
+    """Returns every way to boot a deployment: the entries first, and then their copies."""
     names = _deployments(files)
     lines = [(entry_order.field(files.read(name) or "", "linux"), _options(files, name)) for name in names]
     copies = [line for name in _generated(files) for line in read_menu(files.read(name) or "", {}).lines]

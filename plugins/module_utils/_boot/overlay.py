@@ -1,4 +1,4 @@
-"""A block of shell that edits GRUB's two command line variables after all other code has set them."""
+"""Reads and writes our block of shell code, which edits GRUB's two command line variables after they are set."""
 
 import re
 from typing import List, NamedTuple, Sequence
@@ -60,11 +60,15 @@ fi
 
 
 class Overlay(NamedTuple):
+    """The words that one block adds and drops."""
     add: List[str]
     drop: List[str]  # words, or keys that go with any value
 
     def extended(self, edit: Edit, theirs: Sequence[str]) -> "Overlay":
-        """Take on only the part of `edit` that `theirs`, the words without this block, does not meet."""
+        """Returns this overlay with the part of `edit` that is still needed.
+
+        `theirs` has the words that the defaults give without this block.
+        """
 
         def matches(pattern: str, words: Sequence[str]) -> bool:
             return bool(Edit([], [pattern]).unwanted(words))
@@ -79,6 +83,7 @@ class Overlay(NamedTuple):
         return Overlay(edit.strip(Edit(missing, []).apply(self.add)), drop)
 
     def forms(self) -> List[str]:
+        """Returns the templates that can express this overlay, the easiest to read first."""
         return [FILTER] if self.drop else [APPEND, PREPEND, FILTER]
 
     def describe(self) -> str:
@@ -87,6 +92,7 @@ class Overlay(NamedTuple):
 
 
 def read(script: str) -> Overlay:
+    """Returns what the script's block adds and drops. Both lists are empty if there is no block."""
     block = _BLOCK.search(script)
     text = block.group() if block else ""
     # grubby overwrites this line with all of the host's words, which are then none of ours.
@@ -95,7 +101,7 @@ def read(script: str) -> Overlay:
 
 
 def read_unmarked(script: str) -> Overlay:
-    """The lists of a filter that has lost its marks."""
+    """Returns what a filter adds and drops whose BEGIN and END marks somebody has deleted."""
     return _filter_lists(removed(script))
 
 
@@ -109,6 +115,7 @@ def _plain_words(text: str) -> List[str]:
 
 
 def render(overlay: Overlay, form: str) -> str:
+    """Returns the text of a block, or "" if the overlay changes nothing."""
     if not overlay.add and not overlay.drop:
         return ""
     body = form.format(add=" ".join(overlay.add), drop=" ".join(overlay.drop))
@@ -116,7 +123,7 @@ def render(overlay: Overlay, form: str) -> str:
 
 
 def write(script: str, overlay: Overlay, form: str) -> str:
-    """Replace the script's block, or else append one. Text outside it stays."""
+    """Returns the script with its block replaced, or else with one appended. Text outside the block stays."""
     block = render(overlay, form)
     if _BLOCK.search(script) or not block:
         return _BLOCK.sub(lambda __: block, script, count=1)
@@ -124,4 +131,5 @@ def write(script: str, overlay: Overlay, form: str) -> str:
 
 
 def removed(script: str) -> str:
+    """Returns the script without our block."""
     return _BLOCK.sub("", script, count=1)

@@ -1,4 +1,4 @@
-"""Keeps our writes and a package manager's apart."""
+"""Keeps us from writing boot files while a package manager runs."""
 
 import contextlib
 import fcntl
@@ -32,7 +32,10 @@ class PackageManagerBusy(TimekeepingError):
 
 @contextlib.contextmanager
 def package_manager_idle(root: Root) -> Iterator[None]:
-    """Wait until none runs, and let none start. Keep this short: one that starts meanwhile may fail and not wait."""
+    """Waits until no package manager runs, and holds their locks so that none starts.
+
+    Keep the block short: a package manager that starts meanwhile may fail instead of waiting.
+    """
     deadline = time.monotonic() + TIMEOUT_S
     while True:
         with contextlib.ExitStack() as locks:
@@ -46,7 +49,7 @@ def package_manager_idle(root: Root) -> Iterator[None]:
 
 
 def _take_locks(root: Root, locks: contextlib.ExitStack) -> Optional[str]:
-    """Returns the first lock file that another process holds, or None."""
+    """Takes the package managers' locks. Returns the first lock file that another process holds, or None."""
     for name in _LOCK_FILES:
         try:
             file = locks.enter_context(root.open(name))

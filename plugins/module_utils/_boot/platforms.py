@@ -1,4 +1,4 @@
-"""The platforms that are not edited here, and how an argument is set on each."""
+"""Refuses the platforms that kernel_args does not edit, and says how an argument is set on each."""
 
 from .._errors import Refusal
 from .system import BOOT_PARTITIONS, System, assignments, systemd_boot_variable
@@ -58,6 +58,7 @@ class Unsupported(Refusal):
 
 
 def refuse_managed_elsewhere(system: System) -> None:
+    """Refuses a system whose kernel arguments another tool manages, whatever its bootloader."""
     root = system.root
     if system.id in _BY_ID:
         raise Unsupported(*_BY_ID[system.id])

@@ -1,4 +1,4 @@
-"""A running host whose EFI partitions proxmox-boot-tool fills. They are not mounted, and are edited in place too.
+"""Edits a running host whose EFI partitions proxmox-boot-tool fills. They are not normally mounted.
 
 The tool never runs. It generates straight onto each partition and removes old kernels there, which nothing can undo.
 """
@@ -75,6 +75,7 @@ class Partitions:
         system.files.add_unmounted(self.found)
 
     def write(self, transaction: Transaction) -> None:
+        """Writes the staged changes to the partitions. Raises StalePlan if they have changed since they were read."""
         changes = [change for change in self._system.files.changes() if change.name in self.found]
         if self._read() != self.found:
             raise StalePlan(self.devices[0])
@@ -83,11 +84,15 @@ class Partitions:
         self._put(wanted)
 
     def _put_back(self, written: Dict[str, str]) -> None:
-        """What is not as we wrote it was either not reached, or has been refreshed since."""
+        """Restores each file that still has the text that we wrote.
+
+        Any other file was either never written, or has been refreshed since.
+        """
         now = self._read()
         self._put({name: self.found[name] or "" for name, text in written.items() if now.get(name) == text})
 
     def _put(self, texts: Dict[str, str]) -> None:
+        """Writes the texts to the partitions, and reads them back."""
         with scratch_directory() as scratch:
             for name, text in texts.items():
                 make_directories(os.path.dirname(f"{scratch}/{name}"))
@@ -112,6 +117,7 @@ class Partitions:
         return files.found
 
     def _run(self, script: str, title: str, scratch: str, device: str, names: Sequence[str] = ()) -> None:
+        """Runs a script that mounts `device`, in a mount namespace of its own. `title` names the step in an error."""
         unshare, mount = (self._system.program(name) for name in ("unshare", "mount"))
         if unshare is None or mount is None:
             raise TimekeepingError(f"{title} needs `unshare` and `mount`. Install them.", "tool_failed")

@@ -1,6 +1,6 @@
 """Errors that quote a host's files or programs. A quote can hold a password, so it is kept out of the message.
 
-Only `kernel_args` shows it. Whoever else reports such an error leaks nothing by doing so.
+Only `kernel_args` shows the quote. Any other code can report such an error without leaking it.
 """
 
 from .._errors import Refusal, TimekeepingError
@@ -17,12 +17,12 @@ class QuotingRefusal(QuotingError, Refusal):
 
 
 def with_quote(error: TimekeepingError) -> str:
-    """The message, and then its quote if it has one."""
+    """Returns the error's message, followed by its quote if it has one."""
     return f"{error}\n{error.quote}".strip() if isinstance(error, QuotingError) else str(error)
 
 
 def reworded(error: Exception, message: str, code: str) -> TimekeepingError:
-    """A failure with another message, and with the quote of `error`."""
+    """Returns a new error with this message and code, which keeps the quote of `error`."""
     if isinstance(error, QuotingError):
         return QuotingError(message, code, error.quote)
     return TimekeepingError(message, code)

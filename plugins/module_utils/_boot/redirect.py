@@ -15,7 +15,7 @@ class Redirect(NamedTuple):
 
 
 def targets(system: System, name: str) -> List[str]:
-    """The menus that the file `name` may load. Refuses if it is known to load none of this system's."""
+    """Returns the menus that the file `name` may load. Refuses if it is known to load none of this system's."""
     root = system.root
     redirect = _read(root.text(name) or "")
     if redirect is None:
@@ -55,7 +55,7 @@ def _leads_away(name: str, redirect: Redirect) -> Refusal:
 
 
 def _read(script: str) -> Optional[Redirect]:
-    """None if it loads no other script."""
+    """Returns where a script sends GRUB, or None if it loads no other script."""
     uuid = ""
     variables = {"prefix": "/unknown"}  # it is built into GRUB
     for command in grub_script.commands(script):

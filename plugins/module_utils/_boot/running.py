@@ -1,4 +1,4 @@
-"""Whether the running kernel was started from the entries that we would edit."""
+"""Checks that the running kernel was started from the entries that we would edit."""
 
 import os
 import re
@@ -27,7 +27,10 @@ class Entry(NamedTuple):
 def check_started_by_grub(
     root: Root, name: str, entries: Sequence[Entry], edited_keys: AbstractSet[str], default_is_xen: bool = False
 ) -> None:
-    """GRUB's `linux` command leaves BOOT_IMAGE=. Xen, pygrub and kexec do not, but they pass on an entry's words."""
+    """Refuses unless GRUB started the running kernel from one of `entries`. `name` is their file.
+
+    GRUB's `linux` command adds BOOT_IMAGE=. Xen, pygrub and kexec do not, but they pass on an entry's words.
+    """
     running = running_words(root)
     if not running:
         return
@@ -59,7 +62,10 @@ def check_started_by_grub(
 
 
 def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[Entry]) -> None:
-    """It leaves its name in an EFI variable. Where those cannot be read, only root= gives a hint."""
+    """Refuses unless systemd-boot started the running kernel.
+
+    systemd-boot leaves its name in an EFI variable. Where EFI variables cannot be read, only root= is compared.
+    """
     if not root.names("sys/firmware/efi/efivars"):
         check_same_root(root, name, [entry.words for entry in entries])
     elif running_words(root) and not systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot"):
@@ -67,6 +73,7 @@ def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[Entry
 
 
 def check_same_root(root: Root, name: str, entries: Sequence[List[str]]) -> None:
+    """Refuses if the running kernel and the entries both have root=, and no value is the same."""
     running = running_words(root)
     booted = set(with_keys(running, {"root"}))
     offered = {word for words in entries for word in with_keys(words, {"root"})}
@@ -75,7 +82,10 @@ def check_same_root(root: Root, name: str, entries: Sequence[List[str]]) -> None
 
 
 def running_words(root: Root) -> List[str]:
-    """Empty if unknown. In a chroot, /proc/cmdline describes another system."""
+    """Returns the running kernel's arguments, or an empty list if they are unknown.
+
+    They are unknown in a chroot, where /proc/cmdline describes another system.
+    """
     try:
         in_chroot = root.directory == "/" and not os.path.samefile("/proc/1/root", "/")
     except OSError:
@@ -84,7 +94,11 @@ def running_words(root: Root) -> List[str]:
 
 
 def _is_local(image: str, kernels: Sequence[str]) -> bool:
-    """The running kernel's entry may be gone since, but then another has its directory or its file name."""
+    """Returns whether `image`, the value of BOOT_IMAGE=, is a kernel of this system.
+
+    The running kernel's entry may have been removed since the boot. Then another entry has its directory or its file
+    name.
+    """
     if re.match(r"\((?:tftp|http|pxe|net)", image):
         return False
     booted, *offered = (os.path.split(re.sub(r"^\(.*?\)", "", canonical(path))) for path in (image, *kernels))

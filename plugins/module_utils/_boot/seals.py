@@ -21,7 +21,7 @@ class _Volume(NamedTuple):
 
 
 def find(system: System, boot_files: Sequence[str]) -> Optional[str]:
-    """A sentence about what covers an edit of these files, or None."""
+    """Returns a sentence about the signature or TPM binding that covers an edit of these files, or None."""
     signed = [name for name in sorted(boot_files) if system.files.exists(f"{name}.sig")]
     if signed:
         return (
@@ -33,6 +33,7 @@ def find(system: System, boot_files: Sequence[str]) -> Optional[str]:
 
 
 def _bindings(system: System) -> Iterator[str]:
+    """Yields a clause for each TPM binding that covers the command line, or that cannot be read."""
     root = system.root
     policies = [name for name in _PCRLOCK_POLICIES if root.exists(name)]
     for name in policies:
@@ -58,6 +59,7 @@ def _bindings(system: System) -> Iterator[str]:
 
 
 def _bound(name: str, pcrs: Set[int]) -> Iterator[str]:
+    """Yields a clause about the file `name` if one of `pcrs` measures the command line."""
     covering = " and ".join(map(str, sorted(pcrs & _COMMAND_LINE_PCRS)))
     if covering:
         yield f"/{name} binds a disk key to PCR {covering} of the TPM, which measures the command line"
@@ -68,7 +70,7 @@ def _unreadable(name: str) -> str:
 
 
 def _volumes(system: System) -> List[_Volume]:
-    """Those that are open, and those that the next boot will open."""
+    """Returns the encrypted volumes that are open, and those that the next boot will open."""
     root = system.root
     volumes = []
     for device in root.names("sys/block") if system.live else []:

@@ -15,7 +15,7 @@ class UndoSelection(NamedTuple):
 
 
 def split_for_undo(runs: List[Run], selection: UndoSelection) -> Tuple[List[Run], List[Run]]:
-    """The runs to undo, newest first and cut down to the selected keys, and the runs that stay on record."""
+    """Returns the runs to undo, newest first and cut down to the selected keys, and the runs that stay on record."""
     undone: List[Run] = []
     kept: List[Run] = []
     for run in reversed(runs):
@@ -33,9 +33,10 @@ def split_for_undo(runs: List[Run], selection: UndoSelection) -> Tuple[List[Run]
 
 
 def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str]:
-    """Rewrite the later runs as if `run` had not touched `keys`. Returns the keys whose value one of them replaced.
+    """Rewrites the later runs as if `run` had not touched `keys`.
 
-    Those stay as they are in the files, and undoing that later run then restores what `run` found.
+    Returns the keys whose value a later run replaced. Those keys stay as they are in the files, and an undo of that
+    later run then restores what `run` found.
     """
     replaced = set()
     for name in keys:
@@ -52,7 +53,10 @@ def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Ru
 
 
 def _without_removed(run: Run, later: Sequence[Run]) -> Dict[str, WordChange]:
-    """The places of `run`, less the words that it added and a later run took out. Their loss is nobody else's work."""
+    """Returns the places of `run`, without the words that it added and a later run removed.
+
+    Otherwise the undo would take the missing words for somebody else's edit.
+    """
 
     def is_removed(place: str, word: str) -> bool:
         changes = [each.places[place] for each in later if place in each.places]
@@ -66,15 +70,17 @@ def _without_removed(run: Run, later: Sequence[Run]) -> Dict[str, WordChange]:
 
 
 def _changes(run: Run, name: str) -> bool:
+    """Returns whether `run` was about the key `name`, and changed its value in some place."""
     differs = (with_keys(before, {name}) != with_keys(after, {name}) for before, after in run.places.values())
     return name in run.edit.touched_keys() and any(differs)
 
 
 def _with_displaced_restored(run: Run, later: Sequence[Run]) -> Run:
-    """Somebody deleted the words of `run`, and a later run put them back. What they displaced must still return.
+    """Returns `run`, adjusted for the case that somebody deleted its words and a later run put them back.
 
-    That holds only if the later run found nothing else changed. Otherwise a tool has written the arguments anew, and
-    what that run found is what the host would have without us.
+    The undo must then still restore the words that `run` displaced. That holds only if the later run found nothing else
+    changed. Otherwise a tool has rewritten the arguments, and what the later run found is what the host would have
+    without us.
     """
     repair = next((each for each in later if each.edit.touched_keys() & run.edit.touched_keys()), None)
     if repair is None:

@@ -39,9 +39,9 @@ class Shell(NamedTuple):
     trusted: bool  # the running host's own code, which its generator runs as root anyway
 
     def source(self, scripts: Mapping[str, str]) -> Dict[str, str]:
-        """The GRUB_ and SUSE_ variables that the scripts, given as name and text, leave set.
+        """Returns the GRUB_ and SUSE_ variables that the scripts, given as name and text, leave set.
 
-        A refusal blames the last script.
+        If the shell fails, the refusal names the last script.
         """
         mentioned = re.findall(r"\b(?:GRUB|SUSE)_\w+", "\n".join(scripts.values()), re.ASCII)
         names = sorted({*CMDLINE_VARIABLES, "GRUB_ENABLE_BLSCFG", *mentioned})
@@ -63,6 +63,7 @@ class Shell(NamedTuple):
         return {name: value[1:] for name, value in zip(names, values) if value}
 
     def _run(self, program: str, scratch: str, scripts: Mapping[str, str]) -> ProcessResult:
+        """Runs the shell program. An image's scripts are confined, or else may only assign variables."""
         command = [*self._interpreter(), "-ec", program]
         environment = {"PATH": SYSTEM_PATH, "LC_ALL": "C", "sysconfdir": "/etc"}
         if self.root.directory != "/":
@@ -80,13 +81,14 @@ class Shell(NamedTuple):
         return run_in(command, scratch, environment, TIMEOUT_S)
 
     def _interpreter(self) -> List[str]:
+        """Returns the command for the shell that is most like the system's /bin/sh."""
         if self.trusted and self.root.directory == "/":
             return ["/bin/sh"]
         found = shutil.which("bash" if self.bash else "dash", path=SYSTEM_PATH)
         return ["/bin/sh"] if found is None else [found, "--posix"] if self.bash else [found]
 
     def _lay_out(self, scripts: Mapping[str, str], scratch: str) -> None:
-        """Write the scripts under `scratch`, and for another root also the files that they name."""
+        """Writes the scripts under `scratch`. For a root other than /, also copies the files that they name."""
         texts = dict(scripts)
         if self.root.directory != "/":
             texts = {name: _DATA_PATH.sub(rf"{_COPIES}/\1", text) for name, text in self._with_named(texts).items()}
@@ -102,6 +104,7 @@ class Shell(NamedTuple):
                         os.chown(os.path.join(directory, name), confine.NOBODY, confine.NOBODY)
 
     def _with_named(self, scripts: Mapping[str, str]) -> Dict[str, str]:
+        """Returns the scripts, with the text files that they name directly or through other files."""
         texts = dict(scripts)
         pending = list(scripts.values())
         while pending and len(texts) < _MAX_COPIES:
@@ -117,6 +120,7 @@ class Shell(NamedTuple):
 
 
 def _hints(scripts: Mapping[str, str]) -> str:
+    """Returns sentences about invisible characters that may have broken the scripts."""
     hints = [f" /{name} has Windows line endings." for name, text in scripts.items() if "\r\n" in text]
     hints += [f" /{name} starts with a byte order mark." for name, text in scripts.items() if text[:1] == "\ufeff"]
     return "".join(hints)

@@ -29,6 +29,7 @@ class Piece(NamedTuple):
 
 
 def pieces(script: str) -> List[Piece]:
+    """Returns the pieces of every assigned value in the script, in order."""
     found = []
     for token in _TOKEN.finditer(script):
         if token.group("name") is None:
@@ -44,16 +45,17 @@ def pieces(script: str) -> List[Piece]:
 
 
 def _masked(text: str) -> str:
+    """Returns the text with NULs in place of each expansion's characters."""
     return re.sub(rf"(?s)(\\.)|{_EXPANSION}", lambda found: found.group(1) or "\0" * len(found.group()), text)
 
 
 def escaped(text: str, quote: str) -> str:
-    """`text` as it must be written between such quotes."""
+    """Returns `text` as it must be written between quotes of the kind `quote`."""
     return text.replace("'", "'\\''") if quote == "'" else re.sub(r'[\\"$`]', r"\\\g<0>", text)
 
 
 def only_assigns(script: str) -> bool:
-    """Whether sourcing the script is sure to run no command."""
+    """Returns whether sourcing the script is sure to run no command."""
     for token in _TOKEN.finditer(script):
         if token.group("name") is not None:
             value = _INERT_EXPANSION.sub("", token.group("value"))

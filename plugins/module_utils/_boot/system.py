@@ -35,7 +35,7 @@ class System:
         self.grub = "grub" if self.family in ("debian", "arch") else "grub2"  # in the names of programs and directories
 
     def program(self, name: str) -> Optional[str]:
-        """The path of one of the system's own programs."""
+        """Returns the path of one of the system's own programs, or None."""
         for directory in SYSTEM_PATH.split(":"):
             path = self.root.path(f"{directory}/{name}")
             if os.path.isfile(path) and os.access(path, os.X_OK):
@@ -44,7 +44,7 @@ class System:
 
 
 def efi_variable(root: Root, name: str, guid: str = _SYSTEMD_BOOT_GUID) -> bytes:
-    """Empty if it is not set. In the file, four bytes of attributes come first."""
+    """Returns the value of an EFI variable, or b"" if it is not set. Its file starts with 4 bytes of attributes."""
     try:
         with root.open(f"sys/firmware/efi/efivars/{name}-{guid}") as file:
             return file.read(4096)[4:]
@@ -57,4 +57,5 @@ def systemd_boot_variable(root: Root, name: str) -> str:
 
 
 def assignments(text: Optional[str]) -> Dict[str, str]:
+    """Returns the NAME=value pairs in a file such as os-release."""
     return dict(re.findall(r"""(?m)^[ \t]*(\w+)[ \t]*=[ \t]*["']?([^"'#\n]*[^"'#\s])""", text or ""))

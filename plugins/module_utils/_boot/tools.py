@@ -25,6 +25,7 @@ def run_in(
 
 
 def run_tool(command: Sequence[str], title: str, directory: str = "/") -> None:
+    """Runs a program without the GRUB_ variables of our environment. If it fails, the error starts with `title`."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
     outcome = run_in(command, directory, dict(inherited, PATH=SYSTEM_PATH), TOOL_TIMEOUT_S)
     if not outcome.succeeded:

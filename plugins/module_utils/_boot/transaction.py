@@ -18,11 +18,14 @@ AttemptResult = TypeVar("AttemptResult")
 
 
 class StalePlan(Exception):
-    """A file has changed since the plan read it. The text is its name."""
+    """A file has changed since the plan read it. The message is the file's name."""
 
 
 class Transaction:
-    """Lasts through every attempt. Each starts from what the last has written, as after a kill."""
+    """Tracks the writes of all attempts at one change, so that they can be rolled back.
+
+    Each attempt starts from the files that the previous one wrote, as a new run does after a kill.
+    """
 
     def __init__(self, root: Root) -> None:
         self._root = root
@@ -33,7 +36,7 @@ class Transaction:
         self.begin()
 
     def begin(self) -> None:
-        """Start an attempt, which must read through `self.files`."""
+        """Starts an attempt, which must read through `self.files`."""
         self.files = Files(self._root)
         self._written: Dict[str, Optional[str]] = {}  # by path
         self._tool_writes = False
@@ -50,7 +53,7 @@ class Transaction:
             yield
 
     def check_unchanged(self) -> None:
-        """Also reads back what was written."""
+        """Raises StalePlan if a file is not as this attempt read or wrote it, or if a new file has appeared."""
         if self._tool_writes:
             return
         for name in {**self.files.found, **self._originals}.keys() - {RECORD, *self.files.unmounted}:
@@ -60,7 +63,7 @@ class Transaction:
                 raise self._changed_by_another(name)
 
     def protect(self, name: str) -> str:
-        """Note how to put `name` back, make its directory, and return its path."""
+        """Saves the file's text for a rollback, makes its directory, and returns its path."""
         if name not in self._originals:
             self._originals[name] = read_exactly(self._root, name)
         path = self._root.path(name)
@@ -68,6 +71,7 @@ class Transaction:
         return path
 
     def write(self, name: str, text: Optional[str]) -> None:
+        """Writes a file, or with None deletes it. Raises StalePlan if another program has changed it."""
         self._compare(name)
         path = self.protect(name)
         try:
@@ -79,15 +83,19 @@ class Transaction:
             self._written[path] = text
 
     def after_roll_back(self, action: Callable[[], object]) -> None:
+        """Registers an action that a rollback runs once it has restored the boot files."""
         self._after_roll_back.append(action)
 
     def delegate_to_tool(self, put_back: Callable[[], object]) -> None:
-        """A tool writes the boot files from here on, so a change is no longer a sign of another program."""
+        """Stops checking for changes by other programs, because a tool writes the boot files from here on.
+
+        A rollback calls `put_back` to undo the tool's work.
+        """
         self._tool_writes = True
         self.after_roll_back(put_back)
 
     def abort(self, error: Exception) -> Exception:
-        """Put every file back if that is safe, and return the error to raise."""
+        """Puts every file back if that is safe, and returns the error to raise."""
         if not self.has_written:
             return error
         if not self._can_roll_back or isinstance(error, PackageManagerBusy):
@@ -120,6 +128,7 @@ class Transaction:
             raise self._changed_by_another(name)
 
     def _changed_by_another(self, name: str) -> StalePlan:
+        """Returns the error for a file that another program changed. Forbids a rollback if we have written."""
         # It may have copied our words, as a kernel's hook does from the defaults. Only the record can undo that.
         self._can_roll_back = self._can_roll_back and not self._originals.keys() - {RECORD}
         return StalePlan(name)
@@ -131,7 +140,10 @@ class Transaction:
             self._new_directories.append(directory)
 
     def _roll_back(self) -> None:
-        """In the order of writing, which keeps the files' relative ages, but the record last: it covers a failure."""
+        """Restores the files in the order of writing, which keeps their relative ages.
+
+        The record comes last, so that an undo is still possible if the rollback fails.
+        """
         self._restore([name for name in self._originals if name != RECORD])
         for action in self._after_roll_back:
             action()
@@ -147,7 +159,10 @@ class Transaction:
 
 
 def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) -> AttemptResult:
-    """Call `attempt`, which plans and writes, until no other program changes a file meanwhile."""
+    """Calls `attempt`, which plans and writes, and returns its result. Rolls back if it fails.
+
+    If another program changes a file meanwhile, `attempt` is called again, up to ATTEMPTS times in all.
+    """
     transaction = Transaction(root)
     changed = ""
     for __ in range(ATTEMPTS):

@@ -1,4 +1,7 @@
-"""Edits of a list of kernel arguments, and their inverse. Nothing here touches a file."""
+"""Edits a list of kernel arguments, and undoes such edits. Nothing here touches a file.
+
+A word is one argument, such as `clocksource=tsc`. Its key is the part before the `=`.
+"""
 
 import functools
 import re
@@ -27,7 +30,7 @@ _MAX_WORDS = _LONGEST_LINE // 2
 
 @functools.lru_cache(maxsize=8192)
 def canonical(word: str) -> str:
-    """One spelling for all that the kernel takes for the same: no quoting, and `-` for `_` in the key."""
+    """Returns one spelling for all words that the kernel treats alike: no quoting, and `-` for `_` in the key."""
     key, equals, value = re.sub(r"[\"'\\\r\n]", "", word).partition("=")
     return key_of(key) + equals + value
 
@@ -37,22 +40,23 @@ def key(word: str) -> str:
 
 
 def with_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
-    """What the kernel is told about `keys`, in a form that can be compared."""
+    """Returns the kernel's words that have one of `keys`, in canonical form."""
     return [canonical(word) for word in split_at_init(words)[0] if key(word) in keys]
 
 
 def without_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
-    """All that an edit of `keys` must leave as it is."""
+    """Returns the words that an edit of `keys` must leave as they are, with init's words."""
     kernel, init = split_at_init(words)
     return [word for word in kernel if key(word) not in keys] + init
 
 
 def named(words: Sequence[str]) -> str:
-    """A host's words, for a message. An open quote can have joined others to one, so odd values are left out."""
+    """Joins a host's words for a message. Unusual values are hidden: an open quote can join other words to them."""
     return " ".join(map(with_plain_value, words))
 
 
 class Edit(NamedTuple):
+    """The words to add and to remove. An item of `remove` without a value removes its key with any value."""
     add: List[str]
     remove: List[str]
 
@@ -60,12 +64,14 @@ class Edit(NamedTuple):
         return {key(word) for word in self.add + self.remove}
 
     def without(self, keys: AbstractSet[str]) -> "Edit":
+        """Returns this edit without its words that have one of `keys`."""
         return Edit([w for w in self.add if key(w) not in keys], [w for w in self.remove if key(w) not in keys])
 
     def wants(self, word: str) -> bool:
         return canonical(word) in map(canonical, self.add)
 
     def rejects(self, word: str) -> bool:
+        """Returns whether the edit removes `word`, or adds a value that displaces it."""
         if self.wants(word):
             return False
         if any(canonical(pattern) in (canonical(word), key(word)) for pattern in self.remove):
@@ -73,39 +79,47 @@ class Edit(NamedTuple):
         return key(word) not in REPEATING and any("=" in new and key(new) == key(word) for new in self.add)
 
     def missing(self, words: Sequence[str]) -> List[str]:
+        """Returns the words to add that the kernel does not get from `words`."""
         present = {canonical(word) for word in split_at_init(words)[0]}
         return [word for word in self.add if canonical(word) not in present]
 
     def unwanted(self, words: Sequence[str]) -> List[str]:
+        """Returns the kernel's words that the edit rejects."""
         return [word for word in split_at_init(words)[0] if self.rejects(word)]
 
     def holds(self, words: Sequence[str]) -> bool:
+        """Returns whether `words` already satisfy the edit."""
         return not self.missing(words) and not self.unwanted(words)
 
     def describe_unmet(self, words: Sequence[str]) -> str:
-        """Why the arguments do not satisfy the edit, as the end of a sentence."""
+        """Returns why the arguments do not satisfy the edit, as the end of a sentence."""
         faults = [f"lack {word}" for word in self.missing(words)]
         faults += [f"keep {named([word])}" for word in self.unwanted(words)]
         return " and ".join(faults)
 
     def blocked(self, entry: str, words: Sequence[str]) -> str:
-        """The message about an entry that was edited, and still gives the kernel these words."""
+        """Returns the message about an entry that was edited, and still gives the kernel these words."""
         return (
             f"{entry} would {self.describe_unmet(words)}, through a `;`, an open quote or a GRUB variable such as "
             "$tuned_params. Change it where that is set: for tuned, in the active profile."
         )
 
     def other_words(self, words: Sequence[str]) -> List[str]:
-        """The words that this edit must leave as they are."""
+        """Returns the words that this edit must leave as they are."""
         kernel, init = split_at_init(words)
         return [word for word in kernel if not self.wants(word) and not self.rejects(word)] + init
 
     def strip(self, words: Sequence[str]) -> List[str]:
+        """Returns `words` without those that the edit rejects."""
         kernel, init = split_at_init(words)
         return [word for word in kernel if not self.rejects(word)] + init
 
     def apply(self, words: Sequence[str], insert_before: Optional[str] = None) -> List[str]:
-        """A new value takes the place of the one it displaces. Other new words come last among the kernel's."""
+        """Returns `words` with the edit made.
+
+        A new value takes the place of the one that it displaces. Other new words go before the word `insert_before`, or
+        else last among the kernel's.
+        """
         kernel, init = split_at_init(words)
         missing = self.missing(kernel)
         result: List[str] = []
@@ -119,6 +133,7 @@ class Edit(NamedTuple):
         return result[:at] + missing + result[at:] + init
 
     def by_hand(self) -> str:
+        """Returns the edit as an instruction, such as "add a and remove b"."""
         steps = [f"{verb} {' '.join(words)}" for verb, words in (("add", self.add), ("remove", self.remove)) if words]
         return " and ".join(steps)
 
@@ -127,6 +142,7 @@ NO_EDIT = Edit([], [])
 
 
 def checked_edit(add: Sequence[str], remove: Sequence[str]) -> Edit:
+    """Returns the edit without duplicates. Refuses one that is unsafe, too long or contradicts itself."""
     for word in (*add, *remove):
         check_word(word)
         if key(word) == "root":
@@ -147,6 +163,7 @@ def checked_edit(add: Sequence[str], remove: Sequence[str]) -> Edit:
 
 
 def check_length(before: Sequence[str], after: Sequence[str]) -> None:
+    """Refuses an edit that makes the command line longer, and too long for the kernel."""
     length = len(" ".join(after))
     if length > max(len(" ".join(before)), _LONGEST_LINE):
         raise Refusal(
@@ -176,7 +193,7 @@ class WordChange(NamedTuple):
     after: List[str]
 
     def undo(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
-        """Take the change to `keys` out of `words`, which others may have edited since. It is idempotent."""
+        """Returns `words` without this change to `keys`. Others may have edited `words` since. It is idempotent."""
         if list(words) == self.after and without_keys(self.before, keys) == without_keys(self.after, keys):
             return list(self.before)  # the search below can misplace a word that stood there twice
         kernel, init = split_at_init(words)
@@ -197,20 +214,23 @@ class WordChange(NamedTuple):
         return _put_back(kernel, before, set(lost)) + init
 
     def undo_unless_overwritten(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
-        """Where a template has written other arguments over the run's, not even a removed word comes back."""
+        """Returns the same as `undo`, unless the whole line has been overwritten, as by a template.
+
+        Then `words` are returned as they are: not even a word that the run removed comes back.
+        """
         added = set(with_keys(self.after, keys)) - set(with_keys(self.before, keys))
         others_differ = without_keys(words, keys) != without_keys(self.after, keys)
         is_overwritten = added and added.isdisjoint(with_keys(words, keys)) and others_differ
         return list(words) if is_overwritten else self.undo(words, keys)
 
     def _took_place_of(self, index: int, word: str, keys: AbstractSet[str]) -> bool:
-        """Whether the run put `word` where the word at `index` of `before` had stood."""
+        """Returns whether the run put `word` where the word at `index` of `before` had stood."""
         at = [canonical(each) for each in self.after].index(word)
         return without_keys(self.before[:index], keys) == without_keys(self.after[:at], keys)
 
 
 def _put_back(words: List[str], before: Sequence[str], lost: AbstractSet[int]) -> List[str]:
-    """Insert the words of `before` at the indexes `lost`, each after the nearest old neighbour that is left."""
+    """Returns `words` with those of `before` at the indexes `lost`, each after its nearest remaining neighbour."""
     blocks = SequenceMatcher(None, before, words, autojunk=False).get_matching_blocks()
     now_at = {old + step: new + step for old, new, size in blocks for step in range(size)}
     result = list(words)

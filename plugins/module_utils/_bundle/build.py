@@ -36,7 +36,7 @@ _RELATIVE_IMPORT = re.compile(r"(?m)^ *from (\.[\w.]*) import (.*)")
 
 @functools.lru_cache(1)
 def build_tool() -> str:
-    """Returns the same text wherever it runs."""
+    """Returns the text of the tool's file, which is the same wherever it is built."""
     sources: Dict[str, str] = {}
     package = __name__.rpartition("._bundle.")[0]
     _collect(f"{package}._tool.main", sources)
@@ -49,6 +49,7 @@ def is_the_tool(text: str) -> bool:
 
 
 def tool_file(root: Root, name: str) -> ManagedFile:
+    """Returns the tool as a file to install at `name`. Refuses if some other file is there."""
     if os.path.lexists(entry(root, name)) and not holds_the_tool(root, name):
         raise Refusal(f"/{name} exists, and is not this collection's tool. Move it away first.", "foreign_file")
     return ManagedFile(name, build_tool(), mode=0o755)
@@ -74,6 +75,7 @@ def short_diff(change: FileChange) -> Dict[str, str]:
 
 
 def _collect(name: str, sources: Dict[str, str]) -> None:
+    """Adds the source of the module `name` to `sources`, with that of each module that it imports from us."""
     if name not in sources:
         sources[name] = _source_of(name)
         for relative, imported in _RELATIVE_IMPORT.findall(sources[name]):
@@ -89,5 +91,6 @@ def _source_of(name: str) -> str:
 
 
 def _entry(name: str, source: str) -> str:
+    """Returns the statement that puts one module's source into the launcher's SOURCES."""
     literal = ascii(source) if _QUOTES in source else f"r{_QUOTES}{source}{_QUOTES}"
     return f'\nSOURCES["{name}"] = {literal}\n'

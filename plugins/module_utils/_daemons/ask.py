@@ -26,6 +26,7 @@ class NoReport(Exception):
 
 
 def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus]) -> References:
+    """Returns the time daemon's offset and rate, from its client or from the kernel, with any problem in asking."""
     daemon = leading_daemon(setters)
     bound = _kernels_bound(daemon, ntp)
     known = References(daemon, bound, setters=setters)
@@ -39,7 +40,7 @@ def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus
 
 
 def _has_fresh_sample(bound: Optional[OffsetReading], setters: Sequence[ClockSetter]) -> bool:
-    """Whether the kernel shows that this run of timesyncd has lately had an answer, so that it need not be asked."""
+    """Returns whether the kernel shows that this run of timesyncd has lately had an answer, so that it need not be asked."""
     ages = [each.age_s for each in setters if each.name == TIMESYNCD and each.age_s is not None]
     return bound is not None and bound.error_s * 1e6 / KERNEL_TOLERANCE_PPM <= min([FRESH_SAMPLE_S, *ages])
 
@@ -57,6 +58,7 @@ def _kernels_bound(daemon: Optional[str], ntp: Optional[NtpStatus]) -> Optional[
 
 
 def _with_report(known: References, report: DaemonReport) -> References:
+    """Returns `known` with the offset and the rate in the daemon's report, which count only if it is synchronized."""
     if not report.synchronized:
         problem = f"{report.daemon} is not synchronized to a time source."
         return known._replace(by_daemon=None, report=report, problems=[problem])
@@ -70,6 +72,7 @@ def _with_report(known: References, report: DaemonReport) -> References:
 
 
 def _ask(command: List[str]) -> DaemonReport:
+    """Runs a daemon's client, and returns its report. Raises NoReport if there is no usable one."""
     path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     try:
         done = run(command, None, dict(os.environ, LC_ALL="C", TZ="UTC", PATH=path), CLIENT_TIMEOUT_S)

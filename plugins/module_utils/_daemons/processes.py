@@ -1,4 +1,4 @@
-"""Which programs that set the clock run on a host, and for how long they have run."""
+"""Finds the programs that can set the clock on a host, and how long they have run."""
 
 import os
 import re
@@ -14,7 +14,10 @@ STAT_LINE = re.compile(rf"(\d{{1,9}}) \(({PROCESS_NAME})\)(?: \S+){{19}} (\d{{1,
 
 
 def find_setters(root: Root, earlier: Optional[Sequence[ClockSetter]] = None) -> Optional[List[ClockSetter]]:
-    """Returns None where this process cannot see the host's others. While all of `earlier` run, it seeks no more."""
+    """Returns the running programs that can set the clock, or None if the host's processes may be hidden.
+
+    If all processes in `earlier` still run, it does not search for others.
+    """
     known = [str(each.pid) for each in earlier or () if each.pid]
     found = _read_processes(root, known)
     if not known or len(found) < len(known):
@@ -31,7 +34,7 @@ def find_setters(root: Root, earlier: Optional[Sequence[ClockSetter]] = None) ->
 
 
 def setters_in(stat_lines: str, uptime: Optional[str]) -> List[ClockSetter]:
-    """`uptime` is the text of /proc/uptime."""
+    """Returns the programs that can set the clock in lines of /proc/PID/stat. `uptime` is /proc/uptime's text."""
     now = re.match(r"\d{1,12}\.\d+", uptime or "")
     return [
         ClockSetter(BY_PROCESS_NAME[name], int(pid), float(now[0]) - int(start) / 100 if now else None)
@@ -58,12 +61,12 @@ def _read_processes(root: Root, pids: Iterable[str]) -> List[ClockSetter]:
 
 
 def _is_in_container(root: Root, pid: int) -> bool:
-    """A process has one id for each level of namespaces, from ours down."""
+    """Returns whether a process is in a PID namespace below ours. NSpid then lists more than one id."""
     return re.search(r"(?m)^NSpid:\s+\d+\s+\d", _read(root, str(pid), "status")) is not None
 
 
 def _only_measures(root: Root, setter: ClockSetter) -> bool:
-    """With -x, chronyd leaves the clock alone."""
+    """Returns whether the program is chronyd with -x, which leaves the clock alone."""
     words = _read(root, str(setter.pid), "cmdline").split("\0") if setter.name == CHRONYD else []
     return any(re.fullmatch(r"-[46dnmrRsU]*x\w*", word) for word in words)
 

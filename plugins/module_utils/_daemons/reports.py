@@ -1,4 +1,4 @@
-"""What chronyc, ntpq and timedatectl print. One reader serves a running host, a saved one and a paste."""
+"""Parses what chronyc, ntpq and timedatectl print, for a running host, a saved host and a paste alike."""
 
 import re
 from datetime import datetime
@@ -40,7 +40,7 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 
 def read_report(text: str, now: Optional[datetime] = None) -> Optional[DaemonReport]:
-    """Returns what a daemon's client says in `text`, or None if none speaks there. `now` is in UTC."""
+    """Returns the report of a daemon's client in `text`, or None if there is none. `now` is in UTC."""
     now = now or _date_after("Universal time: ", text)
     report = _read_chronyc(text, now) or _read_ntpq(text) or _read_timesyncd(text, now)
     states = {source.state for source in report.sources or ()} if report else set()
@@ -76,7 +76,7 @@ def _last_update(text: str) -> Optional[datetime]:
 
 
 def _read_ntpq(text: str) -> Optional[DaemonReport]:
-    """ntpd's frequency is clamped, and so is no reading of the rate."""
+    """Returns ntpq's report, or None. It has no rate, because ntpd clamps its frequency."""
     listed = sources.ntpd_sources(text)
     values = dict(re.findall(r"(\w+)=([-+]?\d{1,12}(?:\.\d{1,12})?(?:e-\d\d?)?)\b", text))
     if not values.keys() >= {"leap", "offset", "rootdelay", "rootdisp"}:
@@ -117,6 +117,7 @@ def _field(name: str, text: str) -> str:
 
 
 def _size(name: str, text: str) -> float:
+    """Returns the absolute value of the number in a field, or 0 if there is none."""
     figure = re.search(rf":\s*{FIGURE}", _field(name, text))
     return abs(float(figure[1])) if figure else 0.0
 
@@ -127,7 +128,10 @@ def _date_after(label: str, text: str, zone: str = "") -> Optional[datetime]:
 
 
 def _parse_date(text: str) -> Optional[datetime]:
-    """strptime would import a module late, which a guard that outlives its Python cannot do."""
+    """Parses a date and time, or returns None if there is no such day.
+
+    It avoids strptime, which imports a module late. That fails in a guard whose Python an upgrade has removed.
+    """
     year, month, day, hour, minute, second = map(int, re.findall(r"\d+", text))
     try:
         return datetime(year, month, day, hour, minute, second)

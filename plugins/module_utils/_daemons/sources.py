@@ -1,4 +1,4 @@
-"""A time daemon's sources, as chronyc, ntpq and timedatectl list them."""
+"""Parses a time daemon's sources, as chronyc, ntpq and timedatectl list them."""
 
 import re
 from typing import List, Optional
@@ -26,7 +26,7 @@ _SECONDS_IN = {"h": 3600, "min": 60, "s": 1}
 
 
 def chrony_sources(text: str) -> Optional[List[TimeSource]]:
-    """Returns None if the text has no output of `chronyc sources`."""
+    """Returns chronyd's sources, or None if the text has no output of `chronyc sources`."""
     rows = re.findall(rf"(?m)^\s*{CHRONY_SOURCE}", text)
     counts = {what: int(count) for count, what in re.findall(CHRONY_ACTIVITY, text)}
     if not rows and not counts and not re.search(CHRONY_HEADER, text):
@@ -51,7 +51,7 @@ def chrony_sources(text: str) -> Optional[List[TimeSource]]:
 
 
 def ntpd_sources(text: str) -> Optional[List[TimeSource]]:
-    """Returns None if the text has no output of `ntpq -p`."""
+    """Returns ntpd's sources, or None if the text has no output of `ntpq -p`."""
     rows = re.findall(rf"(?m)^\s*{NTPQ_PEER}", text)
     if not rows and not re.search(NTPQ_HEADER, text):
         return None
@@ -83,6 +83,7 @@ def ntpd_offsets(text: str) -> List[Statement]:
 
 
 def _state_of_reached(mark: str, reach: str) -> str:
+    """Returns the state of a source that answers, from its mark in the table and its reach register."""
     if mark in ("*", "o"):
         return SourceState.SELECTED
     if mark == "x":
@@ -91,7 +92,7 @@ def _state_of_reached(mark: str, reach: str) -> str:
 
 
 def timesyncd_sources(text: str, answer_age_s: Optional[float]) -> Optional[List[TimeSource]]:
-    """Returns None if the text has no output of `timedatectl show-timesync`.
+    """Returns timesyncd's servers, or None if the text has no output of `timedatectl show-timesync`.
 
     timesyncd uses one server at a time, and tries the next if that fails. So all of them are in one state.
     """

@@ -1,4 +1,4 @@
-"""The kernel arguments that bear on timekeeping."""
+"""Reads the kernel arguments that affect timekeeping."""
 
 import re
 from typing import Optional, Sequence
@@ -56,11 +56,12 @@ def _bears_on_time(word: str) -> bool:
 
 
 def _is_nonzero(value: str) -> bool:
-    """As simple_strtoul reads it: the digits at the start, where 0x means hexadecimal and 0 octal."""
+    """Returns whether simple_strtoul reads a number other than 0. A leading 0x means hexadecimal, and 0 octal."""
     return re.match(r"[1-9]|0+[1-7]|0[xX]0*[1-9a-fA-F]", value) is not None
 
 
 def has_switch(args: BootArgs, key: str) -> bool:
+    """Returns whether an argument has this key, with or without a value."""
     return any(key_of(word) == key for word in args.words)
 
 

@@ -1,4 +1,4 @@
-"""A kernel command line, split as the kernel splits it."""
+"""Splits a kernel command line as the kernel does."""
 
 import re
 from typing import List, Sequence, Tuple
@@ -12,7 +12,7 @@ _PLAIN = r"""["']?[\w.-]+(?:=["']?[\w.,:/@+-]{0,64})?["']?"""
 
 
 def split_words(text: str) -> List[str]:
-    """Double quotes protect blanks, and stay in the word."""
+    """Splits a command line into words. Double quotes protect blanks, and stay in the word."""
     if len(text) > LONGEST_LINE:
         raise Refusal(
             f"A kernel command line has {len(text):,} characters, which no kernel takes. Check proc/cmdline and the "
@@ -23,13 +23,13 @@ def split_words(text: str) -> List[str]:
 
 
 def split_at_init(words: Sequence[str]) -> Tuple[List[str], List[str]]:
-    """The kernel's words, and those from `--` on, which are init's."""
+    """Returns the kernel's words, and those from `--` on, which are init's."""
     cut = list(words).index("--") if "--" in words else len(words)
     return list(words[:cut]), list(words[cut:])
 
 
 def key_of(word: str) -> str:
-    """The kernel takes `-` and `_` in a key for the same."""
+    """Returns the part of a word before `=`, with `-` for `_`, because the kernel treats the two alike in a key."""
     return word.lstrip('"').partition("=")[0].rstrip('"').replace("_", "-")
 
 
@@ -38,7 +38,7 @@ def value_of(word: str) -> str:
 
 
 def with_plain_value(word: str) -> str:
-    """The word, with its value hidden unless that is a plain name or number.
+    """Returns the word, with its value hidden unless that is a plain name or number.
 
     A stray quote or a missing blank joins the next arguments to a value, and one of those may be a password.
     """

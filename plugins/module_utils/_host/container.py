@@ -1,4 +1,4 @@
-"""Whether we run in a container, where the clocksource and the boot belong to the host."""
+"""Detects whether we run in a container, where the clocksource and the boot belong to the host."""
 
 import os
 import re
@@ -12,7 +12,7 @@ _FIRST_PID_NAMESPACE = "pid:[4026531836]"
 
 
 def detect_container(root: Root) -> Optional[str]:
-    """The kind of container, or None."""
+    """Returns the kind of container, or None."""
     announced = root.text("run/systemd/container") or root.text("run/host/container-manager")
     if announced:
         return announced
@@ -30,7 +30,10 @@ def detect_container(root: Root) -> Optional[str]:
 
 
 def node_of_pod(root: Root, container: Optional[str]) -> Optional[str]:
-    """Kubernetes tells a pod its node only where the manifest asks for that, and ours calls it NODE_NAME."""
+    """Returns the name of this pod's node, "" if the pod was not told, or None outside a Kubernetes pod.
+
+    Kubernetes gives the name only if the manifest asks for it. Our manifest puts it in NODE_NAME.
+    """
     if container is None:
         return None
     own = _environment(root, "self")
@@ -43,6 +46,7 @@ def _environment(root: Root, process: str) -> Dict[str, str]:
 
 
 def _kind_of_process(root: Root, process: str) -> Optional[str]:
+    """Returns the kind of container that a process's environment or cgroup shows, or None."""
     for name, value in _environment(root, process).items():
         if name == "container" and value:
             return value
@@ -53,7 +57,10 @@ def _kind_of_process(root: Root, process: str) -> Optional[str]:
 
 
 def _kind_beside_host_init(root: Root) -> Optional[str]:
-    """A pod with hostPID shares PID 1 with its node. After nsenter it has the node's files too, and is the node."""
+    """Returns the kind of a container that shares PID 1 with its host, as a pod with hostPID does, or None.
+
+    After nsenter, a process has the host's files too, and does not count as being in a container.
+    """
     own = _root_mount(root, "self")
     init = _root_mount(root, "1")
     if own and own == init:
@@ -62,7 +69,7 @@ def _kind_beside_host_init(root: Root) -> Optional[str]:
 
 
 def _root_mount(root: Root, process: str) -> Optional[Tuple[str, str]]:
-    """The device and path of what is mounted at /, and its type."""
+    """Returns the device and path of what a process has mounted at /, and its type, or None."""
     for line in (root.text(f"proc/{process}/mountinfo") or "").splitlines():
         fields = line.split()
         if fields[4:5] == ["/"]:
@@ -71,7 +78,10 @@ def _root_mount(root: Root, process: str) -> Optional[Tuple[str, str]]:
 
 
 def _in_child_pid_namespace(root: Root) -> bool:
-    """The kernel gives its first PID namespace a fixed inode. Only the running system can be asked."""
+    """Returns whether this process is outside the first PID namespace, whose inode is fixed.
+
+    It is False for any root but the running system's.
+    """
     if root.directory != "/":
         return False
     try:

@@ -1,4 +1,4 @@
-"""Lets only what bears on time leave the host, since any other word of a command line may be a password."""
+"""Hides all text that is not about time before it leaves the host. Any other word may be a password."""
 
 import re
 from typing import Sequence
@@ -14,7 +14,7 @@ _CLIENTS = ("chronyc", "ntpq", "timedatectl")
 
 
 def shown_arguments(words: Sequence[str]) -> str:
-    """One side of a diff: a line with the arguments that bear on time, and a line that counts the others."""
+    """Returns one side of a diff: a line with the arguments that bear on time, and a line that counts the others."""
     shown = parse_boot_args(words).words
     others = len(words) - len(shown)
     line = f"{' '.join(shown)}\n" if shown else ""
@@ -22,12 +22,12 @@ def shown_arguments(words: Sequence[str]) -> str:
 
 
 def without_count(text: str) -> str:
-    """A text of `shown_arguments` without its last line. Any other text stays as it is."""
+    """Returns a text of `shown_arguments` without the line that counts. Any other text stays as it is."""
     return re.sub(_COUNT_LINE, "", text)
 
 
 def shown_line(line: str) -> str:
-    """A log line, in which all but the known phrases is hidden. A console can run a command line into any line."""
+    """Returns a log line with all but the known phrases hidden. A console can mix a command line into any line."""
     shown = ""
     position = 0
     for phrase in re.finditer(PHRASE, line):
@@ -37,14 +37,14 @@ def shown_line(line: str) -> str:
 
 
 def _shown_gap(text: str) -> str:
-    """Blanks and a mark of punctuation stay."""
+    """Returns the text between two phrases as <hidden>, unless it is only blanks and one mark of punctuation."""
     if re.fullmatch(r"\s*[.,:!]?\s*", text):
         return text
     return (" " if text[0].isspace() else "") + HIDDEN + (" " if text[-1].isspace() else "")
 
 
 def log_without_values(log: KernelLog) -> KernelLog:
-    """The log, with `shown_line` for each line that the facts may quote."""
+    """Returns the log, with `shown_line` applied to each line that the facts may quote."""
     return log._replace(
         events=[event._replace(line=shown_line(event.line)) for event in log.events],
         watchdog_details=[shown_line(line) for line in log.watchdog_details],

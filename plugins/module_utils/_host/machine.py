@@ -1,4 +1,4 @@
-"""The CPUs, the firmware's identity and the kernel's release."""
+"""Reads the CPUs, the firmware's identity and the kernel's release."""
 
 import re
 from typing import Optional, Set
@@ -23,7 +23,10 @@ MACHINE_UUID = "sys/class/dmi/id/product_uuid"
 
 
 def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optional[str] = None) -> Machine:
-    """A running host passes what uname says; for a saved one both come from its files."""
+    """Returns the description of the machine.
+
+    For a running host, pass `architecture` and `kernel` from uname. For a saved host, both come from its files.
+    """
     cpuinfo = root.text("proc/cpuinfo") or ""
     uname = (root.text("sos_commands/kernel/uname_-a") or "").split()
     kernel = kernel or root.text("proc/sys/kernel/osrelease") or next(iter(uname[2:]), None)
@@ -56,7 +59,7 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
 
 
 def runs_guests(root: Root) -> Optional[bool]:
-    """Each virtual machine holds a reference to KVM's module."""
+    """Returns whether KVM guests run here, or None if unknown. Each guest holds a reference to KVM's module."""
     if not root.exists("sys/module"):
         return None
     return any(root.text(f"sys/module/{name}/refcnt") not in (None, "0") for name in ("kvm_intel", "kvm_amd"))
@@ -67,9 +70,9 @@ def read_boot_id(root: Root) -> Optional[str]:
 
 
 def machine_name(root: Root) -> Optional[str]:
-    """Returns a digest of the UUID, which only root may read, while anybody may read the record.
+    """Returns a digest of the machine's UUID, or None. The boot service computes the same digest.
 
-    The boot unit computes the same.
+    The UUID itself is not stored, because only root may read it, while anybody may read the record.
     """
     try:
         import hashlib  # pylint: disable=import-outside-toplevel  # its library would be a seventh of the guard's memory
@@ -112,7 +115,7 @@ def _dmi(root: Root, name: str) -> str:
 
 
 def parse_cpu_list(text: str) -> Set[int]:
-    """The kernel's notation, as in `0-3,8`. Raises ValueError."""
+    """Parses the kernel's notation for CPUs, as in `0-3,8`. Raises ValueError for any other text."""
     cpus: Set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,6})(?:-([0-9]{1,6}))?\s*", part)
@@ -127,7 +130,7 @@ def parse_cpu_list(text: str) -> Set[int]:
 
 
 def read_cpu_list(root: Root, name: str) -> Set[int]:
-    """`name` is below /sys/devices/system."""
+    """Returns the CPUs or nodes in the file `name` below /sys/devices/system, or an empty set."""
     try:
         return parse_cpu_list(root.text(f"sys/devices/system/{name}") or "")
     except ValueError:  # missing, empty or "(null)"

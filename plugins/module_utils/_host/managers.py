@@ -1,4 +1,4 @@
-"""Other tools that set the clocksource, found by their configuration."""
+"""Finds other tools that set the clocksource, by their configuration."""
 
 import re
 from typing import Dict, List, Optional, Set, Tuple
@@ -49,7 +49,7 @@ def _is_eks_image(root: Root) -> bool:
 
 
 def _tuned_source(root: Root) -> Optional[str]:
-    """The clocksource that tuned's active profiles select."""
+    """Returns the clocksource that tuned's active profiles select, or None."""
     written, words = _tuned_settings(root)
     booted = [word.partition("=")[2] for word in words if word.startswith("clocksource=")]
     source = written or (booted[-1] if booted else None)
@@ -82,7 +82,10 @@ def _tuned_settings(root: Root) -> Tuple[Optional[str], List[str]]:
 
 
 def _load_profiles(root: Root, profiles: List[str], sections: Sections, seen: Set[str]) -> None:
-    """A later profile overrides an earlier one, and each overrides those that it includes."""
+    """Merges tuned's profiles into `sections`.
+
+    A later profile overrides an earlier one, and each overrides those that it includes.
+    """
     for profile in profiles:
         # A profile under /etc may include the packaged one of the same name.
         paths = (f"{directory}/{profile}/tuned.conf" for directory in _TUNED_PROFILES)

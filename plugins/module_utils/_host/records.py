@@ -1,4 +1,4 @@
-"""What the readers return. None always means unknown."""
+"""The records that describe a host, as the readers return them. None always means unknown."""
 
 from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Sequence
 
@@ -13,7 +13,7 @@ class Vdso(NamedTuple):
 
 
 class ClockProbe(NamedTuple):
-    """What only a running host can tell."""
+    """The path and the cost of a clock read, which only a running host can measure."""
 
     vdso: Vdso
     read_ns: Optional[float]  # CLOCK_MONOTONIC through libc
@@ -54,7 +54,7 @@ FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"  # the pattern of a number in a state
 
 
 class Statement(NamedTuple):
-    """What the kernel, a time daemon or its client once said about the clock."""
+    """One thing that the kernel, a time daemon or its client reported about the clock."""
 
     # A rate (ppm too fast), an offset (seconds ahead) or a step (seconds forward). With no figure: a daemon's
     # complaint of no_answer or that its servers_disagree, and that it has a source again.
@@ -91,7 +91,7 @@ class DaemonReport(NamedTuple):
 
 
 class References(NamedTuple):
-    """What the time daemon and the hypervisor's clock say. None of it costs a wait."""
+    """What the time daemon and the hypervisor's clock report. Reading these needs no waiting."""
 
     daemon: Optional[str] = None  # the name of its process; empty if none runs
     by_daemon: Optional[OffsetReading] = None
@@ -113,7 +113,7 @@ class Warp(NamedTuple):
 
 
 class WarpResult(NamedTuple):
-    """The module time_warp_test documents each field."""
+    """The result of a warp test. The module time_warp_test documents each field."""
 
     verdict: str
     reason: str
@@ -130,7 +130,7 @@ class WarpResult(NamedTuple):
 
 
 class ClockChecks(NamedTuple):
-    """What a running host can show of whether its time is right. Only ntp and steal_percent cost nothing."""
+    """The checks of whether a running host's time is right. Only ntp and steal_percent cost nothing."""
 
     ntp: Optional[NtpStatus] = None
     steal_percent: Optional[float] = None  # of all CPU time since the boot
@@ -144,7 +144,7 @@ class ClockChecks(NamedTuple):
 
 
 class Fallback(NamedTuple):
-    """The time was proved wrong on tsc, so the host keeps off it."""
+    """The record that the time was proved wrong on tsc, which keeps the host off that clocksource."""
 
     code: str  # time_runs_backwards or clock_rate_wrong
     reason: str
@@ -168,7 +168,7 @@ class Guard(NamedTuple):
 
     @property
     def settings(self) -> "Guard":
-        """The same, without what depends on the release that installed it."""
+        """Returns this guard without the fields that depend on the release that installed it."""
         return self._replace(lasting=True, version=None)
 
 
@@ -265,6 +265,7 @@ class Persisted(NamedTuple):
 
 
 class Observation(NamedTuple):
+    """Everything that was read and measured on one host. It is the input of the diagnosis."""
     sources: Sources
     machine: Machine
     boot_args: Optional[BootArgs]

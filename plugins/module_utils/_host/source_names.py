@@ -1,4 +1,4 @@
-"""The names of clocksources, also for an image, whose kernel cannot be asked."""
+"""Checks the name of a clocksource, also for an image, whose kernel cannot be asked."""
 
 import re
 from typing import Optional
@@ -21,7 +21,10 @@ def require_source_name(name: str) -> None:
 
 
 def misspelling_warning(root: Root, name: str) -> Optional[str]:
-    """Only a warning, since many boards have a source of their own."""
+    """Returns a warning if `name` is no known clocksource, or None.
+
+    It is not an error, since many boards have a clocksource of their own.
+    """
     if name in KNOWN_SOURCES or name in (read_sources(root).available or []):
         return None
     import difflib  # pylint: disable=import-outside-toplevel  # the facts never need it

@@ -18,16 +18,22 @@ def read_sources(root: Root) -> Sources:
 
 
 def usable(available: Sequence[str]) -> List[str]:
-    """A clocksource that the kernel marked unstable is rated 0: if it is listed at all, it comes after jiffies."""
+    """Returns the available clocksources without those that the kernel marked unstable.
+
+    An unstable clocksource is rated 0: if it is listed at all, it comes after jiffies.
+    """
     names = list(available)
     return names[: names.index("jiffies") + 1] if "jiffies" in names else names
 
 
 def fallback_candidates(available: Sequence[str]) -> List[str]:
-    """Where a host may go from a TSC that is wrong, best rated first."""
+    """Returns the clocksources that a host can switch to if its TSC is wrong, best rated first."""
     return [name for name in usable(available) if name not in (*TSC_SOURCES, *LOW_RESOLUTION)]
 
 
 def has_own_crystal(source: Optional[str]) -> bool:
-    """A hypervisor's clocksource is worked out from the TSC, and jiffies lose ticks."""
+    """Returns whether a clocksource keeps time independently of the TSC.
+
+    A hypervisor's clocksource is computed from the TSC, and jiffies lose ticks.
+    """
     return source in ("hpet", "acpi_pm")

@@ -1,4 +1,7 @@
-"""The one record: what the host wants, what was proved wrong, and what is unverified. See _change/README.md."""
+"""The types of the record: what the host is set to use, what was proved wrong, and which change is unverified.
+
+See _change/README.md.
+"""
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
@@ -45,6 +48,7 @@ class Stage:
 
 
 class Origin(NamedTuple):
+    """A clocksource that the host can return to."""
     source: str
     override: str  # what to write to get it back; empty clears the override
 
@@ -58,6 +62,7 @@ class Selection(NamedTuple):
 
 
 class PersistedSource(NamedTuple):
+    """The clocksource that was made to last across reboots, and how that was done."""
     origin: Origin  # before the first change
     target: str
     method: str
@@ -74,7 +79,10 @@ class BootLine(NamedTuple):
 
 
 class ArgumentEdit(NamedTuple):
-    """With no `line`, it takes back the edit with this id, or with no id either, all of ours."""
+    """An edit of the kernel arguments, or the undo of one.
+
+    Without `line`, it undoes the edit that has this `id`. Without both, it undoes all of our edits.
+    """
 
     id: Optional[str] = None
     line: Optional[BootLine] = None
@@ -82,6 +90,7 @@ class ArgumentEdit(NamedTuple):
 
 
 class Setup(NamedTuple):
+    """The value of each part of a host that a change can set."""
     source: Optional[Selection] = None
     persisted: Optional[PersistedSource] = None
     unit: Optional[str] = None  # the boot unit's own source. Empty: it only follows a fallback. None: no unit
@@ -140,7 +149,7 @@ class Change(NamedTuple):
 
     @property
     def outlasts_boot(self) -> bool:
-        """Whether the record must be on the disk. The guard and the boot service show by their files what is there."""
+        """Returns whether the record must be on the disk. The guard and the boot service show by their files what is there."""
         return self.reboot_required or self.may_be_drained or not set(self.parts) <= {SOURCE, GUARD, UNIT}
 
 
@@ -156,12 +165,13 @@ class Record(NamedTuple):
     shared_rate_ppm: Optional[float] = None  # a fallback found this wrong rate on two sources, and so went back
 
     def lasting(self) -> "Record":
+        """Returns the part of the record that must survive a reboot."""
         lasts = self.pending is not None and self.pending.outlasts_boot
         return Record(self.persisted, self.fallback, self.pending if lasts else None)
 
     @property
     def wrong(self) -> List[str]:
-        """The sources that were proved wrong."""
+        """Returns the sources that were proved wrong."""
         return self.fallback.wrong if self.fallback else []
 
     def chosen_source(self, unit: Optional[str]) -> Optional[str]:

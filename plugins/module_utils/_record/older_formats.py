@@ -1,4 +1,4 @@
-"""Reads what releases 1.0.0, 1.1.0 and 2.0.0 stored as today's record."""
+"""Converts what releases 1.0.0, 1.1.0 and 2.0.0 stored into the current record."""
 
 from typing import Any, Callable, Dict
 
@@ -24,7 +24,10 @@ _STEPS = {
 
 
 def with_kind_and_stage(change: Change) -> Change:
-    """Releases before 3.0.0 stored neither. At the stage `apply`, the next run looks at which parts are set."""
+    """Returns the change with a kind and a stage, which releases before 3.0.0 did not store.
+
+    The stage `apply` is safe to assume, because there the next run checks which parts are already set.
+    """
     if change.request.get("state") == "absent":
         kind = Kind.UNDO
     elif change.request.get("trial"):
@@ -35,7 +38,10 @@ def with_kind_and_stage(change: Change) -> Change:
 
 
 def with_earlier_files(root: Root, record: Record, parse_record: Callable[[Dict[str, Any]], Record]) -> Record:
-    """Adds the files of 1.0.0 and 1.1.0. The record's next write removes them, but an old guard may write more."""
+    """Returns the record, completed from the files of releases 1.0.0 and 1.1.0.
+
+    The record's next write removes those files, but an old guard may write them again.
+    """
 
     def part(name: str, field: str) -> Any:
         return load_record(root.to_read(name), _FORMAT, lambda fields: getattr(parse_record({field: fields}), field))
@@ -55,7 +61,7 @@ def with_earlier_files(root: Root, record: Record, parse_record: Callable[[Dict[
 
 
 def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Change:
-    """Release 1.1.0 listed steps, each with its new value and the one that it replaced."""
+    """Converts a pending change of release 1.1.0, which listed steps with their new and previous values."""
     start = fields["before"]["current"]
     origin = record.persisted.origin if record.persisted else record.switched_from or Origin(start, start)
     unit = read_boot_unit(root)

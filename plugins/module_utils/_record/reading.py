@@ -13,7 +13,10 @@ from .model import VERSION, Kind, Record, Stage
 
 
 def read_record(root: Root) -> Record:
-    """Raises a Refusal that names a file which is damaged or newer."""
+    """Returns the host's record, from /run if it is there and else from the disk.
+
+    Raises a Refusal that names the file if one is damaged or from a newer release.
+    """
     lasting = read_lasting_record(root)
     record = _load(root, RUN_RECORD) or lasting
     # Where /run is full, a fault reaches only the disk.
@@ -32,6 +35,7 @@ def read_lasting_record(root: Root) -> Record:
 
 
 def parse_record(fields: Dict[str, Any]) -> Record:
+    """Returns the record in JSON's `fields`. Raises TypeError or ValueError if they are damaged."""
     record = typed(Record, fields)
     for origin in filter(None, (record.switched_from, record.persisted and record.persisted.origin)):
         if not SOURCE_NAME.match(origin.source) or origin.override not in ("", origin.source):
@@ -47,6 +51,7 @@ def parse_record(fields: Dict[str, Any]) -> Record:
 
 
 def _load(root: Root, name: str) -> Optional[Record]:
+    """Returns the record in one file, or None. A fallback that was proved on another machine is left out."""
     record = load_record(root.to_read(name), VERSION, parse_record)
     recorded_on = record and record.fallback and record.fallback.machine
     if record and recorded_on and machine_name(root) not in (None, recorded_on):  # the disk is another machine's copy

@@ -25,7 +25,10 @@ def update(root: Root, **fields: Any) -> None:
 
 @system_errors()
 def rewrite(root: Root, change: Callable[[Record], Record], timeout_s: float = TIMEOUT_S) -> None:
-    """Raises if a write fails. The disk comes first, and is written only if what must outlast the boot changes."""
+    """Replaces the record with `change(record)` under its lock, and raises if a write fails.
+
+    The disk is written first. It has to be writable only if the part that survives a reboot changes.
+    """
     with locked(root.path(RECORD_LOCK), timeout_s):
         old = read_record(root)
         new = change(old)
@@ -39,13 +42,14 @@ def rewrite(root: Root, change: Callable[[Record], Record], timeout_s: float = T
 
 @system_errors()
 def rewrite_for_boot(root: Root, change: Callable[[Record], Record], timeout_s: float = TIMEOUT_S) -> None:
-    """Touches no disk. `make_lasting` follows, as often as it takes."""
+    """Replaces the record in /run only. Call `make_lasting` afterwards, and again until that succeeds."""
     with locked(root.path(RECORD_LOCK), timeout_s):
         _save_for_boot(root, change(read_record(root)))
 
 
 @system_errors()
 def make_lasting(root: Root) -> None:
+    """Writes the part of the record that must survive a reboot to the disk, unless it is there already."""
     if not _is_on_disk(root, read_record(root)):
         with locked(root.path(RECORD_LOCK), TIMEOUT_S):
             record = read_record(root)
@@ -82,6 +86,7 @@ def _save_for_boot(root: Root, record: Record) -> None:
 
 
 def _save(root: Root, name: str, record: Record, without_file: Record) -> None:
+    """Writes the record to a file, or deletes the file if readers get the same, `without_file`, when it is missing."""
     if record == without_file:
         _remove(root, name)
     else:

@@ -14,16 +14,19 @@ _CONTENT_SIGNATURES = ("security.ima", "security.evm")
 
 
 def write_atomically(path: str, content: bytes, mode: int = 0o644, durable: bool = True) -> None:
-    """Replace the file at `path`, which must be resolved already. `mode` is for a new file.
+    """Replaces the file at `path`, which must be resolved already. `mode` is for a new file.
 
-    An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them.
-    One that is not `durable` waits for no disk, and a crash may lose it.
+    An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them. Without
+    `durable`, the write does not wait for the disk, and a crash may lose it.
     """
     write_together({path: [content]}, mode, durable)
 
 
 def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, durable: bool = True) -> None:
-    """As `write_atomically`. No file is replaced until every new one is on disk, so a full disk leaves no mix."""
+    """Writes several files, each as `write_atomically` does.
+
+    No file is replaced until every new one is on disk, so a full disk leaves no mix of old and new.
+    """
     directories = {os.path.dirname(path) for path in contents}
     for directory in directories:
         _remove_leftovers(directory)
@@ -54,6 +57,7 @@ def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, d
 
 
 def _fill(draft: BinaryIO, pieces: Iterable[bytes], path: str, mode: int) -> None:
+    """Writes the content to a temporary file, and gives it the metadata of `path`, or `mode` if that is new."""
     draft.writelines(pieces)
     draft.flush()
     if os.path.exists(path):
@@ -64,7 +68,10 @@ def _fill(draft: BinaryIO, pieces: Iterable[bytes], path: str, mode: int) -> Non
 
 
 def make_directories(path: str) -> None:
-    """New ones are readable by all, whatever the umask, since an audit without root reads our records."""
+    """Makes a directory and its parents.
+
+    New directories are readable by all, whatever the umask, since an audit without root reads our records.
+    """
     path = os.path.abspath(path)
     if not os.path.isdir(path):
         make_directories(os.path.dirname(path))
@@ -74,6 +81,7 @@ def make_directories(path: str) -> None:
 
 
 def remove_durably(path: str) -> None:
+    """Deletes a file if it exists, and waits until the deletion is on disk."""
     _remove_leftovers(os.path.dirname(path))
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
@@ -90,9 +98,10 @@ def sync_directory(directory: str) -> None:
 
 
 def _copy_metadata(source: str, copy: int) -> None:
-    """Sets only what differs: on vfat nothing does, and any attempt would fail.
+    """Gives `copy` the owner, the extended attributes and the mode of `source`.
 
-    The copy is a descriptor, since the directory's owner could put a symlink in the place of its name.
+    It sets only what differs: on vfat nothing does, and any attempt would fail. `copy` is a descriptor, since the
+    directory's owner could replace its name with a symlink.
     """
     old = os.stat(source)
     new = os.stat(copy)
@@ -125,7 +134,7 @@ def _attributes(path: Union[str, int]) -> Dict[str, bytes]:
 
 
 def _remove_leftovers(directory: str) -> None:
-    """The temporary files of killed runs. A name holds its writer's process id, so a live writer's file stays."""
+    """Deletes the temporary files of killed runs. A name has its writer's process id, so a live one's stays."""
     with contextlib.suppress(OSError):
         for name in os.listdir(directory):
             writer = _TEMPORARY.match(name)
@@ -143,6 +152,7 @@ def _is_running(process_id: int) -> bool:
 
 @contextlib.contextmanager
 def _ignoring(*numbers: int) -> Iterator[None]:
+    """Suppresses an OSError that has one of these errno values."""
     try:
         yield
     except OSError as error:

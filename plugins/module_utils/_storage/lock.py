@@ -1,4 +1,4 @@
-"""Keeps two runs from interleaving."""
+"""A file lock that keeps two runs from working at the same time."""
 
 import fcntl
 import os
@@ -14,9 +14,10 @@ RUN_TIMEOUT_S = 600.0  # for the lock of a whole run: longer than another can wa
 
 @contextmanager
 def locked(path: str, timeout_s: float = 300.0) -> Iterator[None]:
-    """Locks a directory that exists, or else a file that only its owner can open. It ends with a killed process.
+    """Holds a lock on `path`: a directory that exists, or else a file that only its owner can open.
 
-    Whoever can read a directory can hold its lock, so a running host is locked through a file.
+    The kernel releases the lock if the process is killed. Whoever can read a directory can hold its lock, so a running
+    host is locked through a file.
     """
     if os.path.isdir(path):
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)

@@ -1,4 +1,4 @@
-"""Files and links that are ours alone, on a running host or in an image."""
+"""Writes and removes the files and links that belong to us alone, on a running host or in an image."""
 
 import os
 from typing import Dict, Iterable, List, NamedTuple
@@ -25,7 +25,7 @@ class FileChange(NamedTuple):
 
 
 def changes_to(root: Root, files: Iterable[ManagedFile]) -> List[FileChange]:
-    """Raises if one of them could not be made."""
+    """Returns a change for each file that is not as wanted. Raises if a change's directory is not writable."""
     changes = [FileChange(file, _present(root, file)) for file in files]
     changes = [change for change in changes if change.before != change.file.text]
     for change in changes:
@@ -34,6 +34,7 @@ def changes_to(root: Root, files: Iterable[ManagedFile]) -> List[FileChange]:
 
 
 def removal_of(files: Iterable[ManagedFile]) -> List[ManagedFile]:
+    """Returns the files marked for removal, in reverse order."""
     return [file._replace(text="") for file in reversed(list(files))]
 
 
@@ -53,12 +54,12 @@ def apply_change(root: Root, change: FileChange) -> None:
 
 
 def entry(root: Root, name: str) -> str:
-    """The directory entry itself, where `root.path` would follow it."""
+    """Returns the path of `name` without following a link in its last part, which `root.path` would follow."""
     return os.path.join(root.path(os.path.dirname(name)), os.path.basename(name))
 
 
 def require_writable(directory: str) -> None:
-    """Or, if it does not exist yet, that it can be made."""
+    """Raises unless the directory is writable, or can be made if it does not exist yet."""
     while not os.path.exists(directory):
         directory = os.path.dirname(directory)
     if os.statvfs(directory).f_flag & os.ST_RDONLY:
@@ -68,6 +69,7 @@ def require_writable(directory: str) -> None:
 
 
 def _present(root: Root, file: ManagedFile) -> str:
+    """Returns the file's current text or the link's target, or "" if there is none."""
     if file.is_link:
         path = entry(root, file.name)
         return os.readlink(path) if os.path.islink(path) else ""

@@ -1,4 +1,4 @@
-"""Undo records: small, versioned JSON files."""
+"""Reads and writes small, versioned JSON files, and checks their values against types."""
 
 import functools
 import json
@@ -16,7 +16,7 @@ LARGEST_FIGURE = 1e18  # no measurement comes near it, and no sum of such figure
 
 
 def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parsed]) -> Optional[Parsed]:
-    """None if there is no record.
+    """Returns the parsed record, or None if there is no file. Refuses a damaged or newer record.
 
     `parse` takes every format up to `version`, and raises KeyError, TypeError or ValueError on a damaged record.
     """
@@ -47,13 +47,13 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
 
 
 class WrongShape(TypeError):
-    """`where` leads to the part that does not fit, as in .findings[0].code."""
+    """A JSON value does not fit its type. `where` is the path to that value, as in .findings[0].code."""
 
     where = ""
 
 
 def typed(kind: Type[Parsed], value: Any) -> Parsed:
-    """JSON's `value` as the record, list or mapping that `kind` describes. Raises WrongShape if it has another shape.
+    """Converts a JSON value to the record, list or mapping that `kind` describes, or raises WrongShape.
 
     A field that is missing gets its default, and one that the record does not have is ignored.
     """
@@ -63,7 +63,10 @@ def typed(kind: Type[Parsed], value: Any) -> Parsed:
 
 @functools.lru_cache(None)
 def _reader(kind: Any, within: Any = None) -> Callable[[Any], Any]:
-    """Looks at each type only once, since a fleet's report has millions of values. `within` is the record around it."""
+    """Returns a function that converts a JSON value to `kind`. `within` is the record type that contains it.
+
+    The function is cached, since a fleet's report has millions of values.
+    """
     if hasattr(kind, "__forward_arg__"):  # a record that holds more of its own kind
         return functools.partial(typed, within)
     parts = list(getattr(kind, "__args__", None) or ())
@@ -123,13 +126,14 @@ def _number(value: Any) -> Any:
 
 
 def _instance(kind: Any, value: Any) -> Any:
-    """A subclass will do, since Ansible marks a host's values with types of its own."""
+    """Returns `value` if it is of type `kind`. A subclass will do, since Ansible wraps values in its own types."""
     if isinstance(value, kind) and (kind is bool or not isinstance(value, bool)):
         return value
     raise WrongShape(f"{value!r:.60} is not of type {kind.__name__}")
 
 
 def inside(step: str, error: WrongShape) -> WrongShape:
+    """Returns `error`, with `step` put at the start of its path."""
     error.where = step + error.where
     return error
 

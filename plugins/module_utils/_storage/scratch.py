@@ -14,7 +14,10 @@ _PROBE_BYTES = 1 << 16
 
 @contextmanager
 def using_temporary_files() -> Iterator[None]:
-    """For code that writes nowhere else, so that a full disk can only be the temporary directory's."""
+    """Turns a full disk into an error that names the temporary directory.
+
+    Use it only around code that writes nowhere else.
+    """
     try:
         directory = tempfile.gettempdir()
     except FileNotFoundError:  # it could not write a test file in any of them
@@ -34,7 +37,10 @@ def scratch_directory() -> Iterator[str]:
 
 
 def require_temporary_space() -> None:
-    """A program that cannot write there fails with an error that seems to be about its input."""
+    """Raises if the temporary directory is full.
+
+    A program that cannot write there fails with an error that seems to be about its input.
+    """
     with using_temporary_files(), tempfile.TemporaryFile() as probe:
         probe.write(os.urandom(_PROBE_BYTES))  # zeros would take no room on a compressed file system
         probe.flush()

@@ -1,4 +1,7 @@
-"""The systemd unit that selects a clocksource early in each boot: a fallback's if there is one, else the wanted one."""
+"""Installs the systemd unit that selects a clocksource early in each boot.
+
+The unit selects the fallback's clocksource if there is one, and else the wanted one.
+"""
 
 import os
 from contextlib import suppress
@@ -94,7 +97,10 @@ fi
 
 
 def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[FileChange]:
-    """Installs and enables the unit, or with None removes it."""
+    """Installs and enables the unit, or with None removes it. Returns the changes to files.
+
+    With an empty `source`, the unit only follows a fallback.
+    """
     if source:
         require_source_name(source)
     if source is not None:

@@ -28,7 +28,10 @@ def textfile_directory(root: Root) -> Optional[str]:
 
 
 def abandoned_metrics(root: Root) -> Optional[str]:
-    """Returns the file of a guard that has made no round in this boot. node_exporter would serve it for ever."""
+    """Returns the metrics file of a guard that has made no round in this boot, or None.
+
+    node_exporter would serve that file for ever.
+    """
     directory = textfile_directory(root)
     if directory is None or root.exists(ROUND_FILE) or root.exists(EARLIER_GUARD_STATE):
         return None
@@ -37,6 +40,7 @@ def abandoned_metrics(root: Root) -> Optional[str]:
 
 
 def _files(root: Root) -> Iterator[str]:
+    """Yields the files that may configure node_exporter, the one with the highest priority first."""
     for directory in _CONFIGURATION:
         for name in filter(_NAME.match, reversed(root.names(directory))):  # a unit's drop-ins before the unit
             drop_ins = [f"{directory}/{name}/{file}" for file in root.names(f"{directory}/{name}")]

@@ -1,4 +1,4 @@
-"""Which settings a guard can have."""
+"""Validates the guard's settings."""
 
 import re
 
@@ -20,7 +20,7 @@ def is_metrics_file(path: str) -> bool:
 
 
 def require_valid_guard(guard: Guard, prefix: str = "") -> None:
-    """`prefix` makes the options' names those of the role's variables."""
+    """Raises if a setting is invalid. `prefix` turns an option's name into the role's variable in the error."""
     require_between(f"{prefix}interval", guard.interval, *GUARD_INTERVAL)
     require_between("max_offset", guard.max_offset, *MAX_OFFSET)
     if guard.metrics and guard.metrics != AUTO and not is_metrics_file(guard.metrics):

@@ -55,7 +55,7 @@ class GuardChange(NamedTuple):
 def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
     """Installs the guard and checks that it runs, or with None removes it.
 
-    A guard in /run goes only once its replacement runs. Until then, a rollback can return to it.
+    A guard in /run is removed only once its replacement runs. Until then, a rollback can return to it.
     """
     returns_to_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
     wanted = _files_of(root, guard) if guard and not returns_to_run else []
@@ -92,7 +92,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
 
 def with_metrics_found(root: Root, guard: Guard) -> Guard:
-    """For `auto`, a file that the host's node_exporter serves, or none."""
+    """Returns the guard with `metrics: auto` replaced by a file that node_exporter serves, or by None."""
     if guard.metrics != AUTO:
         return guard
     directory = textfile_directory(root)
@@ -104,11 +104,15 @@ def with_metrics_found(root: Root, guard: Guard) -> Guard:
 
 
 def runs_the_tool_at(root: Root, path: str) -> bool:
+    """Returns whether an installed guard runs the tool at `path`."""
     return root.exists(GUARD_FILE) and root.path(path) == root.path(TOOL_PATH)
 
 
 def _files_of(root: Root, guard: Guard) -> List[ManagedFile]:
-    """The unit comes first and goes last, since it shows that the tool and the metrics file are the guard's."""
+    """Returns the files that install the guard.
+
+    The unit is written first and removed last, since it shows that the tool and the metrics file are the guard's.
+    """
     require_valid_guard(guard)
     _require_installable(root, guard)
     unit = ManagedFile(GUARD_FILE, service_text(guard, _find_python(root), _may_weigh_cpu(root)))
@@ -116,7 +120,10 @@ def _files_of(root: Root, guard: Guard) -> List[ManagedFile]:
 
 
 def _installed_files(root: Root) -> List[ManagedFile]:
-    """Of a guard in /etc, also 1.1.0's timer. A tool that was installed without the guard stays."""
+    """Returns the files that a guard in /etc can have, with the timer of release 1.1.0.
+
+    A tool that was installed without the guard is not among them.
+    """
     tool = [TOOL_PATH] if root.exists(GUARD_FILE) and holds_the_tool(root, TOOL_PATH) else []
     return [
         *(ManagedFile(name, "") for name in (GUARD_FILE, *tool, f"{UNITS}/{GUARD_TIMER}")),
@@ -132,7 +139,7 @@ def _is_working(root: Root, guard: Guard) -> bool:
 
 
 def _start(root: Root, guard: Guard) -> None:
-    """The service counts as started once it has made a round."""
+    """Starts the guard, and raises unless its first round works. The service counts as started after that round."""
     make_directories(root.path(BOOT_STATE))
     write_atomically(root.path(GUARD_INSTALLED), b"")
     systemctl("start", GUARD_SERVICE, check=False)
@@ -144,7 +151,7 @@ def _start(root: Root, guard: Guard) -> None:
 
 
 def _stop() -> None:
-    """A fallback that this cuts short is on record, and the next round or run finishes it."""
+    """Stops the guard. If that interrupts a fallback, the next round or run finishes it from the record."""
     for unit in (GUARD_TIMER, GUARD_SERVICE):
         systemctl("stop", unit, check=False)  # the unit may not be loaded
         systemctl("reset-failed", unit, check=False)
@@ -163,6 +170,7 @@ def _stale_metrics(root: Root, guard: Optional[Guard]) -> List[ManagedFile]:
 
 
 def _has_directory(root: Root, directory: str) -> bool:
+    """Returns whether the directory exists, or is under /run, where the unit makes it."""
     return directory.startswith("/run/") or os.path.isdir(root.path(directory))
 
 
@@ -178,7 +186,7 @@ def _require_installable(root: Root, guard: Guard) -> None:
 
 
 def _may_weigh_cpu(root: Root) -> bool:
-    """Whether the unit may have a CPU weight, which turns the kernel's CPU controller on.
+    """Returns whether the unit may have a CPU weight, which turns the kernel's CPU controller on.
 
     Where that controller also rations real-time scheduling, turning it on would deny that to every service. An image
     does not show whether its kernel does so.

@@ -65,6 +65,7 @@ WantedBy=sysinit.target
 
 
 def service_text(asked: Guard, python: str, has_weight: bool) -> str:
+    """Returns the guard's unit file. `asked` has the settings as given, before `effective_guard` limits them."""
     guard = effective_guard(asked)
     options = [f"--every={guard.interval}", f"--action={guard.action}"]
     if guard.switch:

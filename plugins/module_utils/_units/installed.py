@@ -1,4 +1,4 @@
-"""Where our systemd units live, and how those that are installed are set up."""
+"""Names the files of our systemd units, and reads the settings of those that are installed."""
 
 import re
 from typing import Dict, List, NamedTuple, Optional
@@ -26,7 +26,7 @@ class BootUnit(NamedTuple):
     follows_fallback: bool  # those of releases 1.0.0 and 1.1.0 do not
 
     def selects(self, fallback: Optional[Fallback]) -> Optional[str]:
-        """As its script decides."""
+        """Returns the clocksource that the unit's script selects at boot, or None."""
         if not (fallback and self.follows_fallback):
             return self.source or None
         return fallback.source or (self.source if self.source not in ("", "tsc") else None)
@@ -37,7 +37,7 @@ def has_systemd(root: Root) -> bool:
 
 
 def read_boot_unit(root: Root) -> Optional[BootUnit]:
-    """Returns None unless the boot service is enabled."""
+    """Returns the settings of the boot service, or None unless it is enabled."""
     if SELECT_UNIT not in root.names(f"{UNITS}/sysinit.target.wants"):
         return None
     match = re.search(r"(?m)^ExecStart=.*select-clocksource\.sh ?(\S*)$", root.text(f"{UNITS}/{SELECT_UNIT}") or "")
@@ -45,7 +45,7 @@ def read_boot_unit(root: Root) -> Optional[BootUnit]:
 
 
 def unit_setting(root: Root) -> Optional[str]:
-    """Returns the boot service as `Setup.unit` names it."""
+    """Returns the boot service's clocksource, in the form of `Setup.unit`."""
     unit = read_boot_unit(root)
     return unit.source if unit else None
 
@@ -94,7 +94,10 @@ def has_guard_timer(root: Root) -> bool:
 
 
 def is_guard_silent(root: Root, guard: Guard) -> bool:
-    """For a running host. Where systemd does not run, as in a chroot, no round is due."""
+    """Returns whether the guard of a running host has missed its rounds.
+
+    Where systemd does not run, as in a chroot, no round is due.
+    """
     return has_recent_round(root, guard.interval) is False and root.exists(RUN_UNIT_DIR)
 
 
@@ -113,6 +116,7 @@ def _numbers(version: str) -> List[int]:
 
 
 def _tool_version(root: Root, name: str) -> Optional[str]:
+    """Returns the release in the header of the tool's file, or None."""
     try:
         with root.open(name) as file:
             head = file.read(300)

@@ -1,4 +1,4 @@
-"""The file that shows a guard's latest round: by its time, and by what it says of that guard."""
+"""Reads the file that the guard updates in each round. Its time shows the latest round, and its text the guard."""
 
 import json
 import os
@@ -17,7 +17,7 @@ _FORMAT = 1
 
 
 class Round(NamedTuple):
-    """The defaults stand for the guard of a release before 3.0.0, whose file is empty."""
+    """What the guard reports about itself. The defaults describe a guard before 3.0.0, whose file is empty."""
 
     interval: float = 60
     acts: bool = True  # it can fall back
@@ -35,7 +35,7 @@ def read_round(root: Root) -> Round:
 
 
 def has_recent_round(root: Root, interval_s: float) -> Optional[bool]:
-    """Returns None if this user may not look."""
+    """Returns whether the guard made a round in the last few intervals, or None if this user may not look."""
     for name in (ROUND_FILE, EARLIER_GUARD_STATE):
         with suppress(FileNotFoundError):
             try:
@@ -48,6 +48,6 @@ def has_recent_round(root: Root, interval_s: float) -> Optional[bool]:
 
 
 def has_acting_guard(root: Root) -> bool:
-    """Whether a guard that can fall back is making its rounds. A single round by hand soon stops counting."""
+    """Returns whether a guard that can fall back is making its rounds. A single round by hand soon stops counting."""
     latest = read_round(root)
     return latest.acts and bool(has_recent_round(root, latest.interval))

@@ -16,14 +16,17 @@ HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: abse
 
 
 def require_image(root: Root, directory: str) -> Root:
-    """`directory` is the option as it was given."""
+    """Returns `root`, or raises if it is not the top of an image. `directory` is the option as it was given."""
     if not directory or not root.exists("etc"):
         raise TimekeepingError(f"root {directory!r} has no etc directory. Name the image's top directory.", "bad_root")
     return root
 
 
 def files_that_enable(unit_name: str, target: str) -> List[ManagedFile]:
-    """On its first boot, systemd disables each unit that no preset names where the last one says `disable *`."""
+    """Returns the preset and the link that enable a unit.
+
+    On its first boot, systemd disables each unit that no preset names, if the last preset says `disable *`.
+    """
     stem = unit_name.rpartition(".")[0]
     return [
         ManagedFile(f"etc/systemd/system-preset/00-{stem}.preset", f"{HEADER}enable {unit_name}\n"),
@@ -32,11 +35,12 @@ def files_that_enable(unit_name: str, target: str) -> List[ManagedFile]:
 
 
 def runs_systemd(root: Root) -> bool:
-    """False for an image, and in a chroot or a container in which one is built."""
+    """Returns whether systemd runs this system. It is False for an image, a chroot and a container."""
     return root.directory == "/" and root.exists(RUN_UNIT_DIR) and not detect_container(root)
 
 
 def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None:
+    """Refuses if systemd is not installed, or if one of the units is masked or linked."""
     if not has_systemd(root):
         raise Refusal(f"systemd is not installed here. {alternative}", "no_systemd")
     for name in unit_names:
@@ -45,6 +49,7 @@ def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None
 
 
 def show(unit: str) -> Dict[str, str]:
+    """Returns the ActiveState and the StatusText of a unit."""
     output = systemctl("show", "--property=ActiveState,StatusText", unit)
     return dict(line.partition("=")[::2] for line in output.splitlines())
 
