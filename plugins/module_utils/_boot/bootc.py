@@ -7,7 +7,7 @@ from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from .bootloader import Bootloader, Preview
-from .history import Run, incomplete_undo
+from .history import EditRun, incomplete_undo
 from .system import GRUB_DEFAULTS, System
 from .words import WordChange, named
 
@@ -60,9 +60,10 @@ class BootcImage(Bootloader):
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
         """Checks nothing, because an image runs no kernel."""
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         given = {name: file.words for name, file in self._read().items() if name != OURS}
-        # These reach only a host that is installed from the image, so they can be in the way but are never enough.
+        # The install files' arguments reach only a host that is installed from the image. So they can conflict with
+        # the edit, but cannot satisfy it.
         given.update(
             (name, _install_words(self.files.read(name) or "")) for name in self.files.names(_INSTALL, ".toml")
         )
@@ -78,7 +79,7 @@ class BootcImage(Bootloader):
         run.places[OURS] = WordChange(before, self._our_words())
         return Preview(self.default_words())
 
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         for name, file in self._read().items():
             renamed = name != OURS and (self.files.read(name) or "").startswith(_HEADER)
             staying = [word for word in file.words if any(run.edit.wants(word) for run in undone)]
@@ -100,20 +101,20 @@ class BootcImage(Bootloader):
         return {name: _parse(name, self.files.read(name) or "") for name in self.files.names(DIRECTORY, ".toml")}
 
 
-def _code(text: str) -> str:
+def _without_comments(text: str) -> str:
     """Returns TOML text without its comments and its byte order mark."""
     return re.sub(rf"({_STRING})|#.*", lambda found: found.group(1) or "", text.lstrip("\ufeff"))
 
 
 def _install_words(text: str) -> List[str]:
     """Returns the kernel arguments in one of bootc's install files, and ignores the file's other settings."""
-    arrays = [items for field, items in _ARRAY.findall(_code(text)) if field == "kargs"]
+    arrays = [items for field, items in _ARRAY.findall(_without_comments(text)) if field == "kargs"]
     return split_words(" ".join(item[1:-1] for items in arrays for item in re.findall(_STRING, items)))
 
 
 def _parse(name: str, text: str) -> KargsFile:
     """Parses a file in kargs.d. Refuses one that has any other field or form."""
-    code = _code(text)
+    code = _without_comments(text)
     arrays = {field: re.findall(_STRING, items) for field, items in _ARRAY.findall(code)}
     try:
         if _ARRAY.sub("", code) or "kargs" not in arrays:

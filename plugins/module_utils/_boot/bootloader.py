@@ -5,7 +5,7 @@ from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
 from .defaults import Defaults, is_script
 from .files import StagedChange
-from .history import Run
+from .history import EditRun
 from .lines import words_in
 from .system import System
 from .transaction import Transaction
@@ -14,16 +14,17 @@ from .words import WordChange
 
 class Preview(NamedTuple):
     """The expected result of an edit or an undo that is staged and not yet written."""
+
     after: Optional[List[str]]  # the default entry's words; None if unknown
     notes: Sequence[str] = ()
-    needs_tool: bool = False  # whether a program must run before they boot: ostree, or an image's first grub-mkconfig
+    needs_tool: bool = False  # a program must run to finish the change: ostree, or an image's first grub-mkconfig
 
 
 class Bootable(NamedTuple):
     """A boot entry, which is read after an undo to find arguments that remain."""
 
     title: str  # as in "/boot/grub/grub.cfg, line 120"
-    place: str  # in the record
+    place: str  # its name in the undo record
     words: List[str]
 
 
@@ -54,11 +55,11 @@ class Bootloader(abc.ABC):
         """
 
     @abc.abstractmethod
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         """Stages `run.edit`, and records in `run` what the edit changes."""
 
     @abc.abstractmethod
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         """Stages the undo of the runs in `undone`, which is newest first. `kept` has the runs that stay on record."""
 
     def bootable(self) -> List[Bootable]:
@@ -90,7 +91,8 @@ class Bootloader(abc.ABC):
         shown = [change for change in changes if change.name not in self.menus]
         if shown == changes and not (preview.needs_tool and self.system.live):
             return shown
-        old, new = (" ".join(words or []) + "\n" for words in (before, preview.after))
+        old = " ".join(before or []) + "\n"
+        new = " ".join(preview.after or []) + "\n"
         return [StagedChange(self._default_entry_title(), old, new), *shown]
 
     def changed_arguments(self, before: Optional[List[str]], preview: Preview) -> Dict[str, WordChange]:

@@ -21,7 +21,10 @@ _MS_PRIVATE = 0x40000
 _MS_KEPT = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC  # mount(2) has the same values; a user namespace must keep them
 _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION_3 = 0x20080522
-_LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446  # on every architecture
+# These system calls have the same numbers on every architecture.
+_LANDLOCK_CREATE_RULESET = 444
+_LANDLOCK_ADD_RULE = 445
+_LANDLOCK_RESTRICT_SELF = 446
 _LANDLOCK_WRITE_FILE = 1 << 1
 _LANDLOCK_REMOVE_AND_MAKE = 0x1FF0
 _LANDLOCK_TRUNCATE = 1 << 14
@@ -56,7 +59,7 @@ def read_only_namespace(libc: ctypes.CDLL) -> None:
         try:
             flags = os.statvfs(point).f_flag
         except (FileNotFoundError, PermissionError):
-            continue  # out of the child's reach too
+            continue  # the child cannot reach this mount either
         remount = ctypes.c_ulong(_MS_REMOUNT | _MS_BIND | _MS_RDONLY | flags & _MS_KEPT)
         libc.mount(None, point, None, remount, None)  # fails for a mount that another hides; the next loop decides
     for point in points:
@@ -67,6 +70,7 @@ def read_only_namespace(libc: ctypes.CDLL) -> None:
 
 def landlock(libc: ctypes.CDLL) -> None:
     """Forbids writes to all files but /dev/null. Where the kernel can, also forbids TCP and outgoing signals."""
+
     def call(*arguments: object) -> int:
         return _check(libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))
 

@@ -10,7 +10,7 @@ from .._errors import Refusal
 from .._host.cmdline import split_at_init
 from . import grub_script, in_place, overlay
 from .files import encode
-from .history import Run, incomplete_undo
+from .history import EditRun, incomplete_undo
 from .lineage import DefaultsChange
 from .quoting import QuotingRefusal
 from .shell import CMDLINE_VARIABLES, Shell
@@ -26,6 +26,7 @@ XEN_DEFAULT = f"{LINUX}_XEN_REPLACE_DEFAULT"
 
 class GrubSettings(NamedTuple):
     """The shell variables that the defaults set."""
+
     variables: Dict[str, str]
 
     def values(self) -> in_place.Values:
@@ -47,10 +48,9 @@ class GrubSettings(NamedTuple):
         A Xen entry has the word `placeholder`. A recovery entry does not get the _DEFAULT variable.
         """
         words = set(split_at_init(entry)[0])
-        always, normally = (
-            replacement if "placeholder" in words and self.variables.get(replacement) else name
-            for name, replacement in ((LINUX, XEN_LINUX), (DEFAULT, XEN_DEFAULT))
-        )
+        is_xen = "placeholder" in words
+        always = XEN_LINUX if is_xen and self.variables.get(XEN_LINUX) else LINUX
+        normally = XEN_DEFAULT if is_xen and self.variables.get(XEN_DEFAULT) else DEFAULT
         recovery_words = self.variables.get(f"{LINUX}_RECOVERY", "").split() or ["single"]
         is_recovery = is_recovery or "recovery" in words or words.issuperset(recovery_words)
         return (always,) if is_recovery else (always, normally)
@@ -68,12 +68,13 @@ class GrubSettings(NamedTuple):
 
 class Defaults:
     """Stages edits and undos in GRUB's defaults, and checks each by sourcing the result in a shell."""
+
     def __init__(self, system: System) -> None:
         self._files = system.files
         self._family = system.family
         self._shell = Shell(system.root, bash=system.family != "debian", trusted=system.live)
         self._sourced: Dict[Tuple[Tuple[str, str], ...], GrubSettings] = {}
-        self._undone: List[Tuple[Run, WordChange]] = []  # each run, and the words without it and with it
+        self._undone: List[Tuple[EditRun, WordChange]] = []  # each run, and the words without it and with it
         # Debian's generator reads drop-ins. Others have begun to, as Arch's has.
         generator = "".join(system.root.text(f"usr/{each}/{system.grub}-mkconfig") or "" for each in ("bin", "sbin"))
         self._reads_drop_ins = system.family == "debian" or "default/grub.d/" in generator
@@ -93,22 +94,26 @@ class Defaults:
         names = {*self._scripts(), *(change.name for change in self._files.changes() if is_script(change.name))}
         texts = {name: self._files.original(name) for name in sorted(names, key=encode)}
         found = self._source({name: text for name, text in texts.items() if text is not None})
-        return _in_variables(CMDLINE_VARIABLES, WordChange(found.words(), self.settings().words()))
+        return _change_in_variables(CMDLINE_VARIABLES, WordChange(found.words(), self.settings().words()))
 
-    def undone_change(self, run: Run, variables: Sequence[str] = CMDLINE_VARIABLES) -> Optional[DefaultsChange]:
+    def undone_change(self, run: EditRun, variables: Sequence[str] = CMDLINE_VARIABLES) -> Optional[DefaultsChange]:
         """Returns how `run` changed `variables`, or None if it did not touch the defaults. Call `undo` first."""
         for each, present in self._undone:
             if each is run:
                 recorded = run.places[GRUB_DEFAULTS]
-                return DefaultsChange(_in_variables(variables, recorded), _in_variables(variables, present))
+                return DefaultsChange(
+                    _change_in_variables(variables, recorded), _change_in_variables(variables, present)
+                )
         return None
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: EditRun) -> None:
         """Stages `run.edit` in the defaults, and records in `run` what the edit changed."""
         before = self.settings()
         if before.fault():
             valid = [not self._source(each).fault() for each in _prefixes(self._scripts())]
-            name = list(self._scripts())[max((i + 1 for i, is_valid in enumerate(valid) if is_valid), default=0)]
+            # The script at fault is the one after the last that left valid arguments.
+            last_valid = max((index for index, is_valid in enumerate(valid) if is_valid), default=-1)
+            name = list(self._scripts())[last_valid + 1]
             raise QuotingRefusal(
                 f"GRUB would reject the {before.fault()} in the arguments that /{name} gives it. Close the quote, "
                 "remove a backslash at the end, or put a backslash that survives the shell before that character.",
@@ -126,7 +131,7 @@ class Defaults:
                 )
         run.places[GRUB_DEFAULTS] = WordChange(before.words(), self.settings().words())
 
-    def undo(self, undone: Sequence[Run]) -> None:
+    def undo(self, undone: Sequence[EditRun]) -> None:
         """Stages the undo of the runs, which are newest first. Refuses if a word that they added would stay."""
         runs = [run for run in undone if GRUB_DEFAULTS in run.places]
         if not runs:
@@ -140,7 +145,7 @@ class Defaults:
             if run.lines or self._was_copied_out_of_block(run):
                 self._undo_in_place(run)
             self._undone.append((run, WordChange(self.settings().words(), with_run)))
-        # A word that was in one of our blocks and is still in effect is another script's too.
+        # If a word was in one of our blocks and is still in effect, another script sets it too. That is no fault.
         unexpected = Edit([word for run in runs for word in run.edit.add], []).missing(in_blocks + expected)
         staying = [word for word in unexpected if not Edit([word], []).missing(self.settings().words())]
         if staying:
@@ -155,7 +160,7 @@ class Defaults:
         """
         return self._family == "debian" or bool(self._scripts().keys() - {GRUB_DEFAULTS})
 
-    def _was_copied_out_of_block(self, run: Run) -> bool:
+    def _was_copied_out_of_block(self, run: EditRun) -> bool:
         """Returns whether a word that `run` added in our block of /etc/default/grub is still in effect.
 
         Call it once the block is undone. grubby overwrites each assignment with all the arguments that the file gives,
@@ -166,20 +171,22 @@ class Defaults:
         added = Edit(run.edit.missing(run.places[GRUB_DEFAULTS].before), [])
         return any(map(added.wants, self.settings().words()))
 
-    def _undo_in_place(self, run: Run) -> None:
+    def _undo_in_place(self, run: EditRun) -> None:
         """Stages the undo of `run` in the assignments of /etc/default/grub, outside our block."""
         script = self._files.read(GRUB_DEFAULTS)
         if script is None:
             return
         current = self._source({GRUB_DEFAULTS: overlay.removed(script)})
-        wanted = _values(run.places[GRUB_DEFAULTS].undo_unless_overwritten(current.words(), run.edit.touched_keys()))
+        wanted = _split_by_variable(
+            run.places[GRUB_DEFAULTS].undo_unless_overwritten(current.words(), run.edit.touched_keys())
+        )
         if wanted == current.values():
             return
         is_correct = self._checker(current)
         restored = in_place.restore_lines(script, run.lines)
-        edited = (
-            restored if is_correct(restored, wanted) else in_place.rewrite(script, current.values(), wanted, is_correct)
-        )
+        edited: Optional[str] = restored
+        if not is_correct(restored, wanted):
+            edited = in_place.rewrite(script, current.values(), wanted, is_correct)
         if edited is None:
             raise Refusal(
                 f"/{GRUB_DEFAULTS} has been rewritten in a way that hides the earlier edit ({run.edit.by_hand()}). "
@@ -190,9 +197,10 @@ class Defaults:
         everywhere = in_place.with_equal_lines_changed(script, edited)
         if everywhere != edited and is_correct(everywhere, wanted):
             edited = everywhere
-        self._files.stage(GRUB_DEFAULTS, edited if edited or GRUB_DEFAULTS not in run.created else None)
+        should_delete = not edited and GRUB_DEFAULTS in run.created
+        self._files.stage(GRUB_DEFAULTS, None if should_delete else edited)
 
-    def _undo_overlay(self, run: Run) -> None:
+    def _undo_overlay(self, run: EditRun) -> None:
         """Stages the undo of `run` in each block of ours that it changed."""
         keys = run.edit.touched_keys()
         for name in [place[: -len(":add")] for place in run.places if place.endswith(":add")]:
@@ -209,6 +217,7 @@ class Defaults:
 
     def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
         """Stages the first of `scripts` with which the defaults give all of `words`, or else the last."""
+
         def gives(script: str) -> bool:
             after = self._source_or_none(self._scripts_with(name, script))
             return after is not None and not Edit(words, []).missing(after.words())
@@ -219,13 +228,15 @@ class Defaults:
         """Stages a script's new text. An empty drop-in is deleted."""
         self._files.stage(name, script if script or name == GRUB_DEFAULTS else None)
 
-    def _edit_in_place(self, run: Run, before: GrubSettings) -> bool:
+    def _edit_in_place(self, run: EditRun, before: GrubSettings) -> bool:
         """Tries to stage the edit in the assignments of /etc/default/grub. Returns whether that worked."""
         script = self._files.read(GRUB_DEFAULTS) or ""
         if overlay.removed(script) != script:
             return False  # the block would override it
-        for insert_before in (None, BOUNDARY) if self._prefers_default_variable(before) else (BOUNDARY, None):
-            wanted = _values(run.edit.apply(before.words(), insert_before))
+        # A word before BOUNDARY goes into GRUB_CMDLINE_LINUX, and a word at the end into GRUB_CMDLINE_LINUX_DEFAULT.
+        positions = (None, BOUNDARY) if self._prefers_default_variable(before) else (BOUNDARY, None)
+        for insert_before in positions:
+            wanted = _split_by_variable(run.edit.apply(before.words(), insert_before))
             edited = in_place.rewrite(script, before.values(), wanted, self._checker(before))
             if edited is not None:
                 if self._files.read(GRUB_DEFAULTS) is None:
@@ -246,22 +257,23 @@ class Defaults:
         # SUSE's tools keep the arguments there.
         return DEFAULT in settings.variables and (self._family == "suse" or LINUX not in settings.variables)
 
-    def _edit_overlay(self, run: Run, before: GrubSettings) -> bool:
+    def _edit_overlay(self, run: EditRun, before: GrubSettings) -> bool:
         """Tries to stage the edit as a block of ours in one of the scripts. Returns whether that worked."""
         last = self._last_drop_in() if self._uses_drop_in() else GRUB_DEFAULTS
         # A word that an earlier block of ours added is best taken out there.
         earlier = [name for name, script in self._scripts().items() if run.edit.unwanted(overlay.read(script).add)]
-        return any(self._edit_block(name, run, before) for name in ([last] if run.edit.add else [*earlier, last]))
+        candidates = [last] if run.edit.add else [*earlier, last]
+        return any(self._edit_block(name, run, before) for name in candidates)
 
-    def _edit_block(self, name: str, run: Run, before: GrubSettings) -> bool:
+    def _edit_block(self, name: str, run: EditRun, before: GrubSettings) -> bool:
         """Tries each form of our block in the script `name`, and stages the first that changes only what was asked.
 
         Returns whether a form worked.
         """
         script = self._files.read(name) or ""
         old = overlay.read(script)
-        theirs = self._source_or_none(self._scripts_with(name, overlay.removed(script)))
-        new = old.extended(run.edit, (theirs or before).words())
+        without_block = self._source_or_none(self._scripts_with(name, overlay.removed(script)))
+        new = old.extended(run.edit, (without_block or before).words())
         for form, base in itertools.product(new.forms(), (script, overlay.removed(script))):
             text = overlay.write(base, new, form)
             after = self._source_or_none(self._scripts_with(name, text))
@@ -285,6 +297,7 @@ class Defaults:
 
     def _checker(self, before: GrubSettings) -> in_place.Checker:
         """Returns a function that tests a text of /etc/default/grub. Its other variables must stay as in `before`."""
+
         def is_correct(script: str, wanted: in_place.Values) -> bool:
             after = self._source_or_none({GRUB_DEFAULTS: overlay.removed(script)})
             return after is not None and after.values() == wanted and after.others() == before.others()
@@ -320,12 +333,13 @@ def is_script(name: str) -> bool:
     return name == GRUB_DEFAULTS or name.startswith(f"{DROP_INS}/")
 
 
-def _in_variables(variables: Sequence[str], change: WordChange) -> WordChange:
+def _change_in_variables(variables: Sequence[str], change: WordChange) -> WordChange:
     """Returns the part of a change to the defaults that is in those variables."""
-    before, after = (
-        [word for name, words in _values(side).items() if name in variables for word in words] for side in change
-    )
-    return WordChange(before, after)
+
+    def selected(all_words: List[str]) -> List[str]:
+        return [word for name, words in _split_by_variable(all_words).items() if name in variables for word in words]
+
+    return WordChange(selected(change.before), selected(change.after))
 
 
 def _prefixes(scripts: Mapping[str, str]) -> List[Dict[str, str]]:
@@ -333,7 +347,7 @@ def _prefixes(scripts: Mapping[str, str]) -> List[Dict[str, str]]:
     return [dict(list(scripts.items())[: count + 1]) for count in range(len(scripts))]
 
 
-def _values(words: List[str]) -> in_place.Values:
+def _split_by_variable(words: List[str]) -> in_place.Values:
     """Splits a list of words at BOUNDARY into the words of the two variables."""
     at = words.index(BOUNDARY) if BOUNDARY in words else len(words)
     return {LINUX: words[:at], DEFAULT: words[at + 1 :]}

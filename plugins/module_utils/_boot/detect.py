@@ -32,10 +32,10 @@ def detect(system: System) -> Bootloader:
         return bootc.BootcImage(system)
     if "OSTREE_VERSION" in system.release or root.exists("run/ostree-booted") or root.exists("ostree/deploy"):
         raise Unsupported(*DEPLOYED_OSTREE)
-    return _conventional(system)
+    return _grub_or_systemd_boot(system)
 
 
-def _conventional(system: System) -> Bootloader:
+def _grub_or_systemd_boot(system: System) -> Bootloader:
     """Returns GRUB or systemd-boot, for a system that uses none of ostree, bootc and proxmox-boot-tool."""
     root = system.root
     live = system.live
@@ -43,13 +43,15 @@ def _conventional(system: System) -> Bootloader:
     known = [*(menu.name for menu in menus), "boot/grub/grub.cfg", "boot/grub2/grub.cfg"]
     found_menu = next((name for name in known if root.exists(name)), None)
     partitions = [name for name in BOOT_PARTITIONS if system.files.names(f"{name}/loader/entries", ".conf")]
-    installed = any(
+    has_systemd_boot = any(
         root.exists(f"{name}/{sign}") for name in BOOT_PARTITIONS for sign in ("loader/loader.conf", "EFI/systemd")
     )
-    unified = any(name.endswith(".efi") for each in BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux"))
+    has_unified_image = any(
+        name.endswith(".efi") for each in BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux")
+    )
 
-    if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not found_menu):
-        if unified:
+    if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (has_systemd_boot and not found_menu):
+        if has_unified_image:
             raise Unsupported(*UNIFIED)
         check_boot_is_mounted(system, has_boot_files=bool(partitions) or root.exists("boot/loader"))
         if not partitions and (live or not root.exists(CMDLINE)):
@@ -58,7 +60,7 @@ def _conventional(system: System) -> Bootloader:
                 "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add`",
             )
         return open_systemd_boot(system)
-    if installed and partitions and not live:
+    if has_systemd_boot and partitions and not live:
         raise Refusal(
             f"The image has both a GRUB menu, /{found_menu}, and systemd-boot, in /{partitions[0]}/loader. "
             "Nothing says which will boot. Remove one.",
@@ -66,7 +68,7 @@ def _conventional(system: System) -> Bootloader:
         )
     if not found_menu:
         refuse_other_loader(system)
-        if unified:
+        if has_unified_image:
             raise Unsupported(*UNIFIED)
     check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
     if found_menu or (not live and root.exists(GRUB_DEFAULTS)):
@@ -84,7 +86,8 @@ def _conventional(system: System) -> Bootloader:
 def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
     """Refuses if fstab has a separate /boot that is not mounted. Files in the bare directory do not boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
-    if "/boot" in mounts.fstab(system.root) and not ("/boot" in points if points else has_boot_files):
+    is_mounted = "/boot" in points if points else has_boot_files
+    if "/boot" in mounts.fstab(system.root) and not is_mounted:
         raise Refusal(
             "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
             "unsupported_bootloader",
@@ -120,7 +123,9 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
     turned_on = is_wanted and _generator_knows_entry_files(system)
     if system.files.read(first.name) is None:
         has_entries = system.family == "redhat" and not setting and system.files.names("boot/loader/entries", ".conf")
-        return (GrubEntries if turned_on or has_entries else GrubMenus)(system, defaults, menus)
+        if turned_on or has_entries:
+            return GrubEntries(system, defaults, menus)
+        return GrubMenus(system, defaults, menus)
     if first.reads_entry_files():
         return GrubEntries(system, defaults, menus)
     if turned_on:

@@ -14,7 +14,7 @@ from . import former, history, journal, leftovers, seals
 from .bootloader import Bootloader, Preview
 from .detect import detect
 from .files import Files, StagedChange, check_writable, needs_root
-from .history import RECORD, Run
+from .history import RECORD, EditRun
 from .quoting import QuotingRefusal
 from .selection import UndoSelection, split_for_undo
 from .system import System
@@ -29,6 +29,7 @@ _SERVICE_HINT = (
 
 class Target(NamedTuple):
     """The system to edit, and how the edit may be made."""
+
     root: Root
     live: bool  # the running system; else an image
     check_mode: bool = False
@@ -36,6 +37,8 @@ class Target(NamedTuple):
 
 
 class Result(NamedTuple):
+    """What an edit or an undo did, or in check mode would do."""
+
     changed: bool = False
     bootloader: Optional[str] = None
     before: Optional[List[str]] = None
@@ -45,7 +48,7 @@ class Result(NamedTuple):
     files: Sequence[StagedChange] = ()
     notes: Sequence[str] = ()
     sealed: Optional[str] = None  # the signature or TPM binding that covers the edit, as a sentence
-    displaced: Sequence[str] = ()  # what the next kernel would have got, and now does not
+    displaced: Sequence[str] = ()  # the arguments that the next kernel would have got, and now does not
     arguments: Mapping[str, WordChange] = {}  # what each of `files` gives the kernel, by its name
 
 
@@ -55,9 +58,9 @@ class _Plan(NamedTuple):
     preview: Preview
     keys: AbstractSet[str]  # those that the task is about
     changed: bool = False
-    started: Optional[List[Run]] = None  # the record while files are written, if that differs from the one on disk
-    finished: Optional[List[Run]] = None  # the record afterwards; None if there is nothing to do
-    undone: Sequence[Run] = ()
+    started: Optional[List[EditRun]] = None  # the record while files are written, if that differs from the one on disk
+    finished: Optional[List[EditRun]] = None  # the record afterwards; None if there is nothing to do
+    undone: Sequence[EditRun] = ()
     sealed: Optional[str] = None
     displaced: Sequence[str] = ()
 
@@ -78,9 +81,10 @@ def revert_arguments(
         check_word(name)
     selection = UndoSelection(None if keys is None else {key(name) for name in keys}, last, run_id)
     if run_id is not None and _is_privileged(target.root):
-        with _locked(target):  # that run may have lost only its connection, and still be at work
+        with _locked(target):  # wait for that run: it may have lost only its connection, and still be at work
             pass
-    if split_for_undo(history.load(target.root), selection)[0]:
+    runs_to_undo, __ = split_for_undo(history.load(target.root), selection)
+    if runs_to_undo:
         return _change(target, lambda system: _plan_undo(system, selection, target.allow_sealed))
     result = _inspect(target, selection.keys or set())
     if run_id is None and result.bootloader is not None:
@@ -104,7 +108,8 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str], allow_sealed: 
     if not changed and not any(history.was_killed(each, edit) for each in runs):
         return plan
     started = history.appended(runs, run)
-    return plan._replace(started=started, finished=[*started[:-1], started[-1]._replace(finished=True)])
+    finished = [*started[:-1], started[-1]._replace(finished=True)]
+    return plan._replace(started=started, finished=finished)
 
 
 def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> _Plan:
@@ -115,7 +120,8 @@ def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> 
     preview = former.plan_undo(loader, undone, kept)
     leftovers.check_blocks(system.files, undone, kept)
     keys = history.keys_of(undone) | set(selection.keys or ())
-    return _checked(_Plan(loader, before, preview, keys, bool(undone), None, kept, undone), allow_sealed)
+    plan = _Plan(loader, before, preview, keys, changed=bool(undone), finished=kept, undone=undone)
+    return _checked(plan, allow_sealed)
 
 
 def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
@@ -173,7 +179,7 @@ def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
 def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
     """Plans and writes a change under the lock, again if another program interferes. Check mode only plans."""
     _check_access(target)
-    interrupted: List[Result] = []  # what the attempt that first wrote something was going to report
+    first_result: List[Result] = []  # what the attempt that first wrote something was going to report
 
     def checked_plan(files: Files) -> _Plan:
         plan = make_plan(System(files, target.live))
@@ -188,9 +194,9 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
         history.make_private(target.root)
         is_first = not transaction.has_written
         if is_first:
-            interrupted[:] = [_result(target, plan)]
+            first_result[:] = [_result(target, plan)]
         result = _result(target, _carry_out(target, plan, transaction))
-        first = interrupted[0]
+        first = first_result[0]
         if is_first:
             return result
         notes = _unique([*first.notes, *result.notes])
@@ -211,7 +217,9 @@ def _locked(target: Target) -> ContextManager[object]:
     at work.
     """
     path = target.root.path(_LOCK) if target.live else target.root.directory
-    return contextlib.ExitStack() if target.check_mode and not os.path.exists(path) else locked(path)
+    if target.check_mode and not os.path.exists(path):
+        return contextlib.ExitStack()
+    return locked(path)
 
 
 def _is_privileged(root: Root) -> bool:
@@ -266,19 +274,21 @@ def _result(target: Target, plan: _Plan) -> Result:
         notes.append(f"{plan.sealed} Sign or seal again before the host reboots.")
     if plan.changed and target.live and (loader.files.changes() or preview.needs_tool):
         notes += journal.notes(target.root, loader.boot_file)
-    sealed = plan.sealed or (seals.find(loader.system, list(loader.files.found)) if reboot_required else None)
+    sealed = plan.sealed
+    if not sealed and reboot_required:
+        sealed = seals.find(loader.system, list(loader.files.found))
     return Result(
-        plan.changed,
-        loader.name,
-        plan.before,
-        preview.after,
-        reboot_required,
-        preview.needs_tool and not target.live,
-        loader.diff(plan.before, preview),
-        _unique(notes),
-        sealed,
-        plan.displaced,
-        loader.changed_arguments(plan.before, preview),
+        changed=plan.changed,
+        bootloader=loader.name,
+        before=plan.before,
+        after=preview.after,
+        reboot_required=reboot_required,
+        regenerate_required=preview.needs_tool and not target.live,
+        files=loader.diff(plan.before, preview),
+        notes=_unique(notes),
+        sealed=sealed,
+        displaced=plan.displaced,
+        arguments=loader.changed_arguments(plan.before, preview),
     )
 
 

@@ -10,7 +10,7 @@ from . import entry_order, grub_script, grubenv, in_place, installation, running
 from .bootloader import Bootable
 from .defaults import Defaults
 from .files import Files
-from .history import Run, keys_of
+from .history import EditRun, keys_of
 from .lineage import DefaultsChange, is_made_from, undone_line
 from .lines import KERNELOPTS, MENU_KERNELOPTS, OPTIONS, UNCOMMENTED, Line
 from .menu_files import MenuFile
@@ -29,6 +29,7 @@ def read_entries(files: Files, partitions: Sequence[str]) -> Dict[str, str]:
 
 class Entries:
     """The entry files of one system, with /etc/kernel/cmdline and GRUB's kernelopts variable."""
+
     def __init__(
         self,
         system: System,
@@ -45,7 +46,7 @@ class Entries:
         self._running = running.running_words(system.root) if system.live else []
         self._menus = menus
         self.default = default
-        self._bootable = [name for name, text in found.items() if _boots_linux(name, text)]
+        self._linux_names = [name for name, text in found.items() if _boots_linux(name, text)]
         environments = {system.root.path(menu.environment): menu.environment for menu in reversed(menus)}
         self._environments = sorted(environments.values())
         self._patterns = {
@@ -54,20 +55,20 @@ class Entries:
             **{menu.name: MENU_KERNELOPTS for menu in menus},
         }
         self._has_kernel = found or system.live or any(name.startswith("vmlinu") for name in system.root.names("boot"))
-        self._names = self._own_entries(system, found)
-        for name in self._names:
+        self._own_names = self._own_entries(system, found)
+        for name in self._own_names:
             if any(word.startswith("ostree=") for word in self._words(name)):
                 raise Unsupported(*DEPLOYED_OSTREE)
 
     def default_words(self) -> Optional[List[str]]:
-        return self._expanded(self.default)[0] if self.default in self._bootable else None
+        return self._expanded(self.default)[0] if self.default in self._linux_names else None
 
     def bootable(self) -> List[Bootable]:
-        return [Bootable(f"/{name}", name, words) for name in self._bootable for words in self._expanded(name)]
+        return [Bootable(f"/{name}", name, words) for name in self._linux_names for words in self._expanded(name)]
 
     def check_default(self) -> None:
         """Refuses unless the default entry belongs to this installation, or the image has no kernel yet."""
-        if self._has_kernel and self.default not in self._names:
+        if self._has_kernel and self.default not in self._own_names:
             fault = " is not in /boot/loader/entries"
             if self.default:
                 fault = f", /{self.default}, is a snapshot or boots no Linux of this system"
@@ -76,12 +77,12 @@ class Entries:
                 "default_entry_unknown",
             )
 
-    def all(self) -> List[running.Entry]:
+    def all(self) -> List[running.BootEntry]:
         """Returns the kernel and the arguments of each entry that boots Linux."""
-        kernels = (entry_order.field(self._files.read(name) or "", "linux") for name in self._bootable)
-        return [running.Entry(kernel, self._expanded(name)[0]) for kernel, name in zip(kernels, self._bootable)]
+        kernels = (entry_order.field(self._files.read(name) or "", "linux") for name in self._linux_names)
+        return [running.BootEntry(kernel, self._expanded(name)[0]) for kernel, name in zip(kernels, self._linux_names)]
 
-    def apply(self, run: Run) -> List[str]:
+    def apply(self, run: EditRun) -> List[str]:
         """Stages `run.edit`. Returns a note for each entry, other than the default, that does not take the edit."""
         edit = run.edit
         self._check_kernelopts()
@@ -89,36 +90,38 @@ class Entries:
             self._create_cmdline(run)
         for name in self._sources():
             self._edit(name, run)
-        refusals = {name: self._try_entry(name, run) for name in self._names}
-        for menu in self._menus if self._boots_by_kernelopts() else []:
-            # The menu's own copy counts where GRUB does not get it from grubenv.
+        refusals = {name: self._try_entry(name, run) for name in self._own_names}
+        kernelopts_menus = self._menus if self._boots_by_kernelopts() else []
+        for menu in kernelopts_menus:
+            # The menu's own copy of kernelopts is in effect where GRUB does not get the variable from grubenv.
             in_effect = split_words(menu.read().variables.get("kernelopts", ""))
             if self._words(menu.name) and (menu.environment_is_elsewhere() or not edit.holds(in_effect)):
                 self._edit(menu.name, run)
         notes = []
-        for name in self._names:
-            refusal = refusals[name] or self._unmet(name, edit)
+        for name in self._own_names:
+            refusal = refusals[name] or self._refusal_if_unmet(name, edit)
             # Each of Proxmox's partitions has a copy of the default entry.
             if refusal and os.path.basename(name) == os.path.basename(self.default):
                 raise refusal
-            notes += [str(refusal)] if refusal else []
+            if refusal:
+                notes.append(str(refusal))
         return notes
 
-    def undo(self, undone: Sequence[Run], defaults: Optional[Defaults]) -> None:
+    def undo(self, undone: Sequence[EditRun], defaults: Optional[Defaults]) -> None:
         """Stages the undo of the runs, which are newest first. The undo in `defaults` must be staged already."""
         for run in undone:
             # An earlier release may have edited an entry that is not this installation's.
-            foreign = [name for name in self._bootable if name in run.places and name not in self._names]
+            foreign = [name for name in self._linux_names if name in run.places and name not in self._own_names]
             for name in foreign:
                 words = run.places[name].undo(self._words(name), run.edit.touched_keys())
                 self._stage(name, words, run.spellings.get(name, []))
             generated = defaults.undone_change(run) if defaults else None
-            for name in self._sources() + self._names:
-                self._stage(name, self._undone(name, run, generated), run.spellings.get(name, []))
+            for name in self._sources() + self._own_names:
+                self._stage(name, self._words_after_undo(name, run, generated), run.spellings.get(name, []))
             for name in (menu.name for menu in self._menus if self._words(menu.name)):
-                self._stage(name, self._undone_in_menu(name, run, generated), run.spellings.get(name, []))
+                self._stage(name, self._menu_words_after_undo(name, run, generated), run.spellings.get(name, []))
 
-    def _undone(self, name: str, run: Run, generated: Optional[DefaultsChange]) -> List[str]:
+    def _words_after_undo(self, name: str, run: EditRun, generated: Optional[DefaultsChange]) -> List[str]:
         """Returns the words of the file `name` without the edit of `run`. `generated` is the change to the defaults."""
         keys = run.edit.touched_keys()
         words = self._words(name)
@@ -128,12 +131,12 @@ class Entries:
         if own is not None and _uses_kernelopts(own.after):  # grubby has written $kernelopts out
             words = own.undo(words, keys)
             own = None
-        if own is None:  # it is a copy, as the entry of a kernel that was installed since
+        if own is None:  # the words were copied from a source, as for a kernel that was installed since
             sources = (*self._environments, CMDLINE)
             own = next((run.places[source] for source in sources if source in run.places), None)
         return undone_line(words, keys, own, generated)
 
-    def _undone_in_menu(self, name: str, run: Run, generated: Optional[DefaultsChange]) -> List[str]:
+    def _menu_words_after_undo(self, name: str, run: EditRun, generated: Optional[DefaultsChange]) -> List[str]:
         """Returns the words of the menu's own copy of kernelopts, without the edit of `run`.
 
         Unless the run edited that copy, only the generator can have put our words there.
@@ -146,7 +149,7 @@ class Entries:
                 return words
         return undone_line(words, run.edit.touched_keys(), own, generated)
 
-    def release_cmdline(self, undone: Sequence[Run], kept: List[Run]) -> List[str]:
+    def release_cmdline(self, undone: Sequence[EditRun], kept: List[EditRun]) -> List[str]:
         """Deletes /etc/kernel/cmdline if an undone run created it and nothing else needs it. Returns notes.
 
         If a kept run has edited the file, that run is recorded as its creator instead.
@@ -172,7 +175,7 @@ class Entries:
     def _own_entries(self, system: System, found: Dict[str, str]) -> List[str]:
         # Under GRUB, the entries that came with an image keep the builder's machine id.
         others = [] if self._menus else installation.of_other_machines(system, found)
-        texts = {name: found[name] for name in self._bootable if name not in others}
+        texts = {name: found[name] for name in self._linux_names if name not in others}
         arguments = {name: self._expanded(name)[0] for name in texts}
         sources = [self._words(name) for name in self._sources()]
         return installation.own_entries(system, texts, arguments, self.default, sources)
@@ -197,27 +200,32 @@ class Entries:
         installer = self._files.root.text("usr/lib/kernel/install.d/20-grub.install") or ""
         return (bool(self._menus) and r"options \$kernelopts" in installer) or self._boots_by_kernelopts()
 
-    def _create_cmdline(self, run: Run) -> None:
+    def _create_cmdline(self, run: EditRun) -> None:
         """Stages a new /etc/kernel/cmdline, if the edit needs one.
 
         Without that file, the next kernel would inherit the running kernel's arguments. The file must hold the whole
         command line.
         """
-        vendors = self._files.read(VENDOR_CMDLINE)
-        if vendors is None and not self.default:
+        vendor_cmdline = self._files.read(VENDOR_CMDLINE)
+        if vendor_cmdline is None and not self.default:
             raise Refusal(
                 f"The image has no boot entry yet, and no /{CMDLINE} from which the first would take its arguments. "
                 "Write that file, with root=, or install a kernel.",
                 "default_entry_unknown",
             )
-        inherited = self._running if vendors is None else Line(vendors, UNCOMMENTED).words()
-        if run.edit.add or not all(map(run.edit.holds, [inherited, *map(self._words, self._names)])):
-            self._files.stage(CMDLINE, " ".join(self._words(self.default)) + "\n" if vendors is None else vendors)
+        inherited = self._running if vendor_cmdline is None else Line(vendor_cmdline, UNCOMMENTED).words()
+        if run.edit.add or not all(map(run.edit.holds, [inherited, *map(self._words, self._own_names)])):
+            text = vendor_cmdline
+            if text is None:
+                text = " ".join(self._words(self.default)) + "\n"
+            self._files.stage(CMDLINE, text)
             run.created.append(CMDLINE)
 
     def _check_kernelopts(self) -> None:
         """Refuses if the entries need $kernelopts and GRUB has no value for it."""
-        for menu in self._menus if self._next_kernel_uses_kernelopts() else []:
+        if not self._next_kernel_uses_kernelopts():
+            return
+        for menu in self._menus:
             if not menu.read().variables.get("kernelopts"):
                 raise Refusal(
                     f"This system's boot entries take their arguments from $kernelopts, which GRUB gets neither from "
@@ -226,7 +234,7 @@ class Entries:
                     "grubenv_broken",
                 )
 
-    def _try_entry(self, name: str, run: Run) -> Optional[Refusal]:
+    def _try_entry(self, name: str, run: EditRun) -> Optional[Refusal]:
         """Stages the edit in one entry. Returns the refusal if the entry cannot be edited, or else None."""
         try:
             if self._menus and not self._words(name):
@@ -239,19 +247,19 @@ class Entries:
             return refusal
         return None
 
-    def _edit(self, name: str, run: Run) -> None:
+    def _edit(self, name: str, run: EditRun) -> None:
         text = self._line(name).text
         before = self._words(name)
         if self._menus and grub_script.ends_in_backslash(" ".join(before)):
             raise _not_editable(name, "ends its arguments in a backslash, which would join the next to them. Remove it")
-        # GRUB runs an entry as a script, in which these end the `linux` line.
+        # GRUB runs an entry as a script, in which a `;` or a `#` ends the `linux` line. New words go before that.
         end = next((word for word in before if self._menus and re.search(r"(?<!\\);|^#", word)), None)
         after = run.edit.strip(before) if _uses_kernelopts(before) else run.edit.apply(before, end)
         self._stage(name, after)
         run.places[name] = WordChange(before, after)
         run.note_spelling(name, in_place.changed_lines(text, self._line(name).text))
 
-    def _unmet(self, name: str, edit: Edit) -> Optional[Refusal]:
+    def _refusal_if_unmet(self, name: str, edit: Edit) -> Optional[Refusal]:
         """Returns a refusal if the entry, with its variables expanded, does not satisfy the edit, or else None."""
         unmet = [words for words in self._expanded(name) if not edit.holds(words)]
         return Refusal(edit.blocked(f"/{name}", unmet[0]), "argument_not_editable") if unmet else None
@@ -273,7 +281,9 @@ class Entries:
         text = line.restored(words, changed_lines)
         if line._replace(text=text).words() != words:
             raise _not_editable(name, "has a quote that is not closed. Fix it")
-        self._files.stage(name, grubenv.refit(text, line.text, name) if name in self._environments else text)
+        if name in self._environments:
+            text = grubenv.refit(text, line.text, name)
+        self._files.stage(name, text)
 
 
 def _not_editable(name: str, fault_and_remedy: str) -> Refusal:

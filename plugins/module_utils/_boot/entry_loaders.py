@@ -10,7 +10,7 @@ from .defaults import Defaults
 from .entries import Entries, read_entries
 from .grub_loader import bootable_lines, uncertain_default
 from .grub_menu import Menu
-from .history import Run
+from .history import EditRun
 from .menu_files import MenuFile
 from .platforms import refuse_staged_deployment
 from .system import BOOT_PARTITIONS, CMDLINE, GRUB_DEFAULTS, System, systemd_boot_variable
@@ -28,7 +28,7 @@ class EntryLoader(Bootloader):
     def default_words(self) -> Optional[List[str]]:
         return self.entries.default_words()
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         self.entries.check_default()
         refuse_staged_deployment(self.system)
         if self.defaults is not None and self.files.read(GRUB_DEFAULTS) is not None:
@@ -36,7 +36,7 @@ class EntryLoader(Bootloader):
         notes = self.entries.apply(run)
         return Preview(self.default_words(), notes)
 
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         refuse_staged_deployment(self.system)
         if self.defaults is not None:
             self.defaults.undo(undone)
@@ -89,7 +89,7 @@ class GrubEntries(EntryLoader):
         self.entries.check_default()
         running.check_started_by_grub(self.system.root, self.boot_file, self.entries.all(), edited_keys)
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         self._check_default_is_entry_file()
         return super().plan_edit(run)
 
@@ -106,9 +106,9 @@ class GrubEntries(EntryLoader):
             return
         root = self.system.root
         is_stale = not root.exists(CMDLINE) or _is_older(root.path(CMDLINE), root.path(GRUB_DEFAULTS))
-        transaction.after_roll_back(lambda: _set_order(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale))
+        transaction.after_roll_back(lambda: _set_relative_age(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale))
         super().write(transaction)
-        _set_order(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale)
+        _set_relative_age(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale)
 
     def _menu(self) -> Menu:
         return self._menu_files[0].read(self._entry_names)
@@ -140,7 +140,7 @@ def _is_older(path: str, other: str) -> bool:
     return os.path.exists(other) and os.stat(path).st_mtime_ns < os.stat(other).st_mtime_ns
 
 
-def _set_order(path: str, other: str, is_older: bool) -> None:
+def _set_relative_age(path: str, other: str, is_older: bool) -> None:
     """Sets the modification time of `path` so that it is older than `other` if `is_older`, and else not older."""
     if not os.path.exists(path) or not os.path.exists(other):
         return

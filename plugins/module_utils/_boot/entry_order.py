@@ -49,8 +49,11 @@ def systemd_boot_default(entries: Mapping[str, str], pattern: str) -> str:
 
     ordered = sorted(sorted(entries, key=age, reverse=True), key=group)
     for name in ordered:
-        uncounted = re.sub(r"\+\d+(-\d+)?$", "", _id(name)).lower()
-        if any(fnmatch.fnmatchcase(each, pattern.lower()) for each in (uncounted, f"{uncounted}.conf")):
+        id_without_boot_counter = re.sub(r"\+\d+(-\d+)?$", "", _id(name)).lower()
+        if any(
+            fnmatch.fnmatchcase(each, pattern.lower())
+            for each in (id_without_boot_counter, f"{id_without_boot_counter}.conf")
+        ):
             return name
     return ordered[0]
 
@@ -62,5 +65,13 @@ def _id(name: str) -> str:
 def version_key(text: str) -> List[Tuple[int, int, str]]:
     """Returns a key that sorts versions as RPM does: a tilde, then the end, then letters, then a number."""
     parts = re.findall(r"[0-9]+|[A-Za-z]+|~", text)
-    ranked = [(3, int(part), "") if part.isdigit() else (0 if part == "~" else 2, 0, part) for part in parts]
-    return [*ranked, (1, 0, "")]
+    ranked = []
+    for part in parts:
+        if part.isdigit():
+            ranked.append((3, int(part), ""))
+        elif part == "~":
+            ranked.append((0, 0, part))
+        else:
+            ranked.append((2, 0, part))
+    end = (1, 0, "")
+    return [*ranked, end]

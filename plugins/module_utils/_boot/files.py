@@ -113,7 +113,10 @@ def check_writable(root: Root, name: str, size: int) -> None:
     if disk.f_flag & os.ST_RDONLY:
         raise Refusal(f"{path} is on a read-only file system. Remount it read-write first.", "read_only")
     privileged = os.geteuid() == 0
-    for needed in (directory, path) if privileged and os.path.exists(path) else (directory,):
+    must_be_writable = [directory]
+    if privileged and os.path.exists(path):
+        must_be_writable.append(path)
+    for needed in must_be_writable:
         if not os.access(needed, os.W_OK):
             if not privileged:
                 raise needs_root(f"write {path}")

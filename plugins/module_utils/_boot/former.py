@@ -11,7 +11,7 @@ from .detect import check_boot_is_mounted, detect
 from .entries import Entries, read_entries
 from .entry_loaders import EntryLoader
 from .grub_loader import GrubMenus
-from .history import Run
+from .history import EditRun
 from .menu_files import MenuFile
 from .system import BOOT_PARTITIONS, GRUB_DEFAULTS, System
 
@@ -23,10 +23,15 @@ _ENVIRONMENT = re.compile(r"(.*/grubenv)")
 class Undetected(Bootloader):
     """Stands in for a bootloader that `detect` now refuses. Only the places on record are undone."""
 
-    def __init__(self, system: System, undone: Sequence[Run], refusal: Refusal) -> None:
+    def __init__(self, system: System, undone: Sequence[EditRun], refusal: Refusal) -> None:
         super().__init__(system)
         menus = _on_record(undone, _MENU_LINE)
-        self.name = "grub" if menus else "grub-bls" if GRUB_DEFAULTS in undone[0].places else "systemd-boot"
+        if menus:
+            self.name = "grub"
+        elif GRUB_DEFAULTS in undone[0].places:
+            self.name = "grub-bls"
+        else:
+            self.name = "systemd-boot"
         self.boot_file = min(_boot_files(undone), default=GRUB_DEFAULTS)
         self._refusal = refusal
 
@@ -36,14 +41,14 @@ class Undetected(Bootloader):
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
         raise self._refusal
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         raise self._refusal
 
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         return Preview(None, [f"The files on record are restored, but what boots now is unknown. {self._refusal}"])
 
 
-def detect_for_undo(system: System, undone: Sequence[Run]) -> Bootloader:
+def detect_for_undo(system: System, undone: Sequence[EditRun]) -> Bootloader:
     """Returns the bootloader for an undo, or `Undetected` if `detect` refuses the system.
 
     The refusal is raised only if a place on record is out of reach, as on a partition that is not mounted.
@@ -58,7 +63,7 @@ def detect_for_undo(system: System, undone: Sequence[Run]) -> Bootloader:
         return Undetected(system, undone, refusal)
 
 
-def plan_undo(loader: Bootloader, undone: Sequence[Run], kept: List[Run]) -> Preview:
+def plan_undo(loader: Bootloader, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
     """Stages the undo in the bootloader's own files, and in every other place on record."""
     preview = loader.plan_undo(undone, kept)
     system = loader.system
@@ -80,13 +85,13 @@ def plan_undo(loader: Bootloader, undone: Sequence[Run], kept: List[Run]) -> Pre
     return preview._replace(notes=[*preview.notes, *notes])
 
 
-def _on_record(undone: Sequence[Run], pattern: Pattern[str]) -> Set[str]:
+def _on_record(undone: Sequence[EditRun], pattern: Pattern[str]) -> Set[str]:
     """Returns the first group of `pattern` for each recorded place that matches it."""
     matches = (pattern.fullmatch(place) for run in undone for place in run.places)
     return {match.group(1) for match in matches if match}
 
 
-def _boot_files(undone: Sequence[Run]) -> Set[str]:
+def _boot_files(undone: Sequence[EditRun]) -> Set[str]:
     """Returns the menus, environment blocks and directories of entry files that the runs have edited."""
     return {name for pattern in (_MENU_LINE, _ENTRY, _ENVIRONMENT) for name in _on_record(undone, pattern)}
 

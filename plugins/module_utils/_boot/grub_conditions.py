@@ -24,7 +24,10 @@ def evaluate(condition: List[str], variables: Mapping[str, str]) -> Truth:
         words = condition[1:-1]
     else:
         return None
-    alternatives = (all_of(_test(part, variables) for part in _split(each, "-a")) for each in _split(words, "-o"))
+    alternatives = []
+    for alternative in _split(words, "-o"):
+        tests = _split(alternative, "-a")
+        alternatives.append(all_of(_test(test, variables) for test in tests))
     return any_of(alternatives)
 
 
@@ -54,9 +57,11 @@ def _test(words: List[str], variables: Mapping[str, str]) -> Truth:
     if len(values) == 1:
         return bool(values[0])
     if len(values) == 2 and words[0] in ("-n", "-z"):
-        return bool(values[1]) == (words[0] == "-n")
+        is_empty = not values[1]
+        return is_empty if words[0] == "-z" else not is_empty
     if len(values) == 3 and words[1] in ("=", "==", "!="):
-        return (values[0] == values[2]) == (words[1] != "!=")
+        are_equal = values[0] == values[2]
+        return not are_equal if words[1] == "!=" else are_equal
     return None
 
 

@@ -16,7 +16,7 @@ from .bootloader import Bootable, Bootloader, Preview
 from .defaults import Defaults, GrubSettings
 from .files import StagedChange
 from .grub_menu import KernelLine, Menu, read_menu
-from .history import Run, keys_of
+from .history import EditRun, keys_of
 from .lineage import GENERATED_KEYS, is_made_from, undone_line
 from .lines import rewritten
 from .menu_files import MenuFile
@@ -37,8 +37,8 @@ class GrubMenus(Bootloader):
         self.defaults = defaults
         self._menu_files = [file for file in menu_files if self.files.read(file.name) is not None]
         self.menus = [file.name for file in self._menu_files]
-        # There a new kernel gets a copy of the default entry. Elsewhere it brings a whole new menu.
-        self._copies_default = system.family == "redhat"
+        # On Red Hat, a new kernel gets a copy of the default entry. Elsewhere the whole menu is generated again.
+        self._new_kernel_copies_default = system.family == "redhat"
 
     def default_words(self) -> Optional[List[str]]:
         return self._menu_files[0].read().words if self._menu_files else None
@@ -46,10 +46,10 @@ class GrubMenus(Bootloader):
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
         menus = [menu for menu in (file.read() for file in self._menu_files) if menu.words is not None]
         if menus:
-            entries = [running.Entry(line.path, menu.expanded(line)) for menu in menus for line in menu.lines]
+            entries = [running.BootEntry(line.path, menu.expanded(line)) for menu in menus for line in menu.lines]
             running.check_started_by_grub(self.system.root, self.boot_file, entries, edited_keys, menus[0].is_xen)
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         old = self.defaults.settings()
         self.defaults.apply(run)
         new = self.defaults.settings()
@@ -57,13 +57,13 @@ class GrubMenus(Bootloader):
             _check_next_kernel(run.edit, new, read_menu("", {}))
         return self._preview([note for file in self._menu_files for note in self._edit(file, run, old, new)])
 
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         old = self.defaults.settings()
         self.defaults.undo(undone)
         self.undo_lines(undone, old)
         return self._preview([])
 
-    def undo_lines(self, undone: Sequence[Run], old: GrubSettings) -> None:
+    def undo_lines(self, undone: Sequence[EditRun], old: GrubSettings) -> None:
         """Stages the undo in the menus, once it is staged in the defaults. `old` has the defaults before the undo."""
         for file in self._menu_files:
             self._undo(file, undone, old, self.defaults.settings())
@@ -85,20 +85,24 @@ class GrubMenus(Bootloader):
         note = f"The image's GRUB menu must be generated before this change boots. Inside the image, run {command}."
         return Preview(None, [note], needs_tool=True)
 
-    def _edit(self, file: MenuFile, run: Run, old: GrubSettings, new: GrubSettings) -> List[str]:
+    def _edit(self, file: MenuFile, run: EditRun, old: GrubSettings, new: GrubSettings) -> List[str]:
         """Stages the edit in one menu. Returns a note for each entry, other than the default, that does not take it."""
         edit = run.edit
         text = file.text()
         menu = file.read()
         default = self._editable_default(file, menu, edit, old)
         _check_next_kernel(edit, new, menu)
-        whole = (CMDLINE_VARIABLES, new.variables_of(default.words))
+        # A line that is made from other variables, such as a recovery entry's, gets only a part of the edit.
+        fully_edited = (CMDLINE_VARIABLES, new.variables_of(default.words))
         edits = {}
         wanted = {}
         own = _own_places(file, text)
         for place, line in own.items():
             variables = new.variables_of(line.words, line.is_recovery)
-            edits[place] = edit if variables in whole else _generated_part(edit, line.words, new.words(variables))
+            if variables in fully_edited:
+                edits[place] = edit
+            else:
+                edits[place] = _generated_part(edit, line.words, new.words(variables))
             wanted[place] = edits[place].apply(line.words)
         self._stage(file, wanted, edit.touched_keys(), old, new)
         run.note_spelling(file.name, in_place.changed_lines(text, file.text()))
@@ -144,7 +148,7 @@ class GrubMenus(Bootloader):
         in_script = re.split(r"""\b[A-Z_]+=|[\s"']+""", file.script_of(line))
         only_here = [word for word in edit.unwanted(line.words) if word not in settings.words()]
         returning = [word for word in only_here if key(word) in GENERATED_KEYS or word in in_script]
-        if returning and not self._copies_default:
+        if returning and not self._new_kernel_copies_default:
             raise Refusal(
                 f"GRUB's generator itself writes {named(returning)} into /{file.name}, so it would return with the "
                 f"next kernel. Look at {line.written_by or '/etc/grub.d'}.",
@@ -152,7 +156,7 @@ class GrubMenus(Bootloader):
             )
         return line
 
-    def _undo(self, file: MenuFile, undone: Sequence[Run], old: GrubSettings, new: GrubSettings) -> None:
+    def _undo(self, file: MenuFile, undone: Sequence[EditRun], old: GrubSettings, new: GrubSettings) -> None:
         """Stages the undo of the runs in one menu. `old` and `new` are the defaults before and after the undo."""
         restored = file.text()
         own = _own_places(file, restored)
@@ -164,30 +168,34 @@ class GrubMenus(Bootloader):
             restored = in_place.restore_lines(restored, run.spellings.get(file.name, []))
             edited = {place for place in run.places if place.startswith(f"{file.name}:")}
             # Only the generator adds a kernel's lines, and it writes the others anew too.
-            is_regenerated = not self._copies_default and not edited.issuperset(own)
+            is_regenerated = not self._new_kernel_copies_default and not edited.issuperset(own)
             for place, words in wanted.items():
                 if place in own:
-                    wanted[place] = self._undone(
-                        run, file.name, place, own[place]._replace(words=words), new, is_regenerated
-                    )
+                    line = own[place]._replace(words=words)
+                    wanted[place] = self._words_after_undo(run, file.name, place, line, new, is_regenerated)
                 elif place in edited:
                     wanted[place] = run.places[place].undo(words, run.edit.touched_keys())
         spellings = {place: restored[slice(*line.extent)] for place, line in _places(file, restored).items()}
         self._stage(file, wanted, keys_of(undone), old, new, spellings)
 
-    def _undone(
-        self, run: Run, menu: str, place: str, line: KernelLine, settings: GrubSettings, is_regenerated: bool
+    def _words_after_undo(
+        self, run: EditRun, menu: str, place: str, line: KernelLine, settings: GrubSettings, is_regenerated: bool
     ) -> List[str]:
         """Returns a line's words without the run's edit. The line may be younger than the run."""
         words = line.words
         kind = settings.variables_of(words)
-        changes = (run.places.get(place), run.places.get(menu) if self._copies_default else None)
+        changes = (run.places.get(place), run.places.get(menu) if self._new_kernel_copies_default else None)
         # In a regenerated menu, a recovery entry can have the number that an ordinary one had.
         own = next((each for each in changes if each and settings.variables_of(each.after) == kind), None)
         defaults = self.defaults.undone_change(run, settings.variables_of(words, line.is_recovery))
         keys = run.edit.touched_keys()
-        if own and defaults and not self._copies_default and without_keys(words, keys) != without_keys(own.after, keys):
-            # Without grubby, no other tool changes a line and the defaults alike.
+        if (
+            own
+            and defaults
+            and not self._new_kernel_copies_default
+            and without_keys(words, keys) != without_keys(own.after, keys)
+        ):
+            # Without grubby, only the generator makes a changed line match the defaults.
             is_regenerated = is_regenerated or is_made_from(words, defaults.present.after)
         return undone_line(words, keys, own, defaults, is_regenerated)
 
@@ -206,13 +214,18 @@ class GrubMenus(Bootloader):
         """
         text = file.text()
         for place, line in reversed([pair for pair in _places(file, text).items() if pair[0] in wanted]):
-            (start, end), words = line.extent, [line.path, *wanted[place]]
+            start, end = line.extent
+            words = [line.path, *wanted[place]]
             spellings = [earlier_spellings.get(place, "")] if earlier_spellings else []
-            if wanted[place] != line.words and not self._copies_default:
+            if wanted[place] != line.words and not self._new_kernel_copies_default:
                 variables = new.variables_of(line.words, line.is_recovery)
-                spellings.append(new.line(variables).join(_split_at_last(text[start:end], old.line(variables))))
-            spelling = next((each for each in spellings if _gives(each, words, keys)), None)
-            text = text[:start] + spelling + text[end:] if spelling else rewritten(text, line.spans, words)
+                around_old_defaults = _split_at_last(text[start:end], old.line(variables))
+                spellings.append(new.line(variables).join(around_old_defaults))
+            spelling = next((each for each in spellings if _parses_as(each, words, keys)), None)
+            if spelling:  # noqa: SIM108
+                text = text[:start] + spelling + text[end:]
+            else:
+                text = rewritten(text, line.spans, words)
         self.files.stage(file.name, text)
 
 
@@ -297,7 +310,7 @@ def _split_at_last(text: str, part: str) -> List[str]:
     return text.rsplit(part, 1) if part else [text, ""]
 
 
-def _gives(spelling: str, words: List[str], keys: AbstractSet[str]) -> bool:
+def _parses_as(spelling: str, words: List[str], keys: AbstractSet[str]) -> bool:
     """Returns whether GRUB reads `spelling` as exactly `words`. Words with one of `keys` may be in any position."""
     commands = [[word.text for word in command] for command in grub_script.commands(spelling)]
     return (

@@ -18,8 +18,9 @@ EnvironmentReader = Callable[[str], Mapping[str, str]]
 
 class KernelLine(NamedTuple):
     """A command in a menu that loads a Linux kernel."""
+
     command: str
-    path: str  # the kernel's. It and the words are as written, with their quotes and variables.
+    path: str  # of the kernel. The path and the words are as written, with their quotes and variables.
     words: List[str]
     spans: List[Tuple[int, int]]  # of the path and of each word, in the menu's text
     extent: Tuple[int, int]  # of them all, with the blanks that follow
@@ -43,7 +44,7 @@ class Menu(NamedTuple):
     entry_file: Optional[int]  # which of the entry files is the default, if one is
     variables: Dict[str, str]
     reads_bls: bool
-    # What else may be the default, by a condition that only GRUB can test. None stands for any but a kernel line.
+    # Other entries that a condition, which only GRUB can test, may make the default. None is one with no kernel line.
     other_defaults: List[Optional[KernelLine]]
 
     @property
@@ -100,7 +101,7 @@ class _Reader:
         self._entry_files = entry_files
         self._load = load
         self._top = _Item([])
-        self._inside = [self._top]
+        self._open_items = [self._top]
         self._lines: List[KernelLine] = []
         self._branches: List[_Branch] = []
         self._possible_defaults: List[str] = []
@@ -108,7 +109,8 @@ class _Reader:
         self._reads_bls = False
 
     def menu(self) -> Menu:
-        marked = re.sub(r"(?m)^### BEGIN (\S+) ###(?=\r?$)", r"@section  \1    ", self._text)  # as long as before
+        # Each BEGIN comment becomes a command of the same length, so that the positions in the text stay right.
+        marked = re.sub(r"(?m)^### BEGIN (\S+) ###(?=\r?$)", r"@section  \1    ", self._text)
         for command in grub_script.commands(marked):
             self._follow_branches([word.text for word in command])
             if command[0].text in ("then", "else", "do") and command[1:]:
@@ -116,8 +118,9 @@ class _Reader:
             self._run(command)
         defaults = [self._variables.get("default", ""), *self._possible_defaults]
         path, *other_paths = (path for default in defaults for path in _paths(self._top, _steps(default)))
-        for setting in (setting for item in path for setting in item.settings):
-            self._set(setting)
+        for item in path:
+            for setting in item.settings:
+                self._set(setting)
         chosen = path[-1]
         others = [other[-1].line for other in other_paths if other[-1] is not chosen]
         return Menu(self._lines, chosen.line, chosen.entry_file, self._variables, self._reads_bls, others)
@@ -138,17 +141,17 @@ class _Reader:
     def _run(self, command: List[grub_script.Word]) -> None:
         """Applies one command's effect on the entries and the variables."""
         verb, *rest = (word.text for word in command)
-        item = self._inside[-1]
+        item = self._open_items[-1]
         is_reached = all_of(branch.is_taken for branch in self._branches)
         if verb == "@section":
             self._written_by = "".join(rest)
         elif verb in ("menuentry", "submenu"):
             item.children.append(_Item(_names(rest, self._variables), is_reached))
-            self._inside.append(item.children[-1])
+            self._open_items.append(item.children[-1])
         elif verb in ("function", "hiddenentry"):
-            self._inside.append(_Item([]))
+            self._open_items.append(_Item([]))
         elif verb == "}" and item is not self._top:
-            self._inside.pop()
+            self._open_items.pop()
         elif verb in _LOADS_LINUX or (verb in _LOADS_XEN_MODULE and not item.line):
             self._note_kernel(item, command, is_reached)
         elif verb in ("blscfg", "bls_import") and not self._reads_bls:
@@ -190,7 +193,7 @@ class _Reader:
         path = next((after for word, after in zip(words, words[1:]) if word in ("-f", "--file")), None)
         if path is not None and self._load is not None:
             wanted = [word for word in words if word != path and not word.startswith("-")]
-            loaded = _lasting(self._load(path))
+            loaded = _without_one_boot_variables(self._load(path))
             self._variables.update({name: value for name, value in loaded.items() if name in wanted or not wanted})
 
     def _assigned(self, word: str) -> Tuple[str, str]:
@@ -209,10 +212,10 @@ def read_menu(
 
     `entry_files` has the title and id of each entry that `blscfg` would add, in GRUB's order.
     """
-    return _Reader(text, _lasting(environment), entry_files, load).menu()
+    return _Reader(text, _without_one_boot_variables(environment), entry_files, load).menu()
 
 
-def _lasting(environment: Mapping[str, str]) -> Dict[str, str]:
+def _without_one_boot_variables(environment: Mapping[str, str]) -> Dict[str, str]:
     """Returns the variables without those that apply to one boot only."""
     return {name: value for name, value in environment.items() if name not in _FOR_ONE_BOOT}
 
@@ -246,22 +249,27 @@ def _paths(menu: _Item, steps: List[str]) -> List[List[_Item]]:
     if not menu.children:
         return [[menu]]
     shown = [child for child in menu.children if child.is_shown is not False] or menu.children
-    return [[menu, *path] for child in _chosen(shown, steps[0] if steps else "0") for path in _paths(child, steps[1:])]
+    children = _selected_items(shown, steps[0] if steps else "0")
+    return [[menu, *path] for child in children for path in _paths(child, steps[1:])]
 
 
-def _chosen(items: List[_Item], step: str) -> List[_Item]:
+def _selected_items(items: List[_Item], step: str) -> List[_Item]:
     """Returns the items that `step` may select. If it names no item, GRUB takes the first.
 
     A number can select several, because only GRUB knows whether a conditional item is shown.
     """
     named = [item for item in items if step in item.names]
-    if named and not re.fullmatch(r"[0-9]{1,9}", step):
+    is_number = re.fullmatch(r"[0-9]{1,9}", step)
+    if named and not is_number:
         return named[:1]
-    number = int(step) if re.fullmatch(r"[0-9]{1,9}", step) else 0
+    number = int(step) if is_number else 0
     chosen = []
     certain = 0  # how many of the items before this one are sure to be shown
     for possible, item in enumerate(items):
         if certain <= number <= possible:
             chosen.append(item)
         certain += bool(item.is_shown)
-    return chosen + (_chosen(items, "0") if number >= certain and number else [])
+    may_be_past_the_end = number > 0 and number >= certain
+    if may_be_past_the_end:
+        chosen += _selected_items(items, "0")
+    return chosen

@@ -22,20 +22,21 @@ MODE = 0o600  # it copies command lines, which can hold a password
 RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@+-]{0,127}\Z")
 
 
-class Run(NamedTuple):
+class EditRun(NamedTuple):
     """The record of one edit: what was asked for, and the words before and after it in each place.
 
     A place is a file, or a part of one, that holds kernel arguments. README.md lists their names.
     """
+
     edit: Edit
     places: Dict[str, WordChange]
     lines: List[List[str]]  # [old, new] for each piece of /etc/default/grub that was edited in place
     created: List[str]  # places that did not exist; their `before` is what they were copied from
     spellings: Dict[str, List[List[str]]]  # the same as `lines`, for each other file
     finished: bool = False
-    ids: Sequence[str] = ()  # of each task that worked on it: a killed run has its retries' too
+    ids: Sequence[str] = ()  # of each task that worked on the run, including the retries of a killed one
 
-    def completed_by(self, retry: "Run") -> "Run":
+    def completed_by(self, retry: "EditRun") -> "EditRun":
         """Merges a killed run with its second attempt, so that they are undone together."""
         # A place that is new and already right was copied from one that the killed run had edited.
         places = {name: change for name, change in retry.places.items() if change.before != change.after}
@@ -44,7 +45,7 @@ class Run(NamedTuple):
         created = sorted({*self.created, *retry.created})
         spellings = {**self.spellings, **retry.spellings}
         ids = sorted({*self.ids, *retry.ids})
-        return Run(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
+        return EditRun(self.edit, places, retry.lines or self.lines, created, spellings, ids=ids)
 
     def origin(self) -> WordChange:
         """Returns the change to the file from which an entry that was created after this run got its words."""
@@ -62,25 +63,26 @@ class Run(NamedTuple):
             self.spellings[name] = changed_lines
 
 
-def new_run(edit: Edit, run_id: Optional[str] = None) -> Run:
-    return Run(edit, {}, [], [], {}, ids=[run_id] if run_id else [])
+def new_run(edit: Edit, run_id: Optional[str] = None) -> EditRun:
+    return EditRun(edit, {}, [], [], {}, ids=[run_id] if run_id else [])
 
 
-def keys_of(runs: Sequence[Run]) -> Set[str]:
+def keys_of(runs: Sequence[EditRun]) -> Set[str]:
     return {name for run in runs for name in run.edit.touched_keys()}
 
 
-def was_killed(run: Run, edit: Edit) -> bool:
+def was_killed(run: EditRun, edit: Edit) -> bool:
     """Returns whether `run` is an attempt at `edit` that did not finish."""
     return not run.finished and run.edit == edit
 
 
-def appended(runs: List[Run], run: Run) -> List[Run]:
+def appended(runs: List[EditRun], run: EditRun) -> List[EditRun]:
     """Returns `runs` with `run` at the end. A retry is joined to the killed attempts at the same edit."""
     if runs and was_killed(runs[-1], run.edit):
         return [*runs[:-1], runs[-1].completed_by(run)]
     # Other runs came between the attempts, so each keeps its place. Shared ids undo them together.
-    ids = sorted({*run.ids, *(name for each in runs if was_killed(each, run.edit) for name in each.ids)})
+    killed_ids = {name for each in runs if was_killed(each, run.edit) for name in each.ids}
+    ids = sorted({*run.ids, *killed_ids})
     earlier = [each._replace(ids=ids, finished=True) if was_killed(each, run.edit) else each for each in runs]
     return [*earlier, run._replace(ids=ids)]
 
@@ -93,13 +95,13 @@ def incomplete_undo(what: str) -> Refusal:
     )
 
 
-def load(root: Root) -> List[Run]:
+def load(root: Root) -> List[EditRun]:
     """Returns the recorded runs, oldest first. Refuses a damaged record."""
     path = root.path(RECORD)
     if os.path.exists(path) and not os.path.isfile(path):
         raise Refusal(f"The undo record {path} is not a file. Move it away.", "record_damaged")
     try:
-        return load_record(path, VERSION, _runs) or []
+        return load_record(path, VERSION, _parse_runs) or []
     except PermissionError:
         raise needs_root(f"read {path}") from None
     except Refusal as refusal:
@@ -108,10 +110,10 @@ def load(root: Root) -> List[Run]:
         message = (
             f"The undo record {path} is damaged. Restore it from a backup, or delete it and undo the edits by hand."
         )
-        raise QuotingRefusal(message, refusal.code, str(refusal)) from None  # it shows the value at fault
+        raise QuotingRefusal(message, refusal.code, str(refusal)) from None  # the quote shows the damaged value
 
 
-def save(path: str, runs: List[Run]) -> None:
+def save(path: str, runs: List[EditRun]) -> None:
     """Writes the record, or deletes it if there are no runs."""
     if runs:
         save_record(path, VERSION, {"runs": plain(runs)}, MODE)
@@ -129,10 +131,10 @@ def make_private(root: Root) -> None:
             os.chmod(root.path(RECORD), MODE)
 
 
-def _runs(fields: Dict[str, Any]) -> List[Run]:
+def _parse_runs(fields: Dict[str, Any]) -> List[EditRun]:
     """Parses the runs of a record. Raises KeyError, TypeError or ValueError if they are damaged."""
     listed = typed(List[Dict[str, Any]], fields["runs"])
-    runs = [typed(Run, {"spellings": {}, **run}) for run in listed]  # format 1 has none
+    runs = [typed(EditRun, {"spellings": {}, **run}) for run in listed]  # format 1 has no spellings
     for run in runs:
         if not all(PLAIN_WORD.match(word) for word in run.edit.add + run.edit.remove):
             raise ValueError("an argument is malformed")

@@ -35,6 +35,7 @@ def rewrite(script: str, current: Values, wanted: Values, is_correct: Checker) -
 
 def _insert(script: str, values: Values, variable: str, at: int, new: List[str], is_correct: Checker) -> Optional[str]:
     """Returns the script with the words `new` at index `at` of the variable, or None if no proposal works."""
+
     def with_words(words: List[str]) -> Values:
         return {**values, variable: values[variable][:at] + words + values[variable][at:]}
 
@@ -104,7 +105,11 @@ def changed_lines(before: str, after: str) -> List[List[str]]:
     old = before.splitlines(True)
     new = after.splitlines(True)
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [["".join(old[a:b]), "".join(new[c:d])] for kind, a, b, c, d in steps if kind != "equal"]
+    return [
+        ["".join(old[old_start:old_end]), "".join(new[new_start:new_end])]
+        for kind, old_start, old_end, new_start, new_end in steps
+        if kind != "equal"
+    ]
 
 
 def with_equal_lines_changed(before: str, after: str) -> str:

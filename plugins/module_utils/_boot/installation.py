@@ -26,11 +26,11 @@ def own_entries(
 
     `arguments` has what each gives the kernel, and `sources` the lines from which this system makes new entries.
     """
-    # boom names a snapshot's entry by a hash of its text, so an edit would also break its hold on the entry.
+    # boom names a snapshot's entry by a hash of its text, so after an edit boom would no longer recognize it.
     names = [name for name, text in entries.items() if not re.search(r"(?m)^#OsIdentifier:", text)]
     roots = {name: root_of(system, arguments[name]) for name in names}
     ours = _own_roots(system, sources)
-    if ours.isdisjoint(roots.values()):  # nothing else tells them apart
+    if ours.isdisjoint(roots.values()):  # no entry has a root that is known to be ours, so the default decides
         if default not in names:
             return names
         ours = {roots[default]}
@@ -46,14 +46,19 @@ def of_other_machines(system: System, entries: Dict[str, str]) -> List[str]:
     """
     ours = system.root.text("etc/machine-id")
     ids = {name: entry_order.field(text, "machine-id") for name, text in entries.items()}
-    return [name for name, found in ids.items() if found not in ("", ours)] if ours and ours in ids.values() else []
+    if not ours or ours not in ids.values():
+        return []
+    return [name for name, found in ids.items() if found not in ("", ours)]
 
 
 def root_of(system: System, words: Sequence[str]) -> Optional[RootFileSystem]:
     """Returns the file system that a kernel with these arguments mounts as its root, or None without root=."""
     devices = with_keys(words, {"root"})
     flags = with_keys(words, {"rootflags"})
-    return _named(system, value_of(devices[-1]), value_of("".join(flags[-1:]))) if devices else None
+    if not devices:
+        return None
+    options = value_of(flags[-1]) if flags else ""
+    return _root_file_system(system, value_of(devices[-1]), options)
 
 
 def _own_roots(system: System, sources: Sequence[List[str]]) -> Set[Optional[RootFileSystem]]:
@@ -62,7 +67,7 @@ def _own_roots(system: System, sources: Sequence[List[str]]) -> Set[Optional[Roo
     roots = {root_of(system, words) for words in (booted, *sources)} - {None}
     device = mounts.fstab(system.root).get("/")
     if device:
-        roots.add(_named(system, device, mounts.fstab_options(system.root).get("/", "")))
+        roots.add(_root_file_system(system, device, mounts.fstab_options(system.root).get("/", "")))
     return roots
 
 
@@ -71,12 +76,12 @@ def _is_comparable(root: Optional[RootFileSystem], others: Set[Optional[RootFile
     return root is not None and any(other and other.notation == root.notation for other in others)
 
 
-def _named(system: System, device: str, options: str) -> RootFileSystem:
+def _root_file_system(system: System, device: str, options: str) -> RootFileSystem:
     subvolume = re.search(r"(?:^|,)subvol=/?([^,]*)", options)
-    return RootFileSystem(_one_spelling(system, device), subvolume.group(1) if subvolume else "")
+    return RootFileSystem(_canonical_device(system, device), subvolume.group(1) if subvolume else "")
 
 
-def _one_spelling(system: System, device: str) -> str:
+def _canonical_device(system: System, device: str) -> str:
     """Returns a canonical name for a device.
 
     A running host resolves the name to the device file. In an image, only different spellings of one name can be

@@ -13,13 +13,13 @@ from . import mounts
 _FIFREEZE = 0xC0045877
 _FITHAW = 0xC0045878
 _JOURNALLED = ("xfs", "ext3", "ext4", "btrfs", "f2fs", "jfs", "reiserfs")
-_STALE_AFTER_SYNC = ("xfs",)  # a sync only forces its log. The others then write everything in place.
+_STALE_AFTER_SYNC = ("xfs",)  # there a sync writes only the journal. The others also write the files in place.
 
 
 def notes(root: Root, name: str) -> List[str]:
     """Returns the note that `flush` is expected to return for the file `name`, and flushes nothing."""
     mount = mounts.holding(root, name)
-    return [] if mount is None or _can_freeze(root, mount) else _unflushed(mount, name)
+    return [] if mount is None or _can_freeze(root, mount) else _stale_file_notes(mount, name)
 
 
 def flush(root: Root, name: str) -> List[str]:
@@ -35,7 +35,7 @@ def flush(root: Root, name: str) -> List[str]:
             return []
     finally:
         os.close(descriptor)
-    return _unflushed(mount, name)
+    return _stale_file_notes(mount, name)
 
 
 def _can_freeze(root: Root, mount: mounts.Mount) -> bool:
@@ -44,7 +44,7 @@ def _can_freeze(root: Root, mount: mounts.Mount) -> bool:
     return mount.kind in _STALE_AFTER_SYNC and mount.subtree == "/" and set(same_device) == {"/boot"}
 
 
-def _unflushed(mount: mounts.Mount, name: str) -> List[str]:
+def _stale_file_notes(mount: mounts.Mount, name: str) -> List[str]:
     """Returns a note if a sync is not enough for GRUB to see the file."""
     if mount.kind not in _STALE_AFTER_SYNC:
         return []

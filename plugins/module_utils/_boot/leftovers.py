@@ -7,14 +7,14 @@ from .._errors import Refusal
 from . import overlay
 from .bootloader import Bootloader
 from .files import Files
-from .history import RECORD, Run, incomplete_undo, keys_of
+from .history import RECORD, EditRun, incomplete_undo, keys_of
 from .system import DROP_INS, GRUB_DEFAULTS
 from .words import Edit, WordChange, key
 
 _MAX_NAMED = 10
 
 
-def check_blocks(files: Files, undone: Sequence[Run], kept: Sequence[Run]) -> None:
+def check_blocks(files: Files, undone: Sequence[EditRun], kept: Sequence[EditRun]) -> None:
     """Refuses if, with the undo staged, a block of ours still edits the undone keys and no run explains that."""
     keys = keys_of(undone)
     # A later run may have replaced the word for which an undone one added the filter.
@@ -49,18 +49,18 @@ def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
             )
 
 
-def notes(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
+def notes(loader: Bootloader, undone: Sequence[EditRun], after: Optional[List[str]]) -> List[str]:
     """Returns warnings about arguments that stay after an undo, but are no reason to refuse it."""
     if not undone:
         return []
     return [
-        *_in_default_entry(undone, after),
-        *_in_others(loader, undone, after),
-        *_in_unused_files(loader.files, undone),
+        *_notes_on_default_entry(undone, after),
+        *_notes_on_other_entries(loader, undone, after),
+        *_notes_on_unused_files(loader.files, undone),
     ]
 
 
-def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
+def _notes_on_unused_files(files: Files, undone: Sequence[EditRun]) -> List[str]:
     """Returns a note for each file of a bootloader that is no longer used and that keeps our arguments."""
     found = []
     for run in undone:
@@ -73,30 +73,30 @@ def _in_unused_files(files: Files, undone: Sequence[Run]) -> List[str]:
     return found
 
 
-def _in_default_entry(undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
-    staying = _still_there(undone, "", after or [])
+def _notes_on_default_entry(undone: Sequence[EditRun], after: Optional[List[str]]) -> List[str]:
+    staying = _remaining_added_words(undone, "", after or [])
     if not staying:
         return []
     return [f"The default entry keeps {' '.join(staying)}, which somebody else has also set since this module did."]
 
 
-def _in_others(loader: Bootloader, undone: Sequence[Run], after: Optional[List[str]]) -> List[str]:
+def _notes_on_other_entries(loader: Bootloader, undone: Sequence[EditRun], after: Optional[List[str]]) -> List[str]:
     """Returns notes that name the entries, other than the default, that keep an undone argument."""
     entries = loader.bootable()
     default = next((entry for entry in entries if entry.words == after), None)
     titles: Dict[str, List[str]] = {}
     for entry in entries:
-        staying = _still_there(undone, entry.place, entry.words)
+        staying = _remaining_added_words(undone, entry.place, entry.words)
         if staying and entry != default:
             titles.setdefault(" ".join(staying), []).append(entry.title)
     return [
-        f"These entries keep {words}: {_some(list(dict.fromkeys(keeping)))}. They are snapshots or other systems, "
+        f"These entries keep {words}: {_abridged(list(dict.fromkeys(keeping)))}. They are snapshots or other systems, "
         "which are not edited, or somebody else has also set that."
         for words, keeping in titles.items()
     ]
 
 
-def _still_there(undone: Sequence[Run], place: str, words: List[str]) -> List[str]:
+def _remaining_added_words(undone: Sequence[EditRun], place: str, words: List[str]) -> List[str]:
     """Returns those of an entry's `words` that the runs added.
 
     A word does not count if the first run that asked for it found it there already.
@@ -106,21 +106,21 @@ def _still_there(undone: Sequence[Run], place: str, words: List[str]) -> List[st
         first = next(run for run in reversed(undone) if run.edit.wants(word))
         changes = [first.places[place]] if place in first.places else []
         if not changes or any("kernelopts" in each for each in changes[0].before):
-            changes += _sources(first)
+            changes += _source_changes(first)
         added = Edit([word], [])
         if not added.missing(words) and all(added.missing(change.before) for change in changes):
             staying.append(word)
     return staying
 
 
-def _sources(run: Run) -> List[WordChange]:
+def _source_changes(run: EditRun) -> List[WordChange]:
     """Returns the run's changes to the places from which an entry that is not on record can have got its words."""
     whole = {place: change for place, change in run.places.items() if not place.endswith((":add", ":drop"))}
     sources = [change for place, change in whole.items() if place.startswith("etc/") or place.endswith("/grubenv")]
     return sources or list(whole.values())
 
 
-def _some(titles: List[str]) -> str:
+def _abridged(titles: List[str]) -> str:
     """Joins the first few titles and counts the rest, because a host can have hundreds of snapshots."""
     rest = len(titles) - _MAX_NAMED
     return "; ".join(titles[:_MAX_NAMED]) + (f"; and {rest} more" if rest > 0 else "")

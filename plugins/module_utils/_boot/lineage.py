@@ -9,7 +9,7 @@ from .words import WordChange, canonical, key, without_keys
 
 # The generator works these out by itself, and writes them first.
 GENERATED_KEYS = frozenset({"placeholder", "root", "ro", "rw", "rootflags", "bootfs", "rpool"})
-_RECOVERY_WORDS = ("single", "recovery", "nomodeset", "dis_ucode_ldr")  # it adds these to a recovery entry
+_RECOVERY_WORDS = ("single", "recovery", "nomodeset", "dis_ucode_ldr")  # the generator adds these to a recovery entry
 
 
 class DefaultsChange(NamedTuple):
@@ -36,26 +36,29 @@ def undone_line(
     if own is not None and not is_regenerated and not _has_caught_up(words, keys, own, defaults):
         return own.undo_unless_overwritten(words, keys)
     change = defaults.present if is_made_from(words, defaults.present.after) else defaults.recorded
+    # The generator's own words start the line, and a restored word must come after them.
     first = next((at for at, word in enumerate(words) if key(word) not in GENERATED_KEYS - keys), len(words))
     return words[:first] + change.undo_unless_overwritten(words[first:], keys)
 
 
 def is_made_from(line: Sequence[str], defaults: Sequence[str]) -> bool:
     """Returns whether the line has the words that the generator writes from those of the defaults, and no others."""
-    return _given(line) == _given(defaults)
+    return _words_from_defaults(line) == _words_from_defaults(defaults)
 
 
 def _has_caught_up(words: List[str], keys: AbstractSet[str], own: WordChange, defaults: DefaultsChange) -> bool:
     """Returns whether a line that differed from the defaults after the run has taken their words since."""
-    line_then = _given(without_keys(own.after, keys))
-    defaults_then = _given(without_keys(defaults.recorded.after, keys))
+    line_then = _words_from_defaults(without_keys(own.after, keys))
+    defaults_then = _words_from_defaults(without_keys(defaults.recorded.after, keys))
     if line_then == defaults_then:
         return False
-    were_waiting = set(defaults_then) - set(line_then)
-    return is_made_from(words, defaults.present.after) or (bool(were_waiting) and were_waiting <= set(_given(words)))
+    only_in_defaults = set(defaults_then) - set(line_then)
+    return is_made_from(words, defaults.present.after) or (
+        bool(only_in_defaults) and only_in_defaults <= set(_words_from_defaults(words))
+    )
 
 
-def _given(words: Sequence[str]) -> List[str]:
+def _words_from_defaults(words: Sequence[str]) -> List[str]:
     """Returns the words that come from the defaults, sorted and in canonical form.
 
     It leaves out the words that the generator adds by itself, which include GRUB variables.

@@ -16,6 +16,7 @@ UNCOMMENTED = r"(?m)^(?![ \t]*#)([^\r\n]*)"
 
 class Line(NamedTuple):
     """The command line in a file's text."""
+
     text: str  # the whole file
     pattern: str  # its first group finds each stretch of words
 
@@ -57,7 +58,12 @@ class Line(NamedTuple):
 
 def words_in(name: str, text: Optional[str]) -> List[str]:
     """Returns the arguments in an entry file, an environment block or a cmdline file."""
-    pattern = OPTIONS if name.endswith(".conf") else KERNELOPTS if name.endswith("grubenv") else UNCOMMENTED
+    if name.endswith(".conf"):
+        pattern = OPTIONS
+    elif name.endswith("grubenv"):
+        pattern = KERNELOPTS
+    else:
+        pattern = UNCOMMENTED
     return Line(text or "", pattern).words()
 
 
@@ -71,7 +77,8 @@ def rewritten(text: str, spans: Sequence[Tuple[int, int]], wanted: List[str]) ->
         elif kind == "insert":
             text = _splice(text, spans[0][0], None, f"{new} ")
         elif kind != "equal":
-            for start, end in reversed(spans[first + bool(new) : last]):
+            first_deleted = first + 1 if new else first  # the new words take the place of the first old one
+            for start, end in reversed(spans[first_deleted:last]):
                 text = _delete(text, start, end)
             if new:
                 text = _splice(text, *spans[first], new)
@@ -87,4 +94,6 @@ def _delete(text: str, start: int, end: int) -> str:
     """Returns the text without the word from `start` to `end`, and without one blank beside that word."""
     if text[start - 1 : start] in (" ", "\t") and not text[:start].rstrip(" \t").endswith("\noptions"):
         return _splice(text, start - 1, end, "")
-    return _splice(text, start, end + text.startswith((" ", "\t"), end), "")
+    if text.startswith((" ", "\t"), end):
+        end += 1
+    return _splice(text, start, end, "")

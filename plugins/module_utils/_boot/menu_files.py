@@ -19,6 +19,7 @@ _STOCK_SCRIPT = re.compile(r"\d+_linux(?:_zfs|_xen)?")
 
 class MenuFile:
     """A grub.cfg and its environment block, as they will be with the staged edits."""
+
     def __init__(self, system: System, name: str, usual_directory: str) -> None:
         self._system = system
         self.files = system.files
@@ -38,8 +39,8 @@ class MenuFile:
             text += f"\n### BEGIN /{self._directory}/custom.cfg ###\n{custom}"
         # GRUB follows a link only within a file system.
         points = {mounts.point_holding(self.files.root, name) for name in (self.name, self.environment)}
-        unread = text and self.environment_is_elsewhere() and len(points) > 1
-        variables = {} if unread else grubenv.variables(self.files.read(self.environment))
+        is_out_of_reach = text and self.environment_is_elsewhere() and len(points) > 1
+        variables = {} if is_out_of_reach else grubenv.variables(self.files.read(self.environment))
         if self._system.live:
             variables["grub_platform"] = "efi" if self.files.root.exists("sys/firmware/efi") else "pc"
         return read_menu(text, variables, entry_files, self._other_environment)
@@ -130,9 +131,9 @@ def find(system: System) -> List[MenuFile]:
     vendors = {system.id, "redhat" if system.id in ("rhel", "ol") else system.id}
     running = split_words(root.text("proc/cmdline") or "") if system.live else []
     our_roots = usual.roots() | set(with_keys(running, {"root"}))
-    own = []
-    copies = []
-    redirected = []
+    own = []  # whole menus on the EFI partition that this system maintains
+    copies = []  # other whole menus there that boot this system's root
+    redirected = []  # the menus to which a short grub.cfg there sends GRUB
     for name in _on_efi_partition(system):
         menu = MenuFile(system, name, directory)
         same_root = bool(menu.roots() & our_roots)
@@ -154,8 +155,13 @@ def find(system: System) -> List[MenuFile]:
                 "or run grub-install so that this system's own menu boots.",
                 "unsupported_bootloader",
             )
+    is_redirected_to_usual = len(elsewhere) < len(redirected)
+    candidates = [*own, *elsewhere]
+    if usual_may_boot or is_redirected_to_usual:
+        candidates.append(usual)
+    candidates += copies
     unique: Dict[Optional[Tuple[int, int]], MenuFile] = {}
-    for menu in [*own, *elsewhere, *([usual] if usual_may_boot or len(elsewhere) < len(redirected) else []), *copies]:
+    for menu in candidates:
         unique.setdefault(_identity(menu), menu)
     return list(unique.values()) or [usual]
 

@@ -12,7 +12,7 @@ from .bootloader import Bootloader, Preview
 from .entries import read_entries
 from .files import Files, encode
 from .grub_menu import read_menu
-from .history import RECORD, Run
+from .history import RECORD, EditRun
 from .lines import OPTIONS, Line
 from .packages import package_manager_idle
 from .platforms import Unsupported, refuse_staged_deployment
@@ -49,13 +49,13 @@ class Ostree(Bootloader):
     def check_in_use(self, edited_keys: AbstractSet[str]) -> None:
         running.check_same_root(self.system.root, self.boot_file, [self._words])
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         if "ostree" in run.edit.touched_keys():
             raise Refusal("ostree= decides which deployment boots, so it is not edited here.", "bad_argument")
         run.places[PLACE] = WordChange(self._words, run.edit.apply(self._words))
         return self._preview(run.places[PLACE].after)
 
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         words = self._words
         for run in undone:
             if PLACE not in run.places:
@@ -68,13 +68,13 @@ class Ostree(Bootloader):
         return self._preview(words)
 
     def run_tool(self, transaction: Transaction, preview: Preview) -> Optional[List[str]]:
-        with transaction.exclusive():  # only to wait and to compare, since the tool takes ostree's lock itself
-            saved = {name: self.files.read(name) for name in (*_deployments(self.files), *_generated(self.files))}
+        with transaction.exclusive():  # released before the tool runs, since the tool takes ostree's lock itself
+            saved = {name: self.files.read(name) for name in (*_deployments(self.files), *_generated_files(self.files))}
             before = _boots(self.files)
             transaction.delegate_to_tool(lambda: self._put_back(saved, before))
         words = without_keys(preview.after or [], {"ostree"})
-        self._set(preview.after or [])
-        self._require([boot._replace(words=words) if boot.boots_next else boot for boot in before])
+        self._set_arguments(preview.after or [])
+        self._require_boots([boot._replace(words=words) if boot.boots_next else boot for boot in before])
         files = Files(self.system.root)
         return _options(files, _deployments(files)[0])
 
@@ -91,19 +91,19 @@ class Ostree(Bootloader):
             raise Unsupported("ostree without the program `ostree`", "`rpm-ostree kargs`")
         return program
 
-    def _set(self, words: List[str]) -> None:
+    def _set_arguments(self, words: List[str]) -> None:
         """Sets the arguments of the deployment that boots next."""
         # Unlike `rpm-ostree kargs` it makes no new deployment, and unlike `kargs edit-in-place` it can remove.
         command = [self._program(), "admin", "instutil", "set-kargs", *(f"--append={word}" for word in words)]
         try:
             run_tool(command, "`ostree admin instutil set-kargs`")
         except TimekeepingError as error:
-            if _CANNOT_EDIT_BOOTED not in str(error):  # its output may repeat the arguments
+            if _CANNOT_EDIT_BOOTED not in str(error):  # the output may repeat the arguments, so it is a quote
                 message = "ostree could not set the arguments. Look at `ostree admin status`."
                 raise QuotingError(message, error.code, str(error)) from None
             self._edit_entry(words)
 
-    def _require(self, wanted: List[_Boot]) -> None:
+    def _require_boots(self, wanted: List[_Boot]) -> None:
         """Raises unless the boot files now give exactly the `wanted` ways to boot."""
         found = _boots(Files(self.system.root))
         if found != wanted:
@@ -123,7 +123,7 @@ class Ostree(Bootloader):
         root = self.system.root
         if _boots(Files(root)) != before:
             with contextlib.suppress(TimekeepingError):
-                self._set(self._words)
+                self._set_arguments(self._words)
         now = Files(root)
         if _boots(now) != before and _deployments(now) == _deployments(self.files):
             renamed = {_deployment(self.files, name): _deployment(now, name) for name in _deployments(now)}
@@ -131,7 +131,7 @@ class Ostree(Bootloader):
                 if text is not None:
                     renewed = re.sub(r"(?<!\S)ostree=\S+", lambda found: renamed.get(found[0], found[0]), text)
                     write_atomically(root.path(name), encode(renewed))
-        self._require(before)
+        self._require_boots(before)
 
     def _edit_entry(self, words: List[str]) -> None:
         """Edits the entry file directly, as `kargs edit-in-place` does.
@@ -143,7 +143,7 @@ class Ostree(Bootloader):
             files = Files(root)
             name = _deployments(files)[0]
             line = Line(files.read(name) or "", OPTIONS)
-            copies = [each for each in _generated(files) if " ostree=" in (root.text(each) or "")]
+            copies = [each for each in _generated_files(files) if " ostree=" in (root.text(each) or "")]
             if copies or not os.access(root.path(name), os.W_OK):
                 obstacle = f"it copies the arguments into /{copies[0]}" if copies else "/boot is read-only"
                 raise Unsupported(f"an ostree too old to edit the booted deployment ({obstacle})", "`rpm-ostree kargs`")
@@ -164,7 +164,7 @@ def _deployments(files: Files) -> List[str]:
     return sorted(deployments, key=lambda name: entry_order.version_key(versions[name]), reverse=True)
 
 
-def _generated(files: Files) -> List[str]:
+def _generated_files(files: Files) -> List[str]:
     """Returns the bootloader's files into which ostree may have copied the entries."""
     on_efi = (f"boot/efi/EFI/{vendor}/grub.cfg" for vendor in files.root.names("boot/efi/EFI"))
     return [name for name in (*_GENERATED, *on_efi) if files.root.exists(name)]
@@ -183,7 +183,7 @@ def _boots(files: Files) -> List[_Boot]:
     """Returns every way to boot a deployment: the entries first, and then their copies."""
     names = _deployments(files)
     lines = [(entry_order.field(files.read(name) or "", "linux"), _options(files, name)) for name in names]
-    copies = [line for name in _generated(files) for line in read_menu(files.read(name) or "", {}).lines]
+    copies = [line for name in _generated_files(files) for line in read_menu(files.read(name) or "", {}).lines]
     lines += [(line.path, line.words) for line in copies if with_keys(line.words, {"ostree"})]
     first = _deployment(files, names[0])
     return [_Boot(first in words, kernel, without_keys(words, {"ostree"})) for kernel, words in lines]

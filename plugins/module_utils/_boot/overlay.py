@@ -17,8 +17,8 @@ APPEND = 'GRUB_CMDLINE_LINUX="${{GRUB_CMDLINE_LINUX-}} {add}"\n'
 PREPEND = 'GRUB_CMDLINE_LINUX="{add} ${{GRUB_CMDLINE_LINUX-}}"\n'  # for a line that a `--` or a `;` ends
 FILTER = "timekeeping_add='{add}'\ntimekeeping_drop='{drop}'\n"
 
-# It splits words as GRUB does, so that it stays right whatever is written in the other files later.
-_PROGRAM = r"""
+# The filter's code. It splits words as GRUB does, so it stays right whatever is written in the other files later.
+_FILTER_PROGRAM = r"""
 # Leaves in timekeeping_text the arguments $1, less those to drop, with $2 after the last that is the kernel's.
 timekeeping_edit() {
   local rest="$1 " kept='' word='' plain='' quote='' escape='' char=''
@@ -61,25 +61,26 @@ fi
 
 class Overlay(NamedTuple):
     """The words that one block adds and drops."""
-    add: List[str]
-    drop: List[str]  # words, or keys that go with any value
 
-    def extended(self, edit: Edit, theirs: Sequence[str]) -> "Overlay":
+    add: List[str]
+    drop: List[str]  # words, or keys that are dropped with any value
+
+    def extended(self, edit: Edit, without_block: Sequence[str]) -> "Overlay":
         """Returns this overlay with the part of `edit` that is still needed.
 
-        `theirs` has the words that the defaults give without this block.
+        `without_block` has the words that the defaults give without this block.
         """
 
         def matches(pattern: str, words: Sequence[str]) -> bool:
             return bool(Edit([], [pattern]).unwanted(words))
 
-        unwanted = edit.unwanted(Edit([], self.drop).strip(theirs))
+        unwanted = edit.unwanted(Edit([], self.drop).strip(without_block))
         contested = {key(word) for word in unwanted} - REPEATING
-        drop = [word for word in self.drop if key(word) not in edit.touched_keys() or matches(word, theirs)]
+        drop = [word for word in self.drop if key(word) not in edit.touched_keys() or matches(word, without_block)]
         drop += [canonical(word) for word in edit.remove if matches(word, unwanted)]
         drop += [key(word) for word in edit.add if "=" in word and key(word) in contested]
         drop = list(dict.fromkeys(drop))
-        missing = edit.missing(Edit([], drop).strip(theirs))
+        missing = edit.missing(Edit([], drop).strip(without_block))
         return Overlay(edit.strip(Edit(missing, []).apply(self.add)), drop)
 
     def forms(self) -> List[str]:
@@ -106,8 +107,11 @@ def read_unmarked(script: str) -> Overlay:
 
 
 def _filter_lists(text: str) -> Overlay:
-    lines = (re.search(f"(?m)^timekeeping_{name}='([^']*)'", text) for name in ("add", "drop"))
-    return Overlay(*(_plain_words(line.group(1)) if line else [] for line in lines))
+    def words_of(name: str) -> List[str]:
+        line = re.search(f"(?m)^timekeeping_{name}='([^']*)'", text)
+        return _plain_words(line.group(1)) if line else []
+
+    return Overlay(words_of("add"), words_of("drop"))
 
 
 def _plain_words(text: str) -> List[str]:
@@ -119,7 +123,7 @@ def render(overlay: Overlay, form: str) -> str:
     if not overlay.add and not overlay.drop:
         return ""
     body = form.format(add=" ".join(overlay.add), drop=" ".join(overlay.drop))
-    return f"{_BEGIN}{_NOTICE}{body}{_PROGRAM if form == FILTER else ''}{_END}"
+    return f"{_BEGIN}{_NOTICE}{body}{_FILTER_PROGRAM if form == FILTER else ''}{_END}"
 
 
 def write(script: str, overlay: Overlay, form: str) -> str:

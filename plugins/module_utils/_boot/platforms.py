@@ -42,7 +42,7 @@ _OTHER_LOADERS = (
     ("etc/lilo.conf", "LILO", "`append=` in /etc/lilo.conf, then `lilo`"),
 )
 
-# ostree's sign, and those of bootc with composefs.
+# The files that show a staged deployment: ostree's first, and then those of bootc with composefs.
 _STAGED = (
     "run/ostree/staged-deployment",
     "run/composefs/staged-deployment",

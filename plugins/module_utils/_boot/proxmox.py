@@ -17,7 +17,7 @@ from .entries import Entries, read_entries
 from .entry_loaders import SystemdBoot, systemd_boot_default
 from .files import Files, encode
 from .grub_loader import GrubMenus
-from .history import Run
+from .history import EditRun
 from .lines import FIRST_LINE, Line
 from .menu_files import MenuFile
 from .system import CMDLINE, System, systemd_boot_variable
@@ -153,7 +153,7 @@ class ProxmoxSystemdBoot(_OnPartitions, SystemdBoot):
         super().__init__(system, Entries(system, found, default, cmdline_pattern=FIRST_LINE))
         self.partitions = partitions
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         line = Line(self.files.read(CMDLINE) or "", FIRST_LINE)  # the tool reads no further
         if not with_keys(line.words(), {"root"}) or line.text.partition("\n")[0].count('"') % 2:
             raise Refusal(

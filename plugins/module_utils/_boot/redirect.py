@@ -21,14 +21,19 @@ def targets(system: System, name: str) -> List[str]:
     if redirect is None:
         return []
     points = mounts.points_of(root, redirect.uuid)
-    tops = [name.partition("/EFI/")[0], "boot", ""] if points is None else [point.strip("/") for point in points]
+    # `tops` are the directories that may be the top of the file system to which GRUB is sent.
+    if points is None:
+        efi_partition = name.partition("/EFI/")[0]
+        tops = [efi_partition, "boot", ""]
+    else:
+        tops = [point.strip("/") for point in points]
     parts = [part for part in redirect.path.split("/") if part]
     if points is None and redirect.uuid and not system.live:
         # fstab does not have that UUID, so it is none of the file systems that fstab names by theirs.
         tops = [top for top in tops if mounts.uuid_in_fstab(root, top) is None]
         # Where that does not rule out the file system of /boot, the image may still get its menu there.
         if "boot" not in tops and not _holds_file(system, tops, parts):
-            raise _leads_away(name, redirect)
+            raise _foreign_menu_refusal(name, redirect)
     # The first parts may name a btrfs subvolume or a ZFS dataset, which is mounted as the top.
     for skipped in range(max(len(parts) - 1, 1)):
         paths = (os.path.join(top, *parts[skipped:]) for top in tops)
@@ -39,14 +44,14 @@ def targets(system: System, name: str) -> List[str]:
             return found
     if points is None or not mounts.mounted(root):  # an image may still get its menu
         return []
-    raise _leads_away(name, redirect)
+    raise _foreign_menu_refusal(name, redirect)
 
 
 def _holds_file(system: System, tops: List[str], parts: List[str]) -> bool:
     return any(system.root.exists(os.path.join(top, *parts)) for top in tops)
 
 
-def _leads_away(name: str, redirect: Redirect) -> Refusal:
+def _foreign_menu_refusal(name: str, redirect: Redirect) -> Refusal:
     return Refusal(
         f"/{name} sends GRUB to {redirect.path} on the file system {redirect.uuid}, and that is no file of this "
         "system. Edit that menu, or run grub-install so that this system's own menu boots.",
@@ -57,7 +62,7 @@ def _leads_away(name: str, redirect: Redirect) -> Refusal:
 def _read(script: str) -> Optional[Redirect]:
     """Returns where a script sends GRUB, or None if it loads no other script."""
     uuid = ""
-    variables = {"prefix": "/unknown"}  # it is built into GRUB
+    variables = {"prefix": "/unknown"}  # the real prefix is built into GRUB
     for command in grub_script.commands(script):
         verb, *rest = [part for word in command for part in grub_script.expand(word.text, variables)] or [""]
         operands = [word for word in rest if not word.startswith("-")]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import AbstractSet, List, NamedTuple, Sequence, Set
+from typing import AbstractSet, List, NamedTuple, Sequence, Set, Tuple
 
 from .._errors import Refusal
 from .._host.cmdline import split_words, value_of
@@ -19,13 +19,15 @@ _KEXEC = 13
 _XEN_OR_KEXEC = ("proc/xen", "sys/hypervisor/type", "sys/firmware/devicetree/base/chosen/linux,booted-from-kexec")
 
 
-class Entry(NamedTuple):
+class BootEntry(NamedTuple):
+    """A boot entry, as it is compared with the running kernel."""
+
     kernel: str  # its path, as the bootloader is given it
     words: List[str]
 
 
 def check_started_by_grub(
-    root: Root, name: str, entries: Sequence[Entry], edited_keys: AbstractSet[str], default_is_xen: bool = False
+    root: Root, name: str, entries: Sequence[BootEntry], edited_keys: AbstractSet[str], default_is_xen: bool = False
 ) -> None:
     """Refuses unless GRUB started the running kernel from one of `entries`. `name` is their file.
 
@@ -38,18 +40,19 @@ def check_started_by_grub(
     loader = int(loader_type) >> 4 if loader_type.isdecimal() else None
     if loader == _SYSLINUX:
         raise Unsupported(f"Syslinux or extlinux, and not /{name}", "the APPEND lines of its configuration")
-    for image in with_keys(running, {key("BOOT_IMAGE")})[:1]:
-        if not _is_local(value_of(image), [entry.kernel for entry in entries]):
+    images = with_keys(running, {key("BOOT_IMAGE")})
+    if images:
+        if not _is_local(value_of(images[0]), [entry.kernel for entry in entries]):
             raise _started_elsewhere(name, running)
         return
     if default_is_xen and "control_d" in (root.text("proc/xen/capabilities") or ""):
         return
 
-    def others(words: Sequence[str]) -> Set[str]:
+    def unedited_words(words: Sequence[str]) -> Set[str]:
         return {canonical(word) for word in words if key(word) not in {"placeholder", *edited_keys}}
 
     def passed_on(words: Sequence[str]) -> bool:
-        return bool(others(words)) and others(words) <= others(running)
+        return bool(unedited_words(words)) and unedited_words(words) <= unedited_words(running)
 
     for legacy in _LEGACY_MENUS:
         lines = re.findall(r"(?m)^[ \t]*kernel[ \t]+\S+(.*)", root.text(legacy) or "")
@@ -61,7 +64,7 @@ def check_started_by_grub(
         raise _started_elsewhere(name, running)
 
 
-def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[Entry]) -> None:
+def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[BootEntry]) -> None:
     """Refuses unless systemd-boot started the running kernel.
 
     systemd-boot leaves its name in an EFI variable. Where EFI variables cannot be read, only root= is compared.
@@ -101,8 +104,14 @@ def _is_local(image: str, kernels: Sequence[str]) -> bool:
     """
     if re.match(r"\((?:tftp|http|pxe|net)", image):
         return False
-    booted, *offered = (os.path.split(re.sub(r"^\(.*?\)", "", canonical(path))) for path in (image, *kernels))
-    return any(booted[0] == directory or booted[1] == file or "$" in directory for directory, file in offered)
+
+    def directory_and_file(path: str) -> Tuple[str, str]:
+        without_device = re.sub(r"^\(.*?\)", "", canonical(path))
+        return os.path.split(without_device)
+
+    booted_directory, booted_file = directory_and_file(image)
+    offered = map(directory_and_file, kernels)
+    return any(directory == booted_directory or file == booted_file or "$" in directory for directory, file in offered)
 
 
 def _started_elsewhere(name: str, running: Sequence[str]) -> Refusal:

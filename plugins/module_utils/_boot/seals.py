@@ -38,34 +38,38 @@ def _bindings(system: System) -> Iterator[str]:
     policies = [name for name in _PCRLOCK_POLICIES if root.exists(name)]
     for name in policies:
         try:
-            yield from _bound(name, {int(each["pcr"]) for each in json.loads(root.text(name) or "")["pcrValues"]})
+            yield from _binding_clauses(
+                name, {int(each["pcr"]) for each in json.loads(root.text(name) or "")["pcrValues"]}
+            )
         except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
-            yield _unreadable(name)
+            yield _unreadable_clause(name)
     if re.search(r"""(?m)^[^#\n]*\bGRUB_TPM2_SEALED_KEY=["']?[^"'\s]""", root.text(GRUB_DEFAULTS) or ""):
-        yield _unreadable(GRUB_DEFAULTS)
+        yield _unreadable_clause(GRUB_DEFAULTS)
     for volume in _volumes(system):
         listed = re.findall(r"\btpm2-pcrs=([^,\s]*)", volume.options)
         names = (part.partition(":")[0].partition("=")[0] for part in "+".join(listed).split("+"))
         numbers = (_PCR_NAMES.get(name, name) for name in names)
-        yield from _bound(volume.named_in, {int(number) for number in numbers if number.isdecimal()})
+        yield from _binding_clauses(volume.named_in, {int(number) for number in numbers if number.isdecimal()})
         try:
-            yield from _bound(volume.header, luks.bound_pcrs(root.path(volume.header), system.live, bool(policies)))
+            yield from _binding_clauses(
+                volume.header, luks.bound_pcrs(root.path(volume.header), system.live, bool(policies))
+            )
         except luks.UnreadableBinding:
-            yield _unreadable(volume.header)
+            yield _unreadable_clause(volume.header)
         except OSError:
-            # Clevis leaves no word in crypttab.
+            # crypttab does not mention Clevis, so its installed program is the only sign.
             if not listed and ("tpm2-device=" in volume.options or root.exists(_CLEVIS_TPM)):
-                yield _unreadable(volume.named_in)
+                yield _unreadable_clause(volume.named_in)
 
 
-def _bound(name: str, pcrs: Set[int]) -> Iterator[str]:
+def _binding_clauses(name: str, pcrs: Set[int]) -> Iterator[str]:
     """Yields a clause about the file `name` if one of `pcrs` measures the command line."""
     covering = " and ".join(map(str, sorted(pcrs & _COMMAND_LINE_PCRS)))
     if covering:
         yield f"/{name} binds a disk key to PCR {covering} of the TPM, which measures the command line"
 
 
-def _unreadable(name: str) -> str:
+def _unreadable_clause(name: str) -> str:
     return f"/{name} suggests that a TPM unlocks a disk, and it could not be read to which PCRs the key is bound"
 
 
@@ -77,11 +81,10 @@ def _volumes(system: System) -> List[_Volume]:
         name = f"sys/block/{device}/dm/uuid"
         if (root.text(name) or "").startswith("CRYPT-LUKS"):
             volumes += [_Volume(name, f"dev/{below}", "") for below in root.names(f"sys/block/{device}/slaves")]
-    given = (
-        " ".join(re.findall(r"\bluks\.options=(\S*tpm2\S*)", root.text("proc/cmdline") or "")) if system.live else ""
-    )
-    if given:  # it is about a volume that is open now
-        volumes.append(_Volume("proc/cmdline", volumes[0].header if volumes else "", given))
+    cmdline = root.text("proc/cmdline") if system.live else None
+    tpm_options = " ".join(re.findall(r"\bluks\.options=(\S*tpm2\S*)", cmdline or ""))
+    if tpm_options:  # they belong to a volume that is open now
+        volumes.append(_Volume("proc/cmdline", volumes[0].header if volumes else "", tpm_options))
     for name in ("etc/crypttab", "etc/crypttab.initramfs"):
         for fields in map(str.split, (root.text(name) or "").splitlines()):
             options = ",".join(fields[3:])

@@ -2,7 +2,7 @@
 
 from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from .history import Run
+from .history import EditRun
 from .words import REPEATING, WordChange, key, with_keys
 
 
@@ -14,10 +14,10 @@ class UndoSelection(NamedTuple):
     run_id: Optional[str] = None
 
 
-def split_for_undo(runs: List[Run], selection: UndoSelection) -> Tuple[List[Run], List[Run]]:
+def split_for_undo(runs: List[EditRun], selection: UndoSelection) -> Tuple[List[EditRun], List[EditRun]]:
     """Returns the runs to undo, newest first and cut down to the selected keys, and the runs that stay on record."""
-    undone: List[Run] = []
-    kept: List[Run] = []
+    undone: List[EditRun] = []
+    kept: List[EditRun] = []
     for run in reversed(runs):
         touched = run.edit.touched_keys()
         chosen = touched if selection.keys is None else touched & selection.keys
@@ -29,10 +29,14 @@ def split_for_undo(runs: List[Run], selection: UndoSelection) -> Tuple[List[Run]
         if chosen:
             replaced = _remove_from_later_runs(run, chosen, kept)
             undone.append(run._replace(edit=run.edit.without((touched - chosen) | replaced), places=places))
-    return [_with_displaced_restored(run, undone[:index][::-1]) for index, run in enumerate(undone)], kept
+    adjusted = []
+    for index, run in enumerate(undone):
+        later_oldest_first = undone[:index][::-1]
+        adjusted.append(_with_displaced_restored(run, later_oldest_first))
+    return adjusted, kept
 
 
-def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Run]) -> Set[str]:
+def _remove_from_later_runs(run: EditRun, keys: AbstractSet[str], later: Sequence[EditRun]) -> Set[str]:
     """Rewrites the later runs as if `run` had not touched `keys`.
 
     Returns the keys whose value a later run replaced. Those keys stay as they are in the files, and an undo of that
@@ -41,7 +45,7 @@ def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Ru
     replaced = set()
     for name in keys:
         for each in later:
-            replaces = name not in REPEATING and _changes(each, name)
+            replaces = name not in REPEATING and _changes_key(each, name)
             for place in [place for place in each.places if place in run.places or not place.startswith("etc/")]:
                 change = run.places.get(place, run.origin())  # an entry may be younger than `run`
                 before, after = (change.undo(words, {name}) for words in each.places[place])
@@ -52,7 +56,7 @@ def _remove_from_later_runs(run: Run, keys: AbstractSet[str], later: Sequence[Ru
     return replaced
 
 
-def _without_removed(run: Run, later: Sequence[Run]) -> Dict[str, WordChange]:
+def _without_removed(run: EditRun, later: Sequence[EditRun]) -> Dict[str, WordChange]:
     """Returns the places of `run`, without the words that it added and a later run removed.
 
     Otherwise the undo would take the missing words for somebody else's edit.
@@ -60,8 +64,8 @@ def _without_removed(run: Run, later: Sequence[Run]) -> Dict[str, WordChange]:
 
     def is_removed(place: str, word: str) -> bool:
         changes = [each.places[place] for each in later if place in each.places]
-        is_left = [word in after for before, after in changes if (word in before) != (word in after)]
-        return key(word) in REPEATING and is_left[-1:] == [False]
+        of_word = [change for change in changes if (word in change.before) != (word in change.after)]
+        return key(word) in REPEATING and bool(of_word) and word not in of_word[-1].after
 
     return {
         place: WordChange(before, [word for word in after if word in before or not is_removed(place, word)])
@@ -69,13 +73,13 @@ def _without_removed(run: Run, later: Sequence[Run]) -> Dict[str, WordChange]:
     }
 
 
-def _changes(run: Run, name: str) -> bool:
+def _changes_key(run: EditRun, name: str) -> bool:
     """Returns whether `run` was about the key `name`, and changed its value in some place."""
     differs = (with_keys(before, {name}) != with_keys(after, {name}) for before, after in run.places.values())
     return name in run.edit.touched_keys() and any(differs)
 
 
-def _with_displaced_restored(run: Run, later: Sequence[Run]) -> Run:
+def _with_displaced_restored(run: EditRun, later: Sequence[EditRun]) -> EditRun:
     """Returns `run`, adjusted for the case that somebody deleted its words and a later run put them back.
 
     The undo must then still restore the words that `run` displaced. That holds only if the later run found nothing else

@@ -45,11 +45,12 @@ class Shell(NamedTuple):
         """
         mentioned = re.findall(r"\b(?:GRUB|SUSE)_\w+", "\n".join(scripts.values()), re.ASCII)
         names = sorted({*CMDLINE_VARIABLES, "GRUB_ENABLE_BLSCFG", *mentioned})
-        # Only builtins follow the scripts, which may have changed PATH or LD_PRELOAD.
+        # Only builtins follow the scripts, which may have changed PATH or LD_PRELOAD. They print each variable as `=`
+        # and its value, or as nothing if it is unset, and then a NUL.
         program = _GENERATOR_LIBRARY + "".join(f". {shlex.quote(f'{_COPIES}/{name}')} >&2\n" for name in scripts)
         program += "".join(f"printf '%s\\000' \"${{{name}+=}}${{{name}-}}\"\n" for name in names)
         with scratch_directory() as scratch:
-            self._lay_out(scripts, scratch)
+            self._write_copies(scripts, scratch)
             outcome = self._run(program, scratch, scripts)
         values = outcome.output.replace(_COPIES, "").split("\0")[:-1]
         if not outcome.succeeded or len(values) != len(names):
@@ -85,13 +86,17 @@ class Shell(NamedTuple):
         if self.trusted and self.root.directory == "/":
             return ["/bin/sh"]
         found = shutil.which("bash" if self.bash else "dash", path=SYSTEM_PATH)
-        return ["/bin/sh"] if found is None else [found, "--posix"] if self.bash else [found]
+        if found is None:
+            return ["/bin/sh"]
+        return [found, "--posix"] if self.bash else [found]
 
-    def _lay_out(self, scripts: Mapping[str, str], scratch: str) -> None:
+    def _write_copies(self, scripts: Mapping[str, str], scratch: str) -> None:
         """Writes the scripts under `scratch`. For a root other than /, also copies the files that they name."""
         texts = dict(scripts)
         if self.root.directory != "/":
-            texts = {name: _DATA_PATH.sub(rf"{_COPIES}/\1", text) for name, text in self._with_named(texts).items()}
+            texts = {
+                name: _DATA_PATH.sub(rf"{_COPIES}/\1", text) for name, text in self._with_named_files(texts).items()
+            }
         for name, text in texts.items():
             path = os.path.join(scratch, _COPIES, name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -103,7 +108,7 @@ class Shell(NamedTuple):
                     for name in [".", *files]:
                         os.chown(os.path.join(directory, name), confine.NOBODY, confine.NOBODY)
 
-    def _with_named(self, scripts: Mapping[str, str]) -> Dict[str, str]:
+    def _with_named_files(self, scripts: Mapping[str, str]) -> Dict[str, str]:
         """Returns the scripts, with the text files that they name directly or through other files."""
         texts = dict(scripts)
         pending = list(scripts.values())

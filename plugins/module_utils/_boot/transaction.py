@@ -129,8 +129,11 @@ class Transaction:
 
     def _changed_by_another(self, name: str) -> StalePlan:
         """Returns the error for a file that another program changed. Forbids a rollback if we have written."""
-        # It may have copied our words, as a kernel's hook does from the defaults. Only the record can undo that.
-        self._can_roll_back = self._can_roll_back and not self._originals.keys() - {RECORD}
+        # The other program may have copied our words, as a kernel's hook does from the defaults. Only an undo from the
+        # record removes such copies.
+        has_written_boot_files = any(each != RECORD for each in self._originals)
+        if has_written_boot_files:
+            self._can_roll_back = False
         return StalePlan(name)
 
     def _make_directory(self, directory: str) -> None:

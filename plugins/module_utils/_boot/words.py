@@ -57,6 +57,7 @@ def named(words: Sequence[str]) -> str:
 
 class Edit(NamedTuple):
     """The words to add and to remove. An item of `remove` without a value removes its key with any value."""
+
     add: List[str]
     remove: List[str]
 
@@ -65,7 +66,9 @@ class Edit(NamedTuple):
 
     def without(self, keys: AbstractSet[str]) -> "Edit":
         """Returns this edit without its words that have one of `keys`."""
-        return Edit([w for w in self.add if key(w) not in keys], [w for w in self.remove if key(w) not in keys])
+        add = [word for word in self.add if key(word) not in keys]
+        remove = [word for word in self.remove if key(word) not in keys]
+        return Edit(add, remove)
 
     def wants(self, word: str) -> bool:
         return canonical(word) in map(canonical, self.add)
@@ -198,18 +201,24 @@ class WordChange(NamedTuple):
             return list(self.before)  # the search below can misplace a word that stood there twice
         kernel, init = split_at_init(words)
         before = split_at_init(self.before)[0]
-        lost: List[int] = []
+        lost: List[int] = []  # the indexes in `before` of the words that must be put back
         for name in sorted(keys):
-            was, left, now = (set(with_keys(each, {name})) for each in (before, self.after, kernel))
-            added = left - was
-            removed = [i for i, word in enumerate(before) if canonical(word) in was - left - now]
-            changed_by_others = now - was - left or (added and not added & now)
+            before_run = set(with_keys(before, {name}))
+            after_run = set(with_keys(self.after, {name}))
+            now = set(with_keys(kernel, {name}))
+            added = after_run - before_run
+            still_missing = before_run - after_run - now
+            removed = [index for index, word in enumerate(before) if canonical(word) in still_missing]
+            changed_by_others = now - before_run - after_run or (added and not added & now)
             if name not in REPEATING and changed_by_others:
                 removed = []
             for word in sorted(added & now):
                 at = [canonical(each) for each in kernel].index(word)
                 replaced = removed and name not in REPEATING and self._took_place_of(removed[0], word, keys)
-                kernel[at : at + 1] = [before[removed.pop(0)]] if replaced else []
+                if replaced:
+                    kernel[at] = before[removed.pop(0)]
+                else:
+                    del kernel[at]
             lost += removed
         return _put_back(kernel, before, set(lost)) + init
 
@@ -235,5 +244,6 @@ def _put_back(words: List[str], before: Sequence[str], lost: AbstractSet[int]) -
     now_at = {old + step: new + step for old, new, size in blocks for step in range(size)}
     result = list(words)
     for index in sorted(lost, reverse=True):
-        result.insert(max((new + 1 for old, new in now_at.items() if old < index), default=0), before[index])
+        position = max((new + 1 for old, new in now_at.items() if old < index), default=0)
+        result.insert(position, before[index])
     return result

@@ -40,7 +40,7 @@ def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus
 
 
 def _has_fresh_sample(bound: Optional[OffsetReading], setters: Sequence[ClockSetter]) -> bool:
-    """Returns whether the kernel shows that this run of timesyncd has lately had an answer, so that it need not be asked."""
+    """Returns whether the kernel shows that the running timesyncd had a recent answer, and so need not be asked."""
     ages = [each.age_s for each in setters if each.name == TIMESYNCD and each.age_s is not None]
     return bound is not None and bound.error_s * 1e6 / KERNEL_TOLERANCE_PPM <= min([FRESH_SAMPLE_S, *ages])
 
@@ -80,10 +80,10 @@ def _ask(command: List[str]) -> DaemonReport:
         raise NoReport(f"could not be run: {error.strerror}") from None
     if done.was_killed:
         raise NoReport(f"gave no answer within {CLIENT_TIMEOUT_S:.0f} s")
-    said = f"{done.output}{done.errors}".encode("utf-8", "replace").decode("utf-8")
-    report = read_report(said, datetime.now(timezone.utc).replace(tzinfo=None))
+    printed = f"{done.output}{done.errors}".encode("utf-8", "replace").decode("utf-8")
+    report = read_report(printed, datetime.now(timezone.utc).replace(tzinfo=None))
     if report and report.synchronized is not None:
         return report
     if not done.succeeded:
-        raise NoReport(f"failed: {said.strip()[:200].rstrip('.')}")
+        raise NoReport(f"failed: {printed.strip()[:200].rstrip('.')}")
     raise NoReport("printed something that is not its usual English report")

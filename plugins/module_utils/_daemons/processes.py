@@ -24,7 +24,7 @@ def find_setters(root: Root, earlier: Optional[Sequence[ClockSetter]] = None) ->
         found = _read_processes(root, filter(str.isdigit, root.names("proc")))
     own = [each for each in found if not _is_in_container(root, each.pid)]
     if not _has_daemon(own):
-        # A container's daemon cannot be asked from here, and may keep the host's clock all the same.
+        # A daemon in a container cannot be asked from here, but may still set the host's clock.
         may_be_hidden = _has_daemon(found) or not root.text("proc/1/comm") or detect_container(root)
         if may_be_hidden:
             return None

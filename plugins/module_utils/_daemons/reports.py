@@ -55,8 +55,8 @@ def _read_chronyc(text: str, now: Optional[datetime]) -> Optional[DaemonReport]:
     if "Not synchronised" in _field("Leap status", text) or _LOCAL_MODE in _field("Reference ID", text):
         return DaemonReport(CHRONYD, False, listed)  # its frequency is only what the drift file remembers
     # While new samples are less certain, the frequency and the skew hardly move, and only the residual shows it.
-    rate_error = _size("Skew", text) + _size("Residual freq", text)
-    offset_error = _size("Root dispersion", text) + _size("Root delay", text) / 2
+    rate_error = _magnitude("Skew", text) + _magnitude("Residual freq", text)
+    offset_error = _magnitude("Root dispersion", text) + _magnitude("Root delay", text) / 2
     statements = []
     for kind, name, error in (("rate", "Frequency", rate_error), ("offset", "System time", offset_error)):
         stated = re.search(rf"{name}\s*:\s*{FIGURE} (?:ppm|seconds) (fast|slow)", _field(name, text))
@@ -116,7 +116,7 @@ def _field(name: str, text: str) -> str:
     return lines[-1] if lines else ""
 
 
-def _size(name: str, text: str) -> float:
+def _magnitude(name: str, text: str) -> float:
     """Returns the absolute value of the number in a field, or 0 if there is none."""
     figure = re.search(rf":\s*{FIGURE}", _field(name, text))
     return abs(float(figure[1])) if figure else 0.0

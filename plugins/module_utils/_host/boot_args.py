@@ -18,7 +18,7 @@ KEYS = (
     "no-kvmclock-vsyscall",
     "vdso",
 )
-_BEARING = (*KEYS, "tsc-early-khz")  # we only ever read that one
+_TIME_KEYS = (*KEYS, "tsc-early-khz")  # tsc-early-khz is read, and never edited
 _CLOCKSOURCE_PARAMETERS = (
     "clocksource.arm-arch-timer.evtstrm",
     "clocksource.max-cswd-read-retries",
@@ -33,7 +33,7 @@ def read_boot_args(root: Root) -> Optional[BootArgs]:
 
 def parse_boot_args(words: Sequence[str]) -> BootArgs:
     kernel_words, __ = split_at_init(words)
-    relevant = [with_plain_value(word) for word in kernel_words if _bears_on_time(word)]
+    relevant = [with_plain_value(word) for word in kernel_words if _affects_time(word)]
     source = None
     vdso_word = None
     for word in relevant:
@@ -42,7 +42,7 @@ def parse_boot_args(words: Sequence[str]) -> BootArgs:
         if key == "clocksource" and "=" in word:
             source = value or None
         elif key == "clock" and "=" in word:
-            source = "acpi_pm" if value == "pmtmr" else value or None
+            source = "acpi_pm" if value == "pmtmr" else (value or None)
         elif key == "vdso" and "=" in word:
             vdso_word = None if _is_nonzero(value) else word
     # Repeated tsc= add up. A comma list stays whole, since the kernel does not split it either.
@@ -50,9 +50,9 @@ def parse_boot_args(words: Sequence[str]) -> BootArgs:
     return BootArgs(relevant, source, tsc_options, vdso_word is not None, vdso_word)
 
 
-def _bears_on_time(word: str) -> bool:
+def _affects_time(word: str) -> bool:
     key = key_of(word)
-    return key in _BEARING or key in _CLOCKSOURCE_PARAMETERS or word == "acpi=off"
+    return key in _TIME_KEYS or key in _CLOCKSOURCE_PARAMETERS or word == "acpi=off"
 
 
 def _is_nonzero(value: str) -> bool:

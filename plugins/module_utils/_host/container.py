@@ -65,7 +65,11 @@ def _kind_beside_host_init(root: Root) -> Optional[str]:
     init = _root_mount(root, "1")
     if own and own == init:
         return None
-    return _kind_of_process(root, "self") or ("other" if own and init and own[1] == "overlay" else None)
+    kind = _kind_of_process(root, "self")
+    if kind:
+        return kind
+    has_overlay_root = own is not None and own[1] == "overlay"
+    return "other" if has_overlay_root and init else None
 
 
 def _root_mount(root: Root, process: str) -> Optional[Tuple[str, str]]:

@@ -9,7 +9,7 @@ from .log_phrases import PHRASE
 from .records import KernelLog
 
 _COUNT_LINE = r"(?m)^# \d+ other arguments? hidden\n\Z"
-# A statement of theirs is cut from a program's report by its pattern, and is no line of a log.
+# A statement from one of these clients needs no hiding: a pattern has cut it from a report, and it is no log line.
 _CLIENTS = ("chronyc", "ntpq", "timedatectl")
 
 

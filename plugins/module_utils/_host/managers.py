@@ -39,7 +39,8 @@ def read_managers(root: Root) -> List[Manager]:
 
 def tool_that_sets_reliable(root: Root) -> Optional[str]:
     """Returns the tool that puts tsc=reliable on the command line, and would put it back."""
-    if "tsc=reliable" in _tuned_settings(root)[1]:
+    __, tuned_arguments = _tuned_settings(root)
+    if "tsc=reliable" in tuned_arguments:
         return "tuned"
     return "eks" if _is_eks_image(root) else None
 
@@ -77,7 +78,10 @@ def _tuned_settings(root: Root) -> Tuple[Optional[str], List[str]]:
                 written = value
             elif key.startswith("cmdline") and options is not sections.get("variables"):
                 named = value.lstrip("+-").split()
-                words = [word for word in words if word not in named] if value[:1] == "-" else words + named
+                if value.startswith("-"):
+                    words = [word for word in words if word not in named]
+                else:
+                    words += named
     return written, words
 
 

@@ -25,7 +25,7 @@ class ClockProbe(NamedTuple):
 
 class OffsetReading(NamedTuple):
     source: str  # chronyc, ntpq, adjtimex, ptp, rtc or controller
-    seconds: float  # how far the wall clock is ahead of it
+    seconds: float  # how far the wall clock is ahead of the source
     error_s: float
 
 
@@ -149,9 +149,9 @@ class Fallback(NamedTuple):
     code: str  # time_runs_backwards or clock_rate_wrong
     reason: str
     at: str  # UTC
-    wrong: List[str] = ["tsc"]  # with each other source that then failed
-    source: Optional[str] = None  # the one that each boot selects in their place
-    machine: Optional[str] = None  # where it was proved
+    wrong: List[str] = ["tsc"]  # tsc, and each other clocksource that failed after it
+    source: Optional[str] = None  # the clocksource that each boot selects instead
+    machine: Optional[str] = None  # `machine_name` of the machine on which the fault was proved
 
 
 class Guard(NamedTuple):
@@ -225,7 +225,7 @@ class KernelLog(NamedTuple):
     hypervisor: Optional[str] = None  # as the kernel names it
     unstable_sched_clock: bool = False
     no_pvclock: bool = False
-    problem: Optional[str] = None  # why it is unreadable or incomplete, and the way out
+    problem: Optional[str] = None  # why the log is unreadable or incomplete, and what to do
     tsc_khz: Optional[int] = None  # the kernel's own figure
     current: Optional[str] = None  # the source that it last switched to
     earlier: Sequence["KernelLog"] = ()  # earlier boots, oldest first
@@ -266,6 +266,7 @@ class Persisted(NamedTuple):
 
 class Observation(NamedTuple):
     """Everything that was read and measured on one host. It is the input of the diagnosis."""
+
     sources: Sources
     machine: Machine
     boot_args: Optional[BootArgs]
@@ -281,9 +282,9 @@ class Observation(NamedTuple):
     checks: Optional[ClockChecks] = None  # None for a saved host
     fallback: Optional[Fallback] = None
     statements: Sequence[Statement] = ()  # from a saved host's chronyc and timedatectl; the log has its own
-    synchronized: Optional[bool] = None  # by the same two
+    synchronized: Optional[bool] = None  # also from a saved host's chronyc and timedatectl
     daemon_report: Optional[DaemonReport] = None  # of a saved host; a running one has it in its checks
-    setters: Sequence[ClockSetter] = ()  # the same
+    setters: Sequence[ClockSetter] = ()  # of a saved host; a running one has them in its checks
     shared_rate_ppm: Optional[float] = None  # the wrong rate that two clocksources have both shown in this boot
     reliable_by: Optional[str] = None  # the other tool that puts tsc=reliable on the command line
     guard: Optional[Guard] = None
@@ -291,7 +292,7 @@ class Observation(NamedTuple):
     records_denied: Optional[str] = None  # the path of a record that this user may not read
     max_offset_s: float = OFFSET_LIMIT_S
     guard_silent: bool = False
-    guard_untested: Optional[str] = None  # why the guard cannot test the order
+    guard_untested: Optional[str] = None  # why the guard cannot run the warp test
     guard_unrecorded: Optional[str] = None  # why it cannot record a fallback
     observing_guard: Optional[Guard] = None  # the guard that makes this observation, which need not be installed
-    reserved_cpus: AbstractSet[int] = frozenset()  # those on which no guard runs
+    reserved_cpus: AbstractSet[int] = frozenset()  # the CPUs on which no guard runs

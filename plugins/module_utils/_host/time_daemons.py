@@ -6,7 +6,9 @@ TIMESYNCD = "systemd-timesyncd"
 NTPD_RS = "ntp-daemon"
 NTP_DAEMONS = (CHRONYD, NTPD, TIMESYNCD, NTPD_RS)  # openntpd and BusyBox's daemon are called ntpd too
 DAEMONS = (*NTP_DAEMONS, "phc2sys", "sfptpd", "ptp4l")  # those that can be asked come first
-VMWARE_TOOLS, HYPERV_SERVICE = "vmtoolsd", "hv_utils"  # each can set a guest's clock from its hypervisor's
+# Each of these two can set a guest's clock from its hypervisor's clock.
+VMWARE_TOOLS = "vmtoolsd"
+HYPERV_SERVICE = "hv_utils"
 
 _LONGEST_NAME = 15  # /proc shortens a longer one
 BY_PROCESS_NAME = {name[:_LONGEST_NAME]: name for name in (*DAEMONS, VMWARE_TOOLS)}

@@ -8,7 +8,7 @@ from typing import Any, Dict, List, NamedTuple, Optional
 from .._host.records import Fallback, Guard
 from .._rules import chosen_source
 
-# A field with a default is no new format. So the guard of an earlier release can still record a fallback.
+# Adding a field with a default needs no new version. So the guard of an earlier release can still record a fallback.
 VERSION = 1
 
 # The parts of a host that a change can set. Each is a field of `Setup`.
@@ -49,6 +49,7 @@ class Stage:
 
 class Origin(NamedTuple):
     """A clocksource that the host can return to."""
+
     source: str
     override: str  # what to write to get it back; empty clears the override
 
@@ -63,6 +64,7 @@ class Selection(NamedTuple):
 
 class PersistedSource(NamedTuple):
     """The clocksource that was made to last across reboots, and how that was done."""
+
     origin: Origin  # before the first change
     target: str
     method: str
@@ -91,6 +93,7 @@ class ArgumentEdit(NamedTuple):
 
 class Setup(NamedTuple):
     """The value of each part of a host that a change can set."""
+
     source: Optional[Selection] = None
     persisted: Optional[PersistedSource] = None
     unit: Optional[str] = None  # the boot unit's own source. Empty: it only follows a fallback. None: no unit
@@ -133,9 +136,9 @@ class Change(NamedTuple):
     fault: Optional[Fallback] = None  # what was proved of the source that it leaves
     tsc_frequency: Optional[List[float]] = None  # by the old source, where the rate can be checked only afterwards
     drained: bool = False  # a reboot hook may have taken the host out of service
-    drained_for_change: bool = False  # the same, by the hook before the change
+    drained_for_change: bool = False  # the hook before the change may have taken the host out of service
     cause: Optional[RollbackCause] = None  # set once it is being rolled back
-    approval: Optional[str] = None  # under an approved plan, the fingerprint of what that lists for this host
+    approval: Optional[str] = None  # the fingerprint of what an approved plan lists for this host
     kind: str = ""
     stage: str = ""
 
@@ -149,7 +152,10 @@ class Change(NamedTuple):
 
     @property
     def outlasts_boot(self) -> bool:
-        """Returns whether the record must be on the disk. The guard and the boot service show by their files what is there."""
+        """Returns whether this change must be recorded on the disk, and not only in /run.
+
+        The guard and the boot service need no such record, because their files show what is installed.
+        """
         return self.reboot_required or self.may_be_drained or not set(self.parts) <= {SOURCE, GUARD, UNIT}
 
 

@@ -63,7 +63,8 @@ def with_earlier_files(root: Root, record: Record, parse_record: Callable[[Dict[
 def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Change:
     """Converts a pending change of release 1.1.0, which listed steps with their new and previous values."""
     start = fields["before"]["current"]
-    origin = record.persisted.origin if record.persisted else record.switched_from or Origin(start, start)
+    first = record.switched_from or Origin(start, start)  # the clocksource before any switch in this boot
+    origin = record.persisted.origin if record.persisted else first
     unit = read_boot_unit(root)
     guard = read_guard(root)
     old: Dict[str, Any] = {
@@ -80,7 +81,6 @@ def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Chang
         new[part] = step[key]
         old[part] = step.get("previous")
         if part == SOURCE:
-            first = record.switched_from or Origin(start, start)
             for side in (old, new):
                 name = side[part]
                 away = name != first.source and step["kind"] == "switch"

@@ -45,8 +45,9 @@ def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, d
                 os.replace(temporary, path)
                 if durable:  # vfat keeps size and first cluster in the directory entry, which is new now
                     os.fsync(descriptor)
-        for directory in directories if durable else ():
-            sync_directory(directory)
+        if durable:
+            for directory in directories:
+                sync_directory(directory)
     except BaseException as error:
         for temporary, __ in drafts.values():
             with contextlib.suppress(OSError):
@@ -106,12 +107,12 @@ def _copy_metadata(source: str, copy: int) -> None:
     old = os.stat(source)
     new = os.stat(copy)
     # Only root can give a file away. Another user who may replace it becomes its owner, as with `sed -i`.
-    beyond_user = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
-    if old.st_gid != new.st_gid:  # apart from the owner, since any member of the group may set it
-        with _ignoring(*beyond_user):
+    tolerated_errors = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
+    if old.st_gid != new.st_gid:  # in a call of its own, since any member of a group may set that group
+        with _ignoring(*tolerated_errors):
             os.chown(copy, -1, old.st_gid)
     if old.st_uid != new.st_uid:
-        with _ignoring(*beyond_user):
+        with _ignoring(*tolerated_errors):
             os.chown(copy, old.st_uid, -1)
     wanted = _attributes(source)
     inherited = _attributes(copy)
@@ -120,7 +121,7 @@ def _copy_metadata(source: str, copy: int) -> None:
             os.removexattr(copy, name)
     for name, value in wanted.items():
         if inherited.get(name) != value:
-            with _ignoring(*beyond_user):
+            with _ignoring(*tolerated_errors):
                 os.setxattr(copy, name, value)
     if os.stat(copy).st_mode != old.st_mode:
         os.chmod(copy, stat.S_IMODE(old.st_mode))

@@ -26,7 +26,7 @@ class FileChange(NamedTuple):
 
 def changes_to(root: Root, files: Iterable[ManagedFile]) -> List[FileChange]:
     """Returns a change for each file that is not as wanted. Raises if a change's directory is not writable."""
-    changes = [FileChange(file, _present(root, file)) for file in files]
+    changes = [FileChange(file, _current_text(root, file)) for file in files]
     changes = [change for change in changes if change.before != change.file.text]
     for change in changes:
         require_writable(os.path.dirname(entry(root, change.file.name)))
@@ -68,7 +68,7 @@ def require_writable(directory: str) -> None:
         raise TimekeepingError(f"Writing to {directory} needs root. Run with sudo, or with become (-b).", "needs_root")
 
 
-def _present(root: Root, file: ManagedFile) -> str:
+def _current_text(root: Root, file: ManagedFile) -> str:
     """Returns the file's current text or the link's target, or "" if there is none."""
     if file.is_link:
         path = entry(root, file.name)

@@ -72,13 +72,12 @@ def _reader(kind: Any, within: Any = None) -> Callable[[Any], Any]:
     parts = list(getattr(kind, "__args__", None) or ())
     if kind is Any:
         return lambda value: value
-    if type(None) in parts:  # only ever Optional
+    if type(None) in parts:  # the only unions in our records are Optional
         read = _reader(parts[0], within)
         return lambda value: None if value is None else read(value)
     if hasattr(kind, "_fields"):
-        return functools.partial(
-            _record, kind, {name: _reader(part, kind) for name, part in kind.__annotations__.items()}
-        )
+        field_readers = {name: _reader(part, kind) for name, part in kind.__annotations__.items()}
+        return functools.partial(_record, kind, field_readers)
     if parts:
         return functools.partial(_list if len(parts) == 1 else _mapping, _reader(parts[-1], within))
     return _number if kind is float else functools.partial(_instance, kind)
@@ -120,7 +119,7 @@ def _mapping(read: Callable[[Any], Any], value: Any) -> Dict[str, Any]:
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < LARGEST_FIGURE:  # not NaN
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < LARGEST_FIGURE:  # NaN fails too
         return value
     raise WrongShape(f"{value!r:.60} is not a usable number")
 

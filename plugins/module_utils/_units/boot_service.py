@@ -105,7 +105,7 @@ def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[File
         require_source_name(source)
     if source is not None:
         require_systemd(root, [SELECT_UNIT], "Use clocksource_persist_method=bootloader.")
-    # The link is made last and goes first, so that a killed run never leaves an enabled, broken unit.
+    # The link is made last and removed first, so that a killed run never leaves an enabled, broken unit.
     command = f"/bin/sh /{SELECT_SCRIPT} {source or ''}".rstrip()
     files = [
         ManagedFile(SELECT_SCRIPT, HEADER + SCRIPT_TEXT),
@@ -117,7 +117,7 @@ def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[File
         return changes
     for file in changes:
         apply_change(root, file)
-    with suppress(OSError):  # it stays while it holds the script, or somebody else's files
+    with suppress(OSError):  # the directory stays while it holds the script, or somebody else's files
         os.rmdir(os.path.dirname(entry(root, SELECT_SCRIPT)))
     if unit_setting(root) != source:
         raise TimekeepingError(

@@ -57,12 +57,12 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
     A guard in /run is removed only once its replacement runs. Until then, a rollback can return to it.
     """
-    returns_to_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
-    wanted = _files_of(root, guard) if guard and not returns_to_run else []
+    keeps_guard_in_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
+    wanted = _files_of(root, guard) if guard and not keeps_guard_in_run else []
     names = {file.name for file in wanted}
     others = removal_of(file for file in _installed_files(root) if file.name not in names)
     changes = changes_to(root, [*wanted, *_stale_metrics(root, guard), *others])
-    last_changes = [] if returns_to_run else changes_to(root, _GUARD_IN_RUN)
+    last_changes = [] if keeps_guard_in_run else changes_to(root, _GUARD_IN_RUN)
     running = runs_systemd(root)
     needs_start = guard is not None and running and not _is_working(root, guard)
     change = GuardChange(changes + last_changes, bool(changes or last_changes) or needs_start)
@@ -73,7 +73,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
     if running:
         _stop()
-    state = [ROUND_FILE, GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
+    state_files = [ROUND_FILE, GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
     for file in changes:
         apply_change(root, file)
     if running and guard:
@@ -81,7 +81,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
         _start(root, guard)
     for file in last_changes:
         apply_change(root, file)
-    for name in (EARLIER_GUARD_BYTECODE, *state):
+    for name in (EARLIER_GUARD_BYTECODE, *state_files):
         remove_durably(entry(root, name))
     if running and guard is None:
         _require_stopped()
@@ -127,7 +127,7 @@ def _installed_files(root: Root) -> List[ManagedFile]:
     tool = [TOOL_PATH] if root.exists(GUARD_FILE) and holds_the_tool(root, TOOL_PATH) else []
     return [
         *(ManagedFile(name, "") for name in (GUARD_FILE, *tool, f"{UNITS}/{GUARD_TIMER}")),
-        files_that_enable(GUARD_TIMER, "timers.target")[-1],  # its preset has the name of the service's
+        files_that_enable(GUARD_TIMER, "timers.target")[-1],  # only the link: the timer shares the service's preset
         *files_that_enable(GUARD_SERVICE, "sysinit.target"),
     ]
 
@@ -165,7 +165,9 @@ def _require_stopped() -> None:
 
 def _stale_metrics(root: Root, guard: Optional[Guard]) -> List[ManagedFile]:
     """Returns the removal of each metrics file that `guard` will not keep up to date."""
-    paths = {read_guard_options(root).get("--metrics"), abandoned_metrics(root)} - {guard and guard.metrics}
+    paths = {read_guard_options(root).get("--metrics"), abandoned_metrics(root)}
+    if guard:
+        paths.discard(guard.metrics)
     return [ManagedFile(path.lstrip("/"), "") for path in sorted(filter(None, paths)) if path.endswith(".prom")]
 
 
@@ -198,7 +200,9 @@ def _may_weigh_cpu(root: Root) -> bool:
 
 def _find_python(root: Root) -> str:
     """Returns the system's Python, since Ansible's may be in a virtual environment that is later deleted."""
-    minors = [int(name[8:]) for name in root.names("usr/bin") if re.fullmatch(r"python3\.[0-9]{1,3}", name)]
+    minors = [
+        int(name.partition(".")[2]) for name in root.names("usr/bin") if re.fullmatch(r"python3\.[0-9]{1,3}", name)
+    ]
     numbered = [f"usr/bin/python3.{minor}" for minor in sorted(minors, reverse=True)]
     for name in (*_PYTHONS, *numbered):
         if root.exists(name) and not re.search(r"python3\.[0-5]\Z", root.path(name)):

@@ -12,8 +12,8 @@ from .systemd import HEADER
 FAILING = "Failing: "  # begins the service's status while a round cannot do all its job
 LONGEST_ROUND_S = 120  # a fallback that takes longer is finished after the restart
 
-# It delays no boot, since nothing is ordered after it. systemd 219 ignores the mkdir together with the sandbox that
-# needs it, and restarts without a limit only because five restarts take more than 10 s.
+# The unit delays no boot, since nothing is ordered after it. systemd 219 ignores the mkdir together with the sandbox
+# that needs it, and restarts without a limit only because five restarts take more than 10 s.
 SERVICE_TEXT = """[Unit]
 Description=Keep checking that clock reads are fast and the time is right
 ConditionVirtualization=!container
@@ -110,5 +110,7 @@ def _asked_for(guard: Guard) -> str:
     """Returns a comment with the settings that the command does not show, which a later run must keep."""
     options = ["--metrics="] if guard.metrics == "" else []
     if not guard.native_code:
-        options += [f"--action={guard.action}", *(["--switch"] if guard.switch else [])]
+        options.append(f"--action={guard.action}")
+        if guard.switch:
+            options.append("--switch")
     return f"{ASKED_FOR}{' '.join(options)}\n" if options else ""

@@ -21,7 +21,7 @@ class Round(NamedTuple):
 
     interval: float = 60
     acts: bool = True  # it can fall back
-    untested: Optional[str] = None  # why it cannot test the order
+    untested: Optional[str] = None  # why it cannot run the warp test
     unrecorded: Optional[str] = None  # why it cannot record a fallback
 
     def as_text(self) -> str:
