@@ -162,7 +162,7 @@ from typing import Any, Dict, List, Optional
 
 from ansible.module_utils.basic import AnsibleModule, _load_params
 
-from ..module_utils._boot.editor import Result, Target, edit_arguments, revert_arguments
+from ..module_utils._boot.editor import EditResult, Target, edit_arguments, revert_arguments
 from ..module_utils._boot.files import StagedChange, as_valid_text
 from ..module_utils._boot.history import RUN_ID
 from ..module_utils._boot.quoting import with_quote
@@ -191,7 +191,7 @@ def refuse_split_text(given: Dict[str, Any]) -> None:
             raise TimekeepingError(f"{option} must be a list, such as [{given[option]!r}].", "bad_option")
 
 
-def run(params: Dict[str, Any], check_mode: bool) -> Result:
+def run(params: Dict[str, Any], check_mode: bool) -> EditResult:
     image = params["root"]
     if image is not None and not os.path.isdir(image):
         raise TimekeepingError(f"root must be an image's directory, and {image!r} is not a directory.", "bad_option")

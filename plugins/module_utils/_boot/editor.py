@@ -36,7 +36,7 @@ class Target(NamedTuple):
     allow_sealed: bool = False  # edit although a signature or a TPM covers the result
 
 
-class Result(NamedTuple):
+class EditResult(NamedTuple):
     """What an edit or an undo did, or in check mode would do."""
 
     changed: bool = False
@@ -65,7 +65,9 @@ class _Plan(NamedTuple):
     displaced: Sequence[str] = ()
 
 
-def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None) -> Result:
+def edit_arguments(
+    target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None
+) -> EditResult:
     """Adds and removes kernel arguments, and records how to undo that. `run_id` names the edit for an undo."""
     edit = checked_edit(add, remove)
     if edit == NO_EDIT:
@@ -75,7 +77,7 @@ def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], ru
 
 def revert_arguments(
     target: Target, keys: Optional[Sequence[str]] = None, last: bool = False, run_id: Optional[str] = None
-) -> Result:
+) -> EditResult:
     """Undoes the recorded edits. Each of `keys`, `last` and `run_id` that is given narrows the choice."""
     for name in keys or []:
         check_word(name)
@@ -164,22 +166,22 @@ def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
         raise
 
 
-def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
+def _inspect(target: Target, keys: AbstractSet[str]) -> EditResult:
     """Returns the current arguments, if they can be read, for a task with nothing to change. It never refuses."""
     if target.live and detect_container(target.root):
-        return Result()
+        return EditResult()
     try:
         loader = detect(System(Files(target.root), target.live))
         words = loader.default_words()
     except (TimekeepingError, OSError):
-        return Result()
+        return EditResult()
     return _result(target, _Plan(loader, words, Preview(words), keys))
 
 
-def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
+def _change(target: Target, make_plan: Callable[[System], _Plan]) -> EditResult:
     """Plans and writes a change under the lock, again if another program interferes. Check mode only plans."""
     _check_access(target)
-    first_result: List[Result] = []  # what the attempt that first wrote something was going to report
+    first_result: List[EditResult] = []  # what the attempt that first wrote something was going to report
 
     def checked_plan(files: Files) -> _Plan:
         plan = make_plan(System(files, target.live))
@@ -189,7 +191,7 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
             check_writable(target.root, RECORD, 1 if plan.finished else 0)
         return plan
 
-    def attempt(transaction: Transaction) -> Result:
+    def attempt(transaction: Transaction) -> EditResult:
         plan = checked_plan(transaction.files)
         history.make_private(target.root)
         is_first = not transaction.has_written
@@ -261,7 +263,7 @@ def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
     return plan._replace(preview=preview)
 
 
-def _result(target: Target, plan: _Plan) -> Result:
+def _result(target: Target, plan: _Plan) -> EditResult:
     loader = plan.loader
     preview = plan.preview
     running = target.root.text("proc/cmdline") if target.live else None
@@ -277,7 +279,7 @@ def _result(target: Target, plan: _Plan) -> Result:
     sealed = plan.sealed
     if not sealed and reboot_required:
         sealed = seals.find(loader.system, list(loader.files.found))
-    return Result(
+    return EditResult(
         changed=plan.changed,
         bootloader=loader.name,
         before=plan.before,
