@@ -21,14 +21,20 @@ _MS_PRIVATE = 0x40000
 _MS_KEPT = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC  # mount(2) has the same values; a user namespace must keep them
 _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION_3 = 0x20080522
-_LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446  # on every architecture
+# These system calls have the same numbers on every architecture.
+_LANDLOCK_CREATE_RULESET = 444
+_LANDLOCK_ADD_RULE = 445
+_LANDLOCK_RESTRICT_SELF = 446
 _LANDLOCK_WRITE_FILE = 1 << 1
 _LANDLOCK_REMOVE_AND_MAKE = 0x1FF0
 _LANDLOCK_TRUNCATE = 1 << 14
 
 
 def confine() -> None:
-    """Use a read-only mount namespace, Landlock, or both. Raises OSError if the machine has neither."""
+    """Confines this process with a read-only mount namespace, Landlock, or both.
+
+    Raises OSError if the machine has neither.
+    """
     libc = ctypes.CDLL(None, use_errno=True)
     _check(libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
     confined = False
@@ -42,6 +48,7 @@ def confine() -> None:
 
 
 def read_only_namespace(libc: ctypes.CDLL) -> None:
+    """Moves this process into new namespaces, with every mount read-only. Raises OSError if that fails."""
     own_user = 0 if os.geteuid() == 0 else _CLONE_NEWUSER
     _check(libc.unshare(_CLONE_NEWNS | _CLONE_NEWNET | _CLONE_NEWIPC | _CLONE_NEWUTS | own_user))
     _check(libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC | _MS_PRIVATE), None))
@@ -52,7 +59,7 @@ def read_only_namespace(libc: ctypes.CDLL) -> None:
         try:
             flags = os.statvfs(point).f_flag
         except (FileNotFoundError, PermissionError):
-            continue  # out of the child's reach too
+            continue  # the child cannot reach this mount either
         remount = ctypes.c_ulong(_MS_REMOUNT | _MS_BIND | _MS_RDONLY | flags & _MS_KEPT)
         libc.mount(None, point, None, remount, None)  # fails for a mount that another hides; the next loop decides
     for point in points:
@@ -62,6 +69,8 @@ def read_only_namespace(libc: ctypes.CDLL) -> None:
 
 
 def landlock(libc: ctypes.CDLL) -> None:
+    """Forbids writes to all files but /dev/null. Where the kernel can, also forbids TCP and outgoing signals."""
+
     def call(*arguments: object) -> int:
         return _check(libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))
 
@@ -76,7 +85,10 @@ def landlock(libc: ctypes.CDLL) -> None:
 
 
 def _drop_privileges(libc: ctypes.CDLL) -> None:
-    """Neither the namespace nor Landlock stops root from setting the clock, or from asking a daemon to act."""
+    """Becomes the user nobody if possible, and drops all capabilities.
+
+    Neither the namespace nor Landlock stops root from setting the clock, or from asking a daemon to act.
+    """
     if os.geteuid() == 0:
         with contextlib.suppress(OSError):  # a rootless container may map no other user
             os.setgroups([])
@@ -87,6 +99,7 @@ def _drop_privileges(libc: ctypes.CDLL) -> None:
 
 
 def _check(result: int) -> int:
+    """Returns the result of a libc call, or raises OSError if the call failed."""
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

@@ -15,6 +15,7 @@ from .system import BOOT_PARTITIONS, CMDLINE, GRUB_DEFAULTS, System, systemd_boo
 
 
 def detect(system: System) -> Bootloader:
+    """Returns the system's bootloader. Refuses if it is unsupported, or if it is unclear which one boots."""
     root = system.root
     refuse_managed_elsewhere(system)
     if system.live and root.exists("run/ostree-booted"):
@@ -31,23 +32,26 @@ def detect(system: System) -> Bootloader:
         return bootc.BootcImage(system)
     if "OSTREE_VERSION" in system.release or root.exists("run/ostree-booted") or root.exists("ostree/deploy"):
         raise Unsupported(*DEPLOYED_OSTREE)
-    return _conventional(system)
+    return _grub_or_systemd_boot(system)
 
 
-def _conventional(system: System) -> Bootloader:
+def _grub_or_systemd_boot(system: System) -> Bootloader:
+    """Returns GRUB or systemd-boot, for a system that uses none of ostree, bootc and proxmox-boot-tool."""
     root = system.root
     live = system.live
     menus = menu_files.find(system)
     known = [*(menu.name for menu in menus), "boot/grub/grub.cfg", "boot/grub2/grub.cfg"]
     found_menu = next((name for name in known if root.exists(name)), None)
     partitions = [name for name in BOOT_PARTITIONS if system.files.names(f"{name}/loader/entries", ".conf")]
-    installed = any(
+    has_systemd_boot = any(
         root.exists(f"{name}/{sign}") for name in BOOT_PARTITIONS for sign in ("loader/loader.conf", "EFI/systemd")
     )
-    unified = any(name.endswith(".efi") for each in BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux"))
+    has_unified_image = any(
+        name.endswith(".efi") for each in BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux")
+    )
 
-    if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (installed and not found_menu):
-        if unified:
+    if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (has_systemd_boot and not found_menu):
+        if has_unified_image:
             raise Unsupported(*UNIFIED)
         check_boot_is_mounted(system, has_boot_files=bool(partitions) or root.exists("boot/loader"))
         if not partitions and (live or not root.exists(CMDLINE)):
@@ -56,7 +60,7 @@ def _conventional(system: System) -> Bootloader:
                 "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add`",
             )
         return open_systemd_boot(system)
-    if installed and partitions and not live:
+    if has_systemd_boot and partitions and not live:
         raise Refusal(
             f"The image has both a GRUB menu, /{found_menu}, and systemd-boot, in /{partitions[0]}/loader. "
             "Nothing says which will boot. Remove one.",
@@ -64,7 +68,7 @@ def _conventional(system: System) -> Bootloader:
         )
     if not found_menu:
         refuse_other_loader(system)
-        if unified:
+        if has_unified_image:
             raise Unsupported(*UNIFIED)
     check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
     if found_menu or (not live and root.exists(GRUB_DEFAULTS)):
@@ -80,9 +84,10 @@ def _conventional(system: System) -> Bootloader:
 
 
 def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
-    """Files in an unmounted /boot directory are not the ones that boot."""
+    """Refuses if fstab has a separate /boot that is not mounted. Files in the bare directory do not boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
-    if "/boot" in mounts.fstab(system.root) and not ("/boot" in points if points else has_boot_files):
+    is_mounted = "/boot" in points if points else has_boot_files
+    if "/boot" in mounts.fstab(system.root) and not is_mounted:
         raise Refusal(
             "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
             "unsupported_bootloader",
@@ -90,6 +95,7 @@ def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
 
 
 def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str) -> None:
+    """Refuses unless the distribution is known, and generates the menu `found` from GRUB's defaults."""
     if not system.family:
         # Some, such as Photon, have a menu that must not be generated.
         raise Unsupported(
@@ -102,6 +108,7 @@ def _check_grub_is_the_distributions(system: System, menu: MenuFile, found: str)
 
 
 def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
+    """Returns the bootloader for GRUB with entry files, or for GRUB with the entries in its menu."""
     defaults = Defaults(system)
     first = menus[0]
     for other in menus[1:]:
@@ -116,7 +123,9 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
     turned_on = is_wanted and _generator_knows_entry_files(system)
     if system.files.read(first.name) is None:
         has_entries = system.family == "redhat" and not setting and system.files.names("boot/loader/entries", ".conf")
-        return (GrubEntries if turned_on or has_entries else GrubMenus)(system, defaults, menus)
+        if turned_on or has_entries:
+            return GrubEntries(system, defaults, menus)
+        return GrubMenus(system, defaults, menus)
     if first.reads_entry_files():
         return GrubEntries(system, defaults, menus)
     if turned_on:
@@ -129,7 +138,10 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
 
 
 def _generator_knows_entry_files(system: System) -> bool:
-    """EL7's ignores GRUB_ENABLE_BLSCFG, which it may get from a template that serves later releases too."""
+    """Returns whether GRUB's generator obeys GRUB_ENABLE_BLSCFG.
+
+    EL7's generator ignores the setting, which a host may get from a template that serves later releases too.
+    """
     if system.family != "redhat":
         return False
     script = system.root.text("etc/grub.d/10_linux")
@@ -139,6 +151,9 @@ def _generator_knows_entry_files(system: System) -> bool:
 
 
 def _entry_files_are_the_default(system: System) -> bool:
-    """Entry files are the default from EL9 on, unless the old grubby is installed."""
+    """Returns whether the generator uses entry files when GRUB_ENABLE_BLSCFG is not set.
+
+    It does from EL9 on, unless the old grubby is installed.
+    """
     has_default = 'GRUB_ENABLE_BLSCFG="true"' in (system.root.text("etc/grub.d/10_linux") or "")
     return has_default and not system.root.exists("usr/sbin/new-kernel-pkg")

@@ -14,7 +14,7 @@ from . import former, history, journal, leftovers, seals
 from .bootloader import Bootloader, Preview
 from .detect import detect
 from .files import Files, StagedChange, check_writable, needs_root
-from .history import RECORD, Run
+from .history import RECORD, EditRun
 from .quoting import QuotingRefusal
 from .selection import UndoSelection, split_for_undo
 from .system import System
@@ -28,13 +28,17 @@ _SERVICE_HINT = (
 
 
 class Target(NamedTuple):
+    """The system to edit, and how the edit may be made."""
+
     root: Root
     live: bool  # the running system; else an image
     check_mode: bool = False
     allow_sealed: bool = False  # edit although a signature or a TPM covers the result
 
 
-class Result(NamedTuple):
+class EditResult(NamedTuple):
+    """What an edit or an undo did, or in check mode would do."""
+
     changed: bool = False
     bootloader: Optional[str] = None
     before: Optional[List[str]] = None
@@ -44,7 +48,7 @@ class Result(NamedTuple):
     files: Sequence[StagedChange] = ()
     notes: Sequence[str] = ()
     sealed: Optional[str] = None  # the signature or TPM binding that covers the edit, as a sentence
-    displaced: Sequence[str] = ()  # what the next kernel would have got, and now does not
+    displaced: Sequence[str] = ()  # the arguments that the next kernel would have got, and now does not
     arguments: Mapping[str, WordChange] = {}  # what each of `files` gives the kernel, by its name
 
 
@@ -54,14 +58,17 @@ class _Plan(NamedTuple):
     preview: Preview
     keys: AbstractSet[str]  # those that the task is about
     changed: bool = False
-    started: Optional[List[Run]] = None  # the record while files are written, if that differs from the one on disk
-    finished: Optional[List[Run]] = None  # the record afterwards; None if there is nothing to do
-    undone: Sequence[Run] = ()
+    started: Optional[List[EditRun]] = None  # the record while files are written, if that differs from the one on disk
+    finished: Optional[List[EditRun]] = None  # the record afterwards; None if there is nothing to do
+    undone: Sequence[EditRun] = ()
     sealed: Optional[str] = None
     displaced: Sequence[str] = ()
 
 
-def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None) -> Result:
+def edit_arguments(
+    target: Target, add: Sequence[str], remove: Sequence[str], run_id: Optional[str] = None
+) -> EditResult:
+    """Adds and removes kernel arguments, and records how to undo that. `run_id` names the edit for an undo."""
     edit = checked_edit(add, remove)
     if edit == NO_EDIT:
         return _inspect(target, set())
@@ -70,14 +77,16 @@ def edit_arguments(target: Target, add: Sequence[str], remove: Sequence[str], ru
 
 def revert_arguments(
     target: Target, keys: Optional[Sequence[str]] = None, last: bool = False, run_id: Optional[str] = None
-) -> Result:
+) -> EditResult:
+    """Undoes the recorded edits. Each of `keys`, `last` and `run_id` that is given narrows the choice."""
     for name in keys or []:
         check_word(name)
     selection = UndoSelection(None if keys is None else {key(name) for name in keys}, last, run_id)
     if run_id is not None and _is_privileged(target.root):
-        with _locked(target):  # that run may have lost only its connection, and still be at work
+        with _locked(target):  # wait for that run: it may have lost only its connection, and still be at work
             pass
-    if split_for_undo(history.load(target.root), selection)[0]:
+    runs_to_undo, __ = split_for_undo(history.load(target.root), selection)
+    if runs_to_undo:
         return _change(target, lambda system: _plan_undo(system, selection, target.allow_sealed))
     result = _inspect(target, selection.keys or set())
     if run_id is None and result.bootloader is not None:
@@ -101,7 +110,8 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str], allow_sealed: 
     if not changed and not any(history.was_killed(each, edit) for each in runs):
         return plan
     started = history.appended(runs, run)
-    return plan._replace(started=started, finished=[*started[:-1], started[-1]._replace(finished=True)])
+    finished = [*started[:-1], started[-1]._replace(finished=True)]
+    return plan._replace(started=started, finished=finished)
 
 
 def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> _Plan:
@@ -112,11 +122,15 @@ def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> 
     preview = former.plan_undo(loader, undone, kept)
     leftovers.check_blocks(system.files, undone, kept)
     keys = history.keys_of(undone) | set(selection.keys or ())
-    return _checked(_Plan(loader, before, preview, keys, bool(undone), None, kept, undone), allow_sealed)
+    plan = _Plan(loader, before, preview, keys, changed=bool(undone), finished=kept, undone=undone)
+    return _checked(plan, allow_sealed)
 
 
 def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
-    """Refuses a plan that changes more than was asked for, or after which the boot may stall."""
+    """Returns the plan, with `sealed` set if a signature or a TPM binding covers the edit.
+
+    Refuses a plan that changes more than was asked for, and a sealed one unless `allow_sealed` is set.
+    """
     loader = plan.loader
     before = plan.before or []
     after = plan.preview.after or []
@@ -143,6 +157,7 @@ def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
 
 @contextlib.contextmanager
 def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
+    """Appends `hint` to the message of any refusal, and `by_hand` too if the bootloader is unsupported."""
     try:
         yield
     except Refusal as refusal:
@@ -151,21 +166,22 @@ def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
         raise
 
 
-def _inspect(target: Target, keys: AbstractSet[str]) -> Result:
-    """For a task with nothing to change: report the current arguments if they can be read, and never refuse."""
+def _inspect(target: Target, keys: AbstractSet[str]) -> EditResult:
+    """Returns the current arguments, if they can be read, for a task with nothing to change. It never refuses."""
     if target.live and detect_container(target.root):
-        return Result()
+        return EditResult()
     try:
         loader = detect(System(Files(target.root), target.live))
         words = loader.default_words()
     except (TimekeepingError, OSError):
-        return Result()
+        return EditResult()
     return _result(target, _Plan(loader, words, Preview(words), keys))
 
 
-def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
+def _change(target: Target, make_plan: Callable[[System], _Plan]) -> EditResult:
+    """Plans and writes a change under the lock, again if another program interferes. Check mode only plans."""
     _check_access(target)
-    interrupted: List[Result] = []  # what the attempt that first wrote something was going to report
+    first_result: List[EditResult] = []  # what the attempt that first wrote something was going to report
 
     def checked_plan(files: Files) -> _Plan:
         plan = make_plan(System(files, target.live))
@@ -175,14 +191,14 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
             check_writable(target.root, RECORD, 1 if plan.finished else 0)
         return plan
 
-    def attempt(transaction: Transaction) -> Result:
+    def attempt(transaction: Transaction) -> EditResult:
         plan = checked_plan(transaction.files)
         history.make_private(target.root)
         is_first = not transaction.has_written
         if is_first:
-            interrupted[:] = [_result(target, plan)]
+            first_result[:] = [_result(target, plan)]
         result = _result(target, _carry_out(target, plan, transaction))
-        first = interrupted[0]
+        first = first_result[0]
         if is_first:
             return result
         notes = _unique([*first.notes, *result.notes])
@@ -197,9 +213,15 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> Result:
 
 
 def _locked(target: Target) -> ContextManager[object]:
-    """An image gets no lock file, and check mode makes none: without one, no run is at work."""
+    """Returns a context manager that holds the editor's lock.
+
+    An image gets no lock file, so its directory is locked. Check mode makes no lock file: if there is none, no run is
+    at work.
+    """
     path = target.root.path(_LOCK) if target.live else target.root.directory
-    return contextlib.ExitStack() if target.check_mode and not os.path.exists(path) else locked(path)
+    if target.check_mode and not os.path.exists(path):
+        return contextlib.ExitStack()
+    return locked(path)
 
 
 def _is_privileged(root: Root) -> bool:
@@ -207,6 +229,7 @@ def _is_privileged(root: Root) -> bool:
 
 
 def _check_access(target: Target) -> None:
+    """Raises if a running system is a container, or if this user may not edit its boot files."""
     if not target.live:
         return
     container = detect_container(target.root)
@@ -221,6 +244,7 @@ def _check_access(target: Target) -> None:
 
 
 def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
+    """Writes the record and the plan's files. Returns the plan, with the actual result as its preview."""
     if plan.finished is None:
         return plan
     loader = plan.loader
@@ -239,7 +263,7 @@ def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
     return plan._replace(preview=preview)
 
 
-def _result(target: Target, plan: _Plan) -> Result:
+def _result(target: Target, plan: _Plan) -> EditResult:
     loader = plan.loader
     preview = plan.preview
     running = target.root.text("proc/cmdline") if target.live else None
@@ -252,19 +276,21 @@ def _result(target: Target, plan: _Plan) -> Result:
         notes.append(f"{plan.sealed} Sign or seal again before the host reboots.")
     if plan.changed and target.live and (loader.files.changes() or preview.needs_tool):
         notes += journal.notes(target.root, loader.boot_file)
-    sealed = plan.sealed or (seals.find(loader.system, list(loader.files.found)) if reboot_required else None)
-    return Result(
-        plan.changed,
-        loader.name,
-        plan.before,
-        preview.after,
-        reboot_required,
-        preview.needs_tool and not target.live,
-        loader.diff(plan.before, preview),
-        _unique(notes),
-        sealed,
-        plan.displaced,
-        loader.changed_arguments(plan.before, preview),
+    sealed = plan.sealed
+    if not sealed and reboot_required:
+        sealed = seals.find(loader.system, list(loader.files.found))
+    return EditResult(
+        changed=plan.changed,
+        bootloader=loader.name,
+        before=plan.before,
+        after=preview.after,
+        reboot_required=reboot_required,
+        regenerate_required=preview.needs_tool and not target.live,
+        files=loader.diff(plan.before, preview),
+        notes=_unique(notes),
+        sealed=sealed,
+        displaced=plan.displaced,
+        arguments=loader.changed_arguments(plan.before, preview),
     )
 
 

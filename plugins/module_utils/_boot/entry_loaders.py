@@ -10,7 +10,7 @@ from .defaults import Defaults
 from .entries import Entries, read_entries
 from .grub_loader import bootable_lines, uncertain_default
 from .grub_menu import Menu
-from .history import Run
+from .history import EditRun
 from .menu_files import MenuFile
 from .platforms import refuse_staged_deployment
 from .system import BOOT_PARTITIONS, CMDLINE, GRUB_DEFAULTS, System, systemd_boot_variable
@@ -28,7 +28,7 @@ class EntryLoader(Bootloader):
     def default_words(self) -> Optional[List[str]]:
         return self.entries.default_words()
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         self.entries.check_default()
         refuse_staged_deployment(self.system)
         if self.defaults is not None and self.files.read(GRUB_DEFAULTS) is not None:
@@ -36,7 +36,7 @@ class EntryLoader(Bootloader):
         notes = self.entries.apply(run)
         return Preview(self.default_words(), notes)
 
-    def plan_undo(self, undone: Sequence[Run], kept: List[Run]) -> Preview:
+    def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
         refuse_staged_deployment(self.system)
         if self.defaults is not None:
             self.defaults.undo(undone)
@@ -61,6 +61,7 @@ def open_systemd_boot(system: System) -> SystemdBoot:
 
 
 def systemd_boot_default(system: System, found: Dict[str, str], partitions: Sequence[str]) -> str:
+    """Returns the name of the entry file that systemd-boot boots by default, or "" if there are none."""
     configuration = "\n".join(system.files.read(f"{name}/loader/loader.conf") or "" for name in partitions)
     pattern = systemd_boot_variable(system.root, "LoaderEntryDefault") or entry_order.field(configuration, "default")
     if pattern == "@saved":
@@ -88,7 +89,7 @@ class GrubEntries(EntryLoader):
         self.entries.check_default()
         running.check_started_by_grub(self.system.root, self.boot_file, self.entries.all(), edited_keys)
 
-    def plan_edit(self, run: Run) -> Preview:
+    def plan_edit(self, run: EditRun) -> Preview:
         self._check_default_is_entry_file()
         return super().plan_edit(run)
 
@@ -96,15 +97,18 @@ class GrubEntries(EntryLoader):
         return super().bootable() + [entry for file in self._menu_files for entry in bootable_lines(file)]
 
     def write(self, transaction: Transaction) -> None:
-        """Red Hat's generator refreshes the cmdline file only if it is missing or older than the defaults."""
+        """Writes the files, and preserves which of /etc/kernel/cmdline and /etc/default/grub is older.
+
+        Red Hat's generator refreshes the cmdline file only if it is missing or older than the defaults.
+        """
         if not {CMDLINE, GRUB_DEFAULTS} & {change.name for change in self.writes()}:
             super().write(transaction)
             return
         root = self.system.root
         is_stale = not root.exists(CMDLINE) or _is_older(root.path(CMDLINE), root.path(GRUB_DEFAULTS))
-        transaction.after_roll_back(lambda: _set_order(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale))
+        transaction.after_roll_back(lambda: _set_relative_age(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale))
         super().write(transaction)
-        _set_order(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale)
+        _set_relative_age(root.path(CMDLINE), root.path(GRUB_DEFAULTS), is_stale)
 
     def _menu(self) -> Menu:
         return self._menu_files[0].read(self._entry_names)
@@ -123,7 +127,7 @@ class GrubEntries(EntryLoader):
 
 
 def _grub_default(system: System, defaults: Defaults, file: MenuFile, menu: Menu, found: Dict[str, str]) -> str:
-    """Empty if it is none of the entry files."""
+    """Returns the name of the entry file that GRUB boots by default, or "" if the default is no entry file."""
     if system.files.read(file.name) is not None:
         return "" if menu.entry_file is None else entry_order.grub_order(found)[menu.entry_file]
     chosen = defaults.settings().variables.get("GRUB_DEFAULT", "0")
@@ -136,8 +140,8 @@ def _is_older(path: str, other: str) -> bool:
     return os.path.exists(other) and os.stat(path).st_mtime_ns < os.stat(other).st_mtime_ns
 
 
-def _set_order(path: str, other: str, is_older: bool) -> None:
-    """Dates the file at `path` so that it is older than the other one, or is not."""
+def _set_relative_age(path: str, other: str, is_older: bool) -> None:
+    """Sets the modification time of `path` so that it is older than `other` if `is_older`, and else not older."""
     if not os.path.exists(path) or not os.path.exists(other):
         return
     # Some shells compare whole seconds.

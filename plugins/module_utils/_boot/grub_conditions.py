@@ -14,14 +14,20 @@ _BUILT_IN = re.compile(
 
 
 def evaluate(condition: List[str], variables: Mapping[str, str]) -> Truth:
-    """`condition` has the words after `if`, as written. A command other than a test gives None."""
+    """Returns whether a condition is true, or None if only GRUB can tell.
+
+    `condition` has the words after `if`, as written. A command other than a test gives None.
+    """
     if condition[:1] == ["test"]:
         words = condition[1:]
     elif condition[:1] == ["["] and condition[-1] == "]":
         words = condition[1:-1]
     else:
         return None
-    alternatives = (all_of(_test(part, variables) for part in _split(each, "-a")) for each in _split(words, "-o"))
+    alternatives = []
+    for alternative in _split(words, "-o"):
+        tests = _split(alternative, "-a")
+        alternatives.append(all_of(_test(test, variables) for test in tests))
     return any_of(alternatives)
 
 
@@ -41,6 +47,7 @@ def any_of(truths: Iterable[Truth]) -> Truth:
 
 
 def _test(words: List[str], variables: Mapping[str, str]) -> Truth:
+    """Evaluates one test that has no -a or -o."""
     if words[:1] == ["!"]:
         return negated(_test(words[1:], variables))
     named = re.findall(r"\$\{?(\w+|\?)", " ".join(words))
@@ -50,9 +57,11 @@ def _test(words: List[str], variables: Mapping[str, str]) -> Truth:
     if len(values) == 1:
         return bool(values[0])
     if len(values) == 2 and words[0] in ("-n", "-z"):
-        return bool(values[1]) == (words[0] == "-n")
+        is_empty = not values[1]
+        return is_empty if words[0] == "-z" else not is_empty
     if len(values) == 3 and words[1] in ("=", "==", "!="):
-        return (values[0] == values[2]) == (words[1] != "!=")
+        are_equal = values[0] == values[2]
+        return not are_equal if words[1] == "!=" else are_equal
     return None
 
 

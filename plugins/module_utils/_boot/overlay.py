@@ -1,4 +1,4 @@
-"""A block of shell that edits GRUB's two command line variables after all other code has set them."""
+"""Reads and writes our block of shell code, which edits GRUB's two command line variables after they are set."""
 
 import re
 from typing import List, NamedTuple, Sequence
@@ -17,8 +17,8 @@ APPEND = 'GRUB_CMDLINE_LINUX="${{GRUB_CMDLINE_LINUX-}} {add}"\n'
 PREPEND = 'GRUB_CMDLINE_LINUX="{add} ${{GRUB_CMDLINE_LINUX-}}"\n'  # for a line that a `--` or a `;` ends
 FILTER = "timekeeping_add='{add}'\ntimekeeping_drop='{drop}'\n"
 
-# It splits words as GRUB does, so that it stays right whatever is written in the other files later.
-_PROGRAM = r"""
+# The filter's code. It splits words as GRUB does, so it stays right whatever is written in the other files later.
+_FILTER_PROGRAM = r"""
 # Leaves in timekeeping_text the arguments $1, less those to drop, with $2 after the last that is the kernel's.
 timekeeping_edit() {
   local rest="$1 " kept='' word='' plain='' quote='' escape='' char=''
@@ -60,25 +60,31 @@ fi
 
 
 class Overlay(NamedTuple):
-    add: List[str]
-    drop: List[str]  # words, or keys that go with any value
+    """The words that one block adds and drops."""
 
-    def extended(self, edit: Edit, theirs: Sequence[str]) -> "Overlay":
-        """Take on only the part of `edit` that `theirs`, the words without this block, does not meet."""
+    add: List[str]
+    drop: List[str]  # words, or keys that are dropped with any value
+
+    def extended(self, edit: Edit, without_block: Sequence[str]) -> "Overlay":
+        """Returns this overlay with the part of `edit` that is still needed.
+
+        `without_block` has the words that the defaults give without this block.
+        """
 
         def matches(pattern: str, words: Sequence[str]) -> bool:
             return bool(Edit([], [pattern]).unwanted(words))
 
-        unwanted = edit.unwanted(Edit([], self.drop).strip(theirs))
+        unwanted = edit.unwanted(Edit([], self.drop).strip(without_block))
         contested = {key(word) for word in unwanted} - REPEATING
-        drop = [word for word in self.drop if key(word) not in edit.touched_keys() or matches(word, theirs)]
+        drop = [word for word in self.drop if key(word) not in edit.touched_keys() or matches(word, without_block)]
         drop += [canonical(word) for word in edit.remove if matches(word, unwanted)]
         drop += [key(word) for word in edit.add if "=" in word and key(word) in contested]
         drop = list(dict.fromkeys(drop))
-        missing = edit.missing(Edit([], drop).strip(theirs))
+        missing = edit.missing(Edit([], drop).strip(without_block))
         return Overlay(edit.strip(Edit(missing, []).apply(self.add)), drop)
 
     def forms(self) -> List[str]:
+        """Returns the templates that can express this overlay, the easiest to read first."""
         return [FILTER] if self.drop else [APPEND, PREPEND, FILTER]
 
     def describe(self) -> str:
@@ -87,6 +93,7 @@ class Overlay(NamedTuple):
 
 
 def read(script: str) -> Overlay:
+    """Returns what the script's block adds and drops. Both lists are empty if there is no block."""
     block = _BLOCK.search(script)
     text = block.group() if block else ""
     # grubby overwrites this line with all of the host's words, which are then none of ours.
@@ -95,13 +102,16 @@ def read(script: str) -> Overlay:
 
 
 def read_unmarked(script: str) -> Overlay:
-    """The lists of a filter that has lost its marks."""
+    """Returns what a filter adds and drops whose BEGIN and END marks somebody has deleted."""
     return _filter_lists(removed(script))
 
 
 def _filter_lists(text: str) -> Overlay:
-    lines = (re.search(f"(?m)^timekeeping_{name}='([^']*)'", text) for name in ("add", "drop"))
-    return Overlay(*(_plain_words(line.group(1)) if line else [] for line in lines))
+    def words_of(name: str) -> List[str]:
+        line = re.search(f"(?m)^timekeeping_{name}='([^']*)'", text)
+        return _plain_words(line.group(1)) if line else []
+
+    return Overlay(words_of("add"), words_of("drop"))
 
 
 def _plain_words(text: str) -> List[str]:
@@ -109,14 +119,15 @@ def _plain_words(text: str) -> List[str]:
 
 
 def render(overlay: Overlay, form: str) -> str:
+    """Returns the text of a block, or "" if the overlay changes nothing."""
     if not overlay.add and not overlay.drop:
         return ""
     body = form.format(add=" ".join(overlay.add), drop=" ".join(overlay.drop))
-    return f"{_BEGIN}{_NOTICE}{body}{_PROGRAM if form == FILTER else ''}{_END}"
+    return f"{_BEGIN}{_NOTICE}{body}{_FILTER_PROGRAM if form == FILTER else ''}{_END}"
 
 
 def write(script: str, overlay: Overlay, form: str) -> str:
-    """Replace the script's block, or else append one. Text outside it stays."""
+    """Returns the script with its block replaced, or else with one appended. Text outside the block stays."""
     block = render(overlay, form)
     if _BLOCK.search(script) or not block:
         return _BLOCK.sub(lambda __: block, script, count=1)
@@ -124,4 +135,5 @@ def write(script: str, overlay: Overlay, form: str) -> str:
 
 
 def removed(script: str) -> str:
+    """Returns the script without our block."""
     return _BLOCK.sub("", script, count=1)

@@ -1,4 +1,4 @@
-"""The platforms that are not edited here, and how an argument is set on each."""
+"""Refuses the platforms that kernel_args does not edit, and says how an argument is set on each."""
 
 from .._errors import Refusal
 from .system import BOOT_PARTITIONS, System, assignments, systemd_boot_variable
@@ -42,7 +42,7 @@ _OTHER_LOADERS = (
     ("etc/lilo.conf", "LILO", "`append=` in /etc/lilo.conf, then `lilo`"),
 )
 
-# ostree's sign, and those of bootc with composefs.
+# The files that show a staged deployment: ostree's first, and then those of bootc with composefs.
 _STAGED = (
     "run/ostree/staged-deployment",
     "run/composefs/staged-deployment",
@@ -58,6 +58,7 @@ class Unsupported(Refusal):
 
 
 def refuse_managed_elsewhere(system: System) -> None:
+    """Refuses a system whose kernel arguments another tool manages, whatever its bootloader."""
     root = system.root
     if system.id in _BY_ID:
         raise Unsupported(*_BY_ID[system.id])

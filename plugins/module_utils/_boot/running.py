@@ -1,8 +1,8 @@
-"""Whether the running kernel was started from the entries that we would edit."""
+"""Checks that the running kernel was started from the entries that we would edit."""
 
 import os
 import re
-from typing import AbstractSet, List, NamedTuple, Sequence, Set
+from typing import AbstractSet, List, NamedTuple, Sequence, Set, Tuple
 
 from .._errors import Refusal
 from .._host.cmdline import split_words, value_of
@@ -19,15 +19,20 @@ _KEXEC = 13
 _XEN_OR_KEXEC = ("proc/xen", "sys/hypervisor/type", "sys/firmware/devicetree/base/chosen/linux,booted-from-kexec")
 
 
-class Entry(NamedTuple):
+class BootEntry(NamedTuple):
+    """A boot entry, as it is compared with the running kernel."""
+
     kernel: str  # its path, as the bootloader is given it
     words: List[str]
 
 
 def check_started_by_grub(
-    root: Root, name: str, entries: Sequence[Entry], edited_keys: AbstractSet[str], default_is_xen: bool = False
+    root: Root, name: str, entries: Sequence[BootEntry], edited_keys: AbstractSet[str], default_is_xen: bool = False
 ) -> None:
-    """GRUB's `linux` command leaves BOOT_IMAGE=. Xen, pygrub and kexec do not, but they pass on an entry's words."""
+    """Refuses unless GRUB started the running kernel from one of `entries`. `name` is their file.
+
+    GRUB's `linux` command adds BOOT_IMAGE=. Xen, pygrub and kexec do not, but they pass on an entry's words.
+    """
     running = running_words(root)
     if not running:
         return
@@ -35,18 +40,19 @@ def check_started_by_grub(
     loader = int(loader_type) >> 4 if loader_type.isdecimal() else None
     if loader == _SYSLINUX:
         raise Unsupported(f"Syslinux or extlinux, and not /{name}", "the APPEND lines of its configuration")
-    for image in with_keys(running, {key("BOOT_IMAGE")})[:1]:
-        if not _is_local(value_of(image), [entry.kernel for entry in entries]):
+    images = with_keys(running, {key("BOOT_IMAGE")})
+    if images:
+        if not _is_local(value_of(images[0]), [entry.kernel for entry in entries]):
             raise _started_elsewhere(name, running)
         return
     if default_is_xen and "control_d" in (root.text("proc/xen/capabilities") or ""):
         return
 
-    def others(words: Sequence[str]) -> Set[str]:
+    def unedited_words(words: Sequence[str]) -> Set[str]:
         return {canonical(word) for word in words if key(word) not in {"placeholder", *edited_keys}}
 
     def passed_on(words: Sequence[str]) -> bool:
-        return bool(others(words)) and others(words) <= others(running)
+        return bool(unedited_words(words)) and unedited_words(words) <= unedited_words(running)
 
     for legacy in _LEGACY_MENUS:
         lines = re.findall(r"(?m)^[ \t]*kernel[ \t]+\S+(.*)", root.text(legacy) or "")
@@ -58,8 +64,11 @@ def check_started_by_grub(
         raise _started_elsewhere(name, running)
 
 
-def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[Entry]) -> None:
-    """It leaves its name in an EFI variable. Where those cannot be read, only root= gives a hint."""
+def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[BootEntry]) -> None:
+    """Refuses unless systemd-boot started the running kernel.
+
+    systemd-boot leaves its name in an EFI variable. Where EFI variables cannot be read, only root= is compared.
+    """
     if not root.names("sys/firmware/efi/efivars"):
         check_same_root(root, name, [entry.words for entry in entries])
     elif running_words(root) and not systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot"):
@@ -67,6 +76,7 @@ def check_started_by_systemd_boot(root: Root, name: str, entries: Sequence[Entry
 
 
 def check_same_root(root: Root, name: str, entries: Sequence[List[str]]) -> None:
+    """Refuses if the running kernel and the entries both have root=, and no value is the same."""
     running = running_words(root)
     booted = set(with_keys(running, {"root"}))
     offered = {word for words in entries for word in with_keys(words, {"root"})}
@@ -75,7 +85,10 @@ def check_same_root(root: Root, name: str, entries: Sequence[List[str]]) -> None
 
 
 def running_words(root: Root) -> List[str]:
-    """Empty if unknown. In a chroot, /proc/cmdline describes another system."""
+    """Returns the running kernel's arguments, or an empty list if they are unknown.
+
+    They are unknown in a chroot, where /proc/cmdline describes another system.
+    """
     try:
         in_chroot = root.directory == "/" and not os.path.samefile("/proc/1/root", "/")
     except OSError:
@@ -84,11 +97,21 @@ def running_words(root: Root) -> List[str]:
 
 
 def _is_local(image: str, kernels: Sequence[str]) -> bool:
-    """The running kernel's entry may be gone since, but then another has its directory or its file name."""
+    """Returns whether `image`, the value of BOOT_IMAGE=, is a kernel of this system.
+
+    The running kernel's entry may have been removed since the boot. Then another entry has its directory or its file
+    name.
+    """
     if re.match(r"\((?:tftp|http|pxe|net)", image):
         return False
-    booted, *offered = (os.path.split(re.sub(r"^\(.*?\)", "", canonical(path))) for path in (image, *kernels))
-    return any(booted[0] == directory or booted[1] == file or "$" in directory for directory, file in offered)
+
+    def directory_and_file(path: str) -> Tuple[str, str]:
+        without_device = re.sub(r"^\(.*?\)", "", canonical(path))
+        return os.path.split(without_device)
+
+    booted_directory, booted_file = directory_and_file(image)
+    offered = map(directory_and_file, kernels)
+    return any(directory == booted_directory or file == booted_file or "$" in directory for directory, file in offered)
 
 
 def _started_elsewhere(name: str, running: Sequence[str]) -> Refusal:

@@ -1,4 +1,4 @@
-"""Other tools that set the clocksource, found by their configuration."""
+"""Finds other tools that set the clocksource, by their configuration."""
 
 import re
 from typing import Dict, List, Optional, Set, Tuple
@@ -39,7 +39,8 @@ def read_managers(root: Root) -> List[Manager]:
 
 def tool_that_sets_reliable(root: Root) -> Optional[str]:
     """Returns the tool that puts tsc=reliable on the command line, and would put it back."""
-    if "tsc=reliable" in _tuned_settings(root)[1]:
+    __, tuned_arguments = _tuned_settings(root)
+    if "tsc=reliable" in tuned_arguments:
         return "tuned"
     return "eks" if _is_eks_image(root) else None
 
@@ -49,7 +50,7 @@ def _is_eks_image(root: Root) -> bool:
 
 
 def _tuned_source(root: Root) -> Optional[str]:
-    """The clocksource that tuned's active profiles select."""
+    """Returns the clocksource that tuned's active profiles select, or None."""
     written, words = _tuned_settings(root)
     booted = [word.partition("=")[2] for word in words if word.startswith("clocksource=")]
     source = written or (booted[-1] if booted else None)
@@ -77,12 +78,18 @@ def _tuned_settings(root: Root) -> Tuple[Optional[str], List[str]]:
                 written = value
             elif key.startswith("cmdline") and options is not sections.get("variables"):
                 named = value.lstrip("+-").split()
-                words = [word for word in words if word not in named] if value[:1] == "-" else words + named
+                if value.startswith("-"):
+                    words = [word for word in words if word not in named]
+                else:
+                    words += named
     return written, words
 
 
 def _load_profiles(root: Root, profiles: List[str], sections: Sections, seen: Set[str]) -> None:
-    """A later profile overrides an earlier one, and each overrides those that it includes."""
+    """Merges tuned's profiles into `sections`.
+
+    A later profile overrides an earlier one, and each overrides those that it includes.
+    """
     for profile in profiles:
         # A profile under /etc may include the packaged one of the same name.
         paths = (f"{directory}/{profile}/tuned.conf" for directory in _TUNED_PROFILES)

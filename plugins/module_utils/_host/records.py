@@ -1,4 +1,4 @@
-"""What the readers return. None always means unknown."""
+"""The records that describe a host, as the readers return them. None always means unknown."""
 
 from typing import AbstractSet, Any, Dict, List, NamedTuple, Optional, Sequence
 
@@ -13,7 +13,7 @@ class Vdso(NamedTuple):
 
 
 class ClockProbe(NamedTuple):
-    """What only a running host can tell."""
+    """The path and the cost of a clock read, which only a running host can measure."""
 
     vdso: Vdso
     read_ns: Optional[float]  # CLOCK_MONOTONIC through libc
@@ -25,7 +25,7 @@ class ClockProbe(NamedTuple):
 
 class OffsetReading(NamedTuple):
     source: str  # chronyc, ntpq, adjtimex, ptp, rtc or controller
-    seconds: float  # how far the wall clock is ahead of it
+    seconds: float  # how far the wall clock is ahead of the source
     error_s: float
 
 
@@ -54,7 +54,7 @@ FIGURE = r"([-+]?\d{1,12}(?:\.\d{1,12})?)"  # the pattern of a number in a state
 
 
 class Statement(NamedTuple):
-    """What the kernel, a time daemon or its client once said about the clock."""
+    """One thing that the kernel, a time daemon or its client reported about the clock."""
 
     # A rate (ppm too fast), an offset (seconds ahead) or a step (seconds forward). With no figure: a daemon's
     # complaint of no_answer or that its servers_disagree, and that it has a source again.
@@ -91,7 +91,7 @@ class DaemonReport(NamedTuple):
 
 
 class References(NamedTuple):
-    """What the time daemon and the hypervisor's clock say. None of it costs a wait."""
+    """What the time daemon and the hypervisor's clock report. Reading these needs no waiting."""
 
     daemon: Optional[str] = None  # the name of its process; empty if none runs
     by_daemon: Optional[OffsetReading] = None
@@ -113,7 +113,7 @@ class Warp(NamedTuple):
 
 
 class WarpResult(NamedTuple):
-    """The module time_warp_test documents each field."""
+    """The result of a warp test. The module time_warp_test documents each field."""
 
     verdict: str
     reason: str
@@ -130,7 +130,7 @@ class WarpResult(NamedTuple):
 
 
 class ClockChecks(NamedTuple):
-    """What a running host can show of whether its time is right. Only ntp and steal_percent cost nothing."""
+    """The checks of whether a running host's time is right. Only ntp and steal_percent cost nothing."""
 
     ntp: Optional[NtpStatus] = None
     steal_percent: Optional[float] = None  # of all CPU time since the boot
@@ -144,14 +144,14 @@ class ClockChecks(NamedTuple):
 
 
 class Fallback(NamedTuple):
-    """The time was proved wrong on tsc, so the host keeps off it."""
+    """The record that the time was proved wrong on tsc, which keeps the host off that clocksource."""
 
     code: str  # time_runs_backwards or clock_rate_wrong
     reason: str
     at: str  # UTC
-    wrong: List[str] = ["tsc"]  # with each other source that then failed
-    source: Optional[str] = None  # the one that each boot selects in their place
-    machine: Optional[str] = None  # where it was proved
+    wrong: List[str] = ["tsc"]  # tsc, and each other clocksource that failed after it
+    source: Optional[str] = None  # the clocksource that each boot selects instead
+    machine: Optional[str] = None  # `machine_name` of the machine on which the fault was proved
 
 
 class Guard(NamedTuple):
@@ -168,7 +168,7 @@ class Guard(NamedTuple):
 
     @property
     def settings(self) -> "Guard":
-        """The same, without what depends on the release that installed it."""
+        """Returns this guard without the fields that depend on the release that installed it."""
         return self._replace(lasting=True, version=None)
 
 
@@ -225,7 +225,7 @@ class KernelLog(NamedTuple):
     hypervisor: Optional[str] = None  # as the kernel names it
     unstable_sched_clock: bool = False
     no_pvclock: bool = False
-    problem: Optional[str] = None  # why it is unreadable or incomplete, and the way out
+    problem: Optional[str] = None  # why the log is unreadable or incomplete, and what to do
     tsc_khz: Optional[int] = None  # the kernel's own figure
     current: Optional[str] = None  # the source that it last switched to
     earlier: Sequence["KernelLog"] = ()  # earlier boots, oldest first
@@ -265,6 +265,8 @@ class Persisted(NamedTuple):
 
 
 class Observation(NamedTuple):
+    """Everything that was read and measured on one host. It is the input of the diagnosis."""
+
     sources: Sources
     machine: Machine
     boot_args: Optional[BootArgs]
@@ -280,9 +282,9 @@ class Observation(NamedTuple):
     checks: Optional[ClockChecks] = None  # None for a saved host
     fallback: Optional[Fallback] = None
     statements: Sequence[Statement] = ()  # from a saved host's chronyc and timedatectl; the log has its own
-    synchronized: Optional[bool] = None  # by the same two
+    synchronized: Optional[bool] = None  # also from a saved host's chronyc and timedatectl
     daemon_report: Optional[DaemonReport] = None  # of a saved host; a running one has it in its checks
-    setters: Sequence[ClockSetter] = ()  # the same
+    setters: Sequence[ClockSetter] = ()  # of a saved host; a running one has them in its checks
     shared_rate_ppm: Optional[float] = None  # the wrong rate that two clocksources have both shown in this boot
     reliable_by: Optional[str] = None  # the other tool that puts tsc=reliable on the command line
     guard: Optional[Guard] = None
@@ -290,7 +292,7 @@ class Observation(NamedTuple):
     records_denied: Optional[str] = None  # the path of a record that this user may not read
     max_offset_s: float = OFFSET_LIMIT_S
     guard_silent: bool = False
-    guard_untested: Optional[str] = None  # why the guard cannot test the order
+    guard_untested: Optional[str] = None  # why the guard cannot run the warp test
     guard_unrecorded: Optional[str] = None  # why it cannot record a fallback
     observing_guard: Optional[Guard] = None  # the guard that makes this observation, which need not be installed
-    reserved_cpus: AbstractSet[int] = frozenset()  # those on which no guard runs
+    reserved_cpus: AbstractSet[int] = frozenset()  # the CPUs on which no guard runs

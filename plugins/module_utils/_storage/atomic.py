@@ -14,16 +14,19 @@ _CONTENT_SIGNATURES = ("security.ima", "security.evm")
 
 
 def write_atomically(path: str, content: bytes, mode: int = 0o644, durable: bool = True) -> None:
-    """Replace the file at `path`, which must be resolved already. `mode` is for a new file.
+    """Replaces the file at `path`, which must be resolved already. `mode` is for a new file.
 
-    An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them.
-    One that is not `durable` waits for no disk, and a crash may lose it.
+    An existing file keeps its mode, owner and extended attributes, the SELinux label and ACL among them. Without
+    `durable`, the write does not wait for the disk, and a crash may lose it.
     """
     write_together({path: [content]}, mode, durable)
 
 
 def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, durable: bool = True) -> None:
-    """As `write_atomically`. No file is replaced until every new one is on disk, so a full disk leaves no mix."""
+    """Writes several files, each as `write_atomically` does.
+
+    No file is replaced until every new one is on disk, so a full disk leaves no mix of old and new.
+    """
     directories = {os.path.dirname(path) for path in contents}
     for directory in directories:
         _remove_leftovers(directory)
@@ -42,8 +45,9 @@ def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, d
                 os.replace(temporary, path)
                 if durable:  # vfat keeps size and first cluster in the directory entry, which is new now
                     os.fsync(descriptor)
-        for directory in directories if durable else ():
-            sync_directory(directory)
+        if durable:
+            for directory in directories:
+                sync_directory(directory)
     except BaseException as error:
         for temporary, __ in drafts.values():
             with contextlib.suppress(OSError):
@@ -54,6 +58,7 @@ def write_together(contents: Mapping[str, Iterable[bytes]], mode: int = 0o644, d
 
 
 def _fill(draft: BinaryIO, pieces: Iterable[bytes], path: str, mode: int) -> None:
+    """Writes the content to a temporary file, and gives it the metadata of `path`, or `mode` if that is new."""
     draft.writelines(pieces)
     draft.flush()
     if os.path.exists(path):
@@ -64,7 +69,10 @@ def _fill(draft: BinaryIO, pieces: Iterable[bytes], path: str, mode: int) -> Non
 
 
 def make_directories(path: str) -> None:
-    """New ones are readable by all, whatever the umask, since an audit without root reads our records."""
+    """Makes a directory and its parents.
+
+    New directories are readable by all, whatever the umask, since an audit without root reads our records.
+    """
     path = os.path.abspath(path)
     if not os.path.isdir(path):
         make_directories(os.path.dirname(path))
@@ -74,6 +82,7 @@ def make_directories(path: str) -> None:
 
 
 def remove_durably(path: str) -> None:
+    """Deletes a file if it exists, and waits until the deletion is on disk."""
     _remove_leftovers(os.path.dirname(path))
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
@@ -90,19 +99,20 @@ def sync_directory(directory: str) -> None:
 
 
 def _copy_metadata(source: str, copy: int) -> None:
-    """Sets only what differs: on vfat nothing does, and any attempt would fail.
+    """Gives `copy` the owner, the extended attributes and the mode of `source`.
 
-    The copy is a descriptor, since the directory's owner could put a symlink in the place of its name.
+    It sets only what differs: on vfat nothing does, and any attempt would fail. `copy` is a descriptor, since the
+    directory's owner could replace its name with a symlink.
     """
     old = os.stat(source)
     new = os.stat(copy)
     # Only root can give a file away. Another user who may replace it becomes its owner, as with `sed -i`.
-    beyond_user = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
-    if old.st_gid != new.st_gid:  # apart from the owner, since any member of the group may set it
-        with _ignoring(*beyond_user):
+    tolerated_errors = () if os.geteuid() == 0 else (errno.EPERM, errno.EACCES)
+    if old.st_gid != new.st_gid:  # in a call of its own, since any member of a group may set that group
+        with _ignoring(*tolerated_errors):
             os.chown(copy, -1, old.st_gid)
     if old.st_uid != new.st_uid:
-        with _ignoring(*beyond_user):
+        with _ignoring(*tolerated_errors):
             os.chown(copy, old.st_uid, -1)
     wanted = _attributes(source)
     inherited = _attributes(copy)
@@ -111,7 +121,7 @@ def _copy_metadata(source: str, copy: int) -> None:
             os.removexattr(copy, name)
     for name, value in wanted.items():
         if inherited.get(name) != value:
-            with _ignoring(*beyond_user):
+            with _ignoring(*tolerated_errors):
                 os.setxattr(copy, name, value)
     if os.stat(copy).st_mode != old.st_mode:
         os.chmod(copy, stat.S_IMODE(old.st_mode))
@@ -125,7 +135,7 @@ def _attributes(path: Union[str, int]) -> Dict[str, bytes]:
 
 
 def _remove_leftovers(directory: str) -> None:
-    """The temporary files of killed runs. A name holds its writer's process id, so a live writer's file stays."""
+    """Deletes the temporary files of killed runs. A name has its writer's process id, so a live one's stays."""
     with contextlib.suppress(OSError):
         for name in os.listdir(directory):
             writer = _TEMPORARY.match(name)
@@ -143,6 +153,7 @@ def _is_running(process_id: int) -> bool:
 
 @contextlib.contextmanager
 def _ignoring(*numbers: int) -> Iterator[None]:
+    """Suppresses an OSError that has one of these errno values."""
     try:
         yield
     except OSError as error:

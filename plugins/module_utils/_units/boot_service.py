@@ -1,4 +1,7 @@
-"""The systemd unit that selects a clocksource early in each boot: a fallback's if there is one, else the wanted one."""
+"""Installs the systemd unit that selects a clocksource early in each boot.
+
+The unit selects the fallback's clocksource if there is one, and else the wanted one.
+"""
 
 import os
 from contextlib import suppress
@@ -94,12 +97,15 @@ fi
 
 
 def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[FileChange]:
-    """Installs and enables the unit, or with None removes it."""
+    """Installs and enables the unit, or with None removes it. Returns the changes to files.
+
+    With an empty `source`, the unit only follows a fallback.
+    """
     if source:
         require_source_name(source)
     if source is not None:
         require_systemd(root, [SELECT_UNIT], "Use clocksource_persist_method=bootloader.")
-    # The link is made last and goes first, so that a killed run never leaves an enabled, broken unit.
+    # The link is made last and removed first, so that a killed run never leaves an enabled, broken unit.
     command = f"/bin/sh /{SELECT_SCRIPT} {source or ''}".rstrip()
     files = [
         ManagedFile(SELECT_SCRIPT, HEADER + SCRIPT_TEXT),
@@ -111,7 +117,7 @@ def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[File
         return changes
     for file in changes:
         apply_change(root, file)
-    with suppress(OSError):  # it stays while it holds the script, or somebody else's files
+    with suppress(OSError):  # the directory stays while it holds the script, or somebody else's files
         os.rmdir(os.path.dirname(entry(root, SELECT_SCRIPT)))
     if unit_setting(root) != source:
         raise TimekeepingError(

@@ -55,14 +55,14 @@ class GuardChange(NamedTuple):
 def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
     """Installs the guard and checks that it runs, or with None removes it.
 
-    A guard in /run goes only once its replacement runs. Until then, a rollback can return to it.
+    A guard in /run is removed only once its replacement runs. Until then, a rollback can return to it.
     """
-    returns_to_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
-    wanted = _files_of(root, guard) if guard and not returns_to_run else []
+    keeps_guard_in_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
+    wanted = _files_of(root, guard) if guard and not keeps_guard_in_run else []
     names = {file.name for file in wanted}
     others = removal_of(file for file in _installed_files(root) if file.name not in names)
     changes = changes_to(root, [*wanted, *_stale_metrics(root, guard), *others])
-    last_changes = [] if returns_to_run else changes_to(root, _GUARD_IN_RUN)
+    last_changes = [] if keeps_guard_in_run else changes_to(root, _GUARD_IN_RUN)
     running = runs_systemd(root)
     needs_start = guard is not None and running and not _is_working(root, guard)
     change = GuardChange(changes + last_changes, bool(changes or last_changes) or needs_start)
@@ -73,7 +73,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
     if running:
         _stop()
-    state = [ROUND_FILE, GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
+    state_files = [ROUND_FILE, GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
     for file in changes:
         apply_change(root, file)
     if running and guard:
@@ -81,7 +81,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
         _start(root, guard)
     for file in last_changes:
         apply_change(root, file)
-    for name in (EARLIER_GUARD_BYTECODE, *state):
+    for name in (EARLIER_GUARD_BYTECODE, *state_files):
         remove_durably(entry(root, name))
     if running and guard is None:
         _require_stopped()
@@ -92,7 +92,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
 
 
 def with_metrics_found(root: Root, guard: Guard) -> Guard:
-    """For `auto`, a file that the host's node_exporter serves, or none."""
+    """Returns the guard with `metrics: auto` replaced by a file that node_exporter serves, or by None."""
     if guard.metrics != AUTO:
         return guard
     directory = textfile_directory(root)
@@ -104,11 +104,15 @@ def with_metrics_found(root: Root, guard: Guard) -> Guard:
 
 
 def runs_the_tool_at(root: Root, path: str) -> bool:
+    """Returns whether an installed guard runs the tool at `path`."""
     return root.exists(GUARD_FILE) and root.path(path) == root.path(TOOL_PATH)
 
 
 def _files_of(root: Root, guard: Guard) -> List[ManagedFile]:
-    """The unit comes first and goes last, since it shows that the tool and the metrics file are the guard's."""
+    """Returns the files that install the guard.
+
+    The unit is written first and removed last, since it shows that the tool and the metrics file are the guard's.
+    """
     require_valid_guard(guard)
     _require_installable(root, guard)
     unit = ManagedFile(GUARD_FILE, service_text(guard, _find_python(root), _may_weigh_cpu(root)))
@@ -116,11 +120,14 @@ def _files_of(root: Root, guard: Guard) -> List[ManagedFile]:
 
 
 def _installed_files(root: Root) -> List[ManagedFile]:
-    """Of a guard in /etc, also 1.1.0's timer. A tool that was installed without the guard stays."""
+    """Returns the files that a guard in /etc can have, with the timer of release 1.1.0.
+
+    A tool that was installed without the guard is not among them.
+    """
     tool = [TOOL_PATH] if root.exists(GUARD_FILE) and holds_the_tool(root, TOOL_PATH) else []
     return [
         *(ManagedFile(name, "") for name in (GUARD_FILE, *tool, f"{UNITS}/{GUARD_TIMER}")),
-        files_that_enable(GUARD_TIMER, "timers.target")[-1],  # its preset has the name of the service's
+        files_that_enable(GUARD_TIMER, "timers.target")[-1],  # only the link: the timer shares the service's preset
         *files_that_enable(GUARD_SERVICE, "sysinit.target"),
     ]
 
@@ -132,7 +139,7 @@ def _is_working(root: Root, guard: Guard) -> bool:
 
 
 def _start(root: Root, guard: Guard) -> None:
-    """The service counts as started once it has made a round."""
+    """Starts the guard, and raises unless its first round works. The service counts as started after that round."""
     make_directories(root.path(BOOT_STATE))
     write_atomically(root.path(GUARD_INSTALLED), b"")
     systemctl("start", GUARD_SERVICE, check=False)
@@ -144,7 +151,7 @@ def _start(root: Root, guard: Guard) -> None:
 
 
 def _stop() -> None:
-    """A fallback that this cuts short is on record, and the next round or run finishes it."""
+    """Stops the guard. If that interrupts a fallback, the next round or run finishes it from the record."""
     for unit in (GUARD_TIMER, GUARD_SERVICE):
         systemctl("stop", unit, check=False)  # the unit may not be loaded
         systemctl("reset-failed", unit, check=False)
@@ -158,11 +165,14 @@ def _require_stopped() -> None:
 
 def _stale_metrics(root: Root, guard: Optional[Guard]) -> List[ManagedFile]:
     """Returns the removal of each metrics file that `guard` will not keep up to date."""
-    paths = {read_guard_options(root).get("--metrics"), abandoned_metrics(root)} - {guard and guard.metrics}
+    paths = {read_guard_options(root).get("--metrics"), abandoned_metrics(root)}
+    if guard:
+        paths.discard(guard.metrics)
     return [ManagedFile(path.lstrip("/"), "") for path in sorted(filter(None, paths)) if path.endswith(".prom")]
 
 
 def _has_directory(root: Root, directory: str) -> bool:
+    """Returns whether the directory exists, or is under /run, where the unit makes it."""
     return directory.startswith("/run/") or os.path.isdir(root.path(directory))
 
 
@@ -178,7 +188,7 @@ def _require_installable(root: Root, guard: Guard) -> None:
 
 
 def _may_weigh_cpu(root: Root) -> bool:
-    """Whether the unit may have a CPU weight, which turns the kernel's CPU controller on.
+    """Returns whether the unit may have a CPU weight, which turns the kernel's CPU controller on.
 
     Where that controller also rations real-time scheduling, turning it on would deny that to every service. An image
     does not show whether its kernel does so.
@@ -190,7 +200,9 @@ def _may_weigh_cpu(root: Root) -> bool:
 
 def _find_python(root: Root) -> str:
     """Returns the system's Python, since Ansible's may be in a virtual environment that is later deleted."""
-    minors = [int(name[8:]) for name in root.names("usr/bin") if re.fullmatch(r"python3\.[0-9]{1,3}", name)]
+    minors = [
+        int(name.partition(".")[2]) for name in root.names("usr/bin") if re.fullmatch(r"python3\.[0-9]{1,3}", name)
+    ]
     numbered = [f"usr/bin/python3.{minor}" for minor in sorted(minors, reverse=True)]
     for name in (*_PYTHONS, *numbered):
         if root.exists(name) and not re.search(r"python3\.[0-5]\Z", root.path(name)):
