@@ -17,7 +17,7 @@ def as_typed(value: Any) -> str:
 
 
 class FrontEnd:
-    """Ansible's words. A setting has the name of the role's variable, without its prefix."""
+    """Words commands for a user of Ansible. A setting has the name of the role's variable, without its prefix."""
 
     undo = "timekeeping.linux.revert"
     how_to_undo = "Run timekeeping.linux.revert, or the role with clocksource_state=absent."
@@ -35,27 +35,29 @@ class FrontEnd:
     choose_python = "in ansible_python_interpreter"  # to follow "use another Python"
 
     def fix(self, **settings: Any) -> str:
-        """The command that changes a host, to follow the word "run"."""
-        return "timekeeping.linux.remediate" + (f" with {self.settings(**settings)}" if settings else "")
+        """Returns the command that changes a host, as a phrase to follow the word "run"."""
+        if not settings:
+            return "timekeeping.linux.remediate"
+        return f"timekeeping.linux.remediate with {self.settings(**settings)}"
 
     def fix_here(self, **settings: Any) -> str:
-        """As `fix`, for settings that suit only this host, and would harm a whole fleet."""
+        """Returns the command as `fix` does, for settings that suit only this host and would harm a whole fleet."""
         return f"timekeeping.linux.remediate on this host with {self.settings(**settings)}"
 
     def trust_tsc(self, argument: str) -> str:
-        """How to get back a TSC that the kernel marked unstable, which takes the boot argument `argument`."""
+        """Returns a phrase on how to get back a TSC that the kernel marked unstable, with the boot `argument`."""
         return f"run {self.fix_here(persist='true', trust_demoted_tsc='true')}"
 
     def verify_reboot(self, **settings: Any) -> str:
         return f"Reboot, or to have the reboot verified, run {self.fix_here(**settings, reboot='true')}."
 
     def settings(self, **settings: Any) -> str:
-        """To follow the word "use" or "with"."""
+        """Returns the settings as the user would type them, as a phrase to follow the word "use" or "with"."""
         return " and ".join(f"clocksource_{name}={as_typed(value)}" for name, value in settings.items())
 
 
 class Tool(FrontEnd):
-    """The command line's words. What it has no option for is named as the role's."""
+    """Words commands for a user of the command-line tool. A setting with no option is named as the role's variable."""
 
     again = "Run the same command again"
     as_root = "Run it with sudo."
@@ -91,6 +93,7 @@ class Tool(FrontEnd):
         return self._options(**settings) or f"the role's {super().settings(**settings)}"
 
     def _options(self, **settings: Any) -> Optional[str]:
+        """Returns the tool's options for these settings, or None if a setting has no option."""
         words = [
             f"--name {value}" if name == "name" else _TOOL_OPTIONS.get((name, as_typed(value)))
             for name, value in settings.items()
@@ -99,14 +102,15 @@ class Tool(FrontEnd):
 
 
 class Pod(Tool):
-    """In Kubernetes. The node may have neither ssh nor Python."""
+    """Words commands for a user of Kubernetes, whose node may have neither ssh nor Python."""
 
     as_root = "The DaemonSet's overlay may read more."
     from_boot_line = "in the node's own configuration"
 
     def fix(self, **settings: Any) -> str:
         if settings:
-            return f"timekeeping fix {self._options(**settings) or ''}".strip() + " there, or set its boot arguments"
+            command = f"timekeeping fix {self._options(**settings) or ''}".strip()
+            return f"{command} there, or set its boot arguments"
         return "kubectl apply -k deploy/kubernetes/act, or timekeeping fix there"
 
 

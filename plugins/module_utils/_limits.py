@@ -1,4 +1,4 @@
-"""The ranges of numeric options, and the check that refuses a value outside them."""
+"""The ranges of numeric options, the limits for a clock's rate and offset, and the checks against them."""
 
 from typing import Optional
 
@@ -16,16 +16,17 @@ COMPARE_SECONDS = (0.1, 86400, "seconds")
 CALLERS_TOP = (1, 10_000, "processes")
 
 RATE_LIMIT_PPM = 500  # the most that ntpd can correct
-RATE_DOUBT_PPM = 450  # the kernel clamps a daemon's frequency at 500 ppm, so one this near may hide any rate
+RATE_DOUBT_PPM = 450  # the kernel clamps a correction at 500 ppm, so one above this may hide any wrong rate
 RATE_EXACT_PPM = 1000  # a reading with a wider error cannot show that a rate is right
-KERNEL_TOLERANCE_PPM = 500  # by which the kernel widens a daemon's bound on the offset
+KERNEL_TOLERANCE_PPM = 500  # the rate at which the kernel widens a daemon's bound on the offset
 OFFSET_LIMIT_S = 1.0
 
 
 def is_beyond_limit(ppm: float, error_ppm: float) -> bool:
+    """Whether a rate is wrong by more than RATE_LIMIT_PPM, even after allowing for its error."""
     return abs(ppm) - error_ppm > RATE_LIMIT_PPM
 
 
 def require_between(option: str, value: Optional[float], least: float, most: float, unit: str) -> None:
-    if value is not None and not least <= value <= most:  # also false for NaN
+    if value is not None and not least <= value <= most:  # NaN fails the comparison, and so is refused too
         raise TimekeepingError(f"{option} must be from {least:,} to {most:,} {unit}, not {value}.", "bad_option")

@@ -13,7 +13,7 @@ ArgumentSpec = Dict[str, Dict[str, Any]]
 
 @contextmanager
 def reporting_errors(module: AnsibleModule) -> Iterator[None]:
-    """Fail the task with a message, a `code` and `refused`, and never with a traceback."""
+    """Turns our errors into a failed task with a message, a `code` and `refused`, and never with a traceback."""
     failure: Dict[str, Any]
     try:
         with system_errors():
@@ -21,7 +21,7 @@ def reporting_errors(module: AnsibleModule) -> Iterator[None]:
         return
     except TimekeepingError as error:
         failure = {"msg": str(error), "code": error.code, "refused": isinstance(error, Refusal)}
-    # Outside the handler, or fail_json would attach the traceback.
+    # This call is outside the `except` block, since inside it fail_json would attach the traceback.
     module.fail_json(**failure)
 
 

@@ -1,4 +1,4 @@
-"""Records as dicts, since `exit_json` would silently make lists of them."""
+"""Converts named tuples to dicts, at any depth, since `exit_json` would silently turn them into lists."""
 
 from typing import Any
 

@@ -11,16 +11,17 @@ from typing import Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
 from ._root import MAX_TEXT_BYTES
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-ERROR_BYTES = 1000  # of the end of what a program writes to stderr
-END_BYTES = 1 << 20
-POLL_MS = 10  # for the end of a program whose output is held open by a child that it left in the background
+STDERR_TAIL_BYTES = 1000  # how much is kept of the end of stderr
+STDOUT_TAIL_BYTES = 1 << 20  # how much is kept of the end of stdout, with `keeps_end`
+# How often to check whether the program has ended. Its pipes may not show that: a child of it can hold them open.
+POLL_MS = 10
 
 
 class ProcessResult(NamedTuple):
     succeeded: bool
     output: str
     ending: str  # how it ended, and the last that it wrote to stderr
-    errors: str = ""  # only the latter
+    errors: str = ""  # only the last that it wrote to stderr
     was_killed: bool = False
 
 
@@ -35,7 +36,10 @@ class Program:
         directory: Optional[str] = None,
         prepare: Optional[Callable[[], None]] = None,
     ) -> None:
-        """Raises OSError if it cannot start, and SubprocessError if `prepare`, which runs in the child, fails."""
+        """Starts the program.
+
+        Raises OSError if it cannot start, and SubprocessError if `prepare`, which runs in the child, fails.
+        """
         self._child = subprocess.Popen(
             command,
             cwd=directory,
@@ -75,7 +79,7 @@ class Program:
             poller.register(pipe, select.POLLIN)
         while open_pipes:
             has_ended = self._child.poll() is not None
-            if has_ended:  # so that what is in the pipes is all that will come
+            if has_ended:  # kill its children, so that nothing more is written to the pipes
                 self._kill_group()
             ready = poller.poll(POLL_MS)
             if has_ended and not (ready and self._deadline.is_alive()):
@@ -86,7 +90,7 @@ class Program:
                     open_pipes.remove(pipe)
                     poller.unregister(pipe)
                 elif pipe == stderr:
-                    self.errors = (self.errors + chunk)[-ERROR_BYTES:]
+                    self.errors = (self.errors + chunk)[-STDERR_TAIL_BYTES:]
                 else:
                     yield chunk
 
@@ -95,19 +99,25 @@ class Program:
         return self._child.wait()
 
     def result(self, keeps_end: bool = False) -> ProcessResult:
-        """Waits for the program. Of a long output it keeps the start, or with `keeps_end` the end."""
+        """Waits for the program, and returns how it ended and what it wrote.
+
+        Of a long output it keeps the start, or with `keeps_end` the end.
+        """
         output = bytearray()
         for chunk in self.output():
             output += chunk
             if keeps_end:
-                del output[:-END_BYTES]
+                del output[:-STDOUT_TAIL_BYTES]
             else:
                 del output[MAX_TEXT_BYTES:]
         status = self.wait()
-        ending = f"was killed, or ran over {self._timeout_s:.0f} s" if status < 0 else f"exited with {status}"
+        was_killed = status < 0
+        ending = f"was killed, or ran over {self._timeout_s:.0f} s" if was_killed else f"exited with {status}"
         errors = self.errors.decode("utf-8", "replace").strip()
         text = output.decode("utf-8", "surrogateescape")
-        return ProcessResult(status == 0, text, f"{ending}: {errors}" if errors else ending, errors, status < 0)
+        if errors:
+            ending = f"{ending}: {errors}"
+        return ProcessResult(status == 0, text, ending, errors, was_killed)
 
     def _kill_group(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -16,7 +16,7 @@ class Root:
         self.directory = os.path.realpath(directory)
 
     def path(self, name: str) -> str:
-        """Where `name` really is on this machine. It need not exist."""
+        """Returns where `name` really is on this machine. The file need not exist."""
         if self.directory == "/":
             return os.path.realpath(os.path.join("/", name))
         resolved = [self.directory]  # the path so far, after each of its parts
@@ -43,7 +43,10 @@ class Root:
         return resolved[-1]
 
     def to_read(self, name: str) -> str:
-        """On the running host the kernel resolves it, far more quickly."""
+        """Returns a path by which to read `name`.
+
+        On the running host it leaves the symlinks to the kernel, which resolves them far more quickly than `path`.
+        """
         return os.path.join("/", name) if self.directory == "/" else self.path(name)
 
     def exists(self, name: str) -> bool:
@@ -53,7 +56,7 @@ class Root:
             return False
 
     def names(self, directory: str) -> List[str]:
-        """The sorted entries of a directory; none if it cannot be listed."""
+        """Returns the sorted entries of a directory, or an empty list if it cannot be listed."""
         try:
             return sorted(os.listdir(self.to_read(directory)))
         except OSError:
@@ -63,10 +66,13 @@ class Root:
         return open_regular(self.to_read(name))
 
     def text(self, name: str) -> Optional[str]:
-        """A small file's stripped text, or None if it cannot be read. Not for files that will be written back."""
+        """Returns a small file's stripped text, or None if it cannot be read.
+
+        The text is not exact, so it must not be written back.
+        """
         try:
             with self.open(name) as file:
-                # In pieces: one large read of a sysctl file makes the kernel allocate that much.
+                # It is read in pieces, since one large read of a sysctl file makes the kernel allocate that much.
                 content = bytearray()
                 for piece in iter(lambda: file.read(1 << 16), b""):
                     content += piece
@@ -78,7 +84,10 @@ class Root:
 
 
 def open_regular(path: str) -> BinaryIO:
-    """A FIFO would block for ever, and a device node would read the machine that we run on."""
+    """Opens a regular file for reading, and raises OSError for any other kind.
+
+    A FIFO would block for ever, and a device node would read the machine that we run on.
+    """
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(errno.EINVAL, "Not a regular file", path)
     return open(path, "rb")

@@ -21,7 +21,8 @@ NOBODY = "nobody"
 
 
 def is_proved_wrong(fault: Optional[Fallback], source: Optional[str]) -> bool:
-    return fault is not None and ("tsc" if source in TSC_SOURCES else source) in fault.wrong
+    name = "tsc" if source in TSC_SOURCES else source
+    return fault is not None and name in fault.wrong
 
 
 def alternatives(fault: Fallback, offered: Sequence[str]) -> List[str]:
@@ -30,21 +31,25 @@ def alternatives(fault: Fallback, offered: Sequence[str]) -> List[str]:
 
 
 def may_select(fault: Optional[Fallback], source: Optional[str], offered: Sequence[str]) -> bool:
-    """A source that was proved wrong may be selected only while no other is on offer."""
+    """Whether `source` may be selected. One that was proved wrong may be only while no other is on offer."""
     return fault is None or not is_proved_wrong(fault, source) or not alternatives(fault, offered)
 
 
 def must_leave(
     fault: Optional[Fallback], current: Optional[str], offered: Sequence[str], runs_guests: Optional[bool]
 ) -> bool:
-    """Whether a fault on record takes the host off its source. Only a warp is worth the fast clock of KVM's guests."""
+    """Whether a fault on record means that the host must leave its running source.
+
+    A host that runs KVM guests leaves tsc only for a warp, and not for a wrong rate, since its guests would lose their
+    fast clock.
+    """
     if fault is None or may_select(fault, current, offered):
         return False
     return not (runs_guests and fault.code == WRONG_RATE and current in TSC_SOURCES)
 
 
 def came_from_a_bad_rtc(fault: Fallback, offered: Sequence[str]) -> bool:
-    """Where several crystals all have a wrong rate by one reference, the reference is wrong."""
+    """Whether the fault says that every source has a wrong rate. Then the reference, the RTC, is the wrong clock."""
     return fault.code == WRONG_RATE and len(fault.wrong) > 1 and bool(offered) and not alternatives(fault, offered)
 
 
@@ -53,16 +58,24 @@ def needed_unit(
 ) -> Optional[str]:
     """Returns the boot service that a host needs, as `Setup.unit` names it.
 
-    A guard cannot write to /etc, so it needs the service before its first fallback.
+    That is the source to select, "" for a service that only follows a fallback, or None for no service. A guard cannot
+    write to /etc, so it needs the service before its first fallback.
     """
-    return source or ("" if guard or (fault and has_systemd) else None)
+    if source:
+        return source
+    if guard or (fault and has_systemd):
+        return ""
+    return None
 
 
 # 2. Who watches this TSC?
 
 
 def effective_guard(guard: Guard) -> Guard:
-    """Returns what a guard really does. Every switch must pass the warp test, which needs native code."""
+    """Returns the settings that a guard really acts on.
+
+    Without native code it only reports, since every switch must pass the warp test, which needs that code.
+    """
     guard = guard._replace(metrics=guard.metrics or None)
     return guard if guard.native_code else guard._replace(action="report", switch=False)
 
@@ -72,7 +85,7 @@ def can_fall_back(guard: Optional[Guard]) -> bool:
 
 
 def replaces_watchdog(guard: Optional[Guard], reserved_cpus: AbstractSet[int]) -> bool:
-    """Whether the guard can fall back, and tests every online CPU. It never runs on a reserved one."""
+    """Whether the guard can fall back, and tests every online CPU. A guard never runs on a reserved CPU."""
     return can_fall_back(guard) and not reserved_cpus
 
 
@@ -86,7 +99,7 @@ def tsc_watcher(watchdog: Optional[bool], guard: Optional[Guard], reserved_cpus:
 
 
 def word_against_watchdog(words: Sequence[str]) -> Optional[str]:
-    """Returns the boot argument among `words` that turns the kernel's watchdog off."""
+    """Returns the boot argument among `words` that turns the kernel's watchdog off, or None."""
     return next((word for word in (RELIABLE, NOWATCHDOG) if word in words), None)
 
 
@@ -104,13 +117,17 @@ def warp_verdict(test: WarpResult, source: Optional[str], options: Mapping[str, 
 
 
 def passed_where_allowed(test: WarpResult, options: Mapping[str, Any]) -> bool:
-    """A test that leaves a CPU out calls itself inconclusive, even if all the others pass."""
+    """Whether the warp test passed on every CPU that it was allowed to use.
+
+    The test's own verdict is "inconclusive" if it leaves a CPU out, even if all the others pass.
+    """
     if test.verdict != "inconclusive":
         return test.verdict == "pass"
     missed = set(test.cpus_untested)
     excused = set(test.cpus_reserved)
     if options.get("cpus"):
-        excused |= missed - parse_cpu_list(",".join(map(str, options["cpus"])))
+        allowed = parse_cpu_list(",".join(map(str, options["cpus"])))
+        excused |= missed - allowed
     return len(test.cpus_tested) > 1 and bool(missed) and missed <= excused
 
 
@@ -120,11 +137,14 @@ def passed_where_allowed(test: WarpResult, options: Mapping[str, Any]) -> bool:
 def chosen_source(
     named: Optional[str], persisted: Optional[str], unit: Optional[str], fault: Optional[Fallback]
 ) -> Optional[str]:
-    """Returns the source that a person named or persisted. Only a fallback outranks it."""
+    """Returns the source that a person named or persisted, or None if there is none or it was proved wrong."""
     chosen = named or persisted or unit
     return chosen if chosen and not is_proved_wrong(fault, chosen) else None
 
 
 def overrides_a_choice(chosen: Optional[str], target: Optional[str]) -> bool:
-    """Whether a move to `target` needs a person to name it, and so is not for `auto` or for the guard."""
+    """Whether a move to `target` would override the source that a person chose.
+
+    Only a person may make such a move, by naming `target`. `auto` and the guard may not.
+    """
     return target is not None and chosen not in (None, target)

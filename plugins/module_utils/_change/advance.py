@@ -16,15 +16,18 @@ from .parts import set_part
 from .result import STILL_DRAINED, Ending, Plan, Progress, ending, run_again, still_drained
 from .rollback import Rollback
 from .settings import Settings
-from .stages import FOR_ANSIBLE, POLICIES, ROLL_BACK, entering, following
+from .stages import FOR_ANSIBLE, POLICIES, ROLL_BACK, enter_stage, stage_after
 
 TAKEN_OVER = "Another run or a reboot has replaced this change, so this run stopped. Audit the host to see its state."
-# Where a failure of an undo closes its record, since the host ignores the undo and no later run could finish it.
+# An undo that fails with one of these codes closes its record: the host ignores it, so no later run could finish it.
 IGNORED_BY_HOST = (Code.NOT_HELD, Code.BOOT_ARGS_NOT_APPLIED)
 
 
 class Advance:
-    """Each instance serves one module run."""
+    """Carries out one change, for the length of one module run.
+
+    A method that returns an optional `Ending` returns None while the change goes on.
+    """
 
     def __init__(
         self,
@@ -42,7 +45,7 @@ class Advance:
         self._plan_afresh = plan_afresh
         self._plan = plan
         self._change = change
-        self._is_prepared = False  # the hook before the change has run
+        self._before_change_has_run = False  # the hook before the change has run
 
     def begin(self) -> Progress:
         return self._loop(self._begin())
@@ -51,18 +54,22 @@ class Advance:
         """Continues from the stage that Ansible has carried out."""
         change = self._change
         pending = self._host.readable_record().pending
+        is_replaced = pending is not None and pending.run != change.run
         # A fallback goes on even if it could not be recorded.
-        if (pending.run != change.run) if pending else change.kind != Kind.FALLBACK:
+        is_gone = pending is None and change.kind != Kind.FALLBACK
+        if is_replaced or is_gone:
             return self._loop(ending(Outcome.FAILED, Code.BUSY, TAKEN_OVER))
         if hook_error is not None:
             return self._loop(self._after_failed_hook(hook_error))
-        self._is_prepared = change.stage == Stage.BEFORE_CHANGE
+        self._before_change_has_run = change.stage == Stage.BEFORE_CHANGE
         return self._loop(self._attempt(lambda: self._after_ansible(reboot_error)))
 
     def take_back(self, cause: RollbackCause) -> Progress:
+        """Rolls the change back for this cause."""
         return self._loop(self._roll_back(cause))
 
     def _loop(self, end: Optional[Ending]) -> Progress:
+        """Performs stages until the change has ended, or until it reaches a stage that Ansible must carry out."""
         while end is None and self._change.stage not in FOR_ANSIBLE:
             end = self._attempt(self._perform)
         if end is None:
@@ -70,6 +77,7 @@ class Advance:
         return Progress(Plan(conclude(self._host, self._settings, self._plan.result, self._change, end)))
 
     def _attempt(self, step: Callable[[], Optional[Ending]]) -> Optional[Ending]:
+        """Runs `step`. If that raises, the policy for this kind of change decides what follows."""
         try:
             return step()
         except TimekeepingError as error:
@@ -79,17 +87,22 @@ class Advance:
         """Puts the change on record before anything else happens to the host."""
         if self._change.cause:
             return self._roll_back(self._change.cause)
-        is_only_verified = self._plan.settles and self._change.kind == Kind.MOVE
-        first = Stage.APPLY if self._is_prepared else Stage.BEFORE_CHANGE
+        if self._plan.settles and self._change.kind == Kind.MOVE:  # an interrupted move only needs its verification
+            first = Stage.VERIFY
+        elif self._before_change_has_run:
+            first = Stage.APPLY
+        else:
+            first = Stage.BEFORE_CHANGE
         try:
-            self._enter(Stage.VERIFY if is_only_verified else first)
+            self._enter(first)
         except TimekeepingError as error:
-            return not_begun(error)
+            return _not_begun(error)
         return None
 
     # The stages.
 
     def _perform(self) -> Optional[Ending]:
+        """Performs the present stage, which is apply, verify or closed, and enters the next."""
         stage = self._change.stage
         if stage == Stage.CLOSED:
             return self._close(Ending(Outcome.CHANGED, self._change.code))
@@ -100,29 +113,31 @@ class Advance:
         else:
             landing = self._leave_wrong_source()
             if landing and landing.is_acquitted:
-                return self._go_on_without_fault()
+                return self._plan_again_without_fault()
             end = self._finish_fallback(landing)
             if end:
                 return end
         if self._plan.settles:
-            return self._turn_to_own_change(None)
-        self._enter(following(stage))
+            return self._begin_own_change(None)
+        self._enter(stage_after(stage))
         return None
 
     def _after_ansible(self, reboot_error: Optional[str]) -> None:
+        """Checks the stage that Ansible has carried out, and enters the next."""
         change = self._change
         if change.stage == Stage.REBOOT and (reboot_error or not self._has_rebooted()):
             raise TimekeepingError(
                 reboot_error or "The host still runs the same boot after its reboot.", Code.REBOOT_FAILED
             )
         if change.stage == Stage.SOAK:  # the kernel can mark a source unstable late
-            verify.verify_soak(change, self._host.facts(None if change.kind == Kind.UNDO else self._settings.warp_test))
+            warp_options = None if change.kind == Kind.UNDO else self._settings.warp_test
+            verify.verify_soak(change, self._host.facts(warp_options))
             self._require_not_fallen_back()
         if change.stage == Stage.AFTER_REBOOT:
             self._change = change._replace(drained=False)
         if change.stage == Stage.AFTER_CHANGE:
             self._change = change._replace(drained_for_change=False)
-        self._enter(following(change.stage))
+        self._enter(stage_after(change.stage))
 
     def _apply(self) -> None:
         """Sets the parts in their order. A switch is verified before anything is persisted."""
@@ -146,7 +161,7 @@ class Advance:
             verify.verify_move(self._host, self._change, self._host.facts(), self._settings)
 
     def _require_not_fallen_back(self) -> None:
-        """The guard does not wait for a change, and may have proved its source wrong meanwhile."""
+        """Raises if the guard has proved the change's target wrong meanwhile. The guard does not wait for a change."""
         change = self._change
         fault = self._host.readable_record().fallback
         if (
@@ -160,12 +175,16 @@ class Advance:
             )
 
     def _finish_fallback(self, landing: Optional[fallback.Landing]) -> Optional[Ending]:
-        """What cannot be set after the switch stays undone, and the other parts are still tried."""
+        """Sets the parts that follow a fallback's switch. Returns an ending if the host had to stay on its source.
+
+        A part that cannot be set stays as it is, and the other parts are still tried.
+        """
         host = self._host
         change = self._change
-        stays = None
+        stay_reason = None
         if landing and landing.found_no_source:
-            stays = (fallback.NONE_PASSES if change.switches else fallback.NONE_OFFERED).format(host.current())
+            template = fallback.NONE_PASSES if change.switches else fallback.NONE_OFFERED
+            stay_reason = template.format(host.current())
         errors = []
         for part in self._plan.remaining:
             try:
@@ -173,16 +192,17 @@ class Advance:
                     set_part(host, part, change.new, dry_run=False)
             except TimekeepingError as error:
                 errors.append(error)
-        if stays:
+        if stay_reason:
             drained = still_drained(change)
-            is_harmless = not (change.switches or drained or errors)  # so it is no reason to stop a rollout
+            is_harmless = not (change.switches or drained or errors)  # then it is no reason to stop a rollout
             outcome = Outcome.REFUSED if is_harmless else Outcome.FAILED
-            return self._close(ending(outcome, Code.NO_HEALTHY_SOURCE, stays, drained))
+            return self._close(ending(outcome, Code.NO_HEALTHY_SOURCE, stay_reason, drained))
         if errors:
-            raise TimekeepingError(f"The fallback is made, but not all that follows it: {errors[0]}", errors[0].code)
+            raise TimekeepingError(f"The fallback is made, but a step after it failed: {errors[0]}", errors[0].code)
         return None
 
     def _leave_wrong_source(self) -> Optional[fallback.Landing]:
+        """Records a fallback's fault and makes its switch, if it has one. Returns None for a change with no fault."""
         host = self._host
         change = self._change
         if change.fault is None:  # release 2.0.0 made such a change on a host that had left tsc already
@@ -190,15 +210,18 @@ class Advance:
         if not change.switches:
             self._warn(*fallback.record_fault(host, change.fault))
             return fallback.Landing(change.fault, [])
-        recorded = host.readable_record().fallback  # it knows more, if this fallback was begun before
+        recorded = host.readable_record().fallback  # if this fallback was begun before, the record has what it found
         fault = recorded if recorded and recorded != change.old.fallback else change.fault
         landing = fallback.fall_back(host, fault, self._settings)
         self._warn(*landing.notes)
         self._change = change._replace(target=landing.fault.source or change.target)
         return landing
 
-    def _go_on_without_fault(self) -> Optional[Ending]:
-        """The fault was the RTC's, so the run plans again. Of the fallback only the hook after the change remains."""
+    def _plan_again_without_fault(self) -> Optional[Ending]:
+        """Plans the run again, after a fallback has found that the fault was the RTC's.
+
+        Of the fallback, only the hook after the change is still to be run.
+        """
         self._change = self._change._replace(
             kind=Kind.GUARD, parts=[], fault=None, target=self._host.current(), reboot_required=False
         )
@@ -214,26 +237,33 @@ class Advance:
         self._enter(Stage.AFTER_CHANGE if self._change.drained_for_change else Stage.CLOSED)
         return None
 
-    def _turn_to_own_change(self, rolled_back: Optional[Ending]) -> Optional[Ending]:
-        """Plans this run's own change after an interrupted run's. The record holds one, so the new replaces the old."""
+    def _begin_own_change(self, rolled_back: Optional[Ending]) -> Optional[Ending]:
+        """Plans and begins this run's own change, after it has settled an interrupted run's.
+
+        `rolled_back` is the ending of the interrupted change if that was rolled back. The record holds only one change,
+        so the new one replaces the old.
+        """
         settled = self._change
-        account = self._plan.result
+        settled_result = self._plan.result
         fresh = self._plan_afresh(settled)
         if fresh.change:
-            result = fresh.result._replace(resumed=True, before=account.before)
+            result = fresh.result._replace(resumed=True, before=settled_result.before)
             if rolled_back:
                 result = result.warned(rolled_back.reason)
             else:
-                result = result._replace(actions=account.actions + result.actions).warned(*account.warnings)
-            # Looking after the guard is the lesser part of what this run does.
+                result = result._replace(actions=settled_result.actions + result.actions)
+                result = result.warned(*settled_result.warnings)
+            # If this run's own change is only upkeep of the guard, the result keeps the code of the settled change.
             keeps_code = fresh.change.kind == Kind.GUARD and not rolled_back
             self._plan = fresh._replace(result=result)
             self._change = fresh.change._replace(code=settled.code) if keeps_code else fresh.change
             return self._begin()
-        self._plan = self._plan._replace(result=account.warned(*fresh.result.warnings), settles=False)
+        self._plan = self._plan._replace(result=settled_result.warned(*fresh.result.warnings), settles=False)
         if fresh.result.outcome != Outcome.UNCHANGED:
-            fate = rolled_back.reason if rolled_back else "The change of an interrupted run was verified, and stays."
-            refused = ending(fresh.result.outcome, fresh.result.code, fate, fresh.result.reason)
+            settled_reason = (
+                rolled_back.reason if rolled_back else "The change of an interrupted run was verified, and stays."
+            )
+            refused = ending(fresh.result.outcome, fresh.result.code, settled_reason, fresh.result.reason)
             self._plan = self._plan._replace(ends_as=refused)
         if rolled_back:
             return self._close(ending(Outcome.CHANGED, Code.REVERTED, rolled_back.reason, still_drained(settled)))
@@ -255,14 +285,17 @@ class Advance:
         return self._after_failure(RollbackCause(Code.HOOK_FAILED, f"{hook} failed: {error}", self._has_rebooted()))
 
     def _after_failure(self, cause: RollbackCause) -> Optional[Ending]:
+        """Handles a failed stage as the policy for this kind of change says: it rolls back, or it stops."""
         host = self._host
         change = self._change
         if POLICIES[change.kind].if_a_stage_fails == ROLL_BACK:
             return self._roll_back(cause)
-        if change.kind == Kind.FALLBACK and cause.code in TIME_FAULTS:  # a source that fails later is left in its turn
+        # If the source that a fallback chose now fails too, the host falls back again.
+        if change.kind == Kind.FALLBACK and cause.code in TIME_FAULTS:
             with suppress(TimekeepingError):
                 fault = fallback.fault_if_repeated(host, self._settings)
-                self._warn(*(fallback.fall_back(host, fault, self._settings).notes if fault else []))
+                if fault:
+                    self._warn(*fallback.fall_back(host, fault, self._settings).notes)
         if change.kind == Kind.UNDO and cause.code in IGNORED_BY_HOST:
             return self._close(ending(Outcome.FAILED, cause.code, cause.reason, still_drained(change)))
         return ending(
@@ -271,7 +304,8 @@ class Advance:
 
     def _roll_back(self, cause: RollbackCause) -> Optional[Ending]:
         host = self._host
-        self._change = change = self._change._replace(cause=cause, stage=Stage.ROLL_BACK)
+        change = self._change._replace(cause=cause, stage=Stage.ROLL_BACK)
+        self._change = change
         with suppress(TimekeepingError):  # without the cause on record, the next run verifies and finds it again
             self._save(change)
         restored = Rollback(host, self._settings, change, cause).run()
@@ -282,8 +316,8 @@ class Advance:
             again = f"The next run tries again. To undo all: {host.front.how_to_undo}"
             return ending(Outcome.FAILED, cause.code, cause.reason, failure, again, drained)
         state = f"The change was rolled back, and the host is on {host.current()}."
-        if cause.code == Code.ABANDONED and self._plan.settles:  # that is no failure of this run
-            return self._turn_to_own_change(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state))
+        if cause.code == Code.ABANDONED and self._plan.settles:  # an earlier run's interruption does not fail this run
+            return self._begin_own_change(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state))
         if restored.touched or self._plan.settles or cause.after_reboot or cause.code == Code.NOT_HELD:
             return self._close(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state, drained))
         return self._close(ending(Outcome.FAILED, cause.code, cause.reason, "Nothing was changed.", drained))
@@ -291,11 +325,13 @@ class Advance:
     # The record.
 
     def _enter(self, stage: str) -> None:
-        self._change = entering(stage, self._plan, self._change, self._settings, self._soaks)
+        """Moves the change to `stage`, or to the first later stage that has anything to do, and records that."""
+        self._change = enter_stage(stage, self._plan, self._change, self._settings, self._soaks)
         if self._change.stage != Stage.CLOSED:
             self._save(self._change)
 
     def _close(self, end: Ending) -> Ending:
+        """Takes the change off the record, and returns how the run ends."""
         try:
             self._save(None)
         except TimekeepingError as error:
@@ -305,15 +341,17 @@ class Advance:
         return self._plan.ends_as if self._plan.ends_as and end.outcome == Outcome.CHANGED else end
 
     def _save(self, pending: Optional[Change]) -> None:
-        def noted(record: Record) -> Record:
+        """Writes `pending` to the record as the change in progress."""
+
+        def with_pending(record: Record) -> Record:
             return record._replace(pending=pending)
 
         if self._change.kind != Kind.FALLBACK:
-            writing.rewrite(self._host.root, noted)
+            writing.rewrite(self._host.root, with_pending)
             return
-        # No write may stop or delay a fallback, so the disk comes only once the host has left its source.
+        # No write may stop or delay a fallback. So it goes to /run, and to the disk only after the switch or a drain.
         with suppress(TimekeepingError):
-            writing.rewrite_for_boot(self._host.root, noted, fallback.NOTE_TIMEOUT_S)
+            writing.rewrite_for_boot(self._host.root, with_pending, fallback.RECORD_TIMEOUT_S)
             if pending is None or pending.stage != Stage.APPLY or pending.may_be_drained:
                 writing.make_lasting(self._host.root)
 
@@ -324,7 +362,7 @@ class Advance:
         self._plan = self._plan._replace(result=self._plan.result.warned(*warnings))
 
 
-def not_begun(error: TimekeepingError) -> Ending:
-    return Ending(
-        Outcome.REFUSED if isinstance(error, Refusal) else Outcome.FAILED, error.code, str(error), began=False
-    )
+def _not_begun(error: TimekeepingError) -> Ending:
+    """Returns the ending of a change that could not be put on record, and so was never begun."""
+    outcome = Outcome.REFUSED if isinstance(error, Refusal) else Outcome.FAILED
+    return Ending(outcome, error.code, str(error), began=False)

@@ -26,7 +26,7 @@ class Approval(NamedTuple):
 
     @classmethod
     def of(cls, result: Mapping[str, Any]) -> "Approval":
-        """From a published result."""
+        """Returns the approval of exactly the change in a published result."""
         files = {file["path"]: _diff_digest(file) for file in result.get("diff") or ()}
         source = (result.get("before") or {}).get("current")
         actions = list(result.get("actions") or ())
@@ -42,7 +42,10 @@ class Approval(NamedTuple):
 
 
 def _diff_digest(file: Mapping[str, Any]) -> str:
-    """An edit changes only the arguments that a diff shows, so the number of the others is no part of an approval."""
+    """Returns a digest of one file's diff.
+
+    The count of the hidden arguments is left out, since an edit changes only the arguments that a diff shows.
+    """
     if file.get("digest"):  # release 2.0.0 stored one, and a change that it began is on record under that
         return str(file["digest"])
     return digest_of([text and without_count(text) for text in (file.get("before"), file.get("after"))])
@@ -51,24 +54,28 @@ def _diff_digest(file: Mapping[str, Any]) -> str:
 def enforce_approval(
     approval: Approval, plan: Plan, settings: Settings, facts: Facts, record: Record, is_first: bool
 ) -> Plan:
-    """`plan` if it is the approved one, or finishes that. Otherwise a plan that does nothing, and says why.
+    """Returns `plan` if it is the approved change or finishes that, and else a plan that does nothing and says why.
 
-    A run makes a second plan after it has verified another request's change.
+    `is_first` is False for the second plan that a run makes after it has verified another request's change.
     """
     if plan.result.outcome == Outcome.FAILED:
         return plan
     if plan.change is None:
-        return _with_nothing_to_do(approval, plan, settings, facts, record) if approval.changes and is_first else plan
+        if approval.changes and is_first:
+            return _with_nothing_to_do(approval, plan, settings, facts, record)
+        return plan
     if not approval.changes:
-        return _left_alone(plan, facts, *_why_not_approved(approval, plan.result))
-    begun = is_first and record.pending is not None and record.pending.approval == approval.fingerprint
-    difference = None if begun else next(_differences(approval, Approval.of(plan.result._asdict())), None)
-    if difference:
-        return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, difference)
+        return _refusing_plan(plan, facts, *_why_not_approved(approval, plan.result))
+    was_begun = is_first and record.pending is not None and record.pending.approval == approval.fingerprint
+    if not was_begun:
+        difference = next(_differences(approval, Approval.of(plan.result._asdict())), None)
+        if difference:
+            return _refusing_plan(plan, facts, Code.CHANGED_SINCE_PLAN, difference)
     return plan._replace(change=plan.change._replace(approval=approval.fingerprint))
 
 
 def _differences(approved: Approval, now: Approval) -> Iterator[str]:
+    """Yields a sentence for each way in which the change that is needed now differs from the approved one."""
     if now.source != approved.source:
         yield _other_source(approved, now.source)
     if now.actions != approved.actions:
@@ -83,6 +90,7 @@ def _other_source(approved: Approval, source: Optional[str]) -> str:
 
 
 def _why_not_approved(approval: Approval, now: Result) -> Tuple[str, str]:
+    """Returns the code and the reason for a host that needs a change, and has none in the approved plan."""
     if approval.outcome == Outcome.UNCHANGED:
         return Code.CHANGED_SINCE_PLAN, f"The plan lists no change here, and the host now needs one: {now.reason}"
     what = "refused" if approval.outcome == Outcome.REFUSED else "could not assess"
@@ -90,20 +98,22 @@ def _why_not_approved(approval: Approval, now: Result) -> Tuple[str, str]:
 
 
 def _with_nothing_to_do(approval: Approval, plan: Plan, settings: Settings, facts: Facts, record: Record) -> Plan:
+    """Returns the plan for a host that has an approved change, although this run found none to make."""
     result = plan.result
     if result.code == Code.OPTED_OUT:
         return plan
     if not facts.pending and _is_done(approval, result, settings, facts, record):
         reason = "The host is already as the plan would leave it."
         return Plan(result._replace(outcome=Outcome.UNCHANGED, code=Code.ALREADY_DONE, reason=reason))
-    if result.outcome == Outcome.REFUSED:  # its own code says more
+    if result.outcome == Outcome.REFUSED:  # the refusal's own code says more than changed_since_plan
         return plan
     if facts.current != approval.source:
-        return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, _other_source(approval, facts.current))
-    return _left_alone(plan, facts, Code.CHANGED_SINCE_PLAN, f"The host no longer needs it. {result.reason}")
+        return _refusing_plan(plan, facts, Code.CHANGED_SINCE_PLAN, _other_source(approval, facts.current))
+    return _refusing_plan(plan, facts, Code.CHANGED_SINCE_PLAN, f"The host no longer needs it. {result.reason}")
 
 
 def _is_done(approval: Approval, result: Result, settings: Settings, facts: Facts, record: Record) -> bool:
+    """Whether the host is already as the approved change would leave it."""
     if approval.code == Code.FELL_BACK:  # `auto` refuses such a host from then on, as slow and not fixable
         return facts.fallback is not None and (facts.current not in TSC_SOURCES or approval.target in TSC_SOURCES)
     if result.outcome != Outcome.UNCHANGED:
@@ -116,7 +126,7 @@ def _is_done(approval: Approval, result: Result, settings: Settings, facts: Fact
     return facts.current == approval.source or bool(record.switched_from or record.named or record.persisted)
 
 
-def _left_alone(plan: Plan, facts: Facts, code: str, reason: str) -> Plan:
+def _refusing_plan(plan: Plan, facts: Facts, code: str, reason: str) -> Plan:
     result = Result(
         Outcome.REFUSED,
         code,

@@ -1,4 +1,4 @@
-"""Which boot arguments persist a source, and when they may turn off a check of the kernel's. Pure."""
+"""Chooses the boot arguments that persist a source, and whether they may turn off a check of the kernel's. Pure."""
 
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Union
 
@@ -19,6 +19,8 @@ CHECKS_TURNED_OFF = {
 
 
 class TscOption(NamedTuple):
+    """The tsc= argument to write, or None, and why."""
+
     word: Optional[str]
     reason: str
 
@@ -29,7 +31,7 @@ class Arguments(NamedTuple):
 
 
 def blocking_arguments(target: str, facts: Facts) -> List[str]:
-    """This boot's arguments that keep the target away, or slow."""
+    """Returns this boot's arguments that disable `target`, or make its reads slow."""
     switches = {"tsc": ["notsc"], "kvm-clock": ["no-kvmclock", "no-kvmclock-vsyscall"]}.get(target, [])
     words = [switch for switch in switches if has_switch(facts.args, switch)]
     if target == "tsc" and "unstable" in facts.args.tsc_options:
@@ -40,11 +42,12 @@ def blocking_arguments(target: str, facts: Facts) -> List[str]:
 
 
 def is_our_word(word: str) -> bool:
-    """Whether a change can add this word."""
+    """Whether this boot argument is one that a change can add."""
     return word in CHECKS_TURNED_OFF or word.startswith("clocksource=")
 
 
 def unmet_arguments(line: Union[BootLine, Persisted], facts: Facts) -> List[str]:
+    """Returns a phrase, such as "lacks clocksource=tsc", for each way in which this boot differs from `line`."""
     running = facts.args.words
     lacking = [f"lacks {word}" for word in line.add if word not in running]
     return lacking + [f"still has {word}" for word in line.remove if word in running or has_switch(facts.args, word)]
@@ -59,16 +62,18 @@ def awaits_reboot(facts: Facts) -> bool:
 
 
 def arguments_on_record(target: str, settings: Settings, facts: Facts, guarded: bool) -> Optional[Arguments]:
-    """The arguments that an earlier run chose. They are kept for as long as the boot files still have them.
+    """Returns the arguments that an earlier run chose, or None if they must be chosen again.
 
-    `guarded` says that the host is left with a guard that can fall back.
+    The caller keeps them for as long as the boot files still have them. `guarded` says that the host is left with a
+    guard that can fall back.
     """
-    earlier = _earlier(target, settings, facts)
+    earlier = _persisted_earlier(target, settings, facts)
     if earlier is None or earlier.method != "bootloader" or settings.tsc_reliable is not None:
         return None
     if target == "tsc" and facts.tsc.state == "demoted" and not (earlier.this_boot and _tsc_word(earlier)):
         return None
-    if RELIABLE in earlier.add and "tsc_adjust" in (facts.tsc.flags or []):  # release 1.0.0 wrote it there
+    # A tsc=reliable is not kept on a CPU with tsc_adjust, where release 1.0.0 wrote it, or without a guard.
+    if RELIABLE in earlier.add and "tsc_adjust" in (facts.tsc.flags or []):
         return None
     if RELIABLE in earlier.add and not guarded:
         return None
@@ -79,14 +84,16 @@ def arguments_on_record(target: str, settings: Settings, facts: Facts, guarded: 
 def arguments_for(
     target: str, settings: Settings, facts: Facts, warp_verdict: Optional[str], guarded: bool
 ) -> Arguments:
-    """Before the warp test has run, these are the arguments that a passed test would allow.
+    """Returns the boot arguments to add and to remove, so that the host boots on `target`.
+
+    Before the warp test has run, these are the arguments that a passed test would allow.
 
     `guarded` says that the host is left with a guard that can fall back, and that tests every online CPU.
     """
     remove = _removals(target, settings, facts)
     if settings.persist_method == "service":
         return Arguments(BootLine([], remove))
-    earlier = _earlier(target, settings, facts)
+    earlier = _persisted_earlier(target, settings, facts)
     blockers = blocking_arguments(target, facts)
     removal_is_the_fix = bool(blockers) or bool(earlier and not earlier.add and not settings.tsc_reliable)
     add = [] if removal_is_the_fix and _boots_on(target, facts) else [f"clocksource={target}"]
@@ -103,7 +110,7 @@ def arguments_for(
 
 
 def superseded_words(line: BootLine, facts: Facts) -> List[str]:
-    """What an earlier run added and `line` neither keeps nor displaces."""
+    """Returns the arguments that an earlier run added, and that `line` does not keep, remove or replace."""
     displaces_source = any(word.startswith("clocksource=") for word in line.add)
     return [
         word
@@ -115,13 +122,20 @@ def superseded_words(line: BootLine, facts: Facts) -> List[str]:
 
 
 def conflicting_argument(words: Optional[Sequence[str]], target: str, facts: Facts) -> Optional[str]:
-    """Somebody's argument for another clocksource. Without a record, this boot's own were checked already."""
+    """Returns an argument among `words` with which somebody else selects another clocksource, or None.
+
+    Our own arguments do not count. Where none are on record, this boot's do not, since they were checked already.
+    """
     known = facts.persisted.add if facts.persisted else facts.args.words
-    sources = {word: parse_boot_args([word]).source for word in parse_boot_args(words or []).words}
-    return next((word for word, source in sources.items() if source not in (None, target) and word not in known), None)
+    for word in parse_boot_args(words or []).words:
+        source = parse_boot_args([word]).source
+        if source not in (None, target) and word not in known:
+            return word
+    return None
 
 
 def require_repair_kept(next_boot: Sequence[str], facts: Facts) -> None:
+    """Refuses tsc=reliable for the next boot if the kernel had to bring the TSCs into sync in this one."""
     repair = first_logged(facts.events, "repaired")
     if repair and RELIABLE in next_boot:
         raise Refusal(
@@ -132,10 +146,14 @@ def require_repair_kept(next_boot: Sequence[str], facts: Facts) -> None:
         )
 
 
-def check_warnings(before: Sequence[str], after: Sequence[str], facts: Facts, guarded: bool) -> Iterator[str]:
-    """`before` and `after` are the next boot's arguments."""
+def warnings_of_checks_off(before: Sequence[str], after: Sequence[str], facts: Facts, guarded: bool) -> Iterator[str]:
+    """Yields a warning for each check of the kernel's that the arguments turn off.
+
+    `before` and `after` are the next boot's arguments, before and after the edit.
+    """
     for word, checks in CHECKS_TURNED_OFF.items():
-        if word in after and not guarded and not (word in before and word in facts.args.words):
+        was_already_off = word in before and word in facts.args.words
+        if word in after and not guarded and not was_already_off:
             yield f"{word} turns off {checks}. If the TSC goes wrong later, nothing falls back or logs it."
     if RELIABLE in after and "tsc_adjust" in (facts.tsc.flags or []):
         yield (
@@ -144,23 +162,32 @@ def check_warnings(before: Sequence[str], after: Sequence[str], facts: Facts, gu
         )
 
 
-def _earlier(target: str, settings: Settings, facts: Facts) -> Optional[Persisted]:
+def _persisted_earlier(target: str, settings: Settings, facts: Facts) -> Optional[Persisted]:
+    """Returns what an earlier run persisted if it has the same target and method, or None."""
     persisted = facts.persisted
-    return (
-        persisted if persisted and (persisted.target, persisted.method) == (target, settings.persist_method) else None
-    )
+    if persisted and persisted.target == target and persisted.method == settings.persist_method:
+        return persisted
+    return None
 
 
 def _tsc_word(earlier: Optional[Persisted]) -> Optional[str]:
+    """Returns the argument with which an earlier run turned the kernel's watchdog off, or None."""
     return word_against_watchdog(earlier.add if earlier else [])
 
 
 def _removals(target: str, settings: Settings, facts: Facts) -> List[str]:
-    """An argument that blocks the target stays removed. One that the role added is listed only until the reboot."""
-    earlier = _earlier(target, settings, facts)
-    words = [word for word in earlier.remove if earlier.this_boot or not is_our_word(word)] if earlier else []
+    """Returns the arguments to remove.
+
+    An argument that blocks the target stays in this list. One that the role had added stays only until the reboot.
+    """
+    earlier = _persisted_earlier(target, settings, facts)
+    words = []
+    if earlier:
+        words = [word for word in earlier.remove if earlier.this_boot or not is_our_word(word)]
     if settings.persist_method == "bootloader":
-        words += blocking_arguments(target, facts) + (["clock"] if has_switch(facts.args, "clock") else [])
+        words += blocking_arguments(target, facts)
+        if has_switch(facts.args, "clock"):
+            words.append("clock")
     return list(dict.fromkeys(words))
 
 
@@ -174,6 +201,7 @@ def _boots_on(target: str, facts: Facts) -> bool:
 
 
 def _why_not_reliable(settings: Settings, facts: Facts, guarded: bool) -> Optional[str]:
+    """Returns why tsc=reliable must not be written, or None if nothing forbids it."""
     if settings.tsc_reliable is not None:
         return None if settings.tsc_reliable else "clocksource_tsc_reliable is false."
     if facts.tsc.flags is None or facts.platform.cpus_offline is None:
@@ -190,6 +218,7 @@ def _why_not_reliable(settings: Settings, facts: Facts, guarded: bool) -> Option
 
 
 def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[str], guarded: bool) -> TscOption:
+    """Returns the tsc= argument for a TSC that the kernel has not marked unstable."""
     objection = _why_not_reliable(settings, facts, guarded)
     if objection:
         return TscOption(None, objection)
@@ -209,14 +238,17 @@ def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[s
 
 
 def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Optional[str], guarded: bool) -> TscOption:
-    """The weaker tsc=nowatchdog is enough where only the watchdog objects, and it keeps the check at boot."""
+    """Returns the tsc= argument that keeps the kernel from marking the TSC unstable again, or refuses.
+
+    The weaker tsc=nowatchdog is enough where only the watchdog objects, and it keeps the check at boot.
+    """
     objection = _why_not_reliable(settings, facts, guarded)
     by_watchdog = bool(first_logged(facts.events, "watchdog")) or earlier_word == NOWATCHDOG
     # The kernel guesses that the CPUs are out of sync only if the TSC is not invariant.
     may_be_watchdog = by_watchdog or bool(facts.tsc.invariant)
-    known_to_kernel = (kernel_series(facts.platform.kernel) or (0, 0)) >= MINIMUM_KERNELS[NOWATCHDOG]
-    enough = known_to_kernel and may_be_watchdog and not first_logged(facts.events, "other_cause")
-    if enough and not settings.tsc_reliable and (by_watchdog or objection):
+    kernel_has_nowatchdog = (kernel_series(facts.platform.kernel) or (0, 0)) >= MINIMUM_KERNELS[NOWATCHDOG]
+    nowatchdog_is_enough = kernel_has_nowatchdog and may_be_watchdog and not first_logged(facts.events, "other_cause")
+    if nowatchdog_is_enough and not settings.tsc_reliable and (by_watchdog or objection):
         return TscOption(NOWATCHDOG, "tsc=nowatchdog is written in its place, which keeps the check at boot.")
     if objection is None:
         return TscOption(RELIABLE, "The kernel marked this TSC unstable, and would again without it.")

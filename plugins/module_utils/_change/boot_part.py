@@ -13,12 +13,13 @@ from .effect import BootEffect, Effect
 
 
 def set_arguments(root: Root, edit: ArgumentEdit, dry_run: bool) -> Effect:
+    """Makes the edit, or reverts ours if `edit` has no line."""
     target = editor.Target(root, live=True, check_mode=dry_run, allow_sealed=edit.allow_sealed)
     if edit.line:
         done = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
         verbs = {"Add": edit.line.add, "Remove": edit.line.remove}
         actions = [f"{verb} at boot: {' '.join(words)}." for verb, words in verbs.items() if words]
-    else:  # naming the keys keeps the user's own kernel_args edits to other arguments
+    else:  # only the arguments that bear on time are named, so the user's other kernel_args edits stay
         done = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
         actions = ["Undo the role's edits to the boot arguments."]
     boot = BootEffect(
@@ -34,7 +35,7 @@ def set_arguments(root: Root, edit: ArgumentEdit, dry_run: bool) -> Effect:
 
 
 def _diff(name: str, change: WordChange) -> Dict[str, str]:
-    """In place of a file's text, it shows those of the file's arguments that bear on time."""
+    """Returns the diff of one boot file. It shows only the arguments that bear on time, and not the file's text."""
     header = as_valid_text(f"/{name}")
     before, after = map(shown_arguments, change)
     return {"before_header": header, "after_header": header, "before": before, "after": after}

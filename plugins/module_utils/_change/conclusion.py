@@ -16,7 +16,10 @@ from .watching import with_watch_note
 
 
 def conclude(host: Host, settings: Settings, planned: Result, change: Change, end: Ending) -> Result:
-    """Takes from `planned` only what the run found and meant to do. All that describes the host is read from it."""
+    """Returns the result of the run.
+
+    It takes from `planned` only what the run found and meant to do. All that describes the host is read from the host.
+    """
     try:
         # The last facts of a host that stays on a wrong clock must show the fault.
         facts = host.facts(settings.warp_test) if end.code == Code.NO_HEALTHY_SOURCE else host.closing_facts()
@@ -27,12 +30,8 @@ def conclude(host: Host, settings: Settings, planned: Result, change: Change, en
     may_be_in_place = is_done or (end.began and facts.pending is not None)
     target = change.target
     actions = planned.actions if end.began else []
-    if (
-        change.kind == Kind.FALLBACK
-        and change.switches
-        and facts.current != change.before.current
-        and not planned.resumed
-    ):
+    is_switching_fallback = change.kind == Kind.FALLBACK and change.switches
+    if is_switching_fallback and facts.current != change.before.current and not planned.resumed:
         target = facts.current  # a fallback chooses its source as it goes
         actions = [*switch_effect(str(change.before.current), str(target)).actions, *actions[1:]]
     result = Result(
@@ -64,13 +63,14 @@ def _is_reboot_due(host: Host, change: Change, facts: Facts, end: Ending) -> boo
     if awaits_reboot(facts):
         return True
     rebooted = facts.boot_id != change.boot_id
-    # A change that is in place needs the reboot that it has not had. One that was taken back needs another.
-    may_differ = rebooted if change.cause else change.reboot_required and not rebooted
+    awaits_its_reboot = change.reboot_required and not rebooted
+    # A change that was rolled back after its reboot needs another one.
+    may_differ = rebooted if change.cause else awaits_its_reboot
     if not (end.began and may_differ) or (facts.fallback and change.kind != Kind.MOVE):
         return False
     try:
-        look = Setup(arguments=ArgumentEdit(change.id, BootLine([], [])))
-        next_boot = set_part(host, ARGUMENTS, look, dry_run=True).boot.after
+        empty_edit = Setup(arguments=ArgumentEdit(change.id, BootLine([], [])))
+        next_boot = set_part(host, ARGUMENTS, empty_edit, dry_run=True).boot.after
     except TimekeepingError:  # there is no bootloader that we could have edited
         return False
     return next_boot is not None and sorted(parse_boot_args(next_boot).words) != sorted(facts.args.words)

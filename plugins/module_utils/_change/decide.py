@@ -11,24 +11,27 @@ from .codes import Code
 from .draft import Draft, Previews, present_setup
 from .draft_back import add_fallback, add_undo, unpersist, unpersists_tsc
 from .draft_move import MoveDrafter
-from .draft_upkeep import keep_fault, keep_guard
+from .draft_upkeep import add_fault_upkeep, add_guard_upkeep
 from .settings import Settings
 from .survey import Survey
 from .target import IN_CONTAINER, Intent, choose_target, warnings_about
 
 
 class NeedsTscTest(Exception):
-    """The plan depends on a test that the survey lacks. Most plans need none, and it can take seconds."""
+    """Raised if the plan needs the test of the TSC, and the survey lacks it.
+
+    That test is made only on demand, since most plans do not need it and it can take seconds.
+    """
 
 
 class Decision(NamedTuple):
     kind: str
     draft: Draft
-    intent: Intent  # its code and its reason are the result's if nothing needs changing
+    intent: Intent  # if nothing needs changing, the result takes its code and its reason from this
 
 
 class Decider:
-    """Each instance makes one decision."""
+    """Makes one decision: a fallback, an undo or a move."""
 
     def __init__(self, previews: Previews, settings: Settings, survey: Survey, change_id: str, soaks: bool) -> None:
         self._previews = previews
@@ -80,13 +83,13 @@ class Decider:
         if survey.fault is None or not (settings.may_leave_now or is_on_record or unpersists_tsc(draft, settings)):
             raise Refusal(needs_runtime, Code.NEEDS_RUNTIME)
         add_fallback(draft, survey.fault, settings)
-        self._keep_up(draft)
+        self._add_upkeep(draft)
         if SOURCE not in draft.effects:
             can_leave = draft.fault is not None and draft.fault.source is not None
-            stays = needs_runtime if can_leave else fallback.NONE_OFFERED.format(facts.current)
+            stay_reason = needs_runtime if can_leave else fallback.NONE_OFFERED.format(facts.current)
             if is_on_record and not draft.effects:
-                raise Refusal(stays, Code.NEEDS_RUNTIME if can_leave else Code.NO_HEALTHY_SOURCE)
-            self.warnings.append(stays)
+                raise Refusal(stay_reason, Code.NEEDS_RUNTIME if can_leave else Code.NO_HEALTHY_SOURCE)
+            self.warnings.append(stay_reason)
         if survey.tsc_test and survey.tsc_test.refusal:
             self.warnings.append(f"The fallback was not cleared. {survey.tsc_test.refusal}")
         return Decision(Kind.FALLBACK, draft, Intent(Code.FELL_BACK, ""))
@@ -100,6 +103,7 @@ class Decider:
         return Decision(Kind.UNDO, draft, Intent(Code.NOTHING_TO_UNDO, "No change is on record here."))
 
     def _move(self) -> Decision:
+        """Drafts the move to the chosen source. If the host needs no move, the change is only upkeep."""
         settings = self._settings
         facts = self._facts
         draft = self._new_draft()
@@ -114,16 +118,21 @@ class Decider:
             self.warnings += warnings_about(str(intent.target), settings, facts)
         if intent.code == Code.TSC_FALLBACK:
             self.warnings.append(facts.message_of(Code.TSC_FALLBACK))
-            if unpersists_tsc(draft, settings) and not has_systemd(self._host.root):  # no boot service can overrule it
+            # Without systemd there is no boot service to overrule the arguments that select tsc.
+            if unpersists_tsc(draft, settings) and not has_systemd(self._host.root):
                 unpersist(draft)
         elif draft.tsc_reliable is None and settings.tsc_reliable:
             reason = why_not_reliable(settings, intent.target or facts.current)
             draft.tsc_reliable = {"written": False, "reason": reason}
             self.warnings.append(reason)
-        stays_on_cleared_tsc = self._survey.clears and settings.chooses_source and facts.current == "tsc"
-        self._keep_up(draft, moves_to_tsc=intent.target == "tsc" if moves else stays_on_cleared_tsc)
-        kind = Kind.TRIAL if settings.trial else Kind.MOVE if moves else Kind.GUARD
-        return Decision(kind, draft, intent)
+        if moves:
+            moves_to_tsc = intent.target == "tsc"
+        else:  # to stay on a TSC whose fallback is cleared counts as a move to it
+            moves_to_tsc = self._survey.clears and settings.chooses_source and facts.current == "tsc"
+        self._add_upkeep(draft, moves_to_tsc)
+        if settings.trial:
+            return Decision(Kind.TRIAL, draft, intent)
+        return Decision(Kind.MOVE if moves else Kind.GUARD, draft, intent)
 
     def _add_move(self, draft: Draft, intent: Intent) -> None:
         try:
@@ -135,6 +144,7 @@ class Decider:
             raise
 
     def _require_evidence(self, draft: Draft, intent: Intent) -> None:
+        """Refuses a move whose target is not tested, or that could not be verified afterwards."""
         settings = self._settings
         facts = self._facts
         front = self._host.front
@@ -149,6 +159,7 @@ class Decider:
             evidence.require_clock_testable(facts, intent.target, settings, front)
 
     def require_tsc_passed(self) -> None:
+        """Refuses unless the TSC has passed its test. Raises NeedsTscTest if that test has not been made."""
         test = self._survey.tsc_test
         if test is None:
             raise NeedsTscTest
@@ -159,18 +170,21 @@ class Decider:
     def _new_draft(self) -> Draft:
         edit = ArgumentEdit(self._change_id, None, self._settings.allow_sealed_boot)
         draft = Draft(self._previews, present_setup(self._host, self._survey.record)._replace(arguments=edit))
-        if self._survey.clears:  # first, or the guard would take the host off tsc again
+        if self._survey.clears:  # the fallback is cleared first, or the guard would take the host off tsc again
             draft.want(FALLBACK, None)
         return draft
 
-    def _keep_up(self, draft: Draft, moves_to_tsc: bool = False) -> None:
-        """The guard's sandbox and a comparison change nothing but the running source."""
+    def _add_upkeep(self, draft: Draft, moves_to_tsc: bool = False) -> None:
+        """Adds the upkeep of the guard and of a recorded fault to the draft.
+
+        A run by the guard or for a comparison has none, since it may change nothing but the running source.
+        """
         settings = self._settings
         if settings.by_guard or settings.trial:
             return
         if not self._facts.platform.container:
-            keep_fault(draft, self._facts)
-        keep_guard(draft, settings, self._facts, moves_to_tsc)
+            add_fault_upkeep(draft, self._facts)
+        add_guard_upkeep(draft, settings, self._facts, moves_to_tsc)
         if self._survey.clears:
             draft.want_boot_service(draft.new.unit)
 
@@ -183,9 +197,13 @@ def time_is_wrong(survey: Survey) -> str:
 
 
 def why_not_reliable(settings: Settings, source: Optional[str]) -> Optional[str]:
-    """Returns a sentence if the user insists on tsc=reliable, for a run that writes no arguments for tsc."""
+    """Returns a warning if the user asks for tsc=reliable, or None. It is for a run that persists no tsc."""
     if not settings.tsc_reliable or settings.opt_out:
         return None
-    needed = [*([] if source == "tsc" else ["name=tsc"]), *([] if settings.persist else ["persist=true"])]
+    needed = []
+    if source != "tsc":
+        needed.append("name=tsc")
+    if not settings.persist:
+        needed.append("persist=true")
     variables = " and ".join(f"clocksource_{setting}" for setting in needed or ["name=tsc"])
     return f"clocksource_tsc_reliable is true, but this run persists no tsc. To write it, also set {variables}."

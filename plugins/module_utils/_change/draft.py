@@ -23,7 +23,7 @@ def present_setup(host: Host, record: Record) -> Setup:
 
 
 class Previews:
-    """What setting a part would do on one host. It asks the host once for each value."""
+    """Shows what setting a part would do on one host. It asks the host only once for each value."""
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -31,13 +31,14 @@ class Previews:
         self._effects: Dict[str, Effect] = {}
 
     def of(self, part: str, value: Any) -> Effect:
-        """Raises if the part could not be set."""
+        """Returns the effect of setting `part` to `value`. Raises if the part could not be set."""
         key = f"{part} {value!r}"
         if key not in self._effects:
             self._effects[key] = set_part(self.host, part, Setup()._replace(**{part: value}), dry_run=True)
         return self._effects[key]
 
     def allows(self, part: str, value: Any) -> bool:
+        """Whether `part` could be set to `value`."""
         try:
             self.of(part, value)
         except TimekeepingError:
@@ -50,16 +51,17 @@ class Draft:
 
     def __init__(self, previews: Previews, present: Setup, target: Optional[str] = None) -> None:
         self.previews = previews
-        self.old = self.new = present
+        self.old = present
+        self.new = present
         self.target = target
-        self.effects: Dict[str, Effect] = {}  # of the parts that change, in their order
-        self.fault: Optional[Fallback] = None  # what was proved of the source that it leaves
+        self.effects: Dict[str, Effect] = {}  # the parts that change, in the order in which they will be set
+        self.fault: Optional[Fallback] = None  # the proved fault of the source that the change leaves
         self.boot_line: Optional[BootLine] = None
         self.boot = BootEffect()
         self.reboot_required = False
         self.tsc_reliable: Optional[Dict[str, Any]] = None
         self.warnings: List[str] = []
-        self.turns_watchdog_off = False  # the next boot's arguments do, whoever wrote them
+        self.turns_watchdog_off = False  # whether the next boot's arguments turn it off, whoever wrote them
 
     def want(self, part: str, value: Any) -> Effect:
         """Makes `value` the part's new one. It becomes a part of the change only if the host differs."""
@@ -68,7 +70,7 @@ class Draft:
         if effect.changed:
             self.effects[part] = effect
             self.warnings += effect.boot.notes
-        else:  # it may have been wanted otherwise before
+        else:  # an earlier call may have wanted another value
             self.effects.pop(part, None)
         if part == ARGUMENTS:
             self.boot = effect.boot
@@ -78,7 +80,8 @@ class Draft:
         """Wants the boot service that selects `source`, or that the guard or a fallback needs."""
         new = self.new
         unit = needed_unit(source, new.guard, self.fault or new.fallback, has_systemd(self.previews.host.root))
-        if unit == self.old.unit and newer_guard_warning(new.guard):  # its script may be newer too
+        # A newer release installed this guard, so the boot service may be newer too, and is not rewritten.
+        if unit == self.old.unit and newer_guard_warning(new.guard):
             self.new = new._replace(unit=unit)
             self.effects.pop(UNIT, None)
         else:

@@ -9,7 +9,7 @@ from .._units.installed import has_systemd
 from . import fallback
 from .codes import Code
 from .draft import Draft
-from .draft_upkeep import keep_fault
+from .draft_upkeep import add_fault_upkeep
 from .effect import Effect
 from .parts import switch_effect
 from .settings import Settings
@@ -18,7 +18,10 @@ from .survey import Survey
 
 
 def add_fallback(draft: Draft, fault: Fallback, settings: Settings) -> None:
-    """Leaves the running source if the settings allow that. With `persist` it also takes back what persists tsc."""
+    """Adds the switch away from the running source, if the settings allow one.
+
+    With `persist` it also adds the removal of what persists tsc.
+    """
     host = draft.previews.host
     source = next(iter(fallback.candidates(host, fault)), None)
     draft.fault = fault._replace(source=source)
@@ -32,12 +35,16 @@ def add_fallback(draft: Draft, fault: Fallback, settings: Settings) -> None:
 
 
 def unpersists_tsc(draft: Draft, settings: Settings) -> bool:
+    """Whether we have persisted tsc, and the settings allow a fallback to remove that."""
     persisted = draft.old.persisted
     return settings.persist and persisted is not None and persisted.target == "tsc"
 
 
 def unpersist(draft: Draft) -> None:
-    """Takes back what persists a TSC that was proved wrong. No obstacle here stops a fallback."""
+    """Adds the removal of what persists a TSC that was proved wrong.
+
+    An error only becomes a warning, since nothing may stop a fallback.
+    """
     try:
         draft.want_boot_service(None if draft.new.unit == "tsc" else draft.new.unit)
         draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))
@@ -47,7 +54,7 @@ def unpersist(draft: Draft) -> None:
 
 
 def add_undo(draft: Draft, survey: Survey) -> None:
-    """Takes back all that we did. A fault stays on record, with the boot service that follows it."""
+    """Adds the undo of all that we did. A fault stays on record, with the boot service that keeps the host off tsc."""
     record = survey.record
     facts = survey.facts
     host = draft.previews.host
@@ -67,11 +74,13 @@ def add_undo(draft: Draft, survey: Survey) -> None:
         draft.new = draft.new._replace(unit="")
     else:
         draft.want(UNIT, None)
-    keep_fault(draft, facts)
+    add_fault_upkeep(draft, facts)
     draft.want(PERSISTED, None)  # the record goes last, since an undo that is cut short needs it
 
     if draft.new.fallback:
-        kept = "The record of its fallback stays" + (", and the boot service," if draft.new.unit == "" else "")
+        kept = "The record of its fallback stays"
+        if draft.new.unit == "":
+            kept += ", and the boot service,"
         clear = host.front.settings(clear_fallback=True)
         draft.warnings.append(
             f"The host stays on {draft.target}. {kept} so that it keeps off tsc. Once the platform is repaired, undo "
@@ -86,7 +95,10 @@ def add_undo(draft: Draft, survey: Survey) -> None:
 
 
 def _stay_off_wrong_source(draft: Draft, survey: Survey) -> None:
-    """Forgets this boot's switches. A host that is found on a wrong source leaves it, since its guard is to go."""
+    """Adds the source for an undo on a host with a fault: it stays, and this boot's switches are forgotten.
+
+    A host that is found on a wrong source leaves it now, since the undo removes its guard.
+    """
     host = draft.previews.host
     record = survey.record
     instead = fallback.candidates(host, survey.fault) if survey.fault else []
@@ -102,7 +114,10 @@ def _select(draft: Draft, selection: Selection) -> None:
 
 
 def _require_words_undone(draft: Draft, revert: Effect) -> None:
-    """Without its own record, the editor cannot tell our words in an entry file from anybody else's."""
+    """Refuses an undo that would leave our boot arguments in place.
+
+    That happens if kernel_args.json is lost: the editor then cannot tell our arguments from anybody else's.
+    """
     added = draft.old.persisted.add if draft.old.persisted else []
     if added and not revert.changed and set(added) <= set(revert.boot.after or []):
         raise Refusal(

@@ -31,8 +31,9 @@ class MoveDrafter:
         if intent.switches:
             named = None if settings.name == "auto" else target
             draft.want(SOURCE, selection_of(self._host, self._survey.record, target, named))
-            # The record keeps a rollback, a later undo and the next boot from returning to the source that it leaves.
-            draft.fault = self._survey.fault and self._survey.fault._replace(source=target)
+            # A fault on record keeps a rollback, a later undo and the next boot from returning to the wrong source.
+            fault = self._survey.fault
+            draft.fault = fault._replace(source=target) if fault else None
         if settings.persist:
             self._persist(target)
         recorded = draft.new.fallback
@@ -40,6 +41,7 @@ class MoveDrafter:
             draft.want(FALLBACK, recorded._replace(source=target))
 
     def _persist(self, target: str) -> None:
+        """Adds the parts that make later boots use `target`: the record, and the arguments or the boot service."""
         draft = self._draft
         facts = self._facts
         method = self._settings.persist_method
@@ -49,7 +51,7 @@ class MoveDrafter:
         if method == "service":
             draft.want_boot_service(target)
         if method == "bootloader" or line.remove:
-            self._edit(target, line, reason)
+            self._add_edit(target, line, reason)
         # What the other method installed goes last, so that the next boot is never left with neither.
         if method == "bootloader" and (draft.old.unit or (earlier and earlier.method != method)):
             draft.want_boot_service(None)
@@ -61,9 +63,10 @@ class MoveDrafter:
         if lasting_parts or (earlier and (earlier.target, earlier.method) != (target, method)):
             origin = earlier.origin if earlier else first_origin(self._host, self._survey.record)
             draft.want(PERSISTED, PersistedSource(origin, target, method, line.add, line.remove, facts.boot_id))
-            draft.set_last(*lasting_parts)  # the record that undoes them comes first
+            draft.set_last(*lasting_parts)  # so the record that undoes these parts is written before them
 
     def _arguments(self, target: str) -> arguments.Arguments:
+        """Returns the boot arguments for `target`: an earlier run's if they are still in place, and else new ones."""
         settings = self._settings
         facts = self._facts
         previews = self._draft.previews
@@ -79,7 +82,8 @@ class MoveDrafter:
         ours = [word for word in arguments.superseded_words(line, facts) if word not in self._words_without_us()]
         return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
 
-    def _edit(self, target: str, line: BootLine, reason: Optional[str]) -> None:
+    def _add_edit(self, target: str, line: BootLine, reason: Optional[str]) -> None:
+        """Adds the edit of the boot arguments with its warnings, or refuses one that is unsafe."""
         draft = self._draft
         facts = self._facts
         effect = draft.want(ARGUMENTS, self._edit_to(line))
@@ -94,7 +98,7 @@ class MoveDrafter:
         if target == "tsc":
             arguments.require_repair_kept(after, facts)
             guarded = replaces_watchdog(guard_after_persisting(draft, self._settings), draft.previews.reserved_cpus)
-            draft.warnings += arguments.check_warnings(before, after, facts, guarded or not effect.changed)
+            draft.warnings += arguments.warnings_of_checks_off(before, after, facts, guarded or not effect.changed)
             draft.turns_watchdog_off = bool(word_against_watchdog(after))
         if reason:
             written = RELIABLE in line.add
@@ -103,6 +107,7 @@ class MoveDrafter:
             draft.tsc_reliable = {"written": written, "reason": reason}
 
     def _words_without_us(self) -> Sequence[str]:
+        """Returns the arguments that the next boot would have if all our edits were reverted."""
         return self._draft.previews.of(ARGUMENTS, ArgumentEdit(allow_sealed=True)).boot.after or []
 
     def _edit_to(self, line: BootLine) -> ArgumentEdit:

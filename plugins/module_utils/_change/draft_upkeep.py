@@ -20,8 +20,11 @@ GUARD_FINDINGS = ("guard_silent", "guard_blind")
 NEXT_BOOT_MAY_USE_TSC = "Nothing of ours keeps the next boot off tsc, where the time was proved wrong."
 
 
-def keep_fault(draft: Draft, facts: Facts) -> None:
-    """Wants a fault's record on the disk, and the boot service that follows it. No obstacle here stops a run."""
+def add_fault_upkeep(draft: Draft, facts: Facts) -> None:
+    """Adds the writing of a fault's record to the disk, and the boot service that keeps the host off tsc.
+
+    An error only becomes a warning, and does not stop the run.
+    """
     recorded = draft.new.fallback
     # Release 1.1.0 recorded no source to use in place of tsc.
     if recorded and recorded.source is None and not is_proved_wrong(recorded, draft.target or facts.current):
@@ -30,7 +33,8 @@ def keep_fault(draft: Draft, facts: Facts) -> None:
         if not draft.fault:  # a new fault is recorded with its switch
             draft.want(FALLBACK, recorded)
     except TimekeepingError as error:
-        draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC if recorded else 'An outdated record stays.'} {error}")
+        consequence = NEXT_BOOT_MAY_USE_TSC if recorded else "An outdated record stays."
+        draft.warnings.append(f"{consequence} {error}")
     if not (draft.fault or recorded):
         return
     try:
@@ -42,8 +46,8 @@ def keep_fault(draft: Draft, facts: Facts) -> None:
             draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} Persist another clocksource by its name.")
 
 
-def keep_guard(draft: Draft, settings: Settings, facts: Facts, moves_to_tsc: bool) -> None:
-    """Wants the guard that the settings ask for, or that a TSC needs which we selected."""
+def add_guard_upkeep(draft: Draft, settings: Settings, facts: Facts, moves_to_tsc: bool) -> None:
+    """Adds the guard that the settings ask for, or the guard that a TSC needs if we selected it."""
     installed = draft.old.guard
     front = draft.previews.host.front
     watchdog = False if draft.turns_watchdog_off else kernel_watches(draft.new, facts)
@@ -67,9 +71,8 @@ def keep_guard(draft: Draft, settings: Settings, facts: Facts, moves_to_tsc: boo
                 f"tsc with nobody watching it, use {front.settings(guard=False)}.",
                 error.code,
             ) from None
-        draft.warnings.append(
-            f"{'The guard was left as it is' if installed else 'The guard cannot be installed'}. {error}"
-        )
+        consequence = "The guard was left as it is" if installed else "The guard cannot be installed"
+        draft.warnings.append(f"{consequence}. {error}")
         return
     if guard and not guard.native_code and (settings.guard or GUARD in draft.effects):
         draft.warnings.append(ONLY_REPORTS)
@@ -87,19 +90,24 @@ def guard_after_persisting(draft: Draft, settings: Settings) -> Optional[Guard]:
     if settings.guard is False or newer_guard_warning(installed):
         return installed
     guard = _with_metrics_found(draft, settings)
-    can_be_set = draft.previews.allows(GUARD, guard) and draft.previews.allows(UNIT, draft.old.unit or "")
-    return guard if can_be_set else installed if installed and installed.lasting else None
+    if draft.previews.allows(GUARD, guard) and draft.previews.allows(UNIT, draft.old.unit or ""):
+        return guard
+    return installed if installed and installed.lasting else None
 
 
 def _wanted_guard(draft: Draft, settings: Settings, needs_guard: bool) -> Optional[Guard]:
-    """Returns None to leave the host's guard as it is."""
+    """Returns the guard that the host should have, or None to leave its guard as it is."""
     installed = draft.old.guard
-    if settings.guard is False:  # the guard of an earlier release may not understand this change's record
+    if settings.guard is False:
+        # A change still updates an installed guard, since one of an earlier release may not understand its record.
         return installed.settings if installed and (draft.effects or draft.fault) else None
-    return _with_metrics_found(draft, settings) if settings.guard or installed or needs_guard else None
+    if settings.guard or installed or needs_guard:
+        return _with_metrics_found(draft, settings)
+    return None
 
 
 def _with_metrics_found(draft: Draft, settings: Settings) -> Guard:
+    """Returns the guard that the settings ask for, with `auto` for its metrics resolved on this host."""
     from .._units.guard_service import with_metrics_found  # pylint: disable=import-outside-toplevel  # few runs need it
 
     root = draft.previews.host.root
@@ -107,10 +115,15 @@ def _with_metrics_found(draft: Draft, settings: Settings) -> Guard:
 
 
 def _want_guard(draft: Draft, guard: Guard, facts: Facts, before_arguments: bool) -> None:
-    """The guard starts on a source that is verified, and before any argument can turn the kernel's checks off."""
+    """Adds the guard and its boot service to the draft.
+
+    They are ordered so that the guard starts on a verified source, and before an argument can turn the kernel's checks
+    off.
+    """
     if facts.platform.container:
         raise Refusal(IN_CONTAINER, Code.IN_CONTAINER)
-    draft.previews.of(GUARD, guard)  # both raise before the draft is changed
+    # A preview raises if its part cannot be set, so both come before the draft is changed.
+    draft.previews.of(GUARD, guard)
     draft.previews.of(UNIT, draft.new.unit or "")
     draft.new = draft.new._replace(guard=guard)
     draft.want_boot_service(draft.new.unit)

@@ -12,7 +12,7 @@ from .codes import Code, Outcome
 from .decide import NeedsTscTest
 from .draft import Previews, present_setup
 from .host import Host
-from .plan import Occasion, Planner
+from .plan import Planner, RunContext
 from .result import Plan, Progress, Result
 from .settings import Settings
 from .source import note_named
@@ -32,52 +32,59 @@ class Engine:
         soaks: bool = False,
         approval: Optional[Approval] = None,
     ) -> None:
-        """With an `approval`, no other change is made."""
+        """With an `approval`, the engine makes no change but the approved one."""
         self._host = host
         self._settings = settings
         self._approval = approval
-        self._occasion = Occasion(os.urandom(8).hex(), check_mode, soaks)
-        self._planned_on = Record()
+        self._run_context = RunContext(os.urandom(8).hex(), check_mode, soaks)
+        self._record_at_plan = Record()
         host.max_offset_s = settings.offset_limit_s
-        self.diff: List[Dict[str, str]] = []  # of each plan that it began, or in check mode would
+        self.diff: List[Dict[str, str]] = []  # the diffs of the plans that this run began, or in check mode would begin
         self.began = False
 
     @property
     def run_name(self) -> str:
-        return self._occasion.run
+        return self._run_context.run
 
     def plan(self, settled: Optional[Change] = None) -> Plan:
-        """`settled` is an earlier run's change that this run has just verified, finished or rolled back."""
+        """Surveys the host, and returns the plan for it.
+
+        `settled` is an earlier run's change that this run has just verified, finished or rolled back.
+        """
         host = self._host
         settings = self._settings
         try:
             survey = take_survey(host, settings, has_settled=settled is not None)
             previews = Previews(host)
             try:
-                plan = Planner(previews, settings, survey, self._occasion).plan(settled)
+                plan = Planner(previews, settings, survey, self._run_context).plan(settled)
             except NeedsTscTest:
                 survey = survey._replace(tsc_test=test_tsc(host, settings, survey.facts))
-                plan = Planner(previews, settings, survey, self._occasion).plan(settled)
+                plan = Planner(previews, settings, survey, self._run_context).plan(settled)
         except TimekeepingError as error:
-            return Plan(Result(Outcome.FAILED, "", "", self._occasion.check_mode).stopped_by(error))
-        self._planned_on = survey.record
+            return Plan(Result(Outcome.FAILED, "", "", self._run_context.check_mode).stopped_by(error))
+        self._record_at_plan = survey.record
         if self._approval:
             return enforce_approval(self._approval, plan, settings, survey.facts, survey.record, not settled)
         return plan
 
     def run(self, timeout_s: float = RUN_TIMEOUT_S) -> Progress:
-        """Goes as far as it can. A host that needs nothing is not even locked."""
+        """Plans the change, and carries it out until it has ended or Ansible must act.
+
+        A host that needs no change is not even locked.
+        """
         plan = self.plan()
-        if plan.change is None or self._occasion.check_mode:
+        if plan.change is None or self._run_context.check_mode:
             return self._end_without_change(plan)
         try:
             self._fall_back_without_lock(plan.change)
             with self._host.exclusively(timeout_s):
-                if self._host.readable_record() != self._planned_on:  # another run came between
+                # Another run may have changed the host since the plan was made.
+                if self._host.readable_record() != self._record_at_plan:
                     plan = self.plan()
                 if plan.change is None:
                     return self._end_without_change(plan)
-                return self._advance(self._own(plan), plan.change).begin()
+                return self._advance(self._adopt(plan), plan.change).begin()
         except TimekeepingError as error:
             unplanned = plan.result._replace(actions=[], undo=None, reboots=False, reboot_required=False)
             return Progress(Plan(unplanned.stopped_by(error)))
@@ -87,7 +94,7 @@ class Engine:
         plan = progress.plan
         if plan.change is None:
             raise ValueError("This run has ended.")
-        self._occasion = self._occasion._replace(run=plan.change.run)
+        self._run_context = self._run_context._replace(run=plan.change.run)
         try:
             with self._host.exclusively():
                 return self._advance(plan, plan.change).resume(hook_error, reboot_error)
@@ -103,33 +110,31 @@ class Engine:
         from .advance import Advance  # pylint: disable=import-outside-toplevel  # most runs change nothing
 
         def plan_afresh(settled: Change) -> Plan:
-            return self._own(self.plan(settled))
+            return self._adopt(self.plan(settled))
 
-        return Advance(self._host, self._settings, self._occasion.soaks, plan, change, plan_afresh)
+        return Advance(self._host, self._settings, self._run_context.soaks, plan, change, plan_afresh)
 
-    def _own(self, plan: Plan) -> Plan:
-        """Notes a plan that this run carries out, for Ansible's `changed` and `diff`."""
+    def _adopt(self, plan: Plan) -> Plan:
+        """Adds a plan that this run carries out to Ansible's `changed` and `diff`, and returns that plan."""
         self.diff += plan.diff
         self.began |= plan.change is not None
         return plan
 
     def _end_without_change(self, plan: Plan) -> Progress:
+        """Ends a run that changes nothing, or that is in check mode. The result says if nobody watches our TSC."""
         host = self._host
         settings = self._settings
-        result = self._own(plan).result
+        result = self._adopt(plan).result
         change = plan.change
         if result.outcome not in (Outcome.CHANGED, Outcome.UNCHANGED) or not host.latest_facts or not host.latest:
             return Progress(Plan(result))
-        if (
-            result.code == Code.ALREADY_SELECTED
-            and settings.runtime
-            and not (self._occasion.check_mode or settings.trial)
-        ):
+        selects_for_real = settings.runtime and not (self._run_context.check_mode or settings.trial)
+        if result.code == Code.ALREADY_SELECTED and selects_for_real:
             note_named(host, settings.name)
         facts = host.latest_facts
         if facts.current is None or facts.platform.container:
             return Progress(Plan(result))
-        setup = present_setup(host, self._planned_on)
+        setup = present_setup(host, self._record_at_plan)
         if change:
             setup = change.old if change.cause else change.new
         moves_to_tsc = change is not None and change.kind == Kind.MOVE and not change.cause and change.target == "tsc"
@@ -137,11 +142,14 @@ class Engine:
         return Progress(Plan(with_watch_note(result, setup, facts, reserved, settings, host.front, moves_to_tsc)))
 
     def _fall_back_without_lock(self, change: Change) -> None:
-        """Another run may hold the lock for minutes, as while it waits for a package manager."""
+        """Makes a fallback's switch at once if another run holds the lock.
+
+        That run may hold it for minutes, as while it waits for a package manager.
+        """
         if change.fault and change.kind == Kind.FALLBACK and change.switches and not self._settings.before_change:
             try:
                 with self._host.exclusively(timeout_s=0):
                     return
             except TimekeepingError:
                 fallback.fall_back(self._host, change.fault, self._settings)
-                self._planned_on = self._host.readable_record()
+                self._record_at_plan = self._host.readable_record()

@@ -14,15 +14,17 @@ from .settings import Settings
 
 
 def starting_point(facts: Facts) -> StartingPoint:
+    """Returns the state of the host before a change, with which the verification compares it afterwards."""
     return StartingPoint(facts.current, facts.verdict, facts.read_ns, facts.tsc.state, demotions(facts))
 
 
 def demotions(facts: Facts) -> List[str]:
+    """Returns the log lines in which the kernel marked the TSC unstable."""
     return [event.line for event in facts.events if event.kind in DEMOTIONS]
 
 
 def require_native_code(settings: Settings, target: Optional[str], front: FrontEnd, context: str = "") -> None:
-    """For a change to `target` that depends on a warp test. `context` begins the message."""
+    """Refuses a change to `target` that needs a warp test, if native code is off. `context` begins the message."""
     if settings.native_code or (target != "tsc" and settings.accept_inconclusive):
         return
     cause = f"{context}The warp test cannot run with {front.settings(native_code=False)}."
@@ -45,7 +47,10 @@ def require_tsc_passed(test: WarpResult, settings: Settings, front: FrontEnd) ->
 
 
 def require_clock_testable(facts: Facts, target: Optional[str], settings: Settings, front: FrontEnd) -> None:
-    """Judges by the test on the old source. Only an inconclusive one refuses, since a failure is a reason to leave."""
+    """Refuses a move to a source other than tsc if the warp test could not verify it.
+
+    It judges by the test on the old source. Only an inconclusive test refuses, since a failed one is a reason to leave.
+    """
     require_native_code(settings, target, front)
     test = facts.correctness.warp_test
     if test and warp_verdict(test, target, settings.warp_test) == "inconclusive" and not settings.accept_inconclusive:
@@ -57,6 +62,7 @@ def require_clock_testable(facts: Facts, target: Optional[str], settings: Settin
 
 
 def require_provable(facts: Facts, target: Optional[str], front: FrontEnd) -> None:
+    """Refuses a move if nothing on this host could show that reads on `target` stay in the vDSO."""
     if not is_provable(target, facts.read_path):
         raise Refusal(
             f"Nothing could show that reads on {target} stay in the vDSO, so the change could not be verified. "

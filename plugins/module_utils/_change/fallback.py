@@ -24,7 +24,7 @@ from .host import Host
 from .settings import Settings
 from .source import present_origin
 
-NOTE_TIMEOUT_S = 0.5
+RECORD_TIMEOUT_S = 0.5  # how long a fallback waits for the record's lock before it goes on without the write
 _STAYS = "so the host stays on {}, where its time is wrong. Take it out of service."
 NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_STAYS}"
 NONE_PASSES = f"No other high-resolution clocksource passes, {_STAYS}"
@@ -38,10 +38,12 @@ RTC_IN_DOUBT = (
 
 
 class Landing(NamedTuple):
-    fault: Fallback  # with all that was proved on the way. Its source is None if the host had to stay
+    """The result of a fallback."""
+
+    fault: Fallback  # it lists every source that was proved wrong. Its `source` is None if the host had to stay
     notes: List[str]
-    tested: bool = False
-    is_acquitted: bool = False  # the fault was the reference's, so the host is as it was
+    tested: bool = False  # the new source has passed its tests
+    is_acquitted: bool = False  # the reference clock was the wrong one, so the host is back as it was
 
     @property
     def found_no_source(self) -> bool:
@@ -49,13 +51,16 @@ class Landing(NamedTuple):
 
 
 def is_measured_wrong(facts: Facts) -> bool:
-    """Whether one measurement calls for a fallback. A source that a fallback chose may fail only later."""
+    """Whether the measurement in `facts` calls for a fallback.
+
+    It does on tsc, and also on a source that an earlier fallback chose, since that may fail only later.
+    """
     chosen_instead = facts.fallback is not None and facts.current in (facts.fallback.source, *facts.fallback.wrong)
     return facts.correctness.calls_for_fallback and (facts.current in TSC_SOURCES or chosen_instead)
 
 
 def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
-    """Measures again what `facts` found, and refuses unless the second measurement agrees."""
+    """Returns the fault that `facts` show, after a second measurement. Refuses if that does not agree."""
     found = facts.correctness
     if found.code == Code.CLOCK_RATE_WRONG:
         is_wrong = host.facts(settings.warp_test, rate=True).correctness.calls_for_fallback
@@ -73,13 +78,16 @@ def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
 
 
 def fault_if_repeated(host: Host, settings: Settings) -> Optional[Fallback]:
-    """Makes the second measurement, after a verification has found the time wrong."""
+    """Measures again after a verification has found the time wrong. Returns the fault, or None if there is none."""
     facts = host.facts(settings.warp_test, rate=True)
     return _new_fault(host, facts) if is_measured_wrong(facts) else None
 
 
 def _new_fault(host: Host, facts: Facts) -> Fallback:
-    """What was proved earlier still counts, unless that leaves nothing to try."""
+    """Returns the fault of the running source, merged with the fault on record.
+
+    The sources that were proved wrong earlier still count, unless that leaves no source to try.
+    """
     name = "tsc" if facts.current in TSC_SOURCES else str(facts.current)
     now = time.strftime(TIME_FORMAT, time.gmtime())
     fault = Fallback(
@@ -92,28 +100,31 @@ def _new_fault(host: Host, facts: Facts) -> Fallback:
     was_warp_and_is_rate = earlier.code != WRONG_RATE and fault.code == WRONG_RATE
     cause = earlier if name != "tsc" or was_warp_and_is_rate else fault
     merged = cause._replace(wrong=sorted({*earlier.wrong, name}), source=None)
-    return merged if candidates(host, merged) or name != "tsc" else merged._replace(wrong=[name])
+    if name == "tsc" and not candidates(host, merged):
+        return merged._replace(wrong=[name])
+    return merged
 
 
 def candidates(host: Host, fault: Fallback) -> List[str]:
-    """Returns the sources to try. The running one leads, since a fallback may have been cut short on it."""
+    """Returns the sources to try. The running one is first, since a fallback may have been interrupted on it."""
     current = host.current()
     return sorted(alternatives(fault, host.offered()), key=lambda name: (name != current, name != fault.source))
 
 
 def record_fault(host: Host, fault: Fallback) -> List[str]:
-    """Returns what could not be written."""
+    """Writes the fault to /run and to the disk. Returns a warning for what could not be written."""
     try:
         writing.rewrite_for_boot(host.root, lambda record: record._replace(fallback=fault))
     except TimekeepingError as error:
         try:
-            writing.save_fault_past_run(host.root, fault, NOTE_TIMEOUT_S)
+            writing.save_fault_past_run(host.root, fault, RECORD_TIMEOUT_S)
         except TimekeepingError:
             return [f"The fault could not be recorded, so the next boot may use tsc. {error}"]
     return make_lasting(host)
 
 
 def make_lasting(host: Host) -> List[str]:
+    """Copies the record from /run to the disk. Returns a warning if that fails."""
     try:
         writing.make_lasting(host.root)
     except TimekeepingError as error:
@@ -122,25 +133,31 @@ def make_lasting(host: Host) -> List[str]:
 
 
 def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
-    """Tries each other source in turn, since only a running one can be tested. An untested one beats a wrong one."""
+    """Switches to each other source in turn until one is not proved wrong, and records the fault.
+
+    It must switch first, since only a running source can be tested. A source whose test is inconclusive is kept, since
+    that is better than a wrong one.
+    """
     host.require_switchable()
     start = present_origin(host)
     recorded = host.readable_record()
-    if recorded.leaving and recorded.fallback:  # with what the attempt that was cut short had found
+    if recorded.leaving and recorded.fallback:  # an interrupted fallback may have proved more sources wrong
         fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
     notes = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else []
-    first_rate = _running_rate(host) if fault.code == WRONG_RATE and _is_unrecorded(recorded, start) else None
+    first_rate = None
+    if fault.code == WRONG_RATE and _is_unrecorded(recorded, start):
+        first_rate = _running_rate(host)
     landed = None
     tested = False
     for name in candidates(host, fault):
-        _note(host, fault._replace(source=name), leaving=True, timeout_s=NOTE_TIMEOUT_S)
+        _record_progress(host, fault._replace(source=name), leaving=True, timeout_s=RECORD_TIMEOUT_S)
         host.write_override(name)
         record_fault(host, fault._replace(source=name))  # before the tests, in case the host is reset
         if not host.holds(name, settings.settle):
             notes.append(f"{name} was tried, and the kernel did not keep it.")
             continue
-        if first_rate and has_own_crystal(name) and _has_rate(host, first_rate):
-            return _acquit(host, fault, recorded, start, first_rate)
+        if first_rate and has_own_crystal(name) and _has_same_wrong_rate(host, first_rate):
+            return _return_to_first_source(host, fault, recorded, start, first_rate)
         try:
             tested = _is_shown_right(host, settings, fault)
         except Refusal as failure:
@@ -150,10 +167,11 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
                 continue
         landed = host.current()
         break
-    if landed is None and host.current() != start.source:  # nothing is gained by a source that is slow as well
+    # If no source has passed, the host goes back. It gains nothing from a source that is wrong and also slow.
+    if landed is None and host.current() != start.source:
         host.write_override(start.override)
     fault = fault._replace(source=landed)
-    _note(host, fault, leaving=False)
+    _record_progress(host, fault, leaving=False)
     if landed and not tested:
         notes.append(f"The warp test on {landed} was inconclusive. It stays, since it was not proved wrong.")
     if came_from_a_bad_rtc(fault, host.offered()):  # whoever reads the record drops such a fault
@@ -170,14 +188,17 @@ def _running_rate(host: Host) -> Optional[MeasuredRate]:
     return host.instruments.checker().with_rate(ClockChecks()).rate
 
 
-def _has_rate(host: Host, first_rate: MeasuredRate) -> bool:
-    """Whether the running source is as wrong as the first."""
+def _has_same_wrong_rate(host: Host, first_rate: MeasuredRate) -> bool:
+    """Whether the running source has the same wrong rate as the source that the fallback began on."""
     rate = _running_rate(host)
     return rate is not None and is_beyond_limit(rate.ppm, rate.error_ppm) and is_same_rate(first_rate.ppm, rate)
 
 
-def _acquit(host: Host, fault: Fallback, before: Record, start: Origin, rate: MeasuredRate) -> Landing:
-    """Two crystals agree against the reference. Returns the host to its first source, and its record to `before`."""
+def _return_to_first_source(host: Host, fault: Fallback, before: Record, start: Origin, rate: MeasuredRate) -> Landing:
+    """Returns the host to its first source, and its record to `before`.
+
+    It is called when two crystals have the same wrong rate, so that the reference clock is the likely fault.
+    """
     notes = [RTC_IN_DOUBT.format(first=start.source, other=host.current())]
     host.write_override(start.override)
     try:
@@ -189,28 +210,34 @@ def _acquit(host: Host, fault: Fallback, before: Record, start: Origin, rate: Me
     return Landing(fault._replace(source=None), notes, is_acquitted=True)
 
 
-def _note(host: Host, fault: Fallback, leaving: bool, timeout_s: float = writing.TIMEOUT_S) -> None:
-    """Writes to /run only, so that a fallback which is killed gets finished."""
+def _record_progress(host: Host, fault: Fallback, leaving: bool, timeout_s: float = writing.TIMEOUT_S) -> None:
+    """Records how far a fallback has come, so that the next run can finish it if it is killed.
+
+    It writes to /run only, and ignores a failure.
+    """
     origin = present_origin(host)
 
-    def noted(record: Record) -> Record:
+    def with_progress(record: Record) -> Record:
         switched_from = record.switched_from or (origin if leaving else None)
         return record._replace(fallback=fault, leaving=leaving, switched_from=switched_from, named=None)
 
     with suppress(TimekeepingError):
-        writing.rewrite_for_boot(host.root, noted, timeout_s)
+        writing.rewrite_for_boot(host.root, with_progress, timeout_s)
 
 
 def _is_shown_right(host: Host, settings: Settings, fault: Fallback) -> bool:
-    """Tests the running source. Raises a Refusal if two measurements fail."""
+    """Whether the running source passes its tests. False means inconclusive. Refuses if it fails twice."""
     try:
-        return _passes(host, settings, fault)
+        return _test_once(host, settings, fault)
     except Refusal:
-        return _passes(host, settings, fault)
+        return _test_once(host, settings, fault)
 
 
-def _passes(host: Host, settings: Settings, fault: Fallback) -> bool:
-    """After a warp only the order counts, so that a bad RTC cannot keep a warped TSC in use."""
+def _test_once(host: Host, settings: Settings, fault: Fallback) -> bool:
+    """Tests the running source once. Returns False if the test is inconclusive, and refuses if it fails.
+
+    After a warp only the order is tested, so that a bad RTC cannot keep a warped TSC in use.
+    """
     test = host.warp_test("clock", settings.warp_test)
     if test.verdict == "fail":
         raise Refusal(test.reason, Code.TIME_RAN_BACKWARDS)
@@ -220,6 +247,7 @@ def _passes(host: Host, settings: Settings, fault: Fallback) -> bool:
 
 
 def _require_right_rate(host: Host) -> None:
+    """Refuses if the running source is measured to have a wrong rate."""
     running = host.facts(rate=True).correctness
     # Neither a daemon's correction, which is left over from tsc, nor a KVM guest excuses this source.
     if running.rate == "wrong" and running.proved and running.held_back != MAY_BE_SLEWING:

@@ -23,16 +23,22 @@ class Host(LiveHost):
     node_sysfs: Optional[str] = None  # in a pod that may act: where its node's clocksource0 is mounted
     latest: Optional[Observation] = None
     latest_facts: Optional[Facts] = None
-    _checked: Optional[Observation] = None  # the latest one that has the time checks
+    _checked: Optional[Observation] = None  # the latest observation that has the time checks
 
     def observe(self, log: Optional[KernelLog] = None) -> Observation:
         seen = super().observe(log)
+        if not self.node_sysfs:
+            return seen
+        # A pod that may act stands for its node, and so does not count as a container.
         machine = seen.machine._replace(container=False, node=seen.machine.node or "")
-        return seen._replace(machine=machine) if self.node_sysfs else seen
+        return seen._replace(machine=machine)
 
     @system_errors()
     def facts(self, warp_options: Optional[Mapping[str, Any]] = None, rate: bool = False) -> Facts:
-        """Examines the host. No offset decides a change, so it is left out."""
+        """Examines the host, and returns its facts. With `warp_options` it runs the time checks too.
+
+        The offset is left out, since it decides no change.
+        """
         seen = self.examine(warp_options, rate)
         if warp_options is not None:
             self._checked = seen
@@ -40,7 +46,7 @@ class Host(LiveHost):
 
     @system_errors()
     def closing_facts(self) -> Facts:
-        """Looks at the host again. Time checks that this run made on the same source still count."""
+        """Returns the facts at the end of a run. Time checks that this run made on the same source still count."""
         seen = self.examine()
         checked = self._checked
         if checked and checked.sources.current == seen.sources.current:
@@ -54,7 +60,7 @@ class Host(LiveHost):
 
     @system_errors()
     def write_override(self, name: str) -> None:
-        """An empty name clears the override."""
+        """Writes `name` to the kernel's current_clocksource. An empty name clears the override."""
         self.instruments.write_override(self._override_file(), name)
 
     def holds(self, name: str, settle_s: float) -> bool:
@@ -66,7 +72,7 @@ class Host(LiveHost):
         return self.current() == name
 
     def readable_record(self) -> Record:
-        """Returns an empty record in place of a damaged one, which must not stop a fallback."""
+        """Returns the record, or an empty one if it is damaged, since that must not stop a fallback."""
         try:
             return self.record()
         except TimekeepingError:
@@ -83,7 +89,7 @@ class Host(LiveHost):
         return current
 
     def offered(self) -> List[str]:
-        """The sources that can be selected, best rated first."""
+        """Returns the sources that can be selected, best rated first."""
         return usable(read_sources(self.root).available or [])
 
     def require_switchable(self) -> None:
@@ -100,11 +106,13 @@ class Host(LiveHost):
             raise TimekeepingError(f"Changing the clocksource needs root. {self.front.as_root}", "needs_root")
 
     def _override_file(self) -> str:
-        return self.root.path(os.path.join(self.node_sysfs, os.path.basename(CURRENT)) if self.node_sysfs else CURRENT)
+        if self.node_sysfs:
+            return self.root.path(os.path.join(self.node_sysfs, os.path.basename(CURRENT)))
+        return self.root.path(CURRENT)
 
     @contextmanager
     def exclusively(self, timeout_s: float = RUN_TIMEOUT_S) -> Iterator[None]:
-        """No other run changes the host meanwhile. Only a fallback does not wait for that."""
+        """Holds the host's lock, so that no other run changes the host. Only a fallback does not wait for this lock."""
         with ExitStack() as held:
             with system_errors():
                 require_writable(self.root.path(BOOT_STATE))

@@ -22,6 +22,7 @@ from .source import select, switch_diff
 
 @system_errors()
 def set_part(host: Host, part: str, setup: Setup, dry_run: bool, settle_s: float = 0.0) -> Effect:
+    """Sets `part` to its value in `setup`, and returns the effect. With `dry_run` it changes nothing."""
     if part == SOURCE:
         return _set_source(host, setup, dry_run, settle_s)
     return _SETTERS[part](host, setup, dry_run)
@@ -45,9 +46,9 @@ def _set_persisted(host: Host, setup: Setup, dry_run: bool) -> Effect:
         return Effect(False)
     writing.require_lasting_writable(host.root)
     if not dry_run:
-        # The running kernel may still have the words, and a later undo must know that the reboot is due to us.
-        booted = record.persisted and record.persisted.boot_id != read_boot_id(host.root)
-        undone = setup.persisted is None and bool(booted or setup.arguments.id is None)
+        # `undone` tells a later undo that a reboot is due because of us: the running kernel may have our arguments.
+        has_booted_with_it = record.persisted and record.persisted.boot_id != read_boot_id(host.root)
+        undone = setup.persisted is None and bool(has_booted_with_it or setup.arguments.id is None)
         writing.update(host.root, persisted=setup.persisted, undone=record.undone or undone)
     return Effect(True)
 
@@ -97,17 +98,21 @@ def _set_guard(host: Host, setup: Setup, dry_run: bool) -> Effect:
     before = read_guard(host.root)
     change = set_guard(host.root, setup.guard, dry_run)
     if setup.guard:
-        action = f"{'Update' if before else 'Install'} the guard, which {_duties(effective_guard(setup.guard))}"
+        verb = "Update" if before else "Install"
+        action = f"{verb} the guard, which {_describe_guard(effective_guard(setup.guard))}"
     else:
         action = "Remove the guard." if before else "Remove the files that a guard has left."
     return Effect(change.changed, [action], [short_diff(file) for file in change.files])
 
 
-def _duties(guard: Guard) -> str:
+def _describe_guard(guard: Guard) -> str:
+    """Returns what the guard does, as words to follow "the guard, which"."""
     at_boot = ", switches at boot," if guard.switch else ""
     acts = "switches away from" if guard.action == "fall_back" else "reports"
     limit = "" if guard.native_code else ", without native code"
-    metrics = f"Its metrics go to {guard.metrics}." if guard.metrics else "Its metrics go nowhere."
+    metrics = "It writes no metrics. Set clocksource_guard_metrics to name a file."
+    if guard.metrics:
+        metrics = f"Its metrics go to {guard.metrics}."
     return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}. {metrics}"
 
 

@@ -1,4 +1,4 @@
-"""What the role's tasks and the engine on the host say to each other."""
+"""Defines the options with which the role's tasks call the engine on the host. A phase names one such call."""
 
 from typing import Any, Dict, NamedTuple, Optional
 
@@ -18,15 +18,17 @@ CONTINUES_FROM = {
 }
 ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
     "phase": {"type": "str", "choices": ["plan", "change", *CONTINUES_FROM, "lost"], "required": True},
-    "rollout": {"type": "bool", "default": False},  # with plan and change; later phases remember it
+    "rollout": {"type": "bool", "default": False},  # given with plan and change; later phases remember it
     "admitted": {"type": "bool", "default": True},
     "run": {"type": "dict"},
 }
 
 
 class Run(NamedTuple):
+    """What the controller sends to the engine in the option `run`."""
+
     settings: Settings
     approval: Optional[Approval] = None
     progress: Optional[Progress] = None  # None at the start
-    hook_error: Optional[str] = None  # of the hook that it continues from
+    hook_error: Optional[str] = None  # the error of the hook that the run continues from
     reboot_error: Optional[str] = None

@@ -31,31 +31,34 @@ GUARD_LEFT_OUT = (
 )
 
 
-class Occasion(NamedTuple):
+class RunContext(NamedTuple):
     """How a run was started."""
 
-    run: str  # its name on the record
+    run: str  # the run's name on the record
     check_mode: bool = False
     soaks: bool = False
 
 
 class Planner:
-    """Each instance makes one plan."""
+    """Makes one plan, from one survey."""
 
-    def __init__(self, previews: Previews, settings: Settings, survey: Survey, occasion: Occasion) -> None:
+    def __init__(self, previews: Previews, settings: Settings, survey: Survey, run_context: RunContext) -> None:
         self._previews = previews
         self._settings = settings
         self._survey = survey
-        self._occasion = occasion
+        self._run_context = run_context
         self._host = previews.host
         self._facts = survey.facts
         self._id = os.urandom(16).hex()
-        self._decider = Decider(previews, settings, survey, self._id, occasion.soaks)
+        self._decider = Decider(previews, settings, survey, self._id, run_context.soaks)
         self._warnings = self._decider.warnings
         self._warnings.append(survey.offset_warning)
 
     def plan(self, settled: Optional[Change] = None) -> Plan:
-        """`settled` is an earlier run's change that this run has just verified, finished or rolled back."""
+        """Returns the plan. After a refusal or an error it has no change, and its result says why.
+
+        `settled` is an earlier run's change that this run has just verified, finished or rolled back.
+        """
         settings = self._settings
         try:
             return self._plan(settled)
@@ -80,9 +83,10 @@ class Planner:
         if settings.trial:
             require_comparable(settings, facts, survey.record._replace(pending=None) if settled else survey.record)
         pending = None if settled else survey.record.pending
-        settlement = pending and settle(pending._replace(run=self._occasion.run), settings, survey, self._previews)
-        if settlement:
-            return self._plan_settlement(settlement)
+        if pending:
+            settlement = settle(pending._replace(run=self._run_context.run), settings, survey, self._previews)
+            if settlement:
+                return self._plan_settlement(settlement)
         if pending and pending.kind == Kind.UNDO and not settings.undoes:
             self._warnings.append(
                 f"An interrupted undo was never finished here. Run {self._host.front.undo} to finish it."
@@ -90,11 +94,16 @@ class Planner:
         return self._plan_change(self._decider.decide(), settled or pending)
 
     def _plan_change(self, decision: Decision, earlier: Optional[Change]) -> Plan:
-        """The new change inherits what a hook of the `earlier` one has drained."""
-        (kind, draft, intent), settings, facts = decision, self._settings, self._facts
+        """Returns the plan for this run's own change.
+
+        If a hook of the `earlier` change has drained the host, the new change takes that over.
+        """
+        kind, draft, intent = decision
+        settings = self._settings
+        facts = self._facts
         self._require_harmless(draft)
         self._warnings += draft.warnings
-        # An earlier run's edit still waits, though a run that persists nothing never reboots for it.
+        # An earlier run's edit may still await its reboot. A run that persists nothing reports that, and never reboots.
         replaces_edit = kind in (Kind.UNDO, Kind.FALLBACK) or (settings.persist and draft.target)
         reboot_required = draft.reboot_required or (awaits_reboot(facts) and not replaces_edit)
         reboots = draft.reboots(self._settings)
@@ -112,17 +121,19 @@ class Planner:
             writing.require_lasting_writable(self._host.root)
         actions = _actions(draft.effects, reboots)
         if change.fault and not _is_on_record(change.fault, change.old.fallback):
-            actions.insert(int(change.switches), "Record that the TSC is wrong.")
+            position = 1 if change.switches else 0  # the switch comes first
+            actions.insert(position, "Record that the TSC is wrong.")
         result = self._changed(change, actions or ["Update the role's records."], reboots)._replace(
             reboot_required=reboot_required,
             tsc_reliable=draft.tsc_reliable,
-            diff=_files(draft.effects),
+            diff=_file_diffs(draft.effects),
             cohort=cohort_of(facts, change.target, draft.boot.bootloader, reboots),
         )
         diff = [file for effect in draft.effects.values() for file in effect.diff]
         return self._with_hooks(Plan(result, change, change.parts, diff=diff), change)
 
     def _require_harmless(self, draft: Draft) -> None:
+        """Refuses a switch that would slow KVM guests, unless the time is wrong, and a reboot into a sealed boot."""
         if self._facts.platform.runs_guests and (draft.fault or self._survey.fault) and SOURCE in draft.effects:
             self._warnings.append(GUESTS_LOSE_THEIR_CLOCK)
         elif SOURCE in draft.effects:
@@ -135,11 +146,14 @@ class Planner:
             )
 
     def _change_of(self, decision: Decision, earlier: Optional[Change]) -> Change:
-        (kind, draft, __), facts, test = decision, self._facts, self._survey.tsc_test
+        """Returns the change as it will be written to the record."""
+        kind, draft, __ = decision
+        facts = self._facts
+        test = self._survey.tsc_test
         frequency = test.unchecked_frequency if test and draft.target == "tsc" else None
         change = Change(
             id=self._id,
-            run=self._occasion.run,
+            run=self._run_context.run,
             request=self._settings.request,
             code=self._code_of(decision),
             target=None if kind == Kind.GUARD else draft.target,
@@ -156,11 +170,13 @@ class Planner:
             drained_for_change=bool(self._settings.before_change or (earlier and earlier.drained_for_change)),
             kind=kind,
         )
-        if earlier and earlier.kind == kind == Kind.UNDO and not draft.effects:  # its reboot is still to be verified
+        # An interrupted undo that has no part left to set still needs its reboot verified.
+        if earlier and earlier.kind == Kind.UNDO and kind == Kind.UNDO and not draft.effects:
             return change._replace(boot_id=earlier.boot_id, boot_line=earlier.boot_line)
         return change
 
     def _code_of(self, decision: Decision) -> str:
+        """Returns the code that the result has if the change succeeds."""
         kind, draft, __ = decision
         if kind == Kind.UNDO or (kind == Kind.GUARD and self._survey.clears):
             return Code.REVERTED
@@ -172,7 +188,9 @@ class Planner:
         return Code.PERSISTED if self._settings.persist and persists else Code.SWITCHED
 
     def _plan_settlement(self, settlement: Settlement) -> Plan:
-        (change, remaining), settings = settlement, self._settings
+        """Returns the plan that verifies, finishes or rolls back an interrupted run's change."""
+        change, remaining = settlement
+        settings = self._settings
         rebooted = self._facts.boot_id != change.boot_id
         is_move = change.kind == Kind.MOVE and not change.cause
         reboot_required = is_move and change.reboot_required and not rebooted
@@ -184,9 +202,8 @@ class Planner:
             try:
                 self._decider.require_tsc_passed()
             except Refusal as refusal:
-                return self._plan_settlement(
-                    Settlement(change._replace(cause=RollbackCause(refusal.code, str(refusal))))
-                )
+                cause = RollbackCause(refusal.code, str(refusal))
+                return self._plan_settlement(Settlement(change._replace(cause=cause)))
 
         if change.cause:
             actions = [f"Roll back the change that an interrupted run began. {change.cause.reason}"]
@@ -195,7 +212,7 @@ class Planner:
         result = self._changed(change, actions, reboots)._replace(
             resumed=True, before=state_of(change.before), reboot_required=reboot_required, cohort="interrupted change"
         )
-        if change.cause:  # it is urgent, and so runs no hook
+        if change.cause:  # a rollback is urgent, and so runs no hook
             return Plan(result._replace(code=Code.REVERTED), change, settles=True)
         if is_move and change.target == "tsc" and change.boot_line:
             written = RELIABLE in change.boot_line.add
@@ -203,6 +220,7 @@ class Planner:
         return self._with_hooks(Plan(result, change, list(remaining), settles=not reboots), change)
 
     def _with_hooks(self, plan: Plan, change: Change) -> Plan:
+        """Returns the plan with the hooks that it runs. It warns if no hook would undrain a drained host."""
         result = plan.result
         settings = self._settings
         was_drained_for_change = change.drained_for_change and self._survey.record.pending
@@ -228,7 +246,7 @@ class Planner:
             outcome,
             code,
             reason,
-            self._occasion.check_mode,
+            self._run_context.check_mode,
             reboot_required=awaits_reboot(facts),
             warp_test=test.summary if test else None,
             before=state_of(facts),
@@ -237,21 +255,27 @@ class Planner:
 
 
 def _is_on_record(fault: Fallback, recorded: Optional[Fallback]) -> bool:
+    """Whether the record has this fault already, whichever source it names to use instead."""
     return recorded is not None and fault._replace(source=recorded.source) == recorded
 
 
 def _actions(effects: Dict[str, Effect], reboots: bool) -> List[str]:
-    return [action for effect in effects.values() for action in effect.actions] + ([REBOOT] if reboots else [])
+    actions = [action for effect in effects.values() for action in effect.actions]
+    if reboots:
+        actions.append(REBOOT)
+    return actions
 
 
-def _files(effects: Dict[str, Effect]) -> List[Dict[str, str]]:
+def _file_diffs(effects: Dict[str, Effect]) -> List[Dict[str, str]]:
     """Returns the diffs of the files, in the form of a result."""
-    return [
-        {"path": file["after_header"], **{key: file[key] for key in ("before", "after") if key in file}}
-        for part, effect in effects.items()
-        for file in effect.diff
-        if part != SOURCE
-    ]
+    files = []
+    for part, effect in effects.items():
+        if part == SOURCE:
+            continue
+        for diff in effect.diff:
+            texts: Dict[str, str] = {key: diff[key] for key in ("before", "after") if key in diff}
+            files.append({"path": diff["after_header"], **texts})
+    return files
 
 
 def _left_drained(hook: str) -> str:

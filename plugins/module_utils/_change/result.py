@@ -1,4 +1,7 @@
-"""`clocksource_result`, and the plan that predicts it. docs/reference/reports.md has its keys."""
+"""Defines the result of a run, `clocksource_result`, and the plan that predicts it.
+
+docs/reference/reports.md lists the result's keys.
+"""
 
 from typing import Any, Dict, List, NamedTuple, Optional, Union
 
@@ -30,27 +33,35 @@ class Result(NamedTuple):
     after: Optional[Dict[str, Any]] = None
     pending: bool = False
     resumed: bool = False
-    hooks: Dict[str, str] = {}  # the path of each that the change runs, in their order
+    hooks: Dict[str, str] = {}  # the path of each hook that the change runs, in their order
 
     def warned(self, *warnings: Optional[str]) -> "Result":
+        """Returns the result with these warnings added. Empty and repeated ones are left out."""
         return self._replace(warnings=list(dict.fromkeys([*self.warnings, *filter(None, warnings)])))
 
     def stopped_by(self, error: TimekeepingError) -> "Result":
-        """For an error that came before any change."""
-        outcome = Outcome.REFUSED if isinstance(error, Refusal) else Outcome.FAILED
-        outcome = Outcome.UNCHANGED if error.code == Code.NOT_LINUX else outcome
+        """Returns the result of a run that an error stopped before any change."""
+        if error.code == Code.NOT_LINUX:
+            outcome = Outcome.UNCHANGED
+        elif isinstance(error, Refusal):
+            outcome = Outcome.REFUSED
+        else:
+            outcome = Outcome.FAILED
         return self._replace(outcome=outcome, code=error.code, reason=str(error), after=self.before)
 
     def failed(self, code: str, *sentences: Optional[str]) -> "Result":
-        """The host still has its record, so the next run takes the change up."""
+        """Returns the result of a change that failed and is still on the host's record, for the next run to settle."""
         return self._replace(outcome=Outcome.FAILED, code=code, reason=" ".join(filter(None, sentences)), pending=True)
 
     def interrupted(self) -> "Result":
-        """A host counts as failed until it is verified, so that every interruption shows in the report."""
+        """Returns the result that stands from the start of a change until the host is verified.
+
+        It is a failure, so that every interruption shows in the report.
+        """
         return self.failed(Code.INTERRUPTED, "The change was started, and the host was never verified.", run_again())
 
     def lost(self, error: TimekeepingError, reason: str, front: FrontEnd = ANSIBLE) -> "Result":
-        """For a host that gives no answer after its change may have begun."""
+        """Returns the result for a host that gives no answer after its change may have begun."""
         what = "cannot be reached" if error.code == Code.UNREACHABLE else "gives no facts"
         unknown = f"The host {what}, so its state is unknown. Look at its console, and wait until it answers."
         return self._replace(after=None).failed(error.code, reason, unknown, run_again(front), f"The error: {error}")
@@ -67,7 +78,7 @@ class Result(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """How a change ended. With no reason, its actions are the reason."""
+    """How a change ended. If `reason` is empty, the result gives the change's actions as its reason."""
 
     outcome: str
     code: str
@@ -89,12 +100,12 @@ class Plan(NamedTuple):
 
     @property
     def changes_host(self) -> bool:
-        """False for a plan that only verifies an interrupted run's change."""
+        """Whether the plan sets a part or reboots. One that only verifies an interrupted change does neither."""
         return bool(self.remaining) or self.result.reboots
 
 
 class Progress(NamedTuple):
-    plan: Plan  # its result is a prediction, until the run has ended and it has no change
+    plan: Plan  # its result is only a prediction while it has a change; once the run has ended, it has none
     next: str = ""  # the stage that Ansible must carry out before the run can continue
 
 
@@ -111,7 +122,7 @@ def state_of(host: Union[Facts, StartingPoint]) -> Dict[str, Any]:
 
 
 def cohort_of(facts: Facts, target: Optional[str], bootloader: Optional[str], reboots: bool) -> str:
-    """The platform and the cause: hosts that share this can stand in for each other as canaries."""
+    """Returns a name for the host's platform, cause and change. Hosts with the same name are each other's canaries."""
     platform = facts.platform
     series = ".".join(str(platform.kernel).split(".")[:2])
     parts = [platform.architecture, platform.hypervisor, f"kernel {series}", bootloader]
@@ -120,7 +131,7 @@ def cohort_of(facts: Facts, target: Optional[str], bootloader: Optional[str], re
 
 
 def summary(result: Result) -> List[str]:
-    """A few lines for the terminal."""
+    """Returns the result as a few lines for the terminal."""
     predicted = result.check_mode and result.outcome == Outcome.CHANGED
     lines = [f"{'would change' if predicted else result.outcome} ({result.code}): {result.reason}"]
     differs = result.after not in (None, result.before)

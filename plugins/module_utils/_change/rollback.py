@@ -15,7 +15,7 @@ from .parts import set_part
 from .settings import Settings
 from .source import gone_warning, selection_of, still_offered
 
-# The causes that lie in the clocksource itself. Only these take back an earlier, verified change too.
+# These causes lie in the clocksource itself. After a reboot, they also take back an earlier and verified change.
 SOURCE_FAILURES = (*TIME_FAULTS, Code.CLOCK_UNPROVEN, Code.TSC_DEMOTED, Code.NOT_HELD, Code.NOT_FAST, Code.DEARER)
 
 
@@ -26,7 +26,7 @@ class Restored(NamedTuple):
 
 
 class Rollback:
-    """Each instance rolls one change back. The change stays on record."""
+    """Rolls one change back. The caller takes the change off the record."""
 
     def __init__(self, host: Host, settings: Settings, change: Change, cause: RollbackCause) -> None:
         self._host = host
@@ -46,11 +46,14 @@ class Rollback:
             self._parts = [part for part in self._parts if part not in last] + last
 
     def run(self) -> Restored:
-        """Every part is tried, even after one has failed."""
+        """Restores the source and then the other parts, last set first.
+
+        Every part is tried, even after one has failed.
+        """
         self._attempt(self._restore_source)  # first, since it affects the host now
         self._attempt(self._keep_new_fault)
         for part in self._parts:
-            if not (part == PERSISTED and self._errors):  # an undo still needs it
+            if not (part == PERSISTED and self._errors):  # after an error this record stays, since an undo needs it
                 self._attempt(lambda part=part: self._restore(part))  # type: ignore[misc]
         self._keep_boot_service()
         return Restored(self._touched, list(filter(None, self._notes)), self._errors)
@@ -69,7 +72,7 @@ class Rollback:
         self._touched |= effect.changed and part != PERSISTED
 
     def _restore_source(self) -> None:
-        """Never goes back to a source that was proved wrong, nor to a TSC that fails its test."""
+        """Selects the earlier source again, unless that was proved wrong or is a TSC that fails the warp test."""
         host = self._host
         wanted = self._earlier_selection()
         selection = wanted and still_offered(host, wanted)
@@ -78,8 +81,9 @@ class Rollback:
         fault = self._fault_against(destination)
         if fault:
             landing = fallback.fall_back(host, fault, self._settings)
-            stays = fallback.NONE_PASSES.format(host.current()) if landing.found_no_source else None
-            self._notes += [f"The time is wrong on {' and '.join(fault.wrong)}. {fault.reason}", *landing.notes, stays]
+            self._notes += [f"The time is wrong on {' and '.join(fault.wrong)}. {fault.reason}", *landing.notes]
+            if landing.found_no_source:
+                self._notes.append(fallback.NONE_PASSES.format(host.current()))
             self._touched |= self._change.switches or host.current() != current
         elif destination == "tsc" and current != "tsc" and self._tsc_fails():
             self._notes.append(f"The TSC fails the warp test, so the host stays on {current}.")
@@ -115,7 +119,7 @@ class Rollback:
         for fault in (change.fault, host.readable_record().fallback, change.old.fallback if is_cleared else None):
             if fault and not may_select(fault, destination, host.offered()):
                 return fault
-        if self._cause.code in TIME_FAULTS and destination == change.target == host.current():
+        if self._cause.code in TIME_FAULTS and destination == change.target and destination == host.current():
             return fallback.fault_if_repeated(host, self._settings)
         return None
 
@@ -123,7 +127,7 @@ class Rollback:
         return self._host.warp_test("tsc", self._settings.warp_test).verdict == "fail"
 
     def _keep_new_fault(self) -> None:
-        """What was proved since the change began stays on record."""
+        """Keeps on record a fault that was proved since the change began, so that the rollback does not erase it."""
         host = self._host
         change = self._change
         if change.fault and not set(change.fault.wrong) <= set(host.record().wrong):
@@ -134,7 +138,7 @@ class Rollback:
             self._setup = self._setup._replace(fallback=recorded)
 
     def _keep_boot_service(self) -> None:
-        """A fault or a guard that stays needs the boot service, also where the host had none before."""
+        """Sets the boot service that a remaining fault or guard needs, even if the host had none before."""
         host = self._host
         if not (host.readable_record().fallback or GUARD in self._parts):
             return

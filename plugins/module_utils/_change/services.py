@@ -1,4 +1,7 @@
-"""Sets the boot service or the guard by itself, on a running host or in an image. The two modules share this."""
+"""Sets only the boot service or the guard, on a running host or in an image.
+
+The modules clocksource_service and clocksource_guard use it.
+"""
 
 from contextlib import contextmanager
 from typing import Iterator, List, NamedTuple, Optional
@@ -24,7 +27,10 @@ class ServiceChange(NamedTuple):
 
 
 def change_boot_service(root: Root, source: Optional[str], dry_run: bool) -> List[FileChange]:
-    """With no source, the service stays if the guard or a fallback needs it."""
+    """Installs the boot service that selects `source`, and returns the files that change.
+
+    With no source it removes the service, unless the guard or a fallback needs it.
+    """
 
     def change(dry: bool) -> List[FileChange]:
         return set_boot_unit(root, _unit_for(root, source, read_guard(root)), dry)
@@ -42,15 +48,18 @@ def change_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> ServiceCh
     def change(dry: bool) -> ServiceChange:
         _require_tsc_watched(root, guard)
         unit = _unit_for(root, unit_setting(root), guard)
-        # The boot service is there before a guard can fall back, and until none can.
-        files = set_boot_unit(root, unit, dry) if guard else []
-        done = set_guard(root, guard, dry)
-        files += [] if guard else set_boot_unit(root, unit, dry)
+        # The boot service must exist whenever a guard can fall back, so it is installed first and removed last.
+        if guard:
+            files = set_boot_unit(root, unit, dry)
+            done = set_guard(root, guard, dry)
+        else:
+            done = set_guard(root, None, dry)
+            files = set_boot_unit(root, unit, dry)
         return ServiceChange([*files, *done.files], done.changed or bool(files))
 
     if guard and newer_guard_warning(read_guard(root)):
         return ServiceChange([], False)
-    preview = change(True)  # it refuses before any file is written
+    preview = change(True)  # so any refusal comes before a file is written
     if dry_run or not preview.changed:
         return preview
     with _engines_lock(root):
@@ -70,12 +79,16 @@ def overruled_warning(root: Root, source: str) -> Optional[str]:
 
 
 def _unit_for(root: Root, source: Optional[str], guard: Optional[Guard]) -> Optional[str]:
-    """The record is read only where it decides, so that a damaged one stops no installation."""
+    """Returns the boot service that the host needs, as `needed_unit` does.
+
+    The record is read only if the answer depends on it, so that a damaged record stops no installation.
+    """
     fault = None if source or guard else read_record(root).fallback
     return needed_unit(source, guard, fault, has_systemd(root))
 
 
 def _require_tsc_watched(root: Root, guard: Optional[Guard]) -> None:
+    """Refuses to remove or disarm a guard while an argument of ours keeps the kernel's watchdog off."""
     if can_fall_back(guard) or not can_fall_back(read_guard(root)):
         return
     persisted = read_record(root).persisted
@@ -91,7 +104,7 @@ def _require_tsc_watched(root: Root, guard: Optional[Guard]) -> None:
 
 @contextmanager
 def _engines_lock(root: Root) -> Iterator[None]:
-    """Keeps a run of the role from changing the same files meanwhile. No run is at work in an image."""
+    """Holds the engine's lock, so that no run of the role changes the same files. An image needs no lock."""
     if root.exists(RUN_UNIT_DIR) and not detect_container(root):
         with locked(root.path(RUN_LOCK), RUN_TIMEOUT_S):
             yield

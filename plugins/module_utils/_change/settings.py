@@ -5,7 +5,7 @@ from typing import Any, Dict, NamedTuple, Optional
 from .._limits import OFFSET_LIMIT_S
 
 HOOKS = ("before_change", "before_reboot", "after_reboot", "after_change")
-# These decide what a change is. The others say how it is tested and carried out.
+# These settings decide what a change is. The others say how it is tested and carried out.
 REQUEST = ("state", "name", "runtime", "persist", "persist_method", "tsc_reliable", "trust_demoted_tsc")
 
 
@@ -30,7 +30,7 @@ class Settings(NamedTuple):
     before_change: str = ""
     after_change: str = ""
     guard: Optional[bool] = None  # None is auto
-    # One of these that is None was not set, and keeps the installed guard's value.
+    # None in a guard_ setting below means that it was not set, so the installed guard keeps its value.
     guard_interval: Optional[int] = None
     guard_action: Optional[str] = None
     guard_switch: Optional[bool] = None
@@ -38,8 +38,9 @@ class Settings(NamedTuple):
     native_code: bool = True
     fail_on_refusal: bool = True
     opt_out: bool = False
-    by_guard: bool = False  # no variable: the guard's sandbox lets it change nothing but the running source
-    trial: bool = False  # no variable: the switch is for a comparison, and is always taken back
+    # These two are not variables of the role.
+    by_guard: bool = False  # the guard runs this, and its sandbox lets it change nothing but the running source
+    trial: bool = False  # the switch is for a comparison, and is always taken back
 
     @property
     def undoes(self) -> bool:
@@ -51,7 +52,10 @@ class Settings(NamedTuple):
 
     @property
     def may_leave_now(self) -> bool:
-        """A fallback never reboots, so where a reboot may change the source, a live switch takes its place."""
+        """Whether a fallback may switch the running source.
+
+        A fallback never reboots. So settings that allow a reboot onto another source allow a live switch in its place.
+        """
         return self.runtime or (self.persist and self.reboot)
 
     @property
@@ -64,7 +68,7 @@ class Settings(NamedTuple):
 
     @property
     def guard_options(self) -> Dict[str, Any]:
-        """The fields of `Guard` that the user set. Its metrics may still be `auto`."""
+        """Returns the fields of `Guard` that the user set. The value of `metrics` may still be `auto`."""
         options = {name: getattr(self, f"guard_{name}") for name in ("interval", "action", "switch", "metrics")}
         options["max_offset"] = self.max_offset
         return {name: value for name, value in options.items() if value is not None}
@@ -76,5 +80,11 @@ class Settings(NamedTuple):
 
     @property
     def request(self) -> Dict[str, Any]:
-        request = {name: getattr(self, name) for name in (REQUEST[:1] if self.undoes else REQUEST)}
-        return {**request, **{name: True for name in ("by_guard", "trial") if getattr(self, name)}}
+        """Returns the settings that decide the change, by which a later run knows an interrupted change as its own."""
+        names = ("state",) if self.undoes else REQUEST
+        request = {name: getattr(self, name) for name in names}
+        if self.by_guard:
+            request["by_guard"] = True
+        if self.trial:
+            request["trial"] = True
+        return request

@@ -17,12 +17,12 @@ TRIAL_LEFT = "A comparison of two clocksources had not ended."
 
 
 class Settlement(NamedTuple):
-    change: Change  # with a cause if it is to be rolled back
+    change: Change  # it has a `cause` if it is to be rolled back
     remaining: Dict[str, Effect] = {}  # the parts that are still to be set
 
 
 def settle(change: Change, settings: Settings, survey: Survey, previews: Previews) -> Optional[Settlement]:
-    """Returns None if this run's own change takes the place of the interrupted one."""
+    """Returns how to finish, verify or roll back an interrupted change, or None if this run's own replaces it."""
     policy = POLICIES[change.kind].found_interrupted
     if settings.undoes or policy == PLAN_AGAIN:
         return None
@@ -31,7 +31,8 @@ def settle(change: Change, settings: Settings, survey: Survey, previews: Preview
     if policy == FINISH:
         if change.kind == Kind.GUARD and survey.fault and settings.chooses_source:  # the fallback comes first
             return None
-        change = change._replace(boot_id=survey.facts.boot_id)  # neither kind depends on a boot
+        # Neither upkeep nor a fallback depends on a boot, so either can be finished in this one.
+        change = change._replace(boot_id=survey.facts.boot_id)
         return Settlement(change, _unset_parts(change, survey, previews))
     rebooted = survey.facts.boot_id != change.boot_id
     cause = _reason_to_roll_back(change, policy, survey, previews)
@@ -41,10 +42,11 @@ def settle(change: Change, settings: Settings, survey: Survey, previews: Preview
 
 
 def _reason_to_roll_back(change: Change, policy: str, survey: Survey, previews: Previews) -> Optional[RollbackCause]:
+    """Returns why an interrupted move or trial must be rolled back, or None if it can be verified."""
     if policy == ROLL_BACK:
         return RollbackCause(Code.ABANDONED, TRIAL_LEFT)
     fault = survey.fault or survey.facts.fallback
-    if fault and is_proved_wrong(fault, change.target):  # since the change began, by the guard or by this run
+    if fault and is_proved_wrong(fault, change.target):  # the guard or this run has proved that since the change began
         return RollbackCause(code_of_fault(fault.code), fault.reason)
     if survey.fault or not _is_made(change, survey, previews):
         return RollbackCause(Code.ABANDONED, HALF_MADE)
@@ -68,6 +70,7 @@ def _is_made(change: Change, survey: Survey, previews: Previews) -> bool:
 
 
 def _unset_parts(change: Change, survey: Survey, previews: Previews) -> Dict[str, Effect]:
+    """Returns the parts of the change that do not have their new value yet, each with the effect of setting it."""
     effects = {}
     for part in change.parts:
         try:
@@ -75,6 +78,6 @@ def _unset_parts(change: Change, survey: Survey, previews: Previews) -> Dict[str
                 effects[part] = Effect(is_proved_wrong(change.fault, survey.facts.current))
             else:
                 effects[part] = previews.of(part, getattr(change.new, part))
-        except TimekeepingError:  # setting it will say why
+        except TimekeepingError:  # the part counts as not set, and setting it will report the error
             effects[part] = Effect(True)
     return {part: effect for part, effect in effects.items() if effect.changed}

@@ -20,13 +20,17 @@ def present_selection(host: Host, record: Record) -> Selection:
 
 
 def present_origin(host: Host) -> Origin:
-    """The override cannot be read. But if neither the rating nor an argument chose the source, the override did."""
+    """Returns the running source, with the override that would select it again.
+
+    The kernel's override cannot be read. But if neither the rating nor an argument chose the source, the override did.
+    """
     current = host.current()
     boot = boot_origin(host)
     return boot if boot.source == current else Origin(current, current)
 
 
 def boot_origin(host: Host) -> Origin:
+    """Returns the source that the kernel chooses at boot: that of a boot argument, or else the best rated."""
     args = read_boot_args(host.root)
     offered = host.offered()
     if args and args.source is not None and args.source in offered:
@@ -43,17 +47,21 @@ def first_origin(host: Host, record: Record) -> Origin:
 
 
 def selection_of(host: Host, record: Record, name: str, named: Optional[str] = None) -> Selection:
-    """A return to the source that ran before this boot's first switch leaves no override that was not there."""
+    """Returns the selection of the source `name`, with what the record needs to undo it.
+
+    A return to the source that ran before this boot's first switch leaves no override that was not there.
+    """
     first = first_origin(host, record)
     return Selection(first, None, named) if name == first.source else Selection(Origin(name, name), first, named)
 
 
 def still_offered(host: Host, selection: Selection) -> Selection:
-    """For a return to an earlier source. If the kernel no longer offers that, the host gets its boot's own choice."""
+    """Returns `selection` if the kernel still offers its source, and else what the kernel chooses at boot."""
     return selection if selection.choice.source in host.offered() else Selection(boot_origin(host))
 
 
 def gone_warning(wanted: Selection, offered: Selection) -> Optional[str]:
+    """Returns a warning if `still_offered` had to replace the wanted source, or None."""
     gone = wanted.choice.source
     instead = offered.choice.source
     if gone == instead:
@@ -62,10 +70,15 @@ def gone_warning(wanted: Selection, offered: Selection) -> Optional[str]:
 
 
 def select(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> bool:
-    """Returns whether that changes the source or the record. Raises `not_held` if the kernel does not keep it."""
-    (name, override), record, before = selection.choice, host.record(), host.current()
-    noted = {"switched_from": selection.switched_from, "named": selection.named}
-    if name == before and record == record._replace(**noted):  # type: ignore[arg-type]
+    """Selects a source and records that. Returns whether the source or the record changes.
+
+    Raises `not_held` if the kernel does not keep the source.
+    """
+    name, override = selection.choice
+    record = host.record()
+    before = host.current()
+    record_fields = {"switched_from": selection.switched_from, "named": selection.named}
+    if name == before and record == record._replace(**record_fields):  # type: ignore[arg-type]
         return False
     # The kernel takes any name, and answers a bad one by moving to its best-rated source.
     if name != before and name not in host.offered():
@@ -74,18 +87,21 @@ def select(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> 
     if dry_run:
         return True
     if selection.switched_from:
-        writing.update(host.root, **noted)
+        writing.update(host.root, **record_fields)
     # Ratings may have changed since, and clearing the override must not select some other source.
     host.write_override(override if host.offered()[:1] == [name] else name)
     if not host.holds(name, settle_s if name != before else 0.0):
         why = "" if name in host.offered() else f" {refuse_unavailable(name, host.facts(), host.front)}"
         raise TimekeepingError(f"The kernel did not keep {name}, and moved to {host.current()}.{why}", Code.NOT_HELD)
-    writing.update(host.root, **noted)
+    writing.update(host.root, **record_fields)
     return True
 
 
 def select_or_restore(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> bool:
-    """For a switch that is no part of a change, and so has no rollback."""
+    """Selects a source as `select` does, and puts the earlier one back if the kernel does not keep the new one.
+
+    It is for a switch that is no part of a change, and so has no rollback.
+    """
     if selection.choice.source != host.current():
         require_selectable(host, selection.choice.source)
     require_no_guests(host, selection.choice.source)
@@ -109,13 +125,17 @@ def switch_diff(before: str, after: str) -> Dict[str, str]:
 
 
 def note_named(host: Host, name: str) -> None:
-    """Keeps `auto` from leaving a source that somebody named while it already ran. `auto` never leaves tsc."""
+    """Records that somebody named the source that already runs, so that `auto` does not leave it.
+
+    tsc needs no such record, since `auto` never leaves tsc.
+    """
     if name != "tsc" and host.readable_record().named != name:
         with suppress(TimekeepingError):  # nothing was switched, so this needs no root
             writing.rewrite_for_boot(host.root, lambda record: record._replace(named=name))
 
 
 def require_selectable(host: Host, name: str) -> None:
+    """Refuses a source that was proved wrong, while another is on offer."""
     fault = host.record().fallback
     if fault and not may_select(fault, name, host.offered()):
         raise Refusal(
@@ -126,6 +146,6 @@ def require_selectable(host: Host, name: str) -> None:
 
 
 def require_no_guests(host: Host, name: Optional[str]) -> None:
-    """Only a proved warp takes a KVM host off tsc."""
+    """Refuses to take a host that runs KVM guests off tsc. Only a fallback from a proved warp may do that."""
     if host.current() == "tsc" and name != "tsc" and runs_guests(host.root):
         raise refuse_for_guests()

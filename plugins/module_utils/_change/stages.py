@@ -29,7 +29,7 @@ POLICIES = {
 FOR_ANSIBLE = (Stage.BEFORE_CHANGE, Stage.REBOOT, Stage.AFTER_REBOOT, Stage.AFTER_CHANGE, Stage.SOAK)
 
 
-def entering(stage: str, plan: Plan, change: Change, settings: Settings, soaks: bool) -> Change:
+def enter_stage(stage: str, plan: Plan, change: Change, settings: Settings, soaks: bool) -> Change:
     """Returns the change at `stage`, or at the first later one that has anything to do."""
     is_due = {
         Stage.BEFORE_CHANGE: bool(settings.before_change) and plan.changes_host,
@@ -39,8 +39,9 @@ def entering(stage: str, plan: Plan, change: Change, settings: Settings, soaks: 
         Stage.AFTER_CHANGE: bool(settings.after_change),
         Stage.SOAK: soaks or change.kind == Kind.TRIAL,
     }
-    due = next(later for later in Stage.IN_ORDER[Stage.IN_ORDER.index(stage) :] if is_due.get(later, True))
-    # The record says that a hook may have drained the host before that hook runs.
+    stages_left = Stage.IN_ORDER[Stage.IN_ORDER.index(stage) :]
+    due = next(later for later in stages_left if is_due.get(later, True))
+    # The record must say that a hook may have drained the host, before that hook runs.
     if due == Stage.BEFORE_CHANGE:
         change = change._replace(drained_for_change=True)
     if due == Stage.REBOOT and (settings.before_reboot or settings.after_reboot):
@@ -48,12 +49,17 @@ def entering(stage: str, plan: Plan, change: Change, settings: Settings, soaks: 
     return change._replace(stage=due)
 
 
-def following(stage: str) -> str:
+def stage_after(stage: str) -> str:
     return Stage.IN_ORDER[Stage.IN_ORDER.index(stage) + 1]
 
 
 def hooks_of(plan: Plan, change: Change, settings: Settings) -> Dict[str, str]:
     """Returns the path of each hook that the change runs, in their order."""
     reboots = plan.result.reboots
-    runs = (plan.changes_host, reboots, reboots or change.drained, True)
-    return {name: getattr(settings, name) for name, is_due in zip(HOOKS, runs) if is_due and getattr(settings, name)}
+    is_due = {
+        "before_change": plan.changes_host,
+        "before_reboot": reboots,
+        "after_reboot": reboots or change.drained,
+        "after_change": True,
+    }
+    return {name: getattr(settings, name) for name in HOOKS if is_due[name] and getattr(settings, name)}

@@ -13,12 +13,20 @@ from . import fallback
 from .codes import Code
 from .evidence import require_native_code, require_tsc_passed
 from .host import Host
-from .rate import frequency_from, require_rate_before_move
 from .settings import Settings
+from .tsc_rate import frequency_from, require_rate_before_move
 
 WARP_TEST_KEYS = (
-    *("verdict", "reason", "warps", "max_warp_ns", "offset_bound_ns", "handoffs", "cpus_tested", "cpus_untested"),
-    *("tsc_khz", "tsc_khz_error_ppm"),
+    "verdict",
+    "reason",
+    "warps",
+    "max_warp_ns",
+    "offset_bound_ns",
+    "handoffs",
+    "cpus_tested",
+    "cpus_untested",
+    "tsc_khz",
+    "tsc_khz_error_ppm",
 )
 
 
@@ -27,7 +35,7 @@ class TscTest(NamedTuple):
 
     warp: Optional[WarpResult] = None  # None if it could not run
     refusal: Optional[Refusal] = None
-    unchecked_frequency: Optional[Frequency] = None  # where the rate can be checked only after a move
+    unchecked_frequency: Optional[Frequency] = None  # kept for the check of the rate, if that must wait for the move
     warnings: List[str] = []
 
     @property
@@ -40,14 +48,17 @@ class Survey(NamedTuple):
     record: Record  # as it is on the host; empty if it cannot be read
     record_error: Optional[TimekeepingError] = None
     offset_warning: Optional[str] = None
-    fault: Optional[Fallback] = None  # the proof that the host must leave its source: from now, or on record
+    fault: Optional[Fallback] = None  # the proof that the host must leave its source: measured now, or on record
     doubt: Optional[Refusal] = None  # the time looked wrong, and a second measurement did not confirm that
     tsc_test: Optional[TscTest] = None  # made only for a plan that needs it
     clears: bool = False  # the user asked to clear the fallback, and the TSC has passed
 
 
 def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
-    """`has_settled` says that the change on record is one that this run has dealt with."""
+    """Measures the host, and returns all that a plan needs.
+
+    `has_settled` says that the change on record is one that this run has dealt with.
+    """
     # Even a kernel that has a watchdog overlooks a skew of microseconds, so the time checks always run.
     facts = host.facts(None if settings.undoes or settings.opt_out else settings.warp_test)
     observed = host.latest
@@ -64,13 +75,17 @@ def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
         test = _test_for_clearing(host, settings, facts)
         survey = survey._replace(tsc_test=test, clears=not test.refusal and not fallback.is_measured_wrong(facts))
     if observed and (has_settled or survey.clears):
-        assumed = survey.record._replace(pending=None) if has_settled else survey.record
-        assumed = assumed._replace(fallback=None) if survey.clears else assumed
+        assumed = survey.record
+        if has_settled:
+            assumed = assumed._replace(pending=None)
+        if survey.clears:
+            assumed = assumed._replace(fallback=None)
         survey = survey._replace(facts=without_offset(host.diagnose(with_record(observed, host.root, assumed))))
     return survey if survey.clears else _with_fault(host, settings, survey)
 
 
 def test_tsc(host: Host, settings: Settings, facts: Facts) -> TscTest:
+    """Runs the warp test on the TSC and checks its rate. A refusal is returned in the result, and not raised."""
     test = None
     warnings = []
     try:
@@ -92,7 +107,10 @@ def test_tsc(host: Host, settings: Settings, facts: Facts) -> TscTest:
 
 
 def _test_for_clearing(host: Host, settings: Settings, facts: Facts) -> TscTest:
-    """A proof outweighs a test that shows nothing. So only CPUs that the user leaves out may stay untested."""
+    """Tests the TSC for clearing a fallback, for which an inconclusive test is never accepted.
+
+    Such a test cannot outweigh a proof. Only the CPUs that the user leaves out may stay untested.
+    """
     test = test_tsc(host, settings, facts)
     if test.refusal or not test.warp or passed_where_allowed(test.warp, settings.warp_test):
         return test
@@ -101,6 +119,10 @@ def _test_for_clearing(host: Host, settings: Settings, facts: Facts) -> TscTest:
 
 
 def _with_fault(host: Host, settings: Settings, survey: Survey) -> Survey:
+    """Returns the survey with the fault that the host must leave its source for, if it has one.
+
+    A fault that a second measurement does not confirm becomes the survey's `doubt`.
+    """
     facts = survey.facts
     record = survey.record
     if record.fallback and record.leaving:

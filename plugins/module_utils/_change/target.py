@@ -1,4 +1,4 @@
-"""Which source a host should get, and whether it can. Pure: settings and facts in, a target or a refusal out."""
+"""Chooses the source that a host should get, and refuses one that it cannot get. Pure."""
 
 from typing import Iterator, NamedTuple, Optional
 
@@ -18,7 +18,7 @@ IN_CONTAINER = "This is a container, and the clocksource is its host's. Run this
 
 
 class Intent(NamedTuple):
-    """The code and the reason are the result's if nothing turns out to need changing."""
+    """The source that a run aims for. If nothing needs changing, the result takes this code and this reason."""
 
     code: str
     reason: str
@@ -27,7 +27,10 @@ class Intent(NamedTuple):
 
 
 def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front: FrontEnd) -> Intent:
-    """`chosen` is the source that somebody named or persisted earlier."""
+    """Returns the source that the settings ask for on this host, or refuses.
+
+    `chosen` is the source that somebody named or persisted earlier.
+    """
     advice = facts.advice
     if settings.opt_out:
         return Intent(Code.OPTED_OUT, "The host's variables opt it out.")
@@ -64,7 +67,10 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
 
 
 def require_comparable(settings: Settings, facts: Facts, record: Record) -> None:
-    """A comparison returns to the running source again and again, and forgets nothing that is on record."""
+    """Refuses a comparison on a host that has an open change, wrong time or KVM guests.
+
+    A comparison returns to the running source again and again, and must not erase anything that is on record.
+    """
     if record.pending and record.pending.kind == Kind.TRIAL:  # that is taken back first
         return
     if record.pending:
@@ -90,7 +96,10 @@ def refuse_conflict(word: str, target: str, front: FrontEnd) -> Refusal:
 
 
 def _fallback_stands(settings: Settings, facts: Facts, chosen: Optional[str]) -> bool:
-    """Whether a fault on record leaves this run no source to move to. That is no failure, since it may be nightly."""
+    """Whether a fault on record leaves this run no source to move to.
+
+    That is no failure, since the same run may be repeated every night.
+    """
     if facts.fallback is None:
         return False
     if settings.name != "auto":
@@ -100,6 +109,7 @@ def _fallback_stands(settings: Settings, facts: Facts, chosen: Optional[str]) ->
 
 
 def _auto_target(settings: Settings, facts: Facts, chosen: Optional[str], front: FrontEnd) -> Optional[str]:
+    """Returns the source that `auto` chooses, or None. Refuses if that would override a person's choice."""
     target = _advised_target(settings, facts)
     if overrides_a_choice(chosen, target):
         raise Refusal(
@@ -111,6 +121,7 @@ def _auto_target(settings: Settings, facts: Facts, chosen: Optional[str], front:
 
 
 def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
+    """Returns the source that the diagnosis advises and the settings allow, or None."""
     advice = facts.advice
     persisted = facts.persisted
     needs_persist = (advice.settings or {}).get("persist")
@@ -127,6 +138,7 @@ def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
 
 
 def _refuse_auto(settings: Settings, facts: Facts, front: FrontEnd) -> Refusal:
+    """Returns the refusal for a slow host for which `auto` has no source."""
     advice = facts.advice
     message = facts.findings[0].message
     if advice.code in (Code.TSC_DEMOTED, Code.TSC_OUT_OF_SYNC):
@@ -143,6 +155,7 @@ def _refuse_auto(settings: Settings, facts: Facts, front: FrontEnd) -> Refusal:
 def _require_reachable(
     target: str, settings: Settings, facts: Facts, front: FrontEnd, offered: bool, demoted: bool
 ) -> None:
+    """Refuses a target that the kernel does not offer or keeps slow, unless these settings can fix that."""
     if target == "tsc" and (first_logged(facts.events, "out_of_sync") or facts.message_of(Code.TSC_UNUSABLE)):
         raise why_tsc_is_missing(facts, front)
     blockers = blocking_arguments(target, facts)
@@ -169,11 +182,13 @@ def _require_reachable(
 
 
 def _require_persistable(target: str, settings: Settings, facts: Facts, front: FrontEnd) -> None:
+    """Refuses to let `auto` replace somebody's clocksource= argument."""
     named = facts.args.source
     persisted = facts.persisted
     # An earlier run, with the source named, may have overridden this boot's argument already.
     overridden = persisted and persisted.target == target and (persisted.this_boot or facts.boot_service == target)
-    if settings.name == "auto" and named == facts.at_boot and named not in (None, target) and not overridden:
+    argument_chose_other = named == facts.at_boot and named not in (None, target)
+    if settings.name == "auto" and argument_chose_other and not overridden:
         raise refuse_conflict(f"clocksource={named}", target, front)
 
 

@@ -1,4 +1,4 @@
-"""Is a host healthy after a change? Missing evidence counts as a failure."""
+"""Verifies that a host is healthy after a change. Missing evidence counts as a failure."""
 
 from typing import Iterator, List
 
@@ -12,8 +12,8 @@ from .arguments import is_our_word, unmet_arguments
 from .codes import Code, code_of_fault
 from .evidence import demotions, require_readable_log
 from .host import Host
-from .rate import require_rate_after_switch, require_running_rate
 from .settings import Settings
+from .tsc_rate import require_rate_after_switch, require_running_rate
 
 # Two timings of 5 ms on a busy host differ by tens of percent; an emulated TSC costs several times more.
 SLOWER_FACTOR = 1.5
@@ -27,7 +27,7 @@ def has_rebooted(change: Change, facts: Facts) -> bool:
 
 
 def verify_move(host: Host, change: Change, after: Facts, settings: Settings) -> None:
-    """After a switch or a reboot."""
+    """Verifies a host after a switch or a reboot: its source, its speed, and the order and the rate of its time."""
     verify_host(change, after)
     if change.kind == Kind.UNDO:
         return
@@ -45,11 +45,13 @@ def verify_move(host: Host, change: Change, after: Facts, settings: Settings) ->
 
 
 def verify_host(change: Change, after: Facts) -> None:
+    """Raises the first problem that the facts show after the change. It measures nothing."""
     for problem in _problems(change, after):
         raise problem
 
 
 def verify_soak(change: Change, after: Facts) -> None:
+    """Verifies a host at the end of the soak. It also raises if the time went wrong or the TSC was demoted since."""
     verify_host(change, after)
     if change.kind in (Kind.GUARD, Kind.UNDO):
         return
@@ -69,6 +71,7 @@ def verify_soak(change: Change, after: Facts) -> None:
 
 
 def _problems(change: Change, after: Facts) -> Problems:
+    """Yields an error for each way in which the host differs from what the change should have made it."""
     if change.kind == Kind.GUARD:  # it promises no source, and the guard itself may switch
         return
     rebooted = has_rebooted(change, after)
@@ -86,6 +89,7 @@ def _problems(change: Change, after: Facts) -> Problems:
 
 
 def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
+    """Yields an error if the host is on another source than expected, or if its reads are slow or cost more."""
     before = change.before
     moved = rebooted or change.switches
     expected = change.target if moved else before.current
@@ -95,15 +99,15 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
                 f"The kernel marked the TSC unstable, and the host is on {after.current}: '{line}'.", Code.TSC_DEMOTED
             )
         yield TimekeepingError(f"The host should be on {expected}, and is on {after.current}.", Code.NOT_HELD)
-    if (
-        expected in SLOW_SOURCES or change.kind == Kind.FALLBACK
-    ):  # asked for by name, not left yet, or better than wrong time
+    # Slow reads are no failure on a slow source that was named or is not left yet, or after a fallback from wrong time.
+    if expected in SLOW_SOURCES or change.kind == Kind.FALLBACK:
         return
     # An argument that keeps reads slow goes only with the reboot.
     removed = change.boot_line.remove if change.boot_line and not rebooted else []
     must_be_fast = moved and all(word == "clock" or is_our_word(word) for word in removed)
     unproved = must_be_fast and after.read_path != "vdso"
-    if unproved or (after.verdict != "fast" and (before.verdict == "fast" or must_be_fast)):
+    should_be_fast = must_be_fast or before.verdict == "fast"
+    if unproved or (should_be_fast and after.verdict != "fast"):
         yield TimekeepingError(f"Reads were not shown to stay in the vDSO. {after.evidence}", Code.NOT_FAST)
     timed = after.current != before.current and before.read_ns is not None and after.read_ns is not None
     if timed and (after.read_ns or 0) > (before.read_ns or 0) * SLOWER_FACTOR + SLOWER_MARGIN_NS:

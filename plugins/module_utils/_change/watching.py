@@ -1,4 +1,4 @@
-"""Which guard a run leaves on a host, and what its result says of a TSC that we selected and nobody watches. Pure."""
+"""Works out which guard the settings ask for, and warns of a TSC that we selected and nobody watches. Pure."""
 
 from typing import AbstractSet, Optional
 
@@ -15,9 +15,9 @@ TIMER_INTERVAL_S = 60  # the default of release 1.1.0
 
 
 def asked_guard(settings: Settings, installed: Optional[Guard], has_timer: bool) -> Guard:
-    """Returns the installed guard with each option that the user set. Its metrics may still be `auto`."""
+    """Returns the installed guard with each option that the user set. The value of `metrics` may still be `auto`."""
     guard = installed.settings if installed else Guard(native_code=settings.native_code)
-    if guard.metrics is None:  # node_exporter may have come since
+    if guard.metrics is None:  # node_exporter may have been installed since
         guard = guard._replace(metrics=AUTO)
     if has_timer and guard.interval == TIMER_INTERVAL_S:
         guard = guard._replace(interval=Guard().interval)
@@ -38,7 +38,7 @@ def is_our_tsc(setup: Setup) -> bool:
 
 def kernel_watches(setup: Setup, facts: Facts) -> Optional[bool]:
     """Whether the kernel checks the TSC in this boot, and will in the next. None if that is not known."""
-    return False if _our_word(setup) else facts.tsc.watchdog
+    return False if _our_watchdog_argument(setup) else facts.tsc.watchdog
 
 
 def with_watch_note(
@@ -60,7 +60,7 @@ def with_watch_note(
     note = unwatched_warning(setup, facts, reserved, front)
     if note is None:
         return result
-    if result.actions or (_our_word(setup) and not settings.declines_guard):
+    if result.actions or (_our_watchdog_argument(setup) and not settings.declines_guard):
         return result.warned(note)
     return result._replace(reason=f"{result.reason} {note}")
 
@@ -74,17 +74,19 @@ def unwatched_warning(setup: Setup, facts: Facts, reserved: AbstractSet[int], fr
     return f"{kernel}, so nothing may notice if it goes wrong later, as after a migration. {_remedy(setup, front)}"
 
 
-def _our_word(setup: Setup) -> Optional[str]:
+def _our_watchdog_argument(setup: Setup) -> Optional[str]:
+    """Returns the argument that we persisted and that turns the kernel's watchdog off, or None."""
     return word_against_watchdog(setup.persisted.add if setup.persisted else [])
 
 
 def _remedy(setup: Setup, front: FrontEnd) -> str:
+    """Returns the advice on how to get the TSC watched."""
     if setup.guard is None:
         return f"Use {front.settings(guard=True)} to keep checking it."
     if not can_fall_back(setup.guard):
         needed = {"guard_action": "fall_back"} if setup.guard.native_code else {"native_code": True}
         return f"The guard only reports. Use {front.settings(**needed)} to let it act."
     untested = "The guard does not test the reserved CPUs."
-    if _our_word(setup):
+    if _our_watchdog_argument(setup):
         return f"{untested} To get the watchdog back, use {front.settings(persist=True, tsc_reliable=False)}."
     return untested

@@ -1,4 +1,7 @@
-"""Is the time right? Only if its order, its rate and its offset were each shown. See docs/reference/findings.md."""
+"""Judges whether a host's time is right.
+
+The time is right only if its order, its rate and its offset were each shown to be. See docs/reference/findings.md.
+"""
 
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
@@ -19,7 +22,7 @@ TIME_PARTS = ("order", "rate", "offset")
 
 
 class Correctness(NamedTuple):
-    """The module clocksource_facts documents each field."""
+    """The verdict on a host's time. The module clocksource_facts documents each field."""
 
     verdict: str  # ok, wrong or unknown, as is each of the three parts
     code: Optional[str] = None
@@ -49,15 +52,19 @@ class Correctness(NamedTuple):
 
     @property
     def parts(self) -> Sequence[Tuple[str, str, str]]:
-        """The name, the verdict and the evidence of each."""
+        """Returns the name, the verdict and the evidence of the order, of the rate and of the offset."""
         return [(part, getattr(self, part), getattr(self, f"{part}_evidence")) for part in TIME_PARTS]
 
     @property
     def calls_for_fallback(self) -> bool:
+        """Whether a measurement proved a fault, and nothing is a reason to stay on the clocksource."""
         return self.proved and self.held_back is None
 
     def with_offset(self, offset: Offset) -> "Correctness":
-        """The offset comes last, since the controller may add its own clock as a reference."""
+        """Returns this verdict with the offset added.
+
+        The offset is added last, since the controller may add its own clock as a reference.
+        """
         found = self._replace(
             offset=offset.verdict,
             offset_evidence=offset.evidence,
@@ -70,12 +77,14 @@ class Correctness(NamedTuple):
             return found
         if offset.verdict == "wrong":
             return found._replace(verdict="wrong", code=OFFSET_WRONG, evidence=offset.evidence)
-        right = all(verdict == "ok" for __, verdict, __ in found.parts)
-        evidence = " ".join(filter(None, (text for __, __, text in found.parts)))
-        return found._replace(verdict="ok" if right else "unknown", code=None, evidence=evidence)
+        all_ok = all(verdict == "ok" for __, verdict, __ in found.parts)
+        evidence = " ".join(text for __, __, text in found.parts if text)
+        return found._replace(verdict="ok" if all_ok else "unknown", code=None, evidence=evidence)
 
 
 class TimeFault(NamedTuple):
+    """One fault of the time: its cause, the advice's action and target, and the next step as a sentence."""
+
     cause: str
     action: str
     step: str
@@ -87,8 +96,9 @@ class TimeEvidence:
 
     def __init__(self, host: ObservedHost) -> None:
         self.host = host
-        self.checks = checks = host.seen.checks or ClockChecks()
-        self.warp = order_by(checks.warp_test)
+        checks = host.seen.checks or ClockChecks()
+        self.checks = checks
+        self.warp = order_verdict(checks.warp_test)
         self.may_be_guest = host.hypervisor != "none"
         self.sources_agree = self._sources_agree()
         self.rate = self._rate()
@@ -98,22 +108,24 @@ class TimeEvidence:
         self.faults = list(self._faults())
 
     def proves(self, code: Optional[str]) -> bool:
+        """Whether the fault `code` was measured on the running host, and not only read from a log or a daemon."""
         return code == "time_runs_backwards" or (code == "clock_rate_wrong" and self.checks.rate is not None)
 
     def held_back(self, code: Optional[str]) -> Optional[str]:
+        """Returns why a measured wrong rate is no reason to leave the clocksource, or None."""
         if code != "clock_rate_wrong" or not self.proves(code):
             return None
         return held_back(
             self.checks, self.rate, self.may_be_guest, self.sources_agree, self.host.seen.machine.runs_guests
         )
 
-    def hidden_warp(self) -> Optional[str]:
-        """The latest line of an earlier boot that found the CPUs out of sync."""
+    def earlier_out_of_sync_line(self) -> Optional[str]:
+        """Returns the latest log line in which an earlier boot found the CPUs out of sync, or None."""
         lines = (first_logged(boot.events, "out_of_sync", "repaired") for boot in reversed(self.host.seen.log.earlier))
         return next(filter(None, lines), None)
 
     def _sources_agree(self) -> bool:
-        """Whether a second clocksource has the rate that was measured: in a fallback, or by the TSC's frequency."""
+        """Whether a second clocksource has the measured rate too, as a fallback or the TSC's frequency shows."""
         host = self.host
         measured = self.checks.rate
         tsc = self.checks.tsc_frequency
@@ -127,7 +139,7 @@ class TimeEvidence:
         return not is_beyond_limit(against_running.ppm, against_running.error_ppm)
 
     def _rate(self) -> Rate:
-        """What a log once stated counts only where nothing shows the rate now."""
+        """Returns the verdict on the rate. A rate in a log counts only where nothing shows the rate now."""
         host = self.host
         stated = stated_rate(self.host)
         unmeasured = "" if host.is_saved else "The rate was not measured."
@@ -136,10 +148,11 @@ class TimeEvidence:
             return now
         reading = (stated.value, stated.error, stated.source)
         is_wrong = stated.error is not None and is_beyond_limit(stated.value, stated.error)
-        said = Rate("wrong" if is_wrong else "unknown", f"{describe_rate(*reading, measured=False)}.", *reading)
-        return said if is_wrong or host.is_saved else now
+        from_log = Rate("wrong" if is_wrong else "unknown", f"{describe_rate(*reading, measured=False)}.", *reading)
+        return from_log if is_wrong or host.is_saved else now
 
     def _offset(self) -> Tuple[Offset, Optional[str]]:
+        """Returns the verdict on the offset, and the name of the time daemon if that is known."""
         host = self.host
         known = self.checks.references
         if host.is_saved:
@@ -147,14 +160,15 @@ class TimeEvidence:
             return stated, stating_daemon(stated)
         if known is None:
             return Offset("unknown", "The offset was not read."), None
-        rtc_is_virtual = host.is_guest and host.seen.machine.xen_guest_type != "PV"  # dom0's is the real one
+        rtc_is_virtual = host.is_guest and host.seen.machine.xen_guest_type != "PV"  # Xen's dom0 has the real RTC
         runs_away = self.rate.verdict == "wrong" and not self.corrected
-        known = with_measured_drift(known, self.checks.rate, self.checks.ntp.rate_ppm if self.checks.ntp else 0.0)
+        corrected_ppm = self.checks.ntp.rate_ppm if self.checks.ntp else 0.0
+        known = with_measured_drift(known, self.checks.rate, corrected_ppm)
         references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, runs_away)
         return vote(references, host.seen.max_offset_s, known.problems), known.daemon or None
 
     def _faults(self) -> Iterator[str]:
-        """Those of the order and of the rate."""
+        """Yields the code of each fault of the order or of the rate. The first one leads the advice."""
         host = self.host
         if self.warp == "fail":
             yield "time_runs_backwards"
@@ -164,33 +178,38 @@ class TimeEvidence:
             yield "vdso_disagrees"
         if host.on_tsc and self._tsc_is_unstable():
             yield "tsc_demoted"
-        if host.on_tsc and "reliable" in host.args.tsc_options and self.warp != "pass" and self.hidden_warp():
+        skips_sync_check = host.on_tsc and "reliable" in host.args.tsc_options
+        if skips_sync_check and self.warp != "pass" and self.earlier_out_of_sync_line():
             yield "tsc_warp_hidden"
         if host.is_saved and host.jumps_repeatedly:  # a running host can be measured instead
             yield "time_jumped_backwards"
 
     def part_of(self, code: str) -> str:
+        """Returns the part of the time that the fault `code` is about: "order" or "rate"."""
         by_watchdog = code == "tsc_demoted" and not self.host.logged("out_of_sync")
         return "rate" if code == "clock_rate_wrong" or by_watchdog else "order"
 
     def _tsc_is_unstable(self) -> bool:
+        """Whether the kernel has marked the TSC unstable in this boot, by its list of sources or by its log."""
         host = self.host
         if host.current in host.available and host.current not in usable(host.available):
             return True
-        # A kernel that left tsc cannot rate it first again, so such a log is from another boot.
-        another_boot = host.first_listed in (None, *TSC_SOURCES) and host.seen.log.current not in (None, *TSC_SOURCES)
-        return bool(host.logged(*DEMOTIONS)) and not another_boot
+        # A kernel that left tsc cannot rate it first again. So if the log ends on another source, it is another boot's.
+        may_rate_tsc_first = host.first_listed in (None, *TSC_SOURCES)
+        log_ends_on_other_source = host.seen.log.current not in (None, *TSC_SOURCES)
+        is_log_of_another_boot = may_rate_tsc_first and log_ends_on_other_source
+        return bool(host.logged(*DEMOTIONS)) and not is_log_of_another_boot
 
 
-def order_by(test: Optional[WarpResult]) -> Optional[str]:
-    """Reserved CPUs are left alone, and the order is judged over the rest."""
+def order_verdict(test: Optional[WarpResult]) -> Optional[str]:
+    """Returns the warp test's verdict over the CPUs that are not reserved, or None if no test was run."""
     if test is None:
         return None
     return "pass" if passed_where_allowed(test, {}) else test.verdict
 
 
 def judge_time(evidence: TimeEvidence) -> Correctness:
-    """All but the offset."""
+    """Returns the verdict on the order and the rate. `Correctness.with_offset` adds the offset."""
     checks = evidence.checks
     rate = evidence.rate
     code = next(iter(evidence.faults), None)
@@ -221,6 +240,7 @@ def judge_time(evidence: TimeEvidence) -> Correctness:
 
 
 def _judge_order(evidence: TimeEvidence) -> Tuple[str, str]:
+    """Returns the verdict and the evidence for the order. `judge_time` replaces them if there is a fault."""
     test = evidence.checks.warp_test
     host = evidence.host
     if host.is_saved:
@@ -237,6 +257,7 @@ def _judge_order(evidence: TimeEvidence) -> Tuple[str, str]:
 
 
 def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
+    """Returns the cause of the fault `code` and the next step, which is a switch wherever a switch would help."""
     fault = _FAULTS[code](evidence)
     host = evidence.host
     held = evidence.held_back(code)
@@ -294,11 +315,9 @@ def _on_unstable_tsc(evidence: TimeEvidence) -> TimeFault:
     shown = f"'{line}'" if line else "it is listed after jiffies"
     cause = f"The kernel marked the TSC unstable ({shown}), and the host still uses it."
     other = next((name for name in usable(host.available) if name not in TSC_SOURCES), None)
-    leave = (
-        f" To switch away from tsc, run {host.front_end.fix_here(name=other)}."
-        if other and "jiffies" not in other
-        else ""
-    )
+    leave = ""
+    if other and "jiffies" not in other:
+        leave = f" To switch away from tsc, run {host.front_end.fix_here(name=other)}."
     if host.args.source in TSC_SOURCES:
         return TimeFault(
             cause, "boot_args", f"Remove clocksource={host.args.source} from the kernel's command line.{leave}"
@@ -307,8 +326,9 @@ def _on_unstable_tsc(evidence: TimeEvidence) -> TimeFault:
 
 
 def _warp_hidden(evidence: TimeEvidence) -> TimeFault:
+    line = evidence.earlier_out_of_sync_line()
     return TimeFault(
-        f"An earlier boot found the CPUs' TSCs out of sync: '{evidence.hidden_warp()}'. This boot uses tsc with "
+        f"An earlier boot found the CPUs' TSCs out of sync: '{line}'. This boot uses tsc with "
         "tsc=reliable, which skips that check.",
         "boot_args",
         how_to_remove_reliable(evidence.host),

@@ -1,4 +1,4 @@
-"""Why the kernel marked the TSC unstable, and what would really help."""
+"""Finds why the kernel marked the TSC unstable (a demotion), and what would fix that."""
 
 import re
 from typing import NamedTuple, Optional
@@ -12,21 +12,27 @@ from .watchdog import WatchdogComparison, missed_turn_ns, read_comparison
 
 STALL_NS = 1.5e9  # the watchdog compares its clocks every 0.5 s
 TOO_SOON_NS = 5e7  # from kernel 7.1, it can compare them again at once after a stall
-TINY_SKEW_NS = 1e6  # a slow read of the reference can explain less
+TINY_SKEW_NS = 1e6  # one slow read of the reference can explain a skew below this
 MANY_SOCKETS = 4
-# tsc=reliable spares only the watchdog, the sync check at boot and the guess "TSCs unsynchronized".
+# tsc=reliable turns off only the watchdog, the sync check at boot and the guess "TSCs unsynchronized".
+# So no tsc= argument prevents a demotion for one of these causes.
 _UNPREVENTABLE = ("TSC halts in idle", "TSC halt in AMD C1E", "cpufreq changes", "calculate TSC khz", "UV BIOS")
 _TRIGGERS = {"resume": "as the machine resumed from sleep", "lockup": "while a CPU was stalled"}
 
 
 class Remedy(NamedTuple):
+    """The cause of a demotion and its fix, each as sentences for the user."""
+
     kind: str  # stall, false_alarm, wrong_frequency, fault or unknown
     cause: str
     fix: str
 
 
 def fix_platform(hypervisor: Optional[str]) -> str:
-    """A guest has no firmware that its owner could update."""
+    """Returns the advice for a fault of the hardware or of the hypervisor.
+
+    A guest gets other advice than a physical machine, since it has no firmware that its owner could update.
+    """
     if hypervisor == "none":
         return "Update the firmware, or replace the machine."
     if hypervisor is None:
@@ -35,6 +41,7 @@ def fix_platform(hypervisor: Optional[str]) -> str:
 
 
 def fix_out_of_sync(host: ObservedHost) -> str:
+    """Returns the advice for a host whose kernel found the CPUs' TSCs out of sync."""
     fix = f"{fix_platform(host.hypervisor)} Do not force tsc here."
     was_healthy = any(boot.complete and boot.current == "tsc" for boot in host.seen.log.earlier)
     if was_healthy and not host.is_guest:  # some firmware leaves the TSCs apart only in a warm reboot
@@ -43,7 +50,10 @@ def fix_out_of_sync(host: ObservedHost) -> str:
 
 
 def boot_with(host: ObservedHost, argument: str) -> str:
-    """Names an argument of MINIMUM_KERNELS so that the advice can work on this kernel."""
+    """Returns the phrase "boot with `argument`", with the kernel version that it needs if this one may be too old.
+
+    `argument` is a key of MINIMUM_KERNELS.
+    """
     kernel = "kernel {}.{} or newer".format(*MINIMUM_KERNELS[argument])
     lacks = host.kernel_lacks(argument)
     if lacks:
@@ -52,17 +62,22 @@ def boot_with(host: ObservedHost, argument: str) -> str:
 
 
 def trusting_argument(kernel: Optional[str]) -> str:
-    """What keeps the watchdog from a TSC that somebody trusts. Every kernel knows tsc=reliable."""
+    """Returns the boot argument that turns the TSC watchdog off on this kernel.
+
+    A kernel that is too old for tsc=nowatchdog gets tsc=reliable, which every kernel knows.
+    """
     series = kernel_series(kernel)
     return "tsc=reliable" if series and series < MINIMUM_KERNELS["tsc=nowatchdog"] else "tsc=nowatchdog"
 
 
 def describe_trigger(host: ObservedHost) -> str:
+    """Returns a sentence on the resume or the stall during which the TSC was demoted, or ""."""
     trigger = host.seen.log.trigger
     return f"That happened {_TRIGGERS[trigger.kind]}: '{trigger.line}'." if trigger else ""
 
 
 def demotion_cause(host: ObservedHost) -> Optional[str]:
+    """Returns the kind of the demotion's cause, as in `Remedy.kind`, or None if there was no demotion."""
     unusable = unpreventable_demotion(host)
     if host.logged("out_of_sync"):
         return "fault"
@@ -74,27 +89,29 @@ def demotion_cause(host: ObservedHost) -> Optional[str]:
 
 
 def unpreventable_demotion(host: ObservedHost) -> Optional[str]:
-    """The line that marked the TSC unstable for a cause that no tsc= argument prevents."""
+    """Returns the log line that marked the TSC unstable for a cause that no tsc= argument prevents, or None."""
     lines = (event.line for event in host.seen.log.events if event.kind == "other_cause")
     return next((line for line in lines if any(cause in line for cause in _UNPREVENTABLE)), None)
 
 
 def fix_unusable(host: ObservedHost, line: str) -> str:
+    """Returns the advice for a log line that `unpreventable_demotion` found."""
     if "halts in idle" in line:
         fix = "Boot with processor.max_cstate=1, at a cost in power, or use a machine with an invariant TSC."
     elif "calculate TSC khz" in line:
-        fix = _state_frequency(host)
+        fix = _fix_frequency(host)
     else:
         fix = fix_platform(host.hypervisor)
     return f"No tsc= argument prevents that. {fix}"
 
 
-def _state_frequency(host: ObservedHost) -> str:
+def _fix_frequency(host: ObservedHost) -> str:
+    """Returns the advice to give the kernel the TSC's frequency as a boot argument."""
     return f"Find the TSC's true frequency in kHz. Then {boot_with(host, 'tsc_early_khz=')} and that figure."
 
 
 def earlier_demotion(host: ObservedHost) -> Optional[str]:
-    """The latest line of an earlier boot that had the same demotion as this one."""
+    """Returns the latest log line in which an earlier boot had the same demotion as this boot, or None."""
     kind = next((kind for kind in DEMOTIONS if host.logged(kind)), None)
     if kind is None:
         return None
@@ -104,60 +121,76 @@ def earlier_demotion(host: ObservedHost) -> Optional[str]:
 
 
 def judged_by_jiffies_without_acpi(host: ObservedHost) -> bool:
+    """Whether the watchdog demoted the TSC by comparing it with jiffies, on a host booted with acpi=off."""
     reference = read_comparison(host.seen.log).reference or host.current
     by_jiffies = bool(host.logged("watchdog")) and reference in JIFFIES
     return by_jiffies and "acpi=off" in host.args.words and host.tsc.invariant is not False
 
 
 def miscalibration(host: ObservedHost) -> Optional[Remedy]:
-    """For a TSC frequency that no earlier boot found. Guests are left out, since one may have changed hardware."""
+    """Returns a remedy if this boot's TSC frequency differs from that of every earlier boot, or None.
+
+    Guests are left out, since a guest may have moved to other hardware.
+    """
     khz = host.seen.log.tsc_khz
     others = [boot.tsc_khz for boot in host.seen.log.earlier if boot.tsc_khz]
-    if not khz or not others or host.is_guest or not all(_differ(khz, other) for other in others):
+    if not khz or not others or host.is_guest or not all(_frequencies_differ(khz, other) for other in others):
         return None
     return Remedy(
         "wrong_frequency",
         f"The kernel calibrated the TSC to {khz:,} kHz in this boot, but to {others[-1]:,} kHz in an earlier one.",
-        _state_frequency(host),
+        _fix_frequency(host),
     )
 
 
 def measured_wrong_frequency(host: ObservedHost) -> Optional[Remedy]:
-    """For a frequency that any boot has shown to be wrong. Without the watchdog, time would run at that rate."""
+    """Returns a remedy if the kernel, in any boot, found the TSC frequency wrong that it assumes now, or None.
+
+    Without the watchdog, time would run at that wrong rate.
+    """
     log = host.seen.log
     for boot in (log, *reversed(log.earlier)):
-        is_assumed_now = not (boot.tsc_khz and log.tsc_khz) or not _differ(boot.tsc_khz, log.tsc_khz)
+        has_other_frequency = boot.tsc_khz and log.tsc_khz and _frequencies_differ(boot.tsc_khz, log.tsc_khz)
+        if has_other_frequency:  # that boot's finding is not about the frequency that the kernel assumes now
+            continue
         for stated in boot.statements:
-            if is_assumed_now and stated.source == "kernel" and is_beyond_limit(stated.value, stated.error or 0.0):
+            if stated.source == "kernel" and is_beyond_limit(stated.value, stated.error or 0.0):
                 when = "this boot" if boot is log else "an earlier boot"
                 cause = f"In {when}, the kernel found that time on tsc runs {how_fast(stated.value)}: '{stated.line}'."
-                return Remedy("wrong_frequency", cause, _state_frequency(host))
+                return Remedy("wrong_frequency", cause, _fix_frequency(host))
     return None
 
 
-def _differ(khz: int, other_khz: int) -> bool:
+def _frequencies_differ(khz: int, other_khz: int) -> bool:
     return abs(khz - other_khz) * 1e6 > RATE_LIMIT_PPM * khz
 
 
 def watchdog_remedy(host: ObservedHost) -> Remedy:
-    """The table "The real fix" of docs/reference/findings.md, row for row."""
-    seen = read_comparison(host.seen.log)
+    """Returns the cause and the fix of a demotion by the watchdog.
+
+    It follows the table "The real fix" of docs/reference/findings.md, row for row.
+    """
+    comparison = read_comparison(host.seen.log)
     by_frequency = measured_wrong_frequency(host) or miscalibration(host)
-    remedy = by_frequency or _false_alarm(host, seen) or _stall(host, seen) or _other_remedy(host, seen)
-    cause = " ".join(filter(None, (describe_trigger(host), _figures(seen), remedy.cause)))
+    remedy = (
+        by_frequency or _false_alarm(host, comparison) or _stall(host, comparison) or _other_remedy(host, comparison)
+    )
+    cause = " ".join(filter(None, (describe_trigger(host), _describe_counts(comparison), remedy.cause)))
     return Remedy(remedy.kind, cause, f"{_avoid_sleep(host)}{remedy.fix}")
 
 
 def _avoid_sleep(host: ObservedHost) -> str:
+    """Returns the advice not to suspend if the demotion came at a resume, or ""."""
     trigger = host.seen.log.trigger
     return "Until it is fixed, do not suspend this machine. " if trigger and trigger.kind == "resume" else ""
 
 
-def _without_watchdog(host: ObservedHost) -> str:
+def _boot_without_watchdog(host: ObservedHost) -> str:
     return f"{boot_with(host, 'tsc=nowatchdog')}, which keeps the check at boot"
 
 
-def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
+def _false_alarm(host: ObservedHost, comparison: WatchdogComparison) -> Optional[Remedy]:
+    """Returns a remedy if the demotion matches a known false alarm of the watchdog, or None."""
     if judged_by_jiffies_without_acpi(host):
         return Remedy(
             "false_alarm",
@@ -165,28 +198,28 @@ def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remed
             "ticks. That is probably a false alarm.",
             f"Remove the boot argument acpi=off {host.front_end.from_boot_line}, and reboot.",
         )
-    if seen.read_back:
+    if comparison.read_back:
         return Remedy(
             "false_alarm",
-            "It measured no skew: reading the clocks took too long, as it can on many sockets or under load. That is "
-            "probably a false alarm.",
-            f"Use a newer kernel, or {_without_watchdog(host)}.",
+            "The watchdog measured no skew: reading the clocks took too long, as it can on many sockets or under load. "
+            "That is probably a false alarm.",
+            f"Use a newer kernel, or {_boot_without_watchdog(host)}.",
         )
-    if seen.reference_ns and seen.reference_ns < TOO_SOON_NS and 0 < seen.least_tsc_ns < TOO_SOON_NS:
+    if comparison.reference_ns and comparison.reference_ns < TOO_SOON_NS and 0 < comparison.least_tsc_ns < TOO_SOON_NS:
         return Remedy(
             "false_alarm",
             "The check is due every 0.5 s. So short an interval says nothing, and that is a false alarm.",
             "Use a newer kernel.",
         )
     sockets = max(host.seen.machine.sockets or 0, host.seen.machine.numa_nodes or 0, host.seen.log.nodes or 0)
-    if _is_tiny_skew(seen) and (sockets >= MANY_SOCKETS or host.logged("skipped_check")):
+    if _is_tiny_skew(comparison) and (sockets >= MANY_SOCKETS or host.logged("skipped_check")):
         return Remedy(
             "false_alarm",
-            f"One slow read of {seen.reference} explains a skew below 1 ms, so that is probably a false alarm.",
-            f"Use a newer kernel, or {_without_watchdog(host)}.",
+            f"One slow read of {comparison.reference} explains a skew below 1 ms, so that is probably a false alarm.",
+            f"Use a newer kernel, or {_boot_without_watchdog(host)}.",
         )
     intel_client = re.search(r"Intel.*\b(?:Core|Celeron|Pentium|Atom)\b", host.seen.machine.cpu_model or "")
-    if seen.reference == "hpet" and intel_client and host.kernel_before((5, 4)) and not host.is_guest:
+    if comparison.reference == "hpet" and intel_client and host.kernel_before((5, 4)) and not host.is_guest:
         return Remedy(
             "false_alarm",
             "On Intel's client CPUs the HPET can stop in deep idle, so that is probably a false alarm.",
@@ -195,18 +228,20 @@ def _false_alarm(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remed
     return None
 
 
-def _is_tiny_skew(seen: WatchdogComparison) -> bool:
-    if seen.reference_ns is None or seen.tsc_ns is None or seen.reference_ns > STALL_NS:
+def _is_tiny_skew(comparison: WatchdogComparison) -> bool:
+    if comparison.reference_ns is None or comparison.tsc_ns is None or comparison.reference_ns > STALL_NS:
         return False
-    return abs(seen.tsc_ns - seen.reference_ns) < TINY_SKEW_NS
+    return abs(comparison.tsc_ns - comparison.reference_ns) < TINY_SKEW_NS
 
 
-def _stall(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
+def _stall(host: ObservedHost, comparison: WatchdogComparison) -> Optional[Remedy]:
+    """Returns a remedy if the machine stalled between two checks of the watchdog, or None."""
     turn_ns = missed_turn_ns(host.seen.log, host.current)
-    by_tsc = seen.least_tsc_ns > STALL_NS
+    reference_shows_stall = (comparison.reference_ns or 0) > STALL_NS
     # acpi_pm wraps after 4.7 s, so in a long stall it shows too little time.
-    may_have_wrapped = seen.reference == "acpi_pm" and seen.wraps is None
-    if not (turn_ns or (seen.reference_ns or 0) > STALL_NS or (by_tsc and (host.is_guest or may_have_wrapped))):
+    may_have_wrapped = comparison.reference == "acpi_pm" and comparison.wraps is None
+    tsc_shows_stall = comparison.least_tsc_ns > STALL_NS and (host.is_guest or may_have_wrapped)
+    if not (turn_ns or reference_shows_stall or tsc_shows_stall):
         return None
     why = "The check is due every 0.5 s"
     if turn_ns:
@@ -215,30 +250,31 @@ def _stall(host: ObservedHost, seen: WatchdogComparison) -> Optional[Remedy]:
         return Remedy(
             "stall",
             f"{why}, so the hypervisor stalled or suspended this guest. That is probably a false alarm.",
-            f"Have the hypervisor's owner stop the stalls, or {_without_watchdog(host)}.",
+            f"Have the hypervisor's owner stop the stalls, or {_boot_without_watchdog(host)}.",
         )
     return Remedy(
         "stall",
         f"{why}, so the machine stalled. That is probably a false alarm.",
-        f"Find the cause of the stall, use a newer kernel, or {_without_watchdog(host)}.",
+        f"Find the cause of the stall, use a newer kernel, or {_boot_without_watchdog(host)}.",
     )
 
 
-def _other_remedy(host: ObservedHost, seen: WatchdogComparison) -> Remedy:
+def _other_remedy(host: ObservedHost, comparison: WatchdogComparison) -> Remedy:
+    """Returns the remedy for a demotion that no wrong frequency, known false alarm or stall explains."""
     fix = fix_platform(host.hypervisor)
-    if seen.reference in JIFFIES:
+    if comparison.reference in JIFFIES:
         return Remedy(
             "false_alarm",
             "Jiffies lose ticks, so that may be a false alarm.",
-            f"Enable an HPET, or {_without_watchdog(host)}.",
+            f"Enable an HPET, or {_boot_without_watchdog(host)}.",
         )
-    if _is_tiny_skew(seen):
+    if _is_tiny_skew(comparison):
         return Remedy(
             "unknown",
             "A skew below 1 ms can be a wrong frequency, or one slow read of the other clock.",
             f"Use a newer kernel. To measure the rate while the host is on tsc, run {host.front_end.audit_rate}.",
         )
-    if seen.reference_ns and seen.tsc_ns is not None:
+    if comparison.reference_ns and comparison.tsc_ns is not None:
         return Remedy("fault", "No stall explains that, so one of the two clocks was really wrong.", fix)
     argument = trusting_argument(host.seen.machine.kernel)
     return Remedy(
@@ -248,13 +284,23 @@ def _other_remedy(host: ObservedHost, seen: WatchdogComparison) -> Remedy:
     )
 
 
-def _figures(seen: WatchdogComparison) -> str:
-    """A filter may have dropped either line, and older kernels log only the counters."""
-    ours = None if seen.tsc_cycles is None else f"{seen.tsc_cycles:,} cycles"
-    ours = ours if seen.tsc_ns is None else f"{seen.tsc_ns / 1e6:,.3f} ms"
-    if seen.reference_ns is None:
-        compared = f"It compared the TSC with {seen.reference}." if seen.reference else ""
-        return f"{compared} The TSC counted {ours} between two checks.".strip() if ours else compared
-    theirs = f"{seen.reference} counted {seen.reference_ns / 1e6:,.3f} ms"
-    wrapped = ", and its counter wrapped" if seen.wraps else ""
-    return f"The TSC counted {ours} while {theirs}{wrapped}." if ours else f"Between two checks, {theirs}."
+def _describe_counts(comparison: WatchdogComparison) -> str:
+    """Returns a sentence on what the TSC and the reference each counted, as far as the log shows that.
+
+    A filter may have dropped the line of either clock, and older kernels log only the raw counters.
+    """
+    tsc_count = None
+    if comparison.tsc_ns is not None:
+        tsc_count = f"{comparison.tsc_ns / 1e6:,.3f} ms"
+    elif comparison.tsc_cycles is not None:
+        tsc_count = f"{comparison.tsc_cycles:,} cycles"
+    if comparison.reference_ns is None:
+        compared = f"It compared the TSC with {comparison.reference}." if comparison.reference else ""
+        if not tsc_count:
+            return compared
+        return f"{compared} The TSC counted {tsc_count} between two checks.".strip()
+    reference_counted = f"{comparison.reference} counted {comparison.reference_ns / 1e6:,.3f} ms"
+    if not tsc_count:
+        return f"Between two checks, {reference_counted}."
+    wrapped = ", and its counter wrapped" if comparison.wraps else ""
+    return f"The TSC counted {tsc_count} while {reference_counted}{wrapped}."

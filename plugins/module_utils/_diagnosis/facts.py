@@ -1,4 +1,4 @@
-"""The record of one host: what was seen, and what it means."""
+"""Turns the observation of one host into its facts: what was seen, and what that means."""
 
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union
 
@@ -18,7 +18,7 @@ from .observed_host import ObservedHost, Tsc
 from .offset import OFFSET_WRONG, Offset, set_the_clock
 from .speed import Verdict, judge_speed
 
-_ABOUT_THE_WALL_CLOCK = (OFFSET_WRONG, DAEMON_UNSYNCHRONIZED)  # no clocksource mends these
+_ABOUT_THE_WALL_CLOCK = (OFFSET_WRONG, DAEMON_UNSYNCHRONIZED)  # no change of the clocksource fixes these
 _NOT_PROBED = Vdso(None, None, "none", {})
 
 
@@ -46,16 +46,18 @@ class Advice(NamedTuple):
     target: Optional[str]
     fixable: bool
     summary: str  # the next step, in the front end's words
-    reason: Optional[str] = None  # the leading finding up to that step; not published
+    reason: Optional[str] = None  # the leading finding's message without the next step; not published
     command: Optional[str] = None  # a shell line whose output would settle what saved files leave open
-    settings: Optional[Dict[str, Any]] = None  # with which the role takes this step; None if it is not the role's
-    also: Optional["Advice"] = (
-        None  # a host has advice for its time and for its reads. This is the one that does not lead
-    )
+    settings: Optional[Dict[str, Any]] = None  # the role's settings for this step; None if the role cannot take it
+    # A host can have one advice for its time and one for the speed of its reads. `also` is the less urgent one.
+    also: Optional["Advice"] = None
 
 
 class Facts(NamedTuple):
-    """The module clocksource_facts documents each field. Those with a default are missing from older reports."""
+    """The diagnosis of one host. The module clocksource_facts documents each field.
+
+    The fields that have a default are missing from the reports of older releases.
+    """
 
     current: Optional[str]
     available: List[str]
@@ -82,7 +84,7 @@ class Facts(NamedTuple):
 
     @property
     def state(self) -> str:
-        """Wrong time outranks any speed."""
+        """Returns "wrong" if the time is wrong, and otherwise the verdict on speed."""
         return "wrong" if self.correctness.verdict == "wrong" else self.verdict
 
     @property
@@ -91,7 +93,7 @@ class Facts(NamedTuple):
 
     @property
     def read_path(self) -> Optional[str]:
-        """Of CLOCK_MONOTONIC, where it was seen."""
+        """Returns where a read of CLOCK_MONOTONIC was seen to go, such as "vdso", or None."""
         return self.vdso.paths.get("CLOCK_MONOTONIC")
 
     @property
@@ -107,10 +109,12 @@ class Facts(NamedTuple):
         return self.kernel_log.events
 
     def message_of(self, code: str) -> Optional[str]:
+        """Returns the message of the finding with this code, or None if the host has no such finding."""
         return next((finding.message for finding in self.findings if finding.code == code), None)
 
 
 def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
+    """Returns the facts of an observed host. `front_end` words the commands that the advice names."""
     host = ObservedHost(seen, front_end if seen.machine.node is None else POD)
     speed = judge_speed(host)
     time = TimeEvidence(host)
@@ -164,7 +168,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
 
 
 def _leading_advice(host: ObservedHost, time: TimeEvidence, concluded: List[Advice]) -> Advice:
-    """Returns the first advice for the time, with that for the reads beside it."""
+    """Returns the most urgent advice. If that is for the time, its `also` is the advice for the reads."""
     if not concluded:
         return _no_advice(host.current)
     has_both = bool(time.faults) and concluded[-1].code not in time.faults
@@ -183,11 +187,11 @@ def with_offset(facts: Facts, offset: Offset) -> Facts:
     synchronize = _advice_for_wall_clock(facts)
     if synchronize is None:
         return facts
-    leads = advice.code is None or (advice.code == "unproven" and facts.gathered_at is None)
+    is_unproven_saved_host = advice.code == "unproven" and facts.gathered_at is None
+    leads = advice.code is None or is_unproven_saved_host
     if synchronize.code == OFFSET_WRONG:
-        findings.insert(
-            0 if leads else 1, Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
-        )
+        finding = Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
+        findings.insert(0 if leads else 1, finding)
     if leads:
         advice = synchronize._replace(also=advice if advice.code else None)
     elif correctness.code in (None, OFFSET_WRONG):  # else a fault of the order or the rate is the advice for the time
@@ -196,11 +200,12 @@ def with_offset(facts: Facts, offset: Offset) -> Facts:
 
 
 def without_offset(facts: Facts) -> Facts:
-    """Returns the facts as a change sees them. Neither the offset nor the time daemon decides one."""
+    """Returns the facts as the engine uses them. Neither the offset nor the time daemon decides a change."""
     return _with_only_clocksource_advice(facts, Offset("unknown", ""))
 
 
 def _with_only_clocksource_advice(facts: Facts, offset: Offset) -> Facts:
+    """Returns the facts with this offset, but with no advice for the wall clock and no finding on the offset."""
     advice = facts.advice
     if advice.code in _ABOUT_THE_WALL_CLOCK:
         advice = advice.also or _no_advice(facts.current)
@@ -211,7 +216,10 @@ def _with_only_clocksource_advice(facts: Facts, offset: Offset) -> Facts:
 
 
 def _advice_for_wall_clock(facts: Facts) -> Optional[Advice]:
-    """A daemon that keeps no time cannot set the clock, so it is mended first."""
+    """Returns the advice for a faulty time daemon or a wrong offset, or None.
+
+    The daemon is fixed first, since a daemon that is not synchronized cannot set the clock.
+    """
     found = facts.correctness
     if found.daemon_fault:
         step = _where_to_act(facts.platform, next_step(found.daemon, found.daemon_fault))
@@ -230,18 +238,20 @@ def _no_advice(current: Optional[str]) -> Advice:
 
 
 def _where_to_act(place: Union[Machine, Platform], step: str) -> str:
+    """Returns `step`. In a pod or a container, a sentence before it says to act on the node or the host."""
     if place.node is not None:
-        return f"This is a pod, so act on its node{f', {place.node}' if place.node else ''}. {step}"
+        node_name = f", {place.node}" if place.node else ""
+        return f"This is a pod, so act on its node{node_name}. {step}"
     return f"This is a container, so act on its host. {step}" if place.container else step
 
 
 def named_record(name: str, facts: Facts) -> Dict[str, Any]:
-    """A merge of reports takes this as a host."""
+    """Returns the published facts with the host's name, which is the form that a merge of reports accepts."""
     return {"name": name, **published(facts)}
 
 
 def published(facts: Facts) -> Dict[str, Any]:
-    """As users read it, in `ansible_clocksource` and in the tool's JSON."""
+    """Returns the facts as users read them, in `ansible_clocksource` and in the tool's JSON."""
     record: Dict[str, Any] = plain(facts)
     for advice in filter(None, (record["advice"], record["advice"]["also"])):
         del advice["reason"]
@@ -249,23 +259,25 @@ def published(facts: Facts) -> Dict[str, Any]:
 
 
 def parse_facts(record: Mapping[str, Any]) -> Facts:
-    """Reads what any release published. Raises WrongShape if it has another shape."""
+    """Returns the facts that any release published as `record`. Raises WrongShape if it has another shape."""
     facts = typed(Facts, {**record, "available": record.get("available") or []})
     if "settings" in record["advice"]:
         return facts
-    advice = facts.advice  # of a release before 3.0.0
+    advice = facts.advice  # releases before 3.0.0 published no settings, so they are worked out here
     settings = settings_for(advice.action, advice.target, not advice.fixable, facts.persisted)
     return facts._replace(advice=advice._replace(settings=settings))
 
 
 def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, Finding]]:
-    """Each row of the tables that applies. Wrong time outranks slow reads, and so comes first."""
+    """Yields the advice and the finding for each fault of the time, and then for the speed of reads.
+
+    Wrong time comes first, since it is worse than slow reads.
+    """
     host = time.host
     for code in time.faults:
         fault = describe_fault(time, code)
-        yield _conclusion(
-            host, advice_row(host, code, fault.action, fault.target), "critical", [fault.cause], fault.step
-        )
+        row = advice_row(host, code, fault.action, fault.target)
+        yield _conclusion(host, row, "critical", [fault.cause], fault.step)
     row = advise(host, speed.value)
     if row.code is None or row.code in time.faults:
         return
@@ -274,12 +286,14 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
         severity = "critical" if host.on_slow_source else "warning"
         yield _conclusion(host, row, severity, [speed.evidence, describe_cost(host), cause], step)
     else:
-        yield _conclusion(host, row, "info" if row.code == "unproven" else "warning", [speed.evidence, cause], step)
+        severity = "info" if row.code == "unproven" else "warning"
+        yield _conclusion(host, row, severity, [speed.evidence, cause], step)
 
 
 def _conclusion(
     host: ObservedHost, row: AdviceRow, severity: str, sentences: List[str], step: str
 ) -> Tuple[Advice, Finding]:
+    """Returns the advice and the finding for one row of advice. `sentences` give the reason for `step`."""
     step = step if row.action == "none" else _where_to_act(host.seen.machine, step)
     reason = " ".join(filter(None, sentences))
     command = collection_line(host, row)

@@ -1,4 +1,7 @@
-"""The terms that the verdict and the advice are written in. docs/reference/findings.md defines each."""
+"""Derives from an observation the properties that the verdict and the advice use, such as the TSC's state.
+
+docs/reference/findings.md defines each of them.
+"""
 
 import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
@@ -26,8 +29,8 @@ MINIMUM_KERNELS = {
     "tsc=watchdog": (6, 3),
 }
 
-_BACKPORTING = re.compile(r"\.el\d|-default$")  # Red Hat's and SUSE's kernels have more than their number says
-_EXEMPTING_FLAGS = {"constant_tsc", "nonstop_tsc", "tsc_adjust"}
+_BACKPORTING = re.compile(r"\.el\d|-default$")  # Red Hat and SUSE backport features into kernels with older numbers
+_EXEMPTING_FLAGS = {"constant_tsc", "nonstop_tsc", "tsc_adjust"}  # with all three, newer kernels run no TSC watchdog
 _X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
 _HYPERVISORS = (("KVM", "kvm"), ("Xen", "xen"), ("Microsoft Hyper", "hyperv"), ("VMware", "vmware"))
 _VIRTUAL_MACHINES = re.compile(r"QEMU|KVM|Bochs|Virtual|VMware|Xen|Parallels|BHYVE|OpenStack|Google Compute")
@@ -42,12 +45,12 @@ class Tsc(NamedTuple):
     xen_hvm: bool = False
     watchdog: Optional[bool] = None
     khz: Optional[int] = None
-    demotion_cause: Optional[str] = None  # set by diagnose, since it is worked out from these terms
+    demotion_cause: Optional[str] = None  # `diagnose` sets it later, since it is derived from an ObservedHost
     watched_by: Optional[str] = None
 
 
 class ObservedHost:
-    """An observation, with the terms worked out. `front_end` words the commands that the advice names."""
+    """An observation, with the properties derived from it. `front_end` words the commands that the advice names."""
 
     def __init__(self, seen: Observation, front_end: FrontEnd) -> None:
         self.seen = seen
@@ -72,31 +75,35 @@ class ObservedHost:
         self.tsc = self.tsc._replace(watched_by=self._tsc_watcher())
         self.jumps_repeatedly = sum(event.kind == "time_jumped" for event in seen.log.events) >= SUSPICIOUS_JUMPS
         self.wrong_rate_on_tsc = self._wrong_rate_on_tsc()
-        self.best = self._best()
+        self.best = self._best_source()
         self.at_boot = self.args.source if self.args.source in self.available else self.first_listed
 
     def logged(self, *kinds: str) -> Optional[str]:
+        """Returns this boot's first log line of one of these kinds, or None. An earlier kind is preferred."""
         return first_logged(self.seen.log.events, *kinds)
 
     def kernel_before(self, version: Tuple[int, int]) -> Optional[bool]:
+        """Whether the kernel is older than `version`. None if its release is not known."""
         series = kernel_series(self.seen.machine.kernel)
         return series < version if series else None
 
     def kernel_lacks(self, argument: str) -> Optional[bool]:
         """Whether the kernel is too old for an argument of MINIMUM_KERNELS. None if that depends on backports."""
         too_old = self.kernel_before(MINIMUM_KERNELS[argument])
-        has_fired = argument == "tsc=nowatchdog" and argument in self.args.words and self.logged("watchdog")
-        if has_fired and too_old is not False:
+        watchdog_ran_anyway = argument == "tsc=nowatchdog" and argument in self.args.words and self.logged("watchdog")
+        if watchdog_ran_anyway and too_old is not False:
             return True
         return None if too_old and _BACKPORTING.search(self.seen.machine.kernel or "") else too_old
 
     def _has_slow_counter(self) -> bool:
+        """Whether a read that stays in the vDSO still costs more than a system call, or than SLOW_COUNTER_NS."""
         probe = self.seen.probe
         if probe is None or not probe.read_ns or self.read_path != "vdso":
             return False
         return probe.read_ns > min(probe.bare_syscall_ns or SLOW_COUNTER_NS, SLOW_COUNTER_NS)
 
     def _named_sources(self) -> List[Optional[str]]:
+        """Returns every clocksource that sysfs or the kernel's log names."""
         return [*self.available, self.current, *self.seen.log.named_sources]
 
     def _is_x86(self) -> Optional[bool]:
@@ -107,6 +114,7 @@ class ObservedHost:
         return True if x86_only or self.seen.log.tsc_khz or self.logged(*DEMOTIONS) else None
 
     def _hypervisor(self) -> Optional[str]:
+        """Returns the kind of the hypervisor, "none" for a physical machine, or None if nothing shows it."""
         machine = self.seen.machine
         named = self.seen.log.hypervisor
         if named:
@@ -116,7 +124,7 @@ class ObservedHost:
         listed = next(filter(None, map(paravirt_owner, self._named_sources())), None)
         if listed:
             return listed
-        if self._left_tsc_to_hyperv():
+        if self._is_demoted_for_hyperv():
             return "hyperv"
         if machine.dmi_vendor.startswith("VMware"):
             return "vmware"
@@ -125,7 +133,10 @@ class ObservedHost:
         return self._hypervisor_by_dmi()
 
     def _hypervisor_by_dmi(self) -> Optional[str]:
-        """For a log alone. A kernel that finds no hypervisor's interface may still run in an emulator."""
+        """Returns "other", "none" or None by the DMI line of the log, for a host of which only a log is known.
+
+        That line is needed because a kernel that finds no hypervisor's interface may still run in an emulator.
+        """
         log = self.seen.log
         if log.dmi is None:
             return None
@@ -133,7 +144,8 @@ class ObservedHost:
             return "other"
         return "none" if log.bare_hardware else None
 
-    def _left_tsc_to_hyperv(self) -> bool:
+    def _is_demoted_for_hyperv(self) -> bool:
+        """Whether the kernel marked the TSC unstable only because it runs on Hyper-V."""
         return "running on Hyper-V" in (self.logged("other_cause") or "")
 
     def _is_xen_hvm(self) -> bool:
@@ -160,18 +172,22 @@ class ObservedHost:
         return Tsc(self._tsc_state(), invariant, trusted, flags, xen_hvm, watchdog, self.seen.log.tsc_khz)
 
     def _tsc_watcher(self) -> Optional[str]:
+        """Returns who would notice a wrong TSC, or None if that is not known or the host is not on tsc."""
         seen = self.seen
         if not self.on_tsc:
             return None
-        working = [] if seen.guard_untested else [seen.observing_guard, None if seen.guard_silent else seen.guard]
-        watcher = tsc_watcher(self.tsc.watchdog, next(filter(can_fall_back, working), None), seen.reserved_cpus)
+        guards = []
+        if not seen.guard_untested:
+            guards = [seen.observing_guard, None if seen.guard_silent else seen.guard]
+        acting_guard = next(filter(can_fall_back, guards), None)
+        watcher = tsc_watcher(self.tsc.watchdog, acting_guard, seen.reserved_cpus)
         # Saved files and a container may not show the host's units.
-        may_miss_guard = seen.guard is None and (
-            self.is_saved or (seen.machine.container and seen.machine.node is None)
-        )
+        in_plain_container = seen.machine.container and seen.machine.node is None
+        may_miss_guard = seen.guard is None and (self.is_saved or in_plain_container)
         return None if watcher == NOBODY and may_miss_guard else watcher
 
     def _tsc_state(self) -> Optional[str]:
+        """Returns "in_use", "available", "demoted" or "absent", or None if nothing shows the state."""
         if self.on_tsc:
             return "in_use"
         log = self.seen.log
@@ -181,20 +197,23 @@ class ObservedHost:
         if "tsc" in offered and not self.logged(*DEMOTIONS):
             return "available"
         no_flag = bool(self.flags) and "tsc" not in self.flags
-        is_shown = self.flags or self.available or self._left_tsc_to_hyperv()
-        not_offered = self.hypervisor == "hyperv" and is_shown and "tsc_reliable" not in self.flags
-        if no_flag or not_offered or tsc_disabled_by(self.args):
+        has_evidence = self.flags or self.available or self._is_demoted_for_hyperv()
+        withheld_by_hyperv = self.hypervisor == "hyperv" and has_evidence and "tsc_reliable" not in self.flags
+        if no_flag or withheld_by_hyperv or tsc_disabled_by(self.args):
             return "absent"
         if self.logged(*DEMOTIONS) or "tsc" in self.available:
             return "demoted"
         if not (self.available and self.flags):
             return None
         # Only a log of the whole boot, up to now, can show that the kernel never registered a TSC.
-        whole = log.complete and not log.ends_early and log.current in (None, self.current)
-        return "absent" if whole and not log.used_tsc else "demoted"
+        log_covers_boot = log.complete and not log.ends_early and log.current in (None, self.current)
+        return "absent" if log_covers_boot and not log.used_tsc else "demoted"
 
     def _wrong_rate_on_tsc(self) -> Optional[MeasuredRate]:
-        """For a host that is on another clocksource. Timer ticks get lost, so jiffies cannot measure a rate."""
+        """Returns the rate that time would have on tsc if that rate is wrong, or None.
+
+        It is for a host on another clocksource. Timer ticks get lost, so jiffies cannot measure a rate.
+        """
         checks = self.seen.checks
         if not (checks and checks.tsc_frequency and self.tsc.khz) or self.current in JIFFIES:
             return None
@@ -202,7 +221,8 @@ class ObservedHost:
         rate = rate_on_tsc(checks.tsc_frequency, self.tsc.khz, str(self.current), running)
         return rate if is_beyond_limit(rate.ppm, rate.error_ppm) else None
 
-    def _best(self) -> Optional[str]:
+    def _best_source(self) -> Optional[str]:
+        """Returns the clocksource that the host should move to, or None if no better one is on offer."""
         fault = self.seen.fallback
         tsc_is_wrong = is_proved_wrong(fault, "tsc") or self.wrong_rate_on_tsc
         if self.tsc.state == "available" and self.tsc.trusted and not tsc_is_wrong:
@@ -213,11 +233,12 @@ class ObservedHost:
 
 
 def first_logged(events: Sequence[LogEvent], *kinds: str) -> Optional[str]:
-    """The first line of the first of these kinds that the log has."""
+    """Returns the first log line of one of these kinds, or None. An earlier kind is preferred."""
     return next((event.line for kind in kinds for event in events if event.kind == kind), None)
 
 
 def kernel_series(release: Optional[str]) -> Optional[Tuple[int, int]]:
+    """Returns the major and the minor version of a kernel release, or None."""
     match = re.match(r"(\d+)\.(\d+)", release or "")
     return (int(match.group(1)), int(match.group(2))) if match else None
 
@@ -228,11 +249,15 @@ def is_provable(target: Optional[str], read_path: Optional[str]) -> bool:
 
 
 def paravirt_owner(source: Optional[str]) -> Optional[str]:
+    """Returns the hypervisor that provides this paravirtual clocksource, or None for any other source."""
     return next((owner for prefix, owner in _PARAVIRT_SOURCES if (source or "").startswith(prefix)), None)
 
 
 def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, int]]) -> Optional[bool]:
-    """None where the answer depends on a fact that is missing, or on a distribution's backports."""
+    """Whether the kernel's clocksource watchdog checks the TSC.
+
+    Returns None where the answer depends on a fact that is missing, or on a distribution's backports.
+    """
     flags = set(machine.cpu_flags or [])
     if kernel and kernel >= (7, 1) and "watchdog" in args.tsc_options and "nowatchdog" not in args.tsc_options:
         return True
@@ -250,4 +275,6 @@ def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, 
     size = (machine.sockets if kernel >= (6, 11) else machine.numa_nodes or machine.sockets) or 1
     if size > 4:
         return True
-    return False if kernel >= (6, 5) or (kernel >= (5, 16) and size <= 2) else None
+    if kernel >= (6, 5) or (kernel >= (5, 16) and size <= 2):
+        return False
+    return None

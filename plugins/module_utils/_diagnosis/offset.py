@@ -1,4 +1,4 @@
-"""Is the wall clock right? Each reference judges by itself, and then they vote."""
+"""Judges whether the wall clock is right. Each time reference gives its own verdict, and the majority decides."""
 
 from typing import List, NamedTuple, Optional, Sequence
 
@@ -8,7 +8,7 @@ from .._limits import KERNEL_TOLERANCE_PPM
 from .rate import CLOCK_NAMES
 
 OFFSET_WRONG = "clock_offset_wrong"
-DOUBT = "doubt"  # it speaks against the clock, but is no proof alone
+DOUBT = "doubt"  # the reference shows a wrong offset, but alone it is no proof
 
 TAI_AHEAD_S = 37
 TIME_ZONE_STEP_S = 900  # an RTC in local time is off by a whole number of quarter hours
@@ -29,14 +29,18 @@ _SET_THE_CLOCK = {
 
 
 class Reference(NamedTuple):
+    """The offset of the wall clock from one time reference, with that reference's verdict."""
+
     source: str
     offset_s: float
     error_s: float
     verdict: str  # ok, wrong, doubt, or unknown if it abstains
-    why: str = ""  # it abstains, where that is not for being too coarse
+    why: str = ""  # why the reference abstains; empty if it is only too coarse
 
 
 class Offset(NamedTuple):
+    """The verdict of all references together. The figures are those of the most exact one that decided it."""
+
     verdict: str
     evidence: str
     seconds: Optional[float] = None
@@ -46,17 +50,20 @@ class Offset(NamedTuple):
 
 
 def against_limit(value: float, error: float, limit: float) -> str:
+    """Returns "wrong" if `value` is surely beyond the limit, "ok" if it is surely within, and else "unknown"."""
     if abs(value) - error > limit:
         return "wrong"
     return "ok" if abs(value) + error <= limit else "unknown"
 
 
 def may_be_local_time(seconds: float) -> bool:
+    """Whether this offset is close to that of a time zone, as it is for an RTC that keeps local time."""
     zone = round(seconds / TIME_ZONE_STEP_S) * TIME_ZONE_STEP_S
     return 0 < abs(zone) <= WIDEST_TIME_ZONE_S and abs(seconds - zone) <= TIME_ZONE_MARGIN_S
 
 
 def weigh(reading: OffsetReading, limit_s: float, under_daemon: bool = False) -> Reference:
+    """Returns one reference's verdict on the offset. `under_daemon` says that a time daemon gives a reading too."""
     source, seconds, error_s = reading
     verdict = against_limit(seconds, error_s, limit_s)
     if source == "ptp" and verdict == "wrong" and abs(seconds + TAI_AHEAD_S) <= limit_s + error_s:
@@ -72,7 +79,10 @@ def weigh(reading: OffsetReading, limit_s: float, under_daemon: bool = False) ->
 
 
 def with_measured_drift(known: References, rate: Optional[MeasuredRate], corrected_ppm: float) -> References:
-    """Narrows timesyncd's bound. That is 0 at each poll, and then only shows the sample's age, at the kernel's rate."""
+    """Returns the references, with timesyncd's error bound narrowed to the drift that was measured.
+
+    That bound is 0 at each poll and then grows at the kernel's fixed tolerance, so it shows only the sample's age.
+    """
     bound = known.by_daemon
     if known.daemon != TIMESYNCD or bound is None or rate is None:
         return known
@@ -81,20 +91,25 @@ def with_measured_drift(known: References, rate: Optional[MeasuredRate], correct
 
 
 def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, runs_away: bool) -> List[Reference]:
-    """`runs_away` says that the clock's rate is wrong, and that nothing corrects it."""
+    """Returns the verdicts of the time daemon and of the hypervisor's clock, where the host has them.
+
+    `runs_away` says that the clock's rate is wrong, and that nothing corrects it.
+    """
     references = []
-    own = known.by_daemon
-    other = known.by_hypervisor
-    if own:
-        references.append(weigh(own, limit_s))
-        if runs_away and references[0].verdict == "ok":
-            references[0] = Reference(*own, "unknown", "that bound holds only at the right rate")
-    if other and (rtc_is_virtual or other.source == "ptp"):
-        references.append(weigh(other, limit_s, under_daemon=own is not None))
+    by_daemon = known.by_daemon
+    by_hypervisor = known.by_hypervisor
+    if by_daemon:
+        reference = weigh(by_daemon, limit_s)
+        if runs_away and reference.verdict == "ok":
+            reference = Reference(*by_daemon, "unknown", "that bound holds only at the right rate")
+        references.append(reference)
+    if by_hypervisor and (rtc_is_virtual or by_hypervisor.source == "ptp"):
+        references.append(weigh(by_hypervisor, limit_s, under_daemon=by_daemon is not None))
     return references
 
 
 def vote(references: Sequence[Reference], limit_s: float, problems: Sequence[str] = ()) -> Offset:
+    """Returns the verdict of the majority of the references. `problems` say why others could not be read."""
     right = [each for each in references if each.verdict == "ok"]
     wrong = [each for each in references if each.verdict == "wrong"]
     against = wrong + [each for each in references if each.verdict == DOUBT]
@@ -111,8 +126,10 @@ def vote(references: Sequence[Reference], limit_s: float, problems: Sequence[str
         nothing = "Nothing here shows the offset: that needs a time daemon, or an audit from a synchronized controller."
         return Offset(verdict, " ".join([*problems, nothing]))
     leading = min(deciding, key=lambda each: each.error_s)
-    if verdict != "unknown":
-        evidence = _describe(leading) + (f" The limit is {limit_s:g} s." if verdict == "wrong" else "")
+    if verdict == "wrong":
+        evidence = f"{_describe(leading)} The limit is {limit_s:g} s."
+    elif verdict == "ok":
+        evidence = _describe(leading)
     else:
         ending = f"That does not show whether it is within {limit_s:g} s. A synchronized time daemon would."
         if against:
@@ -131,7 +148,10 @@ def _describe(reference: Reference) -> str:
 
 
 def set_the_clock(daemon: Optional[str]) -> str:
-    """openntpd and BusyBox's daemon are called ntpd too. So that name gets no command of its own."""
+    """Returns the advice on how to set the clock with this time daemon.
+
+    The name ntpd gets no command of its own, since openntpd and BusyBox's daemon are called ntpd too.
+    """
     step = f"Restart {daemon}" if daemon else "Start a time daemon, as with timedatectl set-ntp true"
     step = _SET_THE_CLOCK.get(daemon or "", step)
     return f"{step}. If it happens again, find what pauses the host or sets its clock."

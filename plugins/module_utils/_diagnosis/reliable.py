@@ -1,4 +1,4 @@
-"""What to say of tsc=reliable on a host's command line. That depends on who put it there."""
+"""Words the advice on a tsc=reliable in a host's kernel command line. The advice depends on who put it there."""
 
 from typing import Optional
 
@@ -16,9 +16,11 @@ _SETS_IT_ON_PURPOSE = {
 
 
 def reliable_set_by(host: ObservedHost) -> Optional[str]:
-    """Returns "us", the name of another tool, or None if nothing shows who."""
+    """Returns who wrote tsc=reliable: "us", the name of another tool, or None if nothing shows who."""
     persisted = host.seen.persisted
-    return host.seen.reliable_by or ("us" if persisted and RELIABLE in persisted.add else None)
+    if host.seen.reliable_by:
+        return host.seen.reliable_by
+    return "us" if persisted and RELIABLE in persisted.add else None
 
 
 def how_to_remove_reliable(host: ObservedHost) -> str:
@@ -30,7 +32,10 @@ def how_to_remove_reliable(host: ObservedHost) -> str:
 
 
 def describe_skipped_repair(host: ObservedHost) -> str:
-    """Only several sockets make the repair matter, and nobody is told to remove what they asked for."""
+    """Returns the message that tsc=reliable skips the kernel's repair of TSCs that are out of sync at boot.
+
+    The repair matters only with several sockets. A user who asked for the argument is not told to remove it.
+    """
     skips = "tsc=reliable skips the check at boot that would bring this CPU's TSCs into sync"
     setter = reliable_set_by(host)
     who = "This collection wrote it on request." if setter == "us" else _SETS_IT_ON_PURPOSE.get(setter or "")

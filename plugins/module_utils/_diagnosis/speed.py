@@ -1,4 +1,7 @@
-"""Are clock reads fast? The verdict table of docs/reference/findings.md, row for row: the first match wins."""
+"""Judges whether clock reads are fast.
+
+It follows the verdict table of docs/reference/findings.md, row for row. The first row that matches wins.
+"""
 
 from typing import NamedTuple, Optional
 
@@ -21,6 +24,7 @@ def judge_speed(host: ObservedHost) -> Verdict:
 
 
 def _by_proof(host: ObservedHost) -> Optional[Verdict]:
+    """Returns the verdict that the clocksource, a boot argument or the probe proves, or None."""
     probe = host.seen.probe
     path = host.read_path
     source = f"The clocksource is {host.current or 'unknown'}"
@@ -41,7 +45,7 @@ def _by_proof(host: ObservedHost) -> Optional[Verdict]:
 
 
 def _by_inference(host: ObservedHost) -> Verdict:
-    """For a host on which nothing proves the path of a read, such as a saved one."""
+    """Returns the likely verdict for a host on which nothing proves the path of a read, such as a saved one."""
     current = host.current
     log = host.seen.log
     machine = host.seen.machine
@@ -69,10 +73,11 @@ def _by_inference(host: ObservedHost) -> Verdict:
         return slow("EC2's Xen is presumed not to mark it stable")
     if current == "arch_sys_counter" and host.logged("erratum"):
         return slow("the kernel works around a counter erratum")
-    if (
+    is_presumed_fast = (
         (current == "hyperv_clocksource_tsc_page" and host.kernel_before((4, 12)) is False)
         or current in ("timebase", "tod")
         or (current == "arch_sys_counter" and machine.arm_version == "8" and log.complete)
-    ):
+    )
+    if is_presumed_fast:
         return Verdict("fast", f"The clocksource is {current}, which is presumed to be read in the vDSO.")
     return Verdict("unknown", f"The clocksource is {current or 'unknown'}, and nothing shows where its reads go.")

@@ -1,4 +1,7 @@
-"""What follows from the saved statements of rate, offset and steps. None of them is a proof on the running host."""
+"""Judges the rates, offsets and steps that logs and saved command output state.
+
+Such a statement is never a proof, since it was not measured on the running host.
+"""
 
 from typing import List, Optional
 
@@ -11,14 +14,18 @@ _DAEMONS = {"chronyc": "chronyd", "chronyd": "chronyd", "ntpd": "ntpd", "ntpq": 
 
 
 def stated_rate(host: ObservedHost) -> Optional[Statement]:
-    """The newest statement that is exact enough to decide, or else the newest."""
-    rates = [
-        each for each in _newest_first(host, "rate") if each.source != "kernel" or host.current is None or host.on_tsc
-    ]
-    return next((rate for rate in rates if _judge(rate, RATE_LIMIT_PPM) != "unknown"), next(iter(rates), None))
+    """Returns the newest stated rate that is exact enough for a verdict, or else the newest, or None."""
+    rates = _newest_first(host, "rate")
+    if host.current is not None and not host.on_tsc:  # the kernel states only the rate on tsc
+        rates = [rate for rate in rates if rate.source != "kernel"]
+    for rate in rates:
+        if _judge(rate, RATE_LIMIT_PPM) != "unknown":
+            return rate
+    return rates[0] if rates else None
 
 
 def stated_offset(host: ObservedHost) -> Optional[Offset]:
+    """Returns the newest stated offset that gives a verdict, or else the newest as "unknown", or None."""
     offsets = [
         _against_rtc(host, each) if each.source == "timedatectl" else each for each in _newest_first(host, "offset")
     ]
@@ -27,16 +34,19 @@ def stated_offset(host: ObservedHost) -> Optional[Offset]:
         for each in offsets
     ]
     # A daemon logs only the offsets that are too large, so its log cannot show that the clock is right.
-    decided = (each for each in judged if each.verdict == "wrong" or each.source == "chronyc")
-    return next(decided, judged[0]._replace(verdict="unknown") if judged else None)
+    for offset in judged:
+        if offset.verdict == "wrong" or offset.source == "chronyc":
+            return offset
+    return judged[0]._replace(verdict="unknown") if judged else None
 
 
 def stating_daemon(offset: Offset) -> Optional[str]:
+    """Returns the name of the time daemon that stated this offset, or None."""
     return _DAEMONS.get(offset.source or "")
 
 
 def corrections(host: ObservedHost) -> List[Statement]:
-    """Each time that a daemon found the clock further off than the limit, oldest first."""
+    """Returns each statement in which a daemon found the clock further off than the limit, oldest first."""
     logged = host.seen.log.statements
     return [each for each in logged if each.kind in ("step", "offset") and abs(each.value) > host.seen.max_offset_s]
 
@@ -48,11 +58,18 @@ def describe_offset(offset: Statement) -> str:
 
 
 def _newest_first(host: ObservedHost, kind: str) -> List[Statement]:
-    return [each for each in (*host.seen.log.statements, *host.seen.statements) if each.kind == kind][::-1]
+    statements = [*host.seen.log.statements, *host.seen.statements]
+    return [statement for statement in reversed(statements) if statement.kind == kind]
 
 
 def _against_rtc(host: ObservedHost, offset: Statement) -> Statement:
-    """Only a guest's RTC follows a better clock, and under a daemon it is the RTC that is more likely wrong."""
+    """Returns an offset from the RTC.
+
+    Its error becomes None, so that it gives no verdict, unless the RTC is a good reference.
+
+    Only a guest's RTC follows a better clock. And where a daemon synchronizes the clock, the RTC is more likely the
+    wrong one.
+    """
     is_reference = host.is_guest and host.seen.synchronized is False and not may_be_local_time(offset.value)
     return offset if is_reference else offset._replace(error=None)
 

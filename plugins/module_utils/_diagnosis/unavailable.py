@@ -1,4 +1,4 @@
-"""Why a host cannot switch to a source, from its facts."""
+"""Explains, from a host's facts, why the kernel does not offer a clocksource."""
 
 from .._errors import Refusal
 from .._front_end import ANSIBLE, FrontEnd
@@ -11,6 +11,7 @@ from .observed_host import first_logged
 
 
 def refuse_unavailable(name: str, facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
+    """Returns the refusal for a clocksource that is not on offer. The caller raises it."""
     offered = f"Available: {', '.join(usable(facts.available)) or 'none that can be read'}."
     if name != "tsc":
         return Refusal(f"The kernel offers no clocksource named {name!r}. {offered}", "unavailable")
@@ -19,6 +20,7 @@ def refuse_unavailable(name: str, facts: Facts, front_end: FrontEnd = ANSIBLE) -
 
 
 def why_tsc_is_missing(facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
+    """Returns a refusal whose message and code say why the kernel does not offer tsc."""
     state = facts.tsc.state
     argument = tsc_disabled_by(facts.args)
     out_of_sync = first_logged(facts.events, "out_of_sync")
@@ -45,9 +47,8 @@ def why_tsc_is_missing(facts: Facts, front_end: FrontEnd = ANSIBLE) -> Refusal:
         outlook = facts.message_of("demotion_recurs") or "After a false alarm a reboot brings it back."
         if facts.advice.code == "tsc_demoted" and facts.advice.action == "boot_args":
             outlook = facts.advice.summary
-        argument = (
-            trusting_argument(facts.platform.kernel) if first_logged(facts.events, "watchdog") else "tsc=reliable"
-        )
+        by_watchdog = first_logged(facts.events, "watchdog")
+        argument = trusting_argument(facts.platform.kernel) if by_watchdog else "tsc=reliable"
         return Refusal(
             f"It marked the TSC unstable during this boot{evidence}. {outlook} If you know that it is stable, "
             f"{front_end.trust_tsc(argument)}. That takes effect at the next boot.",

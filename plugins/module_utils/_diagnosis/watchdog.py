@@ -1,4 +1,4 @@
-"""What the kernel's watchdog compared, from its own lines, in the wordings of kernels 3.x to 7.x."""
+"""Parses the log lines in which the kernel's clocksource watchdog says what it compared, for kernels 3.x to 7.x."""
 
 import re
 from typing import NamedTuple, Optional, Sequence
@@ -11,21 +11,26 @@ _COUNTER = r"([0-9a-f]{1,16})"
 _HZ = {"acpi_pm": 3_579_545, "kvm-clock": 1e9, "xen": 1e9, "hyperv_clocksource_tsc_page": 1e7}
 _COMMON_HPET_HZ = (14_318_180, 19.2e6, 24e6, 25e6, 1e8)
 _MASKS = {"acpi_pm": 0xFFFFFF, "hpet": 0xFFFFFFFF}
-_AGREEMENT_NS = 62.5e6  # the older watchdog's own margin
-_AGREEMENT = 0.001  # what two crystals and a calibration can differ by, in a long interval
+_AGREEMENT_NS = 62.5e6  # the margin that the watchdog of older kernels allows
+_AGREEMENT_FRACTION = 0.001  # the fraction of a long interval by which two crystals and a calibration can differ
 
 
 class WatchdogComparison(NamedTuple):
+    """What the TSC and the watchdog's reference clock each counted between two checks."""
+
     reference: Optional[str] = None  # the clock that the TSC was compared with
     reference_ns: Optional[float] = None  # how much time passed by that clock
     tsc_ns: Optional[float] = None
-    read_back: bool = False  # it compared nothing: reading the clocks took too long
+    read_back: bool = False  # the watchdog compared nothing, since reading the clocks took too long
     wraps: Optional[int] = None  # how often the reference's counter ran over, where its raw values show that
     tsc_cycles: Optional[int] = None
 
     @property
     def least_tsc_ns(self) -> float:
-        """An excerpt often lacks the TSC's frequency, but its cycles still bound the interval."""
+        """Returns the shortest time that can have passed by the TSC.
+
+        An excerpt of a log often lacks the TSC's frequency, but the TSC's cycles still bound the interval.
+        """
         return (self.tsc_cycles or 0) / FASTEST_TSC_GHZ if self.tsc_ns is None else self.tsc_ns
 
 
@@ -35,6 +40,7 @@ class _Counted(NamedTuple):
 
 
 def read_comparison(log: KernelLog) -> WatchdogComparison:
+    """Returns the comparison for which the watchdog demoted the TSC, as far as the log shows it."""
     seen = WatchdogComparison()
     counted = None
     for line in log.watchdog_details:
@@ -43,36 +49,53 @@ def read_comparison(log: KernelLog) -> WatchdogComparison:
             return seen._replace(
                 reference=summary[2], reference_ns=float(summary[3]), tsc_ns=float(summary[3]) + float(summary[1])
             )
-        theirs = re.search(r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line)
-        if theirs:
-            figure = theirs.group(2) or theirs.group(4)
-            seen = seen._replace(
-                reference=theirs.group(1) or theirs.group(3), reference_ns=float(figure) if figure else None
-            )
-            raw = re.search(rf"' wd_now: {_COUNTER} wd_last: {_COUNTER} mask: {_COUNTER}", line)
-            counted = _Counted((int(raw[1], 16) - int(raw[2], 16)) & int(raw[3], 16), int(raw[3], 16)) if raw else None
-        ours = re.search(rf"'{_TSC}' cs_nsec: (-?\d{{1,20}})|Clocksource +{_TSC} interval: +(\d{{1,20}})", line)
+        reference_match = re.search(
+            r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line
+        )
+        if reference_match:
+            figure = reference_match.group(2) or reference_match.group(4)
+            name = reference_match.group(1) or reference_match.group(3)
+            seen = seen._replace(reference=name, reference_ns=float(figure) if figure else None)
+            counted = _reference_cycles(line)
+        tsc_match = re.search(rf"'{_TSC}' cs_nsec: (-?\d{{1,20}})|Clocksource +{_TSC} interval: +(\d{{1,20}})", line)
         cycles = re.search(rf"'{_TSC}' cs_now: {_COUNTER} cs_last: {_COUNTER}", line)
-        if ours:
-            seen = seen._replace(tsc_ns=float(ours.group(1) or ours.group(2)))
+        if tsc_match:
+            seen = seen._replace(tsc_ns=float(tsc_match.group(1) or tsc_match.group(2)))
         elif cycles:  # older kernels log only the counters
             count = int(cycles.group(1), 16) - int(cycles.group(2), 16)
             seen = seen._replace(tsc_cycles=count, tsc_ns=count * 1e6 / log.tsc_khz if log.tsc_khz else None)
-        seen = seen._replace(read_back=(seen.read_back or "read-back delay" in line) and not (ours or cycles))
-        if ours or cycles:  # later lines are about another clocksource
+        if tsc_match or cycles:  # the later lines are about another clocksource
+            seen = seen._replace(read_back=False)
             break
-    return _with_counter(seen, counted, _frequencies(log, seen.reference)) if counted else seen
+        if "read-back delay" in line:
+            seen = seen._replace(read_back=True)
+    return _with_reference_interval(seen, counted, _frequencies(log, seen.reference)) if counted else seen
+
+
+def _reference_cycles(line: str) -> Optional[_Counted]:
+    """Returns how far the reference's counter advanced, or None if the line lacks its raw values."""
+    raw = re.search(rf"' wd_now: {_COUNTER} wd_last: {_COUNTER} mask: {_COUNTER}", line)
+    if not raw:
+        return None
+    now, last, mask = (int(value, 16) for value in raw.groups())
+    return _Counted((now - last) & mask, mask)
 
 
 def _frequencies(log: KernelLog, reference: Optional[str]) -> Sequence[float]:
-    """The reference's frequency, or those that it is likely to have."""
+    """Returns the reference's frequency in Hz, or the frequencies that it is likely to have."""
     if reference == "hpet":
         return [log.hpet_hz] if log.hpet_hz else _COMMON_HPET_HZ
     return [_HZ[reference]] if reference in _HZ else []
 
 
-def _with_counter(seen: WatchdogComparison, counted: _Counted, frequencies: Sequence[float]) -> WatchdogComparison:
-    """A counter of few bits shows the interval only modulo its mask. Whole turns count if the TSC then agrees."""
+def _with_reference_interval(
+    seen: WatchdogComparison, counted: _Counted, frequencies: Sequence[float]
+) -> WatchdogComparison:
+    """Returns the comparison with the reference's interval worked out from its raw counter.
+
+    A counter of few bits shows the interval only modulo its mask. Whole turns of the counter are added if the result
+    then agrees with the TSC.
+    """
     for hz in frequencies:
         shown_ns = counted.cycles * 1e9 / hz
         turn_ns = (counted.mask + 1) * 1e9 / hz
@@ -85,7 +108,10 @@ def _with_counter(seen: WatchdogComparison, counted: _Counted, frequencies: Sequ
 
 
 def missed_turn_ns(log: KernelLog, reference: Optional[str]) -> Optional[float]:
-    """The oldest wording gives only the difference. One whole turn of the reference's counter means a stall."""
+    """Returns the length of one turn of the reference's counter if the clocks differed by just that, or None.
+
+    Such a difference means a stall. The oldest kernels log only the difference.
+    """
     lines = (event.line for event in log.events if event.kind == "watchdog")
     delta = next(filter(None, (re.search(r"unstable \(delta = (-?\d{1,20}) ns", line) for line in lines)), None)
     if delta is None or reference not in _MASKS:
@@ -95,4 +121,4 @@ def missed_turn_ns(log: KernelLog, reference: Optional[str]) -> Optional[float]:
 
 
 def _agree(tsc_ns: float, reference_ns: float) -> bool:
-    return abs(tsc_ns - reference_ns) <= _AGREEMENT_NS + _AGREEMENT * reference_ns
+    return abs(tsc_ns - reference_ns) <= _AGREEMENT_NS + _AGREEMENT_FRACTION * reference_ns

@@ -1,4 +1,4 @@
-"""Checks that time would run at the right rate on tsc. The source that the host is leaving is the second clock."""
+"""Checks that time would run at the right rate on tsc, by comparing the TSC with the source that the host leaves."""
 
 from typing import Any, Mapping, Optional
 
@@ -13,14 +13,20 @@ from .host import Host
 
 
 def frequency_from(test: WarpResult, facts: Facts) -> Optional[Frequency]:
-    """Timer ticks get lost, so jiffies cannot serve to measure a rate."""
+    """Returns the TSC's frequency as the warp test measured it, or None.
+
+    Timer ticks get lost, so a measurement against jiffies does not count.
+    """
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None or facts.current in JIFFIES:
         return None
     return Frequency(test.tsc_khz, test.tsc_khz_error_ppm)
 
 
 def require_rate_before_move(host: Host, facts: Facts, measured: Optional[Frequency]) -> bool:
-    """Returns whether the rate could be checked. That needs the kernel's TSC frequency, which only its log gives."""
+    """Refuses a move to tsc if its rate would be wrong. Returns whether the rate could be checked.
+
+    From another source, the check needs the TSC frequency that the kernel assumes, which only its log gives.
+    """
     if facts.current == "tsc":
         return require_running_rate(host)
     if measured is None or facts.tsc.khz is None:
@@ -36,7 +42,10 @@ def require_rate_before_move(host: Host, facts: Facts, measured: Optional[Freque
 def require_rate_after_switch(
     host: Host, before: Frequency, old_source: Optional[str], options: Mapping[str, Any]
 ) -> None:
-    """On tsc, measuring the TSC against the running clock gives the frequency that the kernel assumes."""
+    """Refuses if the rate is wrong after a switch to tsc. `before` is the TSC's frequency by the old source.
+
+    On tsc, measuring the TSC against the running clock gives the frequency that the kernel assumes.
+    """
     test = host.warp_test("tsc", options)
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None:
         return
@@ -47,7 +56,7 @@ def require_rate_after_switch(
 
 
 def require_running_rate(host: Host) -> bool:
-    """Checks the running source against the host's RTC or PTP clock. Returns whether the host has such a clock."""
+    """Refuses if the rate is wrong by the host's RTC or PTP clock. Returns whether the host has such a clock."""
     running = host.facts(rate=True).correctness
     if running.proved and running.code == Code.CLOCK_RATE_WRONG:
         raise Refusal(running.evidence, Code.CLOCK_RATE_WRONG)
