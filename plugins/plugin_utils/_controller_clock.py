@@ -44,4 +44,6 @@ def own_offset(limit_s: float) -> Offset:
     """
     checker = Checker(NativeLoader(allowed=False))
     known = checker.references(checker.discipline().ntp)
-    return vote(weigh_all(known, limit_s, rtc_is_virtual=True, runs_away=False) if known.by_daemon else [], limit_s)
+    return vote(
+        weigh_all(known, limit_s, rtc_is_virtual=True, rate_is_uncorrected=False) if known.by_daemon else [], limit_s
+    )

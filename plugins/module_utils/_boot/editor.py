@@ -9,7 +9,7 @@ from .._host.cmdline import split_words
 from .._host.container import detect_container
 from .._root import Root
 from .._storage.lock import locked
-from .._storage.places import BOOT_STATE
+from .._storage.places import RUN_STATE_DIR
 from . import former, history, journal, leftovers, seals
 from .bootloader import Bootloader, Preview
 from .detect import detect
@@ -21,7 +21,7 @@ from .system import System
 from .transaction import Transaction, all_or_nothing
 from .words import NO_EDIT, Edit, WordChange, check_length, check_word, checked_edit, key, with_keys, without_keys
 
-_LOCK = f"{BOOT_STATE}/kernel_args.lock"
+_LOCK = f"{RUN_STATE_DIR}/kernel_args.lock"
 _SERVICE_HINT = (
     "To keep a clocksource without editing the boot files, run the role with clocksource_persist_method=service."
 )

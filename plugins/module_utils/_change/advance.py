@@ -112,7 +112,7 @@ class Advance:
             self._apply()
         else:
             landing = self._leave_wrong_source()
-            if landing and landing.is_acquitted:
+            if landing and landing.reference_was_wrong:
                 return self._plan_again_without_fault()
             end = self._finish_fallback(landing)
             if end:

@@ -12,7 +12,7 @@ from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK
 from .._diagnosis.rate import MAY_BE_SLEWING, is_same_rate
 from .._display.text import TIME_FORMAT
 from .._errors import Refusal, TimekeepingError
-from .._host.machine import machine_name, runs_guests
+from .._host.machine import machine_digest, runs_guests
 from .._host.records import ClockChecks, Fallback, MeasuredRate
 from .._host.sources import TSC_SOURCES, has_own_crystal
 from .._limits import is_beyond_limit
@@ -43,11 +43,11 @@ class Landing(NamedTuple):
     fault: Fallback  # it lists every source that was proved wrong. Its `source` is None if the host had to stay
     notes: List[str]
     tested: bool = False  # the new source has passed its tests
-    is_acquitted: bool = False  # the reference clock was the wrong one, so the host is back as it was
+    reference_was_wrong: bool = False  # the reference clock was the wrong one, so the host is back as it was
 
     @property
     def found_no_source(self) -> bool:
-        return self.fault.source is None and not self.is_acquitted
+        return self.fault.source is None and not self.reference_was_wrong
 
 
 def is_measured_wrong(facts: Facts) -> bool:
@@ -91,7 +91,7 @@ def _new_fault(host: Host, facts: Facts) -> Fallback:
     name = "tsc" if facts.current in TSC_SOURCES else str(facts.current)
     now = time.strftime(TIME_FORMAT, time.gmtime())
     fault = Fallback(
-        str(facts.correctness.code), facts.correctness.evidence, now, [name], None, machine_name(host.root)
+        str(facts.correctness.code), facts.correctness.evidence, now, [name], None, machine_digest(host.root)
     )
     earlier = host.readable_record().fallback
     if earlier is None:
@@ -117,7 +117,7 @@ def record_fault(host: Host, fault: Fallback) -> List[str]:
         writing.rewrite_for_boot(host.root, lambda record: record._replace(fallback=fault))
     except TimekeepingError as error:
         try:
-            writing.save_fault_past_run(host.root, fault, RECORD_TIMEOUT_S)
+            writing.save_fault_to_disk_only(host.root, fault, RECORD_TIMEOUT_S)
         except TimekeepingError:
             return [f"The fault could not be recorded, so the next boot may use tsc. {error}"]
     return make_lasting(host)
@@ -207,7 +207,7 @@ def _return_to_first_source(host: Host, fault: Fallback, before: Record, start: 
         )
     except TimekeepingError as error:
         notes.append(f"The fault could not be taken off the record. {error}")
-    return Landing(fault._replace(source=None), notes, is_acquitted=True)
+    return Landing(fault._replace(source=None), notes, reference_was_wrong=True)
 
 
 def _record_progress(host: Host, fault: Fallback, leaving: bool, timeout_s: float = writing.TIMEOUT_S) -> None:

@@ -14,7 +14,7 @@ from .._record.model import Record
 from .._record.reading import read_record
 from .._storage.lock import RUN_TIMEOUT_S, locked
 from .._storage.managed_files import require_writable
-from .._storage.places import BOOT_STATE, RUN_LOCK
+from .._storage.places import RUN_STATE_DIR, RUN_LOCK
 
 POLL_S = 0.05
 
@@ -115,6 +115,6 @@ class Host(LiveHost):
         """Holds the host's lock, so that no other run changes the host. Only a fallback does not wait for this lock."""
         with ExitStack() as held:
             with system_errors():
-                require_writable(self.root.path(BOOT_STATE))
+                require_writable(self.root.path(RUN_STATE_DIR))
                 held.enter_context(locked(self.root.path(RUN_LOCK), timeout_s))
             yield

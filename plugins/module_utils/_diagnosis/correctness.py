@@ -161,10 +161,10 @@ class TimeEvidence:
         if known is None:
             return Offset("unknown", "The offset was not read."), None
         rtc_is_virtual = host.is_guest and host.seen.machine.xen_guest_type != "PV"  # Xen's dom0 has the real RTC
-        runs_away = self.rate.verdict == "wrong" and not self.corrected
+        rate_is_uncorrected = self.rate.verdict == "wrong" and not self.corrected
         corrected_ppm = self.checks.ntp.rate_ppm if self.checks.ntp else 0.0
         known = with_measured_drift(known, self.checks.rate, corrected_ppm)
-        references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, runs_away)
+        references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, rate_is_uncorrected)
         return vote(references, host.seen.max_offset_s, known.problems), known.daemon or None
 
     def _faults(self) -> Iterator[str]:

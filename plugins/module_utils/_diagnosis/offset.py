@@ -90,17 +90,17 @@ def with_measured_drift(known: References, rate: Optional[MeasuredRate], correct
     return known._replace(by_daemon=bound._replace(error_s=round(bound.error_s * drift_ppm / KERNEL_TOLERANCE_PPM, 6)))
 
 
-def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, runs_away: bool) -> List[Reference]:
+def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, rate_is_uncorrected: bool) -> List[Reference]:
     """Returns the verdicts of the time daemon and of the hypervisor's clock, where the host has them.
 
-    `runs_away` says that the clock's rate is wrong, and that nothing corrects it.
+    `rate_is_uncorrected` says that the clock's rate is wrong, and that nothing corrects it.
     """
     references = []
     by_daemon = known.by_daemon
     by_hypervisor = known.by_hypervisor
     if by_daemon:
         reference = weigh(by_daemon, limit_s)
-        if runs_away and reference.verdict == "ok":
+        if rate_is_uncorrected and reference.verdict == "ok":
             reference = Reference(*by_daemon, "unknown", "that bound holds only at the right rate")
         references.append(reference)
     if by_hypervisor and (rtc_is_virtual or by_hypervisor.source == "ptp"):

@@ -121,7 +121,7 @@ class Actions:
         """Runs the fallback, logs its result, and sets the time of the next try. Always returns True."""
         host = self._host
         landing = fallback.fall_back(host, fault, settings)
-        needs_no_saving = landing.is_acquitted or host.readable_record().fallback
+        needs_no_saving = landing.reference_was_wrong or host.readable_record().fallback
         self.unsaved = None if needs_no_saving else landing.fault
         self._log.add(*landing.notes)
         if landing.fault.source:

@@ -69,7 +69,7 @@ def read_boot_id(root: Root) -> Optional[str]:
     return root.text("proc/sys/kernel/random/boot_id")
 
 
-def machine_name(root: Root) -> Optional[str]:
+def machine_digest(root: Root) -> Optional[str]:
     """Returns a digest of the machine's UUID, or None. The boot service computes the same digest.
 
     The UUID itself is not stored, because only root may read it, while anybody may read the record.

@@ -151,7 +151,7 @@ class Fallback(NamedTuple):
     at: str  # UTC
     wrong: List[str] = ["tsc"]  # tsc, and each other clocksource that failed after it
     source: Optional[str] = None  # the clocksource that each boot selects instead
-    machine: Optional[str] = None  # `machine_name` of the machine on which the fault was proved
+    machine: Optional[str] = None  # `machine_digest` of the machine on which the fault was proved
 
 
 class Guard(NamedTuple):

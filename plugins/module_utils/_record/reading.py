@@ -2,7 +2,7 @@
 
 from typing import Any, Dict, Optional
 
-from .._host.machine import machine_name
+from .._host.machine import machine_digest
 from .._host.source_names import SOURCE_NAME
 from .._host.sources import read_sources
 from .._root import Root
@@ -54,6 +54,6 @@ def _load(root: Root, name: str) -> Optional[Record]:
     """Returns the record in one file, or None. A fallback that was proved on another machine is left out."""
     record = load_record(root.to_read(name), VERSION, parse_record)
     recorded_on = record and record.fallback and record.fallback.machine
-    if record and recorded_on and machine_name(root) not in (None, recorded_on):  # the disk is another machine's copy
+    if record and recorded_on and machine_digest(root) not in (None, recorded_on):  # the disk is another machine's copy
         return record._replace(fallback=None)
     return record

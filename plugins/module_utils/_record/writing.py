@@ -58,7 +58,7 @@ def make_lasting(root: Root) -> None:
 
 
 @system_errors()
-def save_fault_past_run(root: Root, fault: Fallback, timeout_s: float) -> None:
+def save_fault_to_disk_only(root: Root, fault: Fallback, timeout_s: float) -> None:
     """Writes a fault to the disk alone, for when /run is full."""
     with locked(root.path(RECORD_LOCK), timeout_s):
         _save_lasting(root, read_record(root)._replace(fallback=fault))

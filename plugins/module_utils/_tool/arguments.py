@@ -4,7 +4,7 @@ import argparse
 from typing import Any, Callable, Dict, List, Tuple
 
 from .._limits import GUARD_INTERVAL, MAX_OFFSET, OFFSET_LIMIT_S
-from .._storage.places import BOOT_STATE
+from .._storage.places import RUN_STATE_DIR
 from .._version import VERSION
 from .terminal import UNKNOWN, print_error
 
@@ -177,7 +177,9 @@ def _add_guard_options(parser: Parser) -> None:
     parser.add_argument(
         "--act-on-node", metavar="DIR", help="in a pod, switch through the node's clocksource0, mounted writable here"
     )
-    parser.add_argument("--state-dir", default=f"/{BOOT_STATE}", metavar="DIR", help="where each round leaves its time")
+    parser.add_argument(
+        "--state-dir", default=f"/{RUN_STATE_DIR}", metavar="DIR", help="where each round leaves its time"
+    )
 
 
 COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
@@ -186,10 +188,16 @@ COMMANDS: Dict[str, Tuple[Callable[[Parser], None], str]] = {
     "bench": (_add_bench_options, "time each clock call, beside its system call"),
     "warp": (_add_warp_options, "test whether time runs backwards between CPUs: 0 pass, 2 fail, 3 inconclusive"),
     "callers": (_add_callers_options, "count clock system calls by process; needs root"),
-    "compare": (_add_compare_options, "measure what another clocksource gains a command; it switches back and forth; needs root"),
+    "compare": (
+        _add_compare_options,
+        "measure what another clocksource gains a command; it switches back and forth; needs root",
+    ),
     "fix": (_add_fix_options, "switch to a fast clocksource after testing it, or away from a wrong one; needs root"),
     "undo": (_add_undo_options, "take back every change of fix, the role and the guard; needs root"),
-    "guard": (_add_guard_options, "keep checking; or one round: 0 done, 2 time is still wrong, 3 it could not do its job"),
+    "guard": (
+        _add_guard_options,
+        "keep checking; or one round: 0 done, 2 time is still wrong, 3 it could not do its job",
+    ),
 }
 
 

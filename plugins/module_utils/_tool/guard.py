@@ -19,7 +19,7 @@ from .._measure.native import NativeLoader
 from .._measure.warp.workers import GENTLE
 from .._root import Root
 from .._rules import effective_guard
-from .._storage.places import BOOT_STATE
+from .._storage.places import RUN_STATE_DIR
 from .._units.guard_unit_text import LONGEST_ROUND_S, directories_of
 from .._units.installed import read_guard
 from .arguments import Options
@@ -49,7 +49,7 @@ def guard(options: Options) -> int:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
     take_cpus = _affinity_restorer(root)
     host.node_sysfs = options.act_on_node
-    if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(BOOT_STATE):
+    if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(RUN_STATE_DIR):
         raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", "bad_option")
     if options.every is not None:
         mounts = Mounts(root, directories_of(settings), host.uptime())

@@ -20,7 +20,7 @@ from .._storage.managed_files import (
     require_writable,
 )
 from .._storage.places import (
-    BOOT_STATE,
+    RUN_STATE_DIR,
     EARLIER_GUARD_BYTECODE,
     EARLIER_GUARD_STATE,
     GUARD_INSTALLED,
@@ -140,7 +140,7 @@ def _is_working(root: Root, guard: Guard) -> bool:
 
 def _start(root: Root, guard: Guard) -> None:
     """Starts the guard, and raises unless its first round works. The service counts as started after that round."""
-    make_directories(root.path(BOOT_STATE))
+    make_directories(root.path(RUN_STATE_DIR))
     write_atomically(root.path(GUARD_INSTALLED), b"")
     systemctl("start", GUARD_SERVICE, check=False)
     if not _is_working(root, guard):

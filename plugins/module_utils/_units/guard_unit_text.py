@@ -5,7 +5,7 @@ from typing import List
 
 from .._host.records import Guard
 from .._rules import effective_guard
-from .._storage.places import BOOT_STATE, LASTING_STATE, TOOL_PATH
+from .._storage.places import RUN_STATE_DIR, LASTING_STATE, TOOL_PATH
 from .installed import ASKED_FOR
 from .systemd import HEADER
 
@@ -89,7 +89,7 @@ def service_text(asked: Guard, python: str, has_weight: bool) -> str:
             python=python,
             tool=TOOL_PATH,
             options=" ".join(options),
-            directories=" ".join([f"/{BOOT_STATE}", *directories_of(guard)]),
+            directories=" ".join([f"/{RUN_STATE_DIR}", *directories_of(guard)]),
             weight="CPUWeight=10000\n" if has_weight else "",
             writable=" ".join(f"-{path}" for path in writable),
             capabilities=" ".join(capabilities),

@@ -5,7 +5,7 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .._host.records import Fallback, Guard
 from .._root import Root
-from .._storage.places import BOOT_STATE, TOOL_PATH
+from .._storage.places import RUN_STATE_DIR, TOOL_PATH
 from .._version import VERSION
 from .rounds import has_recent_round
 
@@ -17,7 +17,7 @@ GUARD_SERVICE = "timekeeping-guard.service"
 GUARD_FILE = f"{UNITS}/{GUARD_SERVICE}"
 GUARD_TIMER = "timekeeping-guard.timer"  # of release 1.1.0
 RUN_GUARD_FILE = f"{RUN_UNIT_DIR}/{GUARD_SERVICE}"  # release 2.0.0 installed a guard for one boot there
-RUN_TOOL_PATH = f"{BOOT_STATE}/timekeeping"
+RUN_TOOL_PATH = f"{RUN_STATE_DIR}/timekeeping"
 ASKED_FOR = "# Asked for: "  # begins the line of the guard's unit that has the options which do not show in its command
 
 

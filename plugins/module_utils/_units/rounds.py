@@ -8,11 +8,11 @@ from typing import NamedTuple, Optional
 
 from .._errors import TimekeepingError
 from .._root import Root
-from .._storage.places import BOOT_STATE, EARLIER_GUARD_STATE, GUARD_ROUND_NAME
+from .._storage.places import RUN_STATE_DIR, EARLIER_GUARD_STATE, GUARD_ROUND_NAME
 from .._storage.record import load_record, typed
 
 SILENT_INTERVALS = 3
-ROUND_FILE = f"{BOOT_STATE}/{GUARD_ROUND_NAME}"
+ROUND_FILE = f"{RUN_STATE_DIR}/{GUARD_ROUND_NAME}"
 _FORMAT = 1
 
 

@@ -2,7 +2,10 @@
 
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import Pod
-from ansible_collections.timekeeping.linux.plugins.module_utils._tool.invocation import program_words, remote_program_words
+from ansible_collections.timekeeping.linux.plugins.module_utils._tool.invocation import (
+    program_words,
+    remote_program_words,
+)
 
 from tests.support.simulator.engine import run_tool
 
