@@ -12,10 +12,11 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._change.codes import Code, Outcome
+from ..module_utils._change.outcomes import Outcome
 from ..module_utils._change.phases import ARGUMENT_SPEC, CONTINUES_FROM
 from ..module_utils._change.result import Result, summary
 from ..module_utils._change.settings import Settings
+from ..module_utils._codes import Code
 from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError, with_full_stop
 from ..module_utils._plain import plain

@@ -10,6 +10,7 @@ from ansible import constants, context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._codes import Code
 from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._storage.lock import locked
@@ -47,11 +48,11 @@ class ActionModule(ActionBase):
         except TimekeepingError as error:
             return failed_task(error)
         except MemoryError:
-            return failed_task(TimekeepingError(OUT_OF_MEMORY, "out_of_memory"))
+            return failed_task(TimekeepingError(OUT_OF_MEMORY, Code.OUT_OF_MEMORY))
 
     def _report(self, options: dict[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
         if not options["dest"]:
-            raise TimekeepingError("clocksource_report_dir (dest) is empty. Name a directory.", "unwritable_dest")
+            raise TimekeepingError("clocksource_report_dir (dest) is empty. Name a directory.", Code.UNWRITABLE_DEST)
         dest = os.path.abspath(options["dest"])
         group_by = parse_names(options["group_by"] or ())
         files.prepare(dest)
@@ -82,7 +83,9 @@ class ActionModule(ActionBase):
         rollout = options["rollout"]
         run = rollout.pop("run", None) if rollout else None
         if run and not kind_of(run):
-            raise TimekeepingError(f"rollout.run is {run}, which is not the name of a run. Leave it out.", "bad_option")
+            raise TimekeepingError(
+                f"rollout.run is {run}, which is not the name of a run. Leave it out.", Code.BAD_OPTION
+            )
         in_progress = set(options["in_progress"] or ()) if rollout else None
         hosts = read_hosts(names, task_vars, self._templar, now, in_progress, group_by)
         merged += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
@@ -139,7 +142,7 @@ def _copy_for_this_run(baseline: Baseline) -> str:
         raise TimekeepingError(
             f"Cannot copy the baseline {baseline.path} to {parent}: {error.strerror}. Free some space there, or name "
             "another directory in ANSIBLE_LOCAL_TEMP.",
-            "no_space" if error.errno in DISK_FULL else "os_error",
+            Code.NO_SPACE if error.errno in DISK_FULL else Code.OS_ERROR,
         ) from None
     return file.name
 

@@ -11,8 +11,9 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._change.approval import digest_of
-from ..module_utils._change.codes import Code, Outcome
+from ..module_utils._change.outcomes import Outcome
 from ..module_utils._change.result import Result
+from ..module_utils._codes import Code
 from ..module_utils._display.text import TIME_FORMAT, printable
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._plain import plain

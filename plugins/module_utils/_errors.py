@@ -3,11 +3,13 @@
 from contextlib import contextmanager
 from typing import Iterator
 
+from ._codes import Code, CodeName
+
 
 class TimekeepingError(Exception):
     """A failure whose message names the cause and the way out. `code` is for programs."""
 
-    def __init__(self, message: str, code: str = "error") -> None:
+    def __init__(self, message: str, code: CodeName = Code.ERROR) -> None:
         super().__init__(message)
         self.code = code
 
@@ -22,7 +24,7 @@ def system_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise TimekeepingError(f"The system refused an operation: {error}", "os_error") from None
+        raise TimekeepingError(f"The system refused an operation: {error}", Code.OS_ERROR) from None
 
 
 def with_full_stop(text: object) -> str:

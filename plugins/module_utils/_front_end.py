@@ -1,5 +1,6 @@
 """How a message names the next command to run: as a playbook with variables, or as the tool with options."""
 
+import shlex
 from typing import Any, Optional
 
 _TOOL_OPTIONS = {
@@ -14,6 +15,12 @@ _TOOL_OPTIONS = {
 def as_typed(value: Any) -> str:
     """Returns a setting's value as a person would type it."""
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def piped_over_ssh(host: str, needs_sudo: bool = True) -> str:
+    """Returns what runs the tool from a clone on a host that does not have it."""
+    sudo = "sudo " if needs_sudo else ""
+    return f"python3 scripts/write_tool.py | ssh {shlex.quote(host)} {sudo}python3 -"
 
 
 class FrontEnd:
@@ -107,13 +114,19 @@ class Pod(Tool):
     as_root = "The DaemonSet's overlay may read more."
     from_boot_line = "in the node's own configuration"
 
+    def __init__(self, node: str) -> None:
+        """Measurements run in the pod. A change needs the node itself."""
+        super().__init__("kubectl -n timekeeping exec POD -- timekeeping")
+        self._on_node = Tool(piped_over_ssh(node))
+        self.undo = self._on_node.undo
+        self.how_to_undo = self._on_node.how_to_undo
+        self.finish_change = self._on_node.finish_change
+
     def fix(self, **settings: Any) -> str:
         if settings:
-            command = f"timekeeping fix {self._options(**settings) or ''}".strip()
-            return f"{command} there, or set its boot arguments"
-        return "kubectl apply -k deploy/kubernetes/act, or timekeeping fix there"
+            return f"{self._on_node.fix(**settings)}, or set the node's boot arguments"
+        return f"kubectl apply -k deploy/kubernetes/act, or {self._on_node.fix()}"
 
 
 ANSIBLE = FrontEnd()
 TOOL = Tool()
-POD = Pod()

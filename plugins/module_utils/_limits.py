@@ -2,6 +2,7 @@
 
 from typing import Optional
 
+from ._codes import Code
 from ._errors import TimekeepingError
 
 # The least, the most and the unit of the options that the role or the command-line tool checks too.
@@ -29,4 +30,4 @@ def is_beyond_limit(ppm: float, error_ppm: float) -> bool:
 
 def require_between(option: str, value: Optional[float], least: float, most: float, unit: str) -> None:
     if value is not None and not least <= value <= most:  # NaN fails the comparison, and so is refused too
-        raise TimekeepingError(f"{option} must be from {least:,} to {most:,} {unit}, not {value}.", "bad_option")
+        raise TimekeepingError(f"{option} must be from {least:,} to {most:,} {unit}, not {value}.", Code.BAD_OPTION)

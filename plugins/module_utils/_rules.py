@@ -5,11 +5,12 @@ Each function is pure. _change/README.md gives the reasons.
 
 from typing import AbstractSet, Any, List, Mapping, Optional, Sequence
 
+from ._codes import FindingCode
 from ._host.machine import parse_cpu_list
 from ._host.records import Fallback, Guard, WarpResult
 from ._host.sources import TSC_SOURCES, fallback_candidates
 
-WRONG_RATE = "clock_rate_wrong"
+WRONG_RATE = FindingCode.CLOCK_RATE_WRONG
 RELIABLE = "tsc=reliable"
 NOWATCHDOG = "tsc=nowatchdog"
 KERNEL = "kernel"

@@ -87,6 +87,7 @@ from ..module_utils._change.source import (
     switch_diff,
 )
 from ..module_utils._change.watching import unwatched_warning
+from ..module_utils._codes import Code
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.machine import cpus_kept_from_services
 from ..module_utils._limits import SETTLE, require_between
@@ -129,7 +130,7 @@ def main() -> None:
     host = Host(NativeLoader(allowed=False))
     with reporting_errors(module):
         if params["revert"] == (params["name"] is not None):
-            raise TimekeepingError("Give either name or revert: true.", "bad_option")
+            raise TimekeepingError("Give either name or revert: true.", Code.BAD_OPTION)
         require_between("settle", params["settle"], *SETTLE)
         before = host.current()
         done = switch(host, params, dry_run=True)

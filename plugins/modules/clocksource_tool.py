@@ -46,6 +46,7 @@ import os
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._bundle.build import checksum, short_diff, tool_file
+from ..module_utils._codes import Code
 from ..module_utils._errors import Refusal, TimekeepingError
 from ..module_utils._module import ArgumentSpec, reporting_errors
 from ..module_utils._root import Root
@@ -71,12 +72,14 @@ def main() -> None:
     root = Root()
     with reporting_errors(module):
         if not dest:
-            raise TimekeepingError("dest is empty. Name a file or a directory, or leave it out.", "bad_option")
+            raise TimekeepingError("dest is empty. Name a file or a directory, or leave it out.", Code.BAD_OPTION)
         if os.path.isdir(dest) or dest.endswith("/"):
             dest = os.path.join(dest, "timekeeping")
         dest = os.path.abspath(dest)
         if not present and runs_the_tool_at(root, dest):
-            raise Refusal(f"The guard runs {dest}. Remove the guard, which takes the file with it.", "guard_needs_tool")
+            raise Refusal(
+                f"The guard runs {dest}. Remove the guard, which takes the file with it.", Code.GUARD_NEEDS_TOOL
+            )
         file = tool_file(root, dest.lstrip("/"))
         newer = runs_the_tool_at(root, dest) and newer_guard_warning(read_guard(root))
         if newer:

@@ -166,6 +166,7 @@ from ..module_utils._boot.editor import EditResult, Target, edit_arguments, reve
 from ..module_utils._boot.files import StagedChange, as_valid_text
 from ..module_utils._boot.history import RUN_ID
 from ..module_utils._boot.quoting import with_quote
+from ..module_utils._codes import Code
 from ..module_utils._display.text import printable_diff
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._host.source_names import misspelling_warning
@@ -191,22 +192,22 @@ def refuse_split_text(given: Dict[str, Any]) -> None:
     """
     for option in ("add", "remove"):
         if isinstance(given.get(option), str) and "," in given[option]:
-            raise TimekeepingError(f"{option} must be a list, such as [{given[option]!r}].", "bad_option")
+            raise TimekeepingError(f"{option} must be a list, such as [{given[option]!r}].", Code.BAD_OPTION)
 
 
 def run(params: Dict[str, Any], check_mode: bool) -> EditResult:
     image = params["root"]
     if image is not None and not os.path.isdir(image):
-        raise TimekeepingError(f"root must be an image's directory, and {image!r} is not a directory.", "bad_option")
+        raise TimekeepingError(f"root must be an image's directory, and {image!r} is not a directory.", Code.BAD_OPTION)
     if params["revert"] and (params["add"] or params["remove"]):
-        raise TimekeepingError("revert cannot go with add or remove. Use two tasks.", "bad_option")
+        raise TimekeepingError("revert cannot go with add or remove. Use two tasks.", Code.BAD_OPTION)
     if not params["revert"] and (params["keys"] or params["last"]):
-        raise TimekeepingError("keys and last only go with `revert: true`.", "bad_option")
+        raise TimekeepingError("keys and last only go with `revert: true`.", Code.BAD_OPTION)
     run_id = params["id"]
     if run_id is not None and not RUN_ID.match(run_id):
         raise TimekeepingError(
             f"id is {run_id!r}. Give up to 128 letters, digits and _ . : @ + -, starting with a letter or digit.",
-            "bad_option",
+            Code.BAD_OPTION,
         )
     target = Target(Root(image or "/"), image is None, check_mode, params["allow_sealed"])
     if params["revert"]:

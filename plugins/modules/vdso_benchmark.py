@@ -148,6 +148,7 @@ binding:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._codes import Code
 from ..module_utils._errors import TimekeepingError
 from ..module_utils._limits import BENCHMARK_DURATION, require_between
 from ..module_utils._measure.benchmark import run_benchmark, run_fixed_counts
@@ -176,7 +177,7 @@ def main() -> None:
         require_between("time_limit", options["time_limit"], 1, 86400, "seconds")
         if options["calls"] == []:
             raise TimekeepingError(
-                f"calls is empty. Leave it out, or choose from: {', '.join(CALL_NAMES)}.", "bad_option"
+                f"calls is empty. Leave it out, or choose from: {', '.join(CALL_NAMES)}.", Code.BAD_OPTION
             )
 
         native = NativeLoader(options["native_code"], lambda: module.tmpdir).load(Libc())

@@ -7,6 +7,7 @@ from typing import Any
 from ansible.plugins.action.normal import ActionModule as ModuleAction
 from ansible.release import __version__ as core_version
 
+from ..module_utils._codes import Code
 from ..module_utils._errors import TimekeepingError
 from ._status import problem_of
 
@@ -28,7 +29,7 @@ class ModuleOrTool(ModuleAction):
         if not (result.get("failed") or result.get("rc")) or self._task.async_val:
             return result
         problem = problem_of({**result, "failed": True})
-        if problem is None or problem.code != "no_python":
+        if problem is None or problem.code != Code.NO_PYTHON:
             return result
         self._task.args = given
         __, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]

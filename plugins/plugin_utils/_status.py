@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ansible import context
 
+from ..module_utils._codes import Code, CodeName
 from ..module_utils._display.text import printable
 from ..module_utils._errors import TimekeepingError
 
@@ -21,7 +22,7 @@ LONGEST_REASON = 600
 class Problem(NamedTuple):
     status: str  # unreachable, failed or skipped
     reason: str
-    code: str
+    code: CodeName
 
 
 def unsupported_connection(variables: Mapping[str, Any], default: str = "ssh") -> str | None:
@@ -53,12 +54,12 @@ def problem_of(result: Mapping[str, Any]) -> Problem | None:
     """Returns what went wrong with a registered task, or None if the task succeeded."""
     if result.get("unreachable"):
         message = str(result.get("msg") or "Ansible could not connect.").removeprefix("Task failed: ")
-        return Problem("unreachable", _one_line(message), "unreachable")
+        return Problem("unreachable", _one_line(message), Code.UNREACHABLE)
     if result.get("failed"):
         return _failure(result)
     if result.get("skipped"):
         message = _one_line(str(result.get("msg") or "The task was skipped."))
-        return Problem("skipped", message, "not_linux" if message.startswith("Not Linux") else "not_audited")
+        return Problem("skipped", message, Code.NOT_LINUX if message.startswith("Not Linux") else Code.NOT_AUDITED)
     return None
 
 
@@ -75,14 +76,14 @@ def _failure(result: Mapping[str, Any]) -> Problem:
             f"No usable Python ({last_line or _one_line(message)}). "
             "Install python3, or name it in ansible_python_interpreter."
         )
-        return Problem("failed", reason, "no_python")
+        return Problem("failed", reason, Code.NO_PYTHON)
     if PYTHON_TOO_OLD.search(f"{message}\n{output}"):
         reason = (
             "No usable Python: the one that Ansible chose is too old. Python 2.7 never works, and with 3.6 a change "
             "needs ansible-core 2.16. Install a newer python3 and name it in ansible_python_interpreter."
         )
-        return Problem("failed", reason, "no_python")
-    return Problem("failed", _one_line(f"{message} ({last_line})" if last_line else message), "module_failed")
+        return Problem("failed", reason, Code.NO_PYTHON)
+    return Problem("failed", _one_line(f"{message} ({last_line})" if last_line else message), Code.MODULE_FAILED)
 
 
 def _one_line(text: str) -> str:

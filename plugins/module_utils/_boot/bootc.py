@@ -4,6 +4,7 @@ import json
 import re
 from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from .bootloader import Bootloader, Preview
@@ -72,7 +73,7 @@ class BootcImage(Bootloader):
                 raise Refusal(
                     f"/{name} gives {named(run.edit.unwanted(words))}, and a file in kargs.d can only add "
                     "arguments. Remove it there.",
-                    "argument_not_editable",
+                    Code.ARGUMENT_NOT_EDITABLE,
                 )
         before = self._our_words()
         self._stage(run.edit.strip(before) + run.edit.missing(self.default_words() or []))
@@ -123,6 +124,6 @@ def _parse(name: str, text: str) -> KargsFile:
     except ValueError:
         raise Refusal(
             f'/{name} is not of the form kargs = ["a", "b"], with or without match-architectures. Fix it first.',
-            "unreadable_file",
+            Code.UNREADABLE_FILE,
         ) from None
     return KargsFile(split_words(" ".join(strings)), "match-architectures" not in arrays)

@@ -6,6 +6,7 @@ The defaults decide what the generator, grub-mkconfig, writes into the menu.
 import itertools
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from .._codes import Code
 from .._errors import Refusal
 from .._host.cmdline import split_at_init
 from . import grub_script, in_place, overlay
@@ -117,7 +118,7 @@ class Defaults:
             raise QuotingRefusal(
                 f"GRUB would reject the {before.fault()} in the arguments that /{name} gives it. Close the quote, "
                 "remove a backslash at the end, or put a backslash that survives the shell before that character.",
-                "defaults_broken",
+                Code.DEFAULTS_BROKEN,
                 f"The arguments: {before.line()}",
             )
         if not run.edit.holds(before.words()):
@@ -127,7 +128,7 @@ class Defaults:
                     f"No edit of {' or '.join('/' + name for name in self._scripts())} that was tried gives the wanted "
                     "arguments and leaves all else equal. A script may end early or set a variable read-only. "
                     f"By hand, {run.edit.by_hand()}.",
-                    "defaults_not_editable",
+                    Code.DEFAULTS_NOT_EDITABLE,
                 )
         run.places[GRUB_DEFAULTS] = WordChange(before.words(), self.settings().words())
 
@@ -191,7 +192,7 @@ class Defaults:
             raise Refusal(
                 f"/{GRUB_DEFAULTS} has been rewritten in a way that hides the earlier edit ({run.edit.by_hand()}). "
                 "Undo that edit there by hand, then revert again for the rest.",
-                "defaults_not_editable",
+                Code.DEFAULTS_NOT_EDITABLE,
             )
         # grubby leaves copies of the assignment, of which only the last counts.
         everywhere = in_place.with_equal_lines_changed(script, edited)

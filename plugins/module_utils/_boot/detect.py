@@ -2,6 +2,7 @@
 
 from typing import List
 
+from .._codes import Code
 from .._errors import Refusal
 from . import bootc, menu_files, mounts, proxmox
 from .bootloader import Bootloader
@@ -64,7 +65,7 @@ def _grub_or_systemd_boot(system: System) -> Bootloader:
         raise Refusal(
             f"The image has both a GRUB menu, /{found_menu}, and systemd-boot, in /{partitions[0]}/loader. "
             "Nothing says which will boot. Remove one.",
-            "ambiguous_bootloader",
+            Code.AMBIGUOUS_BOOTLOADER,
         )
     if not found_menu:
         refuse_other_loader(system)
@@ -79,7 +80,7 @@ def _grub_or_systemd_boot(system: System) -> Bootloader:
     raise Refusal(
         f"No bootloader was found under {root.directory}: no GRUB menu and no boot entries. Mount /boot if there is "
         "one; otherwise the arguments come from outside, such as a hypervisor or a network boot, and are set there.",
-        "unsupported_bootloader",
+        Code.UNSUPPORTED_BOOTLOADER,
     )
 
 
@@ -90,7 +91,7 @@ def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
     if "/boot" in mounts.fstab(system.root) and not is_mounted:
         raise Refusal(
             "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
-            "unsupported_bootloader",
+            Code.UNSUPPORTED_BOOTLOADER,
         )
 
 
@@ -116,7 +117,7 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
             raise Refusal(
                 f"One of /{first.name} and /{other.name} reads boot entry files and the other does not, and either "
                 "may boot. Delete the one that is not used.",
-                "ambiguous_bootloader",
+                Code.AMBIGUOUS_BOOTLOADER,
             )
     setting = defaults.settings().variables.get("GRUB_ENABLE_BLSCFG")
     is_wanted = setting == "true" if setting else _entry_files_are_the_default(system)
@@ -132,7 +133,7 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
         raise Refusal(
             f"/{first.name} reads no boot entry files, but it will once it is regenerated, which changes how the "
             f"host boots. Run grub2-switch-to-blscfg, or set GRUB_ENABLE_BLSCFG=false in /{GRUB_DEFAULTS}.",
-            "ambiguous_bootloader",
+            Code.AMBIGUOUS_BOOTLOADER,
         )
     return GrubMenus(system, defaults, menus)
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 from typing import AbstractSet, Callable, ContextManager, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._host.cmdline import split_words
 from .._host.container import detect_container
@@ -138,7 +139,7 @@ def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
         raise QuotingRefusal(
             f"The default entry of /{loader.boot_file} would change in other arguments too. Look for an open quote or "
             "a backslash there.",
-            "entry_not_editable",
+            Code.ENTRY_NOT_EDITABLE,
             f"It has {' '.join(before)}, and would get {' '.join(after)}",
         )
     # The files under /etc reach only the next kernel, whose installation needs a new signature or seal anyway.
@@ -150,7 +151,7 @@ def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
         raise Refusal(
             f"{sealed} If you will sign or seal again before the host reboots, set `allow_sealed: true`, or in the "
             "role `clocksource_allow_sealed_boot: true`.",
-            "sealed_boot",
+            Code.SEALED_BOOT,
         )
     return plan._replace(sealed=sealed)
 
@@ -161,7 +162,7 @@ def _with_next_step(by_hand: str, hint: str = "") -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        parts = [str(refusal), by_hand if refusal.code == "unsupported_bootloader" else "", hint]
+        parts = [str(refusal), by_hand if refusal.code == Code.UNSUPPORTED_BOOTLOADER else "", hint]
         refusal.args = (" ".join(filter(None, parts)),)
         raise
 
@@ -237,7 +238,7 @@ def _check_access(target: Target) -> None:
         raise Refusal(
             f"This is a container ({container}), which boots no kernel. Run the task on its host, "
             "or set `root` to edit an image.",
-            "in_container",
+            Code.IN_CONTAINER,
         )
     if not _is_privileged(target.root):
         raise needs_root("edit the boot configuration")

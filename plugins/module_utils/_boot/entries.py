@@ -4,6 +4,7 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from . import entry_order, grub_script, grubenv, in_place, installation, running
@@ -74,7 +75,7 @@ class Entries:
                 fault = f", /{self.default}, is a snapshot or boots no Linux of this system"
             raise Refusal(
                 f"The default entry{fault}. Mount /boot, install a kernel, or choose another default.",
-                "default_entry_unknown",
+                Code.DEFAULT_ENTRY_UNKNOWN,
             )
 
     def all(self) -> List[running.BootEntry]:
@@ -211,7 +212,7 @@ class Entries:
             raise Refusal(
                 f"The image has no boot entry yet, and no /{CMDLINE} from which the first would take its arguments. "
                 "Write that file, with root=, or install a kernel.",
-                "default_entry_unknown",
+                Code.DEFAULT_ENTRY_UNKNOWN,
             )
         inherited = self._running if vendor_cmdline is None else Line(vendor_cmdline, UNCOMMENTED).words()
         if run.edit.add or not all(map(run.edit.holds, [inherited, *map(self._words, self._own_names)])):
@@ -231,7 +232,7 @@ class Entries:
                     f"This system's boot entries take their arguments from $kernelopts, which GRUB gets neither from "
                     f"/{menu.environment} nor from its menu.{grubenv.fault(self._files.read(menu.environment))} "
                     "Run grub2-mkconfig to fix that first.",
-                    "grubenv_broken",
+                    Code.GRUBENV_BROKEN,
                 )
 
     def _try_entry(self, name: str, run: EditRun) -> Optional[Refusal]:
@@ -262,7 +263,7 @@ class Entries:
     def _refusal_if_unmet(self, name: str, edit: Edit) -> Optional[Refusal]:
         """Returns a refusal if the entry, with its variables expanded, does not satisfy the edit, or else None."""
         unmet = [words for words in self._expanded(name) if not edit.holds(words)]
-        return Refusal(edit.blocked(f"/{name}", unmet[0]), "argument_not_editable") if unmet else None
+        return Refusal(edit.blocked(f"/{name}", unmet[0]), Code.ARGUMENT_NOT_EDITABLE) if unmet else None
 
     def _expanded(self, name: str) -> List[List[str]]:
         """Returns the entry's arguments with GRUB's variables expanded: one list for each menu, and at least one."""
@@ -287,7 +288,7 @@ class Entries:
 
 
 def _not_editable(name: str, fault_and_remedy: str) -> Refusal:
-    return Refusal(f"/{name} {fault_and_remedy}, and run the task again.", "entry_not_editable")
+    return Refusal(f"/{name} {fault_and_remedy}, and run the task again.", Code.ENTRY_NOT_EDITABLE)
 
 
 def _boots_linux(name: str, entry: str) -> bool:

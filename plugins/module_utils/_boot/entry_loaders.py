@@ -3,6 +3,7 @@
 import os
 from typing import AbstractSet, Dict, List, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal
 from . import entry_order, running
 from .bootloader import Bootable, Bootloader, Preview
@@ -120,7 +121,7 @@ class GrubEntries(EntryLoader):
                 f"/{self._menu_files[0].name} reads boot entry files, but its default is an entry of its own, written "
                 f"by {menu.default_line.written_by or 'hand'}. Make an entry file the default with "
                 f"`{self.system.grub}-set-default`, or edit that entry.",
-                "ambiguous_bootloader",
+                Code.AMBIGUOUS_BOOTLOADER,
             )
         if any(menu.other_defaults):
             raise uncertain_default(self._menu_files[0])

@@ -3,6 +3,7 @@
 import os
 from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root
 
@@ -91,27 +92,27 @@ def read_exactly(root: Root, name: str) -> Optional[str]:
     except PermissionError:
         raise needs_root(f"read {root.path(name)}") from None
     except OSError as error:
-        raise Refusal(f"/{name} cannot be read: {error.strerror}. Fix it first.", "unreadable_file") from None
+        raise Refusal(f"/{name} cannot be read: {error.strerror}. Fix it first.", Code.UNREADABLE_FILE) from None
     if len(content) > MAX_TEXT_BYTES or b"\0" in content:
-        raise Refusal(f"/{name} is too large, or is not text. Fix it first.", "unreadable_file")
+        raise Refusal(f"/{name} is too large, or is not text. Fix it first.", Code.UNREADABLE_FILE)
     return decode(content)
 
 
 def needs_root(action: str) -> TimekeepingError:
-    return TimekeepingError(f"Only root can {action}. Run the task with `become: true`.", "needs_root")
+    return TimekeepingError(f"Only root can {action}. Run the task with `become: true`.", Code.NEEDS_ROOT)
 
 
 def check_writable(root: Root, name: str, size: int) -> None:
     """Raises if a write of `size` bytes to the file is certain to fail."""
     path = root.path(name)
     if path == root.path(os.devnull):
-        raise Refusal(f"/{name} is a link to {os.devnull}. Remove the link first.", "read_only")
+        raise Refusal(f"/{name} is a link to {os.devnull}. Remove the link first.", Code.READ_ONLY)
     directory = os.path.dirname(path)
     while not os.path.exists(directory):
         directory = os.path.dirname(directory)
     disk = os.statvfs(directory)
     if disk.f_flag & os.ST_RDONLY:
-        raise Refusal(f"{path} is on a read-only file system. Remount it read-write first.", "read_only")
+        raise Refusal(f"{path} is on a read-only file system. Remount it read-write first.", Code.READ_ONLY)
     privileged = os.geteuid() == 0
     must_be_writable = [directory]
     if privileged and os.path.exists(path):
@@ -120,7 +121,7 @@ def check_writable(root: Root, name: str, size: int) -> None:
         if not os.access(needed, os.W_OK):
             if not privileged:
                 raise needs_root(f"write {path}")
-            raise Refusal(f"{needed} is immutable. Find out who locked it, then `chattr -i` it.", "read_only")
+            raise Refusal(f"{needed} is immutable. Find out who locked it, then `chattr -i` it.", Code.READ_ONLY)
     free = (disk.f_bfree if privileged else disk.f_bavail) * disk.f_frsize
     if size and disk.f_blocks and free < size:
-        raise Refusal(f"The file system of {path} is full. Free some space, such as an old kernel's.", "no_space")
+        raise Refusal(f"The file system of {path} is full. Free some space, such as an old kernel's.", Code.NO_SPACE)

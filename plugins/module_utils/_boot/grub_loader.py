@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from typing import AbstractSet, Dict, List, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal
 from . import grub_script, in_place, running
 from .bootloader import Bootable, Bootloader, Preview
@@ -115,7 +116,7 @@ class GrubMenus(Bootloader):
             if line.spans == default.spans:
                 run.places[file.name] = run.places[place]
                 if not edit.holds(words):
-                    raise Refusal(edit.blocked(f"The default entry of /{file.name}", words), "argument_not_editable")
+                    raise Refusal(edit.blocked(f"The default entry of /{file.name}", words), Code.ARGUMENT_NOT_EDITABLE)
             elif not edits[place].holds(words):
                 notes.append(edits[place].blocked(f"The entry in line {line.number} of /{file.name}", words))
         return notes
@@ -127,7 +128,7 @@ class GrubMenus(Bootloader):
             raise Refusal(
                 f"The default entry of /{file.name} is missing or loads no Linux kernel. Check GRUB_DEFAULT, and "
                 "regenerate the menu.",
-                "default_entry_unknown",
+                Code.DEFAULT_ENTRY_UNKNOWN,
             )
         own = [each.spans for each in file.own_lines(file.text())]
         if any(other is None or other.spans not in own for other in menu.other_defaults):
@@ -136,14 +137,14 @@ class GrubMenus(Bootloader):
             raise Refusal(
                 f"The default entry of /{file.name} comes from {line.written_by}, and is a snapshot, is another "
                 f"system or ignores /{GRUB_DEFAULTS}. There, {edit.by_hand()}.",
-                "default_entry_custom",
+                Code.DEFAULT_ENTRY_CUSTOM,
             )
         start, end = line.extent
         text = file.text()
         if grub_script.illegal_character(text[start:end] + text[end:].partition("\n")[0]) in ('"', "'"):
             raise Refusal(
                 f"The default entry of /{file.name} has a quote that is not closed. Fix it, and run the task again.",
-                "entry_not_editable",
+                Code.ENTRY_NOT_EDITABLE,
             )
         in_script = re.split(r"""\b[A-Z_]+=|[\s"']+""", file.script_of(line))
         only_here = [word for word in edit.unwanted(line.words) if word not in settings.words()]
@@ -152,7 +153,7 @@ class GrubMenus(Bootloader):
             raise Refusal(
                 f"GRUB's generator itself writes {named(returning)} into /{file.name}, so it would return with the "
                 f"next kernel. Look at {line.written_by or '/etc/grub.d'}.",
-                "argument_not_editable",
+                Code.ARGUMENT_NOT_EDITABLE,
             )
         return line
 
@@ -233,7 +234,7 @@ def uncertain_default(file: MenuFile) -> Refusal:
     return Refusal(
         f"Which entry of /{file.name} is the default depends on a condition that only GRUB can test. Name the default "
         "by its id in GRUB_DEFAULT, and regenerate the menu.",
-        "default_entry_unknown",
+        Code.DEFAULT_ENTRY_UNKNOWN,
     )
 
 
@@ -288,11 +289,11 @@ def _check_next_kernel(edit: Edit, settings: GrubSettings, menu: Menu) -> None:
     if edit.holds(words):
         return
     if variables == CMDLINE_VARIABLES:
-        raise Refusal(edit.blocked("The next kernel's entry", words), "argument_not_editable")
+        raise Refusal(edit.blocked("The next kernel's entry", words), Code.ARGUMENT_NOT_EDITABLE)
     raise Refusal(
         f"The default entry takes its arguments from {' and '.join(variables)}, so with the next kernel it would "
         f"{edit.describe_unmet(words)}. Change that in /{GRUB_DEFAULTS}, and run the task again.",
-        "argument_not_editable",
+        Code.ARGUMENT_NOT_EDITABLE,
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import Dict, Mapping, Optional
 
+from .._codes import Code
 from .._errors import Refusal
 from .files import encode
 
@@ -38,6 +39,6 @@ def refit(edited: str, original: str, name: str) -> str:
         raise Refusal(
             f"/{name} has a fixed size, and the arguments need {-room} bytes more than it holds. "
             "Drop a variable with `grub2-editenv - unset NAME`, or shorten kernelopts.",
-            "grubenv_full",
+            Code.GRUBENV_FULL,
         )
     return content + "#" * room + ending

@@ -5,6 +5,7 @@ import os
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set
 
+from .._codes import Code
 from .._errors import Refusal
 from .._plain import plain
 from .._root import Root
@@ -91,7 +92,7 @@ def incomplete_undo(what: str) -> Refusal:
     return Refusal(
         f"The undo would not be complete: {what}. That file is not as this module left it, so nothing was changed and "
         f"the record was kept. Remove the argument there, and revert again. If it is meant to stay, delete /{RECORD}.",
-        "undo_incomplete",
+        Code.UNDO_INCOMPLETE,
     )
 
 
@@ -99,13 +100,13 @@ def load(root: Root) -> List[EditRun]:
     """Returns the recorded runs, oldest first. Refuses a damaged record."""
     path = root.path(RECORD)
     if os.path.exists(path) and not os.path.isfile(path):
-        raise Refusal(f"The undo record {path} is not a file. Move it away.", "record_damaged")
+        raise Refusal(f"The undo record {path} is not a file. Move it away.", Code.RECORD_DAMAGED)
     try:
         return load_record(path, VERSION, _parse_runs) or []
     except PermissionError:
         raise needs_root(f"read {path}") from None
     except Refusal as refusal:
-        if refusal.code != "record_damaged":
+        if refusal.code != Code.RECORD_DAMAGED:
             raise
         message = (
             f"The undo record {path} is damaged. Restore it from a backup, or delete it and undo the edits by hand."

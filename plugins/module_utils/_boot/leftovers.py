@@ -3,6 +3,7 @@
 import re
 from typing import AbstractSet, Dict, List, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal
 from . import overlay
 from .bootloader import Bootloader
@@ -45,7 +46,7 @@ def check_no_block(files: Files, keys: Optional[AbstractSet[str]]) -> None:
                 f"/{name} still {stray.describe()}. This module wrote that, but /{RECORD} has no record of it, so it "
                 "cannot be undone. Restore the record; or delete the lines from BEGIN to END and regenerate GRUB's "
                 "menu. If it is meant to stay, delete only those two marks.",
-                "undo_incomplete",
+                Code.UNDO_INCOMPLETE,
             )
 
 

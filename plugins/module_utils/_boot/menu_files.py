@@ -4,6 +4,7 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence, Set, Tuple
 
+from .._codes import Code
 from .._errors import Refusal
 from .._host.cmdline import split_words
 from . import grubenv, mounts, redirect
@@ -125,7 +126,7 @@ def find(system: System) -> List[MenuFile]:
     if needs_partition and linked.startswith("boot/efi/") and not root.names("boot/efi"):
         raise Refusal(
             f"This system's menu is /{linked}, and the EFI partition is not mounted. Mount it first.",
-            "unsupported_bootloader",
+            Code.UNSUPPORTED_BOOTLOADER,
         )
 
     vendors = {system.id, "redhat" if system.id in ("rhel", "ol") else system.id}
@@ -153,7 +154,7 @@ def find(system: System) -> List[MenuFile]:
             raise Refusal(
                 f"The EFI partition sends GRUB to /{menu.name}, which is the menu of another system. Edit that menu, "
                 "or run grub-install so that this system's own menu boots.",
-                "unsupported_bootloader",
+                Code.UNSUPPORTED_BOOTLOADER,
             )
     is_redirected_to_usual = len(elsewhere) < len(redirected)
     candidates = [*own, *elsewhere]

@@ -5,6 +5,7 @@ import os
 import re
 from typing import AbstractSet, Dict, List, NamedTuple, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._storage.atomic import write_atomically
 from . import entry_order, running
@@ -51,7 +52,7 @@ class Ostree(Bootloader):
 
     def plan_edit(self, run: EditRun) -> Preview:
         if "ostree" in run.edit.touched_keys():
-            raise Refusal("ostree= decides which deployment boots, so it is not edited here.", "bad_argument")
+            raise Refusal("ostree= decides which deployment boots, so it is not edited here.", Code.BAD_ARGUMENT)
         run.places[PLACE] = WordChange(self._words, run.edit.apply(self._words))
         return self._preview(run.places[PLACE].after)
 
@@ -62,7 +63,7 @@ class Ostree(Bootloader):
                 raise Refusal(
                     f"The edit ({run.edit.by_hand()}) was made in the image that this host was deployed from, in "
                     f"/{min(run.places, default='')}. Revert it there and deploy that image, then delete /{RECORD}.",
-                    "undo_incomplete",
+                    Code.UNDO_INCOMPLETE,
                 )
             words = run.places[PLACE].undo(words, run.edit.touched_keys())
         return self._preview(words)
@@ -111,7 +112,7 @@ class Ostree(Bootloader):
             raise QuotingError(
                 "ostree was to change the next deployment's arguments and nothing else, but /boot/loader shows "
                 "another result. Look at `ostree admin status`.",
-                "tool_failed",
+                Code.TOOL_FAILED,
                 f"The deployment was to get {' '.join(wanted[0].words)}, and /boot/loader has {wrong[0]}.",
             )
 
@@ -159,7 +160,7 @@ def _deployments(files: Files) -> List[str]:
     if not deployments:
         raise Refusal(
             "/boot/loader/entries has no ostree deployment. Mount /boot, or use `rpm-ostree kargs`.",
-            "default_entry_unknown",
+            Code.DEFAULT_ENTRY_UNKNOWN,
         )
     return sorted(deployments, key=lambda name: entry_order.version_key(versions[name]), reverse=True)
 

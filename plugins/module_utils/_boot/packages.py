@@ -5,6 +5,7 @@ import fcntl
 import time
 from typing import Iterator, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._root import Root
 
@@ -26,7 +27,7 @@ class PackageManagerBusy(TimekeepingError):
         super().__init__(
             f"A package manager has held /{lock} for {TIMEOUT_S:.0f} s, and may be changing the kernel. "
             "Wait for it to end, then try again.",
-            "busy",
+            Code.BUSY,
         )
 
 

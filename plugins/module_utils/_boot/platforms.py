@@ -1,5 +1,6 @@
 """Refuses the platforms that kernel_args does not edit, and says how an argument is set on each."""
 
+from .._codes import Code
 from .._errors import Refusal
 from .system import BOOT_PARTITIONS, System, assignments, systemd_boot_variable
 
@@ -53,7 +54,8 @@ _STAGED = (
 class Unsupported(Refusal):
     def __init__(self, name: str, tool: str) -> None:
         super().__init__(
-            f"This system boots through {name}, which kernel_args does not edit. Use {tool}.", "unsupported_bootloader"
+            f"This system boots through {name}, which kernel_args does not edit. Use {tool}.",
+            Code.UNSUPPORTED_BOOTLOADER,
         )
 
 
@@ -86,5 +88,5 @@ def refuse_staged_deployment(system: System) -> None:
         raise Refusal(
             f"A deployment is staged (/{sign}). It boots next, with the arguments that it was staged with. "
             "Reboot into it and run the task again, or on ostree use `rpm-ostree kargs`.",
-            "deployment_staged",
+            Code.DEPLOYMENT_STAGED,
         )

@@ -7,6 +7,7 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._root import Root
 from .._storage.atomic import make_directories, write_atomically
@@ -69,7 +70,7 @@ class Partitions:
         if not self.devices:
             raise Refusal(
                 f"None of the partitions in /{PARTITION_LIST} is present. Look at `{NAME} status`.",
-                "default_entry_unknown",
+                Code.DEFAULT_ENTRY_UNKNOWN,
             )
         self.found = self._read()
         system.files.add_unmounted(self.found)
@@ -104,7 +105,9 @@ class Partitions:
         now = self._read()
         for name, text in texts.items():
             if now.get(name) != text:
-                raise TimekeepingError(f"/{name} does not hold what was written. Check that partition.", "write_failed")
+                raise TimekeepingError(
+                    f"/{name} does not hold what was written. Check that partition.", Code.WRITE_FAILED
+                )
 
     def _read(self) -> Dict[str, Optional[str]]:
         with scratch_directory() as scratch:
@@ -120,7 +123,7 @@ class Partitions:
         """Runs a script that mounts `device`, in a mount namespace of its own. `title` names the step in an error."""
         unshare, mount = (self._system.program(name) for name in ("unshare", "mount"))
         if unshare is None or mount is None:
-            raise TimekeepingError(f"{title} needs `unshare` and `mount`. Install them.", "tool_failed")
+            raise TimekeepingError(f"{title} needs `unshare` and `mount`. Install them.", Code.TOOL_FAILED)
         os.makedirs(f"{scratch}/partition", exist_ok=True)
         arguments = [mount, self._system.root.path(device), device, *names]
         run_tool([unshare, "--mount", "/bin/sh", "-ec", script, "sh", *arguments], title, scratch)
@@ -147,7 +150,7 @@ class ProxmoxSystemdBoot(_OnPartitions, SystemdBoot):
         if not found:
             raise Refusal(
                 f"The partitions in /{PARTITION_LIST} have no boot entry. Run `{NAME} refresh` first.",
-                "default_entry_unknown",
+                Code.DEFAULT_ENTRY_UNKNOWN,
             )
         default = systemd_boot_default(system, found, partitions.devices)
         super().__init__(system, Entries(system, found, default, cmdline_pattern=FIRST_LINE))
@@ -159,6 +162,6 @@ class ProxmoxSystemdBoot(_OnPartitions, SystemdBoot):
             raise Refusal(
                 f"The first line of /{CMDLINE} must be the whole command line, with root= and with no open quote. "
                 "Fix it first.",
-                "entry_not_editable",
+                Code.ENTRY_NOT_EDITABLE,
             )
         return super().plan_edit(run)

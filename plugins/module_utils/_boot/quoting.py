@@ -3,11 +3,12 @@
 Only `kernel_args` shows the quote. Any other code can report such an error without leaking it.
 """
 
+from .._codes import CodeName
 from .._errors import Refusal, TimekeepingError
 
 
 class QuotingError(TimekeepingError):
-    def __init__(self, message: str, code: str, quote: str) -> None:
+    def __init__(self, message: str, code: CodeName, quote: str) -> None:
         super().__init__(message, code)
         self.quote = quote  # a sentence that follows the message
 
@@ -21,7 +22,7 @@ def with_quote(error: TimekeepingError) -> str:
     return f"{error}\n{error.quote}".strip() if isinstance(error, QuotingError) else str(error)
 
 
-def reworded(error: Exception, message: str, code: str) -> TimekeepingError:
+def reworded(error: Exception, message: str, code: CodeName) -> TimekeepingError:
     """Returns a new error with this message and code, which keeps the quote of `error`."""
     if isinstance(error, QuotingError):
         return QuotingError(message, code, error.quote)

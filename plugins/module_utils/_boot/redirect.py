@@ -4,6 +4,7 @@ import os
 import re
 from typing import List, NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import Refusal
 from . import grub_script, mounts
 from .system import System
@@ -55,7 +56,7 @@ def _foreign_menu_refusal(name: str, redirect: Redirect) -> Refusal:
     return Refusal(
         f"/{name} sends GRUB to {redirect.path} on the file system {redirect.uuid}, and that is no file of this "
         "system. Edit that menu, or run grub-install so that this system's own menu boots.",
-        "unsupported_bootloader",
+        Code.UNSUPPORTED_BOOTLOADER,
     )
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from typing import AbstractSet, List, NamedTuple, Sequence, Set, Tuple
 
+from .._codes import Code
 from .._errors import Refusal
 from .._host.cmdline import split_words, value_of
 from .._root import Root
@@ -119,6 +120,6 @@ def _started_elsewhere(name: str, running: Sequence[str]) -> Refusal:
         f"The running kernel was not started from /{name}, to judge by /proc/cmdline. Another bootloader, the "
         "provider, the hypervisor or a network boot supplies the kernel, so set the arguments there, or have it start "
         "this system's bootloader. If the entries were changed since the last boot, reboot first.",
-        "unsupported_bootloader",
+        Code.UNSUPPORTED_BOOTLOADER,
         f"The running kernel's command line: {' '.join(running)}",
     )

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from typing import Dict, List, Mapping, NamedTuple
 
+from .._codes import Code
 from .._errors import Refusal
 from .._process import SYSTEM_PATH, ProcessResult
 from .._root import Root
@@ -58,7 +59,7 @@ class Shell(NamedTuple):
             raise QuotingRefusal(
                 f"GRUB's generator would stop at its defaults, since the shell {ending}. "
                 f"Fix /{list(scripts)[-1]} first.{_hints(scripts)}",
-                "defaults_broken",
+                Code.DEFAULTS_BROKEN,
                 errors and f"The shell's errors: {errors}",
             )
         return {name: value[1:] for name, value in zip(names, values) if value}
@@ -77,7 +78,7 @@ class Shell(NamedTuple):
                     raise Refusal(
                         f"The image's /{name} runs commands, and this machine offers neither Landlock nor a mount "
                         "namespace to confine them. Build on one that does, or run the task inside the image.",
-                        "cannot_confine",
+                        Code.CANNOT_CONFINE,
                     )
         return run_in(command, scratch, environment, TIMEOUT_S)
 

@@ -3,6 +3,7 @@
 import os
 from typing import Callable, Mapping, Optional, Sequence
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._process import SYSTEM_PATH, ProcessResult, run
 from .._storage.scratch import require_temporary_space
@@ -29,4 +30,4 @@ def run_tool(command: Sequence[str], title: str, directory: str = "/") -> None:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GRUB_")}
     outcome = run_in(command, directory, dict(inherited, PATH=SYSTEM_PATH), TOOL_TIMEOUT_S)
     if not outcome.succeeded:
-        raise TimekeepingError(f"{title} failed. It {outcome.ending}\nFix that, and try again.", "tool_failed")
+        raise TimekeepingError(f"{title} failed. It {outcome.ending}\nFix that, and try again.", Code.TOOL_FAILED)

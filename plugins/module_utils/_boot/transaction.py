@@ -4,6 +4,7 @@ import contextlib
 import os
 from typing import Callable, Dict, Iterator, List, Optional, Sequence, TypeVar
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._root import Root
 from .._storage.atomic import make_directories, remove_durably, write_atomically
@@ -103,7 +104,7 @@ class Transaction:
                 error,
                 f"{error}\nAnother program has used the boot files since this task began to write, so the task's own "
                 "changes were not put back. They are on record: run the task again, or use `revert: true`.",
-                error.code if isinstance(error, TimekeepingError) else "write_failed",
+                error.code if isinstance(error, TimekeepingError) else Code.WRITE_FAILED,
             )
         try:
             self._roll_back()
@@ -112,10 +113,10 @@ class Transaction:
                 error,
                 f"The edit failed ({error}), and so did putting the files back ({second}). Each file is whole. "
                 "Remove the cause, then run the task again or use `revert: true`.",
-                "rollback_failed",
+                Code.ROLLBACK_FAILED,
             )
         if isinstance(error, OSError):
-            code = "no_space" if error.errno in DISK_FULL else "write_failed"
+            code = Code.NO_SPACE if error.errno in DISK_FULL else Code.WRITE_FAILED
             return TimekeepingError(f"A write failed: {error}. Every file was put back.", code)
         if isinstance(error, TimekeepingError):
             error.args = (f"{error} Every file was put back.",)
@@ -180,7 +181,7 @@ def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) 
         TimekeepingError(
             f"The boot files changed during each of {ATTEMPTS} attempts, the last time /{changed}. "
             "Wait for the program that writes them to end, then try again.",
-            "busy",
+            Code.BUSY,
         )
     )
 

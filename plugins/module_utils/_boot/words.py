@@ -8,6 +8,7 @@ import re
 from difflib import SequenceMatcher
 from typing import AbstractSet, List, NamedTuple, Optional, Sequence, Set
 
+from .._codes import Code
 from .._errors import Refusal
 from .._host.cmdline import key_of, split_at_init, with_plain_value
 
@@ -149,19 +150,19 @@ def checked_edit(add: Sequence[str], remove: Sequence[str]) -> Edit:
     for word in (*add, *remove):
         check_word(word)
         if key(word) == "root":
-            raise Refusal(f"{word} decides which file system boots, so it is not edited here.", "bad_argument")
+            raise Refusal(f"{word} decides which file system boots, so it is not edited here.", Code.BAD_ARGUMENT)
     edit = Edit(_unique(add), _unique(remove))
     check_length([], edit.add)
     if len(edit.remove) > _MAX_WORDS:
         raise Refusal(
             f"remove has {len(edit.remove)} arguments, and a command line holds at most {_MAX_WORDS}. Name fewer.",
-            "bad_argument",
+            Code.BAD_ARGUMENT,
         )
     for word in edit.remove:
         if edit.wants(word):
-            raise Refusal(f"{word} is in both add and remove. Name it in one.", "bad_argument")
+            raise Refusal(f"{word} is in both add and remove. Name it in one.", Code.BAD_ARGUMENT)
     if len(with_keys(edit.add, {"clocksource"})) > 1:
-        raise Refusal("add has more than one clocksource=, and the kernel takes one. Choose.", "bad_argument")
+        raise Refusal("add has more than one clocksource=, and the kernel takes one. Choose.", Code.BAD_ARGUMENT)
     return edit
 
 
@@ -172,7 +173,7 @@ def check_length(before: Sequence[str], after: Sequence[str]) -> None:
         raise Refusal(
             f"The command line would have {length} characters or more, and the kernel cuts it off after about "
             f"{_LONGEST_LINE}. Remove arguments.",
-            "line_too_long",
+            Code.LINE_TOO_LONG,
         )
 
 
@@ -181,7 +182,7 @@ def check_word(word: str) -> None:
         raise Refusal(
             f"{word!r} cannot be written safely as a kernel argument. Give each argument as its own item, starting "
             "with a letter or digit, and made of letters, digits and _ . , : = / + @ -",
-            "bad_argument",
+            Code.BAD_ARGUMENT,
         )
 
 

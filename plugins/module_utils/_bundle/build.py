@@ -10,6 +10,7 @@ import os
 import re
 from typing import Dict
 
+from .._codes import Code
 from .._errors import Refusal
 from .._root import Root
 from .._storage.managed_files import FileChange, ManagedFile, entry
@@ -51,7 +52,7 @@ def is_the_tool(text: str) -> bool:
 def tool_file(root: Root, name: str) -> ManagedFile:
     """Returns the tool as a file to install at `name`. Refuses if some other file is there."""
     if os.path.lexists(entry(root, name)) and not holds_the_tool(root, name):
-        raise Refusal(f"/{name} exists, and is not this collection's tool. Move it away first.", "foreign_file")
+        raise Refusal(f"/{name} exists, and is not this collection's tool. Move it away first.", Code.FOREIGN_FILE)
     return ManagedFile(name, build_tool(), mode=0o755)
 
 

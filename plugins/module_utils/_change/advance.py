@@ -3,15 +3,16 @@
 from contextlib import suppress
 from typing import Callable, Optional
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._host.machine import read_boot_id
 from .._record import writing
 from .._record.model import FALLBACK, SOURCE, Change, Kind, Record, RollbackCause, Stage
 from .._rules import is_proved_wrong
 from . import fallback, verify
-from .codes import TIME_FAULTS, Code, Outcome, code_of_fault
 from .conclusion import conclude
 from .host import Host
+from .outcomes import TIME_FAULTS, Outcome, code_of_fault
 from .parts import set_part
 from .result import STILL_DRAINED, Ending, Plan, Progress, ending, run_again, still_drained
 from .rollback import Rollback

@@ -4,12 +4,13 @@ import hashlib
 import json
 from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._host.hiding import without_count
 from .._host.sources import TSC_SOURCES
 from .._record.model import Record
 from .arguments import awaits_reboot
-from .codes import Code, Outcome
+from .outcomes import Outcome
 from .result import Plan, Result, state_of
 from .settings import Settings
 

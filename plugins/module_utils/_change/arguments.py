@@ -2,6 +2,7 @@
 
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Union
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._diagnosis.observed_host import MINIMUM_KERNELS, SLOW_SOURCES, first_logged, kernel_series
 from .._errors import Refusal
@@ -9,7 +10,6 @@ from .._host.boot_args import has_switch, parse_boot_args
 from .._host.records import Persisted
 from .._record.model import BootLine
 from .._rules import NOWATCHDOG, RELIABLE, is_proved_wrong, word_against_watchdog
-from .codes import Code
 from .settings import Settings
 
 CHECKS_TURNED_OFF = {

@@ -1,14 +1,15 @@
 """Builds the result of a run that began a change. It does so once, at the end, from what the host then shows."""
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._errors import TimekeepingError
 from .._host.boot_args import parse_boot_args
 from .._host.machine import cpus_kept_from_services
 from .._record.model import ARGUMENTS, ArgumentEdit, BootLine, Change, Kind, Setup
 from .arguments import awaits_reboot
-from .codes import Code, Outcome
 from .draft import present_setup
 from .host import Host
+from .outcomes import Outcome
 from .parts import set_part, switch_effect
 from .result import Ending, Result, state_of
 from .settings import Settings

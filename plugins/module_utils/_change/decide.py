@@ -2,12 +2,12 @@
 
 from typing import List, NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import Refusal
 from .._record.model import FALLBACK, SOURCE, ArgumentEdit, Kind
 from .._rules import is_proved_wrong
 from .._units.installed import has_systemd
 from . import evidence, fallback
-from .codes import Code
 from .draft import Draft, Previews, present_setup
 from .draft_back import add_fallback, add_undo, unpersist, unpersists_tsc
 from .draft_move import MoveDrafter

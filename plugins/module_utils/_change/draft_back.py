@@ -1,5 +1,6 @@
 """Drafts the two ways back: a fallback from wrong time, and an undo."""
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import parse_boot_args
 from .._host.records import Fallback
@@ -7,7 +8,6 @@ from .._record.model import ARGUMENTS, GUARD, PERSISTED, SOURCE, UNIT, BootLine,
 from .._storage.places import LASTING_STATE
 from .._units.installed import has_systemd
 from . import fallback
-from .codes import Code
 from .draft import Draft
 from .draft_upkeep import add_fault_upkeep
 from .effect import Effect

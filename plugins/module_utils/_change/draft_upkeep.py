@@ -2,6 +2,7 @@
 
 from typing import Optional
 
+from .._codes import Code, FindingCode
 from .._diagnosis.facts import Facts
 from .._errors import Refusal, TimekeepingError
 from .._host.records import Guard
@@ -10,13 +11,12 @@ from .._rules import is_proved_wrong
 from .._units.exporter import abandoned_metrics
 from .._units.guard_options import ONLY_REPORTS
 from .._units.installed import has_guard_timer, newer_guard_warning
-from .codes import Code
 from .draft import Draft
 from .settings import Settings
 from .target import IN_CONTAINER
 from .watching import asked_guard, is_our_tsc, kernel_watches
 
-GUARD_FINDINGS = ("guard_silent", "guard_blind")
+GUARD_FINDINGS = (FindingCode.GUARD_SILENT, FindingCode.GUARD_BLIND)
 NEXT_BOOT_MAY_USE_TSC = "Nothing of ours keeps the next boot off tsc, where the time was proved wrong."
 
 

@@ -3,15 +3,16 @@
 import os
 from typing import TYPE_CHECKING, Dict, List, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._record.model import Change, Kind, Record, RollbackCause
 from .._storage.lock import RUN_TIMEOUT_S
 from . import fallback
 from .approval import Approval, enforce_approval
-from .codes import Code, Outcome
 from .decide import NeedsTscTest
 from .draft import Previews, present_setup
 from .host import Host
+from .outcomes import Outcome
 from .plan import Planner, RunContext
 from .result import Plan, Progress, Result
 from .settings import Settings

@@ -2,6 +2,7 @@
 
 from typing import List, Optional, Type
 
+from .._codes import Code, FindingCode
 from .._diagnosis.facts import Facts
 from .._diagnosis.observed_host import is_provable
 from .._errors import Refusal, TimekeepingError
@@ -9,7 +10,6 @@ from .._front_end import FrontEnd
 from .._host.records import DEMOTIONS, WarpResult
 from .._record.model import StartingPoint
 from .._rules import warp_verdict
-from .codes import Code
 from .settings import Settings
 
 
@@ -66,7 +66,7 @@ def require_provable(facts: Facts, target: Optional[str], front: FrontEnd) -> No
     if not is_provable(target, facts.read_path):
         raise Refusal(
             f"Nothing could show that reads on {target} stay in the vDSO, so the change could not be verified. "
-            f"{facts.message_of('proof_unavailable') or facts.evidence} Use a 64-bit Python with ctypes "
+            f"{facts.message_of(FindingCode.PROOF_UNAVAILABLE) or facts.evidence} Use a 64-bit Python with ctypes "
             f"{front.choose_python}, or persist the clocksource with no switch and no reboot.",
             Code.NO_PROOF,
         )

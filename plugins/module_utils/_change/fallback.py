@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from typing import List, NamedTuple, Optional
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK
 from .._diagnosis.rate import MAY_BE_SLEWING, is_same_rate
@@ -19,7 +20,6 @@ from .._limits import is_beyond_limit
 from .._record import writing
 from .._record.model import Origin, Record
 from .._rules import WRONG_RATE, alternatives, came_from_a_bad_rtc, is_proved_wrong, warp_verdict
-from .codes import Code
 from .host import Host
 from .settings import Settings
 from .source import present_origin

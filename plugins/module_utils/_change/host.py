@@ -4,6 +4,7 @@ import os
 from contextlib import ExitStack, contextmanager
 from typing import Any, Iterator, List, Mapping, Optional
 
+from .._codes import Code
 from .._diagnosis.facts import Facts, without_offset
 from .._errors import Refusal, TimekeepingError, system_errors
 from .._host.container import detect_container
@@ -14,7 +15,7 @@ from .._record.model import Record
 from .._record.reading import read_record
 from .._storage.lock import RUN_TIMEOUT_S, locked
 from .._storage.managed_files import require_writable
-from .._storage.places import RUN_STATE_DIR, RUN_LOCK
+from .._storage.places import RUN_LOCK, RUN_STATE_DIR
 
 POLL_S = 0.05
 
@@ -85,7 +86,9 @@ class Host(LiveHost):
     def current(self) -> str:
         current = read_sources(self.root).current
         if current is None:
-            raise Refusal(f"/{CURRENT} cannot be read, so no switch could be verified. Mount sysfs.", "no_clocksource")
+            raise Refusal(
+                f"/{CURRENT} cannot be read, so no switch could be verified. Mount sysfs.", Code.NO_CLOCKSOURCE
+            )
         return current
 
     def offered(self) -> List[str]:
@@ -97,13 +100,13 @@ class Host(LiveHost):
         if container and not self.node_sysfs:
             raise Refusal(
                 f"This is a container ({container}), and the clocksource is its host's. Run this on the host.",
-                "in_container",
+                Code.IN_CONTAINER,
             )
         path = self._override_file()
         if os.statvfs(path).f_flag & os.ST_RDONLY:
-            raise Refusal("/sys is mounted read-only. Remount it: mount -o remount,rw /sys", "read_only_sysfs")
+            raise Refusal("/sys is mounted read-only. Remount it: mount -o remount,rw /sys", Code.READ_ONLY_SYSFS)
         if not os.access(path, os.W_OK):
-            raise TimekeepingError(f"Changing the clocksource needs root. {self.front.as_root}", "needs_root")
+            raise TimekeepingError(f"Changing the clocksource needs root. {self.front.as_root}", Code.NEEDS_ROOT)
 
     def _override_file(self) -> str:
         if self.node_sysfs:

@@ -110,7 +110,7 @@ def _describe_guard(guard: Guard) -> str:
     at_boot = ", switches at boot," if guard.switch else ""
     acts = "switches away from" if guard.action == "fall_back" else "reports"
     limit = "" if guard.native_code else ", without native code"
-    metrics = "It writes no metrics. Set clocksource_guard_metrics to name a file."
+    metrics = "It writes no metrics until the role's clocksource_guard_metrics names a file."
     if guard.metrics:
         metrics = f"Its metrics go to {guard.metrics}."
     return f"checks every {guard.interval} s{at_boot} and {acts} a wrong TSC{limit}. {metrics}"

@@ -3,6 +3,7 @@
 import os
 from typing import Dict, List, NamedTuple, Optional
 
+from .._codes import Code
 from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK
 from .._errors import Refusal, TimekeepingError
 from .._host.records import Fallback
@@ -11,11 +12,11 @@ from .._record.model import GUARD, SOURCE, Change, Kind, RollbackCause
 from .._rules import RELIABLE
 from . import evidence
 from .arguments import awaits_reboot
-from .codes import Code, Outcome
 from .decide import Decider, Decision, time_is_wrong, why_not_reliable
 from .draft import Draft, Previews
 from .draft_upkeep import GUARD_FINDINGS
 from .effect import Effect
+from .outcomes import Outcome
 from .result import Plan, Result, cohort_of, state_of
 from .settings import Settings
 from .settle import Settlement, settle

@@ -5,11 +5,12 @@ docs/reference/reports.md lists the result's keys.
 
 from typing import Any, Dict, List, NamedTuple, Optional, Union
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._errors import Refusal, TimekeepingError
 from .._front_end import ANSIBLE, FrontEnd
 from .._record.model import Change, StartingPoint
-from .codes import Code, Outcome
+from .outcomes import Outcome
 
 STILL_DRAINED = "If a hook drained the host, it is still drained."
 

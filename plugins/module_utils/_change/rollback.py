@@ -2,6 +2,7 @@
 
 from typing import Callable, List, NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._host.machine import read_boot_id
 from .._host.records import Fallback
@@ -9,8 +10,8 @@ from .._record.model import ARGUMENTS, FALLBACK, GUARD, PERSISTED, SOURCE, UNIT,
 from .._rules import is_proved_wrong, may_select, needed_unit
 from .._units.installed import has_systemd, read_guard, unit_setting
 from . import fallback
-from .codes import TIME_FAULTS, Code
 from .host import Host
+from .outcomes import TIME_FAULTS
 from .parts import set_part
 from .settings import Settings
 from .source import gone_warning, selection_of, still_offered

@@ -6,6 +6,7 @@ The modules clocksource_service and clocksource_guard use it.
 from contextlib import contextmanager
 from typing import Iterator, List, NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._host.container import detect_container
 from .._host.records import Guard
@@ -18,7 +19,6 @@ from .._storage.places import RUN_LOCK
 from .._units.boot_service import set_boot_unit
 from .._units.guard_service import set_guard
 from .._units.installed import RUN_UNIT_DIR, BootUnit, has_systemd, newer_guard_warning, read_guard, unit_setting
-from .codes import Code
 
 
 class ServiceChange(NamedTuple):

@@ -2,12 +2,13 @@
 
 from typing import Dict, NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._record.model import ARGUMENTS, GUARD, SOURCE, UNIT, Change, Kind, RollbackCause, Stage
 from .._rules import is_proved_wrong
-from .codes import Code, code_of_fault
 from .draft import Previews, present_setup
 from .effect import Effect
+from .outcomes import code_of_fault
 from .settings import Settings
 from .stages import FINISH, PLAN_AGAIN, POLICIES, ROLL_BACK
 from .survey import Survey

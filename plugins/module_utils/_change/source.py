@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Dict, Optional
 
+from .._codes import Code
 from .._diagnosis.unavailable import refuse_unavailable
 from .._errors import Refusal, TimekeepingError
 from .._host.boot_args import read_boot_args
@@ -10,7 +11,6 @@ from .._host.machine import runs_guests
 from .._record import writing
 from .._record.model import Origin, Record, Selection
 from .._rules import may_select
-from .codes import Code
 from .host import Host
 from .target import refuse_for_guests
 
@@ -115,7 +115,7 @@ def select_or_restore(host: Host, selection: Selection, settle_s: float, dry_run
             require_selectable(host, earlier.choice.source)
             select(host, earlier, 0.0, False)
         except TimekeepingError as second:
-            raise TimekeepingError(f"{error} Going back failed too. {second}", "restore_failed") from None
+            raise TimekeepingError(f"{error} Going back failed too. {second}", Code.RESTORE_FAILED) from None
         raise TimekeepingError(f"{error} So {earlier.choice.source} was put back.", Code.NOT_HELD) from None
 
 

@@ -2,15 +2,14 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
+from .._codes import Code, FindingCode
 from .._diagnosis.facts import Facts, without_offset
-from .._diagnosis.offset import OFFSET_WRONG
 from .._errors import Refusal, TimekeepingError
 from .._host.records import Fallback, Frequency, WarpResult
 from .._observe.files import with_record
 from .._record.model import Record
 from .._rules import must_leave, passed_where_allowed
 from . import fallback
-from .codes import Code
 from .evidence import require_native_code, require_tsc_passed
 from .host import Host
 from .settings import Settings
@@ -67,7 +66,7 @@ def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
         survey = Survey(facts, host.record())
     except TimekeepingError as error:
         survey = Survey(facts, Record(), error)
-    survey = survey._replace(offset_warning=diagnosed and diagnosed.message_of(OFFSET_WRONG))
+    survey = survey._replace(offset_warning=diagnosed and diagnosed.message_of(FindingCode.CLOCK_OFFSET_WRONG))
     if not settings.wants_change:
         return survey
 

@@ -2,6 +2,7 @@
 
 from typing import Iterator, NamedTuple, Optional
 
+from .._codes import Code, FindingCode
 from .._diagnosis.facts import Facts
 from .._diagnosis.observed_host import GUESTS_LOSE_THEIR_CLOCK, SLOW_SOURCES, first_logged
 from .._diagnosis.unavailable import refuse_unavailable, why_tsc_is_missing
@@ -11,7 +12,6 @@ from .._host.sources import usable
 from .._record.model import Kind, Record
 from .._rules import is_proved_wrong, may_select, overrides_a_choice
 from .arguments import blocking_arguments
-from .codes import Code
 from .settings import Settings
 
 IN_CONTAINER = "This is a container, and the clocksource is its host's. Run this on the host."
@@ -35,7 +35,7 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
     if settings.opt_out:
         return Intent(Code.OPTED_OUT, "The host's variables opt it out.")
     if not settings.wants_change:
-        unverified = facts.message_of(Code.CHANGE_UNVERIFIED)
+        unverified = facts.message_of(FindingCode.CHANGE_UNVERIFIED)
         code = Code.CHANGE_UNVERIFIED if unverified else Code.ONLY_LOOKED
         return Intent(code, f"No variable asks for a change. Reads are {facts.verdict}. {unverified or advice.summary}")
     if not settings.chooses_source:
@@ -44,7 +44,7 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
             return Intent(Code.ONLY_LOOKED, f"No fallback is on record here, so there is none to clear. {reads}")
         return Intent(Code.ALREADY_GUARDED, f"The guard is installed as asked. {reads}")
     if settings.name == "auto" and facts.correctness.verdict == "wrong" and advice.action != "switch":
-        raise Refusal(facts.findings[0].message, str(advice.code))
+        raise Refusal(facts.findings[0].message, advice.code or Code.ERROR)
     if _fallback_stands(settings, facts, chosen):
         return Intent(Code.TSC_FALLBACK, f"The host stays on {facts.current}, since it has fallen back from tsc.")
     target = _auto_target(settings, facts, chosen, front) if settings.name == "auto" else settings.name
@@ -74,9 +74,9 @@ def require_comparable(settings: Settings, facts: Facts, record: Record) -> None
     if record.pending and record.pending.kind == Kind.TRIAL:  # that is taken back first
         return
     if record.pending:
-        raise Refusal(str(facts.message_of(Code.CHANGE_UNVERIFIED)), Code.CHANGE_UNVERIFIED)
+        raise Refusal(str(facts.message_of(FindingCode.CHANGE_UNVERIFIED)), Code.CHANGE_UNVERIFIED)
     if facts.correctness.verdict == "wrong":
-        raise Refusal(facts.findings[0].message, str(facts.correctness.code))
+        raise Refusal(facts.findings[0].message, facts.correctness.code or Code.ERROR)
     if is_proved_wrong(record.fallback, settings.name) or is_proved_wrong(record.fallback, facts.current):
         raise Refusal(str(facts.message_of(Code.TSC_FALLBACK)), Code.TSC_FALLBACK)
     if facts.platform.runs_guests:
@@ -141,12 +141,14 @@ def _refuse_auto(settings: Settings, facts: Facts, front: FrontEnd) -> Refusal:
     """Returns the refusal for a slow host for which `auto` has no source."""
     advice = facts.advice
     message = facts.findings[0].message
-    if advice.code in (Code.TSC_DEMOTED, Code.TSC_OUT_OF_SYNC):
+    if advice.code in (FindingCode.TSC_DEMOTED, FindingCode.TSC_OUT_OF_SYNC):
         why = why_tsc_is_missing(facts, front)
         return Refusal(f"Reads on {facts.current} are slow, and the kernel does not offer tsc. {why}", why.code)
+    if advice.code == FindingCode.TSC_RATE_WRONG:
+        return Refusal(message, Code.CLOCK_RATE_WRONG)
     if advice.action != "boot_args":
-        return Refusal(message, Code.CLOCK_RATE_WRONG if advice.code == "tsc_rate_wrong" else str(advice.code))
-    if advice.code != "forced_by_boot_arg" and not settings.persist:
+        return Refusal(message, advice.code or Code.ERROR)
+    if advice.code != FindingCode.FORCED_BY_BOOT_ARG and not settings.persist:
         needs = f"Only a boot change can fix this host, which needs {front.settings(persist=True)}."
         return Refusal(f"{needs} {message}", Code.NEEDS_PERSIST)
     return Refusal(f"auto never changes an existing boot argument. {message}", Code.NEEDS_NAMED_SOURCE)

@@ -2,13 +2,13 @@
 
 from typing import Any, Mapping, Optional
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._diagnosis.rate import describe_rate_on_tsc, rate_on_tsc
 from .._errors import Refusal
 from .._host.records import Frequency, MeasuredRate, WarpResult
 from .._host.sources import JIFFIES
 from .._limits import is_beyond_limit
-from .codes import Code
 from .host import Host
 
 

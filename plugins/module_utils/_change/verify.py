@@ -2,6 +2,7 @@
 
 from typing import Iterator, List
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._diagnosis.observed_host import SLOW_SOURCES
 from .._errors import TimekeepingError
@@ -9,9 +10,9 @@ from .._host.records import Frequency
 from .._record.model import Change, Kind
 from .._rules import warp_verdict
 from .arguments import is_our_word, unmet_arguments
-from .codes import Code, code_of_fault
 from .evidence import demotions, require_readable_log
 from .host import Host
+from .outcomes import code_of_fault
 from .settings import Settings
 from .tsc_rate import require_rate_after_switch, require_running_rate
 

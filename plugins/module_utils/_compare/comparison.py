@@ -6,11 +6,12 @@ import statistics
 from contextlib import contextmanager
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
-from .._change.codes import Code, Outcome
 from .._change.engine import Engine
 from .._change.host import Host
+from .._change.outcomes import Outcome
 from .._change.result import Result
 from .._change.settings import Settings
+from .._codes import Code, CodeName
 from .._errors import Refusal, TimekeepingError, with_full_stop
 from .._host.machine import isolated_cpus
 from .._host.source_names import require_source_name
@@ -57,7 +58,7 @@ class WorkloadComparison:
             raise Refusal(
                 f"Each switch stops every CPU for a moment, also the isolated ones ({format_cpu_list(isolated)}). To "
                 "accept that, set include_isolated (in the tool, --include-isolated).",
-                "has_isolated_cpus",
+                Code.HAS_ISOLATED_CPUS,
             )
         self._settings = Settings(
             name=request.name,
@@ -71,7 +72,8 @@ class WorkloadComparison:
         self.cleans_up = planned.resumed
         self.warnings = planned.warnings
         self.notice = (
-            f"It runs the command up to {2 * request.pairs + 1} times, for about {request.budget:g} s at most, and "
+            f"The comparison runs the command up to {2 * request.pairs + 1} times, "
+            f"for about {request.budget:g} s at most, and "
             f"switches the clocksource up to {2 * request.pairs + 2} times. Each switch stops all CPUs for a moment, "
             "and the kernel calls the clock unsynchronized until the time daemon's next update."
         )
@@ -149,7 +151,7 @@ def _require_switch(result: Result) -> Result:
             f"There is no other clocksource to compare with. {result.reason} Name one.", Code.NOTHING_TO_COMPARE
         )
     error_class = Refusal if result.outcome == Outcome.REFUSED else TimekeepingError
-    raise error_class(result.reason, result.code)
+    raise error_class(result.reason, CodeName(result.code))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 import re
 from typing import NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")  # a terminal's colours and moves
@@ -27,7 +28,9 @@ class FigureReader:
         try:
             self._pattern = re.compile(pattern or _WORD_WITH_DIGITS, re.MULTILINE)
         except re.error as error:
-            raise TimekeepingError(f"The pattern is not a valid regular expression: {error}.", "bad_option") from None
+            raise TimekeepingError(
+                f"The pattern is not a valid regular expression: {error}.", Code.BAD_OPTION
+            ) from None
         self._program = program
         self.first: Optional[Figure] = None
 
@@ -70,7 +73,7 @@ class FigureReader:
         return Figure(value, printed, "" if unit in _MULTIPLIERS else unit)
 
     def _refusal(self, what: str) -> TimekeepingError:
-        return TimekeepingError(f"{self._program} printed {what}.", "no_number")
+        return TimekeepingError(f"{self._program} printed {what}.", Code.NO_NUMBER)
 
 
 def _singular(unit: str) -> str:

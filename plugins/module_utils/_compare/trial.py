@@ -1,12 +1,12 @@
 """Switches the host between the two clocksources of a comparison. The engine makes the first switch."""
 
 from .._change.advance import TAKEN_OVER
-from .._change.codes import Code
 from .._change.engine import Engine
 from .._change.host import Host
 from .._change.parts import set_part
 from .._change.result import Plan
 from .._change.settings import Settings
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._record.model import SOURCE, Change, RollbackCause
 
@@ -43,7 +43,7 @@ class Trial:
                     cause = change.cause or RollbackCause(Code.ABANDONED, "The comparison has ended.")
                     result = self._engine.take_back(change, cause)
                     if result.pending:
-                        raise TimekeepingError(result.reason, "restore_failed")
+                        raise TimekeepingError(result.reason, Code.RESTORE_FAILED)
         return f"The host is on {self._host.current()}."
 
     def _require_own_change(self, change: Change) -> None:

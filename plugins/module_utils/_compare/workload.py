@@ -5,8 +5,9 @@ import pwd
 import subprocess
 import time
 from contextlib import contextmanager
-from typing import Iterator, Mapping, Optional, Sequence
+from typing import Iterator, Mapping, Optional, Sequence, Tuple
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._process import ProcessResult, Program
 from .figure import FigureReader
@@ -17,9 +18,11 @@ class Workload:
         self, argv: Sequence[str], figure: str, pattern: Optional[str], timeout_s: float, user: Optional[str]
     ) -> None:
         if not (argv and argv[0]):
-            raise TimekeepingError("Name the command to measure, with its arguments.", "bad_option")
+            raise TimekeepingError("Name the command to measure, with its arguments.", Code.BAD_OPTION)
         if pattern and figure == "time":
-            raise TimekeepingError("A pattern finds a printed number. Set the figure to higher or lower.", "bad_option")
+            raise TimekeepingError(
+                "A pattern finds a printed number. Set the figure to higher or lower.", Code.BAD_OPTION
+            )
         self._reader = FigureReader(argv[0], pattern)
         self._argv = list(argv)
         self._figure = figure
@@ -33,15 +36,13 @@ class Workload:
         environment = dict(os.environ)
         if account:
             environment.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
-        started = time.monotonic()
         try:
-            done = self._run(environment)
+            done, seconds = self._run(environment)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             why = getattr(error, "strerror", None) or error
-            raise TimekeepingError(f"{self._argv[0]} could not be run: {why}.", "command_failed") from None
-        seconds = time.monotonic() - started
+            raise TimekeepingError(f"{self._argv[0]} could not be run: {why}.", Code.COMMAND_FAILED) from None
         if not done.succeeded:
-            raise TimekeepingError(f"{self._argv[0]} {done.ending}", "command_failed")
+            raise TimekeepingError(f"{self._argv[0]} {done.ending}", Code.COMMAND_FAILED)
         return seconds if self._figure == "time" else self._reader.read(done.output)
 
     @property
@@ -50,10 +51,13 @@ class Workload:
         first = self._reader.first
         return first and f"The first run printed {first.text!r}, which was read as {first.value:,.12g}."
 
-    def _run(self, environment: Mapping[str, str]) -> ProcessResult:
+    def _run(self, environment: Mapping[str, str]) -> Tuple[ProcessResult, float]:
+        """Returns how the command ended, and the seconds that it took."""
         become = self._switch_user if self._account else None
+        started = time.monotonic()
         with Program(self._argv, self._timeout_s, environment, None, become) as program, _killing_on_exit(program.pid):
-            return program.result(keeps_end=True)
+            result = program.result(keeps_end=True)
+            return result, time.monotonic() - started  # before the cleanup, which is no part of the command
 
     def _switch_user(self) -> None:
         if self._account and self._account.pw_uid != os.geteuid():
@@ -77,4 +81,4 @@ def _account_of(user: Optional[str]) -> Optional[pwd.struct_passwd]:
     try:
         return pwd.getpwnam(user) if user else None
     except (KeyError, ValueError):
-        raise TimekeepingError(f"This host has no user {user!r} to run the command as.", "bad_option") from None
+        raise TimekeepingError(f"This host has no user {user!r} to run the command as.", Code.BAD_OPTION) from None

@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, NamedTuple, Optional
 
+from .._codes import CodeName, FindingCode
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by, watchdog_disabled_by
 from .._host.records import DEMOTIONS, Manager, Persisted
 from .._rules import is_proved_wrong, must_leave, overrides_a_choice
@@ -13,7 +14,7 @@ RoleSettings = Dict[str, Any]  # the role's variables, without their prefix
 
 
 class AdviceRow(NamedTuple):
-    code: Optional[str]
+    code: Optional[CodeName]
     action: str
     target: Optional[str] = None
     settings: Optional[RoleSettings] = None  # with which the role takes this step; None if it is not the role's
@@ -22,15 +23,15 @@ class AdviceRow(NamedTuple):
 def advise(host: ObservedHost, verdict: str) -> AdviceRow:
     """Returns the advice for a host's reads."""
     if must_leave(host.seen.fallback, host.current, host.available, host.seen.machine.runs_guests):
-        return advice_row(host, "tsc_fallback", "fall_back")
+        return advice_row(host, FindingCode.TSC_FALLBACK, "fall_back")
     table = {"unknown": _advise_unknown, "slow": _advise_slow, "fast": _advise_fast}[verdict]
     row = table(host)
     return advice_row(host, row.code, row.action, row.target)
 
 
-def advice_row(host: ObservedHost, code: Optional[str], action: str, target: Optional[str] = None) -> AdviceRow:
+def advice_row(host: ObservedHost, code: Optional[CodeName], action: str, target: Optional[str] = None) -> AdviceRow:
     """Returns a row with its settings. The tool, the playbook and the report only format those."""
-    source = _source_with_vdso(host) if code == "vdso_disabled" else target
+    source = _source_with_vdso(host) if code == FindingCode.VDSO_DISABLED else target
     if action == "switch" and lacks_proof(host, target):
         return AdviceRow(code, action, target)
     needs_name = overrides_a_choice(host.seen.chosen, target) or (
@@ -76,22 +77,30 @@ def _advise_unknown(host: ObservedHost) -> AdviceRow:
     """Returns the advice for reads of unknown speed. A TSC that was marked unstable gets its fix all the same."""
     # A guest that stays on kvm-clock loses nothing when its unused TSC is marked unstable.
     if host.tsc.state != "demoted" or not host.logged(*DEMOTIONS) or host.current == "kvm-clock":
-        return AdviceRow("unproven", "measure")
-    row = _advise_demoted(host) or AdviceRow("tsc_demoted", "platform")
+        return AdviceRow(FindingCode.UNPROVEN, "measure")
+    row = _advise_demoted(host) or AdviceRow(FindingCode.TSC_DEMOTED, "platform")
     # A guest on its hypervisor's clock may gain nothing from a reboot.
-    return AdviceRow("tsc_demoted", "platform") if row.action == "reboot" and paravirt_owner(host.current) else row
+    return (
+        AdviceRow(FindingCode.TSC_DEMOTED, "platform")
+        if row.action == "reboot" and paravirt_owner(host.current)
+        else row
+    )
 
 
 def _advise_demoted(host: ObservedHost) -> Optional[AdviceRow]:
     """Returns the advice for a TSC that was marked unstable, or None if the log calls for no specific step."""
     if host.logged("out_of_sync"):
-        return AdviceRow("tsc_out_of_sync", "platform")
+        return AdviceRow(FindingCode.TSC_OUT_OF_SYNC, "platform")
     if judged_by_jiffies_without_acpi(host):
-        return AdviceRow("tsc_demoted", "boot_args")
+        return AdviceRow(FindingCode.TSC_DEMOTED, "boot_args")
     if not host.logged("watchdog") or host.tsc.trusted is False or watchdog_disabled_by(host.args):
         return None
     will_recur = earlier_demotion(host) or measured_wrong_frequency(host)
-    return AdviceRow("tsc_demoted", "platform") if will_recur else AdviceRow("tsc_demoted", "reboot", "tsc")
+    return (
+        AdviceRow(FindingCode.TSC_DEMOTED, "platform")
+        if will_recur
+        else AdviceRow(FindingCode.TSC_DEMOTED, "reboot", "tsc")
+    )
 
 
 def _knows_the_choice(host: ObservedHost) -> bool:
@@ -105,11 +114,11 @@ def _knows_the_choice(host: ObservedHost) -> bool:
 def _advise_fast(host: ObservedHost) -> AdviceRow:
     if host.current and host.at_boot not in (None, host.current) and not _is_selected_at_boot(host):
         if host.on_tsc and (host.seen.fallback or not host.tsc.trusted):
-            return AdviceRow("not_persistent", "none")
-        return AdviceRow("not_persistent", "persist", host.current)
+            return AdviceRow(FindingCode.NOT_PERSISTENT, "none")
+        return AdviceRow(FindingCode.NOT_PERSISTENT, "persist", host.current)
     if host.seen.pending:
-        return AdviceRow("change_unverified", "verify")
-    return AdviceRow("slow_counter", "platform") if host.slow_counter else AdviceRow(None, "none")
+        return AdviceRow(FindingCode.CHANGE_UNVERIFIED, "verify")
+    return AdviceRow(FindingCode.SLOW_COUNTER, "platform") if host.slow_counter else AdviceRow(None, "none")
 
 
 def _is_selected_at_boot(host: ObservedHost) -> bool:
@@ -148,36 +157,36 @@ def _advise_slow(host: ObservedHost) -> AdviceRow:
     args = host.args
     probe = host.seen.probe
     if host.x86 and args.vdso_off:
-        return AdviceRow("vdso_disabled", "boot_args")
+        return AdviceRow(FindingCode.VDSO_DISABLED, "boot_args")
     if probe and probe.vdso.mapped is False:
-        return AdviceRow("vdso_disabled", "platform")
+        return AdviceRow(FindingCode.VDSO_DISABLED, "platform")
     if host.seen.machine.musl and not host.on_slow_source:
-        return AdviceRow("libc_skips_vdso", "platform")
+        return AdviceRow(FindingCode.LIBC_SKIPS_VDSO, "platform")
     if host.best and args.source is not None and args.source == host.current:
-        return AdviceRow("forced_by_boot_arg", "boot_args", host.best)
+        return AdviceRow(FindingCode.FORCED_BY_BOOT_ARG, "boot_args", host.best)
     if host.best:
-        return AdviceRow("faster_source_available", "switch", host.best)
+        return AdviceRow(FindingCode.FASTER_SOURCE_AVAILABLE, "switch", host.best)
     if host.hypervisor == "kvm" and kvmclock_disabled_by(args):
-        return AdviceRow("kvmclock_disabled", "boot_args", "kvm-clock")
+        return AdviceRow(FindingCode.KVMCLOCK_DISABLED, "boot_args", "kvm-clock")
     if host.seen.fallback and not host.on_tsc:
-        return AdviceRow("tsc_fallback", "platform")
+        return AdviceRow(FindingCode.TSC_FALLBACK, "platform")
     if host.wrong_rate_on_tsc:
-        return AdviceRow("tsc_rate_wrong", "platform")
+        return AdviceRow(FindingCode.TSC_RATE_WRONG, "platform")
     if tsc_disabled_by(args) and host.tsc.trusted:
-        return AdviceRow("tsc_disabled", "boot_args", "tsc")
+        return AdviceRow(FindingCode.TSC_DISABLED, "boot_args", "tsc")
     if tsc_disabled_by(args):
-        return AdviceRow("tsc_disabled", "platform")
+        return AdviceRow(FindingCode.TSC_DISABLED, "platform")
     demoted = _advise_demoted(host)
     if demoted:
         return demoted
     if paravirt_owner(host.current) and _knows_the_choice(host):
-        return AdviceRow("paravirt_clock_slow", "platform")
+        return AdviceRow(FindingCode.PARAVIRT_CLOCK_SLOW, "platform")
     if host.tsc.state == "demoted":
-        return AdviceRow("tsc_demoted", "platform" if host.logged(*DEMOTIONS) else "measure")
+        return AdviceRow(FindingCode.TSC_DEMOTED, "platform" if host.logged(*DEMOTIONS) else "measure")
     if host.logged("erratum"):
-        return AdviceRow("counter_erratum", "platform")
+        return AdviceRow(FindingCode.COUNTER_ERRATUM, "platform")
     if _knows_the_choice(host) and (host.available or probe):
-        return AdviceRow("no_fast_source", "platform")
+        return AdviceRow(FindingCode.NO_FAST_SOURCE, "platform")
     if args.source is not None and args.source == host.current:
-        return AdviceRow("forced_by_boot_arg", "boot_args")
-    return AdviceRow("no_fast_source", "measure")
+        return AdviceRow(FindingCode.FORCED_BY_BOOT_ARG, "boot_args")
+    return AdviceRow(FindingCode.NO_FAST_SOURCE, "measure")

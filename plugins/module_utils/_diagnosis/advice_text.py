@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, cast
 
+from .._codes import CodeName, FindingCode
 from .._errors import with_full_stop
 from .._host.boot_args import kvmclock_disabled_by, tsc_disabled_by
 from .._host.records import DEMOTIONS, ClockProbe, Fallback, MeasuredRate
@@ -28,7 +29,7 @@ class Wording(NamedTuple):
 
 
 def describe_advice(host: ObservedHost, row: AdviceRow) -> Wording:
-    return _WORDINGS[str(row.code)](host, row)
+    return _WORDINGS[cast(CodeName, row.code)](host, row)
 
 
 def describe_cost(host: ObservedHost) -> str:
@@ -285,21 +286,21 @@ def _no_fast_source(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 _WORDINGS = {
-    "unproven": _unproven,
-    "not_persistent": _not_persistent,
-    "change_unverified": lambda host, row: unverified_change(host),
-    "slow_counter": lambda host, row: slow_counter(host),
-    "libc_skips_vdso": _libc_skips_vdso,
-    "vdso_disabled": _vdso_disabled,
-    "forced_by_boot_arg": _forced,
-    "faster_source_available": _faster_source,
-    "tsc_rate_wrong": _tsc_rate_wrong,
-    "kvmclock_disabled": _kvmclock_disabled,
-    "tsc_fallback": _fallen_back,
-    "tsc_disabled": _tsc_disabled,
-    "tsc_out_of_sync": _out_of_sync,
-    "paravirt_clock_slow": _paravirt,
-    "tsc_demoted": _demoted,
-    "counter_erratum": _erratum,
-    "no_fast_source": _no_fast_source,
+    FindingCode.UNPROVEN: _unproven,
+    FindingCode.NOT_PERSISTENT: _not_persistent,
+    FindingCode.CHANGE_UNVERIFIED: lambda host, row: unverified_change(host),
+    FindingCode.SLOW_COUNTER: lambda host, row: slow_counter(host),
+    FindingCode.LIBC_SKIPS_VDSO: _libc_skips_vdso,
+    FindingCode.VDSO_DISABLED: _vdso_disabled,
+    FindingCode.FORCED_BY_BOOT_ARG: _forced,
+    FindingCode.FASTER_SOURCE_AVAILABLE: _faster_source,
+    FindingCode.TSC_RATE_WRONG: _tsc_rate_wrong,
+    FindingCode.KVMCLOCK_DISABLED: _kvmclock_disabled,
+    FindingCode.TSC_FALLBACK: _fallen_back,
+    FindingCode.TSC_DISABLED: _tsc_disabled,
+    FindingCode.TSC_OUT_OF_SYNC: _out_of_sync,
+    FindingCode.PARAVIRT_CLOCK_SLOW: _paravirt,
+    FindingCode.TSC_DEMOTED: _demoted,
+    FindingCode.COUNTER_ERRATUM: _erratum,
+    FindingCode.NO_FAST_SOURCE: _no_fast_source,
 }

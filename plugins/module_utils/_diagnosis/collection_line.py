@@ -2,6 +2,7 @@
 
 from typing import Optional
 
+from .._codes import FindingCode
 from .._host.time_daemons import PROCESS_NAME
 from .advice import AdviceRow
 from .observed_host import ObservedHost
@@ -30,6 +31,6 @@ COLLECTION_LINE = "; ".join(
 def collection_line(host: ObservedHost, row: AdviceRow) -> Optional[str]:
     """Returns the shell line for a saved host, or None if the host is running here or the line would add nothing."""
     has_all = host.available and host.seen.log.complete and (host.flags or not host.x86)
-    needs_proof = row.code == "unproven" and host.current in USUAL_SOURCES
+    needs_proof = row.code == FindingCode.UNPROVEN and host.current in USUAL_SOURCES
     is_needed = host.current is None or (row.action == "measure" and not has_all and not needs_proof)
     return COLLECTION_LINE if host.is_saved and is_needed else None

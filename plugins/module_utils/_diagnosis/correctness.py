@@ -5,6 +5,7 @@ The time is right only if its order, its rate and its offset were each shown to 
 
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
+from .._codes import CodeName, FindingCode
 from .._host.records import DEMOTIONS, ClockChecks, WarpResult
 from .._host.sources import TSC_SOURCES, has_own_crystal, usable
 from .._limits import OFFSET_LIMIT_S, RATE_LIMIT_PPM, is_beyond_limit
@@ -13,7 +14,7 @@ from .advice import advice_row
 from .daemon import daemon_fault, what_may_step_the_clock
 from .demotion import fix_platform, miscalibration
 from .observed_host import GUESTS_LOSE_THEIR_CLOCK, SUSPICIOUS_JUMPS, ObservedHost, first_logged
-from .offset import OFFSET_WRONG, Offset, Reference, vote, weigh_all, with_measured_drift
+from .offset import Offset, Reference, vote, weigh_all, with_measured_drift
 from .rate import WHY_HELD_BACK, Rate, describe_rate, held_back, is_corrected, is_same_rate, judge_rate, rate_on_tsc
 from .reliable import how_to_remove_reliable
 from .stated import stated_offset, stated_rate, stating_daemon
@@ -25,7 +26,7 @@ class Correctness(NamedTuple):
     """The verdict on a host's time. The module clocksource_facts documents each field."""
 
     verdict: str  # ok, wrong or unknown, as is each of the three parts
-    code: Optional[str] = None
+    code: Optional[CodeName] = None
     proved: bool = False
     evidence: str = ""
     warp_test: Optional[WarpResult] = None
@@ -73,10 +74,10 @@ class Correctness(NamedTuple):
             offset_source=offset.source,
             offset_references=list(offset.references),
         )
-        if self.code not in (None, OFFSET_WRONG):
+        if self.code not in (None, FindingCode.CLOCK_OFFSET_WRONG):
             return found
         if offset.verdict == "wrong":
-            return found._replace(verdict="wrong", code=OFFSET_WRONG, evidence=offset.evidence)
+            return found._replace(verdict="wrong", code=FindingCode.CLOCK_OFFSET_WRONG, evidence=offset.evidence)
         all_ok = all(verdict == "ok" for __, verdict, __ in found.parts)
         evidence = " ".join(text for __, __, text in found.parts if text)
         return found._replace(verdict="ok" if all_ok else "unknown", code=None, evidence=evidence)
@@ -107,13 +108,15 @@ class TimeEvidence:
         self.daemon_fault = daemon_fault(host)
         self.faults = list(self._faults())
 
-    def proves(self, code: Optional[str]) -> bool:
+    def proves(self, code: Optional[CodeName]) -> bool:
         """Whether the fault `code` was measured on the running host, and not only read from a log or a daemon."""
-        return code == "time_runs_backwards" or (code == "clock_rate_wrong" and self.checks.rate is not None)
+        return code == FindingCode.TIME_RUNS_BACKWARDS or (
+            code == FindingCode.CLOCK_RATE_WRONG and self.checks.rate is not None
+        )
 
-    def held_back(self, code: Optional[str]) -> Optional[str]:
+    def held_back(self, code: Optional[CodeName]) -> Optional[str]:
         """Returns why a measured wrong rate is no reason to leave the clocksource, or None."""
-        if code != "clock_rate_wrong" or not self.proves(code):
+        if code != FindingCode.CLOCK_RATE_WRONG or not self.proves(code):
             return None
         return held_back(
             self.checks, self.rate, self.may_be_guest, self.sources_agree, self.host.seen.machine.runs_guests
@@ -167,27 +170,27 @@ class TimeEvidence:
         references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, rate_is_uncorrected)
         return vote(references, host.seen.max_offset_s, known.problems), known.daemon or None
 
-    def _faults(self) -> Iterator[str]:
+    def _faults(self) -> Iterator[CodeName]:
         """Yields the code of each fault of the order or of the rate. The first one leads the advice."""
         host = self.host
         if self.warp == "fail":
-            yield "time_runs_backwards"
+            yield FindingCode.TIME_RUNS_BACKWARDS
         if self.rate.verdict == "wrong":
-            yield "clock_rate_wrong"
+            yield FindingCode.CLOCK_RATE_WRONG
         if self.checks.vdso_error_ns:
-            yield "vdso_disagrees"
+            yield FindingCode.VDSO_DISAGREES
         if host.on_tsc and self._tsc_is_unstable():
-            yield "tsc_demoted"
+            yield FindingCode.TSC_DEMOTED
         skips_sync_check = host.on_tsc and "reliable" in host.args.tsc_options
         if skips_sync_check and self.warp != "pass" and self.earlier_out_of_sync_line():
-            yield "tsc_warp_hidden"
+            yield FindingCode.TSC_WARP_HIDDEN
         if host.is_saved and host.jumps_repeatedly:  # a running host can be measured instead
-            yield "time_jumped_backwards"
+            yield FindingCode.TIME_JUMPED_BACKWARDS
 
-    def part_of(self, code: str) -> str:
+    def part_of(self, code: CodeName) -> str:
         """Returns the part of the time that the fault `code` is about: "order" or "rate"."""
-        by_watchdog = code == "tsc_demoted" and not self.host.logged("out_of_sync")
-        return "rate" if code == "clock_rate_wrong" or by_watchdog else "order"
+        by_watchdog = code == FindingCode.TSC_DEMOTED and not self.host.logged("out_of_sync")
+        return "rate" if code == FindingCode.CLOCK_RATE_WRONG or by_watchdog else "order"
 
     def _tsc_is_unstable(self) -> bool:
         """Whether the kernel has marked the TSC unstable in this boot, by its list of sources or by its log."""
@@ -256,13 +259,13 @@ def _judge_order(evidence: TimeEvidence) -> Tuple[str, str]:
     return "ok", f"CLOCK_MONOTONIC passed the warp test{where}.{bound}"
 
 
-def describe_fault(evidence: TimeEvidence, code: str) -> TimeFault:
+def describe_fault(evidence: TimeEvidence, code: CodeName) -> TimeFault:
     """Returns the cause of the fault `code` and the next step, which is a switch wherever a switch would help."""
     fault = _FAULTS[code](evidence)
     host = evidence.host
     held = evidence.held_back(code)
     may_move = evidence.checks.tsc_frequency and host.best == "tsc" and host.args.source != host.current
-    if code == "clock_rate_wrong" and may_move and evidence.proves(code):
+    if code == FindingCode.CLOCK_RATE_WRONG and may_move and evidence.proves(code):
         step = (
             f"Run {host.front_end.fix()}: it switches to tsc, if that passes the warp test and runs at the right rate."
         )
@@ -346,10 +349,10 @@ def _jumped_backwards(evidence: TimeEvidence) -> TimeFault:
 
 
 _FAULTS = {
-    "time_runs_backwards": _runs_backwards,
-    "clock_rate_wrong": _rate_wrong,
-    "vdso_disagrees": _vdso_disagrees,
-    "tsc_demoted": _on_unstable_tsc,
-    "tsc_warp_hidden": _warp_hidden,
-    "time_jumped_backwards": _jumped_backwards,
+    FindingCode.TIME_RUNS_BACKWARDS: _runs_backwards,
+    FindingCode.CLOCK_RATE_WRONG: _rate_wrong,
+    FindingCode.VDSO_DISAGREES: _vdso_disagrees,
+    FindingCode.TSC_DEMOTED: _on_unstable_tsc,
+    FindingCode.TSC_WARP_HIDDEN: _warp_hidden,
+    FindingCode.TIME_JUMPED_BACKWARDS: _jumped_backwards,
 }

@@ -18,8 +18,6 @@ from .._host.time_daemons import (
 )
 from .observed_host import ObservedHost
 
-DAEMON_UNSYNCHRONIZED = "time_daemon_unsynchronized"
-
 # The causes.
 NO_SOURCE = "no_source"
 NO_ANSWER = "no_answer"

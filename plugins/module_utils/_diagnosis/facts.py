@@ -1,8 +1,9 @@
 """Turns the observation of one host into its facts: what was seen, and what that means."""
 
-from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union
+from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union, cast
 
-from .._front_end import ANSIBLE, POD, FrontEnd
+from .._codes import CodeName, FindingCode
+from .._front_end import ANSIBLE, FrontEnd, Pod
 from .._host.boot_args import parse_boot_args
 from .._host.records import BootArgs, Fallback, Guard, LogEvent, Machine, Observation, Persisted, Vdso
 from .._plain import plain
@@ -11,14 +12,17 @@ from .advice import AdviceRow, advice_row, advise, is_fixable, settings_for
 from .advice_text import describe_advice, describe_cost
 from .collection_line import COLLECTION_LINE, collection_line
 from .correctness import Correctness, TimeEvidence, describe_fault, judge_time
-from .daemon import DAEMON_UNSYNCHRONIZED, UNKNOWN, next_step
+from .daemon import UNKNOWN, next_step
 from .demotion import demotion_cause
 from .findings import Finding, added_findings
 from .observed_host import ObservedHost, Tsc
-from .offset import OFFSET_WRONG, Offset, set_the_clock
+from .offset import Offset, set_the_clock
 from .speed import Verdict, judge_speed
 
-_ABOUT_THE_WALL_CLOCK = (OFFSET_WRONG, DAEMON_UNSYNCHRONIZED)  # no change of the clocksource fixes these
+_ABOUT_THE_WALL_CLOCK = (
+    FindingCode.CLOCK_OFFSET_WRONG,
+    FindingCode.TIME_DAEMON_UNSYNCHRONIZED,
+)  # no change of the clocksource fixes these
 _NOT_PROBED = Vdso(None, None, "none", {})
 
 
@@ -41,7 +45,7 @@ class LogSummary(NamedTuple):
 
 
 class Advice(NamedTuple):
-    code: Optional[str]
+    code: Optional[CodeName]
     action: str
     target: Optional[str]
     fixable: bool
@@ -108,14 +112,14 @@ class Facts(NamedTuple):
     def events(self) -> List[LogEvent]:
         return self.kernel_log.events
 
-    def message_of(self, code: str) -> Optional[str]:
+    def message_of(self, code: CodeName) -> Optional[str]:
         """Returns the message of the finding with this code, or None if the host has no such finding."""
         return next((finding.message for finding in self.findings if finding.code == code), None)
 
 
 def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     """Returns the facts of an observed host. `front_end` words the commands that the advice names."""
-    host = ObservedHost(seen, front_end if seen.machine.node is None else POD)
+    host = ObservedHost(seen, front_end if seen.machine.node is None else Pod(seen.machine.node))
     speed = judge_speed(host)
     time = TimeEvidence(host)
     conclusions = list(_conclusions(time, speed))
@@ -124,7 +128,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     if time.daemon_fault:
         daemon, cause, evidence = time.daemon_fault
         step = _where_to_act(seen.machine, next_step(daemon, cause))
-        added.insert(0, Finding(DAEMON_UNSYNCHRONIZED, "warning", f"{evidence} {step}"))
+        added.insert(0, Finding(FindingCode.TIME_DAEMON_UNSYNCHRONIZED, "warning", f"{evidence} {step}"))
     machine = seen.machine
     log = seen.log
     probe = seen.probe
@@ -187,14 +191,17 @@ def with_offset(facts: Facts, offset: Offset) -> Facts:
     synchronize = _advice_for_wall_clock(facts)
     if synchronize is None:
         return facts
-    is_unproven_saved_host = advice.code == "unproven" and facts.gathered_at is None
+    is_unproven_saved_host = advice.code == FindingCode.UNPROVEN and facts.gathered_at is None
     leads = advice.code is None or is_unproven_saved_host
-    if synchronize.code == OFFSET_WRONG:
-        finding = Finding(OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
+    if synchronize.code == FindingCode.CLOCK_OFFSET_WRONG:
+        finding = Finding(FindingCode.CLOCK_OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
         findings.insert(0 if leads else 1, finding)
     if leads:
         advice = synchronize._replace(also=advice if advice.code else None)
-    elif correctness.code in (None, OFFSET_WRONG):  # else a fault of the order or the rate is the advice for the time
+    elif correctness.code in (
+        None,
+        FindingCode.CLOCK_OFFSET_WRONG,
+    ):  # else a fault of the order or the rate is the advice for the time
         advice = advice._replace(also=synchronize)
     return facts._replace(findings=findings, advice=advice)
 
@@ -211,7 +218,7 @@ def _with_only_clocksource_advice(facts: Facts, offset: Offset) -> Facts:
         advice = advice.also or _no_advice(facts.current)
     elif advice.also and advice.also.code in _ABOUT_THE_WALL_CLOCK:
         advice = advice._replace(also=None)
-    findings = [finding for finding in facts.findings if finding.code != OFFSET_WRONG]
+    findings = [finding for finding in facts.findings if finding.code != FindingCode.CLOCK_OFFSET_WRONG]
     return facts._replace(correctness=facts.correctness.with_offset(offset), findings=findings, advice=advice)
 
 
@@ -228,9 +235,19 @@ def _advice_for_wall_clock(facts: Facts) -> Optional[Advice]:
     else:
         return None
     if found.offset == "wrong":
-        return Advice(OFFSET_WRONG, "synchronize", None, False, step, found.offset_evidence, facts.advice.command)
-    evidence = (facts.message_of(DAEMON_UNSYNCHRONIZED) or "").replace(f" {step}", "")
-    return Advice(DAEMON_UNSYNCHRONIZED, "synchronize", None, False, step, evidence, facts.advice.command)
+        return Advice(
+            FindingCode.CLOCK_OFFSET_WRONG,
+            "synchronize",
+            None,
+            False,
+            step,
+            found.offset_evidence,
+            facts.advice.command,
+        )
+    evidence = (facts.message_of(FindingCode.TIME_DAEMON_UNSYNCHRONIZED) or "").replace(f" {step}", "")
+    return Advice(
+        FindingCode.TIME_DAEMON_UNSYNCHRONIZED, "synchronize", None, False, step, evidence, facts.advice.command
+    )
 
 
 def _no_advice(current: Optional[str]) -> Advice:
@@ -286,7 +303,7 @@ def _conclusions(time: TimeEvidence, speed: Verdict) -> Iterator[Tuple[Advice, F
         severity = "critical" if host.on_slow_source else "warning"
         yield _conclusion(host, row, severity, [speed.evidence, describe_cost(host), cause], step)
     else:
-        severity = "info" if row.code == "unproven" else "warning"
+        severity = "info" if row.code == FindingCode.UNPROVEN else "warning"
         yield _conclusion(host, row, severity, [speed.evidence, cause], step)
 
 
@@ -298,4 +315,4 @@ def _conclusion(
     reason = " ".join(filter(None, sentences))
     command = collection_line(host, row)
     advice = Advice(row.code, row.action, row.target, is_fixable(host, row), step, reason, command, row.settings)
-    return advice, Finding(str(row.code), severity, f"{reason} {step}")
+    return advice, Finding(cast(CodeName, row.code), severity, f"{reason} {step}")

@@ -7,7 +7,6 @@ from .._host.time_daemons import TIMESYNCD
 from .._limits import KERNEL_TOLERANCE_PPM
 from .rate import CLOCK_NAMES
 
-OFFSET_WRONG = "clock_offset_wrong"
 DOUBT = "doubt"  # the reference shows a wrong offset, but alone it is no proof
 
 TAI_AHEAD_S = 37

@@ -5,9 +5,10 @@ import time
 from typing import Callable, List, Optional
 
 from .._change import fallback
-from .._change.codes import Code, Outcome
 from .._change.host import Host
+from .._change.outcomes import Outcome
 from .._change.settings import Settings
+from .._codes import Code
 from .._diagnosis.facts import Facts, without_offset
 from .._display.text import unix_time
 from .._errors import Refusal, TimekeepingError, system_errors

@@ -11,6 +11,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Deque, NamedTuple, Optional
 
+from .._codes import Code
 from .._diagnosis.facts import Facts, named_record
 from .._display.metrics import for_node
 from .._errors import TimekeepingError
@@ -34,7 +35,9 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
         """Starts to serve on `address`. A round that is `stale_s` old is not served, so that a probe notices a hang."""
         host, __, port = address.rpartition(":")
         if not (port.isdecimal() and int(port) < 1 << 16):
-            raise TimekeepingError(f"--listen takes ADDRESS:PORT, as in 127.0.0.1:9753, not {address!r}.", "bad_option")
+            raise TimekeepingError(
+                f"--listen takes ADDRESS:PORT, as in 127.0.0.1:9753, not {address!r}.", Code.BAD_OPTION
+            )
         self.name = name
         self._stale_s = stale_s
         self._round: Optional[_Round] = None
@@ -44,7 +47,7 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
         try:
             super().__init__((host.strip("[]"), int(port)), _Handler)
         except (OSError, TypeError, ValueError) as error:
-            raise TimekeepingError(f"Cannot listen on {address}: {error}.", "bad_option") from None
+            raise TimekeepingError(f"Cannot listen on {address}: {error}.", Code.BAD_OPTION) from None
         threading.Thread(target=self.serve_forever, args=(3600,), daemon=True).start()
 
     def publish(self, facts: Facts, metrics: str) -> None:

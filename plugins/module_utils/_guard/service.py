@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import Callable, NoReturn, Optional
 
+from .._codes import Code
 from .._diagnosis.facts import Facts
 from .._display.text import printable
 from .._errors import TimekeepingError
@@ -47,7 +48,9 @@ def keep_running(
         if systemd.exists and status != HEALTHY and not watch.holds_unsaved_fault:
             lost = mounts.lost(started, is_needed_now=bool(watch.problems))
             if lost:
-                raise TimekeepingError(f"{lost} is no longer writable for the guard, so it starts again.", "unwritable")
+                raise TimekeepingError(
+                    f"{lost} is no longer writable for the guard, so it starts again.", Code.UNWRITABLE
+                )
         time.sleep(min(interval_s, max(0.0, started + interval_s - time.monotonic())))
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Callable, List, Optional, Tuple
 
 from .._change.host import Host
+from .._codes import Code, FindingCode
 from .._diagnosis.facts import Facts
 from .._display.metrics import GuardCounts, guard_metrics, host_metrics
 from .._errors import TimekeepingError
@@ -122,10 +123,10 @@ class Watch:
         settings = self._settings
         order = self._checks.order
         untested = order.blindness if settings.native_code else None
-        blind = facts.message_of("guard_blind")
+        blind = facts.message_of(FindingCode.GUARD_BLIND)
         self.weakness = blind
         if blind and (untested or self._unsaved_because):
-            self.problems.append(TimekeepingError(blind, "unmeasurable" if untested else "unwritable"))
+            self.problems.append(TimekeepingError(blind, Code.UNMEASURABLE if untested else Code.UNWRITABLE))
         unrecorded = self._unsaved_because or self._obstacle_to_recording
         this_round = Round(settings.interval, can_fall_back(settings), untested, unrecorded)
         if facts is not self._rendered or not _touch(self._round_file):
@@ -183,4 +184,4 @@ def _write(path: str, text: str, option: str) -> None:
     except OSError as error:
         remedy = "Run the guard as root" if isinstance(error, PermissionError) else "Fix that"
         message = f"Cannot write {path}: {error.strerror}. {remedy}, or name another place with {option}."
-        raise TimekeepingError(message, "unwritable") from None
+        raise TimekeepingError(message, Code.UNWRITABLE) from None

@@ -3,6 +3,7 @@
 import re
 from typing import List, Sequence, Tuple
 
+from .._codes import Code
 from .._errors import Refusal
 
 LONGEST_LINE = 1 << 16  # the kernel takes 4,096 bytes at most, and its boot configuration adds up to 32 KiB
@@ -17,7 +18,7 @@ def split_words(text: str) -> List[str]:
         raise Refusal(
             f"A kernel command line has {len(text):,} characters, which no kernel takes. Check proc/cmdline and the "
             "boot entries for a file that was saved in the wrong place.",
-            "unreadable_file",
+            Code.UNREADABLE_FILE,
         )
     return _WORD.findall(text)
 

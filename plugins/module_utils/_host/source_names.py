@@ -3,6 +3,7 @@
 import re
 from typing import Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._root import Root
 from .sources import read_sources
@@ -17,7 +18,7 @@ KNOWN_SOURCES = (
 
 def require_source_name(name: str) -> None:
     if not SOURCE_NAME.match(name):
-        raise TimekeepingError(f"{name!r} is not a clocksource name. Give one such as tsc or kvm-clock.", "bad_name")
+        raise TimekeepingError(f"{name!r} is not a clocksource name. Give one such as tsc or kvm-clock.", Code.BAD_NAME)
 
 
 def misspelling_warning(root: Root, name: str) -> Optional[str]:

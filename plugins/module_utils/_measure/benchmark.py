@@ -4,6 +4,7 @@ import resource
 import time
 from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._plain import plain
 from .calls import CLOCK_IDS, Call
@@ -90,7 +91,7 @@ def run_fixed_counts(
             f"{iterations:,} iterations would keep a CPU busy for about {estimate_s:,.0f} seconds on this host, and "
             f"time_limit is {time_limit:g}. Ask for at most {int(iterations * time_limit / estimate_s):,}, "
             "name fewer calls, or raise time_limit.",
-            "too_long",
+            Code.TOO_LONG,
         )
     counts = dict.fromkeys(figures, FixedCount())
     with native.libc.staying_on_this_cpu():

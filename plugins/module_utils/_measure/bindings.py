@@ -3,6 +3,7 @@
 import mmap
 from typing import Any, Callable, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .builds import CFFI_TABLES, SIGNATURES
 
@@ -15,7 +16,7 @@ class Unmeasurable(TimekeepingError):
     """This host, or this Python, cannot run a measurement."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, code="unmeasurable")
+        super().__init__(message, code=Code.UNMEASURABLE)
 
 
 class Binding:

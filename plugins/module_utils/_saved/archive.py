@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from typing import Any, Dict, Iterator, NamedTuple, Optional, Set
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._root import MAX_TEXT_BYTES, Root, open_regular
 from .._storage.scratch import DISK_FULL
@@ -63,7 +64,7 @@ def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) ->
         raise TimekeepingError(
             f"root {path!r} is not a directory, and cannot be read as an archive: {error}. Name a sosreport that is "
             "unpacked, or packed with tar (xz, gz, bz2) or zip. Give a log as kernel_log.",
-            "bad_root",
+            Code.BAD_ROOT,
         ) from None
 
 
@@ -151,7 +152,7 @@ def _require(within: bool, limit: str) -> None:
         raise TimekeepingError(
             f"The archive holds more than {limit}, which is the limit. If it is a real report, unpack it and name the "
             "directory as root.",
-            "too_large",
+            Code.TOO_LARGE,
         )
 
 

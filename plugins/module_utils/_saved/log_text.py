@@ -8,6 +8,7 @@ import json
 import re
 from typing import Any, Iterator, List
 
+from .._codes import Code
 from .._errors import TimekeepingError
 
 MAX_LOG_BYTES = 2 << 30  # unpacked; sos cuts a log at 100 MiB
@@ -42,7 +43,7 @@ class Budget:
 
 def _too_large(cause: str) -> TimekeepingError:
     way_out = "Save only the last boot, for example with journalctl -k -b, and name that file with kernel_log."
-    return TimekeepingError(f"{cause} {way_out}", "too_large")
+    return TimekeepingError(f"{cause} {way_out}", Code.TOO_LARGE)
 
 
 class _Rewound(io.RawIOBase):

@@ -5,6 +5,7 @@ import os
 import re
 from typing import Dict, Optional
 
+from .._codes import Code
 from .._daemons.processes import setters_in
 from .._daemons.reports import SAVED_REPORTS, read_report, read_timedatectl
 from .._errors import TimekeepingError
@@ -56,7 +57,9 @@ class SavedRoot(Root):
 def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observation:
     """Returns the observation of a saved host. `location` is a directory, an archive or a supportconfig's boot.txt."""
     if not location and not kernel_log:
-        raise TimekeepingError("Nothing to read. Name a sosreport with root, or a log with kernel_log.", "bad_option")
+        raise TimekeepingError(
+            "Nothing to read. Name a sosreport with root, or a log with kernel_log.", Code.BAD_OPTION
+        )
     logs = SavedLogs()
     with scratch_directory() as scratch:
         root = _open_root(location, scratch, logs, kernel_log)
@@ -154,7 +157,8 @@ def _require_host(root: Root, location: str) -> None:
     inner = [path for path in (os.path.join(location, name) for name in root.names("")[:50]) if _is_host(Root(path))]
     hint = f" Did you mean {inner[0]}?" if inner else ""
     raise TimekeepingError(
-        f"root {location!r} is not the root of a host: it has none of {', '.join(_SIGNS_OF_A_HOST)}.{hint}", "bad_root"
+        f"root {location!r} is not the root of a host: it has none of {', '.join(_SIGNS_OF_A_HOST)}.{hint}",
+        Code.BAD_ROOT,
     )
 
 
@@ -171,7 +175,7 @@ def _read_named_log(root: Root, name: str, logs: SavedLogs) -> None:
         raise TimekeepingError(
             f"Cannot read kernel_log {name}: {error}. Name a file saved from dmesg, journalctl -k or syslog, or leave "
             "the option out to use the logs under root.",
-            "bad_kernel_log",
+            Code.BAD_KERNEL_LOG,
         ) from None
 
 

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from typing import Iterator
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .atomic import make_directories
 
@@ -31,7 +32,7 @@ def locked(path: str, timeout_s: float = 300.0) -> Iterator[None]:
                 raise TimekeepingError(
                     f"Another run has held the lock on {path} for {timeout_s:.0f} s. "
                     "Wait for it to end, then try again.",
-                    "busy",
+                    Code.BUSY,
                 )
             time.sleep(0.05)
         yield

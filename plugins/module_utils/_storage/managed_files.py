@@ -3,6 +3,7 @@
 import os
 from typing import Dict, Iterable, List, NamedTuple
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._root import Root
 from .atomic import make_directories, remove_durably, sync_directory, write_atomically
@@ -63,9 +64,13 @@ def require_writable(directory: str) -> None:
     while not os.path.exists(directory):
         directory = os.path.dirname(directory)
     if os.statvfs(directory).f_flag & os.ST_RDONLY:
-        raise Refusal(f"{directory} is read-only. Remount it, or make the change when the image is built.", "read_only")
+        raise Refusal(
+            f"{directory} is read-only. Remount it, or make the change when the image is built.", Code.READ_ONLY
+        )
     if not os.access(directory, os.W_OK):
-        raise TimekeepingError(f"Writing to {directory} needs root. Run with sudo, or with become (-b).", "needs_root")
+        raise TimekeepingError(
+            f"Writing to {directory} needs root. Run with sudo, or with become (-b).", Code.NEEDS_ROOT
+        )
 
 
 def _current_text(root: Root, file: ManagedFile) -> str:

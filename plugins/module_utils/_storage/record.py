@@ -5,6 +5,7 @@ import json
 import os
 from typing import Any, Callable, Dict, List, Optional, Type, TypeVar
 
+from .._codes import Code
 from .._errors import Refusal
 from .._root import open_regular
 from .atomic import make_directories, write_atomically
@@ -33,7 +34,7 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
             raise Refusal(
                 f"The undo record {path} has format {fields['version']}, and this release knows up to {version}. "
                 "Use the newer timekeeping.linux that wrote it.",
-                "record_too_new",
+                Code.RECORD_TOO_NEW,
             )
         if fields["version"] not in range(1, version + 1):
             raise ValueError(f"no release wrote format {fields['version']}")
@@ -42,7 +43,7 @@ def load_record(path: str, version: int, parse: Callable[[Dict[str, Any]], Parse
         raise Refusal(
             f"The undo record {path} is damaged ({type(error).__name__}: {error}). Restore it from a backup, "
             "or delete it and undo the earlier change by hand.",
-            "record_damaged",
+            Code.RECORD_DAMAGED,
         ) from None
 
 
@@ -69,6 +70,7 @@ def _reader(kind: Any, within: Any = None) -> Callable[[Any], Any]:
     """
     if hasattr(kind, "__forward_arg__"):  # a record that holds more of its own kind
         return functools.partial(typed, within)
+    kind = getattr(kind, "__supertype__", kind)  # a NewType is stored as its base type
     parts = list(getattr(kind, "__args__", None) or ())
     if kind is Any:
         return lambda value: value

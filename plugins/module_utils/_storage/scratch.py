@@ -6,6 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from typing import Iterator
 
+from .._codes import Code
 from .._errors import TimekeepingError
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -50,5 +51,5 @@ def _no_space(directory: str, problem: str) -> TimekeepingError:
     return TimekeepingError(
         f"The temporary directory {directory} {problem}. Free some space there, or name another directory in the "
         "environment variable TMPDIR.",
-        "no_space",
+        Code.NO_SPACE,
     )

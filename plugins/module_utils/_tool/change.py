@@ -2,9 +2,9 @@
 
 import signal
 
-from .._change.codes import Outcome
 from .._change.engine import Engine
 from .._change.host import Host
+from .._change.outcomes import Outcome
 from .._change.result import summary
 from .._change.settings import Settings
 from .._display.layout import joined, wrap

@@ -3,6 +3,7 @@
 import os
 from typing import Any, Dict, List, Mapping, Optional, Sequence
 
+from .._codes import Code
 from .._diagnosis.facts import Facts, named_record, published
 from .._display.card import CALLS, card
 from .._display.layout import joined
@@ -21,7 +22,7 @@ _STATUSES = {"fast": OK, "slow": SLOW, "wrong": WRONG}
 def check(options: Options) -> int:
     if options.benchmark and (options.json or options.prometheus):
         raise TimekeepingError(
-            "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", "bad_option"
+            "--benchmark only adds to the text. For JSON, run: timekeeping bench --json", Code.BAD_OPTION
         )
     host = LiveHost(NativeLoader(options.native_code), ANSIBLE if options.for_ansible else front_end_for(options.json))
     host.max_offset_s = options.max_offset

@@ -1,7 +1,7 @@
 """`timekeeping compare`: what another clocksource gains a command of the user's."""
 
 from .._change.host import Host
-from .._compare.comparison import WorkloadComparison, ComparisonOptions
+from .._compare.comparison import ComparisonOptions, WorkloadComparison
 from .._display.layout import joined, table, wrap
 from .._measure.native import NativeLoader
 from .arguments import Options

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import List, Optional
 
+from .._codes import Code
 from .._diagnosis.facts import diagnose
 from .._display.layout import wrap
 from .._errors import TimekeepingError
@@ -24,7 +25,7 @@ def explain(options: Options) -> int:
     piped = options.path == "-"
     name = STANDARD_INPUT if piped else os.path.basename(os.path.abspath(options.path)) or "/"
     if piped and sys.stdin.isatty():
-        raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", "bad_option")
+        raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", Code.BAD_OPTION)
     with progress(f"Reading {name}"):
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
     facts = diagnose(seen._replace(max_offset_s=options.max_offset), front_end_for_saved_host(options.json))
@@ -54,7 +55,7 @@ def _observe(path: str, kernel_log: Optional[str]) -> Observation:
     if os.path.isdir(path) or _is_archive(path):
         return observe_saved(path, kernel_log)
     if kernel_log:
-        raise TimekeepingError(f"--kernel-log needs a sosreport, and {path} is not one. Leave it out.", "bad_option")
+        raise TimekeepingError(f"--kernel-log needs a sosreport, and {path} is not one. Leave it out.", Code.BAD_OPTION)
     return observe_saved(None, path)
 
 
@@ -65,7 +66,7 @@ def _is_archive(path: str) -> bool:
     except OSError as error:
         raise TimekeepingError(
             f"Cannot read {path}: {error.strerror or error}. Name a sosreport or a kernel log, or pipe one in with -.",
-            "bad_option",
+            Code.BAD_OPTION,
         ) from None
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Callable, List, Optional
 
 from .._change.host import Host
+from .._codes import Code
 from .._display.text import printable
 from .._errors import TimekeepingError
 from .._front_end import TOOL, Tool
@@ -43,20 +44,20 @@ def guard(options: Options) -> int:
         raise TimekeepingError(
             "--action=fall_back and --switch need the warp test, which cannot run with --no-native-code. Leave out "
             "one or the other.",
-            "bad_option",
+            Code.BAD_OPTION,
         )
     if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
-        raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", "needs_root")
+        raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", Code.NEEDS_ROOT)
     take_cpus = _affinity_restorer(root)
     host.node_sysfs = options.act_on_node
     if host.node_sysfs and os.path.realpath(options.state_dir) == root.path(RUN_STATE_DIR):
-        raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", "bad_option")
+        raise TimekeepingError("--act-on-node needs a --state-dir that is not the node's own guard's.", Code.BAD_OPTION)
     if options.every is not None:
         mounts = Mounts(root, directories_of(settings), host.uptime())
         service = Watch(host, settings, options.state_dir, _log)
         keep_running(service, interval, take_cpus, _publisher(options), mounts, _log)
     if options.listen:
-        raise TimekeepingError("--listen needs --every, as in --every=5.", "bad_option")
+        raise TimekeepingError("--listen needs --every, as in --every=5.", Code.BAD_OPTION)
     lines: List[str] = []
     take_cpus()
     watch = Watch(host, settings, options.state_dir, lines.append)

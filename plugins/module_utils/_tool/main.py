@@ -4,6 +4,7 @@ import os
 import sys
 from typing import List
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .arguments import Options, parse_arguments
 from .terminal import UNKNOWN, print_error
@@ -23,11 +24,11 @@ def main(arguments: List[str]) -> int:
         _discard_output()
     except TimekeepingError as error:
         _fail(options, str(error), error.code)
-        return INTERRUPTED if error.code == "interrupted" else UNKNOWN
+        return INTERRUPTED if error.code == Code.INTERRUPTED else UNKNOWN
     except OSError as error:
-        _fail(options, f"The system refused an operation: {error}", "os_error")
+        _fail(options, f"The system refused an operation: {error}", Code.OS_ERROR)
     except Exception as error:  # Python would exit with 1, which means "slow"
-        _fail(options, f"This is a bug in the tool, so please report it: {error!r}", "internal_error")
+        _fail(options, f"This is a bug in the tool, so please report it: {error!r}", Code.INTERNAL_ERROR)
     return UNKNOWN
 
 
@@ -38,7 +39,7 @@ def _run(options: Options) -> int:
 
         return explain(options)
     if not sys.platform.startswith("linux"):
-        raise TimekeepingError(f"Not Linux: this host runs {sys.platform}. Only explain works here.", "not_linux")
+        raise TimekeepingError(f"Not Linux: this host runs {sys.platform}. Only explain works here.", Code.NOT_LINUX)
     if options.command == "check":
         from .check import check
 

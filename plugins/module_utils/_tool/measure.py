@@ -2,6 +2,7 @@
 
 from typing import Any, Dict
 
+from .._codes import Code
 from .._display.card import callers_table, calls_table
 from .._display.layout import joined, wrap
 from .._display.text import cores
@@ -24,7 +25,9 @@ def bench(options: Options) -> int:
     require_between("--duration", options.duration, *BENCHMARK_DURATION)
     unknown = [name for name in options.calls if name not in CALL_NAMES]
     if unknown:
-        raise TimekeepingError(f"{unknown[0]} is not a clock call. Choose from: {', '.join(CALL_NAMES)}.", "bad_option")
+        raise TimekeepingError(
+            f"{unknown[0]} is not a clock call. Choose from: {', '.join(CALL_NAMES)}.", Code.BAD_OPTION
+        )
     with progress("Timing the calls"):
         native = NativeLoader(options.native_code).load(Libc())
         result = plain(run_benchmark(native, options.calls or CALL_NAMES, options.duration))

@@ -10,6 +10,7 @@ import struct
 import sys
 from typing import Tuple
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._measure.libc import Libc, architecture
 from .._root import Root
@@ -77,7 +78,7 @@ def open_failure(code: int) -> Exception:
         return TimekeepingError(
             f"This kernel cannot count tracepoints (perf_event_open: {os.strerror(code)}). It needs "
             "CONFIG_PERF_EVENTS. Use strace -c -p PID on the processes that you suspect.",
-            "no_tracepoints",
+            Code.NO_TRACEPOINTS,
         )
     return OSError(code, os.strerror(code), "perf_event_open")
 

@@ -3,6 +3,7 @@
 import os
 from typing import List, NamedTuple, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._root import Root
 
@@ -26,12 +27,12 @@ def needs_privilege(detail: object, root: Root) -> TimekeepingError:
             f"SELinux is enforcing, and root may not watch system calls ({detail}). The policy must allow the class "
             f"perf_event, and reading tracefs, to {root.text('proc/self/attr/current') or 'this process'}. For the "
             "denial, run: journalctl -b -g 'avc:.*(perf_event|tracefs)'",
-            "denied_by_selinux",
+            Code.DENIED_BY_SELINUX,
         )
     return TimekeepingError(
         f"Watching system calls needs root ({detail}). Use sudo, or set become: true. If this was root already, then "
         "a container, a security module or kernel lockdown forbids tracing.",
-        "needs_root",
+        Code.NEEDS_ROOT,
     )
 
 
@@ -42,7 +43,7 @@ def clock_tracepoints(root: Root) -> List[Tracepoint]:
         raise TimekeepingError(
             f"{tracefs} has no tracepoint for clock_gettime: the kernel was built without CONFIG_FTRACE_SYSCALLS, or "
             "is locked down. Use strace -c -p PID on the processes that you suspect.",
-            "no_tracepoints",
+            Code.NO_TRACEPOINTS,
         )
     found = [Tracepoint(gettime, OTHER_CLOCKS), Tracepoint(gettime, CPU_TIME_CLOCKS, cpu_time=True)]
     for name in ("gettimeofday", "time"):  # some architectures have no time()
@@ -61,7 +62,7 @@ def _find_tracefs(root: Root) -> str:
     raise TimekeepingError(
         "No tracefs is mounted, so the kernel's tracepoints cannot be found. "
         "Mount it with: mount -t tracefs tracefs /sys/kernel/tracing",
-        "no_tracefs",
+        Code.NO_TRACEFS,
     )
 
 

@@ -13,6 +13,7 @@ from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from typing import Dict, List, NamedTuple, Tuple
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._measure.libc import Libc
 from .._root import Root
@@ -105,7 +106,7 @@ def watch(tracepoints: List[Tracepoint], seconds: float, processes: Processes) -
             with suppress(CpuOffline):
                 cpus.append(_open_cpu(libc, tracepoints, number, processes, cleanup))
         if not cpus:
-            raise TimekeepingError("No CPU could be watched. Is /sys mounted?", "no_tracepoints")
+            raise TimekeepingError("No CPU could be watched. Is /sys mounted?", Code.NO_TRACEPOINTS)
         _collect_for(cpus, WARM_UP_S)
         for cpu in cpus:
             cpu.restart()

@@ -7,6 +7,7 @@ import os
 from contextlib import suppress
 from typing import List, Optional
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._host.machine import MACHINE_UUID
 from .._host.source_names import require_source_name
@@ -121,6 +122,7 @@ def set_boot_unit(root: Root, source: Optional[str], dry_run: bool) -> List[File
         os.rmdir(os.path.dirname(entry(root, SELECT_SCRIPT)))
     if unit_setting(root) != source:
         raise TimekeepingError(
-            "The boot service is not as it was written. Something else manages its files.", "service_not_applied"
+            "The boot service is not as it was written. Stop the other tool that manages its files.",
+            Code.SERVICE_NOT_APPLIED,
         )
     return changes

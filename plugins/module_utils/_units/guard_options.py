@@ -2,6 +2,7 @@
 
 import re
 
+from .._codes import Code
 from .._errors import TimekeepingError
 from .._host.records import Guard
 from .._limits import GUARD_INTERVAL, MAX_OFFSET, require_between
@@ -27,5 +28,5 @@ def require_valid_guard(guard: Guard, prefix: str = "") -> None:
         raise TimekeepingError(
             f"{prefix}metrics must be auto, or an absolute path of letters, digits and _ . @ + - that ends in .prom, "
             f"such as /var/lib/prometheus/node-exporter/timekeeping.prom, not {guard.metrics!r}.",
-            "bad_option",
+            Code.BAD_OPTION,
         )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import List, NamedTuple, Optional
 
 from .._bundle.build import holds_the_tool, tool_file
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._host.records import Guard
 from .._root import Root
@@ -20,10 +21,10 @@ from .._storage.managed_files import (
     require_writable,
 )
 from .._storage.places import (
-    RUN_STATE_DIR,
     EARLIER_GUARD_BYTECODE,
     EARLIER_GUARD_STATE,
     GUARD_INSTALLED,
+    RUN_STATE_DIR,
     TOOL_PATH,
 )
 from .exporter import METRICS_NAME, abandoned_metrics, textfile_directory
@@ -41,7 +42,7 @@ from .installed import (
     read_guard_options,
 )
 from .rounds import ROUND_FILE
-from .systemd import GUARD_FAILED, files_that_enable, last_logged, require_systemd, runs_systemd, show, systemctl
+from .systemd import files_that_enable, last_logged, require_systemd, runs_systemd, show, systemctl
 
 _GUARD_IN_RUN = [ManagedFile(RUN_GUARD_FILE, ""), ManagedFile(RUN_TOOL_PATH, "")]
 _PYTHONS = ("usr/bin/python3", "usr/libexec/platform-python", "usr/local/bin/python3")
@@ -87,7 +88,9 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
         _require_stopped()
     installed = read_guard(root)
     if (installed and installed.settings) != (guard and guard.settings):
-        raise TimekeepingError("The guard's unit is not as it was written. Something else manages it.", GUARD_FAILED)
+        raise TimekeepingError(
+            "The guard's unit is not as it was written. Stop the other tool that manages it.", Code.GUARD_FAILED
+        )
     return change
 
 
@@ -146,7 +149,7 @@ def _start(root: Root, guard: Guard) -> None:
     if not _is_working(root, guard):
         logged = last_logged("timekeeping-guard").strip() or "it logged nothing."
         raise TimekeepingError(
-            f"The guard's first round failed: {logged} See: journalctl -u {GUARD_SERVICE}", GUARD_FAILED
+            f"The guard's first round failed: {logged} See: journalctl -u {GUARD_SERVICE}", Code.GUARD_FAILED
         )
 
 
@@ -160,7 +163,7 @@ def _stop() -> None:
 def _require_stopped() -> None:
     systemctl("daemon-reload")
     if show(GUARD_SERVICE).get("ActiveState") != "inactive":
-        raise TimekeepingError(f"The guard still runs. See: systemctl status {GUARD_SERVICE}", GUARD_FAILED)
+        raise TimekeepingError(f"The guard still runs. See: systemctl status {GUARD_SERVICE}", Code.GUARD_FAILED)
 
 
 def _stale_metrics(root: Root, guard: Optional[Guard]) -> List[ManagedFile]:
@@ -183,7 +186,7 @@ def _require_installable(root: Root, guard: Guard) -> None:
         raise Refusal(
             f"The metrics file's directory, {os.path.dirname(guard.metrics)}, does not exist. Name the one that "
             "node_exporter has as --collector.textfile.directory, or make it first.",
-            "no_metrics_directory",
+            Code.NO_METRICS_DIRECTORY,
         )
 
 
@@ -207,4 +210,6 @@ def _find_python(root: Root) -> str:
     for name in (*_PYTHONS, *numbered):
         if root.exists(name) and not re.search(r"python3\.[0-5]\Z", root.path(name)):
             return f"/{name}"
-    raise Refusal("The guard needs Python 3.6 or newer in /usr/bin. Install the package python3.", "no_system_python")
+    raise Refusal(
+        "The guard needs Python 3.6 or newer in /usr/bin. Install the package python3.", Code.NO_SYSTEM_PYTHON
+    )

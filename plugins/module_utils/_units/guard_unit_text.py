@@ -5,7 +5,7 @@ from typing import List
 
 from .._host.records import Guard
 from .._rules import effective_guard
-from .._storage.places import RUN_STATE_DIR, LASTING_STATE, TOOL_PATH
+from .._storage.places import LASTING_STATE, RUN_STATE_DIR, TOOL_PATH
 from .installed import ASKED_FOR
 from .systemd import HEADER
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Optional
 
 from .._errors import TimekeepingError
 from .._root import Root
-from .._storage.places import RUN_STATE_DIR, EARLIER_GUARD_STATE, GUARD_ROUND_NAME
+from .._storage.places import EARLIER_GUARD_STATE, GUARD_ROUND_NAME, RUN_STATE_DIR
 from .._storage.record import load_record, typed
 
 SILENT_INTERVALS = 3

@@ -3,6 +3,7 @@
 import os
 from typing import Dict, List
 
+from .._codes import Code
 from .._errors import Refusal, TimekeepingError
 from .._host.container import detect_container
 from .._process import run
@@ -11,14 +12,15 @@ from .._storage.managed_files import ManagedFile, entry
 from .installed import RUN_UNIT_DIR, UNITS, has_systemd
 
 COMMAND_TIMEOUT_S = 300.0  # longer than systemd waits for the guard to start
-GUARD_FAILED = "guard_failed"
 HEADER = "# Managed by timekeeping.linux. Remove it with clocksource_state: absent.\n"
 
 
 def require_image(root: Root, directory: str) -> Root:
     """Returns `root`, or raises if it is not the top of an image. `directory` is the option as it was given."""
     if not directory or not root.exists("etc"):
-        raise TimekeepingError(f"root {directory!r} has no etc directory. Name the image's top directory.", "bad_root")
+        raise TimekeepingError(
+            f"root {directory!r} has no etc directory. Name the image's top directory.", Code.BAD_ROOT
+        )
     return root
 
 
@@ -42,10 +44,10 @@ def runs_systemd(root: Root) -> bool:
 def require_systemd(root: Root, unit_names: List[str], alternative: str) -> None:
     """Refuses if systemd is not installed, or if one of the units is masked or linked."""
     if not has_systemd(root):
-        raise Refusal(f"systemd is not installed here. {alternative}", "no_systemd")
+        raise Refusal(f"systemd is not installed here. {alternative}", Code.NO_SYSTEMD)
     for name in unit_names:
         if os.path.islink(entry(root, f"{UNITS}/{name}")):
-            raise Refusal(f"{name} is masked or linked. To allow it: systemctl unmask {name}", "unit_masked")
+            raise Refusal(f"{name} is masked or linked. To allow it: systemctl unmask {name}", Code.UNIT_MASKED)
 
 
 def show(unit: str) -> Dict[str, str]:
@@ -62,5 +64,5 @@ def last_logged(identifier: str) -> str:
 def systemctl(*arguments: str, check: bool = True) -> str:
     done = run(["systemctl", "--no-ask-password", *arguments], None, None, COMMAND_TIMEOUT_S)
     if check and not done.succeeded:
-        raise TimekeepingError(f"systemctl {' '.join(arguments)} {done.ending}", GUARD_FAILED)
+        raise TimekeepingError(f"systemctl {' '.join(arguments)} {done.ending}", Code.GUARD_FAILED)
     return done.output

@@ -6,49 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+from ...module_utils._codes import SECTIONS, CodeName, FindingCode
 from ...module_utils._diagnosis.facts import Advice
 from ...module_utils._display.text import typical_text
 from .host import STATES, ReportHost
 
-TITLES = {
-    "time_runs_backwards": "Time runs backwards between CPUs",
-    "clock_rate_wrong": "The clock runs at the wrong rate",
-    "clock_offset_wrong": "The clock is ahead or behind",
-    "vdso_disagrees": "The vDSO and the kernel disagree on the time",
-    "time_jumped_backwards": "Time has jumped backwards repeatedly",
-    "tsc_warp_hidden": "tsc=reliable hides a TSC that was out of sync",
-    "faster_source_available": "A faster clocksource is available",
-    "forced_by_boot_arg": "A boot argument forces a slow clocksource",
-    "kvmclock_disabled": "A boot argument disables kvm-clock",
-    "tsc_disabled": "A boot argument disables the TSC",
-    "vdso_disabled": "The vDSO is off",
-    "tsc_demoted": "The kernel marked the TSC unstable",
-    "tsc_out_of_sync": "The CPUs' TSCs are out of sync",
-    "paravirt_clock_slow": "The hypervisor's clock needs a system call",
-    "counter_erratum": "A CPU erratum keeps reads in the kernel",
-    "tsc_fallback": "The host was taken off a TSC that was wrong",
-    "tsc_rate_wrong": "The TSC is on offer, but would run at the wrong rate",
-    "time_daemon_unsynchronized": "The time daemon keeps no time",
-    "no_time_daemon": "No time daemon keeps the clock",
-    "demotion_recurs": "The kernel marks the TSC unstable in every boot",
-    "tsc_unusable": "The kernel cannot use the TSC",
-    "libc_skips_vdso": "The C library does not use the vDSO",
-    "boot_repair_disabled": "tsc=reliable skips the kernel's repair of the TSC",
-    "no_fast_source": "The kernel offers no fast clocksource",
-    "not_persistent": "Reads are fast, but the next boot will change the clocksource",
-    "change_unverified": "A change was begun and never verified",
-    "unproven": "The path of a read could not be proved",
-    "slow_counter": "The counter itself is slow",
-    "coarse_clock": "The clock steps once a tick",
-    "boot_arg_ignored": "The kernel ignores a boot argument",
-    "unreachable": "Unreachable",
-    "no_python": "No usable Python",
-    "module_failed": "The audit failed",
-    "left_play": "Failed or became unreachable earlier in the play",
-    "saved_unreadable": "The saved files could not be read",
-    "not_linux": "Not Linux",
-    "not_audited": "Not audited",
-}
+TITLES: dict[str, str] = {row.code: row.title for section in SECTIONS for row in section.rows if row.title}
 
 
 def title_of(code: str) -> str:
@@ -136,7 +99,7 @@ def group_by_cause(hosts: Iterable[ReportHost]) -> list[Cause]:
     return sorted(causes, key=lambda cause: (_urgency(cause.state), -(cause.cores or 0), -len(cause.hosts), cause.key))
 
 
-def other_warnings(hosts: Iterable[ReportHost]) -> list[tuple[str, int]]:
+def other_warnings(hosts: Iterable[ReportHost]) -> list[tuple[CodeName, int]]:
     """Counts the hosts with each warning that is none of their causes, such as a slow counter on a fast host."""
     return Counter(
         finding.code
@@ -171,7 +134,7 @@ def _key(host: ReportHost, code: str) -> str:
     if _waits_for_time(host, code):
         parts.append("time-first")
     # On a host that has left tsc, this code is about the reads.
-    if code == "tsc_demoted" and host.time_cause == code:
+    if code == FindingCode.TSC_DEMOTED and host.time_cause == code:
         parts.append("in-use")
     return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(map(str, filter(None, parts))))[:120]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ...module_utils._codes import Code
 from ...module_utils._diagnosis.facts import diagnose, published
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._saved.observe import observe_saved
@@ -12,8 +13,8 @@ from .host import ReportHost
 from .records import Record
 from .shell import short_path
 
-NOT_GATHERED = Problem("skipped", "clocksource_facts did not run on this host.", "not_audited")
-DROPPED_OUT = Problem("failed", "The host failed or became unreachable earlier in the play.", "left_play")
+NOT_GATHERED = Problem("skipped", "clocksource_facts did not run on this host.", Code.NOT_AUDITED)
+DROPPED_OUT = Problem("failed", "The host failed or became unreachable earlier in the play.", Code.LEFT_PLAY)
 TASK_KEYS = {"changed", "failed", "invocation", "ansible_facts", "warnings", "deprecations", "exception"}
 
 
@@ -28,11 +29,11 @@ def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) 
         host.take("facts", facts)
     except WrongShape as error:
         reason = f"Not the facts of clocksource_facts: see clocksource{error.where}."
-        problem = Problem("failed", reason, "module_failed")
+        problem = Problem("failed", reason, Code.MODULE_FAILED)
 
     _take(host, "result", variables.get("clocksource_result"), "the clocksource role", "clocksource_result")
-    if host.result and host.result.code == "unreachable":
-        problem = Problem("unreachable", host.result.reason or "The host stopped answering.", "unreachable")
+    if host.result and host.result.code == Code.UNREACHABLE:
+        problem = Problem("unreachable", host.result.reason or "The host stopped answering.", Code.UNREACHABLE)
     if problem:
         host.status, host.reason, host.code = problem
     host.correct_refused_advice()
@@ -106,7 +107,7 @@ def _saved_host(root: str | None, log: str | None, now: str) -> ReportHost:
     try:
         facts = diagnose(observe_saved(root, log))
     except (TimekeepingError, OSError) as error:
-        return ReportHost(name, "failed", "saved_unreadable", str(error), now)
+        return ReportHost(name, "failed", Code.SAVED_UNREADABLE, str(error), now)
     host = ReportHost(name, audited_at=now)
     host.take("facts", published(facts))
     return host

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...module_utils._codes import Code, FindingCode
 from ...module_utils._display.text import printable
 from .._patterns import pattern_of
 from .._variables import PREFIX
@@ -105,7 +106,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
 
-    if host.status == "skipped" or host.code == "saved_unreadable" or host.is_contained or host.is_saved:
+    if host.status == "skipped" or host.code == Code.SAVED_UNREADABLE or host.is_contained or host.is_saved:
         return None
     if host.status != "ok":
         return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")
@@ -117,7 +118,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         return step(purpose, REMEDIATE, "--become", "--check", *variables)
     if cause.is_about_time and action not in ("boot_args", "synchronize"):
         return step("Measure it again", AUDIT, "--become", "-e", "clocksource_audit_rate=true")
-    if action == "boot_args" and cause.code == "vdso_disabled":
+    if action == "boot_args" and cause.code == FindingCode.VDSO_DISABLED:
         edit = ("-m", "timekeeping.linux.kernel_args", "-a", "remove=vdso")  # however each host spells its value
         return step("Preview the edit", ["ansible", "all"], "--become", "--check", "--diff", *edit)
     if action == "reboot":

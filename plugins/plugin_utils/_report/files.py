@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...module_utils._codes import Code
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._storage.atomic import write_together
 from . import csv_file, json_file, page
@@ -76,4 +77,4 @@ def _encoded(text: str) -> bytes:
 
 def _unwritable(dest: str, why: str) -> TimekeepingError:
     message = f"Cannot write the report to {dest}: {why}. Name another directory in clocksource_report_dir (dest)."
-    return TimekeepingError(message, "unwritable_dest")
+    return TimekeepingError(message, Code.UNWRITABLE_DEST)

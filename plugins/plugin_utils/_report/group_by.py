@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ...module_utils._codes import Code
 from ...module_utils._errors import TimekeepingError
 from .host import ReportHost
 
@@ -15,7 +16,7 @@ def parse_names(given: Iterable[str]) -> list[str]:
             raise TimekeepingError(
                 f"clocksource_report_group_by (group_by) takes names of host variables, and {name} is not one. "
                 "Write them as in -e clocksource_report_group_by=rack,placement.zone.",
-                "bad_option",
+                Code.BAD_OPTION,
             )
     return names
 

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...module_utils._change.arguments import awaits_reboot
+from ...module_utils._codes import FindingCode
 from ...module_utils._diagnosis.correctness import TIME_PARTS
 from ...module_utils._diagnosis.facts import Advice, Facts, Platform
 from ...module_utils._diagnosis.findings import Finding
-from ...module_utils._diagnosis.offset import OFFSET_WRONG
 from ...module_utils._display.card import bypasses_vdso
 from ...module_utils._storage.record import WrongShape, inside, typed
 from .records import CountedCalls, Record, RoleResult, Timings, read_facts
@@ -202,7 +202,11 @@ class ReportHost:
         """
         if not self.live or self.time != "wrong":
             return None
-        return OFFSET_WRONG if self.live.correctness.code == OFFSET_WRONG else self.advice.code
+        return (
+            FindingCode.CLOCK_OFFSET_WRONG
+            if self.live.correctness.code == FindingCode.CLOCK_OFFSET_WRONG
+            else self.advice.code
+        )
 
     @property
     def read_cause(self) -> str | None:

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...module_utils._codes import Code
 from ...module_utils._display.text import TIME_FORMAT
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._storage.record import WrongShape, typed
@@ -166,7 +167,7 @@ def _time_of(head: Record) -> str | None:
 
 
 def _bad_report(role: str, path: str, why: str) -> TimekeepingError:
-    return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", "bad_report")
+    return TimekeepingError(f"The {role} {path} {why}. Name a report.json that an audit wrote.", Code.BAD_REPORT)
 
 
 def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: SourceFile) -> Record:

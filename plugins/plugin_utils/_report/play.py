@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible.module_utils.common.validation import check_type_list
 
+from ...module_utils._codes import Code
 from ...module_utils._display.text import printable
 from .._role import registered
 from .._status import connection_refusal
@@ -52,8 +53,8 @@ def read_hosts(
         read_variables(host, group_by, variables, partial(_template_for, templar, variables))
         # One host's broken variable must not cost the fleet its report, and each core raises its own errors for one.
         try:
-            if host.code == "not_audited" and (reason := connection_refusal(hostvars[name])):
-                host.code = "not_linux"
+            if host.code == Code.NOT_AUDITED and (reason := connection_refusal(hostvars[name])):
+                host.code = Code.NOT_LINUX
                 host.reason = reason
             ignored = ignored_by_play if set_by_play else variables.get(IGNORED)
             if "{" in str(ignored) and not set_by_play:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ...module_utils._codes import FindingCode
 from ...module_utils._diagnosis.facts import Advice, Facts, parse_facts
-from ...module_utils._diagnosis.offset import OFFSET_WRONG, set_the_clock
+from ...module_utils._diagnosis.offset import set_the_clock
 from ...module_utils._storage.record import WrongShape, inside, typed
 
 Record = dict[str, Any]
@@ -122,7 +123,13 @@ def _with_advice_for_offset(facts: Facts) -> Facts:
     Release 2.0.0 gave no advice for a wrong offset where it had some for the reads.
     """
     advice = facts.advice
-    if facts.correctness.code != OFFSET_WRONG or advice.code == OFFSET_WRONG or advice.also:
+    if (
+        facts.correctness.code != FindingCode.CLOCK_OFFSET_WRONG
+        or advice.code == FindingCode.CLOCK_OFFSET_WRONG
+        or advice.also
+    ):
         return facts
-    synchronize = Advice(OFFSET_WRONG, "synchronize", None, False, set_the_clock(facts.correctness.daemon))
+    synchronize = Advice(
+        FindingCode.CLOCK_OFFSET_WRONG, "synchronize", None, False, set_the_clock(facts.correctness.daemon)
+    )
     return facts._replace(advice=advice._replace(also=synchronize))

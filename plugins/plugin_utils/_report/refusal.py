@@ -1,21 +1,28 @@
 """Corrects the advice of a host whose change a measurement has refused. Its facts were gathered before that test."""
 
+from ...module_utils._codes import Code, FindingCode
 from ...module_utils._diagnosis.facts import Facts, published
-from ...module_utils._diagnosis.offset import OFFSET_WRONG
 from .records import Record, RoleResult
 
 # The codes of a refusal by a test. True: the test showed a fault. False: the test was inconclusive.
-REFUSALS = {
-    "tsc_out_of_sync": True,
-    "time_ran_backwards": True,
-    "clock_rate_wrong": True,
-    "tsc_unproven": False,
-    "clock_unproven": False,
+REFUSALS: dict[str, bool] = {
+    Code.TSC_OUT_OF_SYNC: True,
+    Code.TIME_RAN_BACKWARDS: True,
+    Code.CLOCK_RATE_WRONG: True,
+    Code.TSC_UNPROVEN: False,
+    Code.CLOCK_UNPROVEN: False,
 }
 # Advice with these codes leads to another source even without a target: at the user's own risk, or until corrected.
 LEADS_TO_A_SOURCE = {
-    *("faster_source_available", "forced_by_boot_arg", "kvmclock_disabled", "not_persistent", "tsc_disabled"),
-    *("tsc_demoted", "tsc_fallback", "paravirt_clock_slow", "no_fast_source"),
+    FindingCode.FASTER_SOURCE_AVAILABLE,
+    FindingCode.FORCED_BY_BOOT_ARG,
+    FindingCode.KVMCLOCK_DISABLED,
+    FindingCode.NOT_PERSISTENT,
+    FindingCode.TSC_DISABLED,
+    FindingCode.TSC_DEMOTED,
+    FindingCode.TSC_FALLBACK,
+    FindingCode.PARAVIRT_CLOCK_SLOW,
+    FindingCode.NO_FAST_SOURCE,
 }
 
 
@@ -24,12 +31,12 @@ def is_refused(facts: Facts, result: RoleResult) -> bool:
 
     Advice to leave a TSC that gives wrong time never counts as refused.
     """
-    on_wrong_source = facts.state == "wrong" and facts.correctness.code != OFFSET_WRONG
+    on_wrong_source = facts.state == "wrong" and facts.correctness.code != FindingCode.CLOCK_OFFSET_WRONG
     if result.outcome not in ("refused", "rolled_back") or result.code not in REFUSALS or on_wrong_source:
         return False
     advice = facts.advice
     # A refusal comes before the result has a target.
-    tested = result.target or (advice.target if result.code == "clock_unproven" else "tsc")
+    tested = result.target or (advice.target if result.code == Code.CLOCK_UNPROVEN else "tsc")
     return advice.target == tested if advice.target else advice.code in LEADS_TO_A_SOURCE
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._change.codes import Outcome
+from ...module_utils._change.outcomes import Outcome
 from ...module_utils._change.result import Result
 from ...module_utils._errors import Refusal, TimekeepingError
 from .._status import problem_of

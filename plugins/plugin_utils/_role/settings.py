@@ -7,8 +7,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ...module_utils._change.codes import Code
 from ...module_utils._change.settings import HOOKS, Settings
+from ...module_utils._codes import Code
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._host.machine import parse_cpu_list
 from ...module_utils._host.records import Guard

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ...module_utils._change.codes import Outcome
+from ...module_utils._change.outcomes import Outcome
 from ...module_utils._display.text import count, printable, some_names
 from .plan_file import PlanFile
 from .schedule import Results, RolloutProgress

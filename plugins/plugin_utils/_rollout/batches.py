@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from ...module_utils._change.codes import Code
+from ...module_utils._codes import Code
 from ...module_utils._errors import TimekeepingError
 
 Spread = Mapping[str, Collection[str]]  # each host's values of the variable in clocksource_spread_by

@@ -4,11 +4,11 @@ import os
 import shlex
 from collections.abc import Sequence
 
+from ...module_utils._codes import Code
 from ...module_utils._display.text import printable
 from ...module_utils._errors import TimekeepingError
 from .._report.runs import kind_of
 from .._report.shell import checkout_launcher, extra_variable, short_path
-from .plan_file import BAD_PLAN
 
 REPORT_DIR = "clocksource_report_dir"
 DEFAULT_REPORT_DIR = "./clock-report"
@@ -25,7 +25,7 @@ def require_plan_kept(plan: str, report_dir: str) -> None:
         raise TimekeepingError(
             f"This run's report would replace the plan {plan}. Give it a directory of its own: "
             f"{shlex.join(_separate_report_option(plan))}",
-            BAD_PLAN,
+            Code.BAD_PLAN,
         )
 
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._change.approval import Approval
-from ...module_utils._change.codes import Code, Outcome
+from ...module_utils._change.outcomes import Outcome
 from ...module_utils._change.result import Result
+from ...module_utils._codes import Code
 from ...module_utils._display.text import count, some_names
 from .schedule import Results
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...module_utils._change.approval import Approval, digest_of
-from ...module_utils._change.codes import Outcome
+from ...module_utils._change.outcomes import Outcome
+from ...module_utils._codes import Code
 from ...module_utils._display.text import count, some_names
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._storage.record import WrongShape, inside, typed
@@ -18,8 +19,7 @@ from .._role.variables import HOOK_VARIABLES
 from .recorded import RECORDED, RecordedVariables, complete, without_unset
 
 LARGEST_PLAN = 1 << 30  # 50,000 hosts with long diffs take half of it
-BAD_PLAN = "bad_plan"
-LEFT_OUT = {"outcome": str(Outcome.FAILED), "code": "left_out"}  # a host to which no module could be sent
+LEFT_OUT = {"outcome": str(Outcome.FAILED), "code": Code.LEFT_OUT}  # a host to which no module could be sent
 
 
 class _Run(NamedTuple):
@@ -99,7 +99,7 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
         raise TimekeepingError(
             f"The plan {path} names {count(len(missing))} that the inventory lacks: {some_names(missing, 10)}. "
             "Use the inventory that it was made with, or make a new plan.",
-            BAD_PLAN,
+            Code.BAD_PLAN,
         )
     return plan
 
@@ -155,4 +155,6 @@ def _inconsistencies(plan: PlanFile) -> Iterator[str]:
 
 
 def _refusal(path: str, problem: str, kind: str) -> TimekeepingError:
-    return TimekeepingError(f"The plan {path} {problem}. To make one, run timekeeping.linux.{kind} --check.", BAD_PLAN)
+    return TimekeepingError(
+        f"The plan {path} {problem}. To make one, run timekeeping.linux.{kind} --check.", Code.BAD_PLAN
+    )

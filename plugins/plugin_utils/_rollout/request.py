@@ -8,12 +8,13 @@ from typing import Any
 
 from ...module_utils._change.approval import Approval
 from ...module_utils._change.settings import Settings
+from ...module_utils._codes import Code
 from ...module_utils._errors import TimekeepingError
 from ...module_utils._plain import plain
 from .._role.settings import bad_variables
 from .._role.variables import HOOK_VARIABLES, SettingsReader
 from .._variables import OPT_OUT, misspelling_warnings
-from .plan_file import BAD_PLAN, PlanFile, load_plan
+from .plan_file import PlanFile, load_plan
 from .recorded import (
     FOR_EACH_HOST,
     FOR_THE_WHOLE_RUN,
@@ -80,7 +81,9 @@ class RequestReader:
         self.plan = plan = load_plan(path, kind, set(inventory)) if path else None
         fleet = [host for host in hosts if not plan or host in plan.hosts]
         if not fleet:
-            raise TimekeepingError(f"None of the hosts of the plan {path} is in this run. Check --limit.", BAD_PLAN)
+            raise TimekeepingError(
+                f"None of the hosts of the plan {path} is in this run. Check --limit.", Code.BAD_PLAN
+            )
 
         values: dict[str, Values] = {}
         settings: list[Settings] = []

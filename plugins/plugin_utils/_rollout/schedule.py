@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._change.codes import Code, Outcome
+from ...module_utils._change.outcomes import Outcome
 from ...module_utils._change.result import Result
 from ...module_utils._change.settings import Settings
+from ...module_utils._codes import Code
 from ...module_utils._errors import TimekeepingError
 from .batches import Spread, keep_batches, make_batches, parse_sizes
 
@@ -19,7 +20,7 @@ Batches = Sequence[Sequence[str]]
 
 LONGEST_SOAK_S = 7 * 24 * 3600
 # A host that is down or has no Python is a row of the report. Any other failure to plan is the operator's to fix.
-LEFT_OUT_CODES = ("unreachable", "no_python", "not_linux")
+LEFT_OUT_CODES = (Code.UNREACHABLE, Code.NO_PYTHON, Code.NOT_LINUX)
 # A report takes longer to write in a larger fleet, so each interim report covers at least a tenth of the hosts.
 MOST_INTERIM_REPORTS = 10
 

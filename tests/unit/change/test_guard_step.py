@@ -311,7 +311,7 @@ def test_the_metrics_go_where_the_hosts_node_exporter_reads(new_host, files, dir
     result = run_role(host := new_host(files=files | others), guard=True)
     metrics = directory and f"{directory}/timekeeping.prom"
     assert host.facts()["guard"]["metrics"] == metrics
-    no_metrics = "It writes no metrics. Set clocksource_guard_metrics to name a file."
+    no_metrics = "It writes no metrics until the role's clocksource_guard_metrics names a file."
     assert result["reason"].endswith(f"go to {metrics}." if metrics else no_metrics)
     run_role(host, guard=True, guard_metrics="")
     assert host.facts()["guard"]["metrics"] is None

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
+from ..._codes import Code
 from ..._errors import TimekeepingError
 from ..._host.machine import isolated_cpus, parse_cpu_list, read_cpu_list
 from ..._root import Root
@@ -63,7 +64,7 @@ def _parse_request(requested: Sequence[object], online: Set[int]) -> Set[int]:
     try:
         wanted = parse_cpu_list(text)
     except ValueError:
-        raise TimekeepingError(f"cpus: {text!r} is not a list of CPUs. {valid}", "bad_option") from None
+        raise TimekeepingError(f"cpus: {text!r} is not a list of CPUs. {valid}", Code.BAD_OPTION) from None
     if wanted - online:
-        raise TimekeepingError(f"cpus: not online: {format_cpu_list(wanted - online)}. {valid}", "bad_option")
+        raise TimekeepingError(f"cpus: not online: {format_cpu_list(wanted - online)}. {valid}", Code.BAD_OPTION)
     return wanted
