@@ -1,3 +1,3 @@
 """The collection's version, for a host that has no galaxy.yml. A test keeps the two equal."""
 
-VERSION = "2.0.0"
+VERSION = "3.0.0"

@@ -6,4 +6,4 @@ resources: [namespace.yaml, daemonset.yaml]
 images:
   - name: timekeeping
     newName: localhost/timekeeping  # put the name that you have pushed here
-    newTag: 2.0.0
+    newTag: 3.0.0
