@@ -78,7 +78,7 @@ def require_comparable(settings: Settings, facts: Facts, record: Record) -> None
     if facts.correctness.verdict == "wrong":
         raise Refusal(facts.findings[0].message, facts.correctness.code or Code.ERROR)
     if is_proved_wrong(record.fallback, settings.name) or is_proved_wrong(record.fallback, facts.current):
-        raise Refusal(str(facts.message_of(Code.TSC_FALLBACK)), Code.TSC_FALLBACK)
+        raise Refusal(str(facts.message_of(FindingCode.TSC_FALLBACK)), Code.TSC_FALLBACK)
     if facts.platform.runs_guests:
         raise refuse_for_guests()
 
@@ -111,7 +111,8 @@ def _fallback_stands(settings: Settings, facts: Facts, chosen: Optional[str]) ->
 def _auto_target(settings: Settings, facts: Facts, chosen: Optional[str], front: FrontEnd) -> Optional[str]:
     """Returns the source that `auto` chooses, or None. Refuses if that would override a person's choice."""
     target = _advised_target(settings, facts)
-    if overrides_a_choice(chosen, target):
+    # A comparison returns to the running source, and so overrides nobody.
+    if overrides_a_choice(chosen, target) and not settings.trial:
         raise Refusal(
             f"Somebody named or persisted {chosen} here, and auto never overrides that. To move to {target}, use "
             f"{front.settings(name=target)}.",
@@ -127,7 +128,7 @@ def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
     needs_persist = (advice.settings or {}).get("persist")
     if advice.action in ("switch", "persist") and (settings.persist or not needs_persist):
         return advice.target
-    if settings.trust_demoted_tsc and facts.verdict == "slow" and advice.code == Code.TSC_DEMOTED:
+    if settings.trust_demoted_tsc and facts.verdict == "slow" and advice.code == FindingCode.TSC_DEMOTED:
         return "tsc"
     # A host that is fast now stays so only while what was persisted is in place.
     if settings.persist and facts.verdict == "fast" and persisted and persisted.target not in SLOW_SOURCES:

@@ -36,6 +36,15 @@ def at_run(number, action):
     return mock.patch.object(Workload, "measure", disturbed)
 
 
+def test_a_source_that_somebody_named_is_compared_and_stays_their_choice(new_host):
+    host = new_host(flags=ADJUSTABLE)
+    assert run_module(host, "clocksource_switch", {"name": "hpet"})["changed"]
+    before = host.files()
+    status, result = compare(host)
+    assert (status, result["other"], host.files()) == (0, "tsc", before)
+    assert outcome(run_role(host, runtime=True)) == "refused needs_named_source"
+
+
 def test_it_measures_on_both_sources_and_leaves_nothing(new_host, capsys):
     host = new_host(current="hpet", flags=ADJUSTABLE)
     before, (status, result) = host.files(), compare(host)
