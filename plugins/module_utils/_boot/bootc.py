@@ -42,12 +42,8 @@ def is_container_image(system: System) -> bool:
         or root.exists("boot/grub2/grub.cfg")
     )
     is_ostree = "OSTREE_VERSION" in system.release or root.exists("sysroot")
-    return (
-        not system.live
-        and root.exists("usr/lib/bootc")
-        and not deployed
-        and (is_ostree or not root.exists(GRUB_DEFAULTS))
-    )
+    may_boot_by_ostree = is_ostree or not root.exists(GRUB_DEFAULTS)
+    return not system.live and root.exists("usr/lib/bootc") and not deployed and may_boot_by_ostree
 
 
 class BootcImage(Bootloader):

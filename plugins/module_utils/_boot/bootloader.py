@@ -89,7 +89,9 @@ class Bootloader(abc.ABC):
         """
         changes = self.files.changes()
         shown = [change for change in changes if change.name not in self.menus]
-        if shown == changes and not (preview.needs_tool and self.system.live):
+        changes_a_menu = shown != changes
+        tool_will_write = preview.needs_tool and self.system.live
+        if not changes_a_menu and not tool_will_write:
             return shown
         old = " ".join(before or []) + "\n"
         new = " ".join(preview.after or []) + "\n"

@@ -74,7 +74,7 @@ def landlock(libc: ctypes.CDLL) -> None:
     def call(*arguments: object) -> int:
         return _check(libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))
 
-    abi = call(_LANDLOCK_CREATE_RULESET, None, 0, 1)
+    abi = call(_LANDLOCK_CREATE_RULESET, None, 0, 1)  # flag 1 asks only for Landlock's version
     writing = _LANDLOCK_WRITE_FILE | (_LANDLOCK_TRUNCATE if abi >= 3 else 0)
     tcp = 3 if abi >= 4 else 0
     signals_and_abstract_sockets = 3 if abi >= 6 else 0
@@ -95,7 +95,7 @@ def _drop_privileges(libc: ctypes.CDLL) -> None:
             os.setgid(NOBODY)
             os.setuid(NOBODY)
     header = ctypes.create_string_buffer(struct.pack("=Ii", _CAPABILITY_VERSION_3, 0))
-    _check(libc.capset(header, bytes(24)))
+    _check(libc.capset(header, bytes(24)))  # six empty 32-bit masks of capabilities
 
 
 def _check(result: int) -> int:

@@ -74,8 +74,8 @@ class Defaults:
         self._files = system.files
         self._family = system.family
         self._shell = Shell(system.root, bash=system.family != "debian", trusted=system.live)
-        self._sourced: Dict[Tuple[Tuple[str, str], ...], GrubSettings] = {}
-        self._undone: List[Tuple[EditRun, WordChange]] = []  # each run, and the words without it and with it
+        self._settings_cache: Dict[Tuple[Tuple[str, str], ...], GrubSettings] = {}
+        self._undone_changes: List[Tuple[EditRun, WordChange]] = []  # each run, and the words without it and with it
         # Debian's generator reads drop-ins. Others have begun to, as Arch's has.
         generator = "".join(system.root.text(f"usr/{each}/{system.grub}-mkconfig") or "" for each in ("bin", "sbin"))
         self._reads_drop_ins = system.family == "debian" or "default/grub.d/" in generator
@@ -99,7 +99,7 @@ class Defaults:
 
     def undone_change(self, run: EditRun, variables: Sequence[str] = CMDLINE_VARIABLES) -> Optional[DefaultsChange]:
         """Returns how `run` changed `variables`, or None if it did not touch the defaults. Call `undo` first."""
-        for each, present in self._undone:
+        for each, present in self._undone_changes:
             if each is run:
                 recorded = run.places[GRUB_DEFAULTS]
                 return DefaultsChange(
@@ -145,7 +145,7 @@ class Defaults:
             self._undo_overlay(run)
             if run.lines or self._was_copied_out_of_block(run):
                 self._undo_in_place(run)
-            self._undone.append((run, WordChange(self.settings().words(), with_run)))
+            self._undone_changes.append((run, WordChange(self.settings().words(), with_run)))
         # If a word was in one of our blocks and is still in effect, another script sets it too. That is no fault.
         unexpected = Edit([word for run in runs for word in run.edit.add], []).missing(in_blocks + expected)
         staying = [word for word in unexpected if not Edit([word], []).missing(self.settings().words())]
@@ -209,7 +209,8 @@ class Defaults:
             dropped = run.places.get(f"{name}:drop", WordChange([], []))
             script = self._files.read(name) or ""
             found = overlay.read(script)
-            if not any(found) and (added.after or dropped.after):
+            run_left_a_block = added.after or dropped.after
+            if run_left_a_block and not (found.add or found.drop):
                 continue  # somebody has deleted the block, and it is not brought back
             wanted = overlay.Overlay(added.undo(found.add, keys), dropped.undo(found.drop, keys))
             if wanted != found:
@@ -278,12 +279,11 @@ class Defaults:
         for form, base in itertools.product(new.forms(), (script, overlay.removed(script))):
             text = overlay.write(base, new, form)
             after = self._source_or_none(self._scripts_with(name, text))
-            if (
-                after is not None
-                and run.edit.holds(after.words())
-                and run.edit.other_words(after.words()) == run.edit.other_words(before.words())
-                and after.others() == before.others()
-            ):
+            if after is None or not run.edit.holds(after.words()):
+                continue
+            keeps_other_words = run.edit.other_words(after.words()) == run.edit.other_words(before.words())
+            keeps_other_variables = after.others() == before.others()
+            if keeps_other_words and keeps_other_variables:
                 self._stage(name, text)
                 run.places[f"{name}:add"] = WordChange(old.add, new.add)
                 run.places[f"{name}:drop"] = WordChange(old.drop, new.drop)
@@ -318,9 +318,9 @@ class Defaults:
     def _source(self, scripts: Mapping[str, str]) -> GrubSettings:
         """Sources the scripts in a shell, and returns their variables. The result is cached."""
         identity = tuple(scripts.items())
-        if identity not in self._sourced:
-            self._sourced[identity] = GrubSettings(self._shell.source(scripts))
-        return self._sourced[identity]
+        if identity not in self._settings_cache:
+            self._settings_cache[identity] = GrubSettings(self._shell.source(scripts))
+        return self._settings_cache[identity]
 
     def _source_or_none(self, scripts: Mapping[str, str]) -> Optional[GrubSettings]:
         try:

@@ -51,11 +51,14 @@ def _grub_or_systemd_boot(system: System) -> Bootloader:
         name.endswith(".efi") for each in BOOT_PARTITIONS for name in root.names(f"{each}/EFI/Linux")
     )
 
-    if systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot") or (has_systemd_boot and not found_menu):
+    started_by_systemd_boot = systemd_boot_variable(root, "LoaderInfo").startswith("systemd-boot")
+    has_only_systemd_boot = has_systemd_boot and not found_menu
+    if started_by_systemd_boot or has_only_systemd_boot:
         if has_unified_image:
             raise Unsupported(*UNIFIED)
         check_boot_is_mounted(system, has_boot_files=bool(partitions) or root.exists("boot/loader"))
-        if not partitions and (live or not root.exists(CMDLINE)):
+        is_image_with_cmdline = not live and root.exists(CMDLINE)  # its first kernel will get an entry from that
+        if not partitions and not is_image_with_cmdline:
             raise Unsupported(
                 "systemd-boot with no entry file under /efi, /boot or /boot/efi",
                 "kernel_args again with its partition mounted; or /etc/kernel/cmdline, then `kernel-install add`",
@@ -72,7 +75,8 @@ def _grub_or_systemd_boot(system: System) -> Bootloader:
         if has_unified_image:
             raise Unsupported(*UNIFIED)
     check_boot_is_mounted(system, has_boot_files=bool(found_menu or partitions))
-    if found_menu or (not live and root.exists(GRUB_DEFAULTS)):
+    is_image_with_grub_defaults = not live and root.exists(GRUB_DEFAULTS)  # its menu may be generated later
+    if found_menu or is_image_with_grub_defaults:
         _check_grub_is_the_distributions(system, menus[0], found_menu or menus[0].name)
         return _grub(system, menus)
     if partitions and root.exists(CMDLINE) and not live:

@@ -59,8 +59,8 @@ class _Plan(NamedTuple):
     preview: Preview
     keys: AbstractSet[str]  # those that the task is about
     changed: bool = False
-    started: Optional[List[EditRun]] = None  # the record while files are written, if that differs from the one on disk
-    finished: Optional[List[EditRun]] = None  # the record afterwards; None if there is nothing to do
+    started_record: Optional[List[EditRun]] = None  # the record during the writes; None leaves the one on disk
+    finished_record: Optional[List[EditRun]] = None  # the record afterwards; None if there is nothing to do
     undone: Sequence[EditRun] = ()
     sealed: Optional[str] = None
     displaced: Sequence[str] = ()
@@ -96,6 +96,7 @@ def revert_arguments(
 
 
 def _plan_edit(system: System, edit: Edit, run_id: Optional[str], allow_sealed: bool) -> _Plan:
+    """Stages the edit in `system.files`, and returns its plan. Nothing is written."""
     runs = history.load(system.root)
     run = history.new_run(edit, run_id)
     with _with_next_step(f"The change to make by hand: {edit.by_hand()}.", _SERVICE_HINT):
@@ -112,10 +113,11 @@ def _plan_edit(system: System, edit: Edit, run_id: Optional[str], allow_sealed: 
         return plan
     started = history.appended(runs, run)
     finished = [*started[:-1], started[-1]._replace(finished=True)]
-    return plan._replace(started=started, finished=finished)
+    return plan._replace(started_record=started, finished_record=finished)
 
 
 def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> _Plan:
+    """Stages the undo of the selected runs in `system.files`, and returns its plan. Nothing is written."""
     undone, kept = split_for_undo(history.load(system.root), selection)
     with _with_next_step(f"The edits to undo by hand are in /{RECORD}."):
         loader = former.detect_for_undo(system, undone)
@@ -123,7 +125,7 @@ def _plan_undo(system: System, selection: UndoSelection, allow_sealed: bool) -> 
     preview = former.plan_undo(loader, undone, kept)
     leftovers.check_blocks(system.files, undone, kept)
     keys = history.keys_of(undone) | set(selection.keys or ())
-    plan = _Plan(loader, before, preview, keys, changed=bool(undone), finished=kept, undone=undone)
+    plan = _Plan(loader, before, preview, keys, changed=bool(undone), finished_record=kept, undone=undone)
     return _checked(plan, allow_sealed)
 
 
@@ -144,7 +146,8 @@ def _checked(plan: _Plan, allow_sealed: bool) -> _Plan:
         )
     # The files under /etc reach only the next kernel, whose installation needs a new signature or seal anyway.
     written = [change.name for change in loader.files.changes() if not change.name.startswith("etc/")]
-    if not written and not (plan.preview.needs_tool and plan.changed):
+    tool_will_write = plan.preview.needs_tool and plan.changed
+    if not written and not tool_will_write:
         return plan
     sealed = seals.find(loader.system, written or list(loader.files.found))
     if sealed and not allow_sealed:
@@ -182,24 +185,24 @@ def _inspect(target: Target, keys: AbstractSet[str]) -> EditResult:
 def _change(target: Target, make_plan: Callable[[System], _Plan]) -> EditResult:
     """Plans and writes a change under the lock, again if another program interferes. Check mode only plans."""
     _check_access(target)
-    first_result: List[EditResult] = []  # what the attempt that first wrote something was going to report
+    first_report: List[EditResult] = []  # what the attempt that first wrote something was going to report
 
     def checked_plan(files: Files) -> _Plan:
         plan = make_plan(System(files, target.live))
-        if plan.finished is not None:
+        if plan.finished_record is not None:
             for change in plan.loader.writes():
                 check_writable(target.root, change.name, len(change.after or ""))
-            check_writable(target.root, RECORD, 1 if plan.finished else 0)
+            check_writable(target.root, RECORD, size=1 if plan.finished_record else 0)
         return plan
 
     def attempt(transaction: Transaction) -> EditResult:
         plan = checked_plan(transaction.files)
         history.make_private(target.root)
-        is_first = not transaction.has_written
+        is_first = not transaction.has_written  # read before `_carry_out`, which changes it
         if is_first:
-            first_result[:] = [_result(target, plan)]
+            first_report[:] = [_result(target, plan)]
         result = _result(target, _carry_out(target, plan, transaction))
-        first = first_result[0]
+        first = first_report[0]
         if is_first:
             return result
         notes = _unique([*first.notes, *result.notes])
@@ -226,6 +229,7 @@ def _locked(target: Target) -> ContextManager[object]:
 
 
 def _is_privileged(root: Root) -> bool:
+    """Returns whether this user is root, or owns the system's top directory."""
     return os.geteuid() in (0, os.stat(root.directory).st_uid)
 
 
@@ -246,13 +250,13 @@ def _check_access(target: Target) -> None:
 
 def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
     """Writes the record and the plan's files. Returns the plan, with the actual result as its preview."""
-    if plan.finished is None:
+    if plan.finished_record is None:
         return plan
     loader = plan.loader
     preview = plan.preview
     with transaction.exclusive():
-        if plan.started is not None:
-            history.save(transaction.protect(RECORD), plan.started)
+        if plan.started_record is not None:
+            history.save(transaction.protect(RECORD), plan.started_record)
         loader.write(transaction)
     if target.live:
         transaction.after_roll_back(lambda: journal.flush(target.root, loader.boot_file))
@@ -260,11 +264,12 @@ def _carry_out(target: Target, plan: _Plan, transaction: Transaction) -> _Plan:
             preview = preview._replace(after=loader.run_tool(transaction, preview))
         preview = preview._replace(notes=[*preview.notes, *journal.flush(target.root, loader.boot_file)])
     transaction.check_unchanged()
-    history.save(transaction.protect(RECORD), plan.finished)
+    history.save(transaction.protect(RECORD), plan.finished_record)
     return plan._replace(preview=preview)
 
 
 def _result(target: Target, plan: _Plan) -> EditResult:
+    """Returns what to report for the plan, with its notes and whether a reboot is required."""
     loader = plan.loader
     preview = plan.preview
     running = target.root.text("proc/cmdline") if target.live else None
@@ -275,7 +280,8 @@ def _result(target: Target, plan: _Plan) -> EditResult:
     notes = [*preview.notes, *leftovers.notes(loader, plan.undone, preview.after)]
     if plan.sealed:
         notes.append(f"{plan.sealed} Sign or seal again before the host reboots.")
-    if plan.changed and target.live and (loader.files.changes() or preview.needs_tool):
+    writes_boot_files = loader.files.changes() or preview.needs_tool
+    if plan.changed and target.live and writes_boot_files:
         notes += journal.notes(target.root, loader.boot_file)
     sealed = plan.sealed
     if not sealed and reboot_required:

@@ -96,7 +96,8 @@ class Entries:
         for menu in kernelopts_menus:
             # The menu's own copy of kernelopts is in effect where GRUB does not get the variable from grubenv.
             in_effect = split_words(menu.read().variables.get("kernelopts", ""))
-            if self._words(menu.name) and (menu.environment_is_elsewhere() or not edit.holds(in_effect)):
+            has_own_copy = bool(self._words(menu.name))
+            if has_own_copy and (menu.environment_is_elsewhere() or not edit.holds(in_effect)):
                 self._edit(menu.name, run)
         notes = []
         for name in self._own_names:
@@ -174,6 +175,7 @@ class Entries:
         return []
 
     def _own_entries(self, system: System, found: Dict[str, str]) -> List[str]:
+        """Returns the names of the entry files that boot this installation, and not a snapshot or another system."""
         # Under GRUB, the entries that came with an image keep the builder's machine id.
         others = [] if self._menus else installation.of_other_machines(system, found)
         texts = {name: found[name] for name in self._linux_names if name not in others}
@@ -189,6 +191,7 @@ class Entries:
         ]
 
     def _boots_by_kernelopts(self) -> bool:
+        """Returns whether the default entry uses $kernelopts. With no default entry: whether a menu sets it."""
         if self.default:
             return _uses_kernelopts(self._words(self.default))
         return any(menu.read().variables.get("kernelopts") for menu in self._menus)
@@ -215,7 +218,8 @@ class Entries:
                 Code.DEFAULT_ENTRY_UNKNOWN,
             )
         inherited = self._running if vendor_cmdline is None else Line(vendor_cmdline, UNCOMMENTED).words()
-        if run.edit.add or not all(map(run.edit.holds, [inherited, *map(self._words, self._own_names)])):
+        command_lines = [inherited, *map(self._words, self._own_names)]
+        if run.edit.add or not all(map(run.edit.holds, command_lines)):
             text = vendor_cmdline
             if text is None:
                 text = " ".join(self._words(self.default)) + "\n"
@@ -249,6 +253,7 @@ class Entries:
         return None
 
     def _edit(self, name: str, run: EditRun) -> None:
+        """Stages `run.edit` in the file `name`, and records in `run` what that changed."""
         text = self._line(name).text
         before = self._words(name)
         if self._menus and grub_script.ends_in_backslash(" ".join(before)):
@@ -278,6 +283,7 @@ class Entries:
         return self._line(name).words()
 
     def _stage(self, name: str, words: List[str], changed_lines: Sequence[Sequence[str]] = ()) -> None:
+        """Stages the file `name` with these arguments. `changed_lines` can restore its spelling from before an edit."""
         line = self._line(name)
         text = line.restored(words, changed_lines)
         if line._replace(text=text).words() != words:

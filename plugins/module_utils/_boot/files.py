@@ -123,5 +123,6 @@ def check_writable(root: Root, name: str, size: int) -> None:
                 raise needs_root(f"write {path}")
             raise Refusal(f"{needed} is immutable. Find out who locked it, then `chattr -i` it.", Code.READ_ONLY)
     free = (disk.f_bfree if privileged else disk.f_bavail) * disk.f_frsize
-    if size and disk.f_blocks and free < size:
+    reports_its_size = disk.f_blocks != 0
+    if size and reports_its_size and free < size:
         raise Refusal(f"The file system of {path} is full. Free some space, such as an old kernel's.", Code.NO_SPACE)

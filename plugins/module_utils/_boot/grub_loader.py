@@ -55,7 +55,7 @@ class GrubMenus(Bootloader):
         self.defaults.apply(run)
         new = self.defaults.settings()
         if not self._menu_files:
-            _check_next_kernel(run.edit, new, read_menu("", {}))
+            _check_next_kernel(run.edit, new, read_menu("", environment={}))
         return self._preview([note for file in self._menu_files for note in self._edit(file, run, old, new)])
 
     def plan_undo(self, undone: Sequence[EditRun], kept: List[EditRun]) -> Preview:
@@ -141,7 +141,8 @@ class GrubMenus(Bootloader):
             )
         start, end = line.extent
         text = file.text()
-        if grub_script.illegal_character(text[start:end] + text[end:].partition("\n")[0]) in ('"', "'"):
+        to_end_of_line = text[start:end] + text[end:].partition("\n")[0]
+        if grub_script.illegal_character(to_end_of_line) in ('"', "'"):
             raise Refusal(
                 f"The default entry of /{file.name} has a quote that is not closed. Fix it, and run the task again.",
                 Code.ENTRY_NOT_EDITABLE,
@@ -190,12 +191,8 @@ class GrubMenus(Bootloader):
         own = next((each for each in changes if each and settings.variables_of(each.after) == kind), None)
         defaults = self.defaults.undone_change(run, settings.variables_of(words, line.is_recovery))
         keys = run.edit.touched_keys()
-        if (
-            own
-            and defaults
-            and not self._new_kernel_copies_default
-            and without_keys(words, keys) != without_keys(own.after, keys)
-        ):
+        changed_since_run = own is not None and without_keys(words, keys) != without_keys(own.after, keys)
+        if changed_since_run and defaults and not self._new_kernel_copies_default:
             # Without grubby, only the generator makes a changed line match the defaults.
             is_regenerated = is_regenerated or is_made_from(words, defaults.present.after)
         return undone_line(words, keys, own, defaults, is_regenerated)
@@ -246,7 +243,7 @@ def bootable_lines(file: MenuFile) -> List[Bootable]:
         for place, line in _places(file, file.text()).items()
     ]
     beside = f"{os.path.dirname(file.name)}/{_SNAPSHOT_MENU}"
-    snapshots = read_menu(file.files.root.text(beside) or "", {}).lines
+    snapshots = read_menu(file.files.root.text(beside) or "", environment={}).lines
     return entries + [Bootable(f"/{beside}, line {line.number}", beside, line.words) for line in snapshots]
 
 
@@ -257,7 +254,7 @@ def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
     """
     seen: Dict[str, int] = Counter()
     places = {}
-    for line in read_menu(text, {}).lines:
+    for line in read_menu(text, environment={}).lines:
         group = line.kernel if _is_named_by_kernel(file, line) else f"{line.written_by}:{line.kernel}"
         seen[group] += 1
         places[f"{file.name}:{group}:{seen[group]}"] = line

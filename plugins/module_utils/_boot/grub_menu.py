@@ -109,6 +109,7 @@ class _Reader:
         self._reads_bls = False
 
     def menu(self) -> Menu:
+        """Runs all commands and returns the menu. It fills this reader's state, so call it only once."""
         # Each BEGIN comment becomes a command of the same length, so that the positions in the text stay right.
         marked = re.sub(r"(?m)^### BEGIN (\S+) ###(?=\r?$)", r"@section  \1    ", self._text)
         for command in grub_script.commands(marked):
@@ -129,7 +130,7 @@ class _Reader:
         """Updates the stack of open branches for an `if`, `elif`, `else` or `fi`."""
         branches = self._branches
         if words[0] == "else" and branches:
-            branches[-1] = branches[-1].followed_by(True, is_else=True)
+            branches[-1] = branches[-1].followed_by(condition=True, is_else=True)
         verb, *rest = words[1:] if words[0] in ("then", "else", "do") and words[1:] else words
         if verb == "if":
             branches.append(_Branch(evaluate(rest, self._variables)))
@@ -143,6 +144,8 @@ class _Reader:
         verb, *rest = (word.text for word in command)
         item = self._open_items[-1]
         is_reached = all_of(branch.is_taken for branch in self._branches)
+        may_be_reached = is_reached is not False  # None means that only GRUB can tell
+        sets_variables = verb in ("set", "load_env") or _ASSIGNMENT.match(verb)
         if verb == "@section":
             self._written_by = "".join(rest)
         elif verb in ("menuentry", "submenu"):
@@ -157,10 +160,11 @@ class _Reader:
         elif verb in ("blscfg", "bls_import") and not self._reads_bls:
             self._reads_bls = True
             item.children += [_Item(names, entry_file=number) for number, names in enumerate(self._entry_files)]
-        elif (verb in ("set", "load_env") or _ASSIGNMENT.match(verb)) and is_reached is not False:
+        elif sets_variables and may_be_reached:
             self._note_setting(item, rest[:1] if verb == "set" else [verb, *rest])
 
     def _note_kernel(self, item: _Item, command: List[grub_script.Word], is_reached: Truth) -> None:
+        """Adds a command that loads a kernel to the menu's lines. If GRUB may reach it, it becomes `item.line`."""
         loaded = [word for word in command[1:] if word.text != "--nounzip"]
         if loaded:
             self._lines.append(_kernel_line(self._text, command[0].text, loaded, self._written_by, item))

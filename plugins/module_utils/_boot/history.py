@@ -65,7 +65,7 @@ class EditRun(NamedTuple):
 
 
 def new_run(edit: Edit, run_id: Optional[str] = None) -> EditRun:
-    return EditRun(edit, {}, [], [], {}, ids=[run_id] if run_id else [])
+    return EditRun(edit, places={}, lines=[], created=[], spellings={}, ids=[run_id] if run_id else [])
 
 
 def keys_of(runs: Sequence[EditRun]) -> Set[str]:

@@ -102,8 +102,8 @@ def _deletions(script: str, word: str) -> Iterator[str]:
 
 def changed_lines(before: str, after: str) -> List[List[str]]:
     """Returns [old text, new text] for each stretch of lines that differs."""
-    old = before.splitlines(True)
-    new = after.splitlines(True)
+    old = before.splitlines(keepends=True)
+    new = after.splitlines(keepends=True)
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [
         ["".join(old[old_start:old_end]), "".join(new[new_start:new_end])]
@@ -115,14 +115,15 @@ def changed_lines(before: str, after: str) -> List[List[str]]:
 def with_equal_lines_changed(before: str, after: str) -> str:
     """Returns `after`, in which every copy of a changed line is changed in the same way."""
     replaced = {old: new for old, new in changed_lines(before, after) if old and new}
-    return "".join(replaced.get(line, line) for line in after.splitlines(True))
+    return "".join(replaced.get(line, line) for line in after.splitlines(keepends=True))
 
 
 def restore_lines(script: str, lines: Sequence[Sequence[str]]) -> str:
     """Returns the script with the old text of each pair from `changed_lines` whose new text is still there."""
     for old, new in reversed(lines):  # from the end, so that equal lines each get their own
         head, found, tail = f"\n{script}".rpartition(f"\n{new}") if new else ("", "", "")
-        if found and (new.endswith("\n") or not tail):
+        ends_at_line_end = new.endswith("\n") or not tail
+        if found and ends_at_line_end:
             ending = "\n" if tail and old and not old.endswith("\n") else ""
             script = f"{head}\n{old}{ending}{tail}"[1:]
     return script

@@ -41,7 +41,8 @@ def flush(root: Root, name: str) -> List[str]:
 def _can_freeze(root: Root, mount: mounts.Mount) -> bool:
     """Returns whether the mount needs a freeze and is a separate /boot. Freezing any other would stall programs."""
     same_device = [each.point for each in mounts.mounted(root) if each.device == mount.device]
-    return mount.kind in _STALE_AFTER_SYNC and mount.subtree == "/" and set(same_device) == {"/boot"}
+    is_separate_boot = mount.subtree == "/" and set(same_device) == {"/boot"}
+    return mount.kind in _STALE_AFTER_SYNC and is_separate_boot
 
 
 def _stale_file_notes(mount: mounts.Mount, name: str) -> List[str]:

@@ -53,9 +53,8 @@ def _has_caught_up(words: List[str], keys: AbstractSet[str], own: WordChange, de
     if line_then == defaults_then:
         return False
     only_in_defaults = set(defaults_then) - set(line_then)
-    return is_made_from(words, defaults.present.after) or (
-        bool(only_in_defaults) and only_in_defaults <= set(_words_from_defaults(words))
-    )
+    has_gained_them_all = bool(only_in_defaults) and only_in_defaults <= set(_words_from_defaults(words))
+    return is_made_from(words, defaults.present.after) or has_gained_them_all
 
 
 def _words_from_defaults(words: Sequence[str]) -> List[str]:
@@ -64,5 +63,6 @@ def _words_from_defaults(words: Sequence[str]) -> List[str]:
     It leaves out the words that the generator adds by itself, which include GRUB variables.
     """
     is_recovery = "single" in words or "recovery" in words
-    given = [word for word in words if not (is_recovery and word in _RECOVERY_WORDS) and not word.startswith("$")]
+    added_for_recovery = _RECOVERY_WORDS if is_recovery else ()
+    given = [word for word in words if word not in added_for_recovery and not word.startswith("$")]
     return sorted(canonical(word) for word in given if key(word) not in GENERATED_KEYS)

@@ -51,7 +51,7 @@ class Line(NamedTuple):
         stretch = re.search(self.pattern, self.text)
         if stretch is not None:
             gap = " " if self.text.endswith("options", 0, stretch.start(1)) else ""
-            return _splice(self.text, stretch.start(1), None, gap + words)
+            return _splice(self.text, stretch.start(1), end=None, new=gap + words)
         lead = "" if self.text.endswith("\n") else "\n"
         return f"{self.text}{lead}{'options ' if self.pattern == OPTIONS else ''}{words}\n"
 
@@ -73,9 +73,9 @@ def rewritten(text: str, spans: Sequence[Tuple[int, int]], wanted: List[str]) ->
     for kind, first, last, new_first, new_last in reversed(steps):
         new = " ".join(wanted[new_first:new_last])
         if kind == "insert" and first:
-            text = _splice(text, spans[first - 1][1], None, f" {new}")
+            text = _splice(text, spans[first - 1][1], end=None, new=f" {new}")
         elif kind == "insert":
-            text = _splice(text, spans[0][0], None, f"{new} ")
+            text = _splice(text, spans[0][0], end=None, new=f"{new} ")
         elif kind != "equal":
             first_deleted = first + 1 if new else first  # the new words take the place of the first old one
             for start, end in reversed(spans[first_deleted:last]):

@@ -24,7 +24,8 @@ def bound_pcrs(path: str, may_be_device: bool, has_pcrlock_policy: bool) -> Set[
     Raises OSError if the volume cannot be read, and UnreadableBinding if a binding is not understood.
     """
     mode = os.stat(path).st_mode
-    if not stat.S_ISREG(mode) and not (may_be_device and stat.S_ISBLK(mode)):
+    is_allowed_device = may_be_device and stat.S_ISBLK(mode)
+    if not stat.S_ISREG(mode) and not is_allowed_device:
         raise OSError(f"{path} is no disk")
     with open(path, "rb") as device:
         head = device.read(_BINARY_HEADER_BYTES)

@@ -63,7 +63,7 @@ class MenuFile:
 
     def own_lines(self, text: str) -> List[KernelLine]:
         """Returns the kernel lines of `text` that boot this system as it is now, with the arguments in the defaults."""
-        generated = [line for line in read_menu(text, {}).lines if self._follows_defaults(line)]
+        generated = [line for line in read_menu(text, environment={}).lines if self._follows_defaults(line)]
         stock = [line for line in generated if _is_stock(line)]
         roots = {word for line in stock for word in with_keys(line.words, {"root"})}
         # Somebody's own script may give the defaults to another system too.
@@ -137,20 +137,24 @@ def find(system: System) -> List[MenuFile]:
     redirected = []  # the menus to which a short grub.cfg there sends GRUB
     for name in _on_efi_partition(system):
         menu = MenuFile(system, name, directory)
-        same_root = bool(menu.roots() & our_roots)
+        menu_roots = menu.roots()
+        same_root = bool(menu_roots & our_roots)
+        may_boot_our_root = same_root or not menu_roots or not our_roots
         if not menu.is_whole():
             # A derived distribution keeps its parent's directory.
             if _vendor(name) in {_started_directory(system), *vendors, *system.ids}:
                 redirected += [MenuFile(system, target, directory) for target in redirect.targets(system, name)]
-        elif name == linked or (_vendor(name) in vendors and (same_root or not menu.roots() or not our_roots)):
+        elif name == linked or (_vendor(name) in vendors and may_boot_our_root):
             own.append(menu)
         elif same_root:
             copies.append(menu)
     # Red Hat's GRUB always reads the file beside it. Other builds may have the usual menu's place built in.
-    usual_may_boot = root.exists(usual.name) and not (own and booted_by_efi and system.family == "redhat")
+    reads_only_efi_menu = own and booted_by_efi and system.family == "redhat"
+    usual_may_boot = root.exists(usual.name) and not reads_only_efi_menu
     elsewhere = [menu for menu in redirected if _identity(menu) != _identity(usual)]
     for menu in elsewhere:
-        if menu.roots() and our_roots and not menu.roots() & our_roots:
+        boots_another_root = menu.roots() and our_roots and not menu.roots() & our_roots
+        if boots_another_root:
             raise Refusal(
                 f"The EFI partition sends GRUB to /{menu.name}, which is the menu of another system. Edit that menu, "
                 "or run grub-install so that this system's own menu boots.",

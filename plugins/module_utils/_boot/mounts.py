@@ -65,10 +65,12 @@ def points_of(root: Root, uuid: str) -> Optional[List[str]]:
     link = f"dev/disk/by-uuid/{uuid}"
     points = [point for point, source in fstab(root).items() if device_file(source).lower() == link.lower()]
     # btrfs may have been mounted through any of its devices.
-    if not uuid or not root.exists(link) or root.exists(f"sys/fs/btrfs/{uuid}") or not mounted(root):
+    has_one_known_device = uuid and root.exists(link) and not root.exists(f"sys/fs/btrfs/{uuid}")
+    if not has_one_known_device or not mounted(root):
         return points or None
     number = os.stat(root.path(link)).st_rdev
     for mount in mounted(root):
-        if mount.device == f"{os.major(number)}:{os.minor(number)}" or root.path(mount.source) == root.path(link):
+        has_same_number = mount.device == f"{os.major(number)}:{os.minor(number)}"
+        if has_same_number or root.path(mount.source) == root.path(link):
             points.append(mount.point)
     return points

@@ -172,6 +172,7 @@ def _generated_files(files: Files) -> List[str]:
 
 
 def _options(files: Files, name: str) -> List[str]:
+    """Returns the kernel arguments in the entry file `name`."""
     return Line(files.read(name) or "", OPTIONS).words()
 
 
@@ -184,7 +185,9 @@ def _boots(files: Files) -> List[_Boot]:
     """Returns every way to boot a deployment: the entries first, and then their copies."""
     names = _deployments(files)
     lines = [(entry_order.field(files.read(name) or "", "linux"), _options(files, name)) for name in names]
-    copies = [line for name in _generated_files(files) for line in read_menu(files.read(name) or "", {}).lines]
+    copies = [
+        line for name in _generated_files(files) for line in read_menu(files.read(name) or "", environment={}).lines
+    ]
     lines += [(line.path, line.words) for line in copies if with_keys(line.words, {"ostree"})]
     first = _deployment(files, names[0])
     return [_Boot(first in words, kernel, without_keys(words, {"ostree"})) for kernel, words in lines]

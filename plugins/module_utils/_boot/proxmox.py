@@ -110,6 +110,7 @@ class Partitions:
                 )
 
     def _read(self) -> Dict[str, Optional[str]]:
+        """Mounts each partition, and returns the text of its boot files by name. A missing file has None."""
         with scratch_directory() as scratch:
             files = Files(Root(scratch))
             for device in self.devices:
@@ -158,7 +159,8 @@ class ProxmoxSystemdBoot(_OnPartitions, SystemdBoot):
 
     def plan_edit(self, run: EditRun) -> Preview:
         line = Line(self.files.read(CMDLINE) or "", FIRST_LINE)  # the tool reads no further
-        if not with_keys(line.words(), {"root"}) or line.text.partition("\n")[0].count('"') % 2:
+        has_open_quote = line.text.partition("\n")[0].count('"') % 2 == 1
+        if not with_keys(line.words(), {"root"}) or has_open_quote:
             raise Refusal(
                 f"The first line of /{CMDLINE} must be the whole command line, with root= and with no open quote. "
                 "Fix it first.",

@@ -29,7 +29,8 @@ def targets(system: System, name: str) -> List[str]:
     else:
         tops = [point.strip("/") for point in points]
     parts = [part for part in redirect.path.split("/") if part]
-    if points is None and redirect.uuid and not system.live:
+    is_unknown_uuid_in_image = points is None and redirect.uuid and not system.live
+    if is_unknown_uuid_in_image:
         # fstab does not have that UUID, so it is none of the file systems that fstab names by theirs.
         tops = [top for top in tops if mounts.uuid_in_fstab(root, top) is None]
         # Where that does not rule out the file system of /boot, the image may still get its menu there.

@@ -38,7 +38,7 @@ def check_started_by_grub(
     if not running:
         return
     loader_type = root.text("proc/sys/kernel/bootloader_type") or ""
-    loader = int(loader_type) >> 4 if loader_type.isdecimal() else None
+    loader = int(loader_type) >> 4 if loader_type.isdecimal() else None  # the low four bits are its version
     if loader == _SYSLINUX:
         raise Unsupported(f"Syslinux or extlinux, and not /{name}", "the APPEND lines of its configuration")
     images = with_keys(running, {key("BOOT_IMAGE")})

@@ -88,7 +88,8 @@ def _volumes(system: System) -> List[_Volume]:
     for name in ("etc/crypttab", "etc/crypttab.initramfs"):
         for fields in map(str.split, (root.text(name) or "").splitlines()):
             options = ",".join(fields[3:])
-            if len(fields) > 1 and not fields[0].startswith("#") and "noauto" not in options.split(","):
+            names_a_volume = len(fields) > 1 and not fields[0].startswith("#")
+            if names_a_volume and "noauto" not in options.split(","):
                 detached = re.search(r"\bheader=([^,]+)", options)
                 header = mounts.device_file(detached.group(1) if detached else fields[1])
                 volumes.append(_Volume(name, header, options))

@@ -21,12 +21,15 @@ def split_for_undo(runs: List[EditRun], selection: UndoSelection) -> Tuple[List[
     for run in reversed(runs):
         touched = run.edit.touched_keys()
         chosen = touched if selection.keys is None else touched & selection.keys
-        if (selection.last and undone) or (selection.run_id is not None and selection.run_id not in run.ids):
+        last_is_already_chosen = selection.last and bool(undone)
+        has_another_id = selection.run_id is not None and selection.run_id not in run.ids
+        if last_is_already_chosen or has_another_id:
             chosen = set()
         places = _without_removed(run, kept)
         if touched - chosen:
             kept.insert(0, run._replace(edit=run.edit.without(chosen), places=dict(run.places)))
         if chosen:
+            # This also rewrites the places of the runs in `kept`.
             replaced = _remove_from_later_runs(run, chosen, kept)
             undone.append(run._replace(edit=run.edit.without((touched - chosen) | replaced), places=places))
     adjusted = []

@@ -30,9 +30,9 @@ class Transaction:
 
     def __init__(self, root: Root) -> None:
         self._root = root
-        self._originals: Dict[str, Optional[str]] = {}
+        self._original_texts: Dict[str, Optional[str]] = {}
         self._new_directories: List[str] = []
-        self._after_roll_back: List[Callable[[], object]] = []
+        self._rollback_actions: List[Callable[[], object]] = []
         self._can_roll_back = True
         self.begin()
 
@@ -40,11 +40,12 @@ class Transaction:
         """Starts an attempt, which must read through `self.files`."""
         self.files = Files(self._root)
         self._written: Dict[str, Optional[str]] = {}  # by path
-        self._tool_writes = False
+        self._is_delegated_to_tool = False
 
     @property
     def has_written(self) -> bool:
-        return bool(self._originals or self._after_roll_back)
+        """Returns whether any attempt has begun to write, so that a rollback has a file or an action to handle."""
+        return bool(self._original_texts or self._rollback_actions)
 
     @contextlib.contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -55,9 +56,9 @@ class Transaction:
 
     def check_unchanged(self) -> None:
         """Raises StalePlan if a file is not as this attempt read or wrote it, or if a new file has appeared."""
-        if self._tool_writes:
+        if self._is_delegated_to_tool:
             return
-        for name in {**self.files.found, **self._originals}.keys() - {RECORD, *self.files.unmounted}:
+        for name in {**self.files.found, **self._original_texts}.keys() - {RECORD, *self.files.unmounted}:
             self._compare(name)
         for name in self.files.appeared():
             if self._root.path(name) not in self._written:
@@ -65,8 +66,8 @@ class Transaction:
 
     def protect(self, name: str) -> str:
         """Saves the file's text for a rollback, makes its directory, and returns its path."""
-        if name not in self._originals:
-            self._originals[name] = read_exactly(self._root, name)
+        if name not in self._original_texts:
+            self._original_texts[name] = read_exactly(self._root, name)
         path = self._root.path(name)
         self._make_directory(os.path.dirname(path))
         return path
@@ -85,14 +86,14 @@ class Transaction:
 
     def after_roll_back(self, action: Callable[[], object]) -> None:
         """Registers an action that a rollback runs once it has restored the boot files."""
-        self._after_roll_back.append(action)
+        self._rollback_actions.append(action)
 
     def delegate_to_tool(self, put_back: Callable[[], object]) -> None:
         """Stops checking for changes by other programs, because a tool writes the boot files from here on.
 
         A rollback calls `put_back` to undo the tool's work.
         """
-        self._tool_writes = True
+        self._is_delegated_to_tool = True
         self.after_roll_back(put_back)
 
     def abort(self, error: Exception) -> Exception:
@@ -123,6 +124,7 @@ class Transaction:
         return error
 
     def _compare(self, name: str) -> None:
+        """Raises StalePlan unless the file is as this attempt last wrote it, or else as it first read it."""
         path = self._root.path(name)
         expected = self._written[path] if path in self._written else self.files.original(name)
         if read_exactly(self._root, name) != expected:
@@ -132,12 +134,13 @@ class Transaction:
         """Returns the error for a file that another program changed. Forbids a rollback if we have written."""
         # The other program may have copied our words, as a kernel's hook does from the defaults. Only an undo from the
         # record removes such copies.
-        has_written_boot_files = any(each != RECORD for each in self._originals)
+        has_written_boot_files = any(each != RECORD for each in self._original_texts)
         if has_written_boot_files:
             self._can_roll_back = False
         return StalePlan(name)
 
     def _make_directory(self, directory: str) -> None:
+        """Makes a directory and its parents, and notes each new one so that a rollback removes it."""
         if not os.path.isdir(directory):
             self._make_directory(os.path.dirname(directory))
             make_directories(directory)
@@ -148,18 +151,18 @@ class Transaction:
 
         The record comes last, so that an undo is still possible if the rollback fails.
         """
-        self._restore([name for name in self._originals if name != RECORD])
-        for action in self._after_roll_back:
+        self._restore([name for name in self._original_texts if name != RECORD])
+        for action in self._rollback_actions:
             action()
-        self._restore([name for name in self._originals if name == RECORD])
+        self._restore([name for name in self._original_texts if name == RECORD])
         for directory in reversed(self._new_directories):
             with contextlib.suppress(OSError):
                 os.rmdir(directory)
 
     def _restore(self, names: Sequence[str]) -> None:
         for name in names:
-            if read_exactly(self._root, name) != self._originals[name]:
-                _put(self._root.path(name), self._originals[name], MODE if name == RECORD else 0o644)
+            if read_exactly(self._root, name) != self._original_texts[name]:
+                _put(self._root.path(name), self._original_texts[name], MODE if name == RECORD else 0o644)
 
 
 def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) -> AttemptResult:

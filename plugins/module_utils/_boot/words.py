@@ -198,7 +198,8 @@ class WordChange(NamedTuple):
 
     def undo(self, words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
         """Returns `words` without this change to `keys`. Others may have edited `words` since. It is idempotent."""
-        if list(words) == self.after and without_keys(self.before, keys) == without_keys(self.after, keys):
+        is_as_run_left_it = list(words) == self.after
+        if is_as_run_left_it and without_keys(self.before, keys) == without_keys(self.after, keys):
             return list(self.before)  # the search below can misplace a word that stood there twice
         kernel, init = split_at_init(words)
         before = split_at_init(self.before)[0]
@@ -210,7 +211,9 @@ class WordChange(NamedTuple):
             added = after_run - before_run
             still_missing = before_run - after_run - now
             removed = [index for index, word in enumerate(before) if canonical(word) in still_missing]
-            changed_by_others = now - before_run - after_run or (added and not added & now)
+            values_from_others = now - before_run - after_run
+            our_values_are_gone = added and not added & now
+            changed_by_others = values_from_others or our_values_are_gone
             if name not in REPEATING and changed_by_others:
                 removed = []
             for word in sorted(added & now):

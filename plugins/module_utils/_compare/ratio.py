@@ -34,10 +34,11 @@ def judge(pairs: Sequence[Tuple[float, float]], higher_is_better: bool) -> Ratio
     Each pair holds the figure on the current clocksource, and then the figure on the other.
     """
     if len(pairs) < LEAST_PAIRS:
-        return Ratio("inconclusive", None, None, None, len(pairs))
+        return Ratio("inconclusive", ratio=None, low=None, high=None, pairs=len(pairs))
     logs = [math.log(other) - math.log(current) for current, other in pairs]
     mean = statistics.mean(logs)
     margin = student_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    # math.exp overflows a little above 700.
     ratio, low, high = (math.exp(min(value, 700)) for value in (mean, mean - margin, mean + margin))
     if low >= 1 - SAME_WITHIN and high <= 1 + SAME_WITHIN:
         verdict = "no_difference"

@@ -55,11 +55,13 @@ class Workload:
         """Returns how the command ended, and the seconds that it took."""
         become = self._switch_user if self._account else None
         started = time.monotonic()
-        with Program(self._argv, self._timeout_s, environment, None, become) as program, _killing_on_exit(program.pid):
+        program = Program(self._argv, self._timeout_s, environment, prepare=become)
+        with program, _killing_on_exit(program.pid):
             result = program.result(keeps_end=True)
             return result, time.monotonic() - started  # before the cleanup, which is no part of the command
 
     def _switch_user(self) -> None:
+        """Becomes the command's user. It runs in the child, between fork and exec."""
         if self._account and self._account.pw_uid != os.geteuid():
             os.initgroups(self._account.pw_name, self._account.pw_gid)
             os.setgid(self._account.pw_gid)

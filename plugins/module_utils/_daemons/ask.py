@@ -42,7 +42,11 @@ def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus
 def _has_fresh_sample(bound: Optional[OffsetReading], setters: Sequence[ClockSetter]) -> bool:
     """Returns whether the kernel shows that the running timesyncd had a recent answer, and so need not be asked."""
     ages = [each.age_s for each in setters if each.name == TIMESYNCD and each.age_s is not None]
-    return bound is not None and bound.error_s * 1e6 / KERNEL_TOLERANCE_PPM <= min([FRESH_SAMPLE_S, *ages])
+    if bound is None:
+        return False
+    # The kernel widens the bound at a fixed rate after each update, so its width shows the update's age.
+    sample_age_s = bound.error_s * 1e6 / KERNEL_TOLERANCE_PPM
+    return sample_age_s <= min([FRESH_SAMPLE_S, *ages])
 
 
 def _kernels_bound(daemon: Optional[str], ntp: Optional[NtpStatus]) -> Optional[OffsetReading]:
@@ -75,7 +79,8 @@ def _ask(command: List[str]) -> DaemonReport:
     """Runs a daemon's client, and returns its report. Raises NoReport if there is no usable one."""
     path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     try:
-        done = run(command, None, dict(os.environ, LC_ALL="C", TZ="UTC", PATH=path), CLIENT_TIMEOUT_S)
+        environment = dict(os.environ, LC_ALL="C", TZ="UTC", PATH=path)
+        done = run(command, directory=None, environment=environment, timeout_s=CLIENT_TIMEOUT_S)
     except OSError as error:
         raise NoReport(f"could not be run: {error.strerror}") from None
     if done.was_killed:

@@ -44,7 +44,8 @@ def read_report(text: str, now: Optional[datetime] = None) -> Optional[DaemonRep
     now = now or _date_after("Universal time: ", text)
     report = _read_chronyc(text, now) or _read_ntpq(text) or _read_timesyncd(text, now)
     states = {source.state for source in report.sources or ()} if report else set()
-    if report and SourceState.FALSE in states and SourceState.SELECTED not in states:
+    servers_disagree = SourceState.FALSE in states and SourceState.SELECTED not in states
+    if report and servers_disagree:
         return report._replace(synchronized=False, statements=[])  # nothing says which server is right
     return report
 
@@ -53,7 +54,8 @@ def _read_chronyc(text: str, now: Optional[datetime]) -> Optional[DaemonReport]:
     listed = sources.chrony_sources(text)
     text = sources.NTPDATA_BLOCK.sub("", text)  # a server's fields have the same names as chronyd's own
     if "Not synchronised" in _field("Leap status", text) or _LOCAL_MODE in _field("Reference ID", text):
-        return DaemonReport(CHRONYD, False, listed)  # its frequency is only what the drift file remembers
+        # Its frequency is only what the drift file remembers.
+        return DaemonReport(CHRONYD, synchronized=False, sources=listed)
     # While new samples are less certain, the frequency and the skew hardly move, and only the residual shows it.
     rate_error = _magnitude("Skew", text) + _magnitude("Residual freq", text)
     offset_error = _magnitude("Root dispersion", text) + _magnitude("Root delay", text) / 2
@@ -84,11 +86,13 @@ def _read_ntpq(text: str) -> Optional[DaemonReport]:
             return None
         follows_one = any(source.state == SourceState.SELECTED for source in listed)
         return DaemonReport(NTPD, follows_one, listed, sources.ntpd_offsets(text))
-    if values["leap"] in ("11", "3") or re.search(r"refid=(LOCAL|LOCL|127\.127\.)", text):
-        return DaemonReport(NTPD, False, listed)
+    is_unsynchronized = values["leap"] in ("11", "3")  # leap indicator 3, in binary or decimal
+    follows_local_clock = re.search(r"refid=(LOCAL|LOCL|127\.127\.)", text)
+    if is_unsynchronized or follows_local_clock:
+        return DaemonReport(NTPD, synchronized=False, sources=listed)
     error_ms = abs(float(values["rootdisp"])) + abs(float(values["rootdelay"])) / 2
     offset = Statement("offset", -float(values["offset"]) / 1000, error_ms / 1000, "ntpq", f"offset={values['offset']}")
-    return DaemonReport(NTPD, True, listed, [offset])
+    return DaemonReport(NTPD, synchronized=True, sources=listed, statements=[offset])
 
 
 def _read_timesyncd(text: str, now: Optional[datetime]) -> Optional[DaemonReport]:

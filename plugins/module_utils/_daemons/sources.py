@@ -40,7 +40,8 @@ def chrony_sources(text: str) -> Optional[List[TimeSource]]:
     are_offline = bool(counts.get("offline")) and not counts.get("online")
     sources = []
     for mark, address, poll, reach in rows:
-        if reach == "0" or (are_offline and address[0].isdigit()):
+        is_offline_server = are_offline and address[0].isdigit()  # a reference clock has a name
+        if reach == "0" or is_offline_server:
             state = SourceState.WITHOUT_TIME if address in without_time else SourceState.SILENT
         else:
             state = _state_of_reached(mark, reach)
@@ -76,7 +77,9 @@ def ntpd_offsets(text: str) -> List[Statement]:
     statements = []
     for row in re.finditer(rf"(?m)^\s*{NTPQ_PEER}", text):
         delay_ms, correction_ms, jitter_ms = map(float, row.group(9, 10, 11))
-        if row[1] in ("*", "o") and row[3] != ".LOCL.":
+        is_selected = row[1] in ("*", "o")
+        is_external = row[3] != ".LOCL."
+        if is_selected and is_external:
             error_s = (abs(delay_ms) / 2 + abs(jitter_ms)) / 1000
             statements.append(Statement("offset", -correction_ms / 1000, error_s, "ntpq", " ".join(row[0].split())))
     return statements
@@ -101,7 +104,7 @@ def timesyncd_sources(text: str, answer_age_s: Optional[float]) -> Optional[List
     lists = dict(re.findall(r"(?m)^\s*(\w+)NTPServers=(.*)", text))
     fallback = lists.pop("Fallback", "").split()
     names = " ".join(lists.values()).split() or fallback
-    longest_poll_s = _span_s(text, "PollIntervalMaxUSec") or 2048.0
+    longest_poll_s = _span_s(text, "PollIntervalMaxUSec") or 2048.0  # timesyncd's default
     is_stale = answer_age_s is not None and answer_age_s > STALE_POLLS * longest_poll_s
     state = SourceState.SELECTED if "NTPMessage={" in text and not is_stale else SourceState.SILENT
     return [TimeSource(name, state, _span_s(text, "PollIntervalMinUSec") or USUAL_POLL_S) for name in names]

@@ -94,7 +94,7 @@ def _load_profiles(root: Root, profiles: List[str], sections: Sections, seen: Se
         # A profile under /etc may include the packaged one of the same name.
         paths = (f"{directory}/{profile}/tuned.conf" for directory in _TUNED_PROFILES)
         path = next((path for path in paths if path not in seen and root.exists(path)), None)
-        if path is None or len(seen) > 100:
+        if path is None or len(seen) > 100:  # far more profiles than any real host includes
             continue
         seen.add(path)
         own = _parse_profile(root.text(path) or "")

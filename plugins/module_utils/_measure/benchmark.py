@@ -31,7 +31,7 @@ def run_benchmark(native: Native, names: Sequence[str], duration: Optional[float
     calls = [Call(native.libc, name) for name in dict.fromkeys(names)]
     paths = find_paths(native.libc, native, calls)
     supported = [call for call in calls if paths.by_call[call.name] != "unsupported"]
-    loops: Dict[Tuple[str, bool], Loop] = {}
+    loops: Dict[Tuple[str, bool], Loop] = {}  # by the call's name, and whether it is the raw system call
     for call in supported:
         loops[call.name, False] = Loop(native, call)
         if call.make_raw():

@@ -62,6 +62,7 @@ class Checker:
         )
 
     def discipline(self) -> ClockChecks:
+        """Returns the two checks that cost nothing: the time daemon's correction, and the stolen CPU time."""
         return read_discipline(Root())
 
     def vdso_error_ns(self, seen: Observation) -> Optional[int]:
@@ -97,6 +98,7 @@ class Checker:
         return with_hypervisor_offset(found, offset)._replace(rate=rate)
 
     def moment(self, before: Optional[ClockSnapshot], rate: Optional[MeasuredRate], samples: bool) -> ClockSnapshot:
+        """Reads all clocks, and with `samples` the reference too. `before` and `rate` predict the RTC's tick."""
         return read_moment(Root(), before, rate, samples)
 
 
@@ -106,7 +108,10 @@ def with_hypervisor_offset(found: ClockChecks, offset: OffsetReading) -> ClockCh
     So the offset at an RTC's tick replaces the less exact one from its whole seconds, but never that of a PTP clock.
     """
     known = found.references
-    if known and (known.by_hypervisor is None or known.by_hypervisor.source == offset.source):
+    if known is None:
+        return found
+    may_replace = known.by_hypervisor is None or known.by_hypervisor.source == offset.source
+    if may_replace:
         return found._replace(references=known._replace(by_hypervisor=offset))
     return found
 

@@ -35,6 +35,7 @@ def ntp_status(timex: bytes, ticks_per_second: int) -> Optional[NtpStatus]:
     offset, freq, max_error_us, status, tick_us = _TIMEX.unpack_from(timex)
     if tick_us <= 0:  # a sandbox pretended that the call succeeded
         return None
+    # The kernel gives freq in units of 1/65536 ppm.
     speed = (tick_us * ticks_per_second + freq / 65536) / 1e6
     # The offset is what is left to correct. chrony without rtcsync sets the bound, and leaves STA_UNSYNC set.
     bound = OffsetReading("adjtimex", -offset / (1e9 if status & STA_NANO else 1e6), max_error_us / 1e6)

@@ -40,7 +40,13 @@ def probe_clock(loader: NativeLoader = DEFAULT_LOADER) -> ClockProbe:
         mapped, symbols = _describe_vdso(libc)
         calls = [Call(libc, name) for name in CALL_NAMES]
     except (Unmeasurable, OSError) as error:
-        return ClockProbe(Vdso(mapped, symbols, "none", dict.fromkeys(CALL_NAMES)), None, None, str(error), str(error))
+        return ClockProbe(
+            Vdso(mapped, symbols, "none", dict.fromkeys(CALL_NAMES)),
+            read_ns=None,
+            syscall_ns=None,
+            native_error=str(error),
+            proof_error=str(error),
+        )
 
     native = read_ns = syscall_ns = bare_syscall_ns = native_error = None
     try:

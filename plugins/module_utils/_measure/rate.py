@@ -178,6 +178,7 @@ def rate_between(first: Sample, last: Sample, reference: str) -> MeasuredRate:
 
 
 def _raw() -> float:
+    """Returns the seconds of CLOCK_MONOTONIC_RAW, which no time daemon corrects."""
     return time.clock_gettime(time.CLOCK_MONOTONIC_RAW)
 
 
@@ -249,6 +250,7 @@ def _ptp_clock(root: Root, kinds: Tuple[str, ...]) -> Iterator[Optional[Callable
 
 
 def _narrowest_sample(read_seconds: Callable[[], float]) -> Sample:
+    """Reads the reference several times, and returns the sample whose moment is known most exactly."""
     step = time.clock_getres(time.CLOCK_MONOTONIC_RAW)
     samples: List[Sample] = []
     for __ in range(5):  # the narrowest sample is used, since the process may be preempted during one

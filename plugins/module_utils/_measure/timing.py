@@ -58,9 +58,9 @@ class Stopwatch:
         self._gettime = native.libc.address("clock_gettime")
 
         nothing = Loop(native)
-        batches = self._batches(nothing, 0, 3)
+        batches = self._batches(nothing, calls=0, count=3)
         if min(elapsed for elapsed, __ in batches) < COARSE_NS:
-            batches = self._batches(nothing, 0, 15)
+            batches = self._batches(nothing, calls=0, count=15)
         self._step_ns = min(elapsed for elapsed, __ in batches)
         self._coarse = self._step_ns >= COARSE_NS
         self._read_ns = median([elapsed / runs for elapsed, runs in self._undisturbed(batches)])
@@ -100,7 +100,7 @@ class Stopwatch:
         """Returns how many calls of the loop take about `run_ns`."""
         calls = 4
         while True:
-            took_ns = min(elapsed / runs for elapsed, runs in self._batches(loop, calls, 2))
+            took_ns = min(elapsed / runs for elapsed, runs in self._batches(loop, calls, count=2))
             fitting = max(1, round(calls * run_ns / took_ns))
             if took_ns > run_ns / 8:  # long enough that the stopwatch's own cost hardly counts
                 return fitting

@@ -121,14 +121,16 @@ def _mapping(read: Callable[[Any], Any], value: Any) -> Dict[str, Any]:
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < LARGEST_FIGURE:  # NaN fails too
+    is_number = isinstance(value, (int, float)) and not isinstance(value, bool)
+    if is_number and abs(value) < LARGEST_FIGURE:  # NaN fails too
         return value
     raise WrongShape(f"{value!r:.60} is not a usable number")
 
 
 def _instance(kind: Any, value: Any) -> Any:
     """Returns `value` if it is of type `kind`. A subclass will do, since Ansible wraps values in its own types."""
-    if isinstance(value, kind) and (kind is bool or not isinstance(value, bool)):
+    is_unwanted_bool = isinstance(value, bool) and kind is not bool  # Python counts a bool as an int
+    if isinstance(value, kind) and not is_unwanted_bool:
         return value
     raise WrongShape(f"{value!r:.60} is not of type {kind.__name__}")
 

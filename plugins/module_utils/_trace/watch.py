@@ -84,6 +84,7 @@ class CpuWatch:
         self._processes.note({pid for pid, __ in records.samples}, records.names, records.parents)
 
     def total(self, cpu_time: bool) -> int:
+        """Returns how many calls the kernel counted since `restart`, of the CPU-time clocks or of the others."""
         keys = [key for key, event in self.events.items() if event.cpu_time == cpu_time]
         return sum(self._latest[key] - self._first[key] for key in keys)
 
@@ -91,7 +92,7 @@ class CpuWatch:
         """Returns the number of calls whose samples were lost because the ring buffer overflowed."""
         if not self._ring.has_overflowed:
             return 0
-        return max(0, self.total(False) + self.total(True) - sum(self.calls.values()))
+        return max(0, self.total(cpu_time=False) + self.total(cpu_time=True) - sum(self.calls.values()))
 
     def _counts(self) -> Dict[int, int]:
         return {key: event.read()[0] for key, event in self.events.items()}

@@ -64,30 +64,32 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
     others = removal_of(file for file in _installed_files(root) if file.name not in names)
     changes = changes_to(root, [*wanted, *_stale_metrics(root, guard), *others])
     last_changes = [] if keeps_guard_in_run else changes_to(root, _GUARD_IN_RUN)
-    running = runs_systemd(root)
-    needs_start = guard is not None and running and not _is_working(root, guard)
+    systemd_runs = runs_systemd(root)
+    needs_start = guard is not None and systemd_runs and not _is_working(root, guard)
     change = GuardChange(changes + last_changes, bool(changes or last_changes) or needs_start)
-    if running and change.changed:
+    if systemd_runs and change.changed:
         require_writable(root.path("run"))
     if dry_run or not change.changed:
         return change
 
-    if running:
+    if systemd_runs:
         _stop()
     state_files = [ROUND_FILE, GUARD_INSTALLED, EARLIER_GUARD_STATE] if guard is None else []
     for file in changes:
         apply_change(root, file)
-    if running and guard:
+    if systemd_runs and guard:
         systemctl("daemon-reload")
         _start(root, guard)
     for file in last_changes:
         apply_change(root, file)
     for name in (EARLIER_GUARD_BYTECODE, *state_files):
         remove_durably(entry(root, name))
-    if running and guard is None:
+    if systemd_runs and guard is None:
         _require_stopped()
     installed = read_guard(root)
-    if (installed and installed.settings) != (guard and guard.settings):
+    installed_settings = installed.settings if installed else None
+    wanted_settings = guard.settings if guard else None
+    if installed_settings != wanted_settings:
         raise TimekeepingError(
             "The guard's unit is not as it was written. Stop the other tool that manages it.", Code.GUARD_FAILED
         )
@@ -136,6 +138,7 @@ def _installed_files(root: Root) -> List[ManagedFile]:
 
 
 def _is_working(root: Root, guard: Guard) -> bool:
+    """Returns whether the guard's service is active, reports no failure, and has made a recent round."""
     state = show(GUARD_SERVICE)
     is_failing = state.get("StatusText", "").startswith(FAILING)
     return state.get("ActiveState") == "active" and not is_failing and not is_guard_silent(root, guard)
@@ -198,7 +201,8 @@ def _may_weigh_cpu(root: Root) -> bool:
     """
     rations_real_time = root.exists("sys/fs/cgroup/cpu/cpu.rt_runtime_us")
     is_on = root.exists("sys/fs/cgroup/cpu/system.slice")
-    return bool(root.names("sys/fs/cgroup")) and (is_on or not rations_real_time)
+    shows_cgroups = bool(root.names("sys/fs/cgroup"))
+    return shows_cgroups and (is_on or not rations_real_time)
 
 
 def _find_python(root: Root) -> str:

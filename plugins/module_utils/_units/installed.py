@@ -41,7 +41,10 @@ def read_boot_unit(root: Root) -> Optional[BootUnit]:
     if SELECT_UNIT not in root.names(f"{UNITS}/sysinit.target.wants"):
         return None
     match = re.search(r"(?m)^ExecStart=.*select-clocksource\.sh ?(\S*)$", root.text(f"{UNITS}/{SELECT_UNIT}") or "")
-    return BootUnit(match.group(1), "record.json" in (root.text(SELECT_SCRIPT) or "")) if match else None
+    if not match:
+        return None
+    script_reads_record = "record.json" in (root.text(SELECT_SCRIPT) or "")
+    return BootUnit(source=match.group(1), follows_fallback=script_reads_record)
 
 
 def unit_setting(root: Root) -> Optional[str]:
@@ -55,10 +58,11 @@ def read_guard(root: Root) -> Optional[Guard]:
     options = read_guard_options(root)
     lasting = root.exists(GUARD_FILE)
     interval = options.get("--every", "")
-    if options and not interval and has_guard_timer(root):
+    runs_by_timer = options and not interval and has_guard_timer(root)  # as in release 1.1.0
+    if runs_by_timer:
         period = re.search(r"(?m)^OnUnitActiveSec=(.*)$", root.text(f"{UNITS}/{GUARD_TIMER}") or "")
         interval = period.group(1) if period else ""
-    elif lasting and GUARD_SERVICE not in root.names(f"{UNITS}/sysinit.target.wants"):
+    elif lasting and GUARD_SERVICE not in root.names(f"{UNITS}/sysinit.target.wants"):  # it is not enabled
         return None
     if not re.fullmatch(r"[0-9]{1,6}", interval):
         return None

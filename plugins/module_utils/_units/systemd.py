@@ -58,11 +58,13 @@ def show(unit: str) -> Dict[str, str]:
 
 def last_logged(identifier: str) -> str:
     command = ["journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", f"--identifier={identifier}"]
-    return run(command, None, None, COMMAND_TIMEOUT_S).output.encode("utf-8", "replace").decode("utf-8")
+    done = run(command, directory=None, environment=None, timeout_s=COMMAND_TIMEOUT_S)
+    return done.output.encode("utf-8", "replace").decode("utf-8")
 
 
 def systemctl(*arguments: str, check: bool = True) -> str:
-    done = run(["systemctl", "--no-ask-password", *arguments], None, None, COMMAND_TIMEOUT_S)
+    command = ["systemctl", "--no-ask-password", *arguments]
+    done = run(command, directory=None, environment=None, timeout_s=COMMAND_TIMEOUT_S)
     if check and not done.succeeded:
         raise TimekeepingError(f"systemctl {' '.join(arguments)} {done.ending}", Code.GUARD_FAILED)
     return done.output

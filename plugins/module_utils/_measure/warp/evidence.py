@@ -71,13 +71,33 @@ class Visit(NamedTuple):
 
 
 def inconclusive_result(reason: str, online: Iterable[int]) -> WarpResult:
-    return WarpResult("inconclusive", reason, 0, 0.0, None, 0, [], sorted(online), [])
+    return WarpResult(
+        "inconclusive",
+        reason,
+        warps=0,
+        max_warp_ns=0.0,
+        offset_bound_ns=None,
+        handoffs=0,
+        cpus_tested=[],
+        cpus_untested=sorted(online),
+        warped_pairs=[],
+    )
 
 
 def failure_of_unknown_size(warps: int, why: str, online: Iterable[int]) -> WarpResult:
     """Returns a failed result for warps whose ticks cannot be converted to nanoseconds."""
     reason = f"Time stood still or ran backwards, by an amount that could not be measured. {why}"
-    return WarpResult("fail", reason, warps, None, None, 0, [], sorted(online), [])
+    return WarpResult(
+        "fail",
+        reason,
+        warps,
+        max_warp_ns=None,
+        offset_bound_ns=None,
+        handoffs=0,
+        cpus_tested=[],
+        cpus_untested=sorted(online),
+        warped_pairs=[],
+    )
 
 
 def is_conclusive(visit: Visit, scale: Scale) -> bool:

@@ -24,11 +24,11 @@ class Patrol:
     def __init__(self, loader: NativeLoader) -> None:
         self._loader = loader
         self._workers: Optional[Workers] = None
-        self._scale = Scale(1.0, 0.0)
+        self._scale = Scale(ns_per_tick=1.0, step_ns=0.0)
         self._sweeps = 0
 
     def sweep(self, cpus: Sequence[int]) -> Sweep:
-        with self._kept_workers(None) as workers:
+        with self._kept_workers(pace=None) as workers:
             deadline = time.monotonic() + SWEEP_S
             return sweep(self._in_order(cpus, workers.libc.current_cpu()), lambda route: workers.walk(route, deadline))
 

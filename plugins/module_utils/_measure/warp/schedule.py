@@ -158,6 +158,7 @@ class VisitSchedule:
         return self.interruption is None and time.monotonic() < self._deadline
 
     def _visit_each(self, cpus: Sequence[int], seconds: float) -> None:
+        """Visits each CPU for up to `seconds`. The outcome goes into `visits`, `lost` or `interruption`."""
         for cpu in cpus:
             if not self._may_continue():
                 return

@@ -24,7 +24,7 @@ def sweep(cpus: Sequence[int], walk: Walk) -> Sweep:
     The sweep starts from the first CPU, which should not be a starved one.
     """
     if len(cpus) < 2:
-        return Sweep([], [])
+        return Sweep(suspects=[], uncovered=[])
     home = cpus[0]
     route = [*cpus, home]
     uncovered = set(cpus[1:])
@@ -50,6 +50,7 @@ def _seconds_between(earlier: Optional[float], later: Optional[float]) -> Option
 
 
 def _ends_of_backward_moves(route: Sequence[int], moves: Sequence[Optional[float]]) -> Set[int]:
+    """Returns the CPUs at both ends of each move during which time stepped back."""
     return {
         cpu for index, move in enumerate(moves) if move is not None and move < 0 for cpu in route[index : index + 2]
     }

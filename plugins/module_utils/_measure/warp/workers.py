@@ -42,7 +42,7 @@ class Pace(NamedTuple):
 THOROUGH = Pace(10_000)  # more hand-offs would hardly narrow the bound
 GENTLE = Pace(2 * LEAST_HANDOFFS, 0.003)  # for a test beside a host's real work
 # For a test that runs every few seconds. A drift grows into an offset between two of those.
-BRIEF = Pace(LEAST_HANDOFFS + 100, 0.0005, 0.0)
+BRIEF = Pace(LEAST_HANDOFFS + 100, burst_s=0.0005, drift_gap_s=0.0)
 PATIENT = GENTLE._replace(drift_gap_s=0.0)  # the same, where a CPU is slow to wake
 
 
@@ -167,7 +167,7 @@ class Workers:
         """Moves one worker along these CPUs. Returns its reading of CLOCK_MONOTONIC on each that it reached."""
         worker = self._workers[0]
         route = route[:_LONGEST_ROUTE]
-        self._shared.memory[CACHE_LINE] = time.monotonic() >= deadline
+        self._shared.memory[CACHE_LINE] = time.monotonic() >= deadline  # the stop flag
         struct.pack_into(f"={1 + len(route)}d", self._shared.memory, _ROUTE_OFFSET, len(route), *route)
         self._move_to_this_cpu(worker)
         worker.start(_WALK)
@@ -207,7 +207,8 @@ class Workers:
             self._report_from_this_cpu(worker)
 
     def _exchange(self, workers: List[_Worker], places: List[int], deadline: float) -> Visit:
-        self._shared.memory[:_ROUTE_OFFSET] = bytes(_ROUTE_OFFSET)
+        """Runs one exchange between workers that are pinned to `places`, and returns what they counted."""
+        self._shared.memory[:_ROUTE_OFFSET] = bytes(_ROUTE_OFFSET)  # clears the baton and the stop flag
         started = time.monotonic()
         # A worker woken on our own CPU may preempt this process, so it is started last.
         here = self.libc.current_cpu()
@@ -238,6 +239,7 @@ class Workers:
         return report
 
     def _stop(self) -> None:
+        """Sets the stop flag in the shared memory, which ends the loop of each worker."""
         self._shared.memory[CACHE_LINE] = 1
 
     def _move_to_this_cpu(self, worker: _Worker) -> None:
