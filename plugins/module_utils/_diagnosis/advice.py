@@ -34,9 +34,8 @@ def advice_row(host: ObservedHost, code: Optional[CodeName], action: str, target
     source = _source_with_vdso(host) if code == FindingCode.VDSO_DISABLED else target
     if action == "switch" and lacks_proof(host, target):
         return AdviceRow(code, action, target)
-    needs_name = overrides_a_choice(host.seen.chosen, target) or (
-        action == "persist" and host.args.source == host.at_boot
-    )
+    replaces_boot_argument = action == "persist" and host.args.source == host.at_boot
+    needs_name = overrides_a_choice(host.seen.chosen, target) or replaces_boot_argument
     return AdviceRow(code, action, target, settings_for(action, source, needs_name, host.seen.persisted))
 
 
@@ -76,7 +75,8 @@ def lacks_proof(host: ObservedHost, target: Optional[str]) -> bool:
 def _advise_unknown(host: ObservedHost) -> AdviceRow:
     """Returns the advice for reads of unknown speed. A TSC that was marked unstable gets its fix all the same."""
     # A guest that stays on kvm-clock loses nothing when its unused TSC is marked unstable.
-    if host.tsc.state != "demoted" or not host.logged(*DEMOTIONS) or host.current == "kvm-clock":
+    lacks_logged_demotion = host.tsc.state != "demoted" or not host.logged(*DEMOTIONS)
+    if lacks_logged_demotion or host.current == "kvm-clock":
         return AdviceRow(FindingCode.UNPROVEN, "measure")
     row = _advise_demoted(host) or AdviceRow(FindingCode.TSC_DEMOTED, "platform")
     # A guest on its hypervisor's clock may gain nothing from a reboot.
@@ -103,17 +103,20 @@ def _advise_demoted(host: ObservedHost) -> Optional[AdviceRow]:
     )
 
 
-def _knows_the_choice(host: ObservedHost) -> bool:
+def _knows_all_alternatives(host: ObservedHost) -> bool:
     """Whether the evidence shows that no other source would do. Saved files may lack the list or the CPU's flags."""
     if host.seen.probe or host.tsc.state in ("demoted", "absent"):
         return True
-    is_open = host.x86 and (host.tsc.state is None or host.tsc.trusted is None)
-    return bool(host.available) and not is_open
+    tsc_is_unknown = host.x86 and (host.tsc.state is None or host.tsc.trusted is None)
+    return bool(host.available) and not tsc_is_unknown
 
 
 def _advise_fast(host: ObservedHost) -> AdviceRow:
-    if host.current and host.at_boot not in (None, host.current) and not _is_selected_at_boot(host):
-        if host.on_tsc and (host.seen.fallback or not host.tsc.trusted):
+    """Returns the advice for fast reads. Mostly it is about whether the next boot keeps the clocksource."""
+    boots_on_other_source = host.current and host.at_boot not in (None, host.current)
+    if boots_on_other_source and not _is_selected_at_boot(host):
+        is_on_doubtful_tsc = host.on_tsc and (host.seen.fallback or not host.tsc.trusted)
+        if is_on_doubtful_tsc:
             return AdviceRow(FindingCode.NOT_PERSISTENT, "none")
         return AdviceRow(FindingCode.NOT_PERSISTENT, "persist", host.current)
     if host.seen.pending:
@@ -133,7 +136,9 @@ def _choice_of_guard(host: ObservedHost) -> Optional[str]:
     It follows the advice for the boot's own source, unless somebody has chosen a source.
     """
     seen = host.seen
-    if not (seen.guard and seen.guard.switch) or seen.boot_service or seen.persisted or host.args.source:
+    guard_switches = seen.guard and seen.guard.switch
+    somebody_chose = seen.boot_service or seen.persisted or host.args.source
+    if not guard_switches or somebody_chose:
         return None
     # What was measured on the running source says nothing about that one.
     booted = ObservedHost(
@@ -154,6 +159,7 @@ def _choice_of_manager(host: ObservedHost, manager: Manager) -> str:
 
 
 def _advise_slow(host: ObservedHost) -> AdviceRow:
+    """Returns the advice for slow reads. The order matters: the first cause that matches wins."""
     args = host.args
     probe = host.seen.probe
     if host.x86 and args.vdso_off:
@@ -162,7 +168,8 @@ def _advise_slow(host: ObservedHost) -> AdviceRow:
         return AdviceRow(FindingCode.VDSO_DISABLED, "platform")
     if host.seen.machine.musl and not host.on_slow_source:
         return AdviceRow(FindingCode.LIBC_SKIPS_VDSO, "platform")
-    if host.best and args.source is not None and args.source == host.current:
+    is_forced_by_argument = args.source is not None and args.source == host.current
+    if host.best and is_forced_by_argument:
         return AdviceRow(FindingCode.FORCED_BY_BOOT_ARG, "boot_args", host.best)
     if host.best:
         return AdviceRow(FindingCode.FASTER_SOURCE_AVAILABLE, "switch", host.best)
@@ -179,14 +186,14 @@ def _advise_slow(host: ObservedHost) -> AdviceRow:
     demoted = _advise_demoted(host)
     if demoted:
         return demoted
-    if paravirt_owner(host.current) and _knows_the_choice(host):
+    if paravirt_owner(host.current) and _knows_all_alternatives(host):
         return AdviceRow(FindingCode.PARAVIRT_CLOCK_SLOW, "platform")
     if host.tsc.state == "demoted":
         return AdviceRow(FindingCode.TSC_DEMOTED, "platform" if host.logged(*DEMOTIONS) else "measure")
     if host.logged("erratum"):
         return AdviceRow(FindingCode.COUNTER_ERRATUM, "platform")
-    if _knows_the_choice(host) and (host.available or probe):
+    if _knows_all_alternatives(host) and (host.available or probe):
         return AdviceRow(FindingCode.NO_FAST_SOURCE, "platform")
-    if args.source is not None and args.source == host.current:
+    if is_forced_by_argument:
         return AdviceRow(FindingCode.FORCED_BY_BOOT_ARG, "boot_args")
     return AdviceRow(FindingCode.NO_FAST_SOURCE, "measure")

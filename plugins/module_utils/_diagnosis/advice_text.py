@@ -59,6 +59,7 @@ def slow_counter(host: ObservedHost) -> Wording:
 
 
 def earlier_fallback(host: ObservedHost) -> Wording:
+    """Words the record that the time was once proved wrong on tsc, and how to clear that record."""
     fallback = cast(Fallback, host.seen.fallback)
     next_boot = host.seen.boot_service or host.at_boot
     sentences = [
@@ -86,12 +87,13 @@ def _fallen_back(host: ObservedHost, row: AdviceRow) -> Wording:
     return Wording(cause, f"{leave} {after_repair}")
 
 
-def _run(host: ObservedHost, row: AdviceRow) -> str:
+def _run_phrase(host: ObservedHost, row: AdviceRow) -> str:
     """Returns "run" and the command that takes the row's step, to end a sentence."""
     return f"run {host.front_end.fix_here(**row.settings or {})}"
 
 
 def _unproven(host: ObservedHost, row: AdviceRow) -> Wording:
+    """Words the advice for a host on which nothing proves whether reads are fast."""
     probe = host.seen.probe
     if probe is None and host.current in USUAL_SOURCES:
         usual = f"{host.current} is the usual clocksource on this platform, and is likely to be fast."
@@ -131,13 +133,13 @@ def _not_persistent(host: ObservedHost, row: AdviceRow) -> Wording:
             f"{cause} {row.target} has been persisted since, which only a reboot can prove.",
             host.front_end.verify_reboot(**row.settings or {}),
         )
-    return Wording(cause, f"To keep it, {_run(host, row)}.")
+    return Wording(cause, f"To keep it, {_run_phrase(host, row)}.")
 
 
 def _vdso_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = host.args.vdso_word
     if row.settings:
-        return Wording("", f"To remove {argument}, {_run(host, row)}. Then reboot.")
+        return Wording("", f"To remove {argument}, {_run_phrase(host, row)}. Then reboot.")
     if row.action == "boot_args":
         return Wording(
             f"Reads on {host.current or 'this clocksource'} may stay slow even with the vDSO.",
@@ -150,6 +152,7 @@ def _vdso_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _forced(host: ObservedHost, row: AdviceRow) -> Wording:
+    """Words the advice for a slow clocksource that a boot argument selects."""
     if row.target is None:
         return Wording(
             f"A boot argument selects {host.current}.",
@@ -157,7 +160,7 @@ def _forced(host: ObservedHost, row: AdviceRow) -> Wording:
         )
     return Wording(
         f"A boot argument selects {host.current}, although the kernel offers {row.target}.",
-        f"Find out why somebody chose it. To replace it, {_run(host, row)}.",
+        f"Find out why somebody chose it. To replace it, {_run_phrase(host, row)}.",
     )
 
 
@@ -173,7 +176,7 @@ def _faster_source(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.settings:
         return Wording(
             f"{cause} But somebody named or persisted {host.seen.chosen} here.",
-            f"Find out why. To override that, {_run(host, row)}: it {how}.",
+            f"Find out why. To override that, {_run_phrase(host, row)}: it {how}.",
         )
     return Wording(cause, f"Run {host.front_end.fix()}: it {how}.")
 
@@ -187,7 +190,7 @@ def _tsc_rate_wrong(host: ObservedHost, row: AdviceRow) -> Wording:
 
 def _kvmclock_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     argument = kvmclock_disabled_by(host.args)
-    return Wording(f"This KVM guest booted with {argument}.", f"To remove it, {_run(host, row)}. Then reboot.")
+    return Wording(f"This KVM guest booted with {argument}.", f"To remove it, {_run_phrase(host, row)}. Then reboot.")
 
 
 def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
@@ -195,7 +198,7 @@ def _tsc_disabled(host: ObservedHost, row: AdviceRow) -> Wording:
     if row.action == "boot_args":
         return Wording(
             f"The boot argument {argument} disables a TSC that looks stable.",
-            f"Find out why somebody added it. To test the TSC and remove it, {_run(host, row)}.",
+            f"Find out why somebody added it. To test the TSC and remove it, {_run_phrase(host, row)}.",
         )
     return Wording(
         f"The boot argument {argument} disables the TSC, and nothing guarantees that it is stable.",
@@ -224,6 +227,7 @@ def _libc_skips_vdso(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _paravirt(host: ObservedHost, row: AdviceRow) -> Wording:
+    """Words the advice for a guest whose reads of the hypervisor's clocksource are slow."""
     step = "Audit the hypervisor's own clocksource, or have it expose an invariant TSC, then reboot this guest."
     if host.current == "hyperv_clocksource_tsc_page":
         step = f"Update this guest's kernel, since some cannot read the page in the vDSO. If it stays slow: {step}"
@@ -236,6 +240,7 @@ def _paravirt(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _demoted(host: ObservedHost, row: AdviceRow) -> Wording:
+    """Words the advice for a TSC that the kernel marked unstable."""
     if host.logged("watchdog"):
         return _demoted_by_watchdog(host, row)
     if row.action == "measure":
@@ -264,6 +269,7 @@ def _erratum(host: ObservedHost, row: AdviceRow) -> Wording:
 
 
 def _what_is_missing(host: ObservedHost) -> str:
+    """Says which evidence the saved files lack to show whether a faster clocksource exists."""
     if host.tsc.state == "available":
         return "The saved files do not show whether the TSC can be trusted."
     if host.available:

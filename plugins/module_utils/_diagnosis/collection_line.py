@@ -30,7 +30,7 @@ COLLECTION_LINE = "; ".join(
 
 def collection_line(host: ObservedHost, row: AdviceRow) -> Optional[str]:
     """Returns the shell line for a saved host, or None if the host is running here or the line would add nothing."""
-    has_all = host.available and host.seen.log.complete and (host.flags or not host.x86)
-    needs_proof = row.code == FindingCode.UNPROVEN and host.current in USUAL_SOURCES
-    is_needed = host.current is None or (row.action == "measure" and not has_all and not needs_proof)
+    has_all_files = host.available and host.seen.log.complete and (host.flags or not host.x86)
+    needs_running_host = row.code == FindingCode.UNPROVEN and host.current in USUAL_SOURCES
+    is_needed = host.current is None or (row.action == "measure" and not has_all_files and not needs_running_host)
     return COLLECTION_LINE if host.is_saved and is_needed else None

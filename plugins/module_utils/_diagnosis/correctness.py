@@ -74,7 +74,8 @@ class Correctness(NamedTuple):
             offset_source=offset.source,
             offset_references=list(offset.references),
         )
-        if self.code not in (None, FindingCode.CLOCK_OFFSET_WRONG):
+        has_order_or_rate_fault = self.code not in (None, FindingCode.CLOCK_OFFSET_WRONG)
+        if has_order_or_rate_fault:
             return found
         if offset.verdict == "wrong":
             return found._replace(verdict="wrong", code=FindingCode.CLOCK_OFFSET_WRONG, evidence=offset.evidence)
@@ -101,6 +102,7 @@ class TimeEvidence:
         self.checks = checks
         self.warp = order_verdict(checks.warp_test)
         self.may_be_guest = host.hypervisor != "none"
+        # The order matters from here on: each step reads what the steps above it have set.
         self.sources_agree = self._sources_agree()
         self.rate = self._rate()
         self.corrected = self.rate.verdict == "wrong" and is_corrected(checks, self.rate)
@@ -138,7 +140,7 @@ class TimeEvidence:
             return True
         if not (tsc and host.tsc.khz) or not has_own_crystal(host.current):
             return False
-        against_running = rate_on_tsc(tsc, host.tsc.khz, str(host.current), None)
+        against_running = rate_on_tsc(tsc, host.tsc.khz, str(host.current), running=None)
         return not is_beyond_limit(against_running.ppm, against_running.error_ppm)
 
     def _rate(self) -> Rate:
@@ -157,18 +159,18 @@ class TimeEvidence:
     def _offset(self) -> Tuple[Offset, Optional[str]]:
         """Returns the verdict on the offset, and the name of the time daemon if that is known."""
         host = self.host
-        known = self.checks.references
+        readings = self.checks.references
         if host.is_saved:
             stated = stated_offset(host) or Offset("unknown", "")
             return stated, stating_daemon(stated)
-        if known is None:
+        if readings is None:
             return Offset("unknown", "The offset was not read."), None
         rtc_is_virtual = host.is_guest and host.seen.machine.xen_guest_type != "PV"  # Xen's dom0 has the real RTC
         rate_is_uncorrected = self.rate.verdict == "wrong" and not self.corrected
         corrected_ppm = self.checks.ntp.rate_ppm if self.checks.ntp else 0.0
-        known = with_measured_drift(known, self.checks.rate, corrected_ppm)
-        references = weigh_all(known, host.seen.max_offset_s, rtc_is_virtual, rate_is_uncorrected)
-        return vote(references, host.seen.max_offset_s, known.problems), known.daemon or None
+        readings = with_measured_drift(readings, self.checks.rate, corrected_ppm)
+        references = weigh_all(readings, host.seen.max_offset_s, rtc_is_virtual, rate_is_uncorrected)
+        return vote(references, host.seen.max_offset_s, readings.problems), readings.daemon or None
 
     def _faults(self) -> Iterator[CodeName]:
         """Yields the code of each fault of the order or of the rate. The first one leads the advice."""
@@ -195,7 +197,8 @@ class TimeEvidence:
     def _tsc_is_unstable(self) -> bool:
         """Whether the kernel has marked the TSC unstable in this boot, by its list of sources or by its log."""
         host = self.host
-        if host.current in host.available and host.current not in usable(host.available):
+        kernel_lists_it_as_unusable = host.current in host.available and host.current not in usable(host.available)
+        if kernel_lists_it_as_unusable:
             return True
         # A kernel that left tsc cannot rate it first again. So if the log ends on another source, it is another boot's.
         may_rate_tsc_first = host.first_listed in (None, *TSC_SOURCES)
@@ -217,6 +220,7 @@ def judge_time(evidence: TimeEvidence) -> Correctness:
     rate = evidence.rate
     code = next(iter(evidence.faults), None)
     parts = {"order": _judge_order(evidence), "rate": (rate.verdict, rate.evidence)}
+    # In reverse, so that the first fault of each part is written last, and stays.
     for fault in reversed(evidence.faults):
         parts[evidence.part_of(fault)] = ("wrong", describe_fault(evidence, fault).cause)
     return Correctness(
@@ -263,17 +267,17 @@ def describe_fault(evidence: TimeEvidence, code: CodeName) -> TimeFault:
     """Returns the cause of the fault `code` and the next step, which is a switch wherever a switch would help."""
     fault = _FAULTS[code](evidence)
     host = evidence.host
-    held = evidence.held_back(code)
-    may_move = evidence.checks.tsc_frequency and host.best == "tsc" and host.args.source != host.current
-    if code == FindingCode.CLOCK_RATE_WRONG and may_move and evidence.proves(code):
+    reason_to_stay = evidence.held_back(code)
+    may_switch_to_tsc = evidence.checks.tsc_frequency and host.best == "tsc" and host.args.source != host.current
+    if code == FindingCode.CLOCK_RATE_WRONG and may_switch_to_tsc and evidence.proves(code):
         step = (
             f"Run {host.front_end.fix()}: it switches to tsc, if that passes the warp test and runs at the right rate."
         )
         return TimeFault(fault.cause, "switch", step, "tsc")
     if not (host.on_tsc and evidence.proves(code)):
         return fault
-    if held:
-        return fault._replace(cause=f"{fault.cause} {WHY_HELD_BACK[held]}")
+    if reason_to_stay:
+        return fault._replace(cause=f"{fault.cause} {WHY_HELD_BACK[reason_to_stay]}")
     settings = advice_row(host, code, "fall_back").settings or {}
     command = host.front_end.fix(**settings)
     step = f"Run {command}: it confirms the fault, moves the host off tsc, and keeps later boots off it."

@@ -100,7 +100,7 @@ def _fault_by_report(host: ObservedHost, report: DaemonReport) -> Optional[Daemo
     """Returns the fault that the daemon's report of its sources shows, or None."""
     daemon = report.daemon
     listed = report.sources
-    if _may_be_unsynchronized(host, report):
+    if _is_allowed_to_be_unsynchronized(host, report):
         return None
     if listed is None:
         if report.synchronized is not False:
@@ -131,13 +131,14 @@ def _fault_by_report(host: ObservedHost, report: DaemonReport) -> Optional[Daemo
     return DaemonFault(daemon, NO_SOURCE, f"{daemon} runs, and has no time source.")
 
 
-def _may_be_unsynchronized(host: ObservedHost, report: DaemonReport) -> bool:
+def _is_allowed_to_be_unsynchronized(host: ObservedHost, report: DaemonReport) -> bool:
     """Whether the daemon is not meant to keep the clock, or has had too few polls since it started."""
     shortest_poll_s = min((source.poll_s for source in report.sources or ()), default=USUAL_POLL_S)
     grace_s = min(GRACE_POLLS * shortest_poll_s, LONGEST_GRACE_S)
-    own = [each for each in host.setters if each.name == report.daemon]
-    ages = [each.age_s for each in own if each.age_s is not None]
-    return any(each.only_measures for each in own) or (bool(ages) and max(ages) < grace_s)
+    processes = [each for each in host.setters if each.name == report.daemon]
+    ages = [each.age_s for each in processes if each.age_s is not None]
+    has_just_started = bool(ages) and max(ages) < grace_s
+    return any(each.only_measures for each in processes) or has_just_started
 
 
 def _fault_by_log(host: ObservedHost) -> Optional[DaemonFault]:

@@ -134,7 +134,9 @@ def miscalibration(host: ObservedHost) -> Optional[Remedy]:
     """
     khz = host.seen.log.tsc_khz
     others = [boot.tsc_khz for boot in host.seen.log.earlier if boot.tsc_khz]
-    if not khz or not others or host.is_guest or not all(_frequencies_differ(khz, other) for other in others):
+    if not khz or not others or host.is_guest:
+        return None
+    if not all(_frequencies_differ(khz, other) for other in others):
         return None
     return Remedy(
         "wrong_frequency",
@@ -162,6 +164,7 @@ def measured_wrong_frequency(host: ObservedHost) -> Optional[Remedy]:
 
 
 def _frequencies_differ(khz: int, other_khz: int) -> bool:
+    """Whether two frequencies are more than RATE_LIMIT_PPM apart."""
     return abs(khz - other_khz) * 1e6 > RATE_LIMIT_PPM * khz
 
 
@@ -205,21 +208,26 @@ def _false_alarm(host: ObservedHost, comparison: WatchdogComparison) -> Optional
             "That is probably a false alarm.",
             f"Use a newer kernel, or {_boot_without_watchdog(host)}.",
         )
-    if comparison.reference_ns and comparison.reference_ns < TOO_SOON_NS and 0 < comparison.least_tsc_ns < TOO_SOON_NS:
+    was_too_soon = (
+        comparison.reference_ns and comparison.reference_ns < TOO_SOON_NS and 0 < comparison.least_tsc_ns < TOO_SOON_NS
+    )
+    if was_too_soon:
         return Remedy(
             "false_alarm",
             "The check is due every 0.5 s. So short an interval says nothing, and that is a false alarm.",
             "Use a newer kernel.",
         )
     sockets = max(host.seen.machine.sockets or 0, host.seen.machine.numa_nodes or 0, host.seen.log.nodes or 0)
-    if _is_tiny_skew(comparison) and (sockets >= MANY_SOCKETS or host.logged("skipped_check")):
+    reads_may_be_slow = sockets >= MANY_SOCKETS or host.logged("skipped_check")
+    if _is_tiny_skew(comparison) and reads_may_be_slow:
         return Remedy(
             "false_alarm",
             f"One slow read of {comparison.reference} explains a skew below 1 ms, so that is probably a false alarm.",
             f"Use a newer kernel, or {_boot_without_watchdog(host)}.",
         )
     intel_client = re.search(r"Intel.*\b(?:Core|Celeron|Pentium|Atom)\b", host.seen.machine.cpu_model or "")
-    if comparison.reference == "hpet" and intel_client and host.kernel_before((5, 4)) and not host.is_guest:
+    hpet_may_stop = intel_client and host.kernel_before((5, 4)) and not host.is_guest
+    if comparison.reference == "hpet" and hpet_may_stop:
         return Remedy(
             "false_alarm",
             "On Intel's client CPUs the HPET can stop in deep idle, so that is probably a false alarm.",
@@ -229,6 +237,7 @@ def _false_alarm(host: ObservedHost, comparison: WatchdogComparison) -> Optional
 
 
 def _is_tiny_skew(comparison: WatchdogComparison) -> bool:
+    """Whether the TSC and the reference differed by less than TINY_SKEW_NS, in an interval with no stall."""
     if comparison.reference_ns is None or comparison.tsc_ns is None or comparison.reference_ns > STALL_NS:
         return False
     return abs(comparison.tsc_ns - comparison.reference_ns) < TINY_SKEW_NS

@@ -175,6 +175,7 @@ def _leading_advice(host: ObservedHost, time: TimeEvidence, concluded: List[Advi
     """Returns the most urgent advice. If that is for the time, its `also` is the advice for the reads."""
     if not concluded:
         return _no_advice(host.current)
+    # The conclusions on the time come first. The last is on the reads, unless it is a fault of the time too.
     has_both = bool(time.faults) and concluded[-1].code not in time.faults
     return concluded[0]._replace(also=concluded[-1] if has_both else None)
 
@@ -196,12 +197,10 @@ def with_offset(facts: Facts, offset: Offset) -> Facts:
     if synchronize.code == FindingCode.CLOCK_OFFSET_WRONG:
         finding = Finding(FindingCode.CLOCK_OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
         findings.insert(0 if leads else 1, finding)
+    has_order_or_rate_fault = correctness.code not in (None, FindingCode.CLOCK_OFFSET_WRONG)
     if leads:
         advice = synchronize._replace(also=advice if advice.code else None)
-    elif correctness.code in (
-        None,
-        FindingCode.CLOCK_OFFSET_WRONG,
-    ):  # else a fault of the order or the rate is the advice for the time
+    elif not has_order_or_rate_fault:  # such a fault is already the advice for the time
         advice = advice._replace(also=synchronize)
     return facts._replace(findings=findings, advice=advice)
 
@@ -238,20 +237,33 @@ def _advice_for_wall_clock(facts: Facts) -> Optional[Advice]:
         return Advice(
             FindingCode.CLOCK_OFFSET_WRONG,
             "synchronize",
-            None,
-            False,
-            step,
-            found.offset_evidence,
-            facts.advice.command,
+            target=None,
+            fixable=False,
+            summary=step,
+            reason=found.offset_evidence,
+            command=facts.advice.command,
         )
+    # The finding's message is the evidence and then the step.
     evidence = (facts.message_of(FindingCode.TIME_DAEMON_UNSYNCHRONIZED) or "").replace(f" {step}", "")
     return Advice(
-        FindingCode.TIME_DAEMON_UNSYNCHRONIZED, "synchronize", None, False, step, evidence, facts.advice.command
+        FindingCode.TIME_DAEMON_UNSYNCHRONIZED,
+        "synchronize",
+        target=None,
+        fixable=False,
+        summary=step,
+        reason=evidence,
+        command=facts.advice.command,
     )
 
 
 def _no_advice(current: Optional[str]) -> Advice:
-    return Advice(None, "none", None, False, f"Change nothing: reads on {current or 'this clocksource'} are fast.")
+    return Advice(
+        code=None,
+        action="none",
+        target=None,
+        fixable=False,
+        summary=f"Change nothing: reads on {current or 'this clocksource'} are fast.",
+    )
 
 
 def _where_to_act(place: Union[Machine, Platform], step: str) -> str:
@@ -281,7 +293,7 @@ def parse_facts(record: Mapping[str, Any]) -> Facts:
     if "settings" in record["advice"]:
         return facts
     advice = facts.advice  # releases before 3.0.0 published no settings, so they are worked out here
-    settings = settings_for(advice.action, advice.target, not advice.fixable, facts.persisted)
+    settings = settings_for(advice.action, advice.target, needs_name=not advice.fixable, persisted=facts.persisted)
     return facts._replace(advice=advice._replace(settings=settings))
 
 

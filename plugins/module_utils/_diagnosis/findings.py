@@ -69,6 +69,7 @@ def _demotions(host: ObservedHost, verdict: str) -> Iterator[Finding]:
 
 
 def _other_faults(host: ObservedHost) -> Iterator[Finding]:
+    """Yields the findings about the counter, our records, the guard and the time daemon."""
     if host.slow_counter:
         yield Finding(FindingCode.SLOW_COUNTER, "warning", " ".join(slow_counter(host)))
     if host.seen.fallback:
@@ -90,7 +91,8 @@ def _other_faults(host: ObservedHost) -> Iterator[Finding]:
     if sentences:
         yield Finding(FindingCode.GUARD_BLIND, "warning", " ".join(sentences))
     references = host.seen.checks.references if host.seen.checks else None
-    if references and references.daemon == "" and references.by_daemon is None:
+    runs_no_daemon = references and references.daemon == "" and references.by_daemon is None
+    if runs_no_daemon:
         message = "No time daemon keeps this clock, so it drifts, and nothing corrects it after a pause."
         yield Finding(
             FindingCode.NO_TIME_DAEMON, "warning", f"{message} Install chrony, or run timedatectl set-ntp true."
@@ -131,6 +133,7 @@ def _corrections(host: ObservedHost) -> Iterator[Finding]:
 
 
 def _ignored_arguments(host: ObservedHost) -> Iterator[Finding]:
+    """Yields a finding for each boot argument about the clock that has no effect on this kernel."""
     if host.args.source and host.available and host.args.source not in host.available:
         yield Finding(
             FindingCode.BOOT_ARG_IGNORED,
@@ -180,7 +183,8 @@ def _risks(host: ObservedHost) -> Iterator[Finding]:
     argument = watchdog_disabled_by(host.args)
     if argument == "tsc=nowatchdog" and host.kernel_lacks(argument):
         return
-    if host.tsc.state == "in_use" and argument and not host.tsc.invariant and "tsc_reliable" not in host.flags:
+    tsc_may_drift = not host.tsc.invariant and "tsc_reliable" not in host.flags
+    if host.tsc.state == "in_use" and argument and tsc_may_drift:
         yield Finding(
             FindingCode.TSC_UNGUARDED,
             "info",
@@ -199,6 +203,7 @@ def _watch_for_drift(host: ObservedHost) -> str:
 
 
 def _missing_evidence(host: ObservedHost) -> Iterator[Finding]:
+    """Yields a finding for each thing that could not be read or measured."""
     log = host.seen.log
     probe = host.seen.probe
     if not log.complete:

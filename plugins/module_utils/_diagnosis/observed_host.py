@@ -67,6 +67,7 @@ class ObservedHost:
         self.flags = seen.machine.cpu_flags or []
         self.on_slow_source = self.current in SLOW_SOURCES
         self.on_tsc = self.current in TSC_SOURCES
+        # The order matters from here on: each step reads what the steps above it have set.
         self.x86 = self._is_x86()
         self.hypervisor = self._hypervisor()
         self.is_guest = self.hypervisor not in (None, "none")
@@ -93,7 +94,8 @@ class ObservedHost:
         watchdog_ran_anyway = argument == "tsc=nowatchdog" and argument in self.args.words and self.logged("watchdog")
         if watchdog_ran_anyway and too_old is not False:
             return True
-        return None if too_old and _BACKPORTING.search(self.seen.machine.kernel or "") else too_old
+        depends_on_backports = too_old and _BACKPORTING.search(self.seen.machine.kernel or "")
+        return None if depends_on_backports else too_old
 
     def _has_slow_counter(self) -> bool:
         """Whether a read that stays in the vDSO still costs more than a system call, or than SLOW_COUNTER_NS."""
@@ -107,11 +109,13 @@ class ObservedHost:
         return [*self.available, self.current, *self.seen.log.named_sources]
 
     def _is_x86(self) -> Optional[bool]:
+        """Whether the host is x86, or None if nothing shows it. Without an architecture, a sign of x86 decides."""
         architecture = self.seen.machine.architecture
         if architecture:
             return re.fullmatch(r"x86_64|i[3-6]86", architecture) is not None
         x86_only = "tsc" in self.flags or any(name in _X86_ONLY_SOURCES for name in self._named_sources())
-        return True if x86_only or self.seen.log.tsc_khz or self.logged(*DEMOTIONS) else None
+        log_shows_tsc = self.seen.log.tsc_khz or self.logged(*DEMOTIONS)
+        return True if x86_only or log_shows_tsc else None
 
     def _hypervisor(self) -> Optional[str]:
         """Returns the kind of the hypervisor, "none" for a physical machine, or None if nothing shows it."""
@@ -157,6 +161,7 @@ class ObservedHost:
         return self.seen.machine.dmi_product == "HVM domU"
 
     def _tsc(self) -> Tsc:
+        """Returns what is known of the TSC, except `watched_by` and `demotion_cause`, which are set later."""
         if not self.x86:
             return Tsc(None if self.x86 is None else "not_applicable")
         invariant = "constant_tsc" in self.flags and "nonstop_tsc" in self.flags
@@ -166,10 +171,11 @@ class ObservedHost:
         watchdog = _has_watchdog(self.seen.machine, self.args, kernel_series(self.seen.machine.kernel))
         if watchdog is None and self.logged("watchdog"):
             watchdog = True
-        if not self.flags:
-            return Tsc(self._tsc_state(), None, trusted or None, None, xen_hvm, watchdog, self.seen.log.tsc_khz)
+        tsc = Tsc(state=self._tsc_state(), xen_hvm=xen_hvm, watchdog=watchdog, khz=self.seen.log.tsc_khz)
+        if not self.flags:  # without the CPU's flags, nothing shows that the TSC is not to be trusted
+            return tsc._replace(trusted=trusted or None)
         flags = [flag for flag in TSC_FLAGS if flag in self.flags]
-        return Tsc(self._tsc_state(), invariant, trusted, flags, xen_hvm, watchdog, self.seen.log.tsc_khz)
+        return tsc._replace(invariant=invariant, trusted=trusted, flags=flags)
 
     def _tsc_watcher(self) -> Optional[str]:
         """Returns who would notice a wrong TSC, or None if that is not known or the host is not on tsc."""
@@ -259,7 +265,8 @@ def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, 
     Returns None where the answer depends on a fact that is missing, or on a distribution's backports.
     """
     flags = set(machine.cpu_flags or [])
-    if kernel and kernel >= (7, 1) and "watchdog" in args.tsc_options and "nowatchdog" not in args.tsc_options:
+    asks_for_watchdog = "watchdog" in args.tsc_options and "nowatchdog" not in args.tsc_options
+    if kernel and kernel >= (7, 1) and asks_for_watchdog:
         return True
     if "reliable" in args.tsc_options or "tsc_reliable" in flags:
         return False
@@ -272,9 +279,9 @@ def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, 
     if kernel is None:
         return None
     # Older kernels count NUMA nodes in place of sockets, and exempt only two.
-    size = (machine.sockets if kernel >= (6, 11) else machine.numa_nodes or machine.sockets) or 1
-    if size > 4:
+    sockets = (machine.sockets if kernel >= (6, 11) else machine.numa_nodes or machine.sockets) or 1
+    if sockets > 4:  # no kernel exempts a larger machine
         return True
-    if kernel >= (6, 5) or (kernel >= (5, 16) and size <= 2):
+    if kernel >= (6, 5) or (kernel >= (5, 16) and sockets <= 2):
         return False
     return None

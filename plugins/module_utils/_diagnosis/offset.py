@@ -65,7 +65,8 @@ def weigh(reading: OffsetReading, limit_s: float, under_daemon: bool = False) ->
     """Returns one reference's verdict on the offset. `under_daemon` says that a time daemon gives a reading too."""
     source, seconds, error_s = reading
     verdict = against_limit(seconds, error_s, limit_s)
-    if source == "ptp" and verdict == "wrong" and abs(seconds + TAI_AHEAD_S) <= limit_s + error_s:
+    is_off_by_tai = abs(seconds + TAI_AHEAD_S) <= limit_s + error_s
+    if source == "ptp" and verdict == "wrong" and is_off_by_tai:
         return Reference(*reading, "unknown", "it may count TAI")
     if source != "rtc":
         return Reference(*reading, verdict)

@@ -49,7 +49,7 @@ def judge_rate(checks: ClockChecks, is_guest: bool, sources_agree: bool, how_to_
         if ntp is None or not (ntp.synchronized or ntp.rate_ppm):
             return Rate("unknown", unmeasured)
         hint = f"The time daemon corrects the clock by {abs(ntp.rate_ppm):,.0f} ppm, which does not show its rate."
-        return Rate("unknown", f"{hint} {unmeasured}", ntp.rate_ppm, None, "adjtimex")
+        return Rate("unknown", f"{hint} {unmeasured}", ntp.rate_ppm, error_ppm=None, source="adjtimex")
     description = describe_rate(*reading, measured=checks.rate is not None)
     if is_beyond_limit(reading.ppm, reading.error_ppm):
         if by_daemon and _daemon_refutes(by_daemon, reading):
@@ -90,7 +90,10 @@ def _judge_by_daemon(checks: ClockChecks, by_daemon: MeasuredRate, measured: Rat
     both = f"{measured.evidence}. {describe_rate(*by_daemon, measured=False)}."
     suspect = "The hypervisor may be slewing" if is_guest else "The RTC may be the one that drifts"
     report = checks.references.report if checks.references else None
-    if report and report.sample_age_s is not None and 0 <= report.sample_age_s < checks.rate_wrong_for_s:
+    has_sampled_since = (
+        report and report.sample_age_s is not None and 0 <= report.sample_age_s < checks.rate_wrong_for_s
+    )
+    if has_sampled_since:
         return Rate("ok", f"{both} {suspect}, since the daemon has measured again.", *by_daemon)
     return measured._replace(evidence=f"{both} {suspect}: check again later.")
 
@@ -148,7 +151,8 @@ def held_back(
         has_same_sign = ppm * ntp.rate_ppm > 0
         is_at_clamp = RATE_DOUBT_PPM <= abs(ntp.rate_ppm) <= CLAMP_PPM
         confirmed = has_same_sign and is_at_clamp
-    if is_guest and abs(ppm) <= BEYOND_SLEWING_PPM and not confirmed:
+    hypervisor_may_be_slewing = is_guest and abs(ppm) <= BEYOND_SLEWING_PPM
+    if hypervisor_may_be_slewing and not confirmed:
         return MAY_BE_SLEWING
     return RUNS_GUESTS if runs_guests else None
 

@@ -59,7 +59,8 @@ def _by_inference(host: ObservedHost) -> Verdict:
         return Verdict("slow", f"{why}, on which every precise clock read enters the kernel.")
     if current in TSC_SOURCES:
         return Verdict("fast", f"The clocksource is {current}, which the vDSO reads in user space.")
-    if host.x86 and current and "tsc" not in current and not paravirt_owner(current):
+    is_neither_tsc_nor_paravirt = current and "tsc" not in current and not paravirt_owner(current)
+    if host.x86 and is_neither_tsc_nor_paravirt:
         return slow("on x86 the vDSO reads only the TSC and the hypervisors' clocks")
     if current == "kvm-clock" and has_switch(host.args, "no-kvmclock-vsyscall"):
         return slow("the host booted with no-kvmclock-vsyscall")

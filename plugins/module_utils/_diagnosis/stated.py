@@ -58,6 +58,7 @@ def describe_offset(offset: Statement) -> str:
 
 
 def _newest_first(host: ObservedHost, kind: str) -> List[Statement]:
+    """Returns the statements of one kind, such as "rate". Saved command output counts as newer than the log."""
     statements = [*host.seen.log.statements, *host.seen.statements]
     return [statement for statement in reversed(statements) if statement.kind == kind]
 
@@ -75,4 +76,5 @@ def _against_rtc(host: ObservedHost, offset: Statement) -> Statement:
 
 
 def _judge(statement: Statement, limit: float) -> str:
+    """Returns "ok", "wrong" or "unknown" for the stated value. A statement without an error gives no verdict."""
     return "unknown" if statement.error is None else against_limit(statement.value, statement.error, limit)

@@ -46,9 +46,9 @@ def read_comparison(log: KernelLog) -> WatchdogComparison:
     for line in log.watchdog_details:
         summary = re.search(rf"'{_TSC}' skewed (-?\d{{1,20}}) ns .* watchdog '(\S+)' interval of (\d{{1,20}}) ns", line)
         if summary:  # the lines of the counters were left out, or only the first of them is there
-            return seen._replace(
-                reference=summary[2], reference_ns=float(summary[3]), tsc_ns=float(summary[3]) + float(summary[1])
-            )
+            skew_ns = float(summary[1])
+            interval_ns = float(summary[3])
+            return seen._replace(reference=summary[2], reference_ns=interval_ns, tsc_ns=interval_ns + skew_ns)
         reference_match = re.search(
             r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line
         )
@@ -121,4 +121,5 @@ def missed_turn_ns(log: KernelLog, reference: Optional[str]) -> Optional[float]:
 
 
 def _agree(tsc_ns: float, reference_ns: float) -> bool:
+    """Whether the two clocks counted the same interval, within what healthy clocks can differ by."""
     return abs(tsc_ns - reference_ns) <= _AGREEMENT_NS + _AGREEMENT_FRACTION * reference_ns

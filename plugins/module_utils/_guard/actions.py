@@ -39,14 +39,15 @@ class Actions:
         self.unsaved: Optional[Fallback] = None  # a fault that is not recorded yet, so a restart would lose it
         now = host.uptime()
         record = host.readable_record()
-        self._failed_code = record.fallback.code if record.fallback else None  # of the fallback that found no source
+        # The fault's code in the last fallback that found no clocksource.
+        self._failed_fallback_code = record.fallback.code if record.fallback else None
         # The next four times are uptimes.
-        self._fall_back_at = now + _remaining_retry_wait_s(record)
-        self._confirm_rate_at = 0.0
-        self._switch_at = 0.0
-        self._switch_until = now + BOOT_S
+        self._next_fallback_at = now + _remaining_retry_wait_s(record)
+        self._next_rate_check_at = 0.0
+        self._next_switch_at = 0.0
+        self._switch_deadline = now + BOOT_S
         if not is_first_of_boot:  # a restarted pod never switches, and a service only early in the boot
-            self._switch_until = 0.0 if host.node_sysfs else BOOT_S
+            self._switch_deadline = 0.0 if host.node_sysfs else BOOT_S
         self._run_engine = _engine_runner(host) if settings.switch else None
 
     def act(self, facts: Facts, record: Record, suspects: List[int]) -> Optional[bool]:
@@ -61,19 +62,20 @@ class Actions:
         self._log.forget("node")
         now = self._host.uptime()
         if can_fall_back(self._settings):
-            is_retry_due = now >= self._fall_back_at
+            is_retry_due = now >= self._next_fallback_at
             if record.leaving or (is_retry_due and _is_on_wrong_source(record.fallback or self.unsaved, facts)):
                 return self._fall_back_from_recorded_fault(facts, suspects)
             # A warp need not wait: a fallback from it may find a clocksource where one from a wrong rate did not.
-            may_try = is_retry_due or (self._failed_code == WRONG_RATE and facts.correctness.order == "wrong")
-            awaits_rate = facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._confirm_rate_at
+            is_warp_after_wrong_rate = self._failed_fallback_code == WRONG_RATE and facts.correctness.order == "wrong"
+            may_try = is_retry_due or is_warp_after_wrong_rate
+            awaits_rate = facts.correctness.code == Code.CLOCK_RATE_WRONG and now < self._next_rate_check_at
             if may_try and not awaits_rate and fallback.is_measured_wrong(facts):
                 return self._confirm_and_fall_back(without_offset(facts), suspects)
         if facts.correctness.verdict != "wrong":
             self._log.forget("unconfirmed")
         if record.pending:
             return self._switch() if record.pending.request.get("by_guard") else None
-        if self._settings.switch and self._switch_at <= now < self._switch_until:
+        if self._settings.switch and self._next_switch_at <= now < self._switch_deadline:
             return self._switch() if self._may_switch(facts) else None
         return None
 
@@ -100,6 +102,7 @@ class Actions:
         return None
 
     def _fall_back_from_recorded_fault(self, facts: Facts, suspects: List[int]) -> Optional[bool]:
+        """Falls back from a fault that was proved earlier. Returns None if that is no longer needed."""
         record = self._host.readable_record()  # read again, since a run clears a fault just before it selects tsc
         fault = record.fallback or self.unsaved
         if fault is None or not (record.leaving or _is_on_wrong_source(fault, facts)):
@@ -114,7 +117,7 @@ class Actions:
             fault = fallback.confirmed_fault(self._host, facts, settings)
         except Refusal as refusal:
             self._log.say("unconfirmed", facts.correctness.code, str(refusal))
-            self._confirm_rate_at = self._host.uptime() + AGAIN_S
+            self._next_rate_check_at = self._host.uptime() + AGAIN_S
             return False
         return self._fall_back(facts, fault, settings, "Two measurements agree.")
 
@@ -132,11 +135,11 @@ class Actions:
         elif landing.found_no_source:
             stays = fallback.NONE_PASSES.format(host.current())
             self._log.add(f"{stays} The guard tries again in {RETRY_S // 60} minutes.")
-            self._failed_code = fault.code
-            self._fall_back_at = host.uptime() + RETRY_S
+            self._failed_fallback_code = fault.code
+            self._next_fallback_at = host.uptime() + RETRY_S
         else:
-            self._confirm_rate_at = host.uptime() + RETRY_S  # in case this result could not be recorded
-        self._switch_until = 0.0
+            self._next_rate_check_at = host.uptime() + RETRY_S  # in case this result could not be recorded
+        self._switch_deadline = 0.0  # no switch for speed follows a fallback
         return True
 
     def _may_switch(self, facts: Facts) -> bool:
@@ -163,16 +166,16 @@ class Actions:
     def _switch(self) -> bool:
         """Switches as `timekeeping fix` would, or finishes a switch that an earlier guard began. Returns True."""
         run_engine = self._run_engine or _engine_runner(self._host)
-        outcome, code, reason = run_engine(self._decision_settings([]))
+        outcome, code, reason = run_engine(self._decision_settings(suspects=[]))
         if outcome == Outcome.CHANGED:
             self._log.add(f"Switched to {self._host.current()}, which passed its tests.")
         else:
             self._log.say(
                 "switch", code, f"The guard did not switch, and the host is on {self._host.current()}. {reason}"
             )
-        self._switch_at = self._host.uptime() + AGAIN_S
+        self._next_switch_at = self._host.uptime() + AGAIN_S
         if code not in _TEMPORARY_OBSTACLES:
-            self._switch_until = 0.0
+            self._switch_deadline = 0.0
         return True
 
     def _decision_settings(self, suspects: List[int]) -> Settings:
@@ -202,6 +205,7 @@ def _engine_runner(host: Host) -> Callable[[Settings], List[str]]:
 
 
 def _is_on_wrong_source(fault: Optional[Fallback], facts: Facts) -> bool:
+    """Whether the recorded `fault` requires the host to leave its running clocksource."""
     return must_leave(fault, facts.current, facts.available, facts.platform.runs_guests)
 
 
@@ -211,7 +215,10 @@ def _remaining_retry_wait_s(record: Record) -> float:
     They are computed from the record, so that a restart of the guard does not shorten the wait.
     """
     fault = record.fallback
-    if not fault or fault.source is not None or len(fault.wrong) <= 1:
+    if not fault:
+        return 0.0
+    tried_others_in_vain = fault.source is None and len(fault.wrong) > 1  # `wrong` always holds tsc
+    if not tried_others_in_vain:
         return 0.0
     tried_at = unix_time(fault.at)
     if tried_at is None:

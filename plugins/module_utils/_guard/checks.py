@@ -29,7 +29,7 @@ class Checks:
         self.order = Order(host)
         self._timeline = Timeline()
         self.interruptions: List[Interruption] = []  # since the round before
-        self.was_brief = False
+        self.was_brief = False  # whether the latest round ran no slow check; each slow check clears it
         self._sources: Optional[Sources] = None
         self._seen: Optional[Observation] = None
         self._facts: Optional[Facts] = None
@@ -81,7 +81,10 @@ class Checks:
         return self._facts
 
     def _time_with_wrong_rate(self, is_wrong: bool) -> float:
-        """Returns for how long the rate has looked wrong, up to the time daemon's latest answer."""
+        """Returns for how long the rate has looked wrong, up to the time daemon's latest answer.
+
+        It also notes when the rate began to look wrong, so it must be called in each round.
+        """
         if not is_wrong or self.interruptions:
             self._rate_wrong_since = None
             return 0.0
@@ -161,6 +164,7 @@ class Checks:
         return found._replace(rate_problem=self._rate_problem)
 
     def _measure_rate(self) -> Optional[MeasuredRate]:
+        """Measures the rate now, which is slow. It notes when it did, and the problem if there is no result."""
         found = self._checker.with_rate(ClockChecks())
         self._rate_measured_at = self._host.uptime()
         self._rate_problem = found.rate_problem
@@ -168,4 +172,5 @@ class Checks:
         return found.rate
 
     def _is_recent(self, uptime: float, seconds: float) -> bool:
+        """Whether the moment `uptime` is less than `seconds` away from now."""
         return abs(self._host.uptime() - uptime) < seconds  # a faulty clock can run backwards

@@ -33,4 +33,5 @@ class Mounts:
     def _mount_points(self) -> Set[str]:
         """Returns the mount points, except those whose directory was deleted: their source ends in `//deleted`."""
         mounts = (line.split() for line in (self._root.text("proc/self/mountinfo") or "").splitlines())
+        # In mountinfo, field 3 is the mount's source directory, and field 4 is its mount point.
         return {fields[4] for fields in mounts if len(fields) > 4 and not fields[3].endswith("//deleted")}

@@ -23,7 +23,7 @@ class Coverage:
 
     def __init__(self) -> None:
         self.suspects: List[int] = []  # the CPUs that warped, and have not passed since
-        self._warp: Optional[WarpResult] = None
+        self._failed_test: Optional[WarpResult] = None
         self._passed: Set[int] = set()  # the CPUs whose latest test passed
         self._turn = 0
 
@@ -47,15 +47,17 @@ class Coverage:
         if test.verdict == "fail":
             warped = {cpu for pair in test.warped_pairs[:CPUS_PER_ROUND] for cpu in (pair.cpu, pair.peer)}
             self.suspects = sorted(warped or cpus)
-            self._warp = test
+            self._failed_test = test
             self._passed = set()
             return test
         self._passed = self._passed.difference(cpus).union(test.cpus_tested)
-        if self._warp and not usable.intersection(self.suspects).issubset(test.cpus_tested):
-            return self._warp
+        all_suspects_passed = usable.intersection(self.suspects).issubset(test.cpus_tested)
+        if self._failed_test and not all_suspects_passed:
+            return self._failed_test
         self.suspects = []
-        self._warp = None
-        if test.verdict == "pass" or len(usable) < 2 or not usable.issubset(self._passed):
+        self._failed_test = None
+        all_passed_over_rounds = len(usable) >= 2 and usable.issubset(self._passed)
+        if test.verdict == "pass" or not all_passed_over_rounds:
             return test
         reason = f"No warp on CPUs {format_cpu_list(usable)}, tested over several rounds."
         return test._replace(
@@ -71,7 +73,7 @@ class Order:
         self._patrol = host.instruments.patrol()
         self._isolated = isolated_cpus(host.root)
         self._coverage = Coverage()
-        self._too_brief_at = NEVER
+        self._short_bursts_failed_at = NEVER  # the uptime at which short bursts last left a CPU untested
         self._last_evidence_at = host.uptime()
         self._obstacle: Optional[str] = None
         self.uncovered: List[int] = []  # the CPUs on which the latest round could have missed a large skew
@@ -106,12 +108,14 @@ class Order:
         self.was_brief = False
         cpus = sorted(usable) if everywhere else self._coverage.next_cpus(usable, sweep.suspects)
         test = None
-        if not (everywhere or sweep.suspects or self.suspects):
+        needs_long_test = everywhere or sweep.suspects or self.suspects
+        if not needs_long_test:
             test = self._test_briefly(cpus, online, reserved)
         if test is None:
             test = host.warp_test("clock", {"cpus": cpus or None, "duration": None if everywhere else LONG_TEST_S})
         self.uncovered = sorted(set(sweep.uncovered).difference(test.cpus_tested))
-        if test.cpus_tested or len(self.uncovered) < len(usable) - 1:
+        sweep_compared_two_cpus = len(self.uncovered) < len(usable) - 1
+        if test.cpus_tested or sweep_compared_two_cpus:
             self._last_evidence_at = host.uptime()
         return self._coverage.add(cpus, test, usable)
 
@@ -121,16 +125,18 @@ class Order:
     def _test_briefly(self, cpus: List[int], online: Set[int], reserved: Set[int]) -> Optional[WarpResult]:
         """Runs a brief warp test. Returns its result, or None if a long test must follow.
 
-        Where a CPU is slow to wake, the shortest bursts of the two workers never overlap.
+        Where a CPU is slow to wake, the shortest bursts of the two workers never overlap. So if short bursts
+        leave a CPU untested, the tests of the next PATIENT_S use long ones. A result also sets `was_brief`.
         """
-        is_slow = abs(self._host.uptime() - self._too_brief_at) < PATIENT_S
+        uses_long_bursts = abs(self._host.uptime() - self._short_bursts_failed_at) < PATIENT_S
         left_out = {**dict.fromkeys(online.difference(cpus), NOT_CHOSEN), **dict.fromkeys(reserved, RESERVED)}
         try:
-            test = self._patrol.test(CpuSelection(cpus, left_out), PATIENT if is_slow else BRIEF)
+            test = self._patrol.test(CpuSelection(cpus, left_out), PATIENT if uses_long_bursts else BRIEF)
         except Unmeasurable:
             return None
-        if test.verdict == "fail" or test.cpus_tested == cpus or is_slow:
+        is_conclusive = test.verdict == "fail" or test.cpus_tested == cpus
+        if is_conclusive or uses_long_bursts:
             self.was_brief = True
             return test
-        self._too_brief_at = self._host.uptime()
+        self._short_bursts_failed_at = self._host.uptime()
         return None

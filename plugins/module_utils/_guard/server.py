@@ -48,12 +48,14 @@ class Server(socketserver.ThreadingMixIn, socketserver.TCPServer):
             super().__init__((host.strip("[]"), int(port)), _Handler)
         except (OSError, TypeError, ValueError) as error:
             raise TimekeepingError(f"Cannot listen on {address}: {error}.", Code.BAD_OPTION) from None
+        # 3600 s is how often the thread polls for a shutdown, which the guard never asks for.
         threading.Thread(target=self.serve_forever, args=(3600,), daemon=True).start()
 
     def publish(self, facts: Facts, metrics: str) -> None:
         self._round = _Round(facts, metrics, time.monotonic())
 
     def latest(self) -> Optional[_Round]:
+        """Returns the latest round, or None if there is none or it is stale."""
         latest = self._round
         return latest if latest and time.monotonic() - latest.at < self._stale_s else None
 

@@ -45,6 +45,7 @@ def keep_running(
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
         systemd.notify(f"READY=1\nWATCHDOG=1\nSTATUS={status}")
+        # A restart mounts a lost directory again, but it would forget a fault that is not saved yet.
         if systemd.exists and status != HEALTHY and not watch.holds_unsaved_fault:
             lost = mounts.lost(started, is_needed_now=bool(watch.problems))
             if lost:

@@ -51,21 +51,21 @@ class Timeline:
         """
         asleep_s = now.asleep_s - (self.latest or now).asleep_s
         before = self.sampled or now
-        old = self.rate
+        old_rate = self.rate
         self.latest = now
         if now.sample or asleep_s >= SHORTEST_PAUSE_S:  # a later sample would show the same suspension as a pause
             self.sampled = now
-        shown = self._add_sample(now)
-        lost_s = _lost_s(before, now, old)
-        if max(asleep_s, lost_s, late_s) < SHORTEST_PAUSE_S and not _rates_differ(old, shown):
-            self.learn(shown, uptime)
+        sampled_rate = self._add_sample(now)
+        lost_s = _lost_s(before, now, old_rate)
+        if max(asleep_s, lost_s, late_s) < SHORTEST_PAUSE_S and not _rates_differ(old_rate, sampled_rate):
+            self.learn(sampled_rate, uptime)
             return []
 
         # A clock that has slowed down loses time as a pause does. Only measuring the rate tells the two apart.
-        new = measure()
+        new_rate = measure()
         self._samples = self._samples[-1:]
         self.rate_at = float("-inf")
-        self.learn(new, uptime)
+        self.learn(new_rate, uptime)
         lost_s = min(lost_s, _lost_s(before, now, self.rate))
         found = []
         if asleep_s >= SHORTEST_PAUSE_S:
@@ -74,8 +74,8 @@ class Timeline:
             found.append(Interruption(PAUSE, lost_s, f"The host was paused for {lost_s:,.1f} s, and its clock too."))
         elif late_s >= SHORTEST_PAUSE_S:
             found.append(Interruption(PAUSE, late_s, f"The host was paused or stalled for at least {late_s:,.1f} s."))
-        if old and new and _rates_differ(old, new):
-            change = f"from {how_fast(old.ppm)} to {how_fast(new.ppm)}"
+        if old_rate and new_rate and _rates_differ(old_rate, new_rate):
+            change = f"from {how_fast(old_rate.ppm)} to {how_fast(new_rate.ppm)}"
             found.append(Interruption(RATE_CHANGE, 0.0, f"The clock's rate changed {change}, as in a migration."))
         return found
 
@@ -85,16 +85,18 @@ class Timeline:
             return None
         samples = [*self._samples[1 - SAMPLES :], now.sample]
         source = now.offset.source
-        self._samples = samples[-2:]
+        self._samples = samples[-2:]  # the older ones are kept only if the rate proves even, below
         if len(samples) < 3:
             return None
         with suppress(Unmeasurable):
             earlier = rate_between(samples[0], samples[-2], source)
             recent = rate_between(samples[-2], samples[-1], source)
-            if abs(earlier.ppm - recent.ppm) <= earlier.error_ppm + recent.error_ppm:
+            rate_was_even = abs(earlier.ppm - recent.ppm) <= earlier.error_ppm + recent.error_ppm
+            if rate_was_even:
                 self._samples = samples
                 rate = rate_between(samples[0], samples[-1], source)
-                return rate if rate.error_ppm <= RATE_EXACT_PPM or is_beyond_limit(rate.ppm, rate.error_ppm) else None
+                decides_verdict = rate.error_ppm <= RATE_EXACT_PPM or is_beyond_limit(rate.ppm, rate.error_ppm)
+                return rate if decides_verdict else None
         return None
 
 

@@ -44,7 +44,7 @@ class Watch:
         self._due_at: Optional[float] = None  # an uptime
         self._obstacle_to_recording: Optional[str] = None
         self._unsaved_because: Optional[str] = None
-        self._rendered: Optional[Facts] = None  # the facts that `_host_metrics` and the round's file were made from
+        self._reported_facts: Optional[Facts] = None  # `_host_metrics` and the round's file were made from these
         self._host_metrics = ""
         self.metrics = ""  # of the latest round
         self.problems: List[TimekeepingError] = []  # what the latest round could not do
@@ -68,16 +68,17 @@ class Watch:
         acted = self._attempt(lambda: self._actions.act(facts, self._record, self._checks.order.suspects))
         self._log.flush()
         # New facts follow each change of the record, so a round without them has nothing new to save.
-        may_be_unsaved = acted or self._unsaved_because or facts is not self._rendered
+        may_be_unsaved = acted or self._unsaved_because or facts is not self._reported_facts
         obstacles = self._actions.save_fault() if may_be_unsaved else []
         unsaved_because = obstacles[0] if obstacles else None
         if acted or unsaved_because != self._unsaved_because:
             self._unsaved_because = unsaved_because
             self._checks.look_again()
-            facts = self._check(0.0)
+            facts = self._check(late_s=0.0)
             self._log.flush()
         self._rounds += 1
         self._report(facts)
+        # `acted` is None only if nothing was tried. False means that a try changed nothing, but it still took time.
         was_brief = self._checks.was_brief and acted is None
         ends = started + BRIEF_ROUND_S if was_brief else self._host.uptime()
         self._due_at = max(started + self._settings.interval, ends)
@@ -129,10 +130,10 @@ class Watch:
             self.problems.append(TimekeepingError(blind, Code.UNMEASURABLE if untested else Code.UNWRITABLE))
         unrecorded = self._unsaved_because or self._obstacle_to_recording
         this_round = Round(settings.interval, can_fall_back(settings), untested, unrecorded)
-        if facts is not self._rendered or not _touch(self._round_file):
+        if facts is not self._reported_facts or not _touch(self._round_file):
             self._attempt(lambda: _write(self._round_file, this_round.as_text(), "--state-dir"))
-        if facts is not self._rendered:
-            self._rendered = facts
+        if facts is not self._reported_facts:
+            self._reported_facts = facts
             self._host_metrics = host_metrics(facts)
         counts = GuardCounts(
             self._rounds, self._actions.fallbacks, self._interruptions, self._interrupted_s, len(order.uncovered)
@@ -162,6 +163,7 @@ def _stamp_of(path: str) -> Optional[Tuple[int, int]]:
 
 
 def _touch(path: str) -> bool:
+    """Sets the file's modification time to now, and returns whether that worked."""
     try:
         os.utime(path, follow_symlinks=False)
     except OSError:

@@ -25,6 +25,7 @@ _MATCHES = ("_TRANSPORT=kernel", "SYSLOG_FACILITY=0", "+", "SYSLOG_IDENTIFIER=sy
 
 
 def read_live_log() -> KernelLog:
+    """Returns this boot's log. The slow journal is read only if the ring buffer may not tell the whole story."""
     ring = _read_ring()
     args = read_boot_args(Root())
     skips_boot_check = bool(args and "reliable" in args.tsc_options)
@@ -34,18 +35,27 @@ def read_live_log() -> KernelLog:
 
 
 def _read_ring() -> KernelLog:
+    """Returns the log in the kernel's ring buffer, or an unreadable log that says what the problem is."""
     try:
         descriptor = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     except PermissionError:
         return KernelLog(
-            None, False, False, [], problem="this user may not read it: run as root, with sudo or become (-b)"
+            None,
+            readable=False,
+            complete=False,
+            events=[],
+            problem="this user may not read it: run as root, with sudo or become (-b)",
         )
     except OSError as error:
-        unread = KernelLog(None, False, False, [], problem=f"/dev/kmsg cannot be opened: {error.strerror}")
+        unread = KernelLog(
+            None, readable=False, complete=False, events=[], problem=f"/dev/kmsg cannot be opened: {error.strerror}"
+        )
         return _read_ring_by_syscall() or unread
     try:
         if os.fstat(descriptor).st_rdev != _KMSG_DEVICE:
-            return KernelLog(None, False, False, [], problem="/dev/kmsg is not the kernel's log here")
+            return KernelLog(
+                None, readable=False, complete=False, events=[], problem="/dev/kmsg is not the kernel's log here"
+            )
         ring = _Ring(descriptor)
         log = scan_boot(codecs.iterdecode(ring.chunks(), "utf-8", "replace"), "ring buffer")
     finally:
@@ -83,17 +93,20 @@ class _Ring:
         self.starts_with_boot = False
 
     def chunks(self) -> Iterator[bytes]:
-        """Yields the kernel's own records, and journald's reports of a time jump, as dmesg prints them."""
+        """Yields the kernel's own records, and journald's reports of a time jump, as dmesg prints them.
+
+        It sets `starts_with_boot` and `lost_records`, which are valid only after the last chunk.
+        """
         deadline = time.monotonic() + TIMEOUT_S
         while time.monotonic() < deadline:
             lines: List[bytes] = []
-            for __ in range(1000):
+            for __ in range(1000):  # records in one chunk
                 record = self._next_record()
                 if record is None:
                     yield b"".join(lines)
                     return
                 header, _separator, text = record.partition(b";")
-                fields = header.split(b",")
+                fields = header.split(b",")  # the priority, a sequence number, the uptime in microseconds, and more
                 is_jump = text.startswith(b"systemd-journald[") and b"Time jumped" in text
                 if len(fields) > 2 and (int(fields[0]) in _KERNEL_PRIORITIES or is_jump):
                     self.starts_with_boot |= text.startswith(b"Linux version ")

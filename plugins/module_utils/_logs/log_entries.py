@@ -50,11 +50,11 @@ class Excerpt:
 
     def __init__(self, chunks: Iterable[str]) -> None:
         self.has_joined_lines = False
-        self.is_flooded = False
+        self.is_flooded = False  # whether reading stopped at MAX_LINES
         self.hosts: Dict[str, bool] = {}  # each host that a line names, and whether it marked the TSC unstable
         self._boots: List[Dict[Tuple[str, bool], List[LogEntry]]] = [{}]
-        self._is_demoted = False
-        self._count = 0
+        self._boot_is_demoted = False
+        self._last_position = 0
         first = last = last_timed = ""
         lines_read = 0
         for text in whole_lines(chunks):
@@ -82,19 +82,23 @@ class Excerpt:
         if (seconds_between(self.ends[0].date, self.ends[1].date) or 0) <= 0:
             # Where the newest line comes first, each date is earlier than the one above it.
             entries = [entry for entry in entries if TIME_WAS_SET not in entry.value]
+        # A 'Linux version' inside other text may be only a quotation, and so is no sure start of a boot.
         self.entries = [
-            entry._replace(kind="odd_release") if entry.kind == "release" and not _is_prefix(entry, entries) else entry
+            entry._replace(kind="odd_release")
+            if entry.kind == "release" and not _has_log_prefix(entry, entries)
+            else entry
             for entry in entries
         ]
 
     def _add_edge(self, raw: str) -> None:
         """Adds the log's first or last line, which shows what precedes or follows the other entries, and when."""
         line = clean(raw[-LONGEST_LINE:])
-        if line and not (meaning_of(line) and not is_from_a_program(line)):
+        gets_own_entry = meaning_of(line) and not is_from_a_program(line)  # from `_read`
+        if line and not gets_own_entry:
             self._add("edge", "", line)
 
     def _read(self, line: str, before: str) -> None:
-        """Adds an entry for the line if it has a meaning. `before` is the line above it."""
+        """Adds an entry for the line if it has a meaning. It may set `has_joined_lines`. `before` is the line above."""
         if _BY_SYSTEMD.search(line) and _is_earlier(line, before):
             self._add("time_jumped", line, line)
             return
@@ -103,6 +107,7 @@ class Excerpt:
             return
         if is_from_a_program(line):
             return
+        # Three signs show that a paste has lost its line breaks. First: the kernel writes no line this long.
         self.has_joined_lines |= len(line) > LONGEST_LINE
         line = line[:LONGEST_LINE]
         meaning = meaning_of(line)
@@ -111,8 +116,10 @@ class Excerpt:
         kind, value = meaning
         if kind == "release":
             line, __, rest = line.partition("Linux version")
+            # Second: another message follows the kernel's version.
             self.has_joined_lines |= meaning_of(rest) is not None
-        elif kind != "cmdline" and value != line:
+        elif kind != "cmdline" and value != line:  # only a field has a value that is not its whole line
+            # Third: the line of a field also says "unstable" or "Unstable", so the field may hide a demotion.
             self.has_joined_lines |= "nstable" in line
         self._add(kind, value, line)
 
@@ -120,17 +127,17 @@ class Excerpt:
         """Stores an entry. To bound memory, it drops boots and lines from the middle."""
         if kind in ("release", "marker"):
             self._boots.append({})
-            self._is_demoted = False
+            self._boot_is_demoted = False
             if len(self._boots) > 4 * BOOTS_AT_EACH_END:  # a boot may have both a marker and a release
                 del self._boots[2 * BOOTS_AT_EACH_END]
-        self._is_demoted |= kind in DEMOTIONS
+        self._boot_is_demoted |= kind in DEMOTIONS
         host = host_of(line)
         if host and (host in self.hosts or len(self.hosts) < MAX_HOSTS):
             self.hosts[host] = self.hosts.get(host, False) or kind in DEMOTIONS
-        self._count += 1
+        self._last_position += 1
         # The lines on both sides of a demotion are kept too, since they can show its trigger.
-        entries = self._boots[-1].setdefault((kind, self._is_demoted), [])
-        entries.append(_entry_of(line, self._count, kind, value))
+        entries = self._boots[-1].setdefault((kind, self._boot_is_demoted), [])
+        entries.append(_entry_of(line, self._last_position, kind, value))
         if len(entries) > 2 * LINES_AT_EACH_END:
             del entries[LINES_AT_EACH_END]
 
@@ -144,7 +151,7 @@ def _entry_of(line: str, position: int = 0, kind: str = "edge", value: str = "")
     return LogEntry(position, kind, value, uptime_of(line), date_of(line), shape_of(line))
 
 
-def _is_prefix(release: LogEntry, entries: List[LogEntry]) -> bool:
+def _has_log_prefix(release: LogEntry, entries: List[LogEntry]) -> bool:
     """Returns whether the text before 'Linux version' is a log's prefix: it has no words, or other lines have it."""
     shape = release.shape
     if shape.endswith('"'):  # in CSV and in the journal's JSON, other fields follow the message

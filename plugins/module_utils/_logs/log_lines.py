@@ -27,6 +27,7 @@ _FIELDS = (
     ("CPU0: Intel", "cpu_model", r"CPU0: (Intel.*)"),
 )
 # Every other line that matters holds one of these. Finding them is far quicker than a pattern on each line.
+# A keyword without its first letter, such as "nstable", matches in both upper and lower case.
 _FAULT_KEYWORDS = (
     *("nstable", "TSC warp", "for clocksource", "ADJUST compensate", "workaround for", "PVCLOCK", "Time jumped"),
     *(

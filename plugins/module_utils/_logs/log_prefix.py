@@ -56,6 +56,7 @@ def is_from_a_program(line: str) -> bool:
 
 
 def host_of(line: str) -> Optional[str]:
+    """Returns the short name of the host that the line's prefix names, or None."""
     match = _HOST_AFTER_TIME.search(line[:200]) or _HOST_FIRST.match(line)
     return short_name(match.group(1)) if match else None
 
@@ -72,6 +73,7 @@ def shape_of(text: str) -> str:
 
 
 def uptime_of(line: str) -> Optional[float]:
+    """Returns the line's seconds since boot, from dmesg's brackets or /dev/kmsg's microseconds, or None."""
     match = _UPTIME.search(line[:160])
     if match is None:
         return None
@@ -79,6 +81,7 @@ def uptime_of(line: str) -> Optional[float]:
 
 
 def date_of(line: str) -> Optional[str]:
+    """Returns the date and time near the start of the line, as they are written there, or None."""
     match = _DATE.search(line[:100])
     return match.group() if match else None
 
@@ -87,13 +90,16 @@ def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[fl
     """Returns the seconds from `earlier` to `later`, which may be negative, or None if the dates cannot be compared."""
     first = _DATE.match(earlier or "")
     second = _DATE.match(later or "")
-    if first is None or second is None or bool(first.group(1)) != bool(second.group(1)):
+    if first is None or second is None:
         return None
-    names = [(date.group(4) or "").lower() for date in (first, second)]
-    if names[0] != names[1] and not set(names) <= set(MONTHS):
+    has_year = bool(first.group(1))
+    if has_year != bool(second.group(1)):
+        return None
+    month_names = [(date.group(4) or "").lower() for date in (first, second)]
+    if month_names[0] != month_names[1] and not set(month_names) <= set(MONTHS):
         return None
     times = []
-    for date, name in zip((first, second), names):
+    for date, name in zip((first, second), month_names):
         year, month, day, __, named_day, hour, minute, seconds = date.groups()
         months = 0
         if year:
@@ -103,6 +109,6 @@ def seconds_between(earlier: Optional[str], later: Optional[str]) -> Optional[fl
         minutes = ((months * 31 + int(day or named_day)) * 24 + int(hour)) * 60 + int(minute)
         times.append(minutes * 60 + float(seconds.replace(",", ".")))
     difference = times[1] - times[0]
-    if first.group(1) or abs(difference) < _NEW_YEAR_FROM_S:
+    if has_year or abs(difference) < _NEW_YEAR_FROM_S:
         return difference
     return difference - math.copysign(_YEAR_S, difference)

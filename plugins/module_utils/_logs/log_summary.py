@@ -73,6 +73,7 @@ def summarize_boot(entries: Sequence[LogEntry], source: str, ends: Sequence[LogE
 
 
 def _is_watchdog_detail(entry: LogEntry) -> bool:
+    """Whether the line says what the watchdog compared, or that reading the clocks took too long."""
     return entry.kind == "watchdog_detail" or (entry.kind == "watchdog" and "read-back delay" in entry.value)
 
 
@@ -87,7 +88,9 @@ def current_of(entries: Sequence[LogEntry]) -> Optional[str]:
         demoted |= entry.kind in DEMOTIONS
         if entry.kind in ("current", "named_current"):
             current = entry.value
-        if (demoted and current in TSC_SOURCES) or (entry.kind == "lost" and not demoted):
+        kernel_must_have_left_tsc = demoted and current in TSC_SOURCES
+        may_have_lost_a_switch = entry.kind == "lost" and not demoted
+        if kernel_must_have_left_tsc or may_have_lost_a_switch:
             current = None
     return current
 
@@ -121,6 +124,7 @@ def _named_sources(entries: Sequence[LogEntry]) -> List[str]:
 
 
 def _seconds_until(entry: LogEntry, other: LogEntry) -> Optional[float]:
+    """Returns the seconds from `entry` to `other`, by their uptimes or else their dates, or None."""
     if entry.uptime is not None and other.uptime is not None:
         return other.uptime - entry.uptime
     return seconds_between(entry.date, other.date)
@@ -203,6 +207,7 @@ def merge(main: KernelLog, other: KernelLog) -> KernelLog:
         *("release", "hypervisor", "unstable_sched_clock", "no_pvclock", "tsc_khz", "cmdline", "cpu_model"),
         *("used_tsc", "watchdog_details", "architecture", "dmi", "hpet_hz", "trigger", "nodes", "bare_hardware"),
     )
+    # After a demotion the host is not on tsc, so a log that says so stopped before it.
     other_current = None if is_demoted(main) and other.current in TSC_SOURCES else other.current
     return main._replace(
         events=[

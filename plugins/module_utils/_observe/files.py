@@ -30,9 +30,9 @@ def observe(root: Root, machine: Machine, log: KernelLog, probe: Optional[ClockP
         error = str(problem)
     args = read_boot_args(root)
     guard = read_guard(root)
-    is_running_here = bool(guard and probe and not machine.container)
-    is_silent = bool(guard and is_running_here and is_guard_silent(root, guard))
-    latest_round = read_round(root) if is_running_here and not is_silent else Round()
+    guard_runs_here = bool(guard and probe and not machine.container)
+    is_silent = bool(guard and guard_runs_here and is_guard_silent(root, guard))
+    latest_round = read_round(root) if guard_runs_here and not is_silent else Round()
     seen = Observation(
         sources=read_sources(root),
         machine=machine,

@@ -40,9 +40,11 @@ class Instruments:
         return seen._replace(gathered_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
 
     def discipline(self) -> ClockChecks:
+        """Returns the checks that need no measuring, such as how a time daemon steers the kernel's clock."""
         return read_discipline(self.root)
 
     def checker(self) -> "Checker":
+        """Returns what checks the clock's rate and offset."""
         from .._measure.checks import Checker
 
         return Checker(self._loader)
@@ -64,6 +66,7 @@ class Instruments:
         )
 
     def patrol(self) -> "Patrol":
+        """Returns what runs the guard's sweeps and brief warp tests."""
         from .._measure.warp.patrol import Patrol
 
         return Patrol(self._loader)
@@ -115,7 +118,7 @@ class LiveHost:
 
     def warp_test(self, source: str, options: Mapping[str, Any]) -> WarpResult:
         """Runs the warp test. The options are those of the module time_warp_test."""
-        return self.instruments.warp_test(source, options, self._pace, None)
+        return self.instruments.warp_test(source, options, self._pace, meanwhile=None)
 
     def uptime(self) -> float:
         return self.instruments.uptime()

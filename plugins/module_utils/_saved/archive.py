@@ -80,6 +80,7 @@ def _extract(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log
         _require(total <= MAX_ARCHIVE_BYTES, f"{MAX_ARCHIVE_BYTES >> 30} GiB unpacked")
         _require(count < MAX_MEMBERS, f"{MAX_MEMBERS:,} members")
         parts = [part for part in member.name.split("/") if part not in ("", ".")]
+        # `start` is the index at which the host's own path begins. `top`, before it, is the directory of one host.
         start = next((index for index, part in enumerate(parts[:3]) if part in _TOP), None)
         if start is None and len(parts) <= 3:
             start = len(parts) - 1
@@ -148,6 +149,7 @@ def _original_name(name: str) -> str:
 
 
 def _require(within: bool, limit: str) -> None:
+    """Raises unless `within` is true. `limit` words the limit that the archive exceeds."""
     if not within:
         raise TimekeepingError(
             f"The archive holds more than {limit}, which is the limit. If it is a real report, unpack it and name the "

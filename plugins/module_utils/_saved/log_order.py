@@ -28,12 +28,17 @@ def assign_boots(entries: List[LogEntry]) -> Boots:
         entries = entries[::-1]
     events = [entry for entry in entries if entry.kind not in ("edge", "odd_release")]
     last = events[-1] if len(events) > 1 and events[-2].kind != "marker" else None
-    if last and last.kind == "release" and (last is entries[-1] or not last.has_time):
-        return Boots(_split(events[:-1]), "nothing of a boot follows its last 'Linux version'", False)
+    ends_with_lone_version = last and last.kind == "release" and (last is entries[-1] or not last.has_time)
+    if ends_with_lone_version:
+        return Boots(_split(events[:-1]), "nothing of a boot follows its last 'Linux version'", shows_current=False)
     found = _by_position_and_time(events)
     if len(found.boots) > 1 and not found.doubt and _may_be_one_boot(*found.boots[-2:]):
         *earlier, above, below = found.boots
-        return Boots([*earlier, below + above], "nothing shows whether its lines are from one boot or from two", False)
+        return Boots(
+            [*earlier, below + above],
+            "nothing shows whether its lines are from one boot or from two",
+            shows_current=False,
+        )
     return found
 
 
@@ -58,10 +63,11 @@ def _by_position_and_time(entries: List[LogEntry]) -> Boots:
     # Uptimes cannot tell an event above its own boot from the end of one boot above the start of the next.
     if len(boots_by_time) == 1 and (by_date or not has_start):
         return Boots(boots_by_time, _OUT_OF_ORDER if has_start or current_of(last_by_position) else None)
-    return Boots(boots_by_time if _is_demoted(last_by_time) else boots_by_position, _OUT_OF_ORDER, False)
+    return Boots(boots_by_time if _is_demoted(last_by_time) else boots_by_position, _OUT_OF_ORDER, shows_current=False)
 
 
 def _split(entries: List[LogEntry]) -> List[Boot]:
+    """Splits the entries into boots, in the order in which they are given."""
     boots: List[Boot] = [[]]
     for entry in entries:
         if _starts_a_boot(entry, boots[-1]):
@@ -79,11 +85,14 @@ def _starts_a_boot(entry: LogEntry, boot: Boot) -> bool:
     if not kinds or entry.kind in ("release", "marker"):
         return bool(kinds)
     uptime = next((earlier.uptime for earlier in reversed(boot) if earlier.uptime is not None), None)
-    if uptime is not None and entry.uptime is not None and entry.uptime < uptime - UPTIME_SLACK_S:
+    uptime_went_back = uptime is not None and entry.uptime is not None and entry.uptime < uptime - UPTIME_SLACK_S
+    if uptime_went_back:
         return True
     is_early = entry.kind in _EARLY_KINDS or (entry.kind, entry.value) == ("current", "tsc-early")
-    if is_early and ("current" in kinds or ("watchdog" in kinds and "release" not in kinds)):
+    boot_is_past_its_start = "current" in kinds or ("watchdog" in kinds and "release" not in kinds)
+    if is_early and boot_is_past_its_start:
         return True
+    # An entry of the kind "current" is a switch of clocksource. One boot never repeats a switch at once.
     switches = [earlier.value for earlier in boot if earlier.kind == "current"]
     is_repeated = entry.kind == "current" and switches[-1:] == [entry.value]
     return is_repeated or (entry.kind in _ONCE_IN_A_BOOT and entry.kind in kinds)
@@ -118,6 +127,7 @@ def _as_one_boot(entries: List[LogEntry]) -> Optional[List[Boot]]:
 
 
 def _switched_after_demotion(boot: Boot) -> bool:
+    """Whether a switch of clocksource follows the last demotion. The boot must have one or the other."""
     return next(entry.kind for entry in reversed(boot) if entry.kind in ("current", *DEMOTIONS)) == "current"
 
 
@@ -130,11 +140,15 @@ def _without_copies(entries: List[LogEntry]) -> List[LogEntry]:
 
 def _may_be_one_boot(above: Boot, below: Boot) -> bool:
     """Returns whether `above` would change the answer for the last boot, `below`, with no reboot proved between."""
-    if _is_demoted(below) or not (_is_demoted(above) or current_of(above) not in (None, current_of(below))):
+    if _is_demoted(below):
+        return False
+    would_change_answer = _is_demoted(above) or current_of(above) not in (None, current_of(below))
+    if not would_change_answer:
         return False
     twice = {entry.kind for entry in above} & {entry.kind for entry in below} & set(_ONCE_IN_A_BOOT)
     is_later = (seconds_between(above[-1].date, below[0].date) or 0.0) > 0
-    return not (twice or is_later or below[0].kind == "marker")
+    is_reboot_proved = twice or is_later or below[0].kind == "marker"
+    return not is_reboot_proved
 
 
 def _is_demoted(boot: Boot) -> bool:
@@ -145,6 +159,7 @@ def _without_pasted_versions(entries: List[LogEntry]) -> List[LogEntry]:
     """Drops each pasted /proc/version. It reads like a boot's first line, but lacks the time that log lines have."""
     if not any(entry.has_time for entry in entries):
         return entries
+    # A version without a time stays only if a command line without one follows: then it does start a boot.
     followers: List[Optional[LogEntry]] = [*entries[1:], None]
     return [
         entry
@@ -156,6 +171,7 @@ def _without_pasted_versions(entries: List[LogEntry]) -> List[LogEntry]:
 
 
 def _is_newest_first(entries: List[LogEntry]) -> bool:
+    """Whether the log is in reverse order, as from journalctl -r. Each pair of neighbouring lines votes."""
     if len(entries) < 2 or entries[0].kind == "release":
         return False
     pairs = list(zip(entries, entries[1:]))

@@ -21,9 +21,11 @@ def scan_log(chunks: Iterable[str], source: str, one_host: bool = False) -> Kern
 def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> KernelLog:
     """Returns the summary of the excerpt's last boot, with the reason if that summary is incomplete."""
     if excerpt.is_empty:
-        return KernelLog(source, False, False, [], problem=f"{source} is empty")
+        return KernelLog(source, readable=False, complete=False, events=[], problem=f"{source} is empty")
     if not (excerpt.has_kernel_line or any(entry.kind != "edge" or entry.has_time for entry in excerpt.entries)):
-        return KernelLog(source, False, False, [], problem=f"{source} holds no line of a kernel log")
+        return KernelLog(
+            source, readable=False, complete=False, events=[], problem=f"{source} holds no line of a kernel log"
+        )
     if len(excerpt.hosts) > 1 and not one_host:
         return of_several_hosts(source, excerpt.hosts)
     found = _boots_of(excerpt)
@@ -39,8 +41,8 @@ def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> Kern
         return log._replace(complete=False, damaged=True, current=None, problem=problem)
     if found.doubt:
         problem = f"the form of {source} is not understood, since {found.doubt}: {_SAVE_AGAIN}"
-        current = log.current if found.shows_current else None
-        return log._replace(complete=False, damaged=True, current=current, problem=problem)
+        last_clocksource = log.current if found.shows_current else None
+        return log._replace(complete=False, damaged=True, current=last_clocksource, problem=problem)
     if log.release is None:
         return log._replace(problem=f"{source} does not reach back to a 'Linux version' line")
     return log
@@ -54,14 +56,21 @@ def of_several_hosts(source: str, hosts: Mapping[str, bool]) -> KernelLog:
     demoted = [name for name in sorted(hosts) if hosts[name]]
     remark = f", and {', '.join(demoted)} marked the TSC unstable" if demoted else ""
     problem = f"{source} holds the lines of several hosts ({', '.join(sorted(hosts))}){remark}: give one host's lines"
-    return KernelLog(source, True, False, [], problem=problem, damaged=True)
+    return KernelLog(source, readable=True, complete=False, events=[], problem=problem, damaged=True)
 
 
 def _boots_of(excerpt: Excerpt) -> Boots:
+    """Splits the excerpt into boots, and marks the split as in doubt if the log's form is not understood."""
     entries = [entry for entry in excerpt.entries if entry.kind != "arm64"]
     kinds = {entry.kind for entry in entries}
     if "release" not in kinds and "odd_release" in kinds:
         starts = [entry._replace(kind="release") if entry.kind == "odd_release" else entry for entry in entries]
-        return Boots(assign_boots(starts).boots, "something unknown stands before 'Linux version' on its line", False)
+        return Boots(
+            assign_boots(starts).boots,
+            "something unknown stands before 'Linux version' on its line",
+            shows_current=False,
+        )
     found = assign_boots(entries)
-    return Boots(found.boots, "several of its lines are joined into one", False) if excerpt.has_joined_lines else found
+    if excerpt.has_joined_lines:
+        return Boots(found.boots, "several of its lines are joined into one", shows_current=False)
+    return found

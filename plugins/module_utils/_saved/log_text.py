@@ -30,14 +30,15 @@ class Budget:
     """Counts how many more bytes may be unpacked. Logs share one, so that many small zip bombs count as a large one."""
 
     def __init__(self) -> None:
-        self._left = MAX_LOG_BYTES
+        self._bytes_left = MAX_LOG_BYTES
 
     def spend(self, size: int, name: str) -> None:
         self.require(size, name)
-        self._left -= size
+        self._bytes_left -= size
 
     def require(self, size: int, name: str) -> None:
-        if size > self._left:
+        """Raises if `size` more bytes, of the log `name`, would exceed the budget. It spends nothing."""
+        if size > self._bytes_left:
             raise _too_large(f"With {name}, the logs hold more than the limit of {MAX_LOG_BYTES >> 20:,} MiB unpacked.")
 
 
@@ -73,7 +74,7 @@ def unpacked(file: Any) -> Any:
     for magic, problem in _NOT_TEXT:
         if head.startswith(magic):
             raise OSError(problem)
-    if head.startswith(b"\x1f\x8b"):
+    if head.startswith(b"\x1f\x8b"):  # gzip's magic number
         return gzip.open(whole)
     packer = next((name for magic, name in _PACKERS if head.startswith(magic)), None)
     try:
@@ -96,6 +97,7 @@ def read_chunk(stream: Any, size: int = CHUNK_BYTES) -> bytes:
 
 
 def is_archive(head: bytes) -> bool:
+    """Whether a file's first bytes have the magic number of zip or of tar."""
     return head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
 
 
@@ -158,7 +160,7 @@ def _json_strings(text: str) -> List[str]:
 def _strings(value: Any) -> List[str]:
     """Returns the lines of every string in a JSON value."""
     if isinstance(value, dict):  # Ansible's results hold each text twice, as stdout and as stdout_lines
-        value = [item for key, item in value.items() if not (key.endswith("_lines") and key[:-6] in value)]
+        value = [item for key, item in value.items() if not (key.endswith("_lines") and key[: -len("_lines")] in value)]
     if isinstance(value, list):
         return [string for item in value for string in _strings(item)]
     return value.splitlines() if isinstance(value, str) else []

@@ -71,6 +71,7 @@ def observe_saved(location: Optional[str], kernel_log: Optional[str]) -> Observa
 
 
 def _observe(root: SavedRoot, logs: SavedLogs) -> Observation:
+    """Returns the observation. It fills `root.quoted` from the logs, and then reads the machine again."""
     root.quoted.update(logs.files)
     rates_tsc_first = (read_sources(root).available or [])[:1] == ["tsc"]
     log = logs.this_boot(read_machine(root).kernel, root.text("proc/cmdline"), rates_tsc_first)
@@ -84,10 +85,11 @@ def _observe(root: SavedRoot, logs: SavedLogs) -> Observation:
     )
     if machine.architecture == "aarch64" and machine.arm_version is None:
         machine = machine._replace(arm_version="8")  # as cpuinfo has it for every 64-bit ARM
-    return _with_time_daemon(observe(root, machine, log, None), root)
+    return _with_time_daemon(observe(root, machine, log, probe=None), root)
 
 
 def _with_time_daemon(seen: Observation, root: SavedRoot) -> Observation:
+    """Returns the observation with what the saved output of chronyc, ntpq and timedatectl says."""
     text = "\n".join(filter(None, map(root.text, SAVED_REPORTS)))
     report = read_report(text)
     statements, synchronized = read_timedatectl(text)
@@ -167,6 +169,7 @@ def _is_host(root: Root) -> bool:
 
 
 def _read_named_log(root: Root, name: str, logs: SavedLogs) -> None:
+    """Reads the log that the user named into `logs`, or raises."""
     try:
         path = _locate(root, name)
         with open_regular(path) as file:

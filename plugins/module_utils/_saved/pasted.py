@@ -54,11 +54,11 @@ class Paste:
         self.hosts: Set[str] = set()  # those whose prompt ran a command about the clock
         self.is_filtered = False  # lines of some kinds were left out
         self.denial: Optional[str] = None
-        self._is_head = False
+        self._is_cut_by_head = False
         # None if the text has no mark such as "...". Else whether the last mark follows the last switch of clocksource.
-        self._omission: Optional[bool] = None
+        self._omission_follows_switch: Optional[bool] = None
         self._head = self._tail = ""
-        self._expected: List[str] = []
+        self._expected_files: List[str] = []
         self._values: Dict[str, Set[str]] = {}
         self._cpu_fields: Dict[str, str] = {}
         self._report_lines: List[str] = []
@@ -81,12 +81,12 @@ class Paste:
     @property
     def is_cut(self) -> bool:
         """Returns whether `head` or a mark such as "..." shows that lines were left out."""
-        return self._is_head or self._omission is not None
+        return self._is_cut_by_head or self._omission_follows_switch is not None
 
     @property
     def hides_the_end(self) -> bool:
         """Returns whether lines were left out after the last switch of clocksource."""
-        return self._is_head or bool(self._omission)
+        return self._is_cut_by_head or bool(self._omission_follows_switch)
 
     @property
     def conflicts(self) -> List[str]:
@@ -94,18 +94,22 @@ class Paste:
         return sorted(name.rpartition("/")[2] for name, values in self._values.items() if len(values) > 1)
 
     def _read(self, line: str) -> None:
+        """Notes what one line shows. Lines must come in order: a command says which files the next lines hold."""
         if not line or self._read_output(line):
             return
-        self._expected = []
-        if self._omission and " to clocksource" in line:
-            self._omission = False
-        if uptime_of(line) is not None or (date_of(line) and not _PROMPT.match(line)):
+        self._expected_files = []
+        if self._omission_follows_switch and " to clocksource" in line:
+            self._omission_follows_switch = False
+        is_log_line = uptime_of(line) is not None or (date_of(line) and not _PROMPT.match(line))
+        if is_log_line:
             return
-        self._expected = _files_printed_by(line)
+        self._expected_files = _files_printed_by(line)
+        # `grep -q`, as in our own collection line, prints nothing and so filters nothing.
         self.is_filtered |= _FILTER.search(line) is not None and "grep -q" not in line
-        self._is_head |= _HEAD.search(line) is not None
+        self._is_cut_by_head |= _HEAD.search(line) is not None
         if _OMISSION.fullmatch(line):
-            self._omission = True
+            self._omission_follows_switch = True
+        # Nobody may read sysfs's unbind_clocksource, so that error says nothing about the log.
         if not self.denial and _DENIED.search(line) and "unbind_" not in line:
             self.denial = line[:200]
         named = _ANSIBLE_HEADER.match(line)
@@ -120,14 +124,15 @@ class Paste:
         quoted = _QUOTED_FILE.match(line)
         comment = _COMMENT.match(line)
         answer = line[comment.end() :] if comment else line
+        # The groups of `quoted`: 1 is "current" or "available", 2 is any other file's path, and 3 is the content.
         if quoted and quoted.group(2) == CPUINFO:
             self._cpu_fields[quoted.group(3).partition(":")[0]] = quoted.group(3)
         elif quoted and quoted.group(2) == UPTIME:  # it differs from one moment to the next
             self.files[UPTIME] = quoted.group(3)
         elif quoted:
             self._keep(quoted.group(2) or (CURRENT if quoted.group(1) == "current" else AVAILABLE), quoted.group(3))
-        elif self._expected and _looks_like_content(self._expected[0], answer):
-            self._keep(self._expected.pop(0), answer)
+        elif self._expected_files and _looks_like_content(self._expected_files[0], answer):
+            self._keep(self._expected_files.pop(0), answer)
         elif line.startswith("BOOT_IMAGE="):
             self._keep(CMDLINE, line)
         elif _UNAME.match(line):
@@ -139,6 +144,7 @@ class Paste:
         return True
 
     def _keep(self, name: str, text: str) -> None:
+        """Notes `text` as one value of the file `name`. Several different values are a conflict."""
         self._values.setdefault(name, set()).add(" ".join(text.split()))
 
 
@@ -160,7 +166,9 @@ def _looks_like_content(name: str, line: str) -> bool:
         if not words or is_logged:
             return False
         assignments = sum("=" in word for word in words)
-        return "root=" in line or 2 * assignments >= len(words)
+        is_mostly_assignments = 2 * assignments >= len(words)
+        return "root=" in line or is_mostly_assignments
     known = sum(word in KNOWN_SOURCES for word in words)
-    is_list = all(SOURCE_NAME.match(word) for word in words) and 2 * known > len(words)
+    is_mostly_known = 2 * known > len(words)
+    is_list = all(SOURCE_NAME.match(word) for word in words) and is_mostly_known
     return is_list and (name == AVAILABLE or len(words) == 1)

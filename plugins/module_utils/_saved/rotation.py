@@ -21,11 +21,12 @@ class Rotated(NamedTuple):
 
 def join_rotated(files: Iterable[KernelLog]) -> List[KernelLog]:
     """Returns one log for each family of rotated files. A file that could not be read must be given too, as damaged."""
-    ordered = sorted(map(_as_rotated, files), key=lambda file: file[:2])
+    ordered = sorted(map(_as_rotated, files), key=lambda file: (file.family, file.age))
     return [_joined(list(family)) for __, family in itertools.groupby(ordered, lambda file: file.family)]
 
 
 def _as_rotated(log: KernelLog) -> Rotated:
+    """Returns the log with the family and the age that its file's name shows, as in kern.log.2.gz."""
     match = re.match(r"(\D+?)(?:\.(\d+)|-(\d+))?(?:\.gz|\.xz|\.bz2)?$", log.source or "")
     name, number, date = match.groups() if match else (log.source or "", None, None)
     return Rotated(name, -int(number) if number else int(date or _NEWEST), log)
@@ -50,13 +51,23 @@ def _joined(files: List[Rotated]) -> KernelLog:
         boots += [first, *rest]
     newest = files[-1]
     if newest.age != _NEWEST:
-        boots.append(KernelLog(newest.family, True, False, [], problem=f"{newest.family} is missing", damaged=True))
+        boots.append(
+            KernelLog(
+                newest.family,
+                readable=True,
+                complete=False,
+                events=[],
+                problem=f"{newest.family} is missing",
+                damaged=True,
+            )
+        )
     return boots[-1]._replace(earlier=boots[:-1], readable=any(file.log.readable for file in files))
 
 
 def _gap(older: Rotated, newer: Rotated) -> Optional[str]:
     """Returns a phrase that names the file missing between these two, or None."""
-    if older.age <= 0:
+    is_numbered = older.age <= 0  # as in kern.log.2, whose age is -2. Any other age is a date, as in 20260115
+    if is_numbered:
         following = max(0, -older.age - 1)
         is_missing = following > (0 if newer.age == _NEWEST else -newer.age)
         return f"{older.family}.{following} is missing" if is_missing else None

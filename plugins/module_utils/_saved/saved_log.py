@@ -58,9 +58,11 @@ class SavedLogs:
         """Starts with no logs. With `sharing`, both objects count against the same size limits."""
         self.logs: List[Tuple[str, KernelLog]] = []
         self.files: Dict[str, str] = {}  # those that a supportconfig or a paste quotes
-        self._budgets: Tuple[Budget, Budget] = sharing._budgets if sharing else (Budget(), Budget())
+        self._budget: Budget = sharing._budget if sharing else Budget()
+        self._syslog_budget: Budget = sharing._syslog_budget if sharing else Budget()
 
     def read_directory(self, root: Root) -> None:
+        """Reads every log under `root`. Logs at its top count only if it has no other log."""
         names = (f"{directory}/{name}".lstrip("/") for directory in _DIRECTORIES for name in root.names(directory))
         logs = [name for name in names if role_of(name)]
         for name in [name for name in logs if not is_loose(name)] or logs:
@@ -89,10 +91,13 @@ class SavedLogs:
                 self.logs[-1] = role, log._replace(damaged=True, problem=f"only the end of {name} was saved")
 
     def _add_unread(self, name: str, role: str, why: str) -> None:
-        self.logs.append((role, KernelLog(name, False, False, [], problem=f"{name} {why}", damaged=True)))
+        self.logs.append(
+            (role, KernelLog(name, readable=False, complete=False, events=[], problem=f"{name} {why}", damaged=True))
+        )
 
     def read(self, file: Any, size: int, name: str, role: str) -> None:
-        budget = self._budgets[1] if role == "syslog" else self._budgets[0]
+        """Adds one file's logs to `logs`, and the files that it quotes to `files`. `role` is one of _ROLES."""
+        budget = self._syslog_budget if role == "syslog" else self._budget
         budget.require(size, name)
         rest = text_chunks(file, name, budget)
         head = next(rest, "")
@@ -105,26 +110,33 @@ class SavedLogs:
         else:
             log = scan_log(chunks, name, one_host=role != "syslog")
             # An empty file means that nothing was logged. A file with text but no log lines means lost lines.
-            self.logs.append((role, log._replace(damaged=log.damaged or bool(head.strip() and not log.readable))))
+            has_lost_lines = bool(head.strip() and not log.readable)
+            self.logs.append((role, log._replace(damaged=log.damaged or has_lost_lines)))
 
     def _read_paste(self, chunks: Iterator[str], name: str) -> KernelLog:
         """Returns the summary of a log with pasted commands around it, and keeps the files that those print."""
         paste = Paste()
-        excerpt = Excerpt(paste.watch(chunks))
+        excerpt = Excerpt(paste.watch(chunks))  # this also fills `paste`
         log = summarize_log(excerpt, name)
-        if len(excerpt.hosts) > 1:
+        if len(excerpt.hosts) > 1:  # the summary already says so
             return log
         if len(paste.hosts) > 1:
-            return of_several_hosts(name, dict.fromkeys(paste.hosts, False))
+            is_demoted_by_host = dict.fromkeys(paste.hosts, False)  # a prompt shows only the host's name
+            return of_several_hosts(name, is_demoted_by_host)
         if paste.conflicts:
             problem = f"{name} shows several values of {' and '.join(paste.conflicts)}: give those of one host and time"
-            return KernelLog(name, True, False, [], problem=problem, damaged=True)
+            return KernelLog(name, readable=True, complete=False, events=[], problem=problem, damaged=True)
         self.files.update(paste.files)
         if paste.denial and not log.readable:
             return log._replace(problem=f"{name} holds the error '{paste.denial}': read the log again as root")
         if paste.is_cut and log.readable:
-            current = log.current if is_demoted(log) and not paste.hides_the_end else None
-            return log._replace(complete=False, damaged=True, current=current, problem=f"lines were cut from {name}")
+            # The lines that were cut may hold a later switch of clocksource. So the last switch counts only if no cut
+            # follows it, and the TSC was already marked unstable: otherwise the cut may hide just that.
+            last_switch_is_final = is_demoted(log) and not paste.hides_the_end
+            last_clocksource = log.current if last_switch_is_final else None
+            return log._replace(
+                complete=False, damaged=True, current=last_clocksource, problem=f"lines were cut from {name}"
+            )
         if paste.is_filtered and log.readable and not log.damaged:
             return log._replace(complete=False, problem=f"{name} holds only the lines that a filter let through")
         return log
@@ -149,7 +161,7 @@ class SavedLogs:
                 earlier += [*log.earlier, log._replace(earlier=())]
             else:
                 found.append(log._replace(ends_early=role == "start"))
-        log = _merged(found) if found else KernelLog(None, False, False, [])
+        log = _merged(found) if found else KernelLog(None, readable=False, complete=False, events=[])
         unread = [each.problem for __, each in self.logs if not each.readable and (each.damaged or not found)]
         problems = [log.problem, *foreign, *unread]
         if not (found or unread):
@@ -159,6 +171,7 @@ class SavedLogs:
         return log._replace(earlier=earlier, problem=None if log.complete else problem, foreign=foreign)
 
     def _in_order_of_trust(self) -> List[Tuple[str, KernelLog]]:
+        """Returns each readable log with its role, in the order of _ROLES. Rotated files are joined into one log."""
         syslogs = [("syslog", log) for log in join_rotated(log for role, log in self.logs if role == "syslog")]
         others = [(role, log) for role, log in self.logs if role != "syslog"]
         roles = [role for role, __ in _ROLES]
