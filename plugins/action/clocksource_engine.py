@@ -43,10 +43,10 @@ class ActionModule(ActionBase):
         self._for_ansible: dict[str, Any] = {"changed": False}
         if self._phase == "lost":  # a task of its own, since Ansible prints the whole result of an unreachable host
             return {"changed": False, "unreachable": True, "msg": task_vars[VARIABLE]["failure"]}
-        follows = self._phase in CONTINUES_FROM or (self._phase == "change" and options["rollout"])
-        self._earlier = plain(task_vars.get(VARIABLE) or {}) if follows else {}
-        self._gathered = self._earlier.get("gathered")
-        self._in_rollout = options["rollout"] or self._earlier.get("rollout", False)
+        follows_a_phase = self._phase in CONTINUES_FROM or (self._phase == "change" and options["rollout"])
+        self._last_phase_result = plain(task_vars.get(VARIABLE) or {}) if follows_a_phase else {}
+        self._gathered = self._last_phase_result.get("gathered")
+        self._in_rollout = options["rollout"] or self._last_phase_result.get("rollout", False)
         self._request = RolloutRequest.load(task_vars) if self._in_rollout else None
         self._approval = self._request.approval(task_vars["inventory_hostname"]) if self._request else None
         if self._request and self._request.plan and not self._approval:  # the plan does not name this host
@@ -62,7 +62,7 @@ class ActionModule(ActionBase):
         """Runs the first phase on the host, `plan` or `change`, and returns the task's result."""
         settings = self._read_settings()
         check_mode = bool(self._task.check_mode)
-        planned = Result(**self._earlier["result"]) if "result" in self._earlier else None
+        planned = Result(**self._last_phase_result["result"]) if "result" in self._last_phase_result else None
         if planned and not admitted:
             return self._register(settings, planned.without_canary())
         only_plans = self._phase == "plan"
@@ -71,7 +71,8 @@ class ActionModule(ActionBase):
         except TimekeepingError as error:
             result = Result(Outcome.FAILED, "", "", check_mode).stopped_by(error)
             progress = None
-            if settings.wants_change and error.code == Code.UNREACHABLE and not (check_mode or only_plans):
+            may_have_changed_host = settings.wants_change and not (check_mode or only_plans)
+            if error.code == Code.UNREACHABLE and may_have_changed_host:
                 result = (planned or result).lost(error, "The change may have begun.")
         if only_plans and not check_mode:
             would_change = self._for_ansible["changed"]
@@ -94,11 +95,11 @@ class ActionModule(ActionBase):
 
     def _continue(self) -> dict[str, Any]:
         """Runs a phase that follows a hook, a reboot or the soak, if the engine is waiting for that phase."""
-        if "settings" not in self._earlier:  # Ansible failed the last phase, and that stays the host's result
-            return {"failed": True, "msg": self._earlier.get("msg")}
-        settings = Settings(**self._earlier["settings"])
-        progress = self._earlier["progress"]
-        planned = Result(**(progress["plan"]["result"] if progress else self._earlier["result"]))
+        if "settings" not in self._last_phase_result:  # Ansible failed the last phase, and that stays the host's result
+            return {"failed": True, "msg": self._last_phase_result.get("msg")}
+        settings = Settings(**self._last_phase_result["settings"])
+        progress = self._last_phase_result["progress"]
+        planned = Result(**(progress["plan"]["result"] if progress else self._last_phase_result["result"]))
         if not progress or progress["next"] not in CONTINUES_FROM[self._phase]:
             return self._register(settings, planned, progress, quiet=True)
         failure = self._failure()
@@ -125,7 +126,8 @@ class ActionModule(ActionBase):
     def _run_engine(self, run: dict[str, Any], check_mode: bool) -> tuple[Result, EngineProgress | None]:
         """Runs the engine on the host, and returns its result and its progress.
 
-        The progress is None once the run has ended.
+        The progress is None once the run has ended. This also updates `_for_ansible` and `_gathered`, even if it
+        raises, so it must run before `_register`.
         """
         options = {"phase": self._phase, "rollout": self._in_rollout, "run": {**run, "approval": self._approval}}
         answer = self._run_module(plain(options), check_mode)
@@ -166,7 +168,7 @@ class ActionModule(ActionBase):
 
         With `quiet` it prints nothing, since a rollout prints its plan itself, for all hosts at once.
         """
-        warned = self._earlier.get("warned", [])
+        warned = self._last_phase_result.get("warned", [])
         if not quiet:
             self._for_ansible["changed"] |= result.outcome == Outcome.ROLLED_BACK
             warn({self._variables["inventory_hostname"]: [text for text in result.warnings if text not in warned]})

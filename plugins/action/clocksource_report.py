@@ -81,7 +81,7 @@ class ActionModule(ActionBase):
 
         now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
         rollout = options["rollout"]
-        run = rollout.pop("run", None) if rollout else None
+        run = rollout.pop("run", None) if rollout else None  # removed, since report.json has it at its top level
         if run and not kind_of(run):
             raise TimekeepingError(
                 f"rollout.run is {run}, which is not the name of a run. Leave it out.", Code.BAD_OPTION

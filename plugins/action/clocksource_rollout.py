@@ -148,7 +148,10 @@ class ActionModule(ActionBase):
         if must_fix:
             wrong = {host for host, own in variables.items() if time_is_wrong(own)}
             failures.append(conclusion.unfixed_failure(results, wrong))
-        return {"report": self._report_options([], compared), "failure": printable(" ".join(filter(None, failures)))}
+        return {
+            "report": self._report_options(in_progress=[], compared=compared),
+            "failure": printable(" ".join(filter(None, failures))),
+        }
 
     def _report_options(self, in_progress: list[str], compared: list[dict[str, Any]] | None = None) -> dict[str, Any]:
         """Returns the options for the clocksource_report task."""

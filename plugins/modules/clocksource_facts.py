@@ -236,7 +236,7 @@ def main() -> None:
     host.max_offset_s = options["max_offset"]
     with reporting_errors(module):
         require_between("max_offset", options["max_offset"], *MAX_OFFSET)
-        facts = host.diagnose(host.examine({} if options["checks"] else None, options["rate"]))
+        facts = host.diagnose(host.examine(warp_options={} if options["checks"] else None, rate=options["rate"]))
         timings = host.instruments.benchmark(CALL_NAMES) if options["benchmark"] else {}
     module.exit_json(
         changed=False,

@@ -127,12 +127,14 @@ def main() -> None:
             guard = with_metrics_found(root, Guard(**{name: params[name] for name in Guard._fields if name in params}))
         change = change_guard(root, guard, module.check_mode)
     after = guard and guard._replace(version=VERSION)
-    newer = guard and newer_guard_warning(before)
-    if newer:
+    newer_warning = guard and newer_guard_warning(before)
+    if newer_warning:
         after = before
-        module.warn(newer)
-    elif guard and not guard.native_code and (guard.action != "report" or guard.switch):
-        module.warn(ONLY_REPORTS)
+        module.warn(newer_warning)
+    elif guard and not guard.native_code:
+        is_asked_to_act = guard.action != "report" or guard.switch
+        if is_asked_to_act:
+            module.warn(ONLY_REPORTS)
     module.exit_json(
         changed=change.changed,
         before=plain(before and effective_guard(before)),

@@ -115,9 +115,10 @@ def switch(host: Host, params: Dict[str, Any], dry_run: bool) -> Switch:
     name = params["name"]
     if not params["revert"]:
         selection = selection_of(host, record, name, named=name)
-        return Switch(name != host.current() and select_or_restore(host, selection, params["settle"], dry_run), name)
+        changed = name != host.current() and select_or_restore(host, selection, params["settle"], dry_run)
+        return Switch(changed, name)
     if record.switched_from is None:
-        return Switch(False, host.current())
+        return Switch(changed=False, source=host.current())
     wanted = Selection(record.switched_from)
     selection = still_offered(host, wanted)
     changed = select_or_restore(host, selection, params["settle"], dry_run)

@@ -209,7 +209,7 @@ def run(params: Dict[str, Any], check_mode: bool) -> EditResult:
             f"id is {run_id!r}. Give up to 128 letters, digits and _ . : @ + -, starting with a letter or digit.",
             Code.BAD_OPTION,
         )
-    target = Target(Root(image or "/"), image is None, check_mode, params["allow_sealed"])
+    target = Target(Root(image or "/"), live=image is None, check_mode=check_mode, allow_sealed=params["allow_sealed"])
     if params["revert"]:
         return revert_arguments(target, params["keys"], params["last"], run_id)
     result = edit_arguments(target, params["add"], params["remove"], run_id)

@@ -26,7 +26,8 @@ class ModuleOrTool(ModuleAction):
     def run(self, tmp: Any = None, task_vars: Any = None) -> TaskResult:
         given = dict(self._task.args)  # running the module adds Ansible's own arguments
         result: TaskResult = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
-        if not (result.get("failed") or result.get("rc")) or self._task.async_val:
+        module_failed = result.get("failed") or result.get("rc")
+        if not module_failed or self._task.async_val:
             return result
         problem = problem_of({**result, "failed": True})
         if problem is None or problem.code != Code.NO_PYTHON:

@@ -35,7 +35,8 @@ def unsupported_connection(variables: Mapping[str, Any], default: str = "ssh") -
         return f"Not Linux: {connection} is a connection to Windows."
     if variables.get("ansible_shell_type") in WINDOWS_SHELLS:
         return f"Not Linux: {variables['ansible_shell_type']} is a Windows shell."
-    if connection in NETWORK_CONNECTIONS or (connection == "local" and variables.get("ansible_network_os")):
+    is_device_over_local = connection == "local" and variables.get("ansible_network_os")
+    if connection in NETWORK_CONNECTIONS or is_device_over_local:
         return f"A network device: over {connection}, a module would measure the controller and not this host."
     return None
 
@@ -71,7 +72,8 @@ def _failure(result: Mapping[str, Any]) -> Problem:
     lines = [line for line in output.splitlines() if line.strip() and not line.startswith("Shared connection to")]
     last_line = _one_line(lines[-1]) if lines else ""
 
-    if result.get("rc") in (126, 127) or PYTHON_MISSING.search(f"{message}\n{output}"):
+    shell_could_not_run_it = result.get("rc") in (126, 127)  # not executable, or not found
+    if shell_could_not_run_it or PYTHON_MISSING.search(f"{message}\n{output}"):
         reason = (
             f"No usable Python ({last_line or _one_line(message)}). "
             "Install python3, or name it in ansible_python_interpreter."

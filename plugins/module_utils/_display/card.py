@@ -71,7 +71,7 @@ def card(
         _time_lines(correctness, is_saved=facts.get("gathered_at") is None) if correctness else [],
         host_table([HostRow(name, state, facts["current"], facts["read_ns"], hypervisor, cause, cause in muted)]),
         calls_table(benchmark, CALLS),
-        callers_table(callers, 5),
+        callers_table(callers, most=5),
         others,
     ]
 

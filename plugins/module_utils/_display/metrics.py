@@ -118,6 +118,7 @@ def for_node(name: str, metrics: str) -> str:
 
 
 def _one(name: str, meaning: str, value: Optional[float]) -> str:
+    """Returns a gauge with one sample and no labels, or nothing if `value` is None."""
     return _family(name, meaning, [({}, value)])
 
 
@@ -134,6 +135,7 @@ def _labels(labels: Mapping[str, Any]) -> str:
 
 
 def _info(label: str, value: Optional[str]) -> Sequence[Sample]:
+    """Returns the sample of an info metric: always 1, with `value` in a label. Without a value, there is none."""
     return [({label: value}, 1)] if value else []
 
 

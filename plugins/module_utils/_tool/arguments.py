@@ -206,7 +206,9 @@ def parse_arguments(arguments: List[str]) -> Options:
     # A shell alias puts this option before the command.
     if len(arguments) > 1 and arguments[0] == NO_NATIVE_CODE and arguments[1] in COMMANDS:
         arguments = [arguments[1], NO_NATIVE_CODE, *arguments[2:]]
-    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
+    first = arguments[0] if arguments else ""
+    starts_with_option_of_check = first.startswith("-") and first not in ("-h", "--help", "--version")
+    if not arguments or starts_with_option_of_check:
         arguments = ["check", *arguments]
     parser = Parser(prog="timekeeping", description=ABOUT, epilog=EXAMPLES)
     parser.add_argument("--version", action="version", version=f"timekeeping {VERSION}")

@@ -27,7 +27,7 @@ def check(options: Options) -> int:
     host = LiveHost(NativeLoader(options.native_code), ANSIBLE if options.for_ansible else front_end_for(options.json))
     host.max_offset_s = options.max_offset
     with progress("Checking the clock"):
-        facts = host.diagnose(host.examine(None if options.no_checks else {}, options.rate))
+        facts = host.diagnose(host.examine(warp_options=None if options.no_checks else {}, rate=options.rate))
         timings = host.instruments.benchmark(CALLS) if options.benchmark else {}
     errors = {"benchmark": timings["benchmark_error"]} if "benchmark_error" in timings else {}
     name = facts.platform.node or os.uname().nodename
@@ -63,6 +63,6 @@ def show_diagnosis(
     elif options.prometheus:
         print_text(host_metrics(facts).rstrip("\n"))
     else:
-        paragraphs = card(name, published(facts), benchmark, None, errors or {}, (), [])
+        paragraphs = card(name, published(facts), benchmark, callers=None, errors=errors or {}, muted=(), commands=[])
         print_verdict(joined([*paragraphs, list(understood), _offer_shell_line(facts)]), status)
     return status

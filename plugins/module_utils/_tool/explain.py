@@ -56,7 +56,7 @@ def _observe(path: str, kernel_log: Optional[str]) -> Observation:
         return observe_saved(path, kernel_log)
     if kernel_log:
         raise TimekeepingError(f"--kernel-log needs a sosreport, and {path} is not one. Leave it out.", Code.BAD_OPTION)
-    return observe_saved(None, path)
+    return observe_saved(location=None, kernel_log=path)
 
 
 def _is_archive(path: str) -> bool:
@@ -74,6 +74,7 @@ def _observe_input(kernel_log: Optional[str]) -> Observation:
     """Reads a saved host from standard input.
 
     It goes through a file, since a zip archive cannot be read as a stream. Messages show that file's name.
+    For that, this changes the working directory, and does not change it back.
     """
     if kernel_log and os.path.exists(kernel_log):
         kernel_log = os.path.abspath(kernel_log)

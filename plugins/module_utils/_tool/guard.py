@@ -46,7 +46,8 @@ def guard(options: Options) -> int:
             "one or the other.",
             Code.BAD_OPTION,
         )
-    if (settings.action != "report" or settings.switch) and os.geteuid() != 0:
+    may_change_clocksource = settings.action != "report" or settings.switch
+    if may_change_clocksource and os.geteuid() != 0:
         raise TimekeepingError("A guard that may change the clocksource needs root. Run it with sudo.", Code.NEEDS_ROOT)
     take_cpus = _affinity_restorer(root)
     host.node_sysfs = options.act_on_node
@@ -63,7 +64,8 @@ def guard(options: Options) -> int:
     watch = Watch(host, settings, options.state_dir, lines.append)
     is_wrong = watch.round().correctness.verdict == "wrong"
     # cron mails any output, so a round without news prints only on a terminal.
-    if is_wrong or len(lines) > 1 or sys.stdout.isatty():
+    has_news = len(lines) > 1
+    if is_wrong or has_news or sys.stdout.isatty():
         for line in lines:
             _log(line)
     if watch.problems:

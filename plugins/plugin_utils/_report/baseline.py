@@ -21,15 +21,15 @@ def own_report(dest: str) -> str:
 
 
 def read_baseline(
-    path: str, dest: str, history: History, asked: Collection[str], keep: Callable[[ReportHost], ReportHost]
+    path: str, dest: str, history: History, asked: Collection[str], shrink_host: Callable[[ReportHost], ReportHost]
 ) -> tuple[Baseline | None, list[str]]:
     """Returns the baseline, and a warning for each earlier audit in `dest` that is damaged.
 
     Any other file was named by the user, and so it is an error if that one is missing or damaged.
     """
     if os.path.realpath(path) == os.path.realpath(own_report(dest)):
-        return _last_audits(path, history, asked, keep)
-    baseline = json_file.load(path, "baseline", keep)
+        return _last_audits(path, history, asked, shrink_host)
+    baseline = json_file.load(path, "baseline", shrink_host)
     page = _page_beside(path)
     if os.path.basename(path) == NAMES["json"] and os.path.exists(page):
         baseline.pages[page] = baseline.generated_at or ""
@@ -50,17 +50,18 @@ def to_compare(baseline: Baseline | None, not_asked: Collection[str]) -> tuple[B
 
 
 def _last_audits(
-    path: str, history: History, asked: Collection[str], keep: Callable[[ReportHost], ReportHost]
+    path: str, history: History, asked: Collection[str], shrink_host: Callable[[ReportHost], ReportHost]
 ) -> tuple[Baseline | None, list[str]]:
     """Returns a baseline made of each host's last audit, and a warning for each damaged report.
 
     The baseline has the time of the oldest audit, so that no comparison seems more recent than it is.
+    `asked` names the hosts of this run. `shrink_host` drops the parts of a host that the caller does not need.
     """
     baseline = Baseline(path, None, [])
     warnings = [_damaged(report) for report in history.unreadable()]
     for audit in history.last_audits(asked):
         try:
-            earlier = json_file.load(audit.path, "baseline", keep)
+            earlier = json_file.load(audit.path, "baseline", shrink_host)
         except TimekeepingError:
             warnings.append(_damaged(audit.path))
             continue
@@ -68,7 +69,8 @@ def _last_audits(
         baseline.generated_at = baseline.generated_at or earlier.generated_at
         baseline.pages[_page_beside(audit.kept_path)] = earlier.generated_at or ""
     baseline.unknown = history.known_hosts() - {host.name for host in baseline.hosts}
-    return baseline if baseline.pages else None, warnings
+    has_read_an_audit = bool(baseline.pages)
+    return (baseline if has_read_an_audit else None), warnings
 
 
 def _page_beside(report: str) -> str:

@@ -140,6 +140,7 @@ def _key(host: ReportHost, code: str) -> str:
 
 
 def _is_refused(host: ReportHost, code: str) -> bool:
+    """Whether `code` is the host's leading cause, and a test refused the change that would fix it."""
     return code == host.cause and host.is_refused
 
 

@@ -38,6 +38,7 @@ class Cleaner:
         self._lines: dict[str, str] = {}  # what to show of the hosts' log lines, which the rollout may quote too
 
     def clean_host(self, host: ReportHost) -> None:
+        """Cleans `host` in place, and remembers its log lines for `clean_rollout`, which must be called later."""
         records = host.records()
         lines = {event.line: shown_line(event.line) for event in (host.facts.events if host.facts else ())}
         lines = {line: shown for line, shown in lines.items() if shown != line}
@@ -70,6 +71,7 @@ def _clean_result(result: Record, lines: dict[str, str]) -> Record:
 
 
 def _clean_diff(file: Record) -> Record:
+    """Returns a boot file's diff with only the kernel arguments that may be shown. Other diffs are unchanged."""
     if not _BOOT_FILE.match(file["path"]):
         return file
     sides = {key: _arguments_in(file[key]) for key in ("before", "after") if file.get(key)}

@@ -95,7 +95,10 @@ def _measurement(host: ReportHost, name: str, registered: Mapping[str, Any] | No
 
 def read_saved_hosts(roots: Iterable[str], logs: Iterable[str], now: str) -> list[ReportHost]:
     """Returns a report's host for each saved tree or archive in `roots`, and for each kernel log in `logs`."""
-    return [*(_saved_host(root, None, now) for root in roots), *(_saved_host(None, log, now) for log in logs)]
+    return [
+        *(_saved_host(root=root, log=None, now=now) for root in roots),
+        *(_saved_host(root=None, log=log, now=now) for log in logs),
+    ]
 
 
 def _saved_host(root: str | None, log: str | None, now: str) -> ReportHost:

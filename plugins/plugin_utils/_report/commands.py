@@ -64,8 +64,10 @@ class Invocation:
         )
 
     def _join(self, program: list[str], limit: str, options: list[str]) -> str:
+        """Returns the whole shell command. `limit` is the value of --limit, which a local run does not need."""
         hosts = [word for source in self.inventories for word in ("-i", short_path(source))]
         hosts += ["--limit", limit] if hosts else ["-i", "localhost,", "-c", "local"]
+        # Leave out the connection's --become if the options have it too.
         connection = [word for word in self.connection if word != "--become" or word not in options]
         return printable(shlex.join([*self.launcher, *program, *hosts, *connection, *options]))
 
@@ -106,7 +108,8 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
     def step(purpose: str, program: list[str], *options: str) -> NextCommand:
         return NextCommand(purpose, invocation.command(program, cause, list(options)))
 
-    if host.status == "skipped" or host.code == Code.SAVED_UNREADABLE or host.is_contained or host.is_saved:
+    comes_from_files = host.is_saved or host.code == Code.SAVED_UNREADABLE
+    if host.status == "skipped" or comes_from_files or host.is_contained:
         return None
     if host.status != "ok":
         return step("Find the cause", ["ansible", "all"], "-m", "ansible.builtin.ping", "-vvv")

@@ -94,6 +94,7 @@ def _keys(host: ReportHost) -> Iterator[Key]:
 
 
 def _is_disproportionate(found: Concentration) -> bool:
+    """Returns whether enough hosts with the value are affected, at LEAST_RATIO times the others' share or more."""
     if found.affected < LEAST_HOSTS or not found.other_hosts:
         return False
     return found.affected * found.other_hosts >= LEAST_RATIO * found.other_affected * found.hosts
@@ -109,10 +110,11 @@ def _log_chance(found: Concentration) -> float:
         _log_choose(found.hosts, inside) + _log_choose(found.other_hosts, affected - inside)
         for inside in range(found.affected, min(found.hosts, affected) + 1)
     ]
-    most = max(ways)
+    most = max(ways)  # factored out of the sum, so that exp cannot overflow
     log_sum = most + math.log(sum(math.exp(way - most) for way in ways))
     return log_sum - _log_choose(found.hosts + found.other_hosts, affected)
 
 
 def _log_choose(items: int, chosen: int) -> float:
+    """Returns the natural log of the binomial coefficient: the number of ways to pick `chosen` of `items`."""
     return math.lgamma(items + 1) - math.lgamma(chosen + 1) - math.lgamma(items - chosen + 1)

@@ -36,6 +36,8 @@ class LastAudit(NamedTuple):
 
 
 class Index(NamedTuple):
+    """The content of index.json. The names of the fields are stored."""
+
     newest: str  # the run whose report is at the top of the directory
     written: list[int]  # that report.json's size and time, which tell whether something else has replaced it
     is_kept: bool  # whether that run is in the history yet
@@ -43,6 +45,10 @@ class Index(NamedTuple):
     last_audits: dict[str, str]  # the run of each host. For one that was never audited, its last plan or rollout
     gone: list[str]  # of those hosts, the ones that the newest run had neither in its report nor in its inventory
     is_cleaned: bool = False  # whether the reports that earlier releases left here have been cleaned
+
+    @property
+    def newest_run(self) -> str:
+        return self.newest
 
 
 class History:
@@ -52,7 +58,8 @@ class History:
         self._directory = self._dest / HISTORY_DIRECTORY
         self._index = self._read_index()
         # Adopt a foreign report now, so that its memory is free again before this run reads its own hosts.
-        if self._top_report_stamp() not in ([], self._index.written):
+        is_foreign = self._top_report_size_and_time() not in ([], self._index.written)
+        if is_foreign:
             with files.writing_to(self._dest):
                 self._adopt()
                 self._save()
@@ -67,24 +74,24 @@ class History:
         """
         report.run = report.run or name_run(report.generated_at, report.kind)
         with files.writing_to(self._dest):
-            if report.run != self._index.newest and not self._index.is_kept and self._top_report_stamp():
-                self._keep()
+            replaces_another_run = report.run != self._index.newest_run
+            if replaces_another_run and not self._index.is_kept and self._top_report_size_and_time():
+                self._keep_top_report()
             paths = files.write(report, str(self._dest))
-            # An old command from the shell's history must not act on hosts that no longer have its cause.
-            # An earlier run's undo command stays right, since its list is named by its hosts.
-            for stale in set(self._index.lists) - report.lists.keys():
-                if report.run == self._index.newest or not stale.startswith(UNDO_PREFIX):
-                    (self._dest / CAUSES_DIRECTORY / stale).unlink(missing_ok=True)
+            self._remove_stale_lists(report)
             names = {host.name for host in report.hosts}
             self._record_last_audits(report.run, names)
             gone = sorted(self._index.last_audits.keys() - names - set(inventory))
             self._index = self._index._replace(
-                newest=report.run, written=self._top_report_stamp(), is_kept=False, lists=list(report.lists), gone=gone
+                newest=report.run,
+                written=self._top_report_size_and_time(),
+                is_kept=False,
+                lists=list(report.lists),
+                gone=gone,
             )
-            if (
-                report.kind == "plan"
-            ):  # the plan's command names the copy, which an edit of the top report must not change
-                self._keep(as_copy=True)
+            # The plan's command names the copy, which an edit of the top report must not change.
+            if report.kind == "plan":
+                self._keep_top_report(as_copy=True)
             self._prune()
             self._save()
         for run in self._runs():
@@ -101,8 +108,8 @@ class History:
             if name not in forgotten:
                 hosts[run].add(name)
         paths = {run: self._report_of(run) for run in self._runs()}
-        if self._top_report_stamp() and not self._index.is_kept:
-            paths[self._index.newest] = str(self._dest / files.NAMES["json"])
+        if self._top_report_size_and_time() and not self._index.is_kept:
+            paths[self._index.newest_run] = str(self._dest / files.NAMES["json"])
         return [LastAudit(path, self._report_of(run), hosts[run]) for run, path in paths.items() if run in hosts]
 
     def known_hosts(self) -> set[str]:
@@ -111,34 +118,47 @@ class History:
 
     def unreadable(self) -> list[str]:
         """Returns the path of the top report's copy in the history if that report is damaged, or an empty list."""
-        return [self._report_of(self._index.newest)] if kind_of(self._index.newest) == "unreadable" else []
+        return [self._report_of(self._index.newest_run)] if kind_of(self._index.newest_run) == "unreadable" else []
+
+    def _remove_stale_lists(self, report: Report) -> None:
+        """Deletes the host lists of the replaced report that `report` lacks. Call it before the index names `report`.
+
+        Otherwise an old command from the shell's history would act on hosts that no longer have the list's cause.
+        """
+        replaces_own_report = report.run == self._index.newest_run
+        for list_name in set(self._index.lists) - report.lists.keys():
+            # An earlier run's undo list stays right, since it is named by its hosts.
+            is_earlier_undo_list = list_name.startswith(UNDO_PREFIX) and not replaces_own_report
+            if not is_earlier_undo_list:
+                (self._dest / CAUSES_DIRECTORY / list_name).unlink(missing_ok=True)
 
     def _adopt(self) -> None:
         """Adds to the history a top report that it did not write: an earlier release's, or one that was copied here."""
         path = str(self._dest / files.NAMES["json"])
-        written = self._top_report_stamp()
+        written = self._top_report_size_and_time()
         mark = hashlib.sha256(repr(written).encode()).hexdigest()  # repeatable, in case this run is killed
-        time = datetime.fromtimestamp(written[1] / 1e9, timezone.utc).strftime(TIME_FORMAT)
+        __, modified_ns = written
+        time = datetime.fromtimestamp(modified_ns / 1e9, timezone.utc).strftime(TIME_FORMAT)
         try:
             report = json_file.reopen(path, self._invocation, packed)
         except TimekeepingError:
             self._index = self._index._replace(newest=name_run(time, "unreadable", mark), written=written)
-            self._keep()
+            self._keep_top_report()
             return
-        is_older = not report.run
+        has_no_run_name = not report.run
         report.run = report.run or name_run(time, report.kind, mark)
         lists = sorted({*self._index.lists, *report.lists})
         self._index = self._index._replace(newest=report.run, written=written, lists=lists)
         self._record_last_audits(report.run, (host.name for host in report.hosts))
-        self._keep()
-        if is_older:  # written over the hard links, so that each file keeps its mode and group
+        self._keep_top_report()
+        if has_no_run_name:  # written over the hard links, so that each file keeps its mode and group
             files.write(report, str(self._directory / report.run))
         elif report.as_written:
             self._index = self._index._replace(is_cleaned=False)
 
     def _clean(self) -> None:
         """Rewrites each report that shows more of a kernel command line than a host now sends."""
-        top = [self._dest] if self._top_report_stamp() else []
+        top = [self._dest] if self._top_report_size_and_time() else []
         directories = [*(self._directory / run for run in self._runs()), *top]
         for directory in directories:
             try:
@@ -148,22 +168,24 @@ class History:
             if report.as_written and report.run:
                 (directory / CAUSES_DIRECTORY).mkdir(exist_ok=True)
                 files.write(report, str(directory))
-        self._index = self._index._replace(written=self._top_report_stamp(), is_cleaned=True)
+        self._index = self._index._replace(written=self._top_report_size_and_time(), is_cleaned=True)
         if directories:
             self._save()
 
-    def _keep(self, as_copy: bool = False) -> None:
+    def _keep_top_report(self, as_copy: bool = False) -> None:
         """Puts the top report's files into the history.
 
         Unless `as_copy` is set, it uses hard links where it can, since they take no time and no space.
         """
-        kept = self._directory / self._index.newest
+        kept = self._directory / self._index.newest_run
         copies = {}
         (kept / CAUSES_DIRECTORY).mkdir(parents=True, exist_ok=True)
         for name in (*(f"{CAUSES_DIRECTORY}/{name}" for name in self._index.lists), *files.NAMES.values()):
             source = (self._dest / name).resolve()
             target = kept / name
-            if not source.exists() or (target.exists() and kind_of(kept.name) == "plan"):
+            if not source.exists():
+                continue
+            if target.exists() and kind_of(kept.name) == "plan":  # a kept plan is never overwritten
                 continue
             target.unlink(missing_ok=True)
             with suppress(OSError):
@@ -204,9 +226,10 @@ class History:
         return [path.parent.name for path in reports]
 
     def _report_of(self, run: str) -> str:
+        """Returns the path of a run's report.json in the history."""
         return kept_report(str(self._dest), run)
 
-    def _top_report_stamp(self) -> list[int]:
+    def _top_report_size_and_time(self) -> list[int]:
         """Returns the size and the modification time of the top report.json, or an empty list if there is none."""
         with suppress(FileNotFoundError):
             status = (self._dest / files.NAMES["json"]).stat()
@@ -219,7 +242,7 @@ class History:
             index = typed(Index, json.loads((self._directory / INDEX).read_bytes()))
             if kind_of(index.newest) and all(os.path.basename(name) == name for name in index.lists):
                 return index
-        self._index = Index("", [], False, [], {}, [])
+        self._index = Index(newest="", written=[], is_kept=False, lists=[], last_audits={}, gone=[])
         for run in self._runs():
             with suppress(TimekeepingError):
                 self._record_last_audits(
@@ -228,6 +251,7 @@ class History:
         return self._index
 
     def _save(self) -> None:
+        """Writes the index to its file."""
         write_together({str(self._directory / INDEX): [json.dumps(self._index._asdict()).encode()]}, files.usual_mode())
 
 

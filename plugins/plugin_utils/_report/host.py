@@ -37,7 +37,7 @@ ENTRY_KEYS = (
     *("status", "code", "reason", "audited_at", "facts", "benchmark", "callers"),
     *("errors", "muted", "batch", "result", "groups", "variables"),
 )
-_NO_ADVICE = Advice(None, "", None, False, "")
+_NO_ADVICE = Advice(code=None, action="", target=None, fixable=False, summary="")
 _NO_PLATFORM = Platform()
 
 
@@ -156,6 +156,7 @@ class ReportHost:
 
     @property
     def state(self) -> str:
+        """One of STATES: `wrong` if its time is wrong, and otherwise the same as `speed`."""
         return self.live.state if self.live else self.status
 
     @property
@@ -214,6 +215,7 @@ class ReportHost:
         return next((code for code in self.causes if code != self.time_cause), None)
 
     def advice_for(self, cause: str) -> Advice:
+        """Returns the second advice, `also`, if that is about `cause`, and otherwise the leading advice."""
         also = self.advice.also
         return also if also and also.code == cause else self.advice
 
@@ -240,6 +242,7 @@ class ReportHost:
 
     @property
     def fixable(self) -> bool:
+        """Whether the role can fix it: the advice says so, the cause is not muted, and a playbook can reach it."""
         return self.advice.fixable and not (self.cause in self.muted or self.is_saved or self.is_contained)
 
     @property
@@ -258,8 +261,8 @@ class ReportHost:
     @property
     def is_lost(self) -> bool:
         """Whether a change may have begun, and the rollout has not seen the host since."""
-        unseen = self.result is not None and self.result.pending and self.result.after is None
-        return self.outcome == "interrupted" or (self.outcome == "failed" and unseen)
+        unseen_since_change = self.result is not None and self.result.pending and self.result.after is None
+        return self.outcome == "interrupted" or (self.outcome == "failed" and unseen_since_change)
 
     @property
     def is_changed(self) -> bool:
@@ -272,9 +275,10 @@ class ReportHost:
 
     @property
     def can_be_undone(self) -> bool:
-        return bool(self.result and self.result.undo) and (
-            self.is_changed or self.is_lost or self.outcome == "would_change"
-        )
+        """Whether it has an undo command, for a change that was made, may have been made, or is planned."""
+        if not (self.result and self.result.undo):
+            return False
+        return self.is_changed or self.is_lost or self.outcome == "would_change"
 
     @property
     def reboots(self) -> bool:
@@ -283,23 +287,29 @@ class ReportHost:
             return False
         if self.outcome == "rolled_back":
             return self.runs_on_withdrawn_arguments
-        return self.outcome in ("changed", "would_change") or (self.is_changed and not self.result.reboot_required)
+        if self.outcome in ("changed", "would_change"):
+            return True
+        # It failed after its change, and has rebooted unless the reboot is still required.
+        return self.is_changed and not self.result.reboot_required
 
     @property
     def runs_on_withdrawn_arguments(self) -> bool:
         """Whether it booted with a change that was then rolled back, and so needs one more reboot."""
         if not (self.outcome == "rolled_back" and self.result and self.result.reboot_required):
             return False
-        return not (self.facts and awaits_reboot(self.facts))  # then the reboot is for an earlier run's edit
+        reboot_is_for_earlier_edit = self.facts and awaits_reboot(self.facts)
+        return not reboot_is_for_earlier_edit
 
     @property
     def awaits_reboot(self) -> bool:
+        """Whether it needs a reboot now: by a real run's result if it has one, and otherwise by its facts."""
         if self.result and not self.unfinished and not self.result.check_mode:
             return self.result.reboot_required and not self.is_lost
         return self.live is not None and awaits_reboot(self.live)
 
     @property
     def would_await_reboot(self) -> bool:
+        """Whether the planned change needs a reboot that the rollout would leave to the user."""
         result = self.result
         return bool(result and self.outcome == "would_change" and result.reboot_required and not result.reboots)
 
@@ -356,6 +366,7 @@ class ReportHost:
 
     @property
     def outcome_code(self) -> str | None:
+        """The code of the rollout's result, or the host's own code if the rollout gave it no real result."""
         return self.result.code if self.result and not self.unfinished else self.code
 
 

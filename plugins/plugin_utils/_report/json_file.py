@@ -74,23 +74,23 @@ def _document(head: Record, hosts: Iterable[ReportHost]) -> Iterator[str]:
     yield "\n  }\n}\n"
 
 
-def load(path: str, role: str, keep: Callable[[ReportHost], ReportHost] = lambda host: host) -> Baseline:
+def load(path: str, role: str, shrink_host: Callable[[ReportHost], ReportHost] = lambda host: host) -> Baseline:
     """Returns the report at `path` as a baseline.
 
-    `role` is what an error calls the file, such as "baseline". `keep` shrinks each host as it is read.
+    `role` is what an error calls the file, such as "baseline". `shrink_host` shrinks each host as it is read.
     """
-    head, hosts = _load(path, role, keep, Cleaner())
+    head, hosts = _load(path, role, shrink_host, Cleaner())
     return Baseline(path, _time_of(head), hosts)
 
 
-def reopen(path: str, invocation: Invocation, keep: Callable[[ReportHost], ReportHost]) -> Report:
+def reopen(path: str, invocation: Invocation, shrink_host: Callable[[ReportHost], ReportHost]) -> Report:
     """Returns the stored report at `path` in a form that can be written again.
 
     If the result has `as_written`, an earlier release wrote the report, and the caller must rewrite it. A report of
     release 1.0.0 or 1.1.0 has no `run`.
     """
     cleaner = Cleaner()
-    head, hosts = _load(path, "report", keep, cleaner)
+    head, hosts = _load(path, "report", shrink_host, cleaner)
     generated_at = _time_of(head) or ""
     rollout = head.get("rollout")
     try:
@@ -130,7 +130,7 @@ def read(path: str, take: Callable[[Record, str, Any], None]) -> Record:
 
 
 def _load(
-    path: str, role: str, keep: Callable[[ReportHost], ReportHost], cleaner: Cleaner
+    path: str, role: str, shrink_host: Callable[[ReportHost], ReportHost], cleaner: Cleaner
 ) -> tuple[Record, list[ReportHost]]:
     hosts: dict[str, ReportHost] = {}
     undated = []
@@ -138,7 +138,7 @@ def _load(
     def take(head: Record, name: str, entry: Any) -> None:
         host = ReportHost.from_entry(name, entry)
         cleaner.clean_host(host)
-        hosts[name] = keep(host)
+        hosts[name] = shrink_host(host)
         if "audited_at" not in entry:
             undated.append(hosts[name])
 
@@ -158,7 +158,8 @@ def _correct_future_times(hosts: Iterable[ReportHost], generated_at: str | None)
     Release 2.0.0 dated a node's record by the node's own clock, which may be ahead.
     """
     for host in hosts:
-        if generated_at and host.facts and (host.audited_at or "") > generated_at:
+        is_later_than_report = generated_at and (host.audited_at or "") > generated_at
+        if generated_at and host.facts and is_later_than_report:
             host.audited_at = time_of_stored(host.facts, generated_at)
 
 
@@ -196,7 +197,8 @@ def _read(stream: JsonStream, take: Callable[[Record, str, Any], None], source: 
                     take(head, name, stream.value())
                 except WrongShape as error:
                     damage = damage or place + error.where
-        if head.keys() >= {"verdict", "platform"}:
+        is_facts_record = head.keys() >= {"verdict", "platform"}
+        if is_facts_record:
             return _read_records(head, stream, take, source)
     except NonFiniteNumber as error:
         raise UnusableReport(f"is damaged at {place}: {error} is not a finite number") from None

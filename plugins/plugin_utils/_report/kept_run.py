@@ -63,6 +63,7 @@ def _is_own_list(path: Path, report_written_ns: int) -> bool:
 
 
 def _is_unmarked(page: Path) -> bool:
+    """Returns whether the page has a header that NOTICE does not follow. `in` reads the file up to that line."""
     with open(page, "rb") as file:
         return HEADER in file and file.readline() != NOTICE
 

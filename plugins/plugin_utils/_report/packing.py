@@ -21,8 +21,8 @@ _PARTS: dict[str, Any] = {}
 # Empty values for the facts that only a host's own page and card show. Those outputs read `ReportHost.records`.
 _EMPTY_DETAILS: dict[str, Any] = {
     "available": [],
-    "vdso": Vdso(None, None, "none", {}),
-    "kernel_log": LogSummary(None, False, False, []),
+    "vdso": Vdso(mapped=None, symbols=None, method="none", paths={}),
+    "kernel_log": LogSummary(source=None, readable=False, complete=False, events=[]),
     "managed_by": [],
     "evidence": "",
     "boot_id": None,
@@ -35,11 +35,11 @@ def packed(host: ReportHost) -> ReportHost:
         host,
         facts=host.facts and _with_common_parts(_interned(_for_totals(host.facts))),
         benchmark=None,
-        callers=host.callers and _interned(_by_service(host.callers, bool(host.bypassers))),
+        callers=host.callers and _interned(_by_service(host.callers, with_processes=bool(host.bypassers))),
         result=_interned(host.result),
         groups=_interned(host.groups),
         variables=_interned(host.variables),
-        returned=zlib.compress(json.dumps(host.records()).encode(), 1),
+        returned=zlib.compress(json.dumps(host.records()).encode(), level=zlib.Z_BEST_SPEED),
     )
 
 
@@ -66,12 +66,13 @@ def _for_totals(facts: Facts) -> Facts:
 
 
 def _compared(facts: Facts) -> Facts:
-    also = facts.advice.also and Advice(facts.advice.also.code, "", None, False, "")
+    """Returns the facts with only the parts that a comparison with a later report reads."""
+    also = facts.advice.also and Advice(code=facts.advice.also.code, action="", target=None, fixable=False, summary="")
     return _for_totals(facts)._replace(
         findings=[],
         boot_args=None,
         platform=Platform(),
-        advice=Advice(facts.advice.code, "", None, False, "", also=also),
+        advice=Advice(code=facts.advice.code, action="", target=None, fixable=False, summary="", also=also),
         correctness=Correctness(facts.correctness.verdict, facts.correctness.code),
     )
 
@@ -94,6 +95,7 @@ def _common(part: Part) -> Part:
 
 
 def _by_service(callers: CountedCalls, with_processes: bool) -> CountedCalls:
+    """Returns the callers with one list of services, for which the units stand in if there is none."""
     return callers._replace(
         processes=callers.processes if with_processes else [], units=[], services=callers.services or callers.units
     )
@@ -103,11 +105,9 @@ def _interned(value: Any) -> Any:
     """Returns `value` with all of its strings interned, since a fleet repeats nearly all of them."""
     if isinstance(value, str):
         return sys.intern(value)
-    if (
-        not value
-        or not isinstance(value, tuple | list | dict)
-        or any(value is empty for empty in _EMPTY_DETAILS.values())
-    ):
+    if not value or not isinstance(value, tuple | list | dict):
+        return value
+    if any(value is empty for empty in _EMPTY_DETAILS.values()):  # all hosts share these objects already
         return value
     if isinstance(value, dict):
         return {sys.intern(key): _interned(item) for key, item in value.items()}

@@ -175,4 +175,5 @@ def _asset(name: str) -> str:
 
 
 def _digest(source: str) -> str:
+    """Returns the hash by which the Content-Security-Policy allows an inline style or script."""
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

@@ -123,13 +123,15 @@ def _with_advice_for_offset(facts: Facts) -> Facts:
     Release 2.0.0 gave no advice for a wrong offset where it had some for the reads.
     """
     advice = facts.advice
-    if (
-        facts.correctness.code != FindingCode.CLOCK_OFFSET_WRONG
-        or advice.code == FindingCode.CLOCK_OFFSET_WRONG
-        or advice.also
-    ):
+    offset_is_wrong = facts.correctness.code == FindingCode.CLOCK_OFFSET_WRONG
+    leads_with_offset = advice.code == FindingCode.CLOCK_OFFSET_WRONG
+    if not offset_is_wrong or leads_with_offset or advice.also:
         return facts
     synchronize = Advice(
-        FindingCode.CLOCK_OFFSET_WRONG, "synchronize", None, False, set_the_clock(facts.correctness.daemon)
+        FindingCode.CLOCK_OFFSET_WRONG,
+        action="synchronize",
+        target=None,
+        fixable=False,
+        summary=set_the_clock(facts.correctness.daemon),
     )
     return facts._replace(advice=advice._replace(also=synchronize))

@@ -32,7 +32,8 @@ def is_refused(facts: Facts, result: RoleResult) -> bool:
     Advice to leave a TSC that gives wrong time never counts as refused.
     """
     on_wrong_source = facts.state == "wrong" and facts.correctness.code != FindingCode.CLOCK_OFFSET_WRONG
-    if result.outcome not in ("refused", "rolled_back") or result.code not in REFUSALS or on_wrong_source:
+    refused_by_test = result.outcome in ("refused", "rolled_back") and result.code in REFUSALS
+    if not refused_by_test or on_wrong_source:
         return False
     advice = facts.advice
     # A refusal comes before the result has a target.
@@ -48,7 +49,8 @@ def corrected(facts: Facts, result: RoleResult) -> Record:
     reason = result.reason or "The warp test refused the change."
     if not is_refused(facts, result) or facts.advice.summary == reason:  # a stored report is corrected already
         return {}
-    action = "platform" if REFUSALS[str(result.code)] else "measure"
+    test_showed_fault = REFUSALS[str(result.code)]
+    action = "platform" if test_showed_fault else "measure"
     advice = facts.advice._replace(action=action, target=None, fixable=False, summary=reason, settings=None)
     findings = [
         finding._replace(message=f"{facts.evidence} {reason}".lstrip()) if finding.code == advice.code else finding

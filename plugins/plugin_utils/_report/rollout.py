@@ -108,7 +108,8 @@ def place_in_batches(hosts: Iterable[ReportHost], rollout: Record) -> None:
     stopped_by = {stop["host"] for stop in rollout["stopped_by"]}
     for host in hosts:
         host.batch = batches.get(host.name)
-        if not is_plan(rollout) and (host.outcome == "would_change" or (host.batch and not host.result)):
+        lacks_real_result = host.outcome == "would_change" or (host.batch and not host.result)
+        if not is_plan(rollout) and lacks_real_result:
             untouched = host.status == "ok" and host.name not in stopped_by
             host.unfinished = "not_started" if untouched else "interrupted"
 

@@ -25,12 +25,13 @@ def cores_change(earlier: ReportHost, host: ReportHost) -> CoresChange:
     """
     before = earlier.slow_cores
     after = host.slow_cores
-    if (before, after) != (None, None) and earlier.cores is not None and host.cores is not None:
+    was_or_is_slow = before is not None or after is not None
+    if was_or_is_slow and earlier.cores is not None and host.cores is not None:
         return CoresChange(earlier.cores, host.cores)
     if before is not None and host.speed == "fast":
-        return CoresChange(before, _at_cost_of_read(earlier, host), True)
+        return CoresChange(before, _at_cost_of_read(earlier, host), estimated=True)
     if after is not None and earlier.speed == "fast":
-        return CoresChange(_at_cost_of_read(host, earlier), after, True)
+        return CoresChange(_at_cost_of_read(host, earlier), after, estimated=True)
     return CoresChange(before, after)
 
 

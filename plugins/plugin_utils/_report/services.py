@@ -36,7 +36,7 @@ def cores_by_service(callers: CountedCalls, host_cores: float) -> dict[str, floa
 def avoidable_cores(caller: Caller) -> float | None:
     """Returns a caller's CPU cores without the share of its calls of CPU-time clocks, or None if unknown."""
     if not (caller.cpu_cores and caller.calls_per_second):
-        return caller.cpu_cores and 0.0
+        return caller.cpu_cores and 0.0  # None stays None
     return caller.cpu_cores * max(0.0, 1 - (caller.cpu_time_calls_per_second or 0) / caller.calls_per_second)
 
 

@@ -11,6 +11,7 @@ from .records import Moment, Record
 from .rollout import OutcomeGroup, how_to_continue, outcome_rank
 
 MOST_ALERTS = 3
+MOST_STOPS = 3
 MOST_HOOK_SETS = 2
 MOST_LINES = 34  # with the blank lines and the closing ones, that is one screen
 
@@ -22,9 +23,9 @@ def rollout_sections(report: Report, watchers: Lines) -> list[Lines]:
     head += watchers
 
     stops = []
-    for stop in rollout["stopped_by"][:3]:
+    for stop in rollout["stopped_by"][:MOST_STOPS]:
         stops += wrap(f"Stopped by {stop['host']} ({stop['code'] or 'no code'}). {stop['reason'] or ''}", most=3)
-    stops += more(len(rollout["stopped_by"]) - 3, "host")
+    stops += more(len(rollout["stopped_by"]) - MOST_STOPS, "host")
 
     stops += [line for step in how_to_continue(report.hosts, rollout) for line in wrap(step, most=3)]
     if stops:
@@ -95,9 +96,8 @@ def _planned_against_done(rows: list[Record]) -> Lines:
 
 def _outcome(outcome: OutcomeGroup) -> Lines:
     sample = outcome.sample
-    code = (
-        f" ({sample.outcome_code})" if sample.outcome_code not in (None, sample.outcome, sample.outcome_label) else ""
-    )
+    code_says_more = sample.outcome_code not in (None, sample.outcome, sample.outcome_label)
+    code = f" ({sample.outcome_code})" if code_says_more else ""
     lines = wrap(f"{count(len(outcome.hosts))} {outcome.label}{code}: {some_names(outcome.names)}", most=1)
     actions = outcome.result.actions if sample.outcome in ("changed", "would_change") else None
     return lines + wrap(" ".join(actions or ()) or outcome.reason, "  ", most=3)

@@ -33,6 +33,7 @@ class Breakdown:
 
     @property
     def affected(self) -> list[Total]:
+        """The totals that have a slow or wrong host. The programs have none, since they are those of fast hosts."""
         return [total for total in self.totals if self.by != PROGRAM and (total.slow or total.wrong)]
 
 
@@ -55,6 +56,7 @@ def value_of(variable: str, host: ReportHost) -> str:
 
 
 def _share(variable: str, host: ReportHost) -> dict[str, float | None]:
+    """Returns the host's value of `variable`, mapped to the CPU cores that the host adds to that value's total."""
     return {value_of(variable, host): host.slow_cores}
 
 

@@ -34,10 +34,11 @@ def find_hook(loader: DataLoader, playbook_dir: str, variable: str, name: str) -
     if any(mark in path for mark in TEMPLATE_MARKS):  # ansible-core 2.16 would evaluate it as it includes the file
         raise bad_variables(f"{variable}: Ansible would take the path {path} for a template. Rename it.")
     reader = HookReader(loader)
-    problem = next(reader.file_problems(path, 0), None)
+    problem = next(reader.file_problems(path, depth=0), None)
     if problem:
         raise bad_variables(f"{variable}: {problem}")
-    return Hook(path, f"sha256:{hashlib.sha256(bytes(1).join(reader.contents)).hexdigest()}")
+    content = b"\0".join(reader.contents)
+    return Hook(path, f"sha256:{hashlib.sha256(content).hexdigest()}")
 
 
 class HookReader:
@@ -60,7 +61,7 @@ class HookReader:
         except (OSError, AnsibleError) as error:
             yield f"{path} cannot be read as YAML: {error}"
         else:
-            if tasks or not depth:
+            if tasks or depth == 0:  # an included file may be empty, but the hook's own file may not
                 yield from self._list_problems(path, tasks or None, depth)
 
     def _list_problems(self, path: str, tasks: Any, depth: int) -> Iterator[str]:

@@ -45,9 +45,9 @@ def parse_sizes(value: Any) -> list[Size]:
 
 def _parse_size(text: str) -> Size | None:
     if re.fullmatch(r"[0-9]{1,9}", text) and int(text) > 0:
-        return Size(int(text), False)
+        return Size(int(text), percent=False)
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and 0 < float(text[:-1]) <= 100:
-        return Size(float(text[:-1]), True)
+        return Size(float(text[:-1]), percent=True)
     return None
 
 
@@ -62,7 +62,7 @@ def make_batches(
     counts = [size.of(len(cohorts)) for size in sizes]
     spread = spread or {}
     first = [host for host in cohorts if host in interrupted]
-    canaries, rest = _canaries_and_rest([host for host in cohorts if host not in interrupted], cohorts, set())
+    canaries, rest = _canaries_and_rest([host for host in cohorts if host not in interrupted], cohorts, tried=set())
     # Batches of canaries are limited to the first size too: a user who asks for one host at a time may need a quorum.
     return _split(first, counts[:1], spread) + _split(canaries, counts[:1], spread) + _split(rest, counts, spread)
 

@@ -94,8 +94,10 @@ def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
 
 def _is_unfixed(result: Result, is_wrong: bool) -> bool:
     """Returns whether the run left a host slow or wrong, although it was asked to fix that host."""
-    fixes = result.outcome == Outcome.CHANGED and result.code != Code.GUARDED
-    if result.code in KEPT_OUT or (result.check_mode and fixes):
+    is_fix = result.outcome == Outcome.CHANGED and result.code != Code.GUARDED
+    would_be_fixed = result.check_mode and is_fix
+    if result.code in KEPT_OUT or would_be_fixed:
         return False
     is_slow = (result.after or result.before or {}).get("verdict") == "slow"
-    return is_wrong or (is_slow and not fixes and result.code not in AS_ASKED)
+    is_left_slow = is_slow and not is_fix and result.code not in AS_ASKED
+    return is_wrong or is_left_slow

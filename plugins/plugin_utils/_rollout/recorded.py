@@ -92,11 +92,12 @@ def replay(planned: Values, given: Values) -> Values:
     """
     before = complete(without_unset(planned))
     merged = complete({**without_unset(planned), **given})
-    then = _converted(before)
-    now = _converted(merged)
+    planned_values = _converted(before)
+    current_values = _converted(merged)
     for name in given:
-        moved_hook = name in HOOK_VARIABLES and then[name] and now[name]
-        if now[name] != then[name] and name != OPT_OUT and not moved_hook:
+        moved_hook = name in HOOK_VARIABLES and planned_values[name] and current_values[name]
+        may_differ = name == OPT_OUT or moved_hook
+        if current_values[name] != planned_values[name] and not may_differ:
             raise bad_variables(
                 f"{name} is {json.dumps(merged[name])}, but the plan was made with {json.dumps(before[name])}. "
                 "Leave it out, or make a new plan."

@@ -101,11 +101,12 @@ def admit(progress: RolloutProgress, results: Results) -> list[str]:
     canary.
     """
     admitted = []
-    trying = set()
+    cohorts_seen = set()
     for host, result in results.items():
-        if _was_interrupted(result) or result.cohort in progress.proven or result.cohort not in trying:
+        is_first_of_cohort = result.cohort not in cohorts_seen
+        if _was_interrupted(result) or result.cohort in progress.proven or is_first_of_cohort:
             admitted.append(host)
-        trying.add(result.cohort)
+        cohorts_seen.add(result.cohort)
     return admitted
 
 
@@ -179,6 +180,7 @@ def _planning_failure(results: Results) -> str:
 
 
 def _cause(host: str, result: Result) -> dict[str, str]:
+    """Returns a host's failure as an entry of `stopped_by`."""
     return {"host": host, "code": str(result.code), "reason": result.reason}
 
 
