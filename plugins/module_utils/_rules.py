@@ -22,6 +22,7 @@ NOBODY = "nobody"
 
 
 def is_proved_wrong(fault: Optional[Fallback], source: Optional[str]) -> bool:
+    """Whether `fault` lists `source` as wrong. A fault lists every source of `TSC_SOURCES` as "tsc"."""
     name = "tsc" if source in TSC_SOURCES else source
     return fault is not None and name in fault.wrong
 
@@ -33,7 +34,9 @@ def alternatives(fault: Fallback, offered: Sequence[str]) -> List[str]:
 
 def may_select(fault: Optional[Fallback], source: Optional[str], offered: Sequence[str]) -> bool:
     """Whether `source` may be selected. One that was proved wrong may be only while no other is on offer."""
-    return fault is None or not is_proved_wrong(fault, source) or not alternatives(fault, offered)
+    if fault is None or not is_proved_wrong(fault, source):
+        return True
+    return not alternatives(fault, offered)
 
 
 def must_leave(
@@ -46,12 +49,15 @@ def must_leave(
     """
     if fault is None or may_select(fault, current, offered):
         return False
-    return not (runs_guests and fault.code == WRONG_RATE and current in TSC_SOURCES)
+    stays_for_its_guests = runs_guests and fault.code == WRONG_RATE and current in TSC_SOURCES
+    return not stays_for_its_guests
 
 
 def came_from_a_bad_rtc(fault: Fallback, offered: Sequence[str]) -> bool:
     """Whether the fault says that every source has a wrong rate. Then the reference, the RTC, is the wrong clock."""
-    return fault.code == WRONG_RATE and len(fault.wrong) > 1 and bool(offered) and not alternatives(fault, offered)
+    several_have_wrong_rate = fault.code == WRONG_RATE and len(fault.wrong) > 1
+    no_source_is_left = bool(offered) and not alternatives(fault, offered)
+    return several_have_wrong_rate and no_source_is_left
 
 
 def needed_unit(
@@ -129,7 +135,9 @@ def passed_where_allowed(test: WarpResult, options: Mapping[str, Any]) -> bool:
     if options.get("cpus"):
         allowed = parse_cpu_list(",".join(map(str, options["cpus"])))
         excused |= missed - allowed
-    return len(test.cpus_tested) > 1 and bool(missed) and missed <= excused
+    has_compared_cpus = len(test.cpus_tested) > 1
+    missed_only_excused_cpus = bool(missed) and missed <= excused
+    return has_compared_cpus and missed_only_excused_cpus
 
 
 # 4. Whose choice wins?

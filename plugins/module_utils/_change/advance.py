@@ -86,8 +86,9 @@ class Advance:
 
     def _begin(self) -> Optional[Ending]:
         """Puts the change on record before anything else happens to the host."""
-        if self._change.cause:
-            return self._roll_back(self._change.cause)
+        rollback_cause = self._change.cause
+        if rollback_cause:
+            return self._roll_back(rollback_cause)
         if self._plan.settles and self._change.kind == Kind.MOVE:  # an interrupted move only needs its verification
             first = Stage.VERIFY
         elif self._before_change_has_run:
@@ -119,7 +120,7 @@ class Advance:
             if end:
                 return end
         if self._plan.settles:
-            return self._begin_own_change(None)
+            return self._begin_own_change(rolled_back=None)
         self._enter(stage_after(stage))
         return None
 
@@ -149,7 +150,7 @@ class Advance:
                 raise Refusal("The guard has proved the time wrong since this change was planned.", Code.TSC_FALLBACK)
             if part == SOURCE and change.fault:
                 self._warn(*fallback.record_fault(host, change.fault))
-            set_part(host, part, change.new, False, self._settings.settle)
+            set_part(host, part, change.new, dry_run=False, settle_s=self._settings.settle)
             if part == SOURCE:
                 self._verify()
         if change.kind == Kind.UNDO and self._has_rebooted():
@@ -157,6 +158,7 @@ class Advance:
         self._require_not_fallen_back()
 
     def _verify(self) -> None:
+        """Verifies the host if it has switched or rebooted. Otherwise its running source is as before."""
         if self._change.switches or self._has_rebooted():
             self._require_not_fallen_back()
             verify.verify_move(self._host, self._change, self._host.facts(), self._settings)
@@ -165,12 +167,10 @@ class Advance:
         """Raises if the guard has proved the change's target wrong meanwhile. The guard does not wait for a change."""
         change = self._change
         fault = self._host.readable_record().fallback
-        if (
-            change.kind in (Kind.MOVE, Kind.TRIAL)
-            and fault
-            and fault != change.new.fallback
-            and is_proved_wrong(fault, change.target)
-        ):
+        if fault is None or change.kind not in (Kind.MOVE, Kind.TRIAL):
+            return
+        is_new_fault = fault != change.new.fallback
+        if is_new_fault and is_proved_wrong(fault, change.target):
             raise TimekeepingError(
                 f"The guard has proved the time wrong on {change.target}.", code_of_fault(fault.code)
             )
@@ -203,14 +203,17 @@ class Advance:
         return None
 
     def _leave_wrong_source(self) -> Optional[fallback.Landing]:
-        """Records a fallback's fault and makes its switch, if it has one. Returns None for a change with no fault."""
+        """Records a fallback's fault and makes its switch, if it has one. Returns None for a change with no fault.
+
+        It also updates the change's target to the source that the fallback chose.
+        """
         host = self._host
         change = self._change
         if change.fault is None:  # release 2.0.0 made such a change on a host that had left tsc already
             return None
         if not change.switches:
             self._warn(*fallback.record_fault(host, change.fault))
-            return fallback.Landing(change.fault, [])
+            return fallback.Landing(change.fault, notes=[])
         recorded = host.readable_record().fallback  # if this fallback was begun before, the record has what it found
         fault = recorded if recorded and recorded != change.old.fallback else change.fault
         landing = fallback.fall_back(host, fault, self._settings)
@@ -274,6 +277,7 @@ class Advance:
     # Failures.
 
     def _after_failed_hook(self, error: str) -> Optional[Ending]:
+        """Handles the failure of the user's hook that ran in the present stage."""
         stage = self._change.stage
         if stage == Stage.BEFORE_CHANGE:
             reason = f"clocksource_before_change failed: {error} This run changed nothing."
@@ -304,6 +308,7 @@ class Advance:
         )
 
     def _roll_back(self, cause: RollbackCause) -> Optional[Ending]:
+        """Records the cause, and rolls the change back. If that fails, the change stays on record for the next run."""
         host = self._host
         change = self._change._replace(cause=cause, stage=Stage.ROLL_BACK)
         self._change = change
@@ -319,7 +324,10 @@ class Advance:
         state = f"The change was rolled back, and the host is on {host.current()}."
         if cause.code == Code.ABANDONED and self._plan.settles:  # an earlier run's interruption does not fail this run
             return self._begin_own_change(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state))
-        if restored.touched or self._plan.settles or cause.after_reboot or cause.code == Code.NOT_HELD:
+        # A reboot, or the kernel by leaving the new source, may have taken the change back before the rollback did.
+        may_have_ended_by_itself = cause.after_reboot or cause.code == Code.NOT_HELD
+        is_from_interrupted_run = self._plan.settles
+        if restored.touched or is_from_interrupted_run or may_have_ended_by_itself:
             return self._close(ending(Outcome.ROLLED_BACK, cause.code, cause.reason, state, drained))
         return self._close(ending(Outcome.FAILED, cause.code, cause.reason, "Nothing was changed.", drained))
 
@@ -334,12 +342,13 @@ class Advance:
     def _close(self, end: Ending) -> Ending:
         """Takes the change off the record, and returns how the run ends."""
         try:
-            self._save(None)
+            self._save(pending=None)
         except TimekeepingError as error:
             unrecorded = f"The end of the change could not be recorded on the host: {error}"
             code = error.code if end.outcome == Outcome.CHANGED else end.code
             return ending(Outcome.FAILED, code, end.reason, unrecorded, run_again(self._host.front))
-        return self._plan.ends_as if self._plan.ends_as and end.outcome == Outcome.CHANGED else end
+        own_request_ending = self._plan.ends_as  # it replaces only a success, and never hides a failure
+        return own_request_ending if own_request_ending and end.outcome == Outcome.CHANGED else end
 
     def _save(self, pending: Optional[Change]) -> None:
         """Writes `pending` to the record as the change in progress."""
@@ -353,7 +362,9 @@ class Advance:
         # No write may stop or delay a fallback. So it goes to /run, and to the disk only after the switch or a drain.
         with suppress(TimekeepingError):
             writing.rewrite_for_boot(self._host.root, with_pending, fallback.RECORD_TIMEOUT_S)
-            if pending is None or pending.stage != Stage.APPLY or pending.may_be_drained:
+            is_about_to_switch = pending is not None and pending.stage == Stage.APPLY
+            may_be_drained = pending is not None and pending.may_be_drained
+            if may_be_drained or not is_about_to_switch:
                 writing.make_lasting(self._host.root)
 
     def _has_rebooted(self) -> bool:

@@ -67,8 +67,9 @@ def enforce_approval(
         return plan
     if not approval.changes:
         return _refusing_plan(plan, facts, *_why_not_approved(approval, plan.result))
-    was_begun = is_first and record.pending is not None and record.pending.approval == approval.fingerprint
-    if not was_begun:
+    approved_change_is_pending = record.pending is not None and record.pending.approval == approval.fingerprint
+    finishes_approved_change = is_first and approved_change_is_pending
+    if not finishes_approved_change:
         difference = next(_differences(approval, Approval.of(plan.result._asdict())), None)
         if difference:
             return _refusing_plan(plan, facts, Code.CHANGED_SINCE_PLAN, difference)
@@ -116,7 +117,8 @@ def _with_nothing_to_do(approval: Approval, plan: Plan, settings: Settings, fact
 def _is_done(approval: Approval, result: Result, settings: Settings, facts: Facts, record: Record) -> bool:
     """Whether the host is already as the approved change would leave it."""
     if approval.code == Code.FELL_BACK:  # `auto` refuses such a host from then on, as slow and not fixable
-        return facts.fallback is not None and (facts.current not in TSC_SOURCES or approval.target in TSC_SOURCES)
+        has_yet_to_leave_tsc = facts.current in TSC_SOURCES and approval.target not in TSC_SOURCES
+        return facts.fallback is not None and not has_yet_to_leave_tsc
     if result.outcome != Outcome.UNCHANGED:
         return False
     if settings.undoes or result.code == Code.AWAITS_REBOOT:
@@ -124,10 +126,13 @@ def _is_done(approval: Approval, result: Result, settings: Settings, facts: Fact
     if facts.current != (approval.target or approval.source):
         return False
     # A switch by hand was neither tested nor verified, and is not on record.
-    return facts.current == approval.source or bool(record.switched_from or record.named or record.persisted)
+    needed_no_switch = facts.current == approval.source
+    switch_is_on_record = bool(record.switched_from or record.named or record.persisted)
+    return needed_no_switch or switch_is_on_record
 
 
 def _refusing_plan(plan: Plan, facts: Facts, code: str, reason: str) -> Plan:
+    """Returns a plan that replaces `plan`, changes nothing, and refuses with this code and reason."""
     result = Result(
         Outcome.REFUSED,
         code,

@@ -36,7 +36,9 @@ def blocking_arguments(target: str, facts: Facts) -> List[str]:
     words = [switch for switch in switches if has_switch(facts.args, switch)]
     if target == "tsc" and "unstable" in facts.args.tsc_options:
         words.append("tsc=unstable")
-    if facts.args.vdso_off and target not in SLOW_SOURCES and facts.tsc.state != "not_applicable":
+    host_has_tsc = facts.tsc.state != "not_applicable"
+    target_could_be_fast = target not in SLOW_SOURCES
+    if facts.args.vdso_off and target_could_be_fast and host_has_tsc:
         words.append(str(facts.args.vdso_word).rstrip("="))
     return words
 
@@ -56,7 +58,9 @@ def unmet_arguments(line: Union[BootLine, Persisted], facts: Facts) -> List[str]
 def awaits_reboot(facts: Facts) -> bool:
     """Whether the role has persisted something during this boot that only the next will show."""
     persisted = facts.persisted
-    if not persisted or not persisted.this_boot or is_proved_wrong(facts.fallback, persisted.target):
+    if not persisted or not persisted.this_boot:
+        return False
+    if is_proved_wrong(facts.fallback, persisted.target):  # a reboot would not select it
         return False
     return bool(unmet_arguments(persisted, facts)) or facts.current != persisted.target
 
@@ -68,9 +72,13 @@ def arguments_on_record(target: str, settings: Settings, facts: Facts, guarded: 
     guard that can fall back.
     """
     earlier = _persisted_earlier(target, settings, facts)
-    if earlier is None or earlier.method != "bootloader" or settings.tsc_reliable is not None:
+    if earlier is None or earlier.method != "bootloader":
         return None
-    if target == "tsc" and facts.tsc.state == "demoted" and not (earlier.this_boot and _tsc_word(earlier)):
+    if settings.tsc_reliable is not None:  # the user's own choice outranks an earlier run's
+        return None
+    target_is_demoted_tsc = target == "tsc" and facts.tsc.state == "demoted"
+    remedy_awaits_reboot = earlier.this_boot and _tsc_word(earlier)
+    if target_is_demoted_tsc and not remedy_awaits_reboot:
         return None
     # A tsc=reliable is not kept on a CPU with tsc_adjust, where release 1.0.0 wrote it, or without a guard.
     if RELIABLE in earlier.add and "tsc_adjust" in (facts.tsc.flags or []):
@@ -92,16 +100,21 @@ def arguments_for(
     """
     remove = _removals(target, settings, facts)
     if settings.persist_method == "service":
-        return Arguments(BootLine([], remove))
+        return Arguments(BootLine(add=[], remove=remove))
     earlier = _persisted_earlier(target, settings, facts)
     blockers = blocking_arguments(target, facts)
-    removal_is_the_fix = bool(blockers) or bool(earlier and not earlier.add and not settings.tsc_reliable)
+    earlier_run_only_removed = earlier is not None and not earlier.add
+    removal_is_the_fix = bool(blockers) or (earlier_run_only_removed and not settings.tsc_reliable)
     add = [] if removal_is_the_fix and _boots_on(target, facts) else [f"clocksource={target}"]
     if target != "tsc":
         return Arguments(BootLine(add, remove))
-    if not add or {"notsc", "tsc=unstable"} & set(blockers):
-        option = TscOption(None, "Removing the argument is the fix, and the kernel has not yet checked this TSC.")
-    elif facts.tsc.state == "demoted" or (settings.trust_demoted_tsc and _tsc_word(earlier)):
+    argument_disables_tsc = "notsc" in blockers or "tsc=unstable" in blockers
+    was_demoted_in_earlier_boot = settings.trust_demoted_tsc and _tsc_word(earlier)
+    if not add or argument_disables_tsc:
+        option = TscOption(
+            word=None, reason="Removing the argument is the fix, and the kernel has not yet checked this TSC."
+        )
+    elif facts.tsc.state == "demoted" or was_demoted_in_earlier_boot:
         option = _option_against_demotion(settings, facts, _tsc_word(earlier), guarded)
     else:
         option = _option_by_policy(settings, facts, warp_verdict, guarded)
@@ -112,13 +125,14 @@ def arguments_for(
 def superseded_words(line: BootLine, facts: Facts) -> List[str]:
     """Returns the arguments that an earlier run added, and that `line` does not keep, remove or replace."""
     displaces_source = any(word.startswith("clocksource=") for word in line.add)
-    return [
-        word
-        for word in (facts.persisted.add if facts.persisted else [])
-        if is_our_word(word)
-        and word not in (*line.add, *line.remove)
-        and not (displaces_source and word.startswith("clocksource="))
-    ]
+    added_earlier = facts.persisted.add if facts.persisted else []
+    superseded = []
+    for word in filter(is_our_word, added_earlier):
+        is_kept_or_removed = word in line.add or word in line.remove
+        is_replaced = displaces_source and word.startswith("clocksource=")
+        if not (is_kept_or_removed or is_replaced):
+            superseded.append(word)
+    return superseded
 
 
 def conflicting_argument(words: Optional[Sequence[str]], target: str, facts: Facts) -> Optional[str]:
@@ -193,7 +207,9 @@ def _removals(target: str, settings: Settings, facts: Facts) -> List[str]:
 
 def _boots_on(target: str, facts: Facts) -> bool:
     """Whether the kernel would choose the target by itself once no argument disables it."""
-    if facts.args.source not in (None, target) or (target == "tsc" and facts.tsc.state == "demoted"):
+    argument_names_other_source = facts.args.source not in (None, target)
+    target_is_demoted_tsc = target == "tsc" and facts.tsc.state == "demoted"
+    if argument_names_other_source or target_is_demoted_tsc:
         return False
     if target in facts.available:
         return facts.at_boot == target
@@ -221,20 +237,22 @@ def _option_by_policy(settings: Settings, facts: Facts, warp_verdict: Optional[s
     """Returns the tsc= argument for a TSC that the kernel has not marked unstable."""
     objection = _why_not_reliable(settings, facts, guarded)
     if objection:
-        return TscOption(None, objection)
+        return TscOption(word=None, reason=objection)
     if settings.tsc_reliable:
         return TscOption(RELIABLE, "clocksource_tsc_reliable is true.")
     if warp_verdict not in (None, "pass"):
-        return TscOption(None, "The warp test did not pass.")
+        return TscOption(word=None, reason="The warp test did not pass.")
     # After a switch nothing shows how kvm-clock fared, so it counts as slow.
     on_fast_kvm_clock = facts.current == "kvm-clock" and facts.verdict == "fast"
-    if "kvm-clock" in (facts.current, facts.at_boot, *facts.available[:1]) and not on_fast_kvm_clock:
-        return TscOption(None, "A slow kvm-clock means that the hypervisor distrusts the TSC.")
+    best_rated = facts.available[:1]
+    kernel_prefers_kvm_clock = "kvm-clock" in (facts.current, facts.at_boot, *best_rated)
+    if kernel_prefers_kvm_clock and not on_fast_kvm_clock:
+        return TscOption(word=None, reason="A slow kvm-clock means that the hypervisor distrusts the TSC.")
     if facts.tsc.xen_hvm:
         return TscOption(RELIABLE, "The warp test passed, and Xen keeps an HVM guest's TSC right.")
     if facts.tsc.invariant and facts.platform.hypervisor != "xen":
         return TscOption(RELIABLE, "The warp test passed, and the TSC is invariant.")
-    return TscOption(None, "Neither the CPU nor the hypervisor guarantees a stable TSC.")
+    return TscOption(word=None, reason="Neither the CPU nor the hypervisor guarantees a stable TSC.")
 
 
 def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Optional[str], guarded: bool) -> TscOption:
@@ -248,7 +266,9 @@ def _option_against_demotion(settings: Settings, facts: Facts, earlier_word: Opt
     may_be_watchdog = by_watchdog or bool(facts.tsc.invariant)
     kernel_has_nowatchdog = (kernel_series(facts.platform.kernel) or (0, 0)) >= MINIMUM_KERNELS[NOWATCHDOG]
     nowatchdog_is_enough = kernel_has_nowatchdog and may_be_watchdog and not first_logged(facts.events, "other_cause")
-    if nowatchdog_is_enough and not settings.tsc_reliable and (by_watchdog or objection):
+    # Where the watchdog is only suspected, tsc=reliable is the surer remedy, unless something forbids it.
+    prefers_nowatchdog = not settings.tsc_reliable and (by_watchdog or objection)
+    if nowatchdog_is_enough and prefers_nowatchdog:
         return TscOption(NOWATCHDOG, "tsc=nowatchdog is written in its place, which keeps the check at boot.")
     if objection is None:
         return TscOption(RELIABLE, "The kernel marked this TSC unstable, and would again without it.")

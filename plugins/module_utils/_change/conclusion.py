@@ -28,9 +28,11 @@ def conclude(host: Host, settings: Settings, planned: Result, change: Change, en
     except TimekeepingError as error:
         return planned.lost(error, end.reason or "The change was begun.", host.front)
     is_done = end.outcome == Outcome.CHANGED
-    may_be_in_place = is_done or (end.began and facts.pending is not None)
+    change_was_begun = end.began
+    is_left_unfinished = change_was_begun and facts.pending is not None
+    may_be_in_place = is_done or is_left_unfinished
     target = change.target
-    actions = planned.actions if end.began else []
+    actions = planned.actions if change_was_begun else []
     is_switching_fallback = change.kind == Kind.FALLBACK and change.switches
     if is_switching_fallback and facts.current != change.before.current and not planned.resumed:
         target = facts.current  # a fallback chooses its source as it goes
@@ -41,8 +43,8 @@ def conclude(host: Host, settings: Settings, planned: Result, change: Change, en
         reason=end.reason or " ".join(actions),
         target=target,
         actions=actions,
-        reboots=planned.reboots and end.began,
-        reboot_required=_is_reboot_due(host, change, facts, end),
+        reboots=planned.reboots and change_was_begun,
+        reboot_required=_is_reboot_due(host, change, facts, change_was_begun),
         warp_test=planned.warp_test,
         tsc_reliable=planned.tsc_reliable if may_be_in_place else None,
         diff=planned.diff,
@@ -55,22 +57,28 @@ def conclude(host: Host, settings: Settings, planned: Result, change: Change, en
         resumed=planned.resumed,
         hooks=planned.hooks,
     )
-    moved_to_tsc = may_be_in_place and change.kind == Kind.MOVE and not change.cause and target == "tsc"
+    moved_to_tsc = may_be_in_place and change.is_move_going_ahead and target == "tsc"
     return with_watch_note(result, setup, facts, cpus_kept_from_services(host.root), settings, host.front, moved_to_tsc)
 
 
-def _is_reboot_due(host: Host, change: Change, facts: Facts, end: Ending) -> bool:
+def _is_reboot_due(host: Host, change: Change, facts: Facts, change_was_begun: bool) -> bool:
     """Whether the next boot differs from this one by our doing. After a fallback, a reboot would gain nothing."""
-    if awaits_reboot(facts):
+    if awaits_reboot(facts):  # the record shows it, so the boot files need not be read
         return True
-    rebooted = facts.boot_id != change.boot_id
-    awaits_its_reboot = change.reboot_required and not rebooted
-    # A change that was rolled back after its reboot needs another one.
-    may_differ = rebooted if change.cause else awaits_its_reboot
-    if not (end.began and may_differ) or (facts.fallback and change.kind != Kind.MOVE):
+    stays_on_fallback = facts.fallback is not None and change.kind != Kind.MOVE
+    if stays_on_fallback or not change_was_begun:
         return False
+    has_rebooted = facts.boot_id != change.boot_id
+    if change.is_being_rolled_back:  # after its reboot, the kernel runs with the arguments that were taken back
+        return has_rebooted and _next_boot_has_other_arguments(host, change, facts)
+    return change.reboot_required and not has_rebooted and _next_boot_has_other_arguments(host, change, facts)
+
+
+def _next_boot_has_other_arguments(host: Host, change: Change, facts: Facts) -> bool:
+    """Whether the boot files give the next kernel other arguments than the running kernel has."""
     try:
-        empty_edit = Setup(arguments=ArgumentEdit(change.id, BootLine([], [])))
+        # The preview of an edit that changes nothing reads the next boot's arguments.
+        empty_edit = Setup(arguments=ArgumentEdit(change.id, BootLine(add=[], remove=[])))
         next_boot = set_part(host, ARGUMENTS, empty_edit, dry_run=True).boot.after
     except TimekeepingError:  # there is no bootloader that we could have edited
         return False

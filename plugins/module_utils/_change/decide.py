@@ -9,7 +9,7 @@ from .._rules import is_proved_wrong
 from .._units.installed import has_systemd
 from . import evidence, fallback
 from .draft import Draft, Previews, present_setup
-from .draft_back import add_fallback, add_undo, unpersist, unpersists_tsc
+from .draft_back import add_fallback, add_undo, may_unpersist_tsc, unpersist
 from .draft_move import MoveDrafter
 from .draft_upkeep import add_fault_upkeep, add_guard_upkeep
 from .settings import Settings
@@ -48,16 +48,19 @@ class Decider:
         survey = self._survey
         if self.falls_back():
             return self._fallback()
-        if survey.doubt and settings.chooses_source and settings.name in ("auto", "tsc"):
+        may_select_tsc = settings.may_switch_or_persist and settings.name in ("auto", "tsc")
+        if survey.doubt and may_select_tsc:  # the time looked wrong once, and a second measurement did not confirm it
             raise survey.doubt
-        if settings.clear_fallback and survey.record.fallback and not survey.clears:
+        asks_to_clear_fault = settings.clear_fallback and survey.record.fallback
+        if asks_to_clear_fault and not survey.clears_fault:
             self.require_tsc_passed()
         if settings.undoes:
             return self._undo()
         try:
             return self._move()
         except Refusal as refusal:
-            if not (survey.fault and settings.may_leave_now) or settings.trial:
+            can_fall_back_instead = survey.fault and settings.may_leave_now and not settings.trial
+            if not can_fall_back_instead:
                 raise
             self.warnings.append(f"The host cannot move to {settings.name}. {refusal}")
             return self._fallback()
@@ -66,11 +69,18 @@ class Decider:
         """Whether the host must leave its source, and the user names no other to take."""
         settings = self._settings
         fault = self._survey.fault
-        if fault is None or not settings.chooses_source or settings.undoes or settings.trial:
+        if fault is None:
             return False
-        return settings.name == "auto" or is_proved_wrong(fault, settings.name) or self._survey.record.leaving
+        asks_for_move = settings.may_switch_or_persist and not (settings.undoes or settings.trial)
+        if not asks_for_move:
+            return False
+        if self._survey.record.has_unfinished_fallback:  # that is finished first, whatever the user names
+            return True
+        requested_source = settings.name
+        return requested_source == "auto" or is_proved_wrong(fault, requested_source)
 
     def _fallback(self) -> Decision:
+        """Drafts the fallback from a source whose time is wrong. Refuses if there is nothing that it may do."""
         settings = self._settings
         survey = self._survey
         facts = self._facts
@@ -80,14 +90,16 @@ class Decider:
         needs_runtime = f"{time_is_wrong(survey)} To take the host off it, use {front.settings(runtime=True)}."
         if facts.platform.container:
             raise Refusal(f"{time_is_wrong(survey)} {IN_CONTAINER}", Code.IN_CONTAINER)
-        if survey.fault is None or not (settings.may_leave_now or is_on_record or unpersists_tsc(draft, settings)):
+        # Without a switch, a run can still keep up a recorded fault, or remove what persists tsc.
+        may_act = settings.may_leave_now or is_on_record or may_unpersist_tsc(draft, settings)
+        if survey.fault is None or not may_act:
             raise Refusal(needs_runtime, Code.NEEDS_RUNTIME)
         add_fallback(draft, survey.fault, settings)
         self._add_upkeep(draft)
-        if SOURCE not in draft.effects:
+        if SOURCE not in draft.changed_parts:
             can_leave = draft.fault is not None and draft.fault.source is not None
             stay_reason = needs_runtime if can_leave else fallback.NONE_OFFERED.format(facts.current)
-            if is_on_record and not draft.effects:
+            if is_on_record and not draft.changed_parts:
                 raise Refusal(stay_reason, Code.NEEDS_RUNTIME if can_leave else Code.NO_HEALTHY_SOURCE)
             self.warnings.append(stay_reason)
         if survey.tsc_test and survey.tsc_test.refusal:
@@ -109,17 +121,17 @@ class Decider:
         draft = self._new_draft()
         chosen = self._survey.record._replace(fallback=facts.fallback).chosen_source(draft.old.unit)
         intent = choose_target(settings, facts, chosen, self._host.front)
-        cleared_parts = set(draft.effects)
+        parts_before_move = set(draft.changed_parts)
         if intent.target:
             self._add_move(draft, intent)
-        moves = set(draft.effects) != cleared_parts or draft.reboots(settings)
+        moves = set(draft.changed_parts) != parts_before_move or draft.reboots(settings)
         if moves:
             self._require_evidence(draft, intent)
             self.warnings += warnings_about(str(intent.target), settings, facts)
         if intent.code == Code.TSC_FALLBACK:
             self.warnings.append(facts.message_of(Code.TSC_FALLBACK))
             # Without systemd there is no boot service to overrule the arguments that select tsc.
-            if unpersists_tsc(draft, settings) and not has_systemd(self._host.root):
+            if may_unpersist_tsc(draft, settings) and not has_systemd(self._host.root):
                 unpersist(draft)
         elif draft.tsc_reliable is None and settings.tsc_reliable:
             reason = why_not_reliable(settings, intent.target or facts.current)
@@ -128,18 +140,20 @@ class Decider:
         if moves:
             moves_to_tsc = intent.target == "tsc"
         else:  # to stay on a TSC whose fallback is cleared counts as a move to it
-            moves_to_tsc = self._survey.clears and settings.chooses_source and facts.current == "tsc"
+            moves_to_tsc = self._survey.clears_fault and settings.may_switch_or_persist and facts.current == "tsc"
         self._add_upkeep(draft, moves_to_tsc)
         if settings.trial:
             return Decision(Kind.TRIAL, draft, intent)
         return Decision(Kind.MOVE if moves else Kind.GUARD, draft, intent)
 
     def _add_move(self, draft: Draft, intent: Intent) -> None:
+        """Adds the move to `draft`. If persisting tsc is refused, a failed test of the TSC is the reason given."""
         try:
             MoveDrafter(draft, self._settings, self._survey).add(intent)
         except Refusal as refusal:
             # A refusal may name the arguments to set by hand, and must not advise these for an untested TSC.
-            if intent.target == "tsc" and self._settings.persist and refusal.code != Code.NEEDS_NAMED_SOURCE:
+            persists_tsc = intent.target == "tsc" and self._settings.persist
+            if persists_tsc and refusal.code != Code.NEEDS_NAMED_SOURCE:
                 self.require_tsc_passed()
             raise
 
@@ -168,9 +182,10 @@ class Decider:
         self.warnings += test.warnings
 
     def _new_draft(self) -> Draft:
-        edit = ArgumentEdit(self._change_id, None, self._settings.allow_sealed_boot)
+        """Returns a draft that starts from the host as it is. It already clears the fault, if this run does that."""
+        edit = ArgumentEdit(self._change_id, line=None, allow_sealed=self._settings.allow_sealed_boot)
         draft = Draft(self._previews, present_setup(self._host, self._survey.record)._replace(arguments=edit))
-        if self._survey.clears:  # the fallback is cleared first, or the guard would take the host off tsc again
+        if self._survey.clears_fault:  # the fallback is cleared first, or the guard would take the host off tsc again
             draft.want(FALLBACK, None)
         return draft
 
@@ -185,7 +200,7 @@ class Decider:
         if not self._facts.platform.container:
             add_fault_upkeep(draft, self._facts)
         add_guard_upkeep(draft, settings, self._facts, moves_to_tsc)
-        if self._survey.clears:
+        if self._survey.clears_fault:
             draft.want_boot_service(draft.new.unit)
 
 

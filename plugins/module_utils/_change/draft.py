@@ -54,7 +54,8 @@ class Draft:
         self.old = present
         self.new = present
         self.target = target
-        self.effects: Dict[str, Effect] = {}  # the parts that change, in the order in which they will be set
+        # The effect of each part that changes, by the part's name, in the order in which the parts will be set.
+        self.changed_parts: Dict[str, Effect] = {}
         self.fault: Optional[Fallback] = None  # the proved fault of the source that the change leaves
         self.boot_line: Optional[BootLine] = None
         self.boot = BootEffect()
@@ -68,10 +69,10 @@ class Draft:
         effect = self.previews.of(part, value)
         self.new = self.new._replace(**{part: value})
         if effect.changed:
-            self.effects[part] = effect
+            self.changed_parts[part] = effect
             self.warnings += effect.boot.notes
         else:  # an earlier call may have wanted another value
-            self.effects.pop(part, None)
+            self.changed_parts.pop(part, None)
         if part == ARGUMENTS:
             self.boot = effect.boot
         return effect
@@ -83,15 +84,16 @@ class Draft:
         # A newer release installed this guard, so the boot service may be newer too, and is not rewritten.
         if unit == self.old.unit and newer_guard_warning(new.guard):
             self.new = new._replace(unit=unit)
-            self.effects.pop(UNIT, None)
+            self.changed_parts.pop(UNIT, None)
         else:
             self.want(UNIT, unit)
 
     def reboots(self, settings: Settings) -> bool:
+        """Whether the change needs a reboot, and the settings allow one."""
         return self.reboot_required and settings.reboot
 
-    def set_last(self, *parts: str) -> None:
-        """Moves those of these parts that change to the end of the order."""
+    def move_parts_to_end(self, *parts: str) -> None:
+        """Has these parts set after all the others, in the order given. A part that does not change is ignored."""
         for part in parts:
-            if part in self.effects:
-                self.effects[part] = self.effects.pop(part)
+            if part in self.changed_parts:
+                self.changed_parts[part] = self.changed_parts.pop(part)

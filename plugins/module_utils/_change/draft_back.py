@@ -28,13 +28,13 @@ def add_fallback(draft: Draft, fault: Fallback, settings: Settings) -> None:
     draft.target = host.current()
     if source and settings.may_leave_now:
         host.require_switchable()
-        draft.effects[SOURCE] = switch_effect(host.current(), source)
+        draft.changed_parts[SOURCE] = switch_effect(host.current(), source)
         draft.target = source
-    if unpersists_tsc(draft, settings):
+    if may_unpersist_tsc(draft, settings):
         unpersist(draft)
 
 
-def unpersists_tsc(draft: Draft, settings: Settings) -> bool:
+def may_unpersist_tsc(draft: Draft, settings: Settings) -> bool:
     """Whether we have persisted tsc, and the settings allow a fallback to remove that."""
     persisted = draft.old.persisted
     return settings.persist and persisted is not None and persisted.target == "tsc"
@@ -47,7 +47,7 @@ def unpersist(draft: Draft) -> None:
     """
     try:
         draft.want_boot_service(None if draft.new.unit == "tsc" else draft.new.unit)
-        draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))
+        draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))  # with no id, it reverts all our edits
         draft.want(PERSISTED, None)
     except TimekeepingError as error:
         draft.warnings.append(f"What persists tsc could not be removed. {error}")
@@ -59,19 +59,22 @@ def add_undo(draft: Draft, survey: Survey) -> None:
     facts = survey.facts
     host = draft.previews.host
     draft.target = facts.current
+    source_is_our_choice = record.persisted or record.switched_from or record.named
+    clears_recorded_fault = record.fallback and survey.clears_fault
     if draft.new.fallback:
         _stay_off_wrong_source(draft, survey)
-    elif record.persisted or record.switched_from or record.named or (record.fallback and survey.clears):
+    elif source_is_our_choice or clears_recorded_fault:
         wanted = Selection(record.persisted.origin if record.persisted else first_origin(host, record))
         offered = still_offered(host, wanted)
         _select(draft, offered)
         draft.warnings += filter(None, [gone_warning(wanted, offered)])
-    revert = draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))
-    if not (record.pending and record.pending.kind == Kind.UNDO):
+    revert = draft.want(ARGUMENTS, draft.old.arguments._replace(id=None))  # with no id, it reverts all our edits
+    finishes_interrupted_undo = record.pending and record.pending.kind == Kind.UNDO
+    if not finishes_interrupted_undo:
         _require_words_undone(draft, revert)
     draft.want(GUARD, None)
     if draft.new.fallback and has_systemd(host.root):
-        draft.new = draft.new._replace(unit="")
+        draft.new = draft.new._replace(unit="")  # a boot service that only follows the fallback
     else:
         draft.want(UNIT, None)
     add_fault_upkeep(draft, facts)
@@ -88,10 +91,11 @@ def add_undo(draft: Draft, survey: Survey) -> None:
         )
         return
     # Somebody else's pending edit is no reason to reboot a host.
-    draft.reboot_required = revert.boot.reboot_required and bool(revert.changed or record.undone or record.persisted)
+    edit_is_ours = bool(revert.changed or record.undone or record.persisted)
+    draft.reboot_required = revert.boot.reboot_required and edit_is_ours
     if revert.boot.after is not None:
         restored = parse_boot_args(revert.boot.after).words
-        draft.boot_line = BootLine(restored, [word for word in facts.args.words if word not in restored])
+        draft.boot_line = BootLine(add=restored, remove=[word for word in facts.args.words if word not in restored])
 
 
 def _stay_off_wrong_source(draft: Draft, survey: Survey) -> None:
@@ -119,7 +123,8 @@ def _require_words_undone(draft: Draft, revert: Effect) -> None:
     That happens if kernel_args.json is lost: the editor then cannot tell our arguments from anybody else's.
     """
     added = draft.old.persisted.add if draft.old.persisted else []
-    if added and not revert.changed and set(added) <= set(revert.boot.after or []):
+    next_boot_keeps_them = set(added) <= set(revert.boot.after or [])
+    if added and next_boot_keeps_them and not revert.changed:
         raise Refusal(
             f"The role persisted {' '.join(added)}, and the default entry still has that, but "
             f"/{LASTING_STATE}/kernel_args.json has no record of the edit. Restore that file, or remove the "

@@ -24,6 +24,7 @@ class MoveDrafter:
         self._host = draft.previews.host
 
     def add(self, intent: Intent) -> None:
+        """Adds to the draft the switch to the intent's target and what persists it, as far as the settings ask."""
         draft = self._draft
         settings = self._settings
         target = str(intent.target)
@@ -37,33 +38,44 @@ class MoveDrafter:
         if settings.persist:
             self._persist(target)
         recorded = draft.new.fallback
-        if recorded and settings.persist and not draft.fault and target not in recorded.wrong:
+        if recorded is None or draft.fault:  # a new fault names the target already
+            return
+        # The boot service follows the fault's record, so that must name the persisted source too.
+        if settings.persist and target not in recorded.wrong:
             draft.want(FALLBACK, recorded._replace(source=target))
 
     def _persist(self, target: str) -> None:
-        """Adds the parts that make later boots use `target`: the record, and the arguments or the boot service."""
+        """Adds the parts that make later boots use `target`: the record, and the arguments or the boot service.
+
+        The order of the steps matters. Each `want` and `_add_edit` appends to `draft.changed_parts` if the host
+        differs, and the later steps read what was appended. It also sets `draft.reboot_required`.
+        """
         draft = self._draft
         facts = self._facts
         method = self._settings.persist_method
         earlier = draft.old.persisted
-        live_parts = set(draft.effects)
+        parts_before_persisting = set(draft.changed_parts)
         line, reason = self._arguments(target)
         if method == "service":
             draft.want_boot_service(target)
         if method == "bootloader" or line.remove:
             self._add_edit(target, line, reason)
         # What the other method installed goes last, so that the next boot is never left with neither.
-        if method == "bootloader" and (draft.old.unit or (earlier and earlier.method != method)):
-            draft.want_boot_service(None)
-        lasting_parts = [part for part in draft.effects if part not in live_parts]
+        had_other_method = earlier is not None and earlier.method != method
+        if method == "bootloader" and (draft.old.unit or had_other_method):
+            draft.want_boot_service(source=None)
+        lasting_parts = [part for part in draft.changed_parts if part not in parts_before_persisting]
 
         # The command line may hold the arguments already, as it does after a rollback.
         takes_effect_later = method == "service" or bool(lasting_parts) or arguments.awaits_reboot(facts)
-        draft.reboot_required |= takes_effect_later and facts.current != target and SOURCE not in draft.effects
-        if lasting_parts or (earlier and (earlier.target, earlier.method) != (target, method)):
+        reaches_target_in_this_boot = facts.current == target or SOURCE in draft.changed_parts
+        if takes_effect_later and not reaches_target_in_this_boot:
+            draft.reboot_required = True
+        record_is_outdated = earlier is not None and (earlier.target, earlier.method) != (target, method)
+        if lasting_parts or record_is_outdated:
             origin = earlier.origin if earlier else first_origin(self._host, self._survey.record)
             draft.want(PERSISTED, PersistedSource(origin, target, method, line.add, line.remove, facts.boot_id))
-            draft.set_last(*lasting_parts)  # so the record that undoes these parts is written before them
+            draft.move_parts_to_end(*lasting_parts)  # so the record that undoes these parts is written before them
 
     def _arguments(self, target: str) -> arguments.Arguments:
         """Returns the boot arguments for `target`: an earlier run's if they are still in place, and else new ones."""
@@ -71,7 +83,7 @@ class MoveDrafter:
         facts = self._facts
         previews = self._draft.previews
         guard = guard_after_persisting(self._draft, settings) if target == "tsc" else None
-        kept = arguments.arguments_on_record(target, settings, facts, can_fall_back(guard))
+        kept = arguments.arguments_on_record(target, settings, facts, guarded=can_fall_back(guard))
         if kept and not previews.of(ARGUMENTS, self._edit_to(kept.line)).changed:
             return kept
         guarded = replaces_watchdog(guard, previews.reserved_cpus) and settings.guard is not False

@@ -27,8 +27,9 @@ def add_fault_upkeep(draft: Draft, facts: Facts) -> None:
     """
     recorded = draft.new.fallback
     # Release 1.1.0 recorded no source to use in place of tsc.
-    if recorded and recorded.source is None and not is_proved_wrong(recorded, draft.target or facts.current):
-        recorded = recorded._replace(source=draft.target or facts.current)
+    final_source = draft.target or facts.current
+    if recorded and recorded.source is None and not is_proved_wrong(recorded, final_source):
+        recorded = recorded._replace(source=final_source)
     try:
         if not draft.fault:  # a new fault is recorded with its switch
             draft.want(FALLBACK, recorded)
@@ -42,7 +43,9 @@ def add_fault_upkeep(draft: Draft, facts: Facts) -> None:
     except TimekeepingError as error:
         draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} {error}")
     else:
-        if draft.new.unit is None and "tsc" in (facts.at_boot, *facts.available[:1]):
+        best_rated = facts.available[:1]
+        kernel_may_boot_on_tsc = "tsc" in (facts.at_boot, *best_rated)
+        if draft.new.unit is None and kernel_may_boot_on_tsc:
             draft.warnings.append(f"{NEXT_BOOT_MAY_USE_TSC} Persist another clocksource by its name.")
 
 
@@ -51,7 +54,8 @@ def add_guard_upkeep(draft: Draft, settings: Settings, facts: Facts, moves_to_ts
     installed = draft.old.guard
     front = draft.previews.host.front
     watchdog = False if draft.turns_watchdog_off else kernel_watches(draft.new, facts)
-    needs_guard = not watchdog and settings.native_code and (moves_to_tsc or is_our_tsc(draft.new))
+    we_selected_tsc = moves_to_tsc or is_our_tsc(draft.new)
+    needs_guard = we_selected_tsc and not watchdog and settings.native_code
     newer = newer_guard_warning(installed)
     if newer:
         draft.warnings.append(newer)
@@ -65,7 +69,9 @@ def add_guard_upkeep(draft: Draft, settings: Settings, facts: Facts, moves_to_ts
     except TimekeepingError as error:
         if settings.guard and not draft.fault:  # nothing may stop a fallback
             raise
-        if moves_to_tsc and watchdog is False and not installed and settings.guard is None:
+        nobody_would_watch = watchdog is False and not installed  # None would mean that the watchdog is not known
+        guard_is_auto = settings.guard is None
+        if moves_to_tsc and nobody_would_watch and guard_is_auto:
             raise Refusal(
                 f"No kernel watchdog checks this TSC, and the guard cannot be installed in its place. {error} To use "
                 f"tsc with nobody watching it, use {front.settings(guard=False)}.",
@@ -74,13 +80,15 @@ def add_guard_upkeep(draft: Draft, settings: Settings, facts: Facts, moves_to_ts
         consequence = "The guard was left as it is" if installed else "The guard cannot be installed"
         draft.warnings.append(f"{consequence}. {error}")
         return
-    if guard and not guard.native_code and (settings.guard or GUARD in draft.effects):
+    guard_is_asked_for_or_changed = settings.guard or GUARD in draft.changed_parts
+    if guard and not guard.native_code and guard_is_asked_for_or_changed:
         draft.warnings.append(ONLY_REPORTS)
-    if installed and not settings.native_code and (guard or installed).native_code:
+    installed_guard_keeps_native_code = installed and (guard or installed).native_code
+    if installed_guard_keeps_native_code and not settings.native_code:
         draft.warnings.append(
             f"The installed guard still loads native code. To update it, use {front.settings(guard=True)}."
         )
-    if GUARD not in draft.effects:
+    if GUARD not in draft.changed_parts:
         draft.warnings += filter(None, map(facts.message_of, GUARD_FINDINGS))
 
 
@@ -100,7 +108,8 @@ def _wanted_guard(draft: Draft, settings: Settings, needs_guard: bool) -> Option
     installed = draft.old.guard
     if settings.guard is False:
         # A change still updates an installed guard, since one of an earlier release may not understand its record.
-        return installed.settings if installed and (draft.effects or draft.fault) else None
+        changes_host = draft.changed_parts or draft.fault
+        return installed.settings if installed and changes_host else None
     if settings.guard or installed or needs_guard:
         return _with_metrics_found(draft, settings)
     return None
@@ -128,9 +137,9 @@ def _want_guard(draft: Draft, guard: Guard, facts: Facts, before_arguments: bool
     draft.new = draft.new._replace(guard=guard)
     draft.want_boot_service(draft.new.unit)
     draft.want(GUARD, guard)
-    if before_arguments and ARGUMENTS in draft.effects:
-        draft.set_last(ARGUMENTS)
+    if before_arguments and ARGUMENTS in draft.changed_parts:
+        draft.move_parts_to_end(ARGUMENTS)
         # A boot service gives up its source only once the arguments are written. A new one stays before the guard,
         # whose fallback would otherwise end with the boot.
         if draft.old.unit is not None:
-            draft.set_last(UNIT)
+            draft.move_parts_to_end(UNIT)

@@ -41,7 +41,7 @@ class Engine:
         self._record_at_plan = Record()
         host.max_offset_s = settings.offset_limit_s
         self.diff: List[Dict[str, str]] = []  # the diffs of the plans that this run began, or in check mode would begin
-        self.began = False
+        self.began = False  # whether this run began a change, or in check mode would
 
     @property
     def run_name(self) -> str:
@@ -66,7 +66,7 @@ class Engine:
             return Plan(Result(Outcome.FAILED, "", "", self._run_context.check_mode).stopped_by(error))
         self._record_at_plan = survey.record
         if self._approval:
-            return enforce_approval(self._approval, plan, settings, survey.facts, survey.record, not settled)
+            return enforce_approval(self._approval, plan, settings, survey.facts, survey.record, is_first=not settled)
         return plan
 
     def run(self, timeout_s: float = RUN_TIMEOUT_S) -> Progress:
@@ -127,7 +127,9 @@ class Engine:
         settings = self._settings
         result = self._adopt(plan).result
         change = plan.change
-        if result.outcome not in (Outcome.CHANGED, Outcome.UNCHANGED) or not host.latest_facts or not host.latest:
+        if result.outcome not in (Outcome.CHANGED, Outcome.UNCHANGED):
+            return Progress(Plan(result))
+        if not host.latest_facts or not host.latest:  # the host could not be examined
             return Progress(Plan(result))
         selects_for_real = settings.runtime and not (self._run_context.check_mode or settings.trial)
         if result.code == Code.ALREADY_SELECTED and selects_for_real:
@@ -137,8 +139,8 @@ class Engine:
             return Progress(Plan(result))
         setup = present_setup(host, self._record_at_plan)
         if change:
-            setup = change.old if change.cause else change.new
-        moves_to_tsc = change is not None and change.kind == Kind.MOVE and not change.cause and change.target == "tsc"
+            setup = change.old if change.is_being_rolled_back else change.new
+        moves_to_tsc = change is not None and change.is_move_going_ahead and change.target == "tsc"
         reserved = host.latest.reserved_cpus
         return Progress(Plan(with_watch_note(result, setup, facts, reserved, settings, host.front, moves_to_tsc)))
 
@@ -147,7 +149,9 @@ class Engine:
 
         That run may hold it for minutes, as while it waits for a package manager.
         """
-        if change.fault and change.kind == Kind.FALLBACK and change.switches and not self._settings.before_change:
+        is_switching_fallback = change.kind == Kind.FALLBACK and change.switches
+        hook_must_run_first = bool(self._settings.before_change)
+        if change.fault and is_switching_fallback and not hook_must_run_first:
             try:
                 with self._host.exclusively(timeout_s=0):
                     return

@@ -25,7 +25,8 @@ def demotions(facts: Facts) -> List[str]:
 
 def require_native_code(settings: Settings, target: Optional[str], front: FrontEnd, context: str = "") -> None:
     """Refuses a change to `target` that needs a warp test, if native code is off. `context` begins the message."""
-    if settings.native_code or (target != "tsc" and settings.accept_inconclusive):
+    may_go_untested = target != "tsc" and settings.accept_inconclusive
+    if settings.native_code or may_go_untested:
         return
     cause = f"{context}The warp test cannot run with {front.settings(native_code=False)}."
     if target == "tsc":
@@ -35,6 +36,7 @@ def require_native_code(settings: Settings, target: Optional[str], front: FrontE
 
 
 def require_tsc_passed(test: WarpResult, settings: Settings, front: FrontEnd) -> None:
+    """Refuses if the TSC failed the warp test, or if the test was inconclusive and the user does not accept that."""
     verdict = warp_verdict(test, "tsc", settings.warp_test)
     if verdict == "fail":  # a measurement outranks any setting
         raise Refusal(

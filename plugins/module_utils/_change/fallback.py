@@ -64,14 +64,14 @@ def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
     found = facts.correctness
     if found.code == Code.CLOCK_RATE_WRONG:
         is_wrong = host.facts(settings.warp_test, rate=True).correctness.calls_for_fallback
-        second = None if is_wrong else "the rate"
+        unconfirmed_check = None if is_wrong else "the rate"
     else:
         verdict = host.warp_test("clock", settings.warp_test).verdict
-        second = None if verdict == "fail" else f"the warp test ({verdict})"
-    if second or host.current() != facts.current:
+        unconfirmed_check = None if verdict == "fail" else f"the warp test ({verdict})"
+    if unconfirmed_check or host.current() != facts.current:
         raise Refusal(
             f"Time looked wrong on {facts.current}. {found.evidence} A second measurement of "
-            f"{second or 'that clocksource'} did not confirm that, so the host stays on {host.current()}.",
+            f"{unconfirmed_check or 'that clocksource'} did not confirm that, so the host stays on {host.current()}.",
             Code.WARP_UNCONFIRMED,
         )
     return _new_fault(host, facts)
@@ -91,14 +91,20 @@ def _new_fault(host: Host, facts: Facts) -> Fallback:
     name = "tsc" if facts.current in TSC_SOURCES else str(facts.current)
     now = time.strftime(TIME_FORMAT, time.gmtime())
     fault = Fallback(
-        str(facts.correctness.code), facts.correctness.evidence, now, [name], None, machine_digest(host.root)
+        str(facts.correctness.code),
+        facts.correctness.evidence,
+        now,
+        wrong=[name],
+        source=None,
+        machine=machine_digest(host.root),
     )
     earlier = host.readable_record().fallback
     if earlier is None:
         return fault
     # The record gives one cause. A warp stays that cause, since no bad RTC can explain it away.
     was_warp_and_is_rate = earlier.code != WRONG_RATE and fault.code == WRONG_RATE
-    cause = earlier if name != "tsc" or was_warp_and_is_rate else fault
+    keeps_earlier_cause = name != "tsc" or was_warp_and_is_rate
+    cause = earlier if keeps_earlier_cause else fault
     merged = cause._replace(wrong=sorted({*earlier.wrong, name}), source=None)
     if name == "tsc" and not candidates(host, merged):
         return merged._replace(wrong=[name])
@@ -141,11 +147,11 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     host.require_switchable()
     start = present_origin(host)
     recorded = host.readable_record()
-    if recorded.leaving and recorded.fallback:  # an interrupted fallback may have proved more sources wrong
+    if recorded.has_unfinished_fallback and recorded.fallback:  # it may have proved more sources wrong
         fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
     notes = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else []
     first_rate = None
-    if fault.code == WRONG_RATE and _is_unrecorded(recorded, start):
+    if fault.code == WRONG_RATE and _is_first_to_blame(recorded, start):
         first_rate = _running_rate(host)
     landed = None
     tested = False
@@ -179,12 +185,13 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     return Landing(fault, notes + record_fault(host, fault), tested)
 
 
-def _is_unrecorded(recorded: Record, start: Origin) -> bool:
+def _is_first_to_blame(recorded: Record, start: Origin) -> bool:
     """Whether this fallback is the first to blame the running source. Only a person clears an earlier fault."""
     return not is_proved_wrong(recorded.fallback, start.source)
 
 
 def _running_rate(host: Host) -> Optional[MeasuredRate]:
+    """Measures the rate of the running source. Returns None if it cannot be measured."""
     return host.instruments.checker().with_rate(ClockChecks()).rate
 
 
@@ -213,7 +220,7 @@ def _return_to_first_source(host: Host, fault: Fallback, before: Record, start: 
 def _record_progress(host: Host, fault: Fallback, leaving: bool, timeout_s: float = writing.TIMEOUT_S) -> None:
     """Records how far a fallback has come, so that the next run can finish it if it is killed.
 
-    It writes to /run only, and ignores a failure.
+    `leaving` is True until the new source is tested. It writes to /run only, and ignores a failure.
     """
     origin = present_origin(host)
 
@@ -250,5 +257,6 @@ def _require_right_rate(host: Host) -> None:
     """Refuses if the running source is measured to have a wrong rate."""
     running = host.facts(rate=True).correctness
     # Neither a daemon's correction, which is left over from tsc, nor a KVM guest excuses this source.
-    if running.rate == "wrong" and running.proved and running.held_back != MAY_BE_SLEWING:
+    rate_is_proved_wrong = running.rate == "wrong" and running.proved
+    if rate_is_proved_wrong and running.held_back != MAY_BE_SLEWING:
         raise Refusal(running.evidence, Code.CLOCK_RATE_WRONG)

@@ -55,6 +55,7 @@ class Host(LiveHost):
         return self._remember(seen)
 
     def _remember(self, seen: Observation) -> Facts:
+        """Stores the observation and its facts as the latest. Returns the facts without the clock's offset."""
         self.latest = seen
         self.latest_facts = self.diagnose(seen)
         return without_offset(self.latest_facts)

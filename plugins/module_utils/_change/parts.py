@@ -31,26 +31,27 @@ def set_part(host: Host, part: str, setup: Setup, dry_run: bool, settle_s: float
 def _set_source(host: Host, setup: Setup, dry_run: bool, settle_s: float) -> Effect:
     before = host.current()
     if not (setup.source and select(host, setup.source, settle_s, dry_run)):
-        return Effect(False)
+        return Effect(changed=False)
     return switch_effect(before, setup.source.choice.source)
 
 
 def switch_effect(before: str, after: str) -> Effect:
     action = f"Stay on {after}." if after == before else f"Switch from {before} to {after}."
-    return Effect(True, [action], [switch_diff(before, after)])
+    return Effect(changed=True, actions=[action], diff=[switch_diff(before, after)])
 
 
 def _set_persisted(host: Host, setup: Setup, dry_run: bool) -> Effect:
     record = host.record()
     if record.persisted == setup.persisted:
-        return Effect(False)
+        return Effect(changed=False)
     writing.require_lasting_writable(host.root)
     if not dry_run:
         # `undone` tells a later undo that a reboot is due because of us: the running kernel may have our arguments.
         has_booted_with_it = record.persisted and record.persisted.boot_id != read_boot_id(host.root)
-        undone = setup.persisted is None and bool(has_booted_with_it or setup.arguments.id is None)
+        reverts_all_our_edits = setup.arguments.id is None
+        undone = setup.persisted is None and bool(has_booted_with_it or reverts_all_our_edits)
         writing.update(host.root, persisted=setup.persisted, undone=record.undone or undone)
-    return Effect(True)
+    return Effect(changed=True)
 
 
 def _set_unit(host: Host, setup: Setup, dry_run: bool) -> Effect:
@@ -76,19 +77,20 @@ def _set_arguments(host: Host, setup: Setup, dry_run: bool) -> Effect:
 
 
 def _set_fallback(host: Host, setup: Setup, dry_run: bool) -> Effect:
+    """Writes the fault of `setup` to the record, in /run and on the disk. If it has none, deletes the recorded one."""
     fault = setup.fallback
     recorded = host.record().fallback
     if fault == recorded == read_lasting_record(host.root).fallback:
-        return Effect(False)
+        return Effect(changed=False)
     writing.require_lasting_writable(host.root)
     if not dry_run:
         writing.update(host.root, fallback=fault)
         writing.make_lasting(host.root)
     if fault is None:
-        return Effect(True, ["Delete the record that the TSC was wrong."])
+        return Effect(changed=True, actions=["Delete the record that the TSC was wrong."])
     if fault == recorded:
-        return Effect(True, ["Write the record that the TSC is wrong to the disk."])
-    return Effect(True, [f"Record {fault.source} as the clocksource to boot on in place of tsc."])
+        return Effect(changed=True, actions=["Write the record that the TSC is wrong to the disk."])
+    return Effect(changed=True, actions=[f"Record {fault.source} as the clocksource to boot on in place of tsc."])
 
 
 def _set_guard(host: Host, setup: Setup, dry_run: bool) -> Effect:

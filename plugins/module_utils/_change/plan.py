@@ -64,11 +64,14 @@ class Planner:
         try:
             return self._plan(settled)
         except TimekeepingError as error:
-            if settings.guard and not self._facts.guard and settings.chooses_source and isinstance(error, Refusal):
+            asks_for_new_guard = settings.guard and not self._facts.guard
+            move_is_refused = settings.may_switch_or_persist and isinstance(error, Refusal)
+            if asks_for_new_guard and move_is_refused:
                 self._warnings.append(GUARD_LEFT_OUT)
-            return Plan(self._result(Outcome.UNCHANGED, "", "").stopped_by(error))
+            return Plan(self._result(Outcome.UNCHANGED, code="", reason="").stopped_by(error))
 
     def _plan(self, settled: Optional[Change]) -> Plan:
+        """Plans what becomes of an interrupted change, or else this run's own change. Raises if it is refused."""
         settings = self._settings
         survey = self._survey
         facts = self._facts
@@ -76,7 +79,7 @@ class Planner:
             self._warnings.append(time_is_wrong(survey))
         if not settings.wants_change:
             self._warnings += map(facts.message_of, (Code.CHANGE_UNVERIFIED, Code.RECORD_UNREADABLE, *GUARD_FINDINGS))
-            intent = choose_target(settings, facts, None, self._host.front)
+            intent = choose_target(settings, facts, chosen=None, front=self._host.front)
             self._warnings.append(why_not_reliable(settings, facts.current))
             return Plan(self._unchanged(intent, awaits_reboot(facts)))
         if survey.record_error and not self._decider.falls_back():
@@ -108,7 +111,9 @@ class Planner:
         replaces_edit = kind in (Kind.UNDO, Kind.FALLBACK) or (settings.persist and draft.target)
         reboot_required = draft.reboot_required or (awaits_reboot(facts) and not replaces_edit)
         reboots = draft.reboots(self._settings)
-        if not (draft.effects or draft.fault or reboots or (earlier and kind == Kind.UNDO)):
+        changes_host = draft.changed_parts or draft.fault or reboots
+        undo_closes_earlier_change = earlier and kind == Kind.UNDO
+        if not (changes_host or undo_closes_earlier_change):
             if draft.reboot_required:
                 intent = Intent(
                     Code.AWAITS_REBOOT,
@@ -120,24 +125,26 @@ class Planner:
         change = self._change_of(decision, earlier)
         if change.outlasts_boot and kind != Kind.FALLBACK:
             writing.require_lasting_writable(self._host.root)
-        actions = _actions(draft.effects, reboots)
+        actions = _actions(draft.changed_parts, reboots)
         if change.fault and not _is_on_record(change.fault, change.old.fallback):
             position = 1 if change.switches else 0  # the switch comes first
             actions.insert(position, "Record that the TSC is wrong.")
         result = self._changed(change, actions or ["Update the role's records."], reboots)._replace(
             reboot_required=reboot_required,
             tsc_reliable=draft.tsc_reliable,
-            diff=_file_diffs(draft.effects),
+            diff=_file_diffs(draft.changed_parts),
             cohort=cohort_of(facts, change.target, draft.boot.bootloader, reboots),
         )
-        diff = [file for effect in draft.effects.values() for file in effect.diff]
+        diff = [file for effect in draft.changed_parts.values() for file in effect.diff]
         return self._with_hooks(Plan(result, change, change.parts, diff=diff), change)
 
     def _require_harmless(self, draft: Draft) -> None:
         """Refuses a switch that would slow KVM guests, unless the time is wrong, and a reboot into a sealed boot."""
-        if self._facts.platform.runs_guests and (draft.fault or self._survey.fault) and SOURCE in draft.effects:
+        switches = SOURCE in draft.changed_parts
+        has_fault = draft.fault or self._survey.fault
+        if switches and has_fault and self._facts.platform.runs_guests:
             self._warnings.append(GUESTS_LOSE_THEIR_CLOCK)
-        elif SOURCE in draft.effects:
+        elif switches:
             require_no_guests(self._host, draft.target)
         if draft.reboots(self._settings) and draft.boot.sealed:
             raise Refusal(
@@ -158,7 +165,7 @@ class Planner:
             request=self._settings.request,
             code=self._code_of(decision),
             target=None if kind == Kind.GUARD else draft.target,
-            parts=list(draft.effects),
+            parts=list(draft.changed_parts),
             old=draft.old,
             new=draft.new,
             boot_id=facts.boot_id,
@@ -172,20 +179,26 @@ class Planner:
             kind=kind,
         )
         # An interrupted undo that has no part left to set still needs its reboot verified.
-        if earlier and earlier.kind == Kind.UNDO and kind == Kind.UNDO and not draft.effects:
+        is_undo_with_no_part = kind == Kind.UNDO and not draft.changed_parts
+        if earlier and earlier.kind == Kind.UNDO and is_undo_with_no_part:
             return change._replace(boot_id=earlier.boot_id, boot_line=earlier.boot_line)
         return change
 
     def _code_of(self, decision: Decision) -> str:
         """Returns the code that the result has if the change succeeds."""
         kind, draft, __ = decision
-        if kind == Kind.UNDO or (kind == Kind.GUARD and self._survey.clears):
+        if kind == Kind.UNDO:
             return Code.REVERTED
-        if kind == Kind.FALLBACK or (kind == Kind.GUARD and draft.new.fallback and list(draft.effects) != [GUARD]):
+        if kind == Kind.FALLBACK:
             return Code.FELL_BACK
-        if kind == Kind.GUARD:
-            return Code.GUARDED
-        persists = draft.new.persisted != draft.old.persisted or draft.boot_line or SOURCE not in draft.effects
+        if kind == Kind.GUARD:  # upkeep, with no move
+            if self._survey.clears_fault:
+                return Code.REVERTED
+            changes_only_guard = list(draft.changed_parts) == [GUARD]
+            return Code.FELL_BACK if draft.new.fallback and not changes_only_guard else Code.GUARDED
+        affects_next_boot = draft.new.persisted != draft.old.persisted or draft.boot_line
+        switches = SOURCE in draft.changed_parts
+        persists = affects_next_boot or not switches
         return Code.PERSISTED if self._settings.persist and persists else Code.SWITCHED
 
     def _plan_settlement(self, settlement: Settlement) -> Plan:
@@ -193,10 +206,13 @@ class Planner:
         change, remaining = settlement
         settings = self._settings
         rebooted = self._facts.boot_id != change.boot_id
-        is_move = change.kind == Kind.MOVE and not change.cause
+        is_move = change.is_move_going_ahead
         reboot_required = is_move and change.reboot_required and not rebooted
-        reboots = reboot_required and settings.reboot and change.request == settings.request
-        if is_move and (change.switches or rebooted or reboots or change.target == "tsc"):
+        is_same_request = change.request == settings.request
+        reboots = reboot_required and settings.reboot and is_same_request
+        changes_running_source = change.switches or rebooted or reboots
+        needs_warp_test = changes_running_source or change.target == "tsc"
+        if is_move and needs_warp_test:
             context = "An interrupted change must be verified. "
             evidence.require_native_code(settings, change.target, self._host.front, context)
         if reboots and change.target == "tsc":
@@ -206,14 +222,15 @@ class Planner:
                 cause = RollbackCause(refusal.code, str(refusal))
                 return self._plan_settlement(Settlement(change._replace(cause=cause)))
 
-        if change.cause:
-            actions = [f"Roll back the change that an interrupted run began. {change.cause.reason}"]
+        rollback_cause = change.cause
+        if rollback_cause:
+            actions = [f"Roll back the change that an interrupted run began. {rollback_cause.reason}"]
         else:
             actions = ["Verify the change that an interrupted run began.", *_actions(remaining, reboots)]
         result = self._changed(change, actions, reboots)._replace(
             resumed=True, before=state_of(change.before), reboot_required=reboot_required, cohort="interrupted change"
         )
-        if change.cause:  # a rollback is urgent, and so runs no hook
+        if rollback_cause:  # a rollback is urgent, and so runs no hook
             return Plan(result._replace(code=Code.REVERTED), change, settles=True)
         if is_move and change.target == "tsc" and change.boot_line:
             written = RELIABLE in change.boot_line.add
@@ -232,6 +249,7 @@ class Planner:
         return plan._replace(result=result._replace(hooks=hooks_of(plan, change, settings)))
 
     def _changed(self, change: Change, actions: List[str], reboots: bool) -> Result:
+        """Returns the result that is predicted if `change` succeeds."""
         undo = None if change.kind == Kind.UNDO else self._host.front.how_to_undo
         result = self._result(Outcome.CHANGED, change.code, " ".join(actions))
         return result._replace(target=change.target, actions=actions, reboots=reboots, undo=undo)

@@ -75,6 +75,7 @@ class Result(NamedTuple):
         return self._waiting(Code.NO_CANARY, reason)
 
     def _waiting(self, code: str, reason: str) -> "Result":
+        """Returns the result of a host whose planned change this run has not begun."""
         return self._replace(outcome=Outcome.UNCHANGED, code=code, reason=reason, reboot_required=False)
 
 
@@ -84,7 +85,7 @@ class Ending(NamedTuple):
     outcome: str
     code: str
     reason: str = ""
-    began: bool = True
+    began: bool = True  # False if the change could not be put on record, and so was never begun
 
 
 def ending(outcome: str, code: str, *sentences: Optional[str]) -> Ending:
@@ -111,6 +112,7 @@ class Progress(NamedTuple):
 
 
 def still_drained(change: Change) -> Optional[str]:
+    """Returns a sentence for the result if a hook may have left the host out of service, or None."""
     return STILL_DRAINED if change.may_be_drained else None
 
 
@@ -119,6 +121,7 @@ def run_again(front: FrontEnd = ANSIBLE) -> str:
 
 
 def state_of(host: Union[Facts, StartingPoint]) -> Dict[str, Any]:
+    """Returns a host's state in the form of a result's `before` and `after`."""
     return {"current": host.current, "verdict": host.verdict, "read_ns": host.read_ns}
 
 

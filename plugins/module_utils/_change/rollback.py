@@ -35,12 +35,15 @@ class Rollback:
         self._change = change
         self._cause = cause
         self._parts = [part for part in reversed(change.parts) if part != SOURCE]
-        self._setup = change.old
+        self._setup = change.old  # the values to restore. The steps of `run` amend them for the steps that follow
         self._touched = False
         self._notes: List[Optional[str]] = []
         self._errors: List[TimekeepingError] = []
         earlier = change.old.persisted
-        if cause.after_reboot and cause.code in SOURCE_FAILURES and earlier and earlier.target == change.target:
+        source_failed_after_reboot = cause.after_reboot and cause.code in SOURCE_FAILURES
+        target_was_persisted_earlier = earlier is not None and earlier.target == change.target
+        # The old values would boot on the failed source again, so the earlier change is taken back too.
+        if source_failed_after_reboot and target_was_persisted_earlier:
             arguments = change.old.arguments._replace(id=None)
             self._setup = change.old._replace(persisted=None, unit=None, arguments=arguments)
             last = [ARGUMENTS, UNIT, PERSISTED]
@@ -60,16 +63,18 @@ class Rollback:
         return Restored(self._touched, list(filter(None, self._notes)), self._errors)
 
     def _attempt(self, action: Callable[[], None]) -> None:
+        """Runs `action`. An error is collected and not raised, so that the rollback goes on."""
         try:
             action()
         except TimekeepingError as error:
             self._errors.append(error)
 
     def _restore(self, part: str) -> None:
+        """Sets one part back, and notes whether that changed more than the record of what is persisted."""
         setup = self._setup
         if part == UNIT:
             setup = setup._replace(unit=self._needed_unit(setup.unit))
-        effect = set_part(self._host, part, setup, False, self._settings.settle)
+        effect = set_part(self._host, part, setup, dry_run=False, settle_s=self._settings.settle)
         self._touched |= effect.changed and part != PERSISTED
 
     def _restore_source(self) -> None:
@@ -105,7 +110,8 @@ class Rollback:
         if persisted and kept is None:
             return Selection(persisted.origin)
         changed_what_boots = persisted is not None and kept is not None and kept.target != persisted.target
-        if change.before.current and change.kind == Kind.MOVE and (changed_what_boots or self._source_failed()):
+        must_go_back = change.kind == Kind.MOVE and (changed_what_boots or self._source_failed())
+        if must_go_back and change.before.current:
             return selection_of(host, host.record(), change.before.current)
         return None
 
@@ -120,7 +126,8 @@ class Rollback:
         for fault in (change.fault, host.readable_record().fallback, change.old.fallback if is_cleared else None):
             if fault and not may_select(fault, destination, host.offered()):
                 return fault
-        if self._cause.code in TIME_FAULTS and destination == change.target and destination == host.current():
+        time_was_wrong_there = self._cause.code in TIME_FAULTS and destination == change.target
+        if time_was_wrong_there and destination == host.current():  # only a running source can be measured again
             return fallback.fault_if_repeated(host, self._settings)
         return None
 
@@ -135,7 +142,8 @@ class Rollback:
             instead = None if is_proved_wrong(change.fault, host.current()) else host.current()
             self._notes += fallback.record_fault(host, change.fault._replace(source=instead))
         recorded = host.record().fallback
-        if recorded and not (FALLBACK in change.parts and recorded == change.new.fallback):
+        was_written_by_this_change = FALLBACK in change.parts and recorded == change.new.fallback
+        if recorded and not was_written_by_this_change:
             self._setup = self._setup._replace(fallback=recorded)
 
     def _keep_boot_service(self) -> None:
@@ -151,6 +159,7 @@ class Rollback:
             self._notes.append(f"The boot service is not as it should be, so the next boot may use tsc. {error}")
 
     def _needed_unit(self, source: Optional[str]) -> Optional[str]:
+        """Returns the boot service that the host needs after the rollback, as `Setup.unit` names it."""
         root = self._host.root
         setup = self._setup
         guard = setup.guard if GUARD in self._parts else read_guard(root)

@@ -35,11 +35,11 @@ def change_boot_service(root: Root, source: Optional[str], dry_run: bool) -> Lis
     def change(dry: bool) -> List[FileChange]:
         return set_boot_unit(root, _unit_for(root, source, read_guard(root)), dry)
 
-    files = change(True)
+    files = change(dry=True)
     if dry_run or not files:
         return files
     with _engines_lock(root):
-        return change(False)
+        return change(dry=False)
 
 
 def change_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> ServiceChange:
@@ -53,17 +53,17 @@ def change_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> ServiceCh
             files = set_boot_unit(root, unit, dry)
             done = set_guard(root, guard, dry)
         else:
-            done = set_guard(root, None, dry)
+            done = set_guard(root, guard=None, dry_run=dry)
             files = set_boot_unit(root, unit, dry)
         return ServiceChange([*files, *done.files], done.changed or bool(files))
 
     if guard and newer_guard_warning(read_guard(root)):
-        return ServiceChange([], False)
-    preview = change(True)  # so any refusal comes before a file is written
+        return ServiceChange(files=[], changed=False)
+    preview = change(dry=True)  # so any refusal comes before a file is written
     if dry_run or not preview.changed:
         return preview
     with _engines_lock(root):
-        return change(False)
+        return change(dry=False)
 
 
 def overruled_warning(root: Root, source: str) -> Optional[str]:

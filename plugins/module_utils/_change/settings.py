@@ -11,8 +11,8 @@ REQUEST = ("state", "name", "runtime", "persist", "persist_method", "tsc_reliabl
 
 class Settings(NamedTuple):
     state: str = "present"
-    name: str = "auto"
-    runtime: bool = False
+    name: str = "auto"  # the clocksource that the user asks for
+    runtime: bool = False  # the running clocksource may be switched
     persist: bool = False
     persist_method: str = "bootloader"
     tsc_reliable: Optional[bool] = None  # None is auto
@@ -22,7 +22,7 @@ class Settings(NamedTuple):
     allow_sealed_boot: bool = False
     clear_fallback: bool = False
     max_offset: Optional[float] = None
-    settle: float = 1.5
+    settle: float = 1.5  # the seconds for which the kernel must keep a new source
     reboot: bool = False
     reboot_timeout: int = 600
     before_reboot: str = ""
@@ -48,7 +48,10 @@ class Settings(NamedTuple):
 
     @property
     def wants_change(self) -> bool:
-        return not self.opt_out and (self.undoes or self.chooses_source or self.clear_fallback or bool(self.guard))
+        """Whether any setting asks for a change. If none does, the run only looks at the host."""
+        if self.opt_out:
+            return False
+        return self.undoes or self.may_switch_or_persist or self.clear_fallback or bool(self.guard)
 
     @property
     def may_leave_now(self) -> bool:
@@ -59,7 +62,8 @@ class Settings(NamedTuple):
         return self.runtime or (self.persist and self.reboot)
 
     @property
-    def chooses_source(self) -> bool:
+    def may_switch_or_persist(self) -> bool:
+        """Whether the run may change the clocksource, now or for later boots."""
         return self.runtime or self.persist
 
     @property

@@ -27,10 +27,11 @@ def settle(change: Change, settings: Settings, survey: Survey, previews: Preview
     policy = POLICIES[change.kind].found_interrupted
     if settings.undoes or policy == PLAN_AGAIN:
         return None
-    if change.cause:
+    if change.is_being_rolled_back:
         return Settlement(change._replace(fault=survey.fault or change.fault))
     if policy == FINISH:
-        if change.kind == Kind.GUARD and survey.fault and settings.chooses_source:  # the fallback comes first
+        fallback_is_due = survey.fault and settings.may_switch_or_persist
+        if change.kind == Kind.GUARD and fallback_is_due:  # the fallback comes before upkeep
             return None
         # Neither upkeep nor a fallback depends on a boot, so either can be finished in this one.
         change = change._replace(boot_id=survey.facts.boot_id)
@@ -56,14 +57,16 @@ def _reason_to_roll_back(change: Change, policy: str, survey: Survey, previews: 
 
 def _is_made(change: Change, survey: Survey, previews: Previews) -> bool:
     """Whether every part of a move is set."""
-    if survey.facts.boot_id != change.boot_id and not {ARGUMENTS, UNIT} & set(change.parts) and change.switches:
+    has_rebooted = survey.facts.boot_id != change.boot_id
+    affects_next_boot = ARGUMENTS in change.parts or UNIT in change.parts
+    if has_rebooted and change.switches and not affects_next_boot:
         return survey.facts.current == change.target  # a live switch ends with its boot
-    if change.stage != Stage.APPLY:
+    if change.stage != Stage.APPLY:  # no part is set before that stage, and every part is set after it
         return change.stage != Stage.BEFORE_CHANGE
     present = present_setup(previews.host, survey.record)
     # A service that is set as it should be counts, even if it has the files of an earlier release.
     counts_as_set = {
-        SOURCE: survey.facts.boot_id != change.boot_id,
+        SOURCE: has_rebooted,
         UNIT: present.unit == change.new.unit,
         GUARD: (present.guard and present.guard.settings) == (change.new.guard and change.new.guard.settings),
     }
@@ -80,5 +83,5 @@ def _unset_parts(change: Change, survey: Survey, previews: Previews) -> Dict[str
             else:
                 effects[part] = previews.of(part, getattr(change.new, part))
         except TimekeepingError:  # the part counts as not set, and setting it will report the error
-            effects[part] = Effect(True)
+            effects[part] = Effect(changed=True)
     return {part: effect for part, effect in effects.items() if effect.changed}

@@ -16,6 +16,7 @@ from .target import refuse_for_guests
 
 
 def present_selection(host: Host, record: Record) -> Selection:
+    """Returns the running clocksource, with what `record` says of this boot: where it began, and what was named."""
     return Selection(present_origin(host), record.switched_from, record.named)
 
 
@@ -26,7 +27,7 @@ def present_origin(host: Host) -> Origin:
     """
     current = host.current()
     boot = boot_origin(host)
-    return boot if boot.source == current else Origin(current, current)
+    return boot if boot.source == current else Origin(current, override=current)
 
 
 def boot_origin(host: Host) -> Origin:
@@ -34,8 +35,8 @@ def boot_origin(host: Host) -> Origin:
     args = read_boot_args(host.root)
     offered = host.offered()
     if args and args.source is not None and args.source in offered:
-        return Origin(args.source, args.source)
-    return Origin(offered[0] if offered else host.current(), "")
+        return Origin(args.source, override=args.source)
+    return Origin(offered[0] if offered else host.current(), override="")
 
 
 def first_origin(host: Host, record: Record) -> Origin:
@@ -52,7 +53,9 @@ def selection_of(host: Host, record: Record, name: str, named: Optional[str] = N
     A return to the source that ran before this boot's first switch leaves no override that was not there.
     """
     first = first_origin(host, record)
-    return Selection(first, None, named) if name == first.source else Selection(Origin(name, name), first, named)
+    if name == first.source:
+        return Selection(first, switched_from=None, named=named)
+    return Selection(Origin(name, override=name), switched_from=first, named=named)
 
 
 def still_offered(host: Host, selection: Selection) -> Selection:
@@ -86,10 +89,11 @@ def select(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> 
     host.require_switchable()
     if dry_run:
         return True
-    if selection.switched_from:
+    if selection.switched_from:  # the way back is recorded before the switch, in case the run is killed
         writing.update(host.root, **record_fields)
     # Ratings may have changed since, and clearing the override must not select some other source.
-    host.write_override(override if host.offered()[:1] == [name] else name)
+    is_best_rated = host.offered()[:1] == [name]
+    host.write_override(override if is_best_rated else name)
     if not host.holds(name, settle_s if name != before else 0.0):
         why = "" if name in host.offered() else f" {refuse_unavailable(name, host.facts(), host.front)}"
         raise TimekeepingError(f"The kernel did not keep {name}, and moved to {host.current()}.{why}", Code.NOT_HELD)
@@ -113,7 +117,7 @@ def select_or_restore(host: Host, selection: Selection, settle_s: float, dry_run
             raise
         try:
             require_selectable(host, earlier.choice.source)
-            select(host, earlier, 0.0, False)
+            select(host, earlier, settle_s=0.0, dry_run=False)
         except TimekeepingError as second:
             raise TimekeepingError(f"{error} Going back failed too. {second}", Code.RESTORE_FAILED) from None
         raise TimekeepingError(f"{error} So {earlier.choice.source} was put back.", Code.NOT_HELD) from None

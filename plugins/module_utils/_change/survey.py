@@ -50,7 +50,7 @@ class Survey(NamedTuple):
     fault: Optional[Fallback] = None  # the proof that the host must leave its source: measured now, or on record
     doubt: Optional[Refusal] = None  # the time looked wrong, and a second measurement did not confirm that
     tsc_test: Optional[TscTest] = None  # made only for a plan that needs it
-    clears: bool = False  # the user asked to clear the fallback, and the TSC has passed
+    clears_fault: bool = False  # the user asked to clear the fallback, and the TSC has passed
 
 
 def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
@@ -72,15 +72,16 @@ def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
 
     if settings.clear_fallback and survey.record.fallback:
         test = _test_for_clearing(host, settings, facts)
-        survey = survey._replace(tsc_test=test, clears=not test.refusal and not fallback.is_measured_wrong(facts))
-    if observed and (has_settled or survey.clears):
+        may_clear = not test.refusal and not fallback.is_measured_wrong(facts)
+        survey = survey._replace(tsc_test=test, clears_fault=may_clear)
+    if observed and (has_settled or survey.clears_fault):
         assumed = survey.record
         if has_settled:
             assumed = assumed._replace(pending=None)
-        if survey.clears:
+        if survey.clears_fault:
             assumed = assumed._replace(fallback=None)
         survey = survey._replace(facts=without_offset(host.diagnose(with_record(observed, host.root, assumed))))
-    return survey if survey.clears else _with_fault(host, settings, survey)
+    return survey if survey.clears_fault else _with_fault(host, settings, survey)
 
 
 def test_tsc(host: Host, settings: Settings, facts: Facts) -> TscTest:
@@ -102,7 +103,7 @@ def test_tsc(host: Host, settings: Settings, facts: Facts) -> TscTest:
         "The TSC's rate cannot be checked before the change, since the kernel's log lacks its frequency or there is "
         "no clock to compare with. It is checked after a switch or a reboot, as far as it can be."
     )
-    return TscTest(test, None, frequency, warnings)
+    return TscTest(test, unchecked_frequency=frequency, warnings=warnings)
 
 
 def _test_for_clearing(host: Host, settings: Settings, facts: Facts) -> TscTest:
@@ -124,11 +125,12 @@ def _with_fault(host: Host, settings: Settings, survey: Survey) -> Survey:
     """
     facts = survey.facts
     record = survey.record
-    if record.fallback and record.leaving:
+    if record.fallback and record.has_unfinished_fallback:
         return survey._replace(fault=record.fallback)
     if must_leave(record.fallback, facts.current, facts.available, facts.platform.runs_guests):
         return survey._replace(fault=record.fallback)
-    if not (fallback.is_measured_wrong(facts) and (settings.chooses_source or record.pending)):
+    could_act_on_fault = settings.may_switch_or_persist or record.pending
+    if not (fallback.is_measured_wrong(facts) and could_act_on_fault):
         return survey
     try:
         return survey._replace(fault=fallback.confirmed_fault(host, facts, settings))

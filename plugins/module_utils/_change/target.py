@@ -38,12 +38,13 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
         unverified = facts.message_of(FindingCode.CHANGE_UNVERIFIED)
         code = Code.CHANGE_UNVERIFIED if unverified else Code.ONLY_LOOKED
         return Intent(code, f"No variable asks for a change. Reads are {facts.verdict}. {unverified or advice.summary}")
-    if not settings.chooses_source:
+    if not settings.may_switch_or_persist:
         reads = f"Reads are {facts.verdict}. {advice.summary}"
         if not settings.guard:
             return Intent(Code.ONLY_LOOKED, f"No fallback is on record here, so there is none to clear. {reads}")
         return Intent(Code.ALREADY_GUARDED, f"The guard is installed as asked. {reads}")
-    if settings.name == "auto" and facts.correctness.verdict == "wrong" and advice.action != "switch":
+    no_switch_fixes_wrong_time = facts.correctness.verdict == "wrong" and advice.action != "switch"
+    if settings.name == "auto" and no_switch_fixes_wrong_time:
         raise Refusal(facts.findings[0].message, advice.code or Code.ERROR)
     if _fallback_stands(settings, facts, chosen):
         return Intent(Code.TSC_FALLBACK, f"The host stays on {facts.current}, since it has fallen back from tsc.")
@@ -60,7 +61,8 @@ def choose_target(settings: Settings, facts: Facts, chosen: Optional[str], front
     _require_reachable(target, settings, facts, front, offered, demoted)
     if settings.persist:
         _require_persistable(target, settings, facts, front)
-    switches = settings.runtime and offered and not demoted and target != facts.current
+    is_selectable_now = offered and not demoted
+    switches = settings.runtime and is_selectable_now and target != facts.current
     if settings.name == "auto" and target == facts.current and advice.code is None:
         return Intent(Code.ALREADY_FAST, advice.summary, target)
     return Intent(Code.ALREADY_SELECTED, f"The host is already set to {target}.", target, switches)
@@ -126,14 +128,19 @@ def _advised_target(settings: Settings, facts: Facts) -> Optional[str]:
     advice = facts.advice
     persisted = facts.persisted
     needs_persist = (advice.settings or {}).get("persist")
-    if advice.action in ("switch", "persist") and (settings.persist or not needs_persist):
+    settings_allow_advice = settings.persist or not needs_persist
+    if advice.action in ("switch", "persist") and settings_allow_advice:
         return advice.target
-    if settings.trust_demoted_tsc and facts.verdict == "slow" and advice.code == FindingCode.TSC_DEMOTED:
+    is_slow_from_demotion = facts.verdict == "slow" and advice.code == FindingCode.TSC_DEMOTED
+    if settings.trust_demoted_tsc and is_slow_from_demotion:
         return "tsc"
+    if not settings.persist:
+        return None
     # A host that is fast now stays so only while what was persisted is in place.
-    if settings.persist and facts.verdict == "fast" and persisted and persisted.target not in SLOW_SOURCES:
+    if facts.verdict == "fast" and persisted and persisted.target not in SLOW_SOURCES:
         return persisted.target
-    if settings.persist and settings.tsc_reliable and facts.current == "tsc" and facts.verdict != "slow":
+    # tsc=reliable is written only while tsc is persisted, so a host that runs well on tsc gets that as its target.
+    if settings.tsc_reliable and facts.current == "tsc" and facts.verdict != "slow":
         return "tsc"
     return None
 
@@ -162,8 +169,10 @@ def _require_reachable(
     if target == "tsc" and (first_logged(facts.events, "out_of_sync") or facts.message_of(Code.TSC_UNUSABLE)):
         raise why_tsc_is_missing(facts, front)
     blockers = blocking_arguments(target, facts)
-    disabled = any(not word.startswith("vdso") for word in blockers)
-    if (demoted and not settings.trust_demoted_tsc) or not (offered or disabled or demoted):
+    is_disabled_by_argument = any(not word.startswith("vdso") for word in blockers)  # a vdso argument only slows it
+    demotion_stands = demoted and not settings.trust_demoted_tsc
+    is_missing_for_other_reason = not (offered or is_disabled_by_argument or demoted)
+    if demotion_stands or is_missing_for_other_reason:
         raise refuse_unavailable(target, facts, front)
     if demoted and "reliable" in facts.args.tsc_options:
         raise Refusal(
@@ -196,6 +205,7 @@ def _require_persistable(target: str, settings: Settings, facts: Facts, front: F
 
 
 def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[str]:
+    """Yields a warning for each risk or side effect of a move to `target`."""
     for tool in facts.managed_by:
         yield f"{tool} also sets the clocksource here, and may undo this. Make its configuration agree."
     if target in SLOW_SOURCES:
@@ -211,5 +221,6 @@ def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[st
             yield "The kernel's log is incomplete, so it may have measured the CPUs out of sync."
     if facts.args.source not in (None, target):
         yield f"This overrides a boot argument that asks for {facts.args.source}."
-    if not (settings.persist or settings.trial) and target not in (facts.at_boot, facts.boot_service):
+    next_boot_selects_target = settings.persist or target in (facts.at_boot, facts.boot_service)
+    if not next_boot_selects_target and not settings.trial:
         yield f"The next boot returns to {facts.at_boot}, unless {target} is persisted."

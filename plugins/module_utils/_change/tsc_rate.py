@@ -50,7 +50,7 @@ def require_rate_after_switch(
     if test.tsc_khz is None or test.tsc_khz_error_ppm is None:
         return
     measured = Frequency(before.khz, before.error_ppm + test.tsc_khz_error_ppm)
-    rate = rate_on_tsc(measured, test.tsc_khz, str(old_source), None)
+    rate = rate_on_tsc(measured, test.tsc_khz, str(old_source), running=None)
     if is_beyond_limit(rate.ppm, rate.error_ppm) and not require_running_rate(host):
         _require_within_limit(rate)
 

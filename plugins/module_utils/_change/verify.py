@@ -58,14 +58,16 @@ def verify_soak(change: Change, after: Facts) -> None:
         return
     found = after.correctness
     rebooted = has_rebooted(change, after)
-    if found.calls_for_fallback and after.current == change.target and (change.switches or rebooted):
+    has_moved_to_target = after.current == change.target and (change.switches or rebooted)
+    if found.calls_for_fallback and has_moved_to_target:
         code = code_of_fault(found.code)
         raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
     if change.kind == Kind.FALLBACK:  # the log may well hold the TSC's fault
         return
     require_readable_log(after)
     # A host that was moved away from a bad TSC logs the same demotion in every boot.
-    if rebooted and change.target != "tsc" and change.before.tsc_state in ("demoted", "absent"):
+    avoids_bad_tsc = change.target != "tsc" and change.before.tsc_state in ("demoted", "absent")
+    if rebooted and avoids_bad_tsc:
         return
     for line in _new_demotions(change, after):
         raise TimekeepingError(f"The kernel has marked the TSC unstable since the change: '{line}'.", Code.TSC_DEMOTED)
@@ -105,7 +107,9 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
         return
     # An argument that keeps reads slow goes only with the reboot.
     removed = change.boot_line.remove if change.boot_line and not rebooted else []
-    must_be_fast = moved and all(word == "clock" or is_our_word(word) for word in removed)
+    # Neither the obsolete clock= argument nor one of ours keeps reads slow.
+    slowing_argument_remains = any(word != "clock" and not is_our_word(word) for word in removed)
+    must_be_fast = moved and not slowing_argument_remains
     unproved = must_be_fast and after.read_path != "vdso"
     should_be_fast = must_be_fast or before.verdict == "fast"
     if unproved or (should_be_fast and after.verdict != "fast"):
@@ -120,5 +124,6 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
 
 
 def _new_demotions(change: Change, after: Facts) -> List[str]:
+    """Returns the log lines in which the kernel has marked the TSC unstable since the change began."""
     known = [] if has_rebooted(change, after) else change.before.demotions
     return [line for line in demotions(after) if line not in known]

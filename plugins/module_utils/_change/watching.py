@@ -31,9 +31,9 @@ def is_our_tsc(setup: Setup) -> bool:
     """Whether we put this boot or the next on tsc, and no fallback has overruled that."""
     selection = setup.source
     persisted = setup.persisted
-    switched = selection and selection.choice.source == "tsc" and (selection.switched_from or selection.named)
-    lasts = setup.unit == "tsc" or (persisted and persisted.target == "tsc")
-    return bool(switched or lasts) and not is_proved_wrong(setup.fallback, "tsc")
+    switched_to_tsc = selection and selection.choice.source == "tsc" and (selection.switched_from or selection.named)
+    persisted_tsc = setup.unit == "tsc" or (persisted and persisted.target == "tsc")
+    return bool(switched_to_tsc or persisted_tsc) and not is_proved_wrong(setup.fallback, "tsc")
 
 
 def kernel_watches(setup: Setup, facts: Facts) -> Optional[bool]:
@@ -55,12 +55,14 @@ def with_watch_note(
     That is a warning when a run changes the host, and for as long as our argument keeps the kernel's watchdog off.
     Otherwise it would repeat every night, so it goes into the reason.
     """
-    if not (moved_to_tsc or is_our_tsc(setup)) or settings.trial or settings.opt_out:
+    we_selected_tsc = moved_to_tsc or is_our_tsc(setup)
+    if not we_selected_tsc or settings.trial or settings.opt_out:
         return result
     note = unwatched_warning(setup, facts, reserved, front)
     if note is None:
         return result
-    if result.actions or (_our_watchdog_argument(setup) and not settings.declines_guard):
+    guard_should_replace_watchdog = _our_watchdog_argument(setup) and not settings.declines_guard
+    if result.actions or guard_should_replace_watchdog:
         return result.warned(note)
     return result._replace(reason=f"{result.reason} {note}")
 

@@ -137,17 +137,28 @@ class Change(NamedTuple):
     tsc_frequency: Optional[List[float]] = None  # by the old source, where the rate can be checked only afterwards
     drained: bool = False  # a reboot hook may have taken the host out of service
     drained_for_change: bool = False  # the hook before the change may have taken the host out of service
-    cause: Optional[RollbackCause] = None  # set once it is being rolled back
+    cause: Optional[RollbackCause] = None  # why it is being rolled back; None while it goes ahead
     approval: Optional[str] = None  # the fingerprint of what an approved plan lists for this host
     kind: str = ""
     stage: str = ""
 
     @property
     def switches(self) -> bool:
+        """Whether the change sets the running clocksource."""
         return SOURCE in self.parts
 
     @property
+    def is_being_rolled_back(self) -> bool:
+        return self.cause is not None
+
+    @property
+    def is_move_going_ahead(self) -> bool:
+        """Whether this is a move that is not being rolled back."""
+        return self.kind == Kind.MOVE and not self.is_being_rolled_back
+
+    @property
     def may_be_drained(self) -> bool:
+        """Whether a hook may have taken the host out of service, and no hook has brought it back yet."""
         return self.drained or self.drained_for_change
 
     @property
@@ -156,7 +167,8 @@ class Change(NamedTuple):
 
         The guard and the boot service need no such record, because their files show what is installed.
         """
-        return self.reboot_required or self.may_be_drained or not set(self.parts) <= {SOURCE, GUARD, UNIT}
+        has_part_that_needs_record = not set(self.parts) <= {SOURCE, GUARD, UNIT}
+        return self.reboot_required or self.may_be_drained or has_part_that_needs_record
 
 
 class Record(NamedTuple):
@@ -169,6 +181,11 @@ class Record(NamedTuple):
     undone: bool = False  # a reboot that is still due comes from our undo
     leaving: bool = False  # a fallback has begun, and its new source is not yet tested
     shared_rate_ppm: Optional[float] = None  # a fallback found this wrong rate on two sources, and so went back
+
+    @property
+    def has_unfinished_fallback(self) -> bool:
+        """Whether a fallback has begun, and its new source is not yet tested. Hosts store this as `leaving`."""
+        return self.leaving
 
     def lasting(self) -> "Record":
         """Returns the part of the record that must survive a reboot."""

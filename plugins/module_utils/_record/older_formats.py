@@ -34,7 +34,7 @@ def with_kind_and_stage(change: Change) -> Change:
         kind = Kind.TRIAL
     else:
         kind = _KINDS_BY_CODE.get(change.code, Kind.MOVE)
-    return change._replace(kind=kind, stage=Stage.ROLL_BACK if change.cause else Stage.APPLY)
+    return change._replace(kind=kind, stage=Stage.ROLL_BACK if change.is_being_rolled_back else Stage.APPLY)
 
 
 def with_earlier_files(root: Root, record: Record, parse_record: Callable[[Dict[str, Any]], Record]) -> Record:
@@ -83,9 +83,10 @@ def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Chang
         if part == SOURCE:
             for side in (old, new):
                 name = side[part]
-                away = name != first.source and step["kind"] == "switch"
+                is_switched_away = name != first.source and step["kind"] == "switch"
                 choice = first if name == first.source else Origin(name, name)
-                side[part] = {"choice": choice._asdict(), "switched_from": first._asdict() if away else None}
+                switched_from = first._asdict() if is_switched_away else None
+                side[part] = {"choice": choice._asdict(), "switched_from": switched_from}
         elif part == PERSISTED:
             for side in (old, new):
                 side[part] = side[part] and {"origin": origin._asdict(), "boot_id": fields["boot_id"], **side[part]}

@@ -31,6 +31,7 @@ def read_record(root: Root) -> Record:
 
 
 def read_lasting_record(root: Root) -> Record:
+    """Returns the record on the disk, which survives a reboot, or an empty record if there is none."""
     return _load(root, RECORD) or Record()
 
 
@@ -53,7 +54,8 @@ def parse_record(fields: Dict[str, Any]) -> Record:
 def _load(root: Root, name: str) -> Optional[Record]:
     """Returns the record in one file, or None. A fallback that was proved on another machine is left out."""
     record = load_record(root.to_read(name), VERSION, parse_record)
-    recorded_on = record and record.fallback and record.fallback.machine
-    if record and recorded_on and machine_digest(root) not in (None, recorded_on):  # the disk is another machine's copy
-        return record._replace(fallback=None)
-    return record
+    if record is None or record.fallback is None:
+        return record
+    proved_on_machine = record.fallback.machine
+    is_copy_from_other_machine = proved_on_machine and machine_digest(root) not in (None, proved_on_machine)
+    return record._replace(fallback=None) if is_copy_from_other_machine else record

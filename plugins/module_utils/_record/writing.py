@@ -71,17 +71,20 @@ def require_lasting_writable(root: Root) -> None:
 
 
 def _is_on_disk(root: Root, record: Record) -> bool:
+    """Whether the disk has all of `record` that must survive a reboot, and no file of an earlier release."""
     return record.lasting() == read_lasting_record(root) and not any(map(root.exists, EARLIER_LASTING_FILES))
 
 
 def _save_lasting(root: Root, record: Record) -> None:
+    """Writes to the disk what must survive a reboot, and removes the files of earlier releases there."""
     require_lasting_writable(root)
-    _save(root, RECORD, record.lasting(), Record())
+    _save(root, RECORD, record.lasting(), without_file=Record())
     _remove(root, *EARLIER_LASTING_FILES)
 
 
 def _save_for_boot(root: Root, record: Record) -> None:
-    _save(root, RUN_RECORD, record, read_lasting_record(root))
+    """Writes the whole record to /run, and removes the files of earlier releases there."""
+    _save(root, RUN_RECORD, record, without_file=read_lasting_record(root))
     _remove(root, *EARLIER_RUN_FILES)
 
 
