@@ -15,8 +15,12 @@ _PROBE = "timekeeping_probe=1"
 
 
 def rewrite(script: str, current: Values, wanted: Values, is_correct: Checker) -> Optional[str]:
-    """Returns the script with the wanted words, or None if no proposed edit passes `is_correct`."""
-    values = dict(current)
+    """Returns the script with the wanted words, or None if no proposed edit passes `is_correct`.
+
+    For each stretch of words that differs, it inserts the new words and then deletes the old ones, one at a time. It
+    works from the end of a value, so that the indexes of the earlier stretches stay valid.
+    """
+    values = dict(current)  # what the script must give after the edits so far
     for variable, target in wanted.items():
         steps = SequenceMatcher(None, current[variable], target, autojunk=False).get_opcodes()
         for __, start, end, new_start, new_end in reversed([step for step in steps if step[0] != "equal"]):

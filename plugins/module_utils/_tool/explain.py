@@ -26,9 +26,10 @@ def explain(options: Options) -> int:
     name = STANDARD_INPUT if piped else os.path.basename(os.path.abspath(options.path)) or "/"
     if piped and sys.stdin.isatty():
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", Code.BAD_OPTION)
+    front_end = front_end_for_saved_host(options.json)  # first, since reading standard input changes the directory
     with progress(f"Reading {name}"):
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
-    facts = diagnose(seen._replace(max_offset_s=options.max_offset), front_end_for_saved_host(options.json))
+    facts = diagnose(seen._replace(max_offset_s=options.max_offset), front_end)
     return show_diagnosis(options, name, facts, understood=_what_was_understood(seen))
 
 

@@ -48,7 +48,10 @@ def program_words(started_as: str, needs_sudo: bool, host: str) -> str:
 
 def _short_path(path: str) -> str:
     """Returns a relative path for a file below the current directory, and otherwise the absolute one."""
-    relative = os.path.relpath(path)
+    try:
+        relative = os.path.relpath(path)
+    except FileNotFoundError:  # the current directory was deleted
+        return path
     if relative.startswith(".."):
         return os.path.abspath(path)
     return relative if "/" in relative else f"./{relative}"

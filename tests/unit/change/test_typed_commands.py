@@ -45,6 +45,13 @@ def test_a_saved_host_need_not_have_the_tool(tmp_path, monkeypatch, started_as, 
     assert remote_program_words(started_as) == expected
 
 
+def test_a_deleted_directory_is_no_obstacle(tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert program_words("/opt/tool", True, "db1") == "sudo python3 /opt/tool"
+
+
 def test_a_pods_commands_name_the_way_to_its_node():
     pod = Pod("node 1")
     assert pod.audit == "kubectl -n timekeeping exec POD -- timekeeping check"
