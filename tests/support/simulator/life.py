@@ -208,7 +208,8 @@ class Life:
         if undoes:
             self._require_first_state(result, story)
             return
-        if settings.get("runtime"):
+        # Without native code there is no warp test, so nothing can prove a skew.
+        if settings.get("runtime") and settings.get("native_code", True):
             assert not self._runs_skewed(includes_isolated(settings)), story
         said = " ".join([result["reason"], *result["warnings"]])
         persisted = host.facts()["persisted"]
