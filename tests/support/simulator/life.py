@@ -247,7 +247,9 @@ class Life:
 
     def _require_idempotent(self, run, first, story):
         before, again = Snapshot.of(self.host), run()
-        is_not_cleared = again["outcome"] == "refused" and again["warp_test"] and first["code"] == "fell_back"
+        # Asked again to clear a new fallback, a run tests the TSC, and finds its fault before or after the switch.
+        has_found_the_fault = again["outcome"] in ("refused", "rolled_back") and again["warp_test"]
+        is_not_cleared = has_found_the_fault and first["code"] == "fell_back"
         assert again["outcome"] == "unchanged" or is_not_cleared, (story, json.dumps(again, indent=1))
         assert Snapshot.of(self.host) == before, story
         assert again["reboot_required"] == first["reboot_required"] or self._proved, story
