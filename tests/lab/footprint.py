@@ -12,7 +12,7 @@ ORDINARY_CALLS = """
     read pread64 write lseek close close_range dup2 fcntl getdents64 pipe2 poll pselect6 epoll_create1 fsync
     getcwd chdir fchmod umask statfs uname sysinfo getrusage sched_getaffinity
     getpid gettid getuid geteuid getgid getegid
-    rt_sigaction rt_sigprocmask rt_sigreturn wait4 exit exit_group
+    rt_sigaction rt_sigprocmask rt_sigreturn restart_syscall wait4 exit exit_group
     clock_gettime clock_getres gettimeofday time getcpu clock_nanosleep
 """
 STRACE = f"strace -ff -y -qq --seccomp-bpf -e signal=none -e 'trace=!{','.join(ORDINARY_CALLS.split())}'"
