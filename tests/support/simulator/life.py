@@ -153,6 +153,7 @@ class Life:
     def _run(self, run, settings, mishap):
         host, result = self.host, None
         before = Snapshot.of(host)
+        had_proof = bool(self._proved)
         with mishap.during_step(), contextlib.suppress(Killed):
             result = run()
         if host.state["boots"] != before.boots:
@@ -181,7 +182,9 @@ class Life:
                 assert host.current() == named_before or self._proved or before.pending or self._rebooted(before), story
             if settings.get("runtime") and settings.get("name") == host.current():
                 self._named = host.current()
-            if not mishap.kind:
+            # To repeat such a run would be to ask for the clearing of the fault that it has just recorded.
+            is_new_request = settings.get("clear_fallback") and self._proved and not had_proof
+            if not mishap.kind and not is_new_request:
                 self._require_idempotent(run, result, story)
         elif before.has_fallen_back and not (mishap.kind or before.pending or settings.get("clear_fallback")):
             assert settings.get("name", "auto") not in ("auto", "tsc") or "state" in settings, story
@@ -247,7 +250,7 @@ class Life:
 
     def _require_idempotent(self, run, first, story):
         before, again = Snapshot.of(self.host), run()
-        # Asked again to clear a new fallback, a run tests the TSC, and finds its fault before or after the switch.
+        # Asked again to clear a fallback, a run tests the TSC, and finds its fault before or after the switch.
         has_found_the_fault = again["outcome"] in ("refused", "rolled_back") and again["warp_test"]
         is_not_cleared = has_found_the_fault and first["code"] == "fell_back"
         assert again["outcome"] == "unchanged" or is_not_cleared, (story, json.dumps(again, indent=1))
