@@ -264,7 +264,10 @@ def test_one_image_ends_on_the_right_source_wherever_it_boots(lab, ansible, tmp_
     files = image_files(ansible, tmp_path, "clocksource_guard", switch=True)
 
     def require_boot(guest, told, source):
-        wait_for_log(guest, told)
+        try:
+            wait_for_log(guest, told)
+        finally:  # the guard is silent where the diagnosis advises no switch
+            print(guest.ssh("/usr/local/bin/timekeeping check --no-checks", check=False))
         assert (guest.clocksource, "TSC warp" in guest.ssh("dmesg")) == (source, source == "hpet")
 
     (guest := lab.start("web1", "xen-pvh")).ssh("tar --extract --directory /", stdin=files)
