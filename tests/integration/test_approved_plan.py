@@ -5,6 +5,7 @@ import shlex
 import shutil
 
 import pytest
+from ansible_collections.timekeeping.linux.plugins.module_utils._version import VERSION
 
 from tests.support.controller import REPOSITORY
 from tests.support.simulator.fleet import Fleet, outcomes
@@ -59,7 +60,7 @@ def test_only_the_plan_is_carried_out(each_ansible):
     plan = (fleet.ansible.directory / PLAN).read_text()
     assert (secret in plan, "clocksource_report_dir" in plan) == (False, False)
     assert rollout["host_variables"] == {"web2": {"clocksource_persist_method": "service"}}
-    assert (rollout["collection_version"][:2], rollout["batches"]) == ("2.", [["canary", "web2"], ["web1", "web3"]])
+    assert (rollout["collection_version"], rollout["batches"]) == (VERSION, [["canary", "web2"], ["web1", "web3"]])
 
     hosts["canary"].write_override("acpi_pm")
     hosts["warped"].update(tsc_test="pass")
