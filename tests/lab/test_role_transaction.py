@@ -1,5 +1,7 @@
 """Killed runs, and become from an unprivileged user, in real guests."""
 
+import json
+
 import pytest
 
 from tests.lab.image import UNPRIVILEGED_USER
@@ -25,7 +27,9 @@ def test_a_killed_run_with_a_late_skew_ends_rolled_back(lab, ansible):
     __, audited = operator.run("audit", audit_benchmark=False, audit_checks=False)
     assert (audited["facts"]["current"], audited["facts"]["advice"]["code"]) == ("tsc", "change_unverified")
     assert operator.outcome("remediate", "--become") == "2 rolled_back time_ran_backwards"
-    assert (guest.clocksource, guest.ssh(RECORDS, check=False)) == ("hpet", "")
+    # Two tests have proved the TSC wrong, so that stays on record, and keeps a nightly run from returning to it.
+    record = json.loads(guest.ssh("cat /var/lib/timekeeping/record.json"))
+    assert (guest.clocksource, record["pending"], record["fallback"]["wrong"]) == ("hpet", None, ["tsc"])
 
 
 @pytest.mark.slow
