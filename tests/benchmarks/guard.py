@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -34,6 +34,7 @@ SCRAPE_S = 15
 WARM_UP_S = 30
 MOST_MB = 25
 LARGE_CPUS, LARGE_ROUNDS, LARGE_MOST_MS = 256, 12, 10
+SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 CHRONY = "local stratum 8\nport 0\nbindcmdaddress 127.0.0.1\nbindcmdaddress /\npidfile {0}/chronyd.pid\n"
 
 
@@ -44,11 +45,14 @@ class Usage(NamedTuple):
 
 def usage_of(pid):
     """With its children, those that have ended too. A page that a child shares with it counts once."""
-    tasks = list(Path(f"/proc/{pid}/task").iterdir())
-    children = [child for task in tasks for child in (task / "children").read_text().split()]
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()  # only the main thread starts any
+    cpu_s, kilobytes = cpu_seconds_of(pid), memory_kb(pid, "Rss")
+    for child in children:
+        with suppress(OSError):  # it has just ended, and so counts below
+            kilobytes += memory_kb(child, "Private_Clean|Private_Dirty")
+            cpu_s += cpu_seconds_of(child)
     ended_ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]))
-    cpu_s = ended_ticks / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds_of, [pid, *children]))
-    kilobytes = memory_kb(pid, "Rss") + sum(memory_kb(child, "Private_Clean|Private_Dirty") for child in children)
+    cpu_s += ended_ticks / os.sysconf("SC_CLK_TCK")
     return Usage(cpu_s, kilobytes * 1024 / 1e6)
 
 
@@ -91,7 +95,7 @@ def beside(directory, options):
     with ExitStack() as running:
         pids = {}
         for name, command in commands.items():
-            process = running.enter_context(subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL))
+            process = running.enter_context(subprocess.Popen(command, env=environment, **SILENT))
             running.callback(process.terminate)
             pids[name] = process.pid
             time.sleep(2)  # so that the two guards do not take their turns together

@@ -2,7 +2,6 @@
 
 import os
 import struct
-from statistics import median
 from typing import Mapping, Optional
 
 from .._daemons.ask import ask_daemon
@@ -25,6 +24,7 @@ from .discipline import read_discipline
 from .libc import Libc
 from .native import NativeLoader
 from .rate import ClockSnapshot, measure_rate, read_moment, read_offset
+from .timing import median
 from .warp.source import WarpSource
 
 TSC_TIMING_S = 0.05

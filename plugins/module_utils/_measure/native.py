@@ -1,9 +1,8 @@
 """Loads the loops that native/ builds. native/timekeeping.h describes them."""
 
 import binascii
-import tempfile
 import zlib
-from typing import Any, Callable, Dict, NamedTuple
+from typing import Any, Callable, Dict, NamedTuple, Optional
 
 from .bindings import Unmeasurable
 from .builds import LIBRARIES
@@ -15,14 +14,15 @@ NATIVE_CODE_OFF = (
     "or run the tool without --no-native-code."
 )
 
-Directory = Callable[[], str]  # called only when needed, since Ansible makes a module's directory on first use
+# It is called only when needed, since Ansible makes a module's directory on first use. None means the system's.
+Directory = Optional[Callable[[], str]]
 
 # One library for each type of binding. Mitogen runs many modules in one process, and a library is never unloaded.
 _LOADED: Dict[type, Any] = {}
 
 
 class Native:
-    def __init__(self, libc: Libc, directory: Directory = tempfile.gettempdir) -> None:
+    def __init__(self, libc: Libc, directory: Directory = None) -> None:
         self.libc = libc
         binding = type(libc.binding)
         if binding not in _LOADED:
@@ -37,7 +37,7 @@ class NativeLoader(NamedTuple):
     """Whether this run may load native code, and the directory to use on a host that has no memfd."""
 
     allowed: bool = True
-    directory: Directory = tempfile.gettempdir
+    directory: Directory = None
 
     def load(self, libc: Libc) -> Native:
         if not self.allowed:
@@ -59,7 +59,7 @@ def _load(libc: Libc, image: bytes, directory: Directory) -> Any:
     except OSError as error:
         memory_error = error
     try:
-        return _load_from_file(libc, image, directory())
+        return _load_from_file(libc, image, directory() if directory else None)
     except OSError as error:
         raise Unmeasurable(
             f"The native code cannot be loaded from memory ({memory_error}) or from a temporary file ({error}). "
@@ -79,7 +79,9 @@ def _load_from_memory(libc: Libc, image: bytes) -> Any:
         return libc.binding.open(f"/proc/self/fd/././{descriptor}")
 
 
-def _load_from_file(libc: Libc, image: bytes, directory: str) -> Any:
+def _load_from_file(libc: Libc, image: bytes, directory: Optional[str]) -> Any:
+    import tempfile  # pylint: disable=import-outside-toplevel  # few hosts need it, and every guard would hold it
+
     with tempfile.NamedTemporaryFile(prefix="timekeeping-", suffix=".so", dir=directory) as file:
         file.write(image)
         file.flush()

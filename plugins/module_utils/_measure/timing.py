@@ -1,7 +1,6 @@
 """Measures the cost of a call as the median of short batches. The stopwatch may itself be slow or coarse."""
 
 import struct
-from statistics import median
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from .bindings import Unmeasurable
@@ -17,6 +16,12 @@ COARSE_NS = 500_000  # a stopwatch whose steps are this long counts ticks: the s
 
 _LOOP = struct.Struct("=QQqQQ")  # struct tk_loop
 _BATCH = struct.Struct("=qq")  # struct tk_batch
+
+
+def median(values: Sequence[float]) -> float:
+    """Returns the median. `statistics` has one too, but importing it costs every guard a megabyte."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 class Cost(NamedTuple):
