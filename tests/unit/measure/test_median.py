@@ -1,8 +1,7 @@
 import statistics
 
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.timing import median
 from hypothesis import given, settings, strategies
-
-from plugins.module_utils._measure.timing import median
 
 
 @settings(derandomize=True, database=None, deadline=None)
