@@ -26,7 +26,8 @@ from ..plugin_utils._rollout.request import RolloutRequest
 from ..plugin_utils._status import connection_refusal, failed_task
 from ..plugin_utils._variables import misspelling_warnings, warn
 
-FOR_ANSIBLE = ("changed", "diff", "ansible_facts", "warnings", "deprecations")
+# The keys of the module's result that Ansible itself acts on, and that the task therefore passes on.
+KEYS_FOR_ANSIBLE = ("changed", "diff", "ansible_facts", "warnings", "deprecations")
 CONNECTION_VARIABLES = ("ansible_connection", "ansible_shell_type", "ansible_network_os")
 
 EngineProgress = dict[str, Any]  # the controller reads only the engine's result and its next step
@@ -43,6 +44,7 @@ class ActionModule(ActionBase):
         self._for_ansible: dict[str, Any] = {"changed": False}
         if self._phase == "lost":  # a task of its own, since Ansible prints the whole result of an unreachable host
             return {"changed": False, "unreachable": True, "msg": task_vars[VARIABLE]["failure"]}
+        # In a rollout, `change` follows `plan`. A first phase ignores what an earlier run of the role registered.
         follows_a_phase = self._phase in CONTINUES_FROM or (self._phase == "change" and options["rollout"])
         self._last_phase_result = plain(task_vars.get(VARIABLE) or {}) if follows_a_phase else {}
         self._gathered = self._last_phase_result.get("gathered")
@@ -74,6 +76,7 @@ class ActionModule(ActionBase):
             may_have_changed_host = settings.wants_change and not (check_mode or only_plans)
             if error.code == Code.UNREACHABLE and may_have_changed_host:
                 result = (planned or result).lost(error, "The change may have begun.")
+        # A real rollout plans in check mode, but the predicted change must not show as one that was made.
         if only_plans and not check_mode:
             would_change = self._for_ansible["changed"]
             self._for_ansible["changed"] = False
@@ -119,9 +122,9 @@ class ActionModule(ActionBase):
         if self._phase == "failed":
             return with_full_stop(error_of({**self._variables["ansible_failed_result"], "failed": True}))
         reboot = self._variables["__clocksource_reboot"] if self._phase == "rebooted" else {}
-        what = "did not come back from its reboot" if reboot.get("rebooted") else "could not be rebooted"
+        what_happened = "did not come back from its reboot" if reboot.get("rebooted") else "could not be rebooted"
         error = error_of(reboot)
-        return f"The host {what}: {with_full_stop(error)}" if error else None
+        return f"The host {what_happened}: {with_full_stop(error)}" if error else None
 
     def _run_engine(self, run: dict[str, Any], check_mode: bool) -> tuple[Result, EngineProgress | None]:
         """Runs the engine on the host, and returns its result and its progress.
@@ -131,9 +134,9 @@ class ActionModule(ActionBase):
         """
         options = {"phase": self._phase, "rollout": self._in_rollout, "run": {**run, "approval": self._approval}}
         answer = self._run_module(plain(options), check_mode)
-        self._for_ansible.update({key: answer[key] for key in FOR_ANSIBLE if answer.get(key)})
+        self._for_ansible.update({key: answer[key] for key in KEYS_FOR_ANSIBLE if answer.get(key)})
         if error := error_of(answer):
-            self._gathered = {key: answer[key] for key in answer if key not in FOR_ANSIBLE and key[0] != "_"}
+            self._gathered = {key: answer[key] for key in answer if key not in KEYS_FOR_ANSIBLE and key[0] != "_"}
             self._gathered.pop("exception", None)
             raise error
         progress = plain(answer["progress"])
@@ -168,16 +171,18 @@ class ActionModule(ActionBase):
 
         With `quiet` it prints nothing, since a rollout prints its plan itself, for all hosts at once.
         """
-        warned = self._last_phase_result.get("warned", [])
+        printed_warnings = self._last_phase_result.get("warned", [])
         if not quiet:
+            # The module reports `changed` only where it begins a change, but a later rollback changes the host too.
             self._for_ansible["changed"] |= result.outcome == Outcome.ROLLED_BACK
-            warn({self._variables["inventory_hostname"]: [text for text in result.warnings if text not in warned]})
+            new_warnings = [text for text in result.warnings if text not in printed_warnings]
+            warn({self._variables["inventory_hostname"]: new_warnings})
             if not progress:
                 self._print(summary(result))
-        failing = [Outcome.FAILED, Outcome.ROLLED_BACK]
+        failing_outcomes = [Outcome.FAILED, Outcome.ROLLED_BACK]
         if settings.fail_on_refusal:
-            failing.append(Outcome.REFUSED)
-        fails = result.outcome in failing and not progress
+            failing_outcomes.append(Outcome.REFUSED)
+        fails = result.outcome in failing_outcomes and not progress
         return {
             **self._for_ansible,
             "result": (result.interrupted() if progress else result)._asdict(),
@@ -187,7 +192,7 @@ class ActionModule(ActionBase):
             "progress": progress and {**progress, "plan": {**progress["plan"], "result": result._asdict()}},
             "settings": settings._asdict(),
             "rollout": self._in_rollout,
-            "warned": sorted({*warned, *result.warnings}),
+            "warned": sorted({*printed_warnings, *result.warnings}),
         }
 
     def _print(self, lines: list[str]) -> None:

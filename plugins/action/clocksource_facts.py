@@ -19,9 +19,10 @@ class ActionModule(ModuleOrTool):
         sent = time.time()
         result = super().run(tmp, task_vars)
         received = time.time()
-        by_host = result.pop("wall_clock", None)
-        if by_host and result["ansible_facts"]["ansible_clocksource"]["correctness"]["warp_test"]:
-            add_controller_reference(result["ansible_facts"]["ansible_clocksource"], (sent, received), by_host)
+        host_times = result.pop("wall_clock", None)  # missing if the module failed, or the tool ran in its place
+        # The offset is one of the time checks, and the facts have a warp test only if those checks ran.
+        if host_times and result["ansible_facts"]["ansible_clocksource"]["correctness"]["warp_test"]:
+            add_controller_reference(result["ansible_facts"]["ansible_clocksource"], (sent, received), host_times)
         return result
 
     def through_tool(self, options: dict[str, Any]) -> TaskResult:

@@ -66,18 +66,18 @@ class ActionModule(ActionBase):
         """Builds and writes the report, and returns the task's result. The caller holds the lock on `dest`."""
         names = options["hosts"] or task_vars["ansible_play_hosts_all"]
         inventory = task_vars["groups"]["all"]
-        merged = [
+        hosts_from_files = [
             host for path in options["merge"] or () for host in json_file.load(path, "file to merge", packed).hosts
         ]
-        asked = {*names, *(host.name for host in merged)}
-        reads_files = bool(merged or options["saved"] or options["saved_logs"])
+        asked_hosts = {*names, *(host.name for host in hosts_from_files)}
+        reads_files = bool(hosts_from_files or options["saved"] or options["saved_logs"])
         invocation = _invocation(dest, task_vars, self._task.get_variable_manager().extra_vars, reads_files)
         history = History(invocation)
         if options["validate_only"]:
-            return _validate_baseline(options["baseline"], dest, history, asked)
+            return _validate_baseline(options["baseline"], dest, history, asked_hosts)
         # Files that are merged are meant to hold the whole inventory, so a host that they lack is missing.
-        is_limited = task_vars.get("ansible_limit") or options["hosts"] or not merged
-        baseline, baseline_note = _baseline(options, dest, history, asked, inventory if is_limited else ())
+        is_limited = task_vars.get("ansible_limit") or options["hosts"] or not hosts_from_files
+        baseline, baseline_note = _baseline(options, dest, history, asked_hosts, inventory if is_limited else ())
 
         now = datetime.now(timezone.utc).strftime(TIME_FORMAT)
         rollout = options["rollout"]
@@ -88,9 +88,9 @@ class ActionModule(ActionBase):
             )
         in_progress = set(options["in_progress"] or ()) if rollout else None
         hosts = read_hosts(names, task_vars, self._templar, now, in_progress, group_by)
-        merged += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
-        if merged or options["merge"]:  # leave out the host on which a play runs only to read files
-            hosts = json_file.merge(merged + [host for host in hosts if host.reason != NOT_GATHERED.reason])
+        hosts_from_files += read_saved_hosts(options["saved"] or (), options["saved_logs"] or (), now)
+        if hosts_from_files or options["merge"]:  # leave out the host on which a play runs only to read files
+            hosts = json_file.merge(hosts_from_files + [host for host in hosts if host.reason != NOT_GATHERED.reason])
         report = Report(hosts, now, invocation, rollout, baseline, baseline_note, run or "")
 
         paths = history.publish(report, inventory)
@@ -152,6 +152,7 @@ def _invocation(dest: str, task_vars: Mapping[str, Any], given: Mapping[str, Any
     if task_vars["groups"]["all"]:
         inventories = [f"{source}" for source in task_vars["ansible_inventory_sources"]]
     else:
+        # Hosts that come from files are in an inventory that this run does not know, so the user must fill it in.
         inventories = ["INVENTORY"] if reads_files else []
     options = dict(context.CLIARGS)
     if reads_files and options.get("connection") == "local":  # that is not how the hosts in those files are reached

@@ -71,11 +71,13 @@ class ActionModule(ActionBase):
         if not inventory:
             raise TimekeepingError(NO_INVENTORY, Code.BAD_VARIABLES)
         # hostvars lacks the play's variables, such as those of import_playbook, which outrank the inventory's.
-        own = self._raw_variables(variables["inventory_hostname"])
+        host_variables = self._raw_variables(variables["inventory_hostname"])
         overrides = self._overrides()
-        of_play = {name: value for name, value in variables.items() if name in overrides or name not in own}
+        play_variables = {
+            name: value for name, value in variables.items() if name in overrides or name not in host_variables
+        }
         reader = RequestReader(
-            self._settings_reader(), lambda host: {**self._raw_variables(host), **of_play}, overrides
+            self._settings_reader(), lambda host: {**self._raw_variables(host), **play_variables}, overrides
         )
         request = reader.read(self._options["kind"], hosts, inventory)
         warn(reader.warnings)
@@ -111,6 +113,7 @@ class ActionModule(ActionBase):
             "progress": asdict(progress),
             "schedule": {
                 "batches": batches,
+                # The next play needs a pattern and a batch size even if it must run on no host.
                 "patterns": [pattern_of(host) for batch in batches for host in batch] if is_running else ["!all"],
                 "sizes": [len(batch) for batch in batches] or [1],
             },
@@ -137,19 +140,19 @@ class ActionModule(ActionBase):
         request = RolloutRequest.load(self._variables)
         progress = self._state()[0]
         failures = [schedule.failure(progress)]
-        compared = None
+        plan_rows = None
         must_fix = request.kind == "remediate" and request.recorded.variables[FAIL_ON_NO_CHANGE]
         variables = {host: self._raw_variables(host) for host in request.fleet} if request.plan or must_fix else {}
-        results = {host: result for host, own in variables.items() if (result := result_of(own))}
+        results = {host: result for host, host_variables in variables.items() if (result := result_of(host_variables))}
         if request.plan:
             rows = conclusion.planned_against_done(request.approvals(), variables.keys(), results)
             failures.append(conclusion.plan_failure(rows))
-            compared = plain(rows)
+            plan_rows = plain(rows)
         if must_fix:
-            wrong = {host for host, own in variables.items() if time_is_wrong(own)}
-            failures.append(conclusion.unfixed_failure(results, wrong))
+            wrong_time_hosts = {host for host, host_variables in variables.items() if time_is_wrong(host_variables)}
+            failures.append(conclusion.unfixed_failure(results, wrong_time_hosts))
         return {
-            "report": self._report_options(in_progress=[], compared=compared),
+            "report": self._report_options(in_progress=[], compared=plan_rows),
             "failure": printable(" ".join(filter(None, failures))),
         }
 
@@ -173,11 +176,15 @@ class ActionModule(ActionBase):
 
         After a dry run of an approved plan, the command names that plan, and not the dry run's report.
         """
-        own = kept_report(os.path.dirname(report_in(self._report_dir())), run)
-        plan = request.plan["path"] if request.plan else own
-        next_dir = DEFAULT_REPORT_DIR if REPORT_DIR in self._overrides() else self._report_dir()
+        this_runs_report = kept_report(os.path.dirname(report_in(self._report_dir())), run)
+        plan_path = request.plan["path"] if request.plan else this_runs_report
+        # The command does not repeat a report directory that -e or the play set, so the next run then has the default.
+        # One that the inventory set applies to the next run too.
+        next_runs_report_dir = DEFAULT_REPORT_DIR if REPORT_DIR in self._overrides() else self._report_dir()
         connection = connection_words(context.CLIARGS, self._task.get_variable_manager().extra_vars)
-        return command_for(request.kind, plan, next_dir, self._variables["ansible_inventory_sources"], connection)
+        return command_for(
+            request.kind, plan_path, next_runs_report_dir, self._variables["ansible_inventory_sources"], connection
+        )
 
     def _overrides(self) -> set[str]:
         """Returns the names of the variables that the play or -e sets. They outrank the inventory's."""
@@ -191,8 +198,9 @@ class ActionModule(ActionBase):
 
     def _state(self) -> tuple[RolloutProgress, schedule.Batches]:
         """Returns the progress and the batches, which the playbook keeps as facts of localhost."""
-        kept = self._raw_variables("localhost")
-        return RolloutProgress(**plain(kept["__clocksource_progress"])), kept["__clocksource_schedule"]["batches"]
+        localhost_variables = self._raw_variables("localhost")
+        progress = RolloutProgress(**plain(localhost_variables["__clocksource_progress"]))
+        return progress, localhost_variables["__clocksource_schedule"]["batches"]
 
     def _results(self, hosts: Iterable[str]) -> schedule.Results:
         return {host: result_of(self._raw_variables(host)) or NOT_PLANNED for host in hosts}
@@ -216,5 +224,5 @@ def _name_run(
 
 def _plan_warnings(result: Result, variables: Mapping[str, Any]) -> list[str]:
     """Returns a host's warnings without those about variables, which the check phase has already printed."""
-    given = misspelling_warnings(variables)
-    return [text for text in result.warnings if text not in given]
+    already_printed = misspelling_warnings(variables)
+    return [text for text in result.warnings if text not in already_printed]

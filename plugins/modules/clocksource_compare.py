@@ -155,6 +155,7 @@ def main() -> None:
         result = {"summary": comparison.notice} if module.check_mode else comparison.run(lambda progress: None)
     for warning in comparison.warnings:
         module.warn(warning)
+    # A comparison switches the clocksource and runs the user's command, so it is a change although it switches back.
     module.exit_json(changed=True, **result)
 
 

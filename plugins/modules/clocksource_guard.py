@@ -129,7 +129,7 @@ def main() -> None:
     after = guard and guard._replace(version=VERSION)
     newer_warning = guard and newer_guard_warning(before)
     if newer_warning:
-        after = before
+        after = before  # a guard of a newer release is left as it is
         module.warn(newer_warning)
     elif guard and not guard.native_code:
         is_asked_to_act = guard.action != "report" or guard.switch

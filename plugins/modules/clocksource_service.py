@@ -74,6 +74,7 @@ def main() -> None:
     params = module.params
     with reporting_errors(module):
         root = require_image(Root(params["root"]), params["root"])
+        # None removes the service, so a null name becomes "", which is refused below.
         name = (params["name"] or "") if params["state"] == "present" else None
         if name is not None:
             require_source_name(name)

@@ -134,6 +134,7 @@ def main() -> None:
             raise TimekeepingError("Give either name or revert: true.", Code.BAD_OPTION)
         require_between("settle", params["settle"], *SETTLE)
         before = host.current()
+        # A dry run comes first, so that the lock is taken only if there is something to switch.
         done = switch(host, params, dry_run=True)
         if done.changed and not module.check_mode:
             with host.exclusively():

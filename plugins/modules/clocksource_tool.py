@@ -81,9 +81,10 @@ def main() -> None:
                 f"The guard runs {dest}. Remove the guard, which takes the file with it.", Code.GUARD_NEEDS_TOOL
             )
         file = tool_file(root, dest.lstrip("/"))
-        newer = runs_the_tool_at(root, dest) and newer_guard_warning(read_guard(root))
-        if newer:
-            module.warn(newer)
+        newer_warning = runs_the_tool_at(root, dest) and newer_guard_warning(read_guard(root))
+        if newer_warning:
+            module.warn(newer_warning)
+            # The file keeps its present text, so that the newer guard is not downgraded.
             file = file._replace(text=f"{root.text(dest)}\n")
         changes = changes_to(root, [file if present else file._replace(text="")])
         if not module.check_mode:

@@ -26,10 +26,10 @@ def add_controller_reference(record: dict[str, Any], by_controller: Sequence[flo
     limit_s = float(correctness["max_offset_s"])
     if weigh(bracket, limit_s).verdict in ("unknown", correctness["offset"]):  # this reference would change nothing
         return
-    own = own_offset(limit_s)
-    if own.verdict != "ok":
+    controller_offset = own_offset(limit_s)
+    if controller_offset.verdict != "ok":
         return
-    error_s = bracket.error_s + abs(own.seconds or 0) + (own.error_s or 0)
+    error_s = bracket.error_s + abs(controller_offset.seconds or 0) + (controller_offset.error_s or 0)
     reference = weigh(OffsetReading("controller", round(bracket.seconds, 6), round(error_s, 6)), limit_s)
     facts = parse_facts(record)
     judged = with_offset(facts, vote([*facts.correctness.offset_references, reference], limit_s))

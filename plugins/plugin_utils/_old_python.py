@@ -24,15 +24,15 @@ class ModuleOrTool(ModuleAction):
         raise NotImplementedError
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> TaskResult:
-        given = dict(self._task.args)  # running the module adds Ansible's own arguments
+        task_arguments = dict(self._task.args)  # running the module adds Ansible's own arguments
         result: TaskResult = super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         module_failed = result.get("failed") or result.get("rc")
-        if not module_failed or self._task.async_val:
+        if not module_failed or self._task.async_val:  # the tool cannot run as an async job
             return result
         problem = problem_of({**result, "failed": True})
         if problem is None or problem.code != Code.NO_PYTHON:
             return result
-        self._task.args = given
+        self._task.args = task_arguments
         __, options = self.validate_argument_spec(self.OPTIONS)  # type: ignore[no-untyped-call]
         try:
             self._command = self._send_tool(task_vars)
@@ -75,8 +75,8 @@ class ModuleOrTool(ModuleAction):
         self._transfer_data(path, build_tool())
         self._fixup_perms2([directory, path], execute=False)  # type: ignore[no-untyped-call]
         variables = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, task_vars)
-        named = str(self._templar.template(variables.get("ansible_python_interpreter")) or "auto")
-        program = "/bin/sh" if named.startswith("auto") else f"{shlex.join(_words_of(named))} -I -S"
+        interpreter = str(self._templar.template(variables.get("ansible_python_interpreter")) or "auto")
+        program = "/bin/sh" if interpreter.startswith("auto") else f"{shlex.join(_words_of(interpreter))} -I -S"
         return f"{program} {shlex.quote(path)}"
 
 

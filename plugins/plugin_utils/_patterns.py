@@ -27,10 +27,10 @@ def audit_pattern(hosts: Sequence[str], sources: Sequence[str]) -> str:
 
     Raises an error for any other inventory that is missing or empty. Ansible would only warn, and offer localhost.
     """
-    configured = list(sources) == list(constants.config.get_config_value("DEFAULT_HOST_LIST"))
-    missing = [source for source in sources if _is_path(source) and not os.path.exists(source)]
-    if missing and not configured:
-        raise TimekeepingError(f"The inventory {missing[0]} does not exist. Check the path after -i.")
+    sources_are_default = list(sources) == list(constants.config.get_config_value("DEFAULT_HOST_LIST"))
+    missing_paths = [source for source in sources if _is_path(source) and not os.path.exists(source)]
+    if missing_paths and not sources_are_default:  # a default, such as the built-in inventory, need not exist
+        raise TimekeepingError(f"The inventory {missing_paths[0]} does not exist. Check the path after -i.")
     if hosts:
         return "all"
     if list(sources) == [BUILT_IN_INVENTORY] and not any(BUILT_IN_INVENTORY in word for word in sys.argv):

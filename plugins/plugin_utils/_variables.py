@@ -23,12 +23,16 @@ PLAYBOOKS_FILE = Path(__file__).parents[2] / "meta" / "variables.yml"
 ROLE_OPTIONS: dict[str, Any] = yaml_load(SPEC_FILE.read_text())["argument_specs"]["main"]["options"]
 PLAYBOOK_VARIABLES = [name for group in yaml_load(PLAYBOOKS_FILE.read_text()).values() for name in group]
 
-_KNOWN = {name.removeprefix(PREFIX).replace("_", ""): name for name in (*ROLE_OPTIONS, *PLAYBOOK_VARIABLES, RESULT)}
+# Each of our variables, by its name without the prefix and without underscores.
+_VARIABLES_BY_LETTERS = {
+    name.removeprefix(PREFIX).replace("_", ""): name for name in (*ROLE_OPTIONS, *PLAYBOOK_VARIABLES, RESULT)
+}
 _STEM = PREFIX.rstrip("_")
 
 
 def near_misses(names: Iterable[str]) -> dict[str, str]:
     """Maps each name that looks like a misspelling to the variable that was probably meant."""
+    # A host has many variables and the comparison is slow, so only names with the prefix's first letter are compared.
     candidates = sorted(name for name in names if str(name)[:1] in "cC")
     return {name: meant for name in candidates if (meant := _meant_by(name)) and meant != name}
 
@@ -67,12 +71,12 @@ def _meant_by(name: str) -> str | None:
     The prefix is compared apart from the rest, because the shared prefix would make any two of our names look alike.
     """
     letters = re.sub(r"[_-]", "", name.lower())
-    lengths = (len(_STEM), len(_STEM) - 1, len(_STEM) + 1)
-    length = max(lengths, key=lambda length: _likeness(letters[:length], _STEM))
+    prefix_lengths = (len(_STEM), len(_STEM) - 1, len(_STEM) + 1)  # a typo may drop or add a letter
+    length = max(prefix_lengths, key=lambda length: _likeness(letters[:length], _STEM))
     if _likeness(letters[:length], _STEM) < 0.85:
         return None
-    matches = difflib.get_close_matches(letters[length:], _KNOWN, n=1, cutoff=0.8)
-    return _KNOWN[matches[0]] if matches else None
+    matches = difflib.get_close_matches(letters[length:], _VARIABLES_BY_LETTERS, n=1, cutoff=0.8)
+    return _VARIABLES_BY_LETTERS[matches[0]] if matches else None
 
 
 def _likeness(one: str, other: str) -> float:

@@ -72,9 +72,11 @@ def recorded_precautions(rollout: Record, host: str) -> Record:
 
 def shared_hooks(rollout: Record) -> Record:
     """Returns the hooks that all hosts of a rollout had. They may have come from a plan, or from an earlier play."""
-    differing = {name for own in (rollout.get("host_variables") or {}).values() for name in own}
-    usual = rollout["variables"]
-    return {name: usual[name] for name in HOOK_VARIABLES if usual.get(name) and name not in differing}
+    differing_names = {name for host_values in (rollout.get("host_variables") or {}).values() for name in host_values}
+    usual_values = rollout["variables"]
+    return {
+        name: usual_values[name] for name in HOOK_VARIABLES if usual_values.get(name) and name not in differing_names
+    }
 
 
 def _plain_values(given: Mapping[str, Any], names: tuple[str, ...]) -> Record:

@@ -9,9 +9,11 @@ from statistics import median
 from ...module_utils._codes import SECTIONS, CodeName, FindingCode
 from ...module_utils._diagnosis.facts import Advice
 from ...module_utils._display.text import typical_text
-from .host import STATES, ReportHost
+from .host import ReportHost
 
 TITLES: dict[str, str] = {row.code: row.title for section in SECTIONS for row in section.rows if row.title}
+# The STATES of a host, but with `fast` just after `slow`: a fast host is in a group only if it needs attention.
+_STATES_BY_URGENCY = ("wrong", "slow", "fast", "unreachable", "failed", "unknown", "skipped")
 
 
 def title_of(code: str) -> str:
@@ -150,5 +152,5 @@ def _waits_for_time(host: ReportHost, code: str) -> bool:
 
 
 def _urgency(state: str) -> int:
-    """Returns a sort key for a group's state. A fast host that needs attention comes just after the slow ones."""
-    return 2 * STATES.index("slow") + 1 if state == "fast" else 2 * STATES.index(state)
+    """Returns a sort key for a group's state."""
+    return _STATES_BY_URGENCY.index(state)

@@ -110,8 +110,8 @@ def _change_of_reads(before: ReportHost, after: ReportHost) -> str | None:
     if (before.speed, after.speed) == ("slow", "fast"):
         return "fixed"
     differs = (before.speed, before.current, before.read_cause) != (after.speed, after.current, after.read_cause)
-    watchers = {_known_watcher(before), _known_watcher(after)} - {None}
-    return "changed" if differs or len(watchers) > 1 else None
+    known_watchers = {_known_watcher(before), _known_watcher(after)} - {None}
+    return "changed" if differs or len(known_watchers) > 1 else None
 
 
 def _known_watcher(host: ReportHost) -> str | None:

@@ -14,14 +14,14 @@ from .records import Record
 _BOOT_FILE = re.compile(
     r"/(?:boot|efi|etc/default/grub|etc/kernel)\b|.*(?:/loader/entries/|/grubenv$|default entry\)$)"
 )
-_ENDING = r"(?:exited with \d+|was killed, or ran over \d+ s): "
+_PROGRAM_FAILED = r"(?:exited with \d+|was killed, or ran over \d+ s): "
 # The messages of those releases that quote a command line, a boot file or a program's output: what stands before the
 # quote, and what follows it. A quote whose end is not found goes on to the end of the message.
 _QUOTING_MESSAGES = (
     ("(?:to judge by|no entry gives) its command line, ", r"\n[A-Z]"),
     (r"GRUB would reject the . in the arguments that \S+ gives it: ", r"\nClose the quote"),
-    (f"since the shell {_ENDING}", r"\n(?:Fix|Repair) /"),
-    (f"(?:(?:set-kargs`|refresh`|mkconfig) failed|wrote no menu)\\. It {_ENDING}", r"\nFix that"),
+    (f"since the shell {_PROGRAM_FAILED}", r"\n(?:Fix|Repair) /"),
+    (f"(?:(?:set-kargs`|refresh`|mkconfig) failed|wrote no menu)\\. It {_PROGRAM_FAILED}", r"\nFix that"),
     (r"The default entry (?:of|in) /\S+ has (?!a quote)", ", which (?:differs in other arguments|/\\S+ does not give)"),
     ("ostree was (?:given|to give the next deployment) ", r"\. Look at `ostree"),
     ("""The entry (?=['"])""", r" of /\S+ would "),
@@ -83,7 +83,8 @@ def _arguments_in(text: str) -> str:
 
     The text cannot be sourced or parsed as it was on its host, so each of its words counts as an argument.
     """
-    if without_count(text) != text:
+    is_cleaned = without_count(text) != text  # only a cleaned text has the line that counts the hidden arguments
+    if is_cleaned:
         return text
     code = re.sub(r"(?ms)^timekeeping_edit\(\) \{$.*?^\}$|^[ \t]*#[^\n]*", "", text)
     values = re.sub(r"""(?m)^(?:export )?(?:GRUB_CMDLINE_\w+|timekeeping_add)\+?=(["']?)(.*)\1$""", r"\2", code)

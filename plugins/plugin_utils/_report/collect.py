@@ -40,10 +40,10 @@ def collect_host(name: str, variables: Mapping[str, Any], in_play: bool = True) 
 
     callers = _measurement(host, "callers", variables.get("__clocksource_callers"))
     _take(host, "callers", callers, "clock_callers_info", "__clocksource_callers")
+    # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
     if host.outcome != "changed":
         _take(host, "benchmark", _benchmark(host, variables), "vdso_benchmark", "__clocksource_benchmark")
     elif host.callers:
-        # A rollout that follows an audit in one run must not show the audit's figures as those after the change.
         if host.facts and host.result and (before := host.result.before):
             facts_before = host.facts._replace(verdict=before.verdict or "unknown", read_ns=before.read_ns)
             host.earlier = ReportHost(name, facts=facts_before, callers=host.callers)

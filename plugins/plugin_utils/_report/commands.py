@@ -94,8 +94,8 @@ class Undoing:
         """Returns one command, or several if -e gave these hosts different values."""
         groups = defaultdict(list)
         for host in hosts:
-            own = recorded_precautions(self._rollout, host) if self._rollout else {}
-            groups[json.dumps(self._for_all | own)].append(host)
+            host_precautions = recorded_precautions(self._rollout, host) if self._rollout else {}
+            groups[json.dumps(self._for_all | host_precautions)].append(host)
         return [UndoCommand(names, self._invocation.undo(names, json.loads(key))) for key, names in groups.items()]
 
 
@@ -119,6 +119,7 @@ def next_step(cause: Cause, invocation: Invocation) -> NextCommand | None:
         purpose = "Plan to switch away from tsc" if action == "fall_back" else "Plan the fix"
         variables = extra_variables({PREFIX + name: value for name, value in settings.items()})
         return step(purpose, REMEDIATE, "--become", "--check", *variables)
+    # boot_args and synchronize name a fix that the user makes by hand, so the audit comes after that fix.
     if cause.is_about_time and action not in ("boot_args", "synchronize"):
         return step("Measure it again", AUDIT, "--become", "-e", "clocksource_audit_rate=true")
     if action == "boot_args" and cause.code == FindingCode.VDSO_DISABLED:

@@ -62,22 +62,28 @@ def _concentrations_among(hosts: Sequence[ReportHost], state: str, affected: set
 
     candidates = []
     for key, names in members.items():
-        inside = affected.intersection(names)
-        found = Concentration(
-            state, *key, len(inside), len(names), len(affected) - len(inside), len(hosts) - len(names)
+        affected_members = affected.intersection(names)
+        concentration = Concentration(
+            state,
+            *key,
+            len(affected_members),
+            len(names),
+            len(affected) - len(affected_members),
+            len(hosts) - len(names),
         )
-        if not _is_disproportionate(found):
+        if not _is_disproportionate(concentration):
             continue
-        chance = _log_chance(found)
-        if chance < math.log(FALSE_ALARM_RATE / len(members)):
-            candidates.append((chance, found, inside))
+        log_chance = _log_chance(concentration)
+        # Each value is one more chance of a false alarm, so the rate is divided among them.
+        if log_chance < math.log(FALSE_ALARM_RATE / len(members)):
+            candidates.append((log_chance, concentration, affected_members))
 
     reported: list[tuple[Concentration, set[str]]] = []
-    for __, found, inside in sorted(candidates, key=lambda candidate: candidate[0]):
-        is_new = all(len(inside & earlier) < SAME_HOSTS * len(inside) for __, earlier in reported)
+    for __, concentration, affected_members in sorted(candidates, key=lambda candidate: candidate[0]):
+        is_new = all(len(affected_members & earlier) < SAME_HOSTS * len(affected_members) for __, earlier in reported)
         if is_new and len(reported) < MOST_REPORTED:
-            reported.append((found, inside))
-    return [found for found, __ in reported]
+            reported.append((concentration, affected_members))
+    return [concentration for concentration, __ in reported]
 
 
 def _keys(host: ReportHost) -> Iterator[Key]:

@@ -13,11 +13,12 @@ def as_time(unix_seconds: float) -> str:
 
 def corrected_time(facts: Facts) -> str | None:
     """Returns `gathered_at` less the offset that the host measured, or None if it measured none."""
-    found = facts.correctness
-    if found.offset in ("ok", "wrong") and found.offset_s is not None:
+    correctness = facts.correctness
+    if correctness.offset in ("ok", "wrong") and correctness.offset_s is not None:
         with suppress(ValueError, OverflowError, OSError):  # a stored record may hold any text and any number
-            stated = datetime.fromisoformat((facts.gathered_at or "").replace("Z", "+00:00"))
-            return as_time(stated.replace(tzinfo=stated.tzinfo or timezone.utc).timestamp() - round(found.offset_s))
+            time_by_host = datetime.fromisoformat((facts.gathered_at or "").replace("Z", "+00:00"))
+            seconds_by_host = time_by_host.replace(tzinfo=time_by_host.tzinfo or timezone.utc).timestamp()
+            return as_time(seconds_by_host - round(correctness.offset_s))
     return None
 
 
@@ -28,4 +29,4 @@ def time_of_stored(facts: Facts, stored_at: str) -> str | None:
     """
     if facts.gathered_at is None:
         return None
-    return min(corrected_time(facts) or stored_at, stored_at)
+    return min(corrected_time(facts) or stored_at, stored_at)  # facts cannot be newer than their file

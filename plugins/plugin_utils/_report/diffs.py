@@ -31,7 +31,7 @@ def shared_diffs(hosts: Iterable[ReportHost]) -> list[SharedDiff]:
     for host in hosts:
         for diff in diffs_of(host):
             names[diff].append(host.name)
-    diffs = [SharedDiff(path, text, own) for (path, text), own in names.items()]
+    diffs = [SharedDiff(path, text, host_names) for (path, text), host_names in names.items()]
     return sorted(diffs, key=lambda diff: (-len(diff.names), diff.path))
 
 

@@ -29,7 +29,7 @@ def prepare(dest: str) -> None:
         for directory in (dest, os.path.join(dest, CAUSES_DIRECTORY), os.path.join(dest, HISTORY_DIRECTORY)):
             os.makedirs(directory, exist_ok=True)
             with tempfile.TemporaryFile(dir=directory, buffering=0) as file:
-                file.write(b"room")
+                file.write(b"room")  # a full disk may still take an empty file
     except FileExistsError as error:
         raise _unwritable(dest, f"{error.filename} is not a directory") from None
     except OSError as error:

@@ -101,7 +101,10 @@ class History:
         return paths
 
     def last_audits(self, asked: Collection[str]) -> list[LastAudit]:
-        """Returns each report that holds the last audit of some hosts, oldest first."""
+        """Returns each report that holds the last audit of some hosts, oldest first.
+
+        A host that the newest run had neither in its report nor in its inventory is left out, unless it is `asked` for.
+        """
         forgotten = set(self._index.gone) - set(asked)
         hosts = defaultdict(set)
         for name, run in self._index.last_audits.items():
@@ -154,7 +157,7 @@ class History:
         if has_no_run_name:  # written over the hard links, so that each file keeps its mode and group
             files.write(report, str(self._directory / report.run))
         elif report.as_written:
-            self._index = self._index._replace(is_cleaned=False)
+            self._index = self._index._replace(is_cleaned=False)  # so that `_clean` rewrites this report
 
     def _clean(self) -> None:
         """Rewrites each report that shows more of a kernel command line than a host now sends."""
@@ -175,7 +178,8 @@ class History:
     def _keep_top_report(self, as_copy: bool = False) -> None:
         """Puts the top report's files into the history.
 
-        Unless `as_copy` is set, it uses hard links where it can, since they take no time and no space.
+        It makes hard links where it can, since they take no time and no space. With `as_copy`, it then writes a copy
+        over each link.
         """
         kept = self._directory / self._index.newest_run
         copies = {}
@@ -197,24 +201,28 @@ class History:
 
     def _record_last_audits(self, run: str, names: Iterable[str]) -> None:
         """Records `run` as the last audit of these hosts. A plan or a rollout never replaces a real audit."""
-        last = self._index.last_audits
+        last_audits = self._index.last_audits
         is_audit = kind_of(run) == "audit"
-        last.update({name: run for name in names if is_audit or kind_of(last.get(name)) != "audit"})
+        last_audits.update({name: run for name in names if is_audit or kind_of(last_audits.get(name)) != "audit"})
 
     def _prune(self) -> None:
         """Removes the runs before the last KEPT_RUNS.
 
         It keeps every plan, every run whose directory is a symlink, and the last audit of each host that still exists.
         """
-        last = self._index.last_audits
-        gone = set(self._index.gone)
-        needed = {run for name, run in last.items() if name not in gone}
-        earlier = [run for run in self._runs() if kind_of(run) != "plan" and not (self._directory / run).is_symlink()]
-        removed = set(earlier[:-KEPT_RUNS]) - needed
-        for run in removed:
+        last_audits = self._index.last_audits
+        gone_hosts = set(self._index.gone)
+        needed_runs = {run for name, run in last_audits.items() if name not in gone_hosts}
+        removable_runs = [
+            run for run in self._runs() if kind_of(run) != "plan" and not (self._directory / run).is_symlink()
+        ]
+        removed_runs = set(removable_runs[:-KEPT_RUNS]) - needed_runs
+        for run in removed_runs:
             remove_own_files(self._directory / run)
-        left = {name: run for name, run in last.items() if run not in removed}
-        self._index = self._index._replace(last_audits=left, gone=sorted(gone & left.keys()))
+        remaining_audits = {name: run for name, run in last_audits.items() if run not in removed_runs}
+        self._index = self._index._replace(
+            last_audits=remaining_audits, gone=sorted(gone_hosts & remaining_audits.keys())
+        )
 
     def _runs(self) -> list[str]:
         """Returns the names of the kept runs, oldest first.
@@ -240,6 +248,7 @@ class History:
         """Returns the history's index. If its file is missing or damaged, rebuilds the index from the reports."""
         with suppress(OSError, ValueError, RecursionError, WrongShape):
             index = typed(Index, json.loads((self._directory / INDEX).read_bytes()))
+            # These names become paths that a run writes and deletes, so none may lead out of its directory.
             if kind_of(index.newest) and all(os.path.basename(name) == name for name in index.lists):
                 return index
         self._index = Index(newest="", written=[], is_kept=False, lists=[], last_audits={}, gone=[])

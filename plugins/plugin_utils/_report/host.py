@@ -148,11 +148,16 @@ class ReportHost:
 
     @property
     def unknown_parts(self) -> list[str]:
-        """The TIME_PARTS that lack the evidence for a verdict. Without facts, that is every part."""
+        """The TIME_PARTS that lack the evidence for a verdict. Without facts, that is every part.
+
+        A host whose time is wrong has none, since one wrong part settles its verdict.
+        """
         if not self.live:
             return list(TIME_PARTS)
-        found = self.live.correctness
-        return [] if found.verdict == "wrong" else [part for part, verdict, __ in found.parts if verdict != "ok"]
+        correctness = self.live.correctness
+        if correctness.verdict == "wrong":
+            return []
+        return [part for part, verdict, __ in correctness.parts if verdict != "ok"]
 
     @property
     def state(self) -> str:
@@ -191,9 +196,12 @@ class ReportHost:
 
     @property
     def causes(self) -> list[str]:
-        """The codes of all that needs attention: at most one for its time, and then one for its reads."""
-        also = self.advice.also
-        return list(dict.fromkeys(filter(None, (self.time_cause, self.cause, also and also.code))))
+        """The codes of all that needs attention: that of the leading advice and that of the second, so at most two.
+
+        `time_cause` is one of those two. It is listed again so that wrong time comes first.
+        """
+        second_advice = self.advice.also
+        return list(dict.fromkeys(filter(None, (self.time_cause, self.cause, second_advice and second_advice.code))))
 
     @property
     def time_cause(self) -> str | None:
@@ -211,13 +219,13 @@ class ReportHost:
 
     @property
     def read_cause(self) -> str | None:
-        """The code of what needs attention in its clock reads, or None."""
+        """The first of its causes other than `time_cause`, or None. It is about its reads, or else its time daemon."""
         return next((code for code in self.causes if code != self.time_cause), None)
 
     def advice_for(self, cause: str) -> Advice:
         """Returns the second advice, `also`, if that is about `cause`, and otherwise the leading advice."""
-        also = self.advice.also
-        return also if also and also.code == cause else self.advice
+        second_advice = self.advice.also
+        return second_advice if second_advice and second_advice.code == cause else self.advice
 
     @property
     def unmuted_causes(self) -> list[str]:
@@ -340,13 +348,13 @@ class ReportHost:
     @property
     def bypassers(self) -> dict[str, float | None]:
         """The programs that make clock system calls although the host is fast, with the CPU cores that this takes."""
-        found: dict[str, float | None] = {}
+        cores_by_program: dict[str, float | None] = {}
         for process in self.callers.processes if self.callers and self.speed == "fast" else ():
             if bypasses_vdso(process.calls_per_second, process.cpu_time_calls_per_second):
                 name = process.name or "(unknown)"
                 cores = avoidable_cores(process)
-                found[name] = None if cores is None else (found.get(name) or 0) + cores
-        return found
+                cores_by_program[name] = None if cores is None else (cores_by_program.get(name) or 0) + cores
+        return cores_by_program
 
     @property
     def outcome(self) -> str | None:

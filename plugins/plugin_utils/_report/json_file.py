@@ -102,9 +102,9 @@ def reopen(path: str, invocation: Invocation, shrink_host: Callable[[ReportHost]
     run = head["run"] if kind_of(head.get("run")) else ""
     if run and not cleaner.has_hidden:
         return Report(hosts, generated_at, invocation, rollout, run=run)
-    compared: Record = {key: head[key] for key in ("summary", "baseline", "changes") if key in head}
+    keys_as_written: Record = {key: head[key] for key in ("summary", "baseline", "changes") if key in head}
     rollout = rollout and cleaner.clean_rollout(rollout)
-    return Report(hosts, generated_at, invocation, rollout, run=run, as_written=compared)
+    return Report(hosts, generated_at, invocation, rollout, run=run, as_written=keys_as_written)
 
 
 def merge(hosts: Iterable[ReportHost]) -> list[ReportHost]:
@@ -229,6 +229,7 @@ def _read_records(
     while True:
         try:
             facts = typed(dict, record)
+            # The file's name can stand for only one host, so each later record must have its own.
             name = typed(str, facts.pop("name", None) or (source.name if number == 1 else None))
             audited_at = time_of_stored(read_facts(facts), source.written_at)
             take(head, name, {"status": "ok", "facts": facts, "audited_at": audited_at})

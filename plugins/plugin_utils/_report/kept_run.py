@@ -42,13 +42,17 @@ def remove_own_files(kept: Path) -> None:
 
     It follows no symlink, and leaves the files that a user has added.
     """
-    lists = kept / CAUSES_DIRECTORY
-    written = (kept / files.NAMES["json"]).stat().st_mtime_ns
-    paths = [] if lists.is_symlink() else [path for path in lists.glob("*.txt") if _is_own_list(path, written)]
+    lists_directory = kept / CAUSES_DIRECTORY
+    report_written_ns = (kept / files.NAMES["json"]).stat().st_mtime_ns
+    paths = (
+        []
+        if lists_directory.is_symlink()
+        else [path for path in lists_directory.glob("*.txt") if _is_own_list(path, report_written_ns)]
+    )
     for path in (*paths, *(kept / name for name in files.NAMES.values())):
         if path.is_file() and not path.is_symlink():
             path.unlink()
-    for directory in (lists, kept):
+    for directory in (lists_directory, kept):
         with suppress(OSError):
             directory.rmdir()
 
@@ -70,11 +74,11 @@ def _is_unmarked(page: Path) -> bool:
 
 def _superseded(page: Path) -> Iterator[bytes]:
     """Yields the page's text with the notice, and with its paths changed to suit its place in the history."""
-    own = f"{HISTORY_DIRECTORY}/{page.parent.name}/".encode()
+    run_directory = f"{HISTORY_DIRECTORY}/{page.parent.name}/".encode()
     with open(page, "rb") as file:
         for line in takewhile(END_OF_TEXT.__ne__, file):
             if COMMAND in line:
-                yield _BASELINE.sub(rb"\g<1>" + own, _LIST.sub(own, line))
+                yield _BASELINE.sub(rb"\g<1>" + run_directory, _LIST.sub(run_directory, line))
             else:
                 yield line.replace(EARLIER_PAGE, EARLIER_PAGE + b"../../")
             if line == HEADER:

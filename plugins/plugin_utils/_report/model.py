@@ -85,9 +85,9 @@ class Report:
 
         The hour leaves room for a long run.
         """
-        recent = (datetime.strptime(self.generated_at, TIME_FORMAT) - timedelta(hours=1)).strftime(TIME_FORMAT)
+        an_hour_ago = (datetime.strptime(self.generated_at, TIME_FORMAT) - timedelta(hours=1)).strftime(TIME_FORMAT)
         times = ((host.name, host.audited_at or "") for host in self.hosts if host.facts or host.audited_at)
-        return {name: time for name, time in times if time < recent}
+        return {name: time for name, time in times if time < an_hour_ago}
 
     @property
     def age(self) -> str:

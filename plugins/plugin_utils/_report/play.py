@@ -16,7 +16,7 @@ from .dating import corrected_time
 from .group_by import read_variables
 from .host import ReportHost
 
-IGNORED = "clocksource_ignore_findings"
+IGNORE_FINDINGS = "clocksource_ignore_findings"
 
 
 def read_hosts(
@@ -34,8 +34,9 @@ def read_hosts(
     hostvars = task_vars["hostvars"]
     dropped_out = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
     # hostvars lacks a play's variables. A value that the task sees, and its own host does not have, is the play's.
-    set_by_play = task_vars.get(IGNORED) != hostvars.raw_get(task_vars["inventory_hostname"]).get(IGNORED)
-    ignored_by_play = templar.template(task_vars.get(IGNORED)) if set_by_play else None
+    ignored_by_task = task_vars.get(IGNORE_FINDINGS)
+    set_by_play = ignored_by_task != hostvars.raw_get(task_vars["inventory_hostname"]).get(IGNORE_FINDINGS)
+    ignored_by_play = templar.template(ignored_by_task) if set_by_play else None
 
     play_variables = task_vars.keys() - hostvars.raw_get(task_vars["inventory_hostname"]).keys()
     hosts = []
@@ -56,13 +57,13 @@ def read_hosts(
             if host.code == Code.NOT_AUDITED and (reason := connection_refusal(hostvars[name])):
                 host.code = Code.NOT_LINUX
                 host.reason = reason
-            ignored = ignored_by_play if set_by_play else variables.get(IGNORED)
-            if "{" in str(ignored) and not set_by_play:
-                ignored = hostvars[name][IGNORED]
+            ignored = ignored_by_play if set_by_play else variables.get(IGNORE_FINDINGS)
+            if "{" in str(ignored) and not set_by_play:  # a template, which only hostvars[name] evaluates
+                ignored = hostvars[name][IGNORE_FINDINGS]
             codes = [code.strip() for code in check_type_list(ignored or [])]
             host.muted = [finding.code for finding in host.findings if finding.code in codes]
         except Exception as error:
-            host.errors["muting"] = f"{IGNORED} must be a list of finding codes: {error}"
+            host.errors["muting"] = f"{IGNORE_FINDINGS} must be a list of finding codes: {error}"
         hosts.append(host)
     warn(misspelt)
     _warn_of_unset(group_by, [host for host in hosts if host.facts])
@@ -89,6 +90,7 @@ def _left_by_engine(variables: Mapping[str, Any], in_progress: bool) -> dict[str
         return {}
     run = variables[registered.VARIABLE]
     result = result.interrupted() if in_progress else result
+    # If the engine gathered nothing, the task's own result tells the report why there are no facts.
     return {"clocksource_result": result._asdict(), "__clocksource_facts": run.get("gathered") or run}
 
 

@@ -36,9 +36,10 @@ def is_refused(facts: Facts, result: RoleResult) -> bool:
     if not refused_by_test or on_wrong_source:
         return False
     advice = facts.advice
-    # A refusal comes before the result has a target.
-    tested = result.target or (advice.target if result.code == Code.CLOCK_UNPROVEN else "tsc")
-    return advice.target == tested if advice.target else advice.code in LEADS_TO_A_SOURCE
+    # A refusal comes before the result has a target. CLOCK_UNPROVEN then refuses the advised source, and each other
+    # code comes from a test of the TSC.
+    tested_source = result.target or (advice.target if result.code == Code.CLOCK_UNPROVEN else "tsc")
+    return advice.target == tested_source if advice.target else advice.code in LEADS_TO_A_SOURCE
 
 
 def corrected(facts: Facts, result: RoleResult) -> Record:

@@ -158,33 +158,35 @@ def headline(hosts: list[ReportHost], rollout: Record) -> str:
             text += f", in {count(len(rollout['batches']), 'batch', 'batches')}, with {count(reboots, 'reboot')}"
         return text
     changed = sum(host.is_changed for host in hosts)
-    others = {
+    other_counts = {
         "of which then failed": changed - outcomes["changed"],
         "in an unknown state": sum(host.is_lost for host in hosts),
         "still to be rebooted": sum(host.awaits_reboot for host in hosts if _actual_result(host) is not NO_RESULT),
     }
     state = "not finished" if rollout["state"] == "running" else rollout["state"]
     text = f"{name} {state}: {changed:,} of {count(len(hosts))} changed"
-    return ", ".join([text, *(f"{number:,} {label}" for label, number in others.items() if number)])
+    return ", ".join([text, *(f"{number:,} {label}" for label, number in other_counts.items() if number)])
 
 
 def how_to_continue(hosts: list[ReportHost], rollout: Record) -> list[str]:
     """Returns the next steps, a paragraph each. There are none after a plan, or a rollout that has finished."""
-    waiting = sum(host.outcome == "not_started" for host in hosts)
-    rest = [f"continues with the {count(waiting)} that it has not touched"] if waiting else []
+    untouched_count = sum(host.outcome == "not_started" for host in hosts)
+    next_run_clauses = (
+        [f"continues with the {count(untouched_count)} that it has not touched"] if untouched_count else []
+    )
     stopped_by = [stop["host"] for stop in rollout["stopped_by"]]
     if not stopped_by:
-        resumes = ", and ".join(["verifies or rolls back each unfinished change", *rest])
+        resumes = ", and ".join(["verifies or rolls back each unfinished change", *next_run_clauses])
         return [f"{MAY_STILL_RUN} It {resumes}."] if rollout["state"] == "running" else []
 
-    stoppers = [host for host in hosts if host.name in stopped_by]
-    unverified = [host.name for host in stoppers if host.is_lost or _actual_result(host).pending]
-    settled = [host for host in stoppers if host.name not in unverified]
+    stopping_hosts = [host for host in hosts if host.name in stopped_by]
+    unverified = [host.name for host in stopping_hosts if host.is_lost or _actual_result(host).pending]
+    settled = [host for host in stopping_hosts if host.name not in unverified]
     steps = [f"To continue, fix the cause on {some_names(stopped_by)}, and run the same command again."]
     if unverified:
-        rest.insert(0, f"verifies or rolls back the unfinished change on {some_names(unverified)}")
-    if rest:
-        steps[0] += f" It {', and '.join(rest)}."
+        next_run_clauses.insert(0, f"verifies or rolls back the unfinished change on {some_names(unverified)}")
+    if next_run_clauses:
+        steps[0] += f" It {', and '.join(next_run_clauses)}."
     if settled:
         steps.append(f"To go on without {some_names([host.name for host in settled])}, set clocksource_opt_out there.")
     if drained := [host.name for host in settled if DRAINING_HOOKS & set(_actual_result(host).hooks or ())]:

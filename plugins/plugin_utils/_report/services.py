@@ -7,7 +7,7 @@ from .records import Caller, CountedCalls
 
 NO_UNIT = "(no unit)"
 UNATTRIBUTED = "(not attributed)"
-ROUNDING = 1e-5  # each figure comes with six decimals
+ROUNDING_ERROR_CORES = 1e-5  # each figure comes with six decimals
 
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the letters of the names that Kubernetes generates
 # What a Deployment, a CronJob, a DaemonSet or a StatefulSet adds to the name of each pod.
@@ -28,7 +28,7 @@ def cores_by_service(callers: CountedCalls, host_cores: float) -> dict[str, floa
     attributed = sum(spent.values())
     if attributed > host_cores:  # the services are estimated from samples, and the host's total is counted
         spent = {name: value * host_cores / attributed for name, value in spent.items()}
-    elif host_cores - attributed > ROUNDING:
+    elif host_cores - attributed > ROUNDING_ERROR_CORES:
         spent[UNATTRIBUTED] = host_cores - attributed
     return dict(sorted(spent.items(), key=lambda item: (item[0] == UNATTRIBUTED, -item[1])))
 
@@ -43,5 +43,6 @@ def avoidable_cores(caller: Caller) -> float | None:
 def service_name(unit: str | None, pod: str | None) -> str:
     """Returns the name of the pod or the unit, with `*` for the part that differs between its instances."""
     if pod:
+        # A pod is named namespace/name, or else by its UID, which has no replica's suffix to replace.
         return f"pod {_REPLICA.sub('-*', pod) if '/' in pod else pod}"
     return _INSTANCE.sub("*", unit) if unit else NO_UNIT

@@ -65,11 +65,12 @@ def _fleet(report: Report, room: int) -> list[Lines]:
         spent = "" if cause.cores is None else f", {cores(cause.cores)}"
         groups += wrap(f"{count(len(cause.hosts))}{spent}: {cause.title} ({cause.code})", most=1)
         groups += wrap(cause.summary, "  ", most=2) + _command(report, cause)
-    rest: Counter[str] = Counter()
+    other_causes: Counter[str] = Counter()
     for cause in report.causes[most_causes:]:
-        rest[cause.code] += len(cause.hosts)
+        other_causes[cause.code] += len(cause.hosts)
     errors = Counter(module for host in report.hosts for module in host.errors)
-    notes = _counts("Other causes", list(rest.items())) + _counts("Other warnings", other_warnings(report.hosts))
+    notes = _counts("Other causes", list(other_causes.items()))
+    notes += _counts("Other warnings", other_warnings(report.hosts))
     for module, number in errors.items():
         reason = next(host.errors[module] for host in report.hosts if module in host.errors)
         notes += wrap(f"No {module} on {count(number)}: {reason}", most=1)

@@ -32,9 +32,9 @@ def rollout_sections(report: Report, watchers: Lines) -> list[Lines]:
         stops += [f"To undo {count(len(undo.hosts))}: {undo.command}" for undo in report.undo_all[:MOST_HOOK_SETS]]
         stops += more(len(report.undo_all) - MOST_HOOK_SETS, "undo command")
 
-    found = alerts(report.hosts)
-    notices = [line for __, text in found[:MOST_ALERTS] for line in wrap(text, most=3)]
-    notices += more(len(found) - MOST_ALERTS, "warning") + _hooks(report.hosts)
+    all_alerts = alerts(report.hosts)
+    notices = [line for __, text in all_alerts[:MOST_ALERTS] for line in wrap(text, most=3)]
+    notices += more(len(all_alerts) - MOST_ALERTS, "warning") + _hooks(report.hosts)
 
     rows = [
         (
@@ -59,7 +59,9 @@ def _hooks(hosts: list[ReportHost]) -> Lines:
         if host.result and host.result.hooks and host.outcome != "not_started":
             names[hooks_of(host)].append(host.name)
     shown = list(names.items())[:MOST_HOOK_SETS]
-    lines = [line for hooks, own in shown for line in wrap(f"Hooks for {some_names(own)}: {hooks}", most=3)]
+    lines = [
+        line for hooks, host_names in shown for line in wrap(f"Hooks for {some_names(host_names)}: {hooks}", most=3)
+    ]
     return lines + more(len(names) - len(shown), "hook list")
 
 

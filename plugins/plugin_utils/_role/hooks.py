@@ -53,7 +53,7 @@ class HookReader:
         try:
             content = Path(path).read_bytes()
             self.contents.append(content)
-            if "\0" in content.decode():
+            if "\0" in content.decode():  # UTF-16 can decode as UTF-8, with a NUL beside each letter
                 raise UnicodeError
             tasks = self._loader.load_from_file(path)
         except UnicodeError:
@@ -83,6 +83,7 @@ class HookReader:
             yield f"{path} has a task that Ansible cannot load: {error.message}"
             return
         plugins = (module_loader, action_loader)
+        # A module whose name is a template is known only at run time.
         if "{{" not in action and not any(kind.has_plugin(action, collection_list=collections) for kind in plugins):
             yield f"{path} uses the module {action}, which is not installed. Install its collection, or fix the name."
         if action.rpartition(".")[2] in INCLUDES and depth < DEEPEST_INCLUDE:

@@ -46,6 +46,7 @@ def read_settings(given: Mapping[str, Any], defined: Iterable[str], find_hook: F
     }
     values |= {name: _auto_or_boolean(name, values[name]) for name in ("tsc_reliable", "guard")}
     values["warp_test"] = _warp_test(values["warp_test"])
+    # A misspelt opt-out counts as set, so that a typo cannot let the role change a host that was to be left alone.
     values["opt_out"] |= OPT_OUT in near_misses(defined).values()
     for hook in HOOKS:
         values[hook] = find_hook(PREFIX + hook, values[hook]) if values[hook] else ""
@@ -89,6 +90,7 @@ def _warp_test(value: Any) -> dict[str, Any]:
             "cannot be turned off."
         ) from None
     options = _validated(WARP_TEST_OPTIONS, given, "clocksource_warp_test: ")
+    # `source` is accepted but dropped, since the engine chooses the source of each test.
     return {name: option for name, option in options.items() if option is not None and name != "source"}
 
 

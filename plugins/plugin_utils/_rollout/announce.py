@@ -28,6 +28,7 @@ def other_version(plan: PlanFile, version: str) -> str:
 
 
 def plan_text(progress: RolloutProgress, results: Results) -> str:
+    # Only a host that will change has a cohort.
     changing = {host: result for host, result in results.items() if result.cohort}
     reboots = sum(result.reboots for result in changing.values())
     lines = [
@@ -41,6 +42,7 @@ def plan_text(progress: RolloutProgress, results: Results) -> str:
     lines += [f"  {some_names(hosts)}: {printable(actions)}" for actions, hosts in largest[:MOST_GROUPS]]
     if others := sum(len(hosts) for __, hosts in largest[MOST_GROUPS:]):
         lines.append(f"  {count(others, 'more host')} with other changes")
+    # A host that will change is still `unchanged` here, so any other outcome is a refusal or a failure.
     left_out = Counter(
         f"{result.outcome} ({result.code})" for result in results.values() if result.outcome != Outcome.UNCHANGED
     )
@@ -55,7 +57,7 @@ def batch_start(progress: RolloutProgress, hosts: Sequence[str]) -> str:
 
 def batch_end(progress: RolloutProgress, results: Results) -> str:
     counts = Counter(str(result.outcome).replace("_", " ") for result in results.values())
-    left = progress.hosts_left
-    ahead = f"Stopping, with {left} untouched." if progress.state == "stopped" else f"{left} to go."
+    hosts_left = progress.hosts_left
+    ahead = f"Stopping, with {hosts_left} untouched." if progress.state == "stopped" else f"{hosts_left} to go."
     outcomes = ", ".join(f"{number} {outcome}" for outcome, number in sorted(counts.items()))
     return f"Batch {progress.done} of {progress.batch_count}: {outcomes}. {ahead}"

@@ -61,10 +61,14 @@ def make_batches(
     """
     counts = [size.of(len(cohorts)) for size in sizes]
     spread = spread or {}
-    first = [host for host in cohorts if host in interrupted]
+    interrupted_hosts = [host for host in cohorts if host in interrupted]
     canaries, rest = _canaries_and_rest([host for host in cohorts if host not in interrupted], cohorts, tried=set())
     # Batches of canaries are limited to the first size too: a user who asks for one host at a time may need a quorum.
-    return _split(first, counts[:1], spread) + _split(canaries, counts[:1], spread) + _split(rest, counts, spread)
+    return (
+        _split(interrupted_hosts, counts[:1], spread)
+        + _split(canaries, counts[:1], spread)
+        + _split(rest, counts, spread)
+    )
 
 
 def keep_batches(
@@ -75,14 +79,14 @@ def keep_batches(
     Batches are never joined. A batch is divided if it has an interrupted host, if a cohort has lost its canary, or if
     today's values of clocksource_spread_by require it.
     """
-    first = []
-    later = []
+    interrupted_batches = []
+    other_batches = []
     tried: set[str] = set()
     for batch in approved:
         hosts = [host for host in batch if host in cohorts]
-        first.append([host for host in hosts if host in interrupted])
-        later += _canaries_and_rest([host for host in hosts if host not in interrupted], cohorts, tried)
-    return [part for hosts in first + later for part in _split(hosts, [len(hosts)], spread)]
+        interrupted_batches.append([host for host in hosts if host in interrupted])
+        other_batches += _canaries_and_rest([host for host in hosts if host not in interrupted], cohorts, tried)
+    return [part for hosts in interrupted_batches + other_batches for part in _split(hosts, [len(hosts)], spread)]
 
 
 def _canaries_and_rest(hosts: Iterable[str], cohorts: Mapping[str, str], tried: set[str]) -> list[list[str]]:
@@ -108,7 +112,7 @@ def _split(hosts: Iterable[str], counts: Sequence[int], spread: Spread) -> list[
     values.
     """
     batches: list[list[str]] = []
-    last_with: dict[str, int] = {}
+    last_batch_with_value: dict[str, int] = {}
     first_with_room = 0
 
     def is_full(index: int) -> bool:
@@ -116,13 +120,13 @@ def _split(hosts: Iterable[str], counts: Sequence[int], spread: Spread) -> list[
 
     for host in hosts:
         values = spread.get(host, ())
-        index = max([first_with_room, *(last_with.get(value, -1) + 1 for value in values)])
+        index = max([first_with_room, *(last_batch_with_value.get(value, -1) + 1 for value in values)])
         while is_full(index):
             index += 1
         if index == len(batches):
             batches.append([])
         batches[index].append(host)
-        last_with.update(dict.fromkeys(values, index))
+        last_batch_with_value.update(dict.fromkeys(values, index))
         while is_full(first_with_room):
             first_with_room += 1
     return batches

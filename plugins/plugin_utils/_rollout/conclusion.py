@@ -11,8 +11,10 @@ from ...module_utils._display.text import count, some_names
 from .schedule import Results
 
 OUTSIDE_LIMIT = "outside the limit"
-KEPT_OUT = (Code.OPTED_OUT, Code.ONLY_LOOKED)
-AS_ASKED = (Code.AWAITS_REBOOT, Code.ALREADY_DONE, Code.ALREADY_SELECTED)
+# The host's variables told the run to leave it alone.
+KEPT_OUT_CODES = (Code.OPTED_OUT, Code.ONLY_LOOKED)
+# The host is already as the variables or the plan ask, so it is no failure if its reads are still slow.
+AS_ASKED_CODES = (Code.AWAITS_REBOOT, Code.ALREADY_DONE, Code.ALREADY_SELECTED)
 NO_RESULT = Result(Outcome.UNCHANGED, "", "No module can be sent over the host's connection.")
 
 
@@ -71,7 +73,7 @@ def unverified_failure(results: Results) -> str:
 
     Such hosts may still be drained.
     """
-    hosts = [host for host, result in results.items() if result.code in KEPT_OUT and result.pending]
+    hosts = [host for host, result in results.items() if result.code in KEPT_OUT_CODES and result.pending]
     if not hosts:
         return ""
     return (
@@ -92,12 +94,14 @@ def unfixed_failure(results: Results, wrong: Collection[str]) -> str:
     return f"clocksource_fail_on_no_change: {count(len(hosts))} left slow or wrong: {some_names(hosts, 10)}."
 
 
-def _is_unfixed(result: Result, is_wrong: bool) -> bool:
+def _is_unfixed(result: Result, time_is_wrong: bool) -> bool:
     """Returns whether the run left a host slow or wrong, although it was asked to fix that host."""
+    # GUARDED means that only the guard was installed or updated, which leaves the clocksource as it was.
     is_fix = result.outcome == Outcome.CHANGED and result.code != Code.GUARDED
+    # In check mode the facts are those before the change, so the prediction decides.
     would_be_fixed = result.check_mode and is_fix
-    if result.code in KEPT_OUT or would_be_fixed:
+    if result.code in KEPT_OUT_CODES or would_be_fixed:
         return False
     is_slow = (result.after or result.before or {}).get("verdict") == "slow"
-    is_left_slow = is_slow and not is_fix and result.code not in AS_ASKED
-    return is_wrong or is_left_slow
+    is_left_slow = is_slow and not is_fix and result.code not in AS_ASKED_CODES
+    return time_is_wrong or is_left_slow

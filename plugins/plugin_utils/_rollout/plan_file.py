@@ -64,14 +64,14 @@ def plan_digest(
 def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
     """Returns the plan at `path`. Raises an error if it is damaged, was edited, or does not fit this run."""
     hosts: dict[str, Approval] = {}
-    results: dict[str, str] = {}
+    result_digests: dict[str, str] = {}
 
     def take(head: Record, name: str, entry: Any) -> None:
         planned = typed(_PlannedHost, entry).result
         if planned and not (planned.outcome in Outcome.ALL and planned.code):
             raise inside(".result", WrongShape("it has no outcome or no code"))
         hosts[name] = Approval.of(entry.get("result") or LEFT_OUT)
-        results[name] = digest_of(entry.get("result"))
+        result_digests[name] = digest_of(entry.get("result"))
 
     try:
         _require_small(path)
@@ -89,9 +89,10 @@ def load_plan(path: str, kind: str, inventory: Collection[str]) -> PlanFile:
         raise _refusal(path, problem, kind)
     # The run's name ends in the plan's digest. That name is in the file, and is also the directory that the command
     # names, so both are checked. A plan of release 1.1.0 has neither.
-    names = [name for name in (head.get("run"), os.path.basename(os.path.dirname(path))) if kind_of(name) == "plan"]
-    digest = plan_digest(kind, recorded, plan.batches, results)
-    if not all(str(name).endswith(digest[:MARK_LENGTH]) for name in names):
+    run_names = [name for name in (head.get("run"), os.path.basename(os.path.dirname(path))) if kind_of(name) == "plan"]
+    digest = plan_digest(kind, recorded, plan.batches, result_digests)
+    if not all(str(name).endswith(digest[:MARK_LENGTH]) for name in run_names):
+        # A plan that has batches is written with a command, and only the cleaning of an old report removes that.
         if plan.batches and rollout.get("command") is None:
             raise _refusal(path, "is an earlier release's, and has since been cleaned of boot arguments", kind)
         raise _refusal(path, "has changed since it was made, so it is not the plan that was approved", kind)

@@ -21,6 +21,7 @@ BATCHES = "clocksource_batches"
 SOAK = "clocksource_soak"
 SPREAD_BY = "clocksource_spread_by"
 FAIL_ON_NO_CHANGE = "clocksource_fail_on_no_change"
+# The defaults of the variables that only a rollout has. The role's are in ROLE_OPTIONS.
 OWN_DEFAULTS: Values = {BATCHES: ["5%", "25%"], SOAK: 30, SPREAD_BY: "", FAIL_ON_NO_CHANGE: False}
 FOR_EACH_HOST = (*ROLE_OPTIONS, SPREAD_BY)
 FOR_THE_WHOLE_RUN = (BATCHES, SOAK, FAIL_ON_NO_CHANGE)
@@ -43,13 +44,16 @@ class RecordedVariables:
     ) -> "RecordedVariables":
         """Builds the record from each host's values: the commonest value of each variable, and the exceptions."""
         usual = {
-            name: json.loads(Counter(json.dumps(own[name]) for own in by_host.values()).most_common(1)[0][0])
+            name: json.loads(
+                Counter(json.dumps(host_values[name]) for host_values in by_host.values()).most_common(1)[0][0]
+            )
             for name in RECORDED
         }
         differing = {
-            host: {name: value for name, value in own.items() if value != usual[name]} for host, own in by_host.items()
+            host: {name: value for name, value in host_values.items() if value != usual[name]}
+            for host, host_values in by_host.items()
         }
-        host_variables = {host: own for host, own in differing.items() if own}
+        host_variables = {host: host_values for host, host_values in differing.items() if host_values}
         return cls(usual, host_variables, [name for name in RECORDED if name in overrides], hooks)
 
     def of_host(self, host: str) -> Values:
@@ -70,17 +74,17 @@ def complete(values: Values) -> Values:
 
     A plan records the defaults too, since a later version may have other defaults.
     """
-    of_role = {name: value for name, value in values.items() if name in ROLE_OPTIONS}
-    read_settings(of_role, (), _skip_hook_lookup)
-    converted = ArgumentSpecValidator(ROLE_OPTIONS).validate(with_empty_metrics(of_role)).validated_parameters
-    own = {**OWN_DEFAULTS, **values}
+    role_values = {name: value for name, value in values.items() if name in ROLE_OPTIONS}
+    read_settings(role_values, (), _skip_hook_lookup)  # called only to raise an error for a bad variable
+    converted = ArgumentSpecValidator(ROLE_OPTIONS).validate(with_empty_metrics(role_values)).validated_parameters
+    with_defaults = {**OWN_DEFAULTS, **values}
     return {
         **{name: converted.get(name) for name in ROLE_OPTIONS},
         **{name: converted.get(name) or "" for name in HOOK_VARIABLES},
-        BATCHES: [str(size) for size in parse_sizes(own[BATCHES])],
-        SOAK: parse_soak(own[SOAK]),
-        SPREAD_BY: _spread_by(own[SPREAD_BY]),
-        FAIL_ON_NO_CHANGE: _fail_on_no_change(own[FAIL_ON_NO_CHANGE]),
+        BATCHES: [str(size) for size in parse_sizes(with_defaults[BATCHES])],
+        SOAK: parse_soak(with_defaults[SOAK]),
+        SPREAD_BY: _spread_by(with_defaults[SPREAD_BY]),
+        FAIL_ON_NO_CHANGE: _fail_on_no_change(with_defaults[FAIL_ON_NO_CHANGE]),
     }
 
 

@@ -89,24 +89,26 @@ class RequestReader:
         settings: list[Settings] = []
         hooks: dict[str, str] = {}
         spread: dict[str, list[str]] = {}
-        for_all = self._reader.evaluate(FOR_THE_WHOLE_RUN, variables[fleet[0]])
+        run_values = self._reader.evaluate(FOR_THE_WHOLE_RUN, variables[fleet[0]])
         for host in fleet:
             with _errors_naming(host):
-                given = {**self._reader.evaluate(FOR_EACH_HOST, variables[host]), **for_all}
-                own = self._replay(plan, host, given) if plan else complete({**self._reader.defaults, **given})
-                settings.append(self._reader.settings(without_unset(own), variables[host]))
+                given = {**self._reader.evaluate(FOR_EACH_HOST, variables[host]), **run_values}
+                host_values = self._replay(plan, host, given) if plan else complete({**self._reader.defaults, **given})
+                settings.append(self._reader.settings(without_unset(host_values), variables[host]))
                 hooks |= {
-                    own[name]: self._reader.find_hook(name, own[name]).digest for name in HOOK_VARIABLES if own[name]
+                    host_values[name]: self._reader.find_hook(name, host_values[name]).digest
+                    for name in HOOK_VARIABLES
+                    if host_values[name]
                 }
-                spread[host] = self._spread_values(own[SPREAD_BY], variables[host])
-            values[host] = {**own, OPT_OUT: settings[-1].opt_out}
+                spread[host] = self._spread_values(host_values[SPREAD_BY], variables[host])
+            values[host] = {**host_values, OPT_OUT: settings[-1].opt_out}
             self.warnings[host] = misspelling_warnings(variables[host])
         require_purpose(kind, settings)
         self._check_spread(values, spread, inventory)
 
         overrides = {*self._overrides, *(plan.recorded.overrides if plan else ())}
         recorded = RecordedVariables.of(values, overrides, hooks)
-        spread = {host: shared for host, shared in spread.items() if shared}
+        spread = {host: spread_values for host, spread_values in spread.items() if spread_values}
         return RolloutRequest(kind, fleet, recorded, spread, plan.stored() if plan else None)
 
     def _plan_path(self, variables: Mapping[str, Mapping[str, Any]]) -> str | None:
@@ -115,7 +117,10 @@ class RequestReader:
         An empty value or one that differs between hosts is an error, since ignoring a plan would let the run change
         hosts that nobody approved.
         """
-        paths = [self._reader.evaluate([PLAN], own).get(PLAN) if PLAN in own else None for own in variables.values()]
+        paths = [
+            self._reader.evaluate([PLAN], host_variables).get(PLAN) if PLAN in host_variables else None
+            for host_variables in variables.values()
+        ]
         path = paths[0]
         if any(other != path for other in paths):
             raise bad_variables(f"{PLAN} differs between hosts. Give it once for the whole run, with -e.")
@@ -145,15 +150,16 @@ class RequestReader:
         self, values: Mapping[str, Values], spread: Mapping[str, list[str]], inventory: Collection[str]
     ) -> None:
         """Raises an error if no host has the variable of clocksource_spread_by, and warns of each that lacks it."""
-        for name in {own[SPREAD_BY] for own in values.values()} - {""}:
+        for name in {host_values[SPREAD_BY] for host_values in values.values()} - {""}:
             if not any(name in self._variables_of(host) for host in inventory):
                 raise bad_variables(
                     f"{SPREAD_BY} is {name}, and no host has a variable of that name. Check its spelling."
                 )
-        for host, own in values.items():
-            if own[SPREAD_BY] and not spread[host]:
+        for host, host_values in values.items():
+            variable = host_values[SPREAD_BY]
+            if variable and not spread[host]:
                 self.warnings[host].append(
-                    f"{own[SPREAD_BY]} has no value, so {SPREAD_BY} lets this host share a batch with any other."
+                    f"{variable} has no value, so {SPREAD_BY} lets this host share a batch with any other."
                 )
 
 

@@ -77,6 +77,7 @@ def schedule(
     approved: Batches | None = None,
 ) -> tuple[Batches, RolloutProgress]:
     """Returns a rollout's batches and its first progress. The batches of an `approved` plan replace `sizes`."""
+    # Only a host that will change has a cohort.
     cohorts = {host: result.cohort for host, result in results.items() if result.cohort}
     interrupted = {host for host in cohorts if _was_interrupted(results[host])}
     if approved is None:
@@ -98,7 +99,7 @@ def admit(progress: RolloutProgress, results: Results) -> list[str]:
     """Returns the hosts of this batch that may change.
 
     If a cohort's canary was refused when its turn came, only one more host of that cohort is admitted, as the new
-    canary.
+    canary. A host with an interrupted change is always admitted, since it may still be out of service.
     """
     admitted = []
     cohorts_seen = set()
@@ -175,8 +176,8 @@ def _planning_failure(results: Results) -> str:
     ]
     if unplanned:
         return f"No plan could be made for {len(unplanned)} of the hosts. {_describe_failures(unplanned)}"
-    reached = any(result.before is not None for result in results.values())
-    return "" if reached else "No host could be assessed. The report says why."
+    any_host_assessed = any(result.before is not None for result in results.values())
+    return "" if any_host_assessed else "No host could be assessed. The report says why."
 
 
 def _cause(host: str, result: Result) -> dict[str, str]:
