@@ -82,6 +82,7 @@ class Program:
             if has_ended:  # kill its children, so that nothing more is written to the pipes
                 self._kill_group()
             ready = poller.poll(POLL_MS)
+            # What is left in the pipes is read only until the deadline: a child that left the group may write for ever.
             if has_ended and not (ready and self._deadline.is_alive()):
                 return
             for pipe, __ in ready:

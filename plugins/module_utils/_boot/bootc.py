@@ -14,7 +14,7 @@ from .words import WordChange, named
 
 DIRECTORY = "usr/lib/bootc/kargs.d"
 OURS = f"{DIRECTORY}/zz-timekeeping.toml"
-_INSTALL = "usr/lib/bootc/install"
+_INSTALL_DIRECTORY = "usr/lib/bootc/install"
 _HEADER = "# Written by timekeeping.linux.kernel_args. `revert: true` takes it away.\n"
 
 # As much of TOML as bootc accepts here: arrays of strings.
@@ -58,13 +58,14 @@ class BootcImage(Bootloader):
         """Checks nothing, because an image runs no kernel."""
 
     def plan_edit(self, run: EditRun) -> Preview:
-        given = {name: file.words for name, file in self._read().items() if name != OURS}
+        words_of_other_files = {name: file.words for name, file in self._read().items() if name != OURS}
         # The install files' arguments reach only a host that is installed from the image. So they can conflict with
         # the edit, but cannot satisfy it.
-        given.update(
-            (name, _install_words(self.files.read(name) or "")) for name in self.files.names(_INSTALL, ".toml")
+        words_of_other_files.update(
+            (name, _install_words(self.files.read(name) or ""))
+            for name in self.files.names(_INSTALL_DIRECTORY, ".toml")
         )
-        for name, words in given.items():
+        for name, words in words_of_other_files.items():
             if run.edit.unwanted(words):
                 raise Refusal(
                     f"/{name} gives {named(run.edit.unwanted(words))}, and a file in kargs.d can only add "

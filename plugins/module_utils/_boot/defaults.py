@@ -94,8 +94,8 @@ class Defaults:
         """Returns the arguments that the generator takes from here, without the staged edits and with them."""
         names = {*self._scripts(), *(change.name for change in self._files.changes() if is_script(change.name))}
         texts = {name: self._files.original(name) for name in sorted(names, key=encode)}
-        found = self._source({name: text for name, text in texts.items() if text is not None})
-        return _change_in_variables(CMDLINE_VARIABLES, WordChange(found.words(), self.settings().words()))
+        original_settings = self._source({name: text for name, text in texts.items() if text is not None})
+        return _change_in_variables(CMDLINE_VARIABLES, WordChange(original_settings.words(), self.settings().words()))
 
     def undone_change(self, run: EditRun, variables: Sequence[str] = CMDLINE_VARIABLES) -> Optional[DefaultsChange]:
         """Returns how `run` changed `variables`, or None if it did not touch the defaults. Call `undo` first."""
@@ -208,14 +208,14 @@ class Defaults:
             added = run.places[f"{name}:add"]
             dropped = run.places.get(f"{name}:drop", WordChange([], []))
             script = self._files.read(name) or ""
-            found = overlay.read(script)
+            present_block = overlay.read(script)
             run_left_a_block = added.after or dropped.after
-            if run_left_a_block and not (found.add or found.drop):
+            if run_left_a_block and not (present_block.add or present_block.drop):
                 continue  # somebody has deleted the block, and it is not brought back
-            wanted = overlay.Overlay(added.undo(found.add, keys), dropped.undo(found.drop, keys))
-            if wanted != found:
-                texts = [overlay.write(script, wanted, form) for form in wanted.forms()]
-                self._stage_first_that_gives(name, texts, wanted.add)
+            wanted_block = overlay.Overlay(added.undo(present_block.add, keys), dropped.undo(present_block.drop, keys))
+            if wanted_block != present_block:
+                texts = [overlay.write(script, wanted_block, form) for form in wanted_block.forms()]
+                self._stage_first_that_gives(name, texts, wanted_block.add)
 
     def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
         """Stages the first of `scripts` with which the defaults give all of `words`, or else the last."""
@@ -250,6 +250,7 @@ class Defaults:
 
     def _prefers_default_variable(self, settings: GrubSettings) -> bool:
         """Returns whether new words go into GRUB_CMDLINE_LINUX_DEFAULT, and not into GRUB_CMDLINE_LINUX."""
+        # A Xen entry then gets that variable in place of GRUB_CMDLINE_LINUX_DEFAULT, and would miss the new words.
         if settings.variables.get(XEN_DEFAULT):
             return False
         if self._family == "redhat":

@@ -202,12 +202,16 @@ def _change(target: Target, make_plan: Callable[[System], _Plan]) -> EditResult:
         if is_first:
             first_report[:] = [_result(target, plan)]
         result = _result(target, _carry_out(target, plan, transaction))
-        first = first_report[0]
+        first_result = first_report[0]
         if is_first:
             return result
-        notes = _unique([*first.notes, *result.notes])
+        notes = _unique([*first_result.notes, *result.notes])
         return result._replace(
-            changed=first.changed, before=first.before, files=first.files, arguments=first.arguments, notes=notes
+            changed=first_result.changed,
+            before=first_result.before,
+            files=first_result.files,
+            arguments=first_result.arguments,
+            notes=notes,
         )
 
     with _locked(target):

@@ -127,16 +127,17 @@ class Entries:
         """Returns the words of the file `name` without the edit of `run`. `generated` is the change to the defaults."""
         keys = run.edit.touched_keys()
         words = self._words(name)
-        own = run.places.get(name)
+        recorded_change = run.places.get(name)
         if _uses_kernelopts(words):
-            return own.undo(words, keys) if own else words
-        if own is not None and _uses_kernelopts(own.after):  # grubby has written $kernelopts out
-            words = own.undo(words, keys)
-            own = None
-        if own is None:  # the words were copied from a source, as for a kernel that was installed since
+            return recorded_change.undo(words, keys) if recorded_change else words
+        if recorded_change is not None and _uses_kernelopts(recorded_change.after):
+            # grubby has written $kernelopts out.
+            words = recorded_change.undo(words, keys)
+            recorded_change = None
+        if recorded_change is None:  # the words were copied from a source, as for a kernel that was installed since
             sources = (*self._environments, CMDLINE)
-            own = next((run.places[source] for source in sources if source in run.places), None)
-        return undone_line(words, keys, own, generated)
+            recorded_change = next((run.places[source] for source in sources if source in run.places), None)
+        return undone_line(words, keys, recorded_change, generated)
 
     def _menu_words_after_undo(self, name: str, run: EditRun, generated: Optional[DefaultsChange]) -> List[str]:
         """Returns the words of the menu's own copy of kernelopts, without the edit of `run`.
@@ -144,29 +145,31 @@ class Entries:
         Unless the run edited that copy, only the generator can have put our words there.
         """
         words = self._words(name)
-        own = run.places.get(name)
-        if own is None and generated is not None:
+        recorded_change = run.places.get(name)
+        if recorded_change is None and generated is not None:
             has_our_words = run.edit.add and not run.edit.missing(words)
             if not has_our_words and not is_made_from(words, generated.present.after):
                 return words
-        return undone_line(words, run.edit.touched_keys(), own, generated)
+        return undone_line(words, run.edit.touched_keys(), recorded_change, generated)
 
     def release_cmdline(self, undone: Sequence[EditRun], kept: List[EditRun]) -> List[str]:
         """Deletes /etc/kernel/cmdline if an undone run created it and nothing else needs it. Returns notes.
 
         If a kept run has edited the file, that run is recorded as its creator instead.
         """
-        copied = next((run.places[CMDLINE].before for run in reversed(undone) if CMDLINE in run.created), None)
-        if copied is None or self._files.read(CMDLINE) is None:
+        words_at_creation = next(
+            (run.places[CMDLINE].before for run in reversed(undone) if CMDLINE in run.created), None
+        )
+        if words_at_creation is None or self._files.read(CMDLINE) is None:
             return []
         successor = next((run for run in kept if CMDLINE in run.places), None)
         if successor is not None and CMDLINE not in successor.created:
             successor.created.append(CMDLINE)
-        if successor is not None or sorted(self._words(CMDLINE)) != sorted(copied):
+        if successor is not None or sorted(self._words(CMDLINE)) != sorted(words_at_creation):
             return []
         keys = keys_of(undone)
         inherited = self._running if self._files.read(VENDOR_CMDLINE) is None else []
-        if inherited and with_keys(inherited, keys) != with_keys(copied, keys):
+        if inherited and with_keys(inherited, keys) != with_keys(words_at_creation, keys):
             return [
                 f"/{CMDLINE} stays, with the earlier arguments. Without it the next kernel would copy the undone ones "
                 "from the running kernel. You may delete it after a reboot."
@@ -177,8 +180,8 @@ class Entries:
     def _own_entries(self, system: System, found: Dict[str, str]) -> List[str]:
         """Returns the names of the entry files that boot this installation, and not a snapshot or another system."""
         # Under GRUB, the entries that came with an image keep the builder's machine id.
-        others = [] if self._menus else installation.of_other_machines(system, found)
-        texts = {name: found[name] for name in self._linux_names if name not in others}
+        of_other_machines = [] if self._menus else installation.of_other_machines(system, found)
+        texts = {name: found[name] for name in self._linux_names if name not in of_other_machines}
         arguments = {name: self._expanded(name)[0] for name in texts}
         sources = [self._words(name) for name in self._sources()]
         return installation.own_entries(system, texts, arguments, self.default, sources)
@@ -260,6 +263,7 @@ class Entries:
             raise _not_editable(name, "ends its arguments in a backslash, which would join the next to them. Remove it")
         # GRUB runs an entry as a script, in which a `;` or a `#` ends the `linux` line. New words go before that.
         end = next((word for word in before if self._menus and re.search(r"(?<!\\);|^#", word)), None)
+        # An entry that uses $kernelopts gets the new words through that variable, so here words are only removed.
         after = run.edit.strip(before) if _uses_kernelopts(before) else run.edit.apply(before, end)
         self._stage(name, after)
         run.places[name] = WordChange(before, after)

@@ -8,7 +8,7 @@ from . import grub_script
 Truth = Optional[bool]  # None: only GRUB can tell
 
 # GRUB sets these by itself. Any other variable that nothing has set is empty.
-_BUILT_IN = re.compile(
+_BUILT_IN_VARIABLE = re.compile(
     r"\?|grub_platform|grub_cpu|feature_\w+|prefix|root|config_\w+|cmdpath|lockdown|shim_lock|net_\w+"
 )
 
@@ -51,7 +51,7 @@ def _test(words: List[str], variables: Mapping[str, str]) -> Truth:
     if words[:1] == ["!"]:
         return negated(_test(words[1:], variables))
     named = re.findall(r"\$\{?(\w+|\?)", " ".join(words))
-    if any(_BUILT_IN.fullmatch(name) and name not in variables for name in named):
+    if any(_BUILT_IN_VARIABLE.fullmatch(name) and name not in variables for name in named):
         return None
     values = [" ".join(grub_script.expand(word, variables)) for word in words]
     if len(values) == 1:

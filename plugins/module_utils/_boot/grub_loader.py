@@ -94,13 +94,13 @@ class GrubMenus(Bootloader):
         default = self._editable_default(file, menu, edit, old)
         _check_next_kernel(edit, new, menu)
         # A line that is made from other variables, such as a recovery entry's, gets only a part of the edit.
-        fully_edited = (CMDLINE_VARIABLES, new.variables_of(default.words))
+        fully_edited_variables = (CMDLINE_VARIABLES, new.variables_of(default.words))
         edits = {}
         wanted = {}
-        own = _own_places(file, text)
-        for place, line in own.items():
+        own_lines = _own_places(file, text)
+        for place, line in own_lines.items():
             variables = new.variables_of(line.words, line.is_recovery)
-            if variables in fully_edited:
+            if variables in fully_edited_variables:
                 edits[place] = edit
             else:
                 edits[place] = _generated_part(edit, line.words, new.words(variables))
@@ -109,10 +109,10 @@ class GrubMenus(Bootloader):
         run.note_spelling(file.name, in_place.changed_lines(text, file.text()))
 
         notes = []
-        edited = _places(file, file.text())
-        for place, line in own.items():
-            run.places[place] = WordChange(line.words, edited[place].words)
-            words = menu.expanded(edited[place])
+        edited_lines = _places(file, file.text())
+        for place, line in own_lines.items():
+            run.places[place] = WordChange(line.words, edited_lines[place].words)
+            words = menu.expanded(edited_lines[place])
             if line.spans == default.spans:
                 run.places[file.name] = run.places[place]
                 if not edit.holds(words):
@@ -130,10 +130,10 @@ class GrubMenus(Bootloader):
                 "regenerate the menu.",
                 Code.DEFAULT_ENTRY_UNKNOWN,
             )
-        own = [each.spans for each in file.own_lines(file.text())]
-        if any(other is None or other.spans not in own for other in menu.other_defaults):
+        own_line_spans = [each.spans for each in file.own_lines(file.text())]
+        if any(other is None or other.spans not in own_line_spans for other in menu.other_defaults):
             raise uncertain_default(file)
-        if line.spans not in own and not edit.holds(menu.expanded(line)):
+        if line.spans not in own_line_spans and not edit.holds(menu.expanded(line)):
             raise Refusal(
                 f"The default entry of /{file.name} comes from {line.written_by}, and is a snapshot, is another "
                 f"system or ignores /{GRUB_DEFAULTS}. There, {edit.by_hand()}.",
@@ -148,36 +148,40 @@ class GrubMenus(Bootloader):
                 Code.ENTRY_NOT_EDITABLE,
             )
         in_script = re.split(r"""\b[A-Z_]+=|[\s"']+""", file.script_of(line))
-        only_here = [word for word in edit.unwanted(line.words) if word not in settings.words()]
-        returning = [word for word in only_here if key(word) in GENERATED_KEYS or word in in_script]
-        if returning and not self._new_kernel_copies_default:
+        not_from_defaults = [word for word in edit.unwanted(line.words) if word not in settings.words()]
+        regenerated_words = [word for word in not_from_defaults if key(word) in GENERATED_KEYS or word in in_script]
+        if regenerated_words and not self._new_kernel_copies_default:
             raise Refusal(
-                f"GRUB's generator itself writes {named(returning)} into /{file.name}, so it would return with the "
-                f"next kernel. Look at {line.written_by or '/etc/grub.d'}.",
+                f"GRUB's generator itself writes {named(regenerated_words)} into /{file.name}, so it would return "
+                f"with the next kernel. Look at {line.written_by or '/etc/grub.d'}.",
                 Code.ARGUMENT_NOT_EDITABLE,
             )
         return line
 
     def _undo(self, file: MenuFile, undone: Sequence[EditRun], old: GrubSettings, new: GrubSettings) -> None:
         """Stages the undo of the runs in one menu. `old` and `new` are the defaults before and after the undo."""
-        restored = file.text()
-        own = _own_places(file, restored)
+        restored_text = file.text()
+        own_lines = _own_places(file, restored_text)
         # An earlier release may have edited a line that is not this system's own.
         on_record = {place for run in undone for place in run.places}
-        lines = {place: line for place, line in _places(file, restored).items() if place in own or place in on_record}
+        lines = {
+            place: line
+            for place, line in _places(file, restored_text).items()
+            if place in own_lines or place in on_record
+        }
         wanted = {place: line.words for place, line in lines.items()}
         for run in undone:
-            restored = in_place.restore_lines(restored, run.spellings.get(file.name, []))
-            edited = {place for place in run.places if place.startswith(f"{file.name}:")}
+            restored_text = in_place.restore_lines(restored_text, run.spellings.get(file.name, []))
+            edited_places = {place for place in run.places if place.startswith(f"{file.name}:")}
             # Only the generator adds a kernel's lines, and it writes the others anew too.
-            is_regenerated = not self._new_kernel_copies_default and not edited.issuperset(own)
+            is_regenerated = not self._new_kernel_copies_default and not edited_places.issuperset(own_lines)
             for place, words in wanted.items():
-                if place in own:
-                    line = own[place]._replace(words=words)
+                if place in own_lines:
+                    line = own_lines[place]._replace(words=words)
                     wanted[place] = self._words_after_undo(run, file.name, place, line, new, is_regenerated)
-                elif place in edited:
+                elif place in edited_places:
                     wanted[place] = run.places[place].undo(words, run.edit.touched_keys())
-        spellings = {place: restored[slice(*line.extent)] for place, line in _places(file, restored).items()}
+        spellings = {place: restored_text[slice(*line.extent)] for place, line in _places(file, restored_text).items()}
         self._stage(file, wanted, keys_of(undone), old, new, spellings)
 
     def _words_after_undo(
@@ -185,17 +189,21 @@ class GrubMenus(Bootloader):
     ) -> List[str]:
         """Returns a line's words without the run's edit. The line may be younger than the run."""
         words = line.words
-        kind = settings.variables_of(words)
+        source_variables = settings.variables_of(words)
         changes = (run.places.get(place), run.places.get(menu) if self._new_kernel_copies_default else None)
         # In a regenerated menu, a recovery entry can have the number that an ordinary one had.
-        own = next((each for each in changes if each and settings.variables_of(each.after) == kind), None)
+        line_change = next(
+            (each for each in changes if each and settings.variables_of(each.after) == source_variables), None
+        )
         defaults = self.defaults.undone_change(run, settings.variables_of(words, line.is_recovery))
         keys = run.edit.touched_keys()
-        changed_since_run = own is not None and without_keys(words, keys) != without_keys(own.after, keys)
+        changed_since_run = line_change is not None and (
+            without_keys(words, keys) != without_keys(line_change.after, keys)
+        )
         if changed_since_run and defaults and not self._new_kernel_copies_default:
             # Without grubby, only the generator makes a changed line match the defaults.
             is_regenerated = is_regenerated or is_made_from(words, defaults.present.after)
-        return undone_line(words, keys, own, defaults, is_regenerated)
+        return undone_line(words, keys, line_change, defaults, is_regenerated)
 
     def _stage(
         self,
@@ -242,9 +250,11 @@ def bootable_lines(file: MenuFile) -> List[Bootable]:
         Bootable(f"/{file.name}, line {line.number}", place, menu.expanded(line))
         for place, line in _places(file, file.text()).items()
     ]
-    beside = f"{os.path.dirname(file.name)}/{_SNAPSHOT_MENU}"
-    snapshots = read_menu(file.files.root.text(beside) or "", environment={}).lines
-    return entries + [Bootable(f"/{beside}, line {line.number}", beside, line.words) for line in snapshots]
+    snapshot_menu = f"{os.path.dirname(file.name)}/{_SNAPSHOT_MENU}"
+    snapshots = read_menu(file.files.root.text(snapshot_menu) or "", environment={}).lines
+    return entries + [
+        Bootable(f"/{snapshot_menu}, line {line.number}", snapshot_menu, line.words) for line in snapshots
+    ]
 
 
 def _places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
@@ -275,8 +285,8 @@ def _is_named_by_kernel(file: MenuFile, line: KernelLine) -> bool:
 
 def _own_places(file: MenuFile, text: str) -> Dict[str, KernelLine]:
     """Returns those of `_places` that boot this system with the arguments in the defaults."""
-    own = file.own_lines(text)
-    return {place: line for place, line in _places(file, text).items() if line in own}
+    own_lines = file.own_lines(text)
+    return {place: line for place, line in _places(file, text).items() if line in own_lines}
 
 
 def _check_next_kernel(edit: Edit, settings: GrubSettings, menu: Menu) -> None:

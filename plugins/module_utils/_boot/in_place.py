@@ -56,10 +56,12 @@ def _insertions(script: str, variable: str, previous: str, words: str) -> Iterat
 
     The likeliest comes first: next to the `previous` word, in the variable's last assignment.
     """
-    everywhere = pieces(script)[::-1]
-    own = [piece for piece in everywhere if piece.variable == variable]
-    others = [piece for piece in everywhere if piece not in own and previous and previous in piece.text]
-    for piece in own + others:
+    all_pieces = pieces(script)[::-1]
+    pieces_of_variable = [piece for piece in all_pieces if piece.variable == variable]
+    pieces_with_previous = [
+        piece for piece in all_pieces if piece not in pieces_of_variable and previous and previous in piece.text
+    ]
+    for piece in pieces_of_variable + pieces_with_previous:
         if not piece.quote:
             yield _extend_unquoted(script, piece, words)
             continue

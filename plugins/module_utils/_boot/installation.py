@@ -29,14 +29,15 @@ def own_entries(
     # boom names a snapshot's entry by a hash of its text, so after an edit boom would no longer recognize it.
     names = [name for name, text in entries.items() if not re.search(r"(?m)^#OsIdentifier:", text)]
     roots = {name: root_of(system, arguments[name]) for name in names}
-    ours = _own_roots(system, sources)
-    if ours.isdisjoint(roots.values()):  # no entry has a root that is known to be ours, so the default decides
+    our_roots = _own_roots(system, sources)
+    if our_roots.isdisjoint(roots.values()):  # no entry has a root that is known to be ours, so the default decides
         if default not in names:
             return names
-        ours = {roots[default]}
-    elif not _is_comparable(roots.get(default), ours):
-        ours.add(roots.get(default))
-    return [name for name in names if roots[name] is None or roots[name] in ours]
+        our_roots = {roots[default]}
+    elif not _is_comparable(roots.get(default), our_roots):
+        # The default entry names its root in another notation, so that may be our device too.
+        our_roots.add(roots.get(default))
+    return [name for name in names if roots[name] is None or roots[name] in our_roots]
 
 
 def of_other_machines(system: System, entries: Dict[str, str]) -> List[str]:
@@ -44,11 +45,11 @@ def of_other_machines(system: System, entries: Dict[str, str]) -> List[str]:
 
     If no entry has our machine id, the entries came with the image, and none is returned.
     """
-    ours = system.root.text("etc/machine-id")
+    our_machine_id = system.root.text("etc/machine-id")
     ids = {name: entry_order.field(text, "machine-id") for name, text in entries.items()}
-    if not ours or ours not in ids.values():
+    if not our_machine_id or our_machine_id not in ids.values():
         return []
-    return [name for name, found in ids.items() if found not in ("", ours)]
+    return [name for name, found in ids.items() if found not in ("", our_machine_id)]
 
 
 def root_of(system: System, words: Sequence[str]) -> Optional[RootFileSystem]:

@@ -63,15 +63,16 @@ def notes(loader: Bootloader, undone: Sequence[EditRun], after: Optional[List[st
 
 def _notes_on_unused_files(files: Files, undone: Sequence[EditRun]) -> List[str]:
     """Returns a note for each file of a bootloader that is no longer used and that keeps our arguments."""
-    found = []
+    file_notes = []
     for run in undone:
         for name, change in run.places.items():
+            # The undo has read every file that is still in use. A place without a slash, such as `ostree`, is no file.
             if "/" in name and name not in files.found:
                 present = re.split(r"""[\s"']+""", files.root.text(name) or "")
                 words = [word for word in run.edit.missing(change.before) if word in present]
                 if words:
-                    found.append(f"/{name} keeps {' '.join(words)}. It no longer decides how this host boots.")
-    return found
+                    file_notes.append(f"/{name} keeps {' '.join(words)}. It no longer decides how this host boots.")
+    return file_notes
 
 
 def _notes_on_default_entry(undone: Sequence[EditRun], after: Optional[List[str]]) -> List[str]:
@@ -104,10 +105,11 @@ def _remaining_added_words(undone: Sequence[EditRun], place: str, words: List[st
     """
     staying = []
     for word in dict.fromkeys(word for run in undone for word in run.edit.add):
-        first = next(run for run in reversed(undone) if run.edit.wants(word))
-        changes = [first.places[place]] if place in first.places else []
+        first_run = next(run for run in reversed(undone) if run.edit.wants(word))
+        changes = [first_run.places[place]] if place in first_run.places else []
+        # An entry that is not on record, or that uses $kernelopts, got its words from another place.
         if not changes or any("kernelopts" in each for each in changes[0].before):
-            changes += _source_changes(first)
+            changes += _source_changes(first_run)
         added = Edit([word], [])
         if not added.missing(words) and all(added.missing(change.before) for change in changes):
             staying.append(word)

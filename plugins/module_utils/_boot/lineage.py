@@ -22,23 +22,25 @@ class DefaultsChange(NamedTuple):
 def undone_line(
     words: List[str],
     keys: AbstractSet[str],
-    own: Optional[WordChange],
+    line_change: Optional[WordChange],
     defaults: Optional[DefaultsChange],
     is_regenerated: bool = False,
 ) -> List[str]:
     """Returns `words` without one run's edit of `keys`.
 
-    `own` is what the run did to this line, or to the one that it was copied from. `is_regenerated` says that the
-    generator is known to have written the line since.
+    `line_change` is what the run did to this line, or to the one that it was copied from. `is_regenerated` says that
+    the generator is known to have written the line since.
     """
     if defaults is None:
-        return own.undo_unless_overwritten(words, keys) if own else words
-    if own is not None and not is_regenerated and not _has_caught_up(words, keys, own, defaults):
-        return own.undo_unless_overwritten(words, keys)
+        return line_change.undo_unless_overwritten(words, keys) if line_change else words
+    if line_change is not None and not is_regenerated and not _has_caught_up(words, keys, line_change, defaults):
+        return line_change.undo_unless_overwritten(words, keys)
     change = defaults.present if is_made_from(words, defaults.present.after) else defaults.recorded
     # The generator's own words start the line, and a restored word must come after them.
-    first = next((at for at, word in enumerate(words) if key(word) not in GENERATED_KEYS - keys), len(words))
-    return words[:first] + change.undo_unless_overwritten(words[first:], keys)
+    first_from_defaults = next(
+        (at for at, word in enumerate(words) if key(word) not in GENERATED_KEYS - keys), len(words)
+    )
+    return words[:first_from_defaults] + change.undo_unless_overwritten(words[first_from_defaults:], keys)
 
 
 def is_made_from(line: Sequence[str], defaults: Sequence[str]) -> bool:
@@ -46,9 +48,9 @@ def is_made_from(line: Sequence[str], defaults: Sequence[str]) -> bool:
     return _words_from_defaults(line) == _words_from_defaults(defaults)
 
 
-def _has_caught_up(words: List[str], keys: AbstractSet[str], own: WordChange, defaults: DefaultsChange) -> bool:
+def _has_caught_up(words: List[str], keys: AbstractSet[str], line_change: WordChange, defaults: DefaultsChange) -> bool:
     """Returns whether a line that differed from the defaults after the run has taken their words since."""
-    line_then = _words_from_defaults(without_keys(own.after, keys))
+    line_then = _words_from_defaults(without_keys(line_change.after, keys))
     defaults_then = _words_from_defaults(without_keys(defaults.recorded.after, keys))
     if line_then == defaults_then:
         return False

@@ -46,6 +46,7 @@ def _token_pcrs(token: Dict[str, Any], has_pcrlock_policy: bool) -> Set[int]:
     kind = token["type"]
     if kind == "clevis":
         return _clevis_pcrs(token["jwe"]["protected"])
+    # A pcrlock token's PCRs are in the policy file, which `seals.py` reads. Without that file they are unknown.
     if kind == "systemd-tpm2" and (has_pcrlock_policy or not token.get("tpm2_pcrlock")):
         return set(map(int, [*token["tpm2-pcrs"], *token.get("tpm2_pubkey_pcrs", [])]))
     if re.search("tpm|ubuntu-fde$", kind):
@@ -57,5 +58,5 @@ def _clevis_pcrs(jwe: str) -> Set[int]:
     """Returns the PCRs of a Clevis binding, with those of the pins among which the pin `sss` shares the key."""
     clevis = json.loads(base64.urlsafe_b64decode(jwe.partition(".")[0] + "=="))["clevis"]
     shares = clevis.get("sss", {}).get("jwe", [])
-    own = re.findall(r"[0-9]+", str(clevis.get("tpm2", {}).get("pcr_ids", "")))
-    return {*map(int, own), *(pcr for share in shares for pcr in _clevis_pcrs(share))}
+    tpm2_pcrs = re.findall(r"[0-9]+", str(clevis.get("tpm2", {}).get("pcr_ids", "")))
+    return {*map(int, tpm2_pcrs), *(pcr for share in shares for pcr in _clevis_pcrs(share))}

@@ -117,42 +117,44 @@ def find(system: System) -> List[MenuFile]:
     """Returns every menu of this system that may boot, the likeliest first. If there is none, the usual one."""
     root = system.root
     directory = f"boot/{system.grub}"
-    usual = MenuFile(system, f"{directory}/grub.cfg", directory)
+    usual_menu = MenuFile(system, f"{directory}/grub.cfg", directory)
     booted_by_efi = system.live and root.exists("sys/firmware/efi")
-    if system.live and not booted_by_efi and root.exists(usual.name):
-        return [usual]
-    linked = root.path(_RED_HAT_LINK)[len(root.directory) :].lstrip("/")
-    needs_partition = booted_by_efi or (not system.live and "/boot/efi" in mounts.fstab(root))
-    if needs_partition and linked.startswith("boot/efi/") and not root.names("boot/efi"):
+    # A host that booted by BIOS reads no menu on the EFI partition.
+    if system.live and not booted_by_efi and root.exists(usual_menu.name):
+        return [usual_menu]
+    red_hat_link_target = root.path(_RED_HAT_LINK)[len(root.directory) :].lstrip("/")
+    needs_efi_partition = booted_by_efi or (not system.live and "/boot/efi" in mounts.fstab(root))
+    if needs_efi_partition and red_hat_link_target.startswith("boot/efi/") and not root.names("boot/efi"):
         raise Refusal(
-            f"This system's menu is /{linked}, and the EFI partition is not mounted. Mount it first.",
+            f"This system's menu is /{red_hat_link_target}, and the EFI partition is not mounted. Mount it first.",
             Code.UNSUPPORTED_BOOTLOADER,
         )
 
-    vendors = {system.id, "redhat" if system.id in ("rhel", "ol") else system.id}
-    running = split_words(root.text("proc/cmdline") or "") if system.live else []
-    our_roots = usual.roots() | set(with_keys(running, {"root"}))
-    own = []  # whole menus on the EFI partition that this system maintains
-    copies = []  # other whole menus there that boot this system's root
-    redirected = []  # the menus to which a short grub.cfg there sends GRUB
+    # The names that this system's directory under EFI can have. RHEL and Oracle Linux call it redhat.
+    our_vendors = {system.id, "redhat" if system.id in ("rhel", "ol") else system.id}
+    running_words = split_words(root.text("proc/cmdline") or "") if system.live else []
+    our_roots = usual_menu.roots() | set(with_keys(running_words, {"root"}))
+    own_menus = []  # whole menus on the EFI partition that this system maintains
+    copied_menus = []  # other whole menus there that boot this system's root
+    redirect_targets = []  # the menus to which a short grub.cfg there sends GRUB
     for name in _on_efi_partition(system):
         menu = MenuFile(system, name, directory)
         menu_roots = menu.roots()
         same_root = bool(menu_roots & our_roots)
-        may_boot_our_root = same_root or not menu_roots or not our_roots
+        may_boot_our_root = same_root or not menu_roots or not our_roots  # an unknown root rules nothing out
         if not menu.is_whole():
             # A derived distribution keeps its parent's directory.
-            if _vendor(name) in {_started_directory(system), *vendors, *system.ids}:
-                redirected += [MenuFile(system, target, directory) for target in redirect.targets(system, name)]
-        elif name == linked or (_vendor(name) in vendors and may_boot_our_root):
-            own.append(menu)
+            if _vendor(name) in {_started_directory(system), *our_vendors, *system.ids}:
+                redirect_targets += [MenuFile(system, target, directory) for target in redirect.targets(system, name)]
+        elif name == red_hat_link_target or (_vendor(name) in our_vendors and may_boot_our_root):
+            own_menus.append(menu)
         elif same_root:
-            copies.append(menu)
+            copied_menus.append(menu)
     # Red Hat's GRUB always reads the file beside it. Other builds may have the usual menu's place built in.
-    reads_only_efi_menu = own and booted_by_efi and system.family == "redhat"
-    usual_may_boot = root.exists(usual.name) and not reads_only_efi_menu
-    elsewhere = [menu for menu in redirected if _identity(menu) != _identity(usual)]
-    for menu in elsewhere:
+    reads_only_efi_menu = own_menus and booted_by_efi and system.family == "redhat"
+    usual_may_boot = root.exists(usual_menu.name) and not reads_only_efi_menu
+    other_redirect_targets = [menu for menu in redirect_targets if _identity(menu) != _identity(usual_menu)]
+    for menu in other_redirect_targets:
         boots_another_root = menu.roots() and our_roots and not menu.roots() & our_roots
         if boots_another_root:
             raise Refusal(
@@ -160,15 +162,15 @@ def find(system: System) -> List[MenuFile]:
                 "or run grub-install so that this system's own menu boots.",
                 Code.UNSUPPORTED_BOOTLOADER,
             )
-    is_redirected_to_usual = len(elsewhere) < len(redirected)
-    candidates = [*own, *elsewhere]
+    is_redirected_to_usual = len(other_redirect_targets) < len(redirect_targets)
+    candidates = [*own_menus, *other_redirect_targets]
     if usual_may_boot or is_redirected_to_usual:
-        candidates.append(usual)
-    candidates += copies
-    unique: Dict[Optional[Tuple[int, int]], MenuFile] = {}
+        candidates.append(usual_menu)
+    candidates += copied_menus
+    menus_by_identity: Dict[Optional[Tuple[int, int]], MenuFile] = {}
     for menu in candidates:
-        unique.setdefault(_identity(menu), menu)
-    return list(unique.values()) or [usual]
+        menus_by_identity.setdefault(_identity(menu), menu)
+    return list(menus_by_identity.values()) or [usual_menu]
 
 
 def _identity(menu: MenuFile) -> Optional[Tuple[int, int]]:
@@ -201,4 +203,5 @@ def _started_directory(system: System) -> str:
     number = efi_variable(system.root, "BootCurrent", _EFI_GLOBAL_GUID) if system.live else b""
     option = efi_variable(system.root, f"Boot{number[::-1].hex().upper()}", _EFI_GLOBAL_GUID)
     path = re.search(r"\\efi\\([^\\]+)\\(?:shim|grub)\w*\.efi", option.replace(b"\0", b"").decode("latin-1").lower())
+    # EFI/boot holds the firmware's fallback loader, which may start the program of any other directory.
     return path.group(1) if path and path.group(1) != "boot" else ""

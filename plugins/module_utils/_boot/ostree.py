@@ -25,7 +25,7 @@ from .words import WordChange, with_keys, without_keys
 
 PLACE = "ostree"  # in the record: the next deployment, whatever its entry file is called by then
 _CANNOT_EDIT_BOOTED = "Attempting to remove booted deployment"  # what releases before April 2023 say
-_GENERATED = ("boot/loader/grub.cfg", "boot/loader/syslinux.cfg", "boot/loader/uEnv.txt", "boot/grub2/grub.cfg")
+_GENERATED_FILES = ("boot/loader/grub.cfg", "boot/loader/syslinux.cfg", "boot/loader/uEnv.txt", "boot/grub2/grub.cfg")
 
 
 class _Boot(NamedTuple):
@@ -168,7 +168,7 @@ def _deployments(files: Files) -> List[str]:
 def _generated_files(files: Files) -> List[str]:
     """Returns the bootloader's files into which ostree may have copied the entries."""
     on_efi = (f"boot/efi/EFI/{vendor}/grub.cfg" for vendor in files.root.names("boot/efi/EFI"))
-    return [name for name in (*_GENERATED, *on_efi) if files.root.exists(name)]
+    return [name for name in (*_GENERATED_FILES, *on_efi) if files.root.exists(name)]
 
 
 def _options(files: Files, name: str) -> List[str]:

@@ -44,7 +44,7 @@ _OTHER_LOADERS = (
 )
 
 # The files that show a staged deployment: ostree's first, and then those of bootc with composefs.
-_STAGED = (
+_STAGED_SIGNS = (
     "run/ostree/staged-deployment",
     "run/composefs/staged-deployment",
     *(f"{partition}/loader/entries.staged" for partition in BOOT_PARTITIONS),
@@ -84,7 +84,7 @@ def refuse_other_loader(system: System) -> None:
 
 
 def refuse_staged_deployment(system: System) -> None:
-    for sign in filter(system.root.exists, _STAGED):
+    for sign in filter(system.root.exists, _STAGED_SIGNS):
         raise Refusal(
             f"A deployment is staged (/{sign}). It boots next, with the arguments that it was staged with. "
             "Reboot into it and run the task again, or on ostree use `rpm-ostree kargs`.",

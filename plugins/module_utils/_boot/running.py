@@ -112,6 +112,7 @@ def _is_local(image: str, kernels: Sequence[str]) -> bool:
 
     booted_directory, booted_file = directory_and_file(image)
     offered = map(directory_and_file, kernels)
+    # A directory with a GRUB variable in it is not expanded here, and so may be any.
     return any(directory == booted_directory or file == booted_file or "$" in directory for directory, file in offered)
 
 

@@ -20,18 +20,18 @@ def split_for_undo(runs: List[EditRun], selection: UndoSelection) -> Tuple[List[
     kept: List[EditRun] = []
     for run in reversed(runs):
         touched = run.edit.touched_keys()
-        chosen = touched if selection.keys is None else touched & selection.keys
+        chosen_keys = touched if selection.keys is None else touched & selection.keys
         last_is_already_chosen = selection.last and bool(undone)
         has_another_id = selection.run_id is not None and selection.run_id not in run.ids
         if last_is_already_chosen or has_another_id:
-            chosen = set()
+            chosen_keys = set()
         places = _without_removed(run, kept)
-        if touched - chosen:
-            kept.insert(0, run._replace(edit=run.edit.without(chosen), places=dict(run.places)))
-        if chosen:
+        if touched - chosen_keys:
+            kept.insert(0, run._replace(edit=run.edit.without(chosen_keys), places=dict(run.places)))
+        if chosen_keys:
             # This also rewrites the places of the runs in `kept`.
-            replaced = _remove_from_later_runs(run, chosen, kept)
-            undone.append(run._replace(edit=run.edit.without((touched - chosen) | replaced), places=places))
+            replaced_keys = _remove_from_later_runs(run, chosen_keys, kept)
+            undone.append(run._replace(edit=run.edit.without((touched - chosen_keys) | replaced_keys), places=places))
     adjusted = []
     for index, run in enumerate(undone):
         later_oldest_first = undone[:index][::-1]
@@ -45,18 +45,18 @@ def _remove_from_later_runs(run: EditRun, keys: AbstractSet[str], later: Sequenc
     Returns the keys whose value a later run replaced. Those keys stay as they are in the files, and an undo of that
     later run then restores what `run` found.
     """
-    replaced = set()
-    for name in keys:
-        for each in later:
-            replaces = name not in REPEATING and _changes_key(each, name)
-            for place in [place for place in each.places if place in run.places or not place.startswith("etc/")]:
+    replaced_keys = set()
+    for edited_key in keys:
+        for later_run in later:
+            replaces = edited_key not in REPEATING and _changes_key(later_run, edited_key)
+            for place in [place for place in later_run.places if place in run.places or not place.startswith("etc/")]:
                 change = run.places.get(place, run.origin())  # an entry may be younger than `run`
-                before, after = (change.undo(words, {name}) for words in each.places[place])
-                each.places[place] = WordChange(before, each.places[place].after if replaces else after)
+                before, after = (change.undo(words, {edited_key}) for words in later_run.places[place])
+                later_run.places[place] = WordChange(before, later_run.places[place].after if replaces else after)
             if replaces:
-                replaced.add(name)
+                replaced_keys.add(edited_key)
                 break
-    return replaced
+    return replaced_keys
 
 
 def _without_removed(run: EditRun, later: Sequence[EditRun]) -> Dict[str, WordChange]:
@@ -89,19 +89,28 @@ def _with_displaced_restored(run: EditRun, later: Sequence[EditRun]) -> EditRun:
     changed. Otherwise a tool has rewritten the arguments, and what the later run found is what the host would have
     without us.
     """
-    repair = next((each for each in later if each.edit.touched_keys() & run.edit.touched_keys()), None)
-    if repair is None:
+    repairing_run = next((each for each in later if each.edit.touched_keys() & run.edit.touched_keys()), None)
+    if repairing_run is None:
         return run
-    shared = {place: change for place, change in run.places.items() if place in repair.places}
-    without_ours = {place: [word for word in after if word in before] for place, (before, after) in shared.items()}
-    # The words of a drop-in come back by themselves once it is deleted.
-    if any(repair.places[place].before not in (without_ours[place], shared[place].before) for place in shared):
-        return run
-    repaired = {
-        place: WordChange(change.before, without_ours[place])
-        for place, change in shared.items()
-        if repair.places[place].before == without_ours[place]
-        and without_ours[place] != change.before
-        and all(word in repair.places[place].after for word in change.after)
+    shared_places = {place: change for place, change in run.places.items() if place in repairing_run.places}
+    without_our_words = {
+        place: [word for word in after if word in before] for place, (before, after) in shared_places.items()
     }
-    return run._replace(places={**run.places, **repaired})
+    # The later run must have found each place with only our words gone, or just as `run` found it: the words that a
+    # drop-in displaced come back by themselves once it is deleted.
+    if any(
+        repairing_run.places[place].before not in (without_our_words[place], shared_places[place].before)
+        for place in shared_places
+    ):
+        return run
+    # An undo brings back no displaced word once our own words are gone, and the later run's undo removes them.
+    # So `run` is recorded as if it had only removed words, in each place where the later run found ours deleted,
+    # `run` had displaced something, and the later run put all of ours back.
+    rewritten_places = {
+        place: WordChange(change.before, without_our_words[place])
+        for place, change in shared_places.items()
+        if repairing_run.places[place].before == without_our_words[place]
+        and without_our_words[place] != change.before
+        and all(word in repairing_run.places[place].after for word in change.after)
+    }
+    return run._replace(places={**run.places, **rewritten_places})

@@ -12,7 +12,7 @@ _TOKEN = re.compile(rf"#[^\n]*|(?P<name>[A-Za-z_]\w*)\+?=(?P<value>{_PIECE}*)|{_
 # Expansions that cannot run anything: $NAME, ${NAME}, ${NAME:+text} and the like.
 _INERT_EXPANSION = re.compile(r"\\.|\$\w|\$\{\w+(?:\}|:?[-+])", re.DOTALL)
 # bash evaluates what is assigned to these as arithmetic, which can run a command.
-_EVALUATED = re.compile(r"BASH\w*|EPOCH\w*|HISTCMD|LINENO|MAILCHECK|OPTIND|S?RANDOM|SECONDS")
+_EVALUATED_VARIABLE = re.compile(r"BASH\w*|EPOCH\w*|HISTCMD|LINENO|MAILCHECK|OPTIND|S?RANDOM|SECONDS")
 
 
 class Piece(NamedTuple):
@@ -59,7 +59,7 @@ def only_assigns(script: str) -> bool:
     for token in _TOKEN.finditer(script):
         if token.group("name") is not None:
             value = _INERT_EXPANSION.sub("", token.group("value"))
-            if re.search(r"[$`\[]|[<>]\(", value) or _EVALUATED.fullmatch(token.group("name")):
+            if re.search(r"[$`\[]|[<>]\(", value) or _EVALUATED_VARIABLE.fullmatch(token.group("name")):
                 return False
         elif token.group() not in (" ", "\t", "\n", ";", "export") and not token.group().startswith("#"):
             return False

@@ -171,18 +171,18 @@ def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) 
     If another program changes a file meanwhile, `attempt` is called again, up to ATTEMPTS times in all.
     """
     transaction = Transaction(root)
-    changed = ""
+    changed_file = ""
     for __ in range(ATTEMPTS):
         try:
             return _attempt_once(transaction, attempt)
         except StalePlan as stale:
-            changed = str(stale)
+            changed_file = str(stale)
         except Exception as error:
             raise transaction.abort(error) from None
         transaction.begin()
     raise transaction.abort(
         TimekeepingError(
-            f"The boot files changed during each of {ATTEMPTS} attempts, the last time /{changed}. "
+            f"The boot files changed during each of {ATTEMPTS} attempts, the last time /{changed_file}. "
             "Wait for the program that writes them to end, then try again.",
             Code.BUSY,
         )

@@ -90,13 +90,13 @@ class Advance:
         if rollback_cause:
             return self._roll_back(rollback_cause)
         if self._plan.settles and self._change.kind == Kind.MOVE:  # an interrupted move only needs its verification
-            first = Stage.VERIFY
+            first_stage = Stage.VERIFY
         elif self._before_change_has_run:
-            first = Stage.APPLY
+            first_stage = Stage.APPLY
         else:
-            first = Stage.BEFORE_CHANGE
+            first_stage = Stage.BEFORE_CHANGE
         try:
-            self._enter(first)
+            self._enter(first_stage)
         except TimekeepingError as error:
             return _not_begun(error)
         return None
@@ -229,11 +229,11 @@ class Advance:
         self._change = self._change._replace(
             kind=Kind.GUARD, parts=[], fault=None, target=self._host.current(), reboot_required=False
         )
-        fresh = self._plan_afresh(self._change)
-        result = fresh.result.warned(*self._plan.result.warnings)
-        if fresh.change:
-            self._plan = fresh._replace(result=result)
-            self._change = fresh.change
+        fresh_plan = self._plan_afresh(self._change)
+        result = fresh_plan.result.warned(*self._plan.result.warnings)
+        if fresh_plan.change:
+            self._plan = fresh_plan._replace(result=result)
+            self._change = fresh_plan.change
             return self._begin()
         self._plan = self._plan._replace(
             result=result, settles=False, ends_as=ending(result.outcome, result.code, result.reason)
@@ -249,25 +249,27 @@ class Advance:
         """
         settled = self._change
         settled_result = self._plan.result
-        fresh = self._plan_afresh(settled)
-        if fresh.change:
-            result = fresh.result._replace(resumed=True, before=settled_result.before)
+        fresh_plan = self._plan_afresh(settled)
+        if fresh_plan.change:
+            result = fresh_plan.result._replace(resumed=True, before=settled_result.before)
             if rolled_back:
                 result = result.warned(rolled_back.reason)
             else:
                 result = result._replace(actions=settled_result.actions + result.actions)
                 result = result.warned(*settled_result.warnings)
             # If this run's own change is only upkeep of the guard, the result keeps the code of the settled change.
-            keeps_code = fresh.change.kind == Kind.GUARD and not rolled_back
-            self._plan = fresh._replace(result=result)
-            self._change = fresh.change._replace(code=settled.code) if keeps_code else fresh.change
+            keeps_code = fresh_plan.change.kind == Kind.GUARD and not rolled_back
+            self._plan = fresh_plan._replace(result=result)
+            self._change = fresh_plan.change._replace(code=settled.code) if keeps_code else fresh_plan.change
             return self._begin()
-        self._plan = self._plan._replace(result=settled_result.warned(*fresh.result.warnings), settles=False)
-        if fresh.result.outcome != Outcome.UNCHANGED:
+        self._plan = self._plan._replace(result=settled_result.warned(*fresh_plan.result.warnings), settles=False)
+        if fresh_plan.result.outcome != Outcome.UNCHANGED:
             settled_reason = (
                 rolled_back.reason if rolled_back else "The change of an interrupted run was verified, and stays."
             )
-            refused = ending(fresh.result.outcome, fresh.result.code, settled_reason, fresh.result.reason)
+            refused = ending(
+                fresh_plan.result.outcome, fresh_plan.result.code, settled_reason, fresh_plan.result.reason
+            )
             self._plan = self._plan._replace(ends_as=refused)
         if rolled_back:
             return self._close(ending(Outcome.CHANGED, Code.REVERTED, rolled_back.reason, still_drained(settled)))

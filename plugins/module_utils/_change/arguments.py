@@ -140,10 +140,10 @@ def conflicting_argument(words: Optional[Sequence[str]], target: str, facts: Fac
 
     Our own arguments do not count. Where none are on record, this boot's do not, since they were checked already.
     """
-    known = facts.persisted.add if facts.persisted else facts.args.words
+    accepted_words = facts.persisted.add if facts.persisted else facts.args.words
     for word in parse_boot_args(words or []).words:
         source = parse_boot_args([word]).source
-        if source not in (None, target) and word not in known:
+        if source not in (None, target) and word not in accepted_words:
             return word
     return None
 
@@ -200,6 +200,7 @@ def _removals(target: str, settings: Settings, facts: Facts) -> List[str]:
         words = [word for word in earlier.remove if earlier.this_boot or not is_our_word(word)]
     if settings.persist_method == "bootloader":
         words += blocking_arguments(target, facts)
+        # The obsolete clock= selects a source too, and would compete with clocksource=.
         if has_switch(facts.args, "clock"):
             words.append("clock")
     return list(dict.fromkeys(words))
@@ -213,6 +214,7 @@ def _boots_on(target: str, facts: Facts) -> bool:
         return False
     if target in facts.available:
         return facts.at_boot == target
+    # The target is disabled, so its rating is not known. It is taken to outrank only the slow sources.
     return all(name in SLOW_SOURCES for name in facts.available)
 
 

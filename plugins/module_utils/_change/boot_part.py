@@ -16,22 +16,24 @@ def set_arguments(root: Root, edit: ArgumentEdit, dry_run: bool) -> Effect:
     """Makes the edit, or reverts ours if `edit` has no line."""
     target = editor.Target(root, live=True, check_mode=dry_run, allow_sealed=edit.allow_sealed)
     if edit.line:
-        done = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
+        edit_result = editor.edit_arguments(target, edit.line.add, edit.line.remove, edit.id)
         verbs = {"Add": edit.line.add, "Remove": edit.line.remove}
         actions = [f"{verb} at boot: {' '.join(words)}." for verb, words in verbs.items() if words]
     else:  # only the arguments that bear on time are named, so the user's other kernel_args edits stay
-        done = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
+        edit_result = editor.revert_arguments(target, None if edit.id else list(KEYS), run_id=edit.id)
         actions = ["Undo the role's edits to the boot arguments."]
     boot = BootEffect(
-        bootloader=done.bootloader,
-        before=done.before,
-        after=done.after,
-        reboot_required=done.reboot_required,
-        notes=[as_valid_text(note) for note in done.notes],
-        sealed=done.sealed,
-        displaced=done.displaced,
+        bootloader=edit_result.bootloader,
+        before=edit_result.before,
+        after=edit_result.after,
+        reboot_required=edit_result.reboot_required,
+        notes=[as_valid_text(note) for note in edit_result.notes],
+        sealed=edit_result.sealed,
+        displaced=edit_result.displaced,
     )
-    return Effect(done.changed, actions, [_diff(name, change) for name, change in done.arguments.items()], boot)
+    return Effect(
+        edit_result.changed, actions, [_diff(name, change) for name, change in edit_result.arguments.items()], boot
+    )
 
 
 def _diff(name: str, change: WordChange) -> Dict[str, str]:

@@ -119,8 +119,8 @@ class Decider:
         settings = self._settings
         facts = self._facts
         draft = self._new_draft()
-        chosen = self._survey.record._replace(fallback=facts.fallback).chosen_source(draft.old.unit)
-        intent = choose_target(settings, facts, chosen, self._host.front)
+        chosen_source = self._survey.record._replace(fallback=facts.fallback).chosen_source(draft.old.unit)
+        intent = choose_target(settings, facts, chosen_source, self._host.front)
         parts_before_move = set(draft.changed_parts)
         if intent.target:
             self._add_move(draft, intent)
@@ -206,8 +206,8 @@ class Decider:
 
 def time_is_wrong(survey: Survey) -> str:
     """Returns a sentence with the evidence: this run's measurement, or else the one on record."""
-    found = survey.facts.correctness
-    proof = survey.fault.reason if survey.fault and found.verdict != "wrong" else found.evidence
+    correctness = survey.facts.correctness
+    proof = survey.fault.reason if survey.fault and correctness.verdict != "wrong" else correctness.evidence
     return f"Time is wrong on {survey.facts.current}. {proof}"
 
 
@@ -215,10 +215,10 @@ def why_not_reliable(settings: Settings, source: Optional[str]) -> Optional[str]
     """Returns a warning if the user asks for tsc=reliable, or None. It is for a run that persists no tsc."""
     if not settings.tsc_reliable or settings.opt_out:
         return None
-    needed = []
+    missing_settings = []
     if source != "tsc":
-        needed.append("name=tsc")
+        missing_settings.append("name=tsc")
     if not settings.persist:
-        needed.append("persist=true")
-    variables = " and ".join(f"clocksource_{setting}" for setting in needed or ["name=tsc"])
+        missing_settings.append("persist=true")
+    variables = " and ".join(f"clocksource_{setting}" for setting in missing_settings or ["name=tsc"])
     return f"clocksource_tsc_reliable is true, but this run persists no tsc. To write it, also set {variables}."

@@ -81,21 +81,23 @@ def add_undo(draft: Draft, survey: Survey) -> None:
     draft.want(PERSISTED, None)  # the record goes last, since an undo that is cut short needs it
 
     if draft.new.fallback:
-        kept = "The record of its fallback stays"
+        what_stays = "The record of its fallback stays"
         if draft.new.unit == "":
-            kept += ", and the boot service,"
-        clear = host.front.settings(clear_fallback=True)
+            what_stays += ", and the boot service,"
+        clear_setting = host.front.settings(clear_fallback=True)
         draft.warnings.append(
-            f"The host stays on {draft.target}. {kept} so that it keeps off tsc. Once the platform is repaired, undo "
-            f"again with {clear}."
+            f"The host stays on {draft.target}. {what_stays} so that it keeps off tsc. Once the platform is "
+            f"repaired, undo again with {clear_setting}."
         )
         return
     # Somebody else's pending edit is no reason to reboot a host.
     edit_is_ours = bool(revert.changed or record.undone or record.persisted)
     draft.reboot_required = revert.boot.reboot_required and edit_is_ours
     if revert.boot.after is not None:
-        restored = parse_boot_args(revert.boot.after).words
-        draft.boot_line = BootLine(add=restored, remove=[word for word in facts.args.words if word not in restored])
+        restored_words = parse_boot_args(revert.boot.after).words
+        draft.boot_line = BootLine(
+            add=restored_words, remove=[word for word in facts.args.words if word not in restored_words]
+        )
 
 
 def _stay_off_wrong_source(draft: Draft, survey: Survey) -> None:
@@ -105,9 +107,9 @@ def _stay_off_wrong_source(draft: Draft, survey: Survey) -> None:
     """
     host = draft.previews.host
     record = survey.record
-    instead = fallback.candidates(host, survey.fault) if survey.fault else []
-    if instead:
-        _select(draft, Selection(Origin(instead[0], instead[0])))
+    other_sources = fallback.candidates(host, survey.fault) if survey.fault else []
+    if other_sources:
+        _select(draft, Selection(Origin(other_sources[0], other_sources[0])))
     elif record.switched_from or record.named:
         _select(draft, Selection(present_origin(host)))
 

@@ -30,19 +30,19 @@ class MoveDrafter:
         target = str(intent.target)
         draft.target = target
         if intent.switches:
-            named = None if settings.name == "auto" else target
-            draft.want(SOURCE, selection_of(self._host, self._survey.record, target, named))
+            named_source = None if settings.name == "auto" else target
+            draft.want(SOURCE, selection_of(self._host, self._survey.record, target, named_source))
             # A fault on record keeps a rollback, a later undo and the next boot from returning to the wrong source.
             fault = self._survey.fault
             draft.fault = fault._replace(source=target) if fault else None
         if settings.persist:
             self._persist(target)
-        recorded = draft.new.fallback
-        if recorded is None or draft.fault:  # a new fault names the target already
+        recorded_fault = draft.new.fallback
+        if recorded_fault is None or draft.fault:  # a new fault names the target already
             return
         # The boot service follows the fault's record, so that must name the persisted source too.
-        if settings.persist and target not in recorded.wrong:
-            draft.want(FALLBACK, recorded._replace(source=target))
+        if settings.persist and target not in recorded_fault.wrong:
+            draft.want(FALLBACK, recorded_fault._replace(source=target))
 
     def _persist(self, target: str) -> None:
         """Adds the parts that make later boots use `target`: the record, and the arguments or the boot service.
@@ -83,16 +83,18 @@ class MoveDrafter:
         facts = self._facts
         previews = self._draft.previews
         guard = guard_after_persisting(self._draft, settings) if target == "tsc" else None
-        kept = arguments.arguments_on_record(target, settings, facts, guarded=can_fall_back(guard))
-        if kept and not previews.of(ARGUMENTS, self._edit_to(kept.line)).changed:
-            return kept
+        earlier_arguments = arguments.arguments_on_record(target, settings, facts, guarded=can_fall_back(guard))
+        if earlier_arguments and not previews.of(ARGUMENTS, self._edit_to(earlier_arguments.line)).changed:
+            return earlier_arguments
         guarded = replaces_watchdog(guard, previews.reserved_cpus) and settings.guard is not False
         test = self._survey.tsc_test
         verdict = test.warp.verdict if test and test.warp else None
         line, reason = arguments.arguments_for(target, settings, facts, verdict, guarded)
         # A word that the host would have without our edits is somebody else's, and stays.
-        ours = [word for word in arguments.superseded_words(line, facts) if word not in self._words_without_us()]
-        return arguments.Arguments(BootLine(line.add, line.remove + ours), reason)
+        our_superseded_words = [
+            word for word in arguments.superseded_words(line, facts) if word not in self._words_without_us()
+        ]
+        return arguments.Arguments(BootLine(line.add, line.remove + our_superseded_words), reason)
 
     def _add_edit(self, target: str, line: BootLine, reason: Optional[str]) -> None:
         """Adds the edit of the boot arguments with its warnings, or refuses one that is unsafe."""

@@ -25,18 +25,18 @@ def add_fault_upkeep(draft: Draft, facts: Facts) -> None:
 
     An error only becomes a warning, and does not stop the run.
     """
-    recorded = draft.new.fallback
+    recorded_fault = draft.new.fallback
     # Release 1.1.0 recorded no source to use in place of tsc.
     final_source = draft.target or facts.current
-    if recorded and recorded.source is None and not is_proved_wrong(recorded, final_source):
-        recorded = recorded._replace(source=final_source)
+    if recorded_fault and recorded_fault.source is None and not is_proved_wrong(recorded_fault, final_source):
+        recorded_fault = recorded_fault._replace(source=final_source)
     try:
         if not draft.fault:  # a new fault is recorded with its switch
-            draft.want(FALLBACK, recorded)
+            draft.want(FALLBACK, recorded_fault)
     except TimekeepingError as error:
-        consequence = NEXT_BOOT_MAY_USE_TSC if recorded else "An outdated record stays."
+        consequence = NEXT_BOOT_MAY_USE_TSC if recorded_fault else "An outdated record stays."
         draft.warnings.append(f"{consequence} {error}")
-    if not (draft.fault or recorded):
+    if not (draft.fault or recorded_fault):
         return
     try:
         draft.want_boot_service(draft.new.unit)
@@ -56,9 +56,9 @@ def add_guard_upkeep(draft: Draft, settings: Settings, facts: Facts, moves_to_ts
     watchdog = False if draft.turns_watchdog_off else kernel_watches(draft.new, facts)
     we_selected_tsc = moves_to_tsc or is_our_tsc(draft.new)
     needs_guard = we_selected_tsc and not watchdog and settings.native_code
-    newer = newer_guard_warning(installed)
-    if newer:
-        draft.warnings.append(newer)
+    newer_release_warning = newer_guard_warning(installed)
+    if newer_release_warning:
+        draft.warnings.append(newer_release_warning)
         return
     try:
         guard = _wanted_guard(draft, settings, needs_guard)

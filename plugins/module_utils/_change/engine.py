@@ -141,8 +141,8 @@ class Engine:
         if change:
             setup = change.old if change.is_being_rolled_back else change.new
         moves_to_tsc = change is not None and change.is_move_going_ahead and change.target == "tsc"
-        reserved = host.latest.reserved_cpus
-        return Progress(Plan(with_watch_note(result, setup, facts, reserved, settings, host.front, moves_to_tsc)))
+        reserved_cpus = host.latest.reserved_cpus
+        return Progress(Plan(with_watch_note(result, setup, facts, reserved_cpus, settings, host.front, moves_to_tsc)))
 
     def _fall_back_without_lock(self, change: Change) -> None:
         """Makes a fallback's switch at once if another run holds the lock.

@@ -25,9 +25,9 @@ from .settings import Settings
 from .source import present_origin
 
 RECORD_TIMEOUT_S = 0.5  # how long a fallback waits for the record's lock before it goes on without the write
-_STAYS = "so the host stays on {}, where its time is wrong. Take it out of service."
-NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_STAYS}"
-NONE_PASSES = f"No other high-resolution clocksource passes, {_STAYS}"
+_HOST_STAYS = "so the host stays on {}, where its time is wrong. Take it out of service."
+NONE_OFFERED = f"The kernel offers no other high-resolution clocksource, {_HOST_STAYS}"
+NONE_PASSES = f"No other high-resolution clocksource passes, {_HOST_STAYS}"
 EVERY_RATE_WRONG = (
     "Every clocksource has a wrong rate by the same clock, so that clock may be wrong. No fault is recorded."
 )
@@ -61,8 +61,8 @@ def is_measured_wrong(facts: Facts) -> bool:
 
 def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
     """Returns the fault that `facts` show, after a second measurement. Refuses if that does not agree."""
-    found = facts.correctness
-    if found.code == Code.CLOCK_RATE_WRONG:
+    correctness = facts.correctness
+    if correctness.code == Code.CLOCK_RATE_WRONG:
         is_wrong = host.facts(settings.warp_test, rate=True).correctness.calls_for_fallback
         unconfirmed_check = None if is_wrong else "the rate"
     else:
@@ -70,7 +70,7 @@ def confirmed_fault(host: Host, facts: Facts, settings: Settings) -> Fallback:
         unconfirmed_check = None if verdict == "fail" else f"the warp test ({verdict})"
     if unconfirmed_check or host.current() != facts.current:
         raise Refusal(
-            f"Time looked wrong on {facts.current}. {found.evidence} A second measurement of "
+            f"Time looked wrong on {facts.current}. {correctness.evidence} A second measurement of "
             f"{unconfirmed_check or 'that clocksource'} did not confirm that, so the host stays on {host.current()}.",
             Code.WARP_UNCONFIRMED,
         )
@@ -86,29 +86,32 @@ def fault_if_repeated(host: Host, settings: Settings) -> Optional[Fallback]:
 def _new_fault(host: Host, facts: Facts) -> Fallback:
     """Returns the fault of the running source, merged with the fault on record.
 
-    The sources that were proved wrong earlier still count, unless that leaves no source to try.
+    The sources that were proved wrong earlier still count. They are dropped only if the running source is tsc, and
+    no other source would be left to try.
     """
-    name = "tsc" if facts.current in TSC_SOURCES else str(facts.current)
+    wrong_source = "tsc" if facts.current in TSC_SOURCES else str(facts.current)
     now = time.strftime(TIME_FORMAT, time.gmtime())
     fault = Fallback(
         str(facts.correctness.code),
         facts.correctness.evidence,
         now,
-        wrong=[name],
+        wrong=[wrong_source],
         source=None,
         machine=machine_digest(host.root),
     )
-    earlier = host.readable_record().fallback
-    if earlier is None:
+    earlier_fault = host.readable_record().fallback
+    if earlier_fault is None:
         return fault
-    # The record gives one cause. A warp stays that cause, since no bad RTC can explain it away.
-    was_warp_and_is_rate = earlier.code != WRONG_RATE and fault.code == WRONG_RATE
-    keeps_earlier_cause = name != "tsc" or was_warp_and_is_rate
-    cause = earlier if keeps_earlier_cause else fault
-    merged = cause._replace(wrong=sorted({*earlier.wrong, name}), source=None)
-    if name == "tsc" and not candidates(host, merged):
-        return merged._replace(wrong=[name])
-    return merged
+    # The record gives one cause (a code, a reason and a time), and messages quote it as tsc's. So another source only
+    # joins the list `wrong`. On tsc a wrong rate does not replace a warp, since no bad RTC can explain a warp away.
+    wrong_rate_follows_warp = earlier_fault.code != WRONG_RATE and fault.code == WRONG_RATE
+    keeps_earlier_cause = wrong_source != "tsc" or wrong_rate_follows_warp
+    fault_with_cause = earlier_fault if keeps_earlier_cause else fault
+    merged_fault = fault_with_cause._replace(wrong=sorted({*earlier_fault.wrong, wrong_source}), source=None)
+    # For another source the list is never started afresh, since it would then lose tsc.
+    if wrong_source == "tsc" and not candidates(host, merged_fault):
+        return merged_fault._replace(wrong=[wrong_source])
+    return merged_fault
 
 
 def candidates(host: Host, fault: Fallback) -> List[str]:
@@ -146,40 +149,42 @@ def fall_back(host: Host, fault: Fallback, settings: Settings) -> Landing:
     """
     host.require_switchable()
     start = present_origin(host)
-    recorded = host.readable_record()
-    if recorded.has_unfinished_fallback and recorded.fallback:  # it may have proved more sources wrong
-        fault = fault._replace(wrong=sorted({*fault.wrong, *recorded.wrong}))
+    record_at_start = host.readable_record()
+    if record_at_start.has_unfinished_fallback and record_at_start.fallback:  # it may have proved more sources wrong
+        fault = fault._replace(wrong=sorted({*fault.wrong, *record_at_start.wrong}))
     notes = [GUESTS_LOSE_THEIR_CLOCK] if runs_guests(host.root) else []
     first_rate = None
-    if fault.code == WRONG_RATE and _is_first_to_blame(recorded, start):
+    # If a second crystal shows this rate too, the reference clock is in doubt, and the host goes back.
+    if fault.code == WRONG_RATE and _is_first_to_blame(record_at_start, start):
         first_rate = _running_rate(host)
-    landed = None
+    final_source = None
     tested = False
-    for name in candidates(host, fault):
-        _record_progress(host, fault._replace(source=name), leaving=True, timeout_s=RECORD_TIMEOUT_S)
-        host.write_override(name)
-        record_fault(host, fault._replace(source=name))  # before the tests, in case the host is reset
-        if not host.holds(name, settings.settle):
-            notes.append(f"{name} was tried, and the kernel did not keep it.")
+    for candidate in candidates(host, fault):
+        _record_progress(host, fault._replace(source=candidate), leaving=True, timeout_s=RECORD_TIMEOUT_S)
+        host.write_override(candidate)
+        record_fault(host, fault._replace(source=candidate))  # before the tests, in case the host is reset
+        if not host.holds(candidate, settings.settle):
+            notes.append(f"{candidate} was tried, and the kernel did not keep it.")
             continue
-        if first_rate and has_own_crystal(name) and _has_same_wrong_rate(host, first_rate):
-            return _return_to_first_source(host, fault, recorded, start, first_rate)
+        if first_rate and has_own_crystal(candidate) and _has_same_wrong_rate(host, first_rate):
+            return _return_to_first_source(host, fault, record_at_start, start, first_rate)
         try:
             tested = _is_shown_right(host, settings, fault)
         except Refusal as failure:
-            if host.current() == name:  # else another fallback has moved on, and the failure may be another source's
-                notes.append(f"{name} was tried, and its time is wrong too. {failure}")
-                fault = fault._replace(wrong=sorted({*fault.wrong, name}))
+            # If another fallback has moved on meanwhile, the failure may be another source's.
+            if host.current() == candidate:
+                notes.append(f"{candidate} was tried, and its time is wrong too. {failure}")
+                fault = fault._replace(wrong=sorted({*fault.wrong, candidate}))
                 continue
-        landed = host.current()
+        final_source = host.current()
         break
     # If no source has passed, the host goes back. It gains nothing from a source that is wrong and also slow.
-    if landed is None and host.current() != start.source:
+    if final_source is None and host.current() != start.source:
         host.write_override(start.override)
-    fault = fault._replace(source=landed)
+    fault = fault._replace(source=final_source)
     _record_progress(host, fault, leaving=False)
-    if landed and not tested:
-        notes.append(f"The warp test on {landed} was inconclusive. It stays, since it was not proved wrong.")
+    if final_source and not tested:
+        notes.append(f"The warp test on {final_source} was inconclusive. It stays, since it was not proved wrong.")
     if came_from_a_bad_rtc(fault, host.offered()):  # whoever reads the record drops such a fault
         notes.append(EVERY_RATE_WRONG)
     return Landing(fault, notes + record_fault(host, fault), tested)

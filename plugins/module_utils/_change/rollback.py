@@ -46,8 +46,8 @@ class Rollback:
         if source_failed_after_reboot and target_was_persisted_earlier:
             arguments = change.old.arguments._replace(id=None)
             self._setup = change.old._replace(persisted=None, unit=None, arguments=arguments)
-            last = [ARGUMENTS, UNIT, PERSISTED]
-            self._parts = [part for part in self._parts if part not in last] + last
+            parts_restored_last = [ARGUMENTS, UNIT, PERSISTED]
+            self._parts = [part for part in self._parts if part not in parts_restored_last] + parts_restored_last
 
     def run(self) -> Restored:
         """Restores the source and then the other parts, last set first.
@@ -105,11 +105,15 @@ class Rollback:
         change = self._change
         if read_boot_id(host.root) == change.boot_id:
             return change.old.source if change.switches else None
-        persisted = change.new.persisted
-        kept = self._setup.persisted
-        if persisted and kept is None:
-            return Selection(persisted.origin)
-        changed_what_boots = persisted is not None and kept is not None and kept.target != persisted.target
+        persisted_by_change = change.new.persisted
+        persisted_after_rollback = self._setup.persisted
+        if persisted_by_change and persisted_after_rollback is None:
+            return Selection(persisted_by_change.origin)
+        changed_what_boots = (
+            persisted_by_change is not None
+            and persisted_after_rollback is not None
+            and persisted_after_rollback.target != persisted_by_change.target
+        )
         must_go_back = change.kind == Kind.MOVE and (changed_what_boots or self._source_failed())
         if must_go_back and change.before.current:
             return selection_of(host, host.record(), change.before.current)
@@ -122,6 +126,7 @@ class Rollback:
         """Returns the proved fault that forbids a return to `destination`, or None."""
         host = self._host
         change = self._change
+        # A fault that this change cleared counts again, since the rollback puts it back on record.
         is_cleared = FALLBACK in change.parts and change.new.fallback is None
         for fault in (change.fault, host.readable_record().fallback, change.old.fallback if is_cleared else None):
             if fault and not may_select(fault, destination, host.offered()):
@@ -139,12 +144,12 @@ class Rollback:
         host = self._host
         change = self._change
         if change.fault and not set(change.fault.wrong) <= set(host.record().wrong):
-            instead = None if is_proved_wrong(change.fault, host.current()) else host.current()
-            self._notes += fallback.record_fault(host, change.fault._replace(source=instead))
-        recorded = host.record().fallback
-        was_written_by_this_change = FALLBACK in change.parts and recorded == change.new.fallback
-        if recorded and not was_written_by_this_change:
-            self._setup = self._setup._replace(fallback=recorded)
+            replacement_source = None if is_proved_wrong(change.fault, host.current()) else host.current()
+            self._notes += fallback.record_fault(host, change.fault._replace(source=replacement_source))
+        recorded_fault = host.record().fallback
+        was_written_by_this_change = FALLBACK in change.parts and recorded_fault == change.new.fallback
+        if recorded_fault and not was_written_by_this_change:
+            self._setup = self._setup._replace(fallback=recorded_fault)
 
     def _keep_boot_service(self) -> None:
         """Sets the boot service that a remaining fault or guard needs, even if the host had none before."""

@@ -51,12 +51,13 @@ def change_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> ServiceCh
         # The boot service must exist whenever a guard can fall back, so it is installed first and removed last.
         if guard:
             files = set_boot_unit(root, unit, dry)
-            done = set_guard(root, guard, dry)
+            guard_change = set_guard(root, guard, dry)
         else:
-            done = set_guard(root, guard=None, dry_run=dry)
+            guard_change = set_guard(root, guard=None, dry_run=dry)
             files = set_boot_unit(root, unit, dry)
-        return ServiceChange([*files, *done.files], done.changed or bool(files))
+        return ServiceChange([*files, *guard_change.files], guard_change.changed or bool(files))
 
+    # A guard that a later release installed is left as it is.
     if guard and newer_guard_warning(read_guard(root)):
         return ServiceChange(files=[], changed=False)
     preview = change(dry=True)  # so any refusal comes before a file is written
@@ -72,10 +73,12 @@ def overruled_warning(root: Root, source: str) -> Optional[str]:
         fault = read_record(root).fallback
     except (TimekeepingError, OSError):  # the audit reports a record that cannot be read
         return None
-    instead = BootUnit(source, follows_fallback=True).selects(fault) or "no clocksource"
-    if fault is None or instead == source:
+    selected_source = BootUnit(source, follows_fallback=True).selects(fault) or "no clocksource"
+    if fault is None or selected_source == source:
         return None
-    return f"The time was proved wrong on tsc at {fault.at}. Until that is cleared, the service selects {instead}."
+    return (
+        f"The time was proved wrong on tsc at {fault.at}. Until that is cleared, the service selects {selected_source}."
+    )
 
 
 def _unit_for(root: Root, source: Optional[str], guard: Optional[Guard]) -> Optional[str]:

@@ -65,11 +65,11 @@ def still_offered(host: Host, selection: Selection) -> Selection:
 
 def gone_warning(wanted: Selection, offered: Selection) -> Optional[str]:
     """Returns a warning if `still_offered` had to replace the wanted source, or None."""
-    gone = wanted.choice.source
-    instead = offered.choice.source
-    if gone == instead:
+    wanted_source = wanted.choice.source
+    offered_source = offered.choice.source
+    if wanted_source == offered_source:
         return None
-    return f"The kernel no longer offers {gone}, so the host gets its boot's own choice, {instead}."
+    return f"The kernel no longer offers {wanted_source}, so the host gets its boot's own choice, {offered_source}."
 
 
 def select(host: Host, selection: Selection, settle_s: float, dry_run: bool) -> bool:

@@ -75,12 +75,12 @@ def take_survey(host: Host, settings: Settings, has_settled: bool) -> Survey:
         may_clear = not test.refusal and not fallback.is_measured_wrong(facts)
         survey = survey._replace(tsc_test=test, clears_fault=may_clear)
     if observed and (has_settled or survey.clears_fault):
-        assumed = survey.record
+        assumed_record = survey.record
         if has_settled:
-            assumed = assumed._replace(pending=None)
+            assumed_record = assumed_record._replace(pending=None)
         if survey.clears_fault:
-            assumed = assumed._replace(fallback=None)
-        survey = survey._replace(facts=without_offset(host.diagnose(with_record(observed, host.root, assumed))))
+            assumed_record = assumed_record._replace(fallback=None)
+        survey = survey._replace(facts=without_offset(host.diagnose(with_record(observed, host.root, assumed_record))))
     return survey if survey.clears_fault else _with_fault(host, settings, survey)
 
 

@@ -195,13 +195,13 @@ def _require_reachable(
 
 def _require_persistable(target: str, settings: Settings, facts: Facts, front: FrontEnd) -> None:
     """Refuses to let `auto` replace somebody's clocksource= argument."""
-    named = facts.args.source
+    source_in_argument = facts.args.source
     persisted = facts.persisted
     # An earlier run, with the source named, may have overridden this boot's argument already.
     overridden = persisted and persisted.target == target and (persisted.this_boot or facts.boot_service == target)
-    argument_chose_other = named == facts.at_boot and named not in (None, target)
+    argument_chose_other = source_in_argument == facts.at_boot and source_in_argument not in (None, target)
     if settings.name == "auto" and argument_chose_other and not overridden:
-        raise refuse_conflict(f"clocksource={named}", target, front)
+        raise refuse_conflict(f"clocksource={source_in_argument}", target, front)
 
 
 def warnings_about(target: str, settings: Settings, facts: Facts) -> Iterator[str]:

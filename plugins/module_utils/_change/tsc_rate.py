@@ -31,11 +31,11 @@ def require_rate_before_move(host: Host, facts: Facts, measured: Optional[Freque
         return require_running_rate(host)
     if measured is None or facts.tsc.khz is None:
         return False
-    known = facts.correctness
-    running = None
-    if known.rate_ppm is not None and known.rate_error_ppm is not None:
-        running = MeasuredRate(known.rate_ppm, known.rate_error_ppm, str(known.rate_source))
-    _require_within_limit(rate_on_tsc(measured, facts.tsc.khz, str(facts.current), running))
+    correctness = facts.correctness
+    running_rate = None
+    if correctness.rate_ppm is not None and correctness.rate_error_ppm is not None:
+        running_rate = MeasuredRate(correctness.rate_ppm, correctness.rate_error_ppm, str(correctness.rate_source))
+    _require_within_limit(rate_on_tsc(measured, facts.tsc.khz, str(facts.current), running_rate))
     return True
 
 
@@ -51,6 +51,7 @@ def require_rate_after_switch(
         return
     measured = Frequency(before.khz, before.error_ppm + test.tsc_khz_error_ppm)
     rate = rate_on_tsc(measured, test.tsc_khz, str(old_source), running=None)
+    # The old source may be the wrong one of the two. So an RTC or a PTP clock decides, if the host has one.
     if is_beyond_limit(rate.ppm, rate.error_ppm) and not require_running_rate(host):
         _require_within_limit(rate)
 

@@ -56,12 +56,12 @@ def verify_soak(change: Change, after: Facts) -> None:
     verify_host(change, after)
     if change.kind in (Kind.GUARD, Kind.UNDO):
         return
-    found = after.correctness
+    correctness = after.correctness
     rebooted = has_rebooted(change, after)
     has_moved_to_target = after.current == change.target and (change.switches or rebooted)
-    if found.calls_for_fallback and has_moved_to_target:
-        code = code_of_fault(found.code)
-        raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {found.evidence}", code)
+    if correctness.calls_for_fallback and has_moved_to_target:
+        code = code_of_fault(correctness.code)
+        raise TimekeepingError(f"Time went wrong on {change.target} during the soak. {correctness.evidence}", code)
     if change.kind == Kind.FALLBACK:  # the log may well hold the TSC's fault
         return
     require_readable_log(after)
@@ -106,16 +106,18 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
     if expected in SLOW_SOURCES or change.kind == Kind.FALLBACK:
         return
     # An argument that keeps reads slow goes only with the reboot.
-    removed = change.boot_line.remove if change.boot_line and not rebooted else []
+    words_awaiting_removal = change.boot_line.remove if change.boot_line and not rebooted else []
     # Neither the obsolete clock= argument nor one of ours keeps reads slow.
-    slowing_argument_remains = any(word != "clock" and not is_our_word(word) for word in removed)
+    slowing_argument_remains = any(word != "clock" and not is_our_word(word) for word in words_awaiting_removal)
     must_be_fast = moved and not slowing_argument_remains
-    unproved = must_be_fast and after.read_path != "vdso"
+    lacks_vdso_proof = must_be_fast and after.read_path != "vdso"
     should_be_fast = must_be_fast or before.verdict == "fast"
-    if unproved or (should_be_fast and after.verdict != "fast"):
+    if lacks_vdso_proof or (should_be_fast and after.verdict != "fast"):
         yield TimekeepingError(f"Reads were not shown to stay in the vDSO. {after.evidence}", Code.NOT_FAST)
-    timed = after.current != before.current and before.read_ns is not None and after.read_ns is not None
-    if timed and (after.read_ns or 0) > (before.read_ns or 0) * SLOWER_FACTOR + SLOWER_MARGIN_NS:
+    has_cost_of_both_sources = (
+        after.current != before.current and before.read_ns is not None and after.read_ns is not None
+    )
+    if has_cost_of_both_sources and (after.read_ns or 0) > (before.read_ns or 0) * SLOWER_FACTOR + SLOWER_MARGIN_NS:
         yield TimekeepingError(
             f"A read costs {after.read_ns:,.0f} ns on {after.current}, against {before.read_ns:,.0f} ns on "
             f"{before.current}. The hypervisor may be emulating the counter.",
@@ -125,5 +127,5 @@ def _source_problems(change: Change, after: Facts, rebooted: bool) -> Problems:
 
 def _new_demotions(change: Change, after: Facts) -> List[str]:
     """Returns the log lines in which the kernel has marked the TSC unstable since the change began."""
-    known = [] if has_rebooted(change, after) else change.before.demotions
-    return [line for line in demotions(after) if line not in known]
+    earlier_demotions = [] if has_rebooted(change, after) else change.before.demotions
+    return [line for line in demotions(after) if line not in earlier_demotions]

@@ -19,6 +19,7 @@ def asked_guard(settings: Settings, installed: Optional[Guard], has_timer: bool)
     guard = installed.settings if installed else Guard(native_code=settings.native_code)
     if guard.metrics is None:  # node_exporter may have been installed since
         guard = guard._replace(metrics=AUTO)
+    # A guard of release 1.1.0 that has that release's default interval gets the present default.
     if has_timer and guard.interval == TIMER_INTERVAL_S:
         guard = guard._replace(interval=Guard().interval)
     # A run without native code disarms a guard only if it asks for the guard too.

@@ -120,26 +120,26 @@ class WorkloadComparison:
             yield other_first
 
     def _result(self, pairs: List[Tuple[float, float]], current: str, other: str) -> Dict[str, Any]:
-        found = judge(pairs, self._request.figure == "higher")
+        estimate = judge(pairs, self._request.figure == "higher")
         figure = self._request.figure
         medians = [float(f"{statistics.median(figures):.6g}") for figures in zip(*pairs)]
         summary = f"Whether the command is faster on {other} than on {current} is unknown."
-        if found.verdict in _VERDICT_WORDS:
-            word = "as" if found.verdict == "no_difference" else "than"
-            summary = f"The command is {_VERDICT_WORDS[found.verdict]} on {other} {word} on {current}."
-        if found.ratio is None:
-            detail = f"A verdict needs {LEAST_PAIRS} pairs of runs, and only {found.pairs} fitted into the budget."
+        if estimate.verdict in _VERDICT_WORDS:
+            word = "as" if estimate.verdict == "no_difference" else "than"
+            summary = f"The command is {_VERDICT_WORDS[estimate.verdict]} on {other} {word} on {current}."
+        if estimate.ratio is None:
+            detail = f"A verdict needs {LEAST_PAIRS} pairs of runs, and only {estimate.pairs} fitted into the budget."
         else:
             detail = (
-                f"On {other} its {'time' if figure == 'time' else 'number'} is {found.ratio:g} times that on {current} "
-                f"(95% interval: {found.low:g} to {found.high:g}, from {found.pairs} pairs)."
+                f"On {other} its {'time' if figure == 'time' else 'number'} is {estimate.ratio:g} times that on "
+                f"{current} (95% interval: {estimate.low:g} to {estimate.high:g}, from {estimate.pairs} pairs)."
             )
-        if found.verdict == "inconclusive":
+        if estimate.verdict == "inconclusive":
             detail += " More pairs, a larger budget or a quieter host would narrow that."
         if self._workload.first_figure:
             detail += f" {self._workload.first_figure}"
         figures = {"current": current, "other": other, "current_median": medians[0], "other_median": medians[1]}
-        return {**found._asdict(), **figures, "summary": f"{summary} {detail}"}
+        return {**estimate._asdict(), **figures, "summary": f"{summary} {detail}"}
 
 
 def _require_switch(result: Result) -> Result:
@@ -160,8 +160,8 @@ def _always_restoring(restore: Callable[[], str]) -> Iterator[None]:
 
     A signal ends the block, but cannot interrupt `restore`. The sentence is added to the message of an error.
     """
-    earlier = {number: signal.getsignal(number) for number in _SIGNALS}
-    for number, handler in earlier.items():
+    earlier_handlers = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number, handler in earlier_handlers.items():
         is_under_nohup = number == signal.SIGHUP and handler == signal.SIG_IGN
         if not is_under_nohup:
             signal.signal(number, signal.default_int_handler)
@@ -175,7 +175,7 @@ def _always_restoring(restore: Callable[[], str]) -> Iterator[None]:
     try:
         state = restore()
     finally:
-        for number, handler in earlier.items():
+        for number, handler in earlier_handlers.items():
             signal.signal(number, handler)
     if isinstance(failure, KeyboardInterrupt):
         raise TimekeepingError(f"The comparison was interrupted. {state}", Code.INTERRUPTED)

@@ -37,13 +37,13 @@ class Workload:
         if account:
             environment.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
         try:
-            done, seconds = self._run(environment)
+            result, seconds = self._run(environment)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             why = getattr(error, "strerror", None) or error
             raise TimekeepingError(f"{self._argv[0]} could not be run: {why}.", Code.COMMAND_FAILED) from None
-        if not done.succeeded:
-            raise TimekeepingError(f"{self._argv[0]} {done.ending}", Code.COMMAND_FAILED)
-        return seconds if self._figure == "time" else self._reader.read(done.output)
+        if not result.succeeded:
+            raise TimekeepingError(f"{self._argv[0]} {result.ending}", Code.COMMAND_FAILED)
+        return seconds if self._figure == "time" else self._reader.read(result.output)
 
     @property
     def first_figure(self) -> Optional[str]:

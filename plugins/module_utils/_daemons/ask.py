@@ -29,14 +29,14 @@ def ask_daemon(setters: Optional[Sequence[ClockSetter]], ntp: Optional[NtpStatus
     """Returns the time daemon's offset and rate, from its client or from the kernel, with any problem in asking."""
     daemon = leading_daemon(setters)
     bound = _kernels_bound(daemon, ntp)
-    known = References(daemon, bound, setters=setters)
+    references = References(daemon, bound, setters=setters)
     if daemon not in CLIENTS or (daemon == TIMESYNCD and _has_fresh_sample(bound, setters or ())):
-        return known
+        return references
     command = CLIENTS[str(daemon)]
     try:
-        return _with_report(known, _ask(command))
+        return _with_report(references, _ask(command))
     except NoReport as error:
-        return known._replace(problems=[f"{command[0]} {error}."])
+        return references._replace(problems=[f"{command[0]} {error}."])
 
 
 def _has_fresh_sample(bound: Optional[OffsetReading], setters: Sequence[ClockSetter]) -> bool:
@@ -61,18 +61,18 @@ def _kernels_bound(daemon: Optional[str], ntp: Optional[NtpStatus]) -> Optional[
     return ntp.offset if ntp.synchronized and daemon in (TIMESYNCD, NTPD_RS, "", None) else None
 
 
-def _with_report(known: References, report: DaemonReport) -> References:
-    """Returns `known` with the offset and the rate in the daemon's report, which count only if it is synchronized."""
+def _with_report(references: References, report: DaemonReport) -> References:
+    """Returns `references` with the daemon's offset and rate, which count only if it is synchronized."""
     if not report.synchronized:
         problem = f"{report.daemon} is not synchronized to a time source."
-        return known._replace(by_daemon=None, report=report, problems=[problem])
-    known = known._replace(report=report)
+        return references._replace(by_daemon=None, report=report, problems=[problem])
+    references = references._replace(report=report)
     for stated in report.statements:
         if stated.kind == "offset":
-            known = known._replace(by_daemon=OffsetReading(stated.source, stated.value, stated.error or 0.0))
+            references = references._replace(by_daemon=OffsetReading(stated.source, stated.value, stated.error or 0.0))
         else:
-            known = known._replace(daemon_rate=MeasuredRate(stated.value, stated.error or 0.0, stated.source))
-    return known
+            references = references._replace(daemon_rate=MeasuredRate(stated.value, stated.error or 0.0, stated.source))
+    return references
 
 
 def _ask(command: List[str]) -> DaemonReport:
@@ -80,15 +80,15 @@ def _ask(command: List[str]) -> DaemonReport:
     path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     try:
         environment = dict(os.environ, LC_ALL="C", TZ="UTC", PATH=path)
-        done = run(command, directory=None, environment=environment, timeout_s=CLIENT_TIMEOUT_S)
+        result = run(command, directory=None, environment=environment, timeout_s=CLIENT_TIMEOUT_S)
     except OSError as error:
         raise NoReport(f"could not be run: {error.strerror}") from None
-    if done.was_killed:
+    if result.was_killed:
         raise NoReport(f"gave no answer within {CLIENT_TIMEOUT_S:.0f} s")
-    printed = f"{done.output}{done.errors}".encode("utf-8", "replace").decode("utf-8")
+    printed = f"{result.output}{result.errors}".encode("utf-8", "replace").decode("utf-8")
     report = read_report(printed, datetime.now(timezone.utc).replace(tzinfo=None))
     if report and report.synchronized is not None:
         return report
-    if not done.succeeded:
+    if not result.succeeded:
         raise NoReport(f"failed: {printed.strip()[:200].rstrip('.')}")
     raise NoReport("printed something that is not its usual English report")

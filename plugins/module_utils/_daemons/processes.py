@@ -18,19 +18,19 @@ def find_setters(root: Root, earlier: Optional[Sequence[ClockSetter]] = None) ->
 
     If all processes in `earlier` still run, it does not search for others.
     """
-    known = [str(each.pid) for each in earlier or () if each.pid]
-    found = _read_processes(root, known)
-    if not known or len(found) < len(known):
-        found = _read_processes(root, filter(str.isdigit, root.names("proc")))
-    own = [each for each in found if not _is_in_container(root, each.pid)]
-    if not _has_daemon(own):
+    earlier_pids = [str(each.pid) for each in earlier or () if each.pid]
+    all_setters = _read_processes(root, earlier_pids)
+    if not earlier_pids or len(all_setters) < len(earlier_pids):
+        all_setters = _read_processes(root, filter(str.isdigit, root.names("proc")))
+    host_setters = [each for each in all_setters if not _is_in_container(root, each.pid)]
+    if not _has_daemon(host_setters):
         # A daemon in a container cannot be asked from here, but may still set the host's clock.
-        may_be_hidden = _has_daemon(found) or not root.text("proc/1/comm") or detect_container(root)
+        may_be_hidden = _has_daemon(all_setters) or not root.text("proc/1/comm") or detect_container(root)
         if may_be_hidden:
             return None
     if root.exists(f"sys/module/{HYPERV_SERVICE}"):
-        own.append(ClockSetter(HYPERV_SERVICE))
-    return [each._replace(only_measures=_only_measures(root, each)) for each in own]
+        host_setters.append(ClockSetter(HYPERV_SERVICE))
+    return [each._replace(only_measures=_only_measures(root, each)) for each in host_setters]
 
 
 def setters_in(stat_lines: str, uptime: Optional[str]) -> List[ClockSetter]:

@@ -24,8 +24,8 @@ def advise(host: ObservedHost, verdict: str) -> AdviceRow:
     """Returns the advice for a host's reads."""
     if must_leave(host.seen.fallback, host.current, host.available, host.seen.machine.runs_guests):
         return advice_row(host, FindingCode.TSC_FALLBACK, "fall_back")
-    table = {"unknown": _advise_unknown, "slow": _advise_slow, "fast": _advise_fast}[verdict]
-    row = table(host)
+    advise_for_verdict = {"unknown": _advise_unknown, "slow": _advise_slow, "fast": _advise_fast}[verdict]
+    row = advise_for_verdict(host)
     return advice_row(host, row.code, row.action, row.target)
 
 
@@ -183,9 +183,9 @@ def _advise_slow(host: ObservedHost) -> AdviceRow:
         return AdviceRow(FindingCode.TSC_DISABLED, "boot_args", "tsc")
     if tsc_disabled_by(args):
         return AdviceRow(FindingCode.TSC_DISABLED, "platform")
-    demoted = _advise_demoted(host)
-    if demoted:
-        return demoted
+    demotion_advice = _advise_demoted(host)
+    if demotion_advice:
+        return demotion_advice
     if paravirt_owner(host.current) and _knows_all_alternatives(host):
         return AdviceRow(FindingCode.PARAVIRT_CLOCK_SLOW, "platform")
     if host.tsc.state == "demoted":

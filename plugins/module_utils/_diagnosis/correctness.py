@@ -66,7 +66,7 @@ class Correctness(NamedTuple):
 
         The offset is added last, since the controller may add its own clock as a reference.
         """
-        found = self._replace(
+        correctness = self._replace(
             offset=offset.verdict,
             offset_evidence=offset.evidence,
             offset_s=offset.seconds,
@@ -76,12 +76,12 @@ class Correctness(NamedTuple):
         )
         has_order_or_rate_fault = self.code not in (None, FindingCode.CLOCK_OFFSET_WRONG)
         if has_order_or_rate_fault:
-            return found
+            return correctness
         if offset.verdict == "wrong":
-            return found._replace(verdict="wrong", code=FindingCode.CLOCK_OFFSET_WRONG, evidence=offset.evidence)
-        all_ok = all(verdict == "ok" for __, verdict, __ in found.parts)
-        evidence = " ".join(text for __, __, text in found.parts if text)
-        return found._replace(verdict="ok" if all_ok else "unknown", code=None, evidence=evidence)
+            return correctness._replace(verdict="wrong", code=FindingCode.CLOCK_OFFSET_WRONG, evidence=offset.evidence)
+        all_ok = all(verdict == "ok" for __, verdict, __ in correctness.parts)
+        evidence = " ".join(text for __, __, text in correctness.parts if text)
+        return correctness._replace(verdict="ok" if all_ok else "unknown", code=None, evidence=evidence)
 
 
 class TimeFault(NamedTuple):
@@ -148,13 +148,13 @@ class TimeEvidence:
         host = self.host
         stated = stated_rate(self.host)
         unmeasured = "" if host.is_saved else "The rate was not measured."
-        now = judge_rate(self.checks, self.may_be_guest, self.sources_agree, unmeasured)
-        if stated is None or now.error_ppm is not None:
-            return now
+        present_rate = judge_rate(self.checks, self.may_be_guest, self.sources_agree, unmeasured)
+        if stated is None or present_rate.error_ppm is not None:
+            return present_rate
         reading = (stated.value, stated.error, stated.source)
         is_wrong = stated.error is not None and is_beyond_limit(stated.value, stated.error)
         from_log = Rate("wrong" if is_wrong else "unknown", f"{describe_rate(*reading, measured=False)}.", *reading)
-        return from_log if is_wrong or host.is_saved else now
+        return from_log if is_wrong or host.is_saved else present_rate
 
     def _offset(self) -> Tuple[Offset, Optional[str]]:
         """Returns the verdict on the offset, and the name of the time daemon if that is known."""
@@ -321,15 +321,15 @@ def _on_unstable_tsc(evidence: TimeEvidence) -> TimeFault:
     line = host.logged(*DEMOTIONS)
     shown = f"'{line}'" if line else "it is listed after jiffies"
     cause = f"The kernel marked the TSC unstable ({shown}), and the host still uses it."
-    other = next((name for name in usable(host.available) if name not in TSC_SOURCES), None)
-    leave = ""
-    if other and "jiffies" not in other:
-        leave = f" To switch away from tsc, run {host.front_end.fix_here(name=other)}."
+    other_source = next((name for name in usable(host.available) if name not in TSC_SOURCES), None)
+    how_to_leave = ""
+    if other_source and "jiffies" not in other_source:
+        how_to_leave = f" To switch away from tsc, run {host.front_end.fix_here(name=other_source)}."
     if host.args.source in TSC_SOURCES:
         return TimeFault(
-            cause, "boot_args", f"Remove clocksource={host.args.source} from the kernel's command line.{leave}"
+            cause, "boot_args", f"Remove clocksource={host.args.source} from the kernel's command line.{how_to_leave}"
         )
-    return TimeFault(cause, "platform", f"{fix_platform(host.hypervisor)}{leave}")
+    return TimeFault(cause, "platform", f"{fix_platform(host.hypervisor)}{how_to_leave}")
 
 
 def _warp_hidden(evidence: TimeEvidence) -> TimeFault:

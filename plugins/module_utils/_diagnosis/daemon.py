@@ -89,9 +89,10 @@ def _fault_by_setters(host: ObservedHost) -> Optional[DaemonFault]:
     daemons = [name for name in NTP_DAEMONS if name in running]
     if len(daemons) > 1:
         return DaemonFault(daemons[0], ANOTHER_SETTER, f"{' and '.join(daemons)} each run and set the clock.")
-    others = _hypervisor_setters(host)
-    if daemons and others and host.jumps_repeatedly:
-        evidence = f"The clock is stepped again and again. Beside {daemons[0]}, {' and '.join(others)} can set it."
+    other_setters = _hypervisor_setters(host)
+    if daemons and other_setters and host.jumps_repeatedly:
+        names = " and ".join(other_setters)
+        evidence = f"The clock is stepped again and again. Beside {daemons[0]}, {names} can set it."
         return DaemonFault(daemons[0], ANOTHER_SETTER, evidence)
     return None
 
@@ -99,32 +100,36 @@ def _fault_by_setters(host: ObservedHost) -> Optional[DaemonFault]:
 def _fault_by_report(host: ObservedHost, report: DaemonReport) -> Optional[DaemonFault]:
     """Returns the fault that the daemon's report of its sources shows, or None."""
     daemon = report.daemon
-    listed = report.sources
+    time_sources = report.sources
     if _is_allowed_to_be_unsynchronized(host, report):
         return None
-    if listed is None:
+    if time_sources is None:
         if report.synchronized is not False:
             return None
         return _fault_by_log(host) or DaemonFault(daemon, UNKNOWN, f"{daemon} is not synchronized to a time source.")
-    states = {source.state for source in listed}
+    states = {source.state for source in time_sources}
     if SourceState.SELECTED in states:
         return None
     if SourceState.FALSE in states:
         return DaemonFault(
-            daemon, SERVERS_DISAGREE, f"The servers of {daemon} disagree: {_server_names(listed, SourceState.FALSE)}."
+            daemon,
+            SERVERS_DISAGREE,
+            f"The servers of {daemon} disagree: {_server_names(time_sources, SourceState.FALSE)}.",
         )
     if SourceState.REJECTED in states and report.synchronized is False:
-        servers = _server_names(listed, SourceState.REJECTED)
+        servers = _server_names(time_sources, SourceState.REJECTED)
         evidence = f"{daemon} gets answers from {servers}, and accepts none of them."
         return DaemonFault(daemon, UNKNOWN, evidence)
     if states & {SourceState.UNDECIDED, SourceState.REJECTED}:
         return None
     if SourceState.WITHOUT_TIME in states:
-        servers = _server_names(listed, SourceState.WITHOUT_TIME)
+        servers = _server_names(time_sources, SourceState.WITHOUT_TIME)
         evidence = f"A server of {daemon} answers that it has no time itself: {servers}."
         return DaemonFault(daemon, SERVER_WITHOUT_TIME, evidence)
     if SourceState.SILENT in states:
-        evidence = f"No server of {daemon} answers with a usable time: {_server_names(listed, SourceState.SILENT)}."
+        evidence = (
+            f"No server of {daemon} answers with a usable time: {_server_names(time_sources, SourceState.SILENT)}."
+        )
         return DaemonFault(daemon, NO_ANSWER, evidence)
     if SourceState.UNRESOLVED in states:
         return DaemonFault(daemon, NO_ANSWER, f"{daemon} has found no address for the names of its servers.")
@@ -147,6 +152,7 @@ def _fault_by_log(host: ObservedHost) -> Optional[DaemonFault]:
     The parsed log holds only the complaints since the daemon last found a source.
     """
     statements = host.seen.log.statements
+    # An outdated complaint has no `error`, and no longer counts.
     complaints = [each for each in statements if each.kind in (NO_ANSWER, SERVERS_DISAGREE) and each.error is not None]
     if not complaints:
         return None

@@ -16,7 +16,7 @@ TINY_SKEW_NS = 1e6  # one slow read of the reference can explain a skew below th
 MANY_SOCKETS = 4
 # tsc=reliable turns off only the watchdog, the sync check at boot and the guess "TSCs unsynchronized".
 # So no tsc= argument prevents a demotion for one of these causes.
-_UNPREVENTABLE = ("TSC halts in idle", "TSC halt in AMD C1E", "cpufreq changes", "calculate TSC khz", "UV BIOS")
+_UNPREVENTABLE_CAUSES = ("TSC halts in idle", "TSC halt in AMD C1E", "cpufreq changes", "calculate TSC khz", "UV BIOS")
 _TRIGGERS = {"resume": "as the machine resumed from sleep", "lockup": "while a CPU was stalled"}
 
 
@@ -91,7 +91,7 @@ def demotion_cause(host: ObservedHost) -> Optional[str]:
 def unpreventable_demotion(host: ObservedHost) -> Optional[str]:
     """Returns the log line that marked the TSC unstable for a cause that no tsc= argument prevents, or None."""
     lines = (event.line for event in host.seen.log.events if event.kind == "other_cause")
-    return next((line for line in lines if any(cause in line for cause in _UNPREVENTABLE)), None)
+    return next((line for line in lines if any(cause in line for cause in _UNPREVENTABLE_CAUSES)), None)
 
 
 def fix_unusable(host: ObservedHost, line: str) -> str:
@@ -115,6 +115,7 @@ def earlier_demotion(host: ObservedHost) -> Optional[str]:
     kind = next((kind for kind in DEMOTIONS if host.logged(kind)), None)
     if kind is None:
         return None
+    # The kind "other_cause" covers many causes, so there the words after "due to" must match too.
     cause = str(host.logged(kind)).partition(" due to ")[2] if kind == "other_cause" else ""
     lines = (first_logged(boot.events, kind) for boot in reversed(host.seen.log.earlier))
     return next((line for line in lines if line and cause in line), None)

@@ -123,12 +123,12 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
     speed = judge_speed(host)
     time = TimeEvidence(host)
     conclusions = list(_conclusions(time, speed))
-    leading = {finding.code: finding for __, finding in conclusions}
-    added = [finding for finding in added_findings(host, speed.value) if finding.code not in leading]
+    leading_findings = {finding.code: finding for __, finding in conclusions}
+    other_findings = [finding for finding in added_findings(host, speed.value) if finding.code not in leading_findings]
     if time.daemon_fault:
         daemon, cause, evidence = time.daemon_fault
         step = _where_to_act(seen.machine, next_step(daemon, cause))
-        added.insert(0, Finding(FindingCode.TIME_DAEMON_UNSYNCHRONIZED, "warning", f"{evidence} {step}"))
+        other_findings.insert(0, Finding(FindingCode.TIME_DAEMON_UNSYNCHRONIZED, "warning", f"{evidence} {step}"))
     machine = seen.machine
     log = seen.log
     probe = seen.probe
@@ -155,7 +155,7 @@ def diagnose(seen: Observation, front_end: FrontEnd = ANSIBLE) -> Facts:
         kernel_log=LogSummary(log.source, log.readable, log.complete, log.events),
         managed_by=[manager.name for manager in seen.managers],
         verdict=speed.value,
-        findings=[*leading.values(), *added],
+        findings=[*leading_findings.values(), *other_findings],
         advice=_leading_advice(host, time, [advice for advice, __ in conclusions]),
         evidence=speed.evidence,
         correctness=judge_time(time),
@@ -183,25 +183,25 @@ def _leading_advice(host: ObservedHost, time: TimeEvidence, concluded: List[Advi
 def with_offset(facts: Facts, offset: Offset) -> Facts:
     """Returns the facts with this offset in place of their own.
 
-    The advice for the wall clock leads only where there is no other.
+    The advice for the wall clock leads if there is no other, or if the other is only to prove a saved host's reads.
     """
     facts = _with_only_clocksource_advice(facts, offset)
     advice = facts.advice
     findings = list(facts.findings)
     correctness = facts.correctness
-    synchronize = _advice_for_wall_clock(facts)
-    if synchronize is None:
+    wall_clock_advice = _advice_for_wall_clock(facts)
+    if wall_clock_advice is None:
         return facts
     is_unproven_saved_host = advice.code == FindingCode.UNPROVEN and facts.gathered_at is None
-    leads = advice.code is None or is_unproven_saved_host
-    if synchronize.code == FindingCode.CLOCK_OFFSET_WRONG:
-        finding = Finding(FindingCode.CLOCK_OFFSET_WRONG, "critical", f"{offset.evidence} {synchronize.summary}")
-        findings.insert(0 if leads else 1, finding)
+    wall_clock_leads = advice.code is None or is_unproven_saved_host
+    if wall_clock_advice.code == FindingCode.CLOCK_OFFSET_WRONG:
+        finding = Finding(FindingCode.CLOCK_OFFSET_WRONG, "critical", f"{offset.evidence} {wall_clock_advice.summary}")
+        findings.insert(0 if wall_clock_leads else 1, finding)
     has_order_or_rate_fault = correctness.code not in (None, FindingCode.CLOCK_OFFSET_WRONG)
-    if leads:
-        advice = synchronize._replace(also=advice if advice.code else None)
+    if wall_clock_leads:
+        advice = wall_clock_advice._replace(also=advice if advice.code else None)
     elif not has_order_or_rate_fault:  # such a fault is already the advice for the time
-        advice = advice._replace(also=synchronize)
+        advice = advice._replace(also=wall_clock_advice)
     return facts._replace(findings=findings, advice=advice)
 
 
@@ -226,21 +226,21 @@ def _advice_for_wall_clock(facts: Facts) -> Optional[Advice]:
 
     The daemon is fixed first, since a daemon that is not synchronized cannot set the clock.
     """
-    found = facts.correctness
-    if found.daemon_fault:
-        step = _where_to_act(facts.platform, next_step(found.daemon, found.daemon_fault))
-    elif found.offset == "wrong":
-        step = _where_to_act(facts.platform, set_the_clock(found.daemon))
+    correctness = facts.correctness
+    if correctness.daemon_fault:
+        step = _where_to_act(facts.platform, next_step(correctness.daemon, correctness.daemon_fault))
+    elif correctness.offset == "wrong":
+        step = _where_to_act(facts.platform, set_the_clock(correctness.daemon))
     else:
         return None
-    if found.offset == "wrong":
+    if correctness.offset == "wrong":
         return Advice(
             FindingCode.CLOCK_OFFSET_WRONG,
             "synchronize",
             target=None,
             fixable=False,
             summary=step,
-            reason=found.offset_evidence,
+            reason=correctness.offset_evidence,
             command=facts.advice.command,
         )
     # The finding's message is the evidence and then the step.
@@ -293,6 +293,8 @@ def parse_facts(record: Mapping[str, Any]) -> Facts:
     if "settings" in record["advice"]:
         return facts
     advice = facts.advice  # releases before 3.0.0 published no settings, so they are worked out here
+    # Those releases did not publish whether a step overrides somebody's choice. But `fixable` says that `auto` would
+    # take the step, so every other step is given the name of its source.
     settings = settings_for(advice.action, advice.target, needs_name=not advice.fixable, persisted=facts.persisted)
     return facts._replace(advice=advice._replace(settings=settings))
 

@@ -181,6 +181,7 @@ def _risks(host: ObservedHost) -> Iterator[Finding]:
             FindingCode.BOOT_REPAIR_DISABLED, "warning" if is_at_risk else "info", describe_skipped_repair(host)
         )
     argument = watchdog_disabled_by(host.args)
+    # A kernel that is too old for that argument keeps its watchdog on.
     if argument == "tsc=nowatchdog" and host.kernel_lacks(argument):
         return
     tsc_may_drift = not host.tsc.invariant and "tsc_reliable" not in host.flags

@@ -29,7 +29,8 @@ MINIMUM_KERNELS = {
     "tsc=watchdog": (6, 3),
 }
 
-_BACKPORTING = re.compile(r"\.el\d|-default$")  # Red Hat and SUSE backport features into kernels with older numbers
+# Red Hat and SUSE backport features into kernels with older numbers.
+_BACKPORTING_KERNEL = re.compile(r"\.el\d|-default$")
 _EXEMPTING_FLAGS = {"constant_tsc", "nonstop_tsc", "tsc_adjust"}  # with all three, newer kernels run no TSC watchdog
 _X86_ONLY_SOURCES = (*TSC_SOURCES, "hpet", "acpi_pm", "kvm-clock", "xen")
 _HYPERVISORS = (("KVM", "kvm"), ("Xen", "xen"), ("Microsoft Hyper", "hyperv"), ("VMware", "vmware"))
@@ -60,9 +61,9 @@ class ObservedHost:
         self.current = seen.sources.current
         self.available = seen.sources.available or []
         self.first_listed = self.available[0] if self.available else None
-        known = seen.checks.references if seen.checks else None
-        self.daemon_report = known.report if known else seen.daemon_report
-        self.setters = (known.setters or ()) if known else seen.setters
+        references = seen.checks.references if seen.checks else None
+        self.daemon_report = references.report if references else seen.daemon_report
+        self.setters = (references.setters or ()) if references else seen.setters
         self.args: BootArgs = seen.boot_args or parse_boot_args([])
         self.flags = seen.machine.cpu_flags or []
         self.on_slow_source = self.current in SLOW_SOURCES
@@ -94,7 +95,7 @@ class ObservedHost:
         watchdog_ran_anyway = argument == "tsc=nowatchdog" and argument in self.args.words and self.logged("watchdog")
         if watchdog_ran_anyway and too_old is not False:
             return True
-        depends_on_backports = too_old and _BACKPORTING.search(self.seen.machine.kernel or "")
+        depends_on_backports = too_old and _BACKPORTING_KERNEL.search(self.seen.machine.kernel or "")
         return None if depends_on_backports else too_old
 
     def _has_slow_counter(self) -> bool:
@@ -120,14 +121,14 @@ class ObservedHost:
     def _hypervisor(self) -> Optional[str]:
         """Returns the kind of the hypervisor, "none" for a physical machine, or None if nothing shows it."""
         machine = self.seen.machine
-        named = self.seen.log.hypervisor
-        if named:
-            return next((kind for prefix, kind in _HYPERVISORS if named.startswith(prefix)), "other")
+        name_in_log = self.seen.log.hypervisor
+        if name_in_log:
+            return next((kind for prefix, kind in _HYPERVISORS if name_in_log.startswith(prefix)), "other")
         if machine.hypervisor_type:
             return "xen" if machine.hypervisor_type == "xen" else "other"
-        listed = next(filter(None, map(paravirt_owner, self._named_sources())), None)
-        if listed:
-            return listed
+        source_owner = next(filter(None, map(paravirt_owner, self._named_sources())), None)
+        if source_owner:
+            return source_owner
         if self._is_demoted_for_hyperv():
             return "hyperv"
         if machine.dmi_vendor.startswith("VMware"):
@@ -234,8 +235,8 @@ class ObservedHost:
         if self.tsc.state == "available" and self.tsc.trusted and not tsc_is_wrong:
             return "tsc"
         others = (name for name in self.available if name not in TSC_SOURCES and not is_proved_wrong(fault, name))
-        first = next(others, None)
-        return first if self.on_slow_source and first not in SLOW_SOURCES else None
+        best_other = next(others, None)
+        return best_other if self.on_slow_source and best_other not in SLOW_SOURCES else None
 
 
 def first_logged(events: Sequence[LogEvent], *kinds: str) -> Optional[str]:

@@ -15,7 +15,7 @@ TIME_ZONE_MARGIN_S = 10
 WIDEST_TIME_ZONE_S = 14 * 3600
 RTC_SETTING_S = 1.0  # a hypervisor starts the RTC on a whole second
 
-_NAMES = {
+_REFERENCE_NAMES = {
     **CLOCK_NAMES,
     "chronyc": "chrony's time sources",
     "ntpq": "ntpd's time sources",
@@ -78,31 +78,34 @@ def weigh(reading: OffsetReading, limit_s: float, under_daemon: bool = False) ->
     return Reference(*reading, "unknown", "one may have been set from the other" if verdict == "ok" else "")
 
 
-def with_measured_drift(known: References, rate: Optional[MeasuredRate], corrected_ppm: float) -> References:
+def with_measured_drift(readings: References, rate: Optional[MeasuredRate], corrected_ppm: float) -> References:
     """Returns the references, with timesyncd's error bound narrowed to the drift that was measured.
 
     That bound is 0 at each poll and then grows at the kernel's fixed tolerance, so it shows only the sample's age.
     """
-    bound = known.by_daemon
-    if known.daemon != TIMESYNCD or bound is None or rate is None:
-        return known
+    bound = readings.by_daemon
+    if readings.daemon != TIMESYNCD or bound is None or rate is None:
+        return readings
     drift_ppm = min(abs(rate.ppm - corrected_ppm) + rate.error_ppm, KERNEL_TOLERANCE_PPM)
-    return known._replace(by_daemon=bound._replace(error_s=round(bound.error_s * drift_ppm / KERNEL_TOLERANCE_PPM, 6)))
+    return readings._replace(
+        by_daemon=bound._replace(error_s=round(bound.error_s * drift_ppm / KERNEL_TOLERANCE_PPM, 6))
+    )
 
 
-def weigh_all(known: References, limit_s: float, rtc_is_virtual: bool, rate_is_uncorrected: bool) -> List[Reference]:
+def weigh_all(readings: References, limit_s: float, rtc_is_virtual: bool, rate_is_uncorrected: bool) -> List[Reference]:
     """Returns the verdicts of the time daemon and of the hypervisor's clock, where the host has them.
 
     `rate_is_uncorrected` says that the clock's rate is wrong, and that nothing corrects it.
     """
     references = []
-    by_daemon = known.by_daemon
-    by_hypervisor = known.by_hypervisor
+    by_daemon = readings.by_daemon
+    by_hypervisor = readings.by_hypervisor
     if by_daemon:
         reference = weigh(by_daemon, limit_s)
         if rate_is_uncorrected and reference.verdict == "ok":
             reference = Reference(*by_daemon, "unknown", "that bound holds only at the right rate")
         references.append(reference)
+    # Only a virtual RTC follows a better clock, the hypervisor's. A physical one is no reference for the offset.
     if by_hypervisor and (rtc_is_virtual or by_hypervisor.source == "ptp"):
         references.append(weigh(by_hypervisor, limit_s, under_daemon=by_daemon is not None))
     return references
@@ -143,7 +146,8 @@ def _describe(reference: Reference) -> str:
     why = f", but {reference.why}" if reference.why else ""
     return (
         f"The clock is {abs(seconds):,.3f} s {'behind' if seconds < 0 else 'ahead of'} "
-        f"{_NAMES.get(reference.source, reference.source)}, to within {max(reference.error_s, 0.001):,.3f} s{why}."
+        f"{_REFERENCE_NAMES.get(reference.source, reference.source)}, "
+        f"to within {max(reference.error_s, 0.001):,.3f} s{why}."
     )
 
 

@@ -87,15 +87,15 @@ def _judge_by_daemon(checks: ClockChecks, by_daemon: MeasuredRate, measured: Rat
 
     The daemon decides once it has a sample from after the disagreement began. Until then the rate is unknown.
     """
-    both = f"{measured.evidence}. {describe_rate(*by_daemon, measured=False)}."
+    both_rates = f"{measured.evidence}. {describe_rate(*by_daemon, measured=False)}."
     suspect = "The hypervisor may be slewing" if is_guest else "The RTC may be the one that drifts"
     report = checks.references.report if checks.references else None
     has_sampled_since = (
         report and report.sample_age_s is not None and 0 <= report.sample_age_s < checks.rate_wrong_for_s
     )
     if has_sampled_since:
-        return Rate("ok", f"{both} {suspect}, since the daemon has measured again.", *by_daemon)
-    return measured._replace(evidence=f"{both} {suspect}: check again later.")
+        return Rate("ok", f"{both_rates} {suspect}, since the daemon has measured again.", *by_daemon)
+    return measured._replace(evidence=f"{both_rates} {suspect}: check again later.")
 
 
 def _fits_clamped_correction(checks: ClockChecks, reading: MeasuredRate) -> bool:

@@ -41,35 +41,51 @@ class _Counted(NamedTuple):
 
 def read_comparison(log: KernelLog) -> WatchdogComparison:
     """Returns the comparison for which the watchdog demoted the TSC, as far as the log shows it."""
-    seen = WatchdogComparison()
-    counted = None
+    comparison = WatchdogComparison()
+    reference_count = None
     for line in log.watchdog_details:
-        summary = re.search(rf"'{_TSC}' skewed (-?\d{{1,20}}) ns .* watchdog '(\S+)' interval of (\d{{1,20}}) ns", line)
-        if summary:  # the lines of the counters were left out, or only the first of them is there
-            skew_ns = float(summary[1])
-            interval_ns = float(summary[3])
-            return seen._replace(reference=summary[2], reference_ns=interval_ns, tsc_ns=interval_ns + skew_ns)
+        summary_match = re.search(
+            rf"'{_TSC}' skewed (-?\d{{1,20}}) ns .* watchdog '(\S+)' interval of (\d{{1,20}}) ns", line
+        )
+        # The summary follows the TSC's own line, at which this loop ends. So it is reached only if that is missing.
+        if summary_match:
+            skew_ns = float(summary_match[1])
+            interval_ns = float(summary_match[3])
+            return comparison._replace(
+                reference=summary_match[2], reference_ns=interval_ns, tsc_ns=interval_ns + skew_ns
+            )
         reference_match = re.search(
             r"'(\S+)' (?:wd_nsec: (-?\d{1,20}) )?wd_now|Watchdog +(\S+) interval: +(\d{1,20})", line
         )
         if reference_match:
-            figure = reference_match.group(2) or reference_match.group(4)
-            name = reference_match.group(1) or reference_match.group(3)
-            seen = seen._replace(reference=name, reference_ns=float(figure) if figure else None)
-            counted = _reference_cycles(line)
-        tsc_match = re.search(rf"'{_TSC}' cs_nsec: (-?\d{{1,20}})|Clocksource +{_TSC} interval: +(\d{{1,20}})", line)
-        cycles = re.search(rf"'{_TSC}' cs_now: {_COUNTER} cs_last: {_COUNTER}", line)
-        if tsc_match:
-            seen = seen._replace(tsc_ns=float(tsc_match.group(1) or tsc_match.group(2)))
-        elif cycles:  # older kernels log only the counters
-            count = int(cycles.group(1), 16) - int(cycles.group(2), 16)
-            seen = seen._replace(tsc_cycles=count, tsc_ns=count * 1e6 / log.tsc_khz if log.tsc_khz else None)
-        if tsc_match or cycles:  # the later lines are about another clocksource
-            seen = seen._replace(read_back=False)
+            reference_ns_text = reference_match.group(2) or reference_match.group(4)
+            reference_name = reference_match.group(1) or reference_match.group(3)
+            comparison = comparison._replace(
+                reference=reference_name, reference_ns=float(reference_ns_text) if reference_ns_text else None
+            )
+            reference_count = _reference_cycles(line)
+        tsc_interval_match = re.search(
+            rf"'{_TSC}' cs_nsec: (-?\d{{1,20}})|Clocksource +{_TSC} interval: +(\d{{1,20}})", line
+        )
+        tsc_counters_match = re.search(rf"'{_TSC}' cs_now: {_COUNTER} cs_last: {_COUNTER}", line)
+        if tsc_interval_match:
+            comparison = comparison._replace(tsc_ns=float(tsc_interval_match.group(1) or tsc_interval_match.group(2)))
+        elif tsc_counters_match:  # older kernels log only the counters
+            tsc_cycles = int(tsc_counters_match.group(1), 16) - int(tsc_counters_match.group(2), 16)
+            comparison = comparison._replace(
+                tsc_cycles=tsc_cycles, tsc_ns=tsc_cycles * 1e6 / log.tsc_khz if log.tsc_khz else None
+            )
+        if tsc_interval_match or tsc_counters_match:  # the later lines are about another clocksource
+            # The TSC's count shows that the clocks were compared, whatever delay an earlier line reported.
+            comparison = comparison._replace(read_back=False)
             break
         if "read-back delay" in line:
-            seen = seen._replace(read_back=True)
-    return _with_reference_interval(seen, counted, _frequencies(log, seen.reference)) if counted else seen
+            comparison = comparison._replace(read_back=True)
+    return (
+        _with_reference_interval(comparison, reference_count, _frequencies(log, comparison.reference))
+        if reference_count
+        else comparison
+    )
 
 
 def _reference_cycles(line: str) -> Optional[_Counted]:
@@ -89,7 +105,7 @@ def _frequencies(log: KernelLog, reference: Optional[str]) -> Sequence[float]:
 
 
 def _with_reference_interval(
-    seen: WatchdogComparison, counted: _Counted, frequencies: Sequence[float]
+    comparison: WatchdogComparison, counted: _Counted, frequencies: Sequence[float]
 ) -> WatchdogComparison:
     """Returns the comparison with the reference's interval worked out from its raw counter.
 
@@ -99,12 +115,15 @@ def _with_reference_interval(
     for hz in frequencies:
         shown_ns = counted.cycles * 1e9 / hz
         turn_ns = (counted.mask + 1) * 1e9 / hz
-        wraps = max(0, round(((seen.tsc_ns or 0) - shown_ns) / turn_ns))
-        if seen.tsc_ns is not None and _agree(seen.tsc_ns, shown_ns + wraps * turn_ns):
-            return seen._replace(reference_ns=shown_ns + wraps * turn_ns, wraps=wraps)
+        wraps = max(0, round(((comparison.tsc_ns or 0) - shown_ns) / turn_ns))
+        if comparison.tsc_ns is not None and _agree(comparison.tsc_ns, shown_ns + wraps * turn_ns):
+            return comparison._replace(reference_ns=shown_ns + wraps * turn_ns, wraps=wraps)
+    # No frequency makes the clocks agree. The raw count then gives an interval only if the frequency is certain.
     if len(frequencies) != 1:
-        return seen
-    return seen._replace(reference_ns=counted.cycles * 1e9 / frequencies[0], wraps=None if seen.tsc_ns is None else 0)
+        return comparison
+    return comparison._replace(
+        reference_ns=counted.cycles * 1e9 / frequencies[0], wraps=None if comparison.tsc_ns is None else 0
+    )
 
 
 def missed_turn_ns(log: KernelLog, reference: Optional[str]) -> Optional[float]:

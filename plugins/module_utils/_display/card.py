@@ -106,20 +106,22 @@ def _bypassers(callers: Optional[Record]) -> List[str]:
     return list(dict.fromkeys(str(each.get("name")) for each in found))
 
 
-def _time_lines(found: Record, is_saved: bool) -> Lines:
+def _time_lines(correctness: Record, is_saved: bool) -> Lines:
     """Returns the verdict on the time, a line for each part that is known, and one for those that are not."""
-    verdict = {"ok": "The time is right.", "wrong": ""}.get(found["verdict"], "Whether the time is right is unknown.")
-    if not found.get("order_evidence"):  # a report of an earlier release has no parts
-        return wrap(f"{verdict} {found.get('evidence') or ''}") if verdict else []
+    verdict = {"ok": "The time is right.", "wrong": ""}.get(
+        correctness["verdict"], "Whether the time is right is unknown."
+    )
+    if not correctness.get("order_evidence"):  # a report of an earlier release has no parts
+        return wrap(f"{verdict} {correctness.get('evidence') or ''}") if verdict else []
     lines = wrap(verdict or "The time is wrong.")
-    unknown = [part for part in TIME_PARTS if found[part] == "unknown"]
+    unknown = [part for part in TIME_PARTS if correctness[part] == "unknown"]
     if is_saved and len(unknown) == len(TIME_PARTS):
         return lines
     for part in (part for part in TIME_PARTS if part not in unknown):
-        evidence = "Its finding says why." if found[part] == "wrong" else found[f"{part}_evidence"]
-        lines += wrap(f"{part}: {found[part]}. {evidence}", "  ")
+        evidence = "Its finding says why." if correctness[part] == "wrong" else correctness[f"{part}_evidence"]
+        lines += wrap(f"{part}: {correctness[part]}. {evidence}", "  ")
     if unknown:
-        why = "" if is_saved else found[f"{unknown[0]}_evidence"]  # a running host can still be measured
+        why = "" if is_saved else correctness[f"{unknown[0]}_evidence"]  # a running host can still be measured
         lines += wrap(f"{', '.join(unknown)}: unknown. {why}", "  ")
     return lines
 

@@ -24,8 +24,8 @@ from .log import Log
 
 DECIDING_TEST_S = 15.0  # on top of the usual time, for a test on which a switch depends
 RETRY_S = 3600  # between two fallbacks. If every clocksource is wrong, each try moves the host through all of them
-BOOT_S = 300  # for the switch at boot: a busy boot can make a test inconclusive, and tsc registers late
-AGAIN_S = 60  # between two tries of that switch, or to confirm a rate
+BOOT_WINDOW_S = 300  # for the switch at boot: a busy boot can make a test inconclusive, and tsc registers late
+SHORT_RETRY_S = 60  # between two tries of that switch, or to confirm a rate
 # After these, a later try in the same boot may succeed.
 _TEMPORARY_OBSTACLES = (Code.TSC_UNPROVEN, Code.CLOCK_UNPROVEN, Code.BUSY)
 
@@ -45,9 +45,9 @@ class Actions:
         self._next_fallback_at = now + _remaining_retry_wait_s(record)
         self._next_rate_check_at = 0.0
         self._next_switch_at = 0.0
-        self._switch_deadline = now + BOOT_S
+        self._switch_deadline = now + BOOT_WINDOW_S
         if not is_first_of_boot:  # a restarted pod never switches, and a service only early in the boot
-            self._switch_deadline = 0.0 if host.node_sysfs else BOOT_S
+            self._switch_deadline = 0.0 if host.node_sysfs else BOOT_WINDOW_S
         self._run_engine = _engine_runner(host) if settings.switch else None
 
     def act(self, facts: Facts, record: Record, suspects: List[int]) -> Optional[bool]:
@@ -74,6 +74,7 @@ class Actions:
         if facts.correctness.verdict != "wrong":
             self._log.forget("unconfirmed")
         if record.pending:
+            # The guard finishes only a switch that a guard began. Any other change is left to its run.
             return self._switch() if record.pending.request.get("by_guard") else None
         if self._settings.switch and self._next_switch_at <= now < self._switch_deadline:
             return self._switch() if self._may_switch(facts) else None
@@ -117,7 +118,7 @@ class Actions:
             fault = fallback.confirmed_fault(self._host, facts, settings)
         except Refusal as refusal:
             self._log.say("unconfirmed", facts.correctness.code, str(refusal))
-            self._next_rate_check_at = self._host.uptime() + AGAIN_S
+            self._next_rate_check_at = self._host.uptime() + SHORT_RETRY_S
             return False
         return self._fall_back(facts, fault, settings, "Two measurements agree.")
 
@@ -173,7 +174,7 @@ class Actions:
             self._log.say(
                 "switch", code, f"The guard did not switch, and the host is on {self._host.current()}. {reason}"
             )
-        self._next_switch_at = self._host.uptime() + AGAIN_S
+        self._next_switch_at = self._host.uptime() + SHORT_RETRY_S
         if code not in _TEMPORARY_OBSTACLES:
             self._switch_deadline = 0.0
         return True

@@ -16,8 +16,8 @@ from .order import NEVER, Order
 from .timeline import SHORTEST_PAUSE_S, Interruption, Timeline
 
 ASK_S = 60  # between two questions to the time daemon, and two readings of an RTC that is slow to read
-LOOK_S = 300  # between two observations of what seldom changes, such as the cost of a read
-LOG_S = 3600  # between two readings of the kernel's log, which can take seconds from the journal
+OBSERVE_EVERY_S = 300  # between two observations of what seldom changes, such as the cost of a read
+READ_LOG_EVERY_S = 3600  # between two readings of the kernel's log, which can take seconds from the journal
 RATE_S = 600  # how long a measured rate is valid, and the time between two tries of a reference that gave none
 
 
@@ -58,25 +58,25 @@ class Checks:
             self._follow_clocks(late_s)
         if self.interruptions:
             test = self.order.test(everywhere=True)
-        seen, found = self._observe(test, afresh=is_urgent or bool(self.interruptions))
+        seen, checks = self._observe(test, afresh=is_urgent or bool(self.interruptions))
         if not is_urgent:
-            found = self._with_rate(found)
+            checks = self._with_rate(checks)
 
-        untested = self._settings.native_code and self.order.blindness
-        seen = seen._replace(guard_untested=untested or None, guard_unrecorded=unrecordable)
-        is_rate_wrong = bool(found.rate and is_beyond_limit(found.rate.ppm, found.rate.error_ppm))
-        found = found._replace(rate_wrong_for_s=self._time_with_wrong_rate(is_rate_wrong))
+        why_untested = self._settings.native_code and self.order.blindness
+        seen = seen._replace(guard_untested=why_untested or None, guard_unrecorded=unrecordable)
+        is_rate_wrong = bool(checks.rate and is_beyond_limit(checks.rate.ppm, checks.rate.error_ppm))
+        checks = checks._replace(rate_wrong_for_s=self._time_with_wrong_rate(is_rate_wrong))
         inputs = (
             self._daemon_asked_at,
             test.verdict,
             test.warps,
-            found.rate is None,
+            checks.rate is None,
             is_rate_wrong,
-            untested,
+            why_untested,
             unrecordable,
         )
         if self._facts is None or inputs != self._diagnosed_inputs or not self.was_brief:
-            self._facts = self._host.diagnose(seen._replace(checks=found))
+            self._facts = self._host.diagnose(seen._replace(checks=checks))
             self._diagnosed_inputs = inputs
         return self._facts
 
@@ -130,46 +130,46 @@ class Checks:
         """Returns the host's observation and its checks. Recent ones are reused unless `afresh` is set."""
         host = self._host
         seen = self._seen
-        if seen and seen.checks and not afresh and self._is_recent(self._observed_at, LOOK_S):
-            found = seen.checks
+        if seen and seen.checks and not afresh and self._is_recent(self._observed_at, OBSERVE_EVERY_S):
+            checks = seen.checks
             if not self._is_recent(self._daemon_asked_at, ASK_S):
-                found = self._checker.asked_again(found)
-                self._seen = seen._replace(checks=found)
+                checks = self._checker.asked_again(checks)
+                self._seen = seen._replace(checks=checks)
                 self._daemon_asked_at = host.uptime()
-            return seen, found._replace(warp_test=test)
+            return seen, checks._replace(warp_test=test)
         log = None
-        if seen and not self.interruptions and self._is_recent(self._log_read_at, LOG_S):
+        if seen and not self.interruptions and self._is_recent(self._log_read_at, READ_LOG_EVERY_S):
             log = seen.log
         seen = host.observe(log)._replace(guard_silent=False, observing_guard=self._settings)
-        found = self._checker.without_wait(seen, test)
-        self._seen = seen._replace(checks=found)
+        checks = self._checker.without_wait(seen, test)
+        self._seen = seen._replace(checks=checks)
         self.was_brief = False
         self._observed_at = self._daemon_asked_at = host.uptime()
         if not log:
             self._log_read_at = host.uptime()
-        return seen, found
+        return seen, checks
 
-    def _with_rate(self, found: ClockChecks) -> ClockChecks:
+    def _with_rate(self, checks: ClockChecks) -> ClockChecks:
         """Returns the checks with the clock's rate. It measures only if no recent round and no daemon shows it."""
         timeline = self._timeline
         if timeline.latest and timeline.latest.offset:
-            found = with_hypervisor_offset(found, timeline.latest.offset)
+            checks = with_hypervisor_offset(checks, timeline.latest.offset)
         if not self._is_recent(timeline.rate_at, RATE_S):
-            if daemon_shows_rate(found):
-                return found
+            if daemon_shows_rate(checks):
+                return checks
             if not self._is_recent(self._rate_measured_at, RATE_S):
                 timeline.learn(self._measure_rate(), self._host.uptime())
         if self._is_recent(timeline.rate_at, RATE_S):
-            return found._replace(rate=timeline.rate)
-        return found._replace(rate_problem=self._rate_problem)
+            return checks._replace(rate=timeline.rate)
+        return checks._replace(rate_problem=self._rate_problem)
 
     def _measure_rate(self) -> Optional[MeasuredRate]:
         """Measures the rate now, which is slow. It notes when it did, and the problem if there is no result."""
-        found = self._checker.with_rate(ClockChecks())
+        checks = self._checker.with_rate(ClockChecks())
         self._rate_measured_at = self._host.uptime()
-        self._rate_problem = found.rate_problem
+        self._rate_problem = checks.rate_problem
         self.was_brief = False
-        return found.rate
+        return checks.rate
 
     def _is_recent(self, uptime: float, seconds: float) -> bool:
         """Whether the moment `uptime` is less than `seconds` away from now."""

@@ -16,8 +16,8 @@ PAUSE, RESUME, RATE_CHANGE = KINDS = ("pause", "resume", "rate_change")
 SHORTEST_PAUSE_S = 0.25  # the kernel moves an RTC by less when it writes the time there
 SAMPLES = 12  # a longer average would hide a recent change
 WIDEST_SAMPLE_S = 0.02
-AGREES_S = 0.05
-_NOMINAL = MeasuredRate(0.0, RATE_EXACT_PPM, "")
+CLOCKS_AGREE_WITHIN_S = 0.05
+_NOMINAL_RATE = MeasuredRate(0.0, RATE_EXACT_PPM, "")
 
 
 class Interruption(NamedTuple):
@@ -67,17 +67,23 @@ class Timeline:
         self.rate_at = float("-inf")
         self.learn(new_rate, uptime)
         lost_s = min(lost_s, _lost_s(before, now, self.rate))
-        found = []
+        interruptions = []
         if asleep_s >= SHORTEST_PAUSE_S:
-            found.append(Interruption(RESUME, asleep_s, f"The host was suspended for {asleep_s:,.1f} s."))
+            interruptions.append(Interruption(RESUME, asleep_s, f"The host was suspended for {asleep_s:,.1f} s."))
         elif lost_s >= SHORTEST_PAUSE_S:
-            found.append(Interruption(PAUSE, lost_s, f"The host was paused for {lost_s:,.1f} s, and its clock too."))
+            interruptions.append(
+                Interruption(PAUSE, lost_s, f"The host was paused for {lost_s:,.1f} s, and its clock too.")
+            )
         elif late_s >= SHORTEST_PAUSE_S:
-            found.append(Interruption(PAUSE, late_s, f"The host was paused or stalled for at least {late_s:,.1f} s."))
+            interruptions.append(
+                Interruption(PAUSE, late_s, f"The host was paused or stalled for at least {late_s:,.1f} s.")
+            )
         if old_rate and new_rate and _rates_differ(old_rate, new_rate):
             change = f"from {how_fast(old_rate.ppm)} to {how_fast(new_rate.ppm)}"
-            found.append(Interruption(RATE_CHANGE, 0.0, f"The clock's rate changed {change}, as in a migration."))
-        return found
+            interruptions.append(
+                Interruption(RATE_CHANGE, 0.0, f"The clock's rate changed {change}, as in a migration.")
+            )
+        return interruptions
 
     def _add_sample(self, now: ClockSnapshot) -> Optional[MeasuredRate]:
         """Adds the sample. Returns the rate if three or more samples agree on one that decides the verdict."""
@@ -108,9 +114,10 @@ def _lost_s(before: ClockSnapshot, now: ClockSnapshot, rate: Optional[MeasuredRa
     """Returns the least seconds by which the reference advanced more than our clock, once `rate` is allowed for."""
     if not (before.sample and now.sample and now.offset):
         return 0.0
-    if _was_set_from_wall_clock(now.offset) and abs(now.wall_s - before.wall_s) < AGREES_S:
+    # Nobody set the wall clock, and the reference agrees with it. So the kernel may have written the reference.
+    if _was_set_from_wall_clock(now.offset) and abs(now.wall_s - before.wall_s) < CLOCKS_AGREE_WITHIN_S:
         return 0.0
-    rate = rate or _NOMINAL
+    rate = rate or _NOMINAL_RATE
     ours_s = (now.sample.latest - before.sample.earliest) / (1 + (rate.ppm - rate.error_ppm) / 1e6)
     return now.sample.seconds - before.sample.seconds - ours_s
 
@@ -121,4 +128,4 @@ def _was_set_from_wall_clock(offset: OffsetReading) -> bool:
     That write can leave an RTC a whole second off, as it does on AMD.
     """
     expected_offsets_s = (0, 1) if offset.source == "rtc" else (0,)
-    return any(abs(abs(offset.seconds) - expected_s) < AGREES_S for expected_s in expected_offsets_s)
+    return any(abs(abs(offset.seconds) - expected_s) < CLOCKS_AGREE_WITHIN_S for expected_s in expected_offsets_s)

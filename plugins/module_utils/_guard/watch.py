@@ -112,11 +112,11 @@ class Watch:
             self._interrupted_s[each.kind] += each.seconds
             self._log.add(each.text)
             self._log.forget("summary")  # log the result of the new tests even if it is the same
-        found = facts.correctness
+        correctness = facts.correctness
         summary = f"Reads on {facts.current} are {facts.verdict}."
-        if found.verdict == "wrong":
-            summary = f"Time is wrong on {facts.current} ({found.code})."
-        self._log.say("summary", summary, f"{summary} {found.evidence}")
+        if correctness.verdict == "wrong":
+            summary = f"Time is wrong on {facts.current} ({correctness.code})."
+        self._log.say("summary", summary, f"{summary} {correctness.evidence}")
         return facts
 
     def _report(self, facts: Facts) -> None:
@@ -124,10 +124,12 @@ class Watch:
         settings = self._settings
         order = self._checks.order
         untested = order.blindness if settings.native_code else None
-        blind = facts.message_of(FindingCode.GUARD_BLIND)
-        self.weakness = blind
-        if blind and (untested or self._unsaved_because):
-            self.problems.append(TimekeepingError(blind, Code.UNMEASURABLE if untested else Code.UNWRITABLE))
+        blindness_message = facts.message_of(FindingCode.GUARD_BLIND)
+        self.weakness = blindness_message
+        if blindness_message and (untested or self._unsaved_because):
+            self.problems.append(
+                TimekeepingError(blindness_message, Code.UNMEASURABLE if untested else Code.UNWRITABLE)
+            )
         unrecorded = self._unsaved_because or self._obstacle_to_recording
         this_round = Round(settings.interval, can_fall_back(settings), untested, unrecorded)
         if facts is not self._reported_facts or not _touch(self._round_file):

@@ -9,7 +9,7 @@ from .._errors import Refusal
 LONGEST_LINE = 1 << 16  # the kernel takes 4,096 bytes at most, and its boot configuration adds up to 32 KiB
 _WORD = re.compile(r'(?:"[^"]*"?|[^\s"])+')
 HIDDEN = "<hidden>"
-_PLAIN = r"""["']?[\w.-]+(?:=["']?[\w.,:/@+-]{0,64})?["']?"""
+_PLAIN_ARGUMENT = r"""["']?[\w.-]+(?:=["']?[\w.,:/@+-]{0,64})?["']?"""
 
 
 def split_words(text: str) -> List[str]:
@@ -43,4 +43,4 @@ def with_plain_value(word: str) -> str:
 
     A stray quote or a missing blank joins the next arguments to a value, and one of those may be a password.
     """
-    return word if re.fullmatch(_PLAIN, word) else f"{word.partition('=')[0]}={HIDDEN}"
+    return word if re.fullmatch(_PLAIN_ARGUMENT, word) else f"{word.partition('=')[0]}={HIDDEN}"

@@ -24,6 +24,7 @@ def detect_container(root: Root) -> Optional[str]:
     kind_of_init = _kind_of_process(root, "1")
     if kind_of_init:
         return kind_of_init
+    # OpenVZ has /proc/vz on its host and in its containers, and /proc/bc only on the host.
     if root.exists("proc/vz") and not root.exists("proc/bc"):
         return "openvz"
     return "other" if _in_child_pid_namespace(root) else _kind_beside_host_init(root)
@@ -36,9 +37,9 @@ def node_of_pod(root: Root, container: Optional[str]) -> Optional[str]:
     """
     if container is None:
         return None
-    own = _environment(root, "self")
-    is_pod = container in ("kubernetes", "kubepods") or "KUBERNETES_SERVICE_HOST" in own
-    return own.get("NODE_NAME", "") if is_pod else None
+    environment = _environment(root, "self")
+    is_pod = container in ("kubernetes", "kubepods") or "KUBERNETES_SERVICE_HOST" in environment
+    return environment.get("NODE_NAME", "") if is_pod else None
 
 
 def _environment(root: Root, process: str) -> Dict[str, str]:
@@ -61,15 +62,15 @@ def _kind_beside_host_init(root: Root) -> Optional[str]:
 
     After nsenter, a process has the host's files too, and does not count as being in a container.
     """
-    own = _root_mount(root, "self")
-    init = _root_mount(root, "1")
-    if own and own == init:
+    our_root_mount = _root_mount(root, "self")
+    init_root_mount = _root_mount(root, "1")
+    if our_root_mount and our_root_mount == init_root_mount:
         return None
     kind = _kind_of_process(root, "self")
     if kind:
         return kind
-    has_overlay_root = own is not None and own[1] == "overlay"
-    return "other" if has_overlay_root and init else None
+    has_overlay_root = our_root_mount is not None and our_root_mount[1] == "overlay"
+    return "other" if has_overlay_root and init_root_mount else None
 
 
 def _root_mount(root: Root, process: str) -> Optional[Tuple[str, str]]:

@@ -31,13 +31,13 @@ def read_machine(root: Root, architecture: Optional[str] = None, kernel: Optiona
     uname = (root.text("sos_commands/kernel/uname_-a") or "").split()
     kernel = kernel or root.text("proc/sys/kernel/osrelease") or next(iter(uname[2:]), None)
     # uname's first words are left out: a host may be named after another architecture.
-    named = " ".join([root.text("proc/sys/kernel/arch") or "", *uname[3:], kernel or ""])
+    architecture_hints = " ".join([root.text("proc/sys/kernel/arch") or "", *uname[3:], kernel or ""])
     flags = _field(cpuinfo, "flags")
     present = read_cpu_list(root, "cpu/present")
     online = read_cpu_list(root, "cpu/online")
     container = detect_container(root)
     return Machine(
-        architecture=architecture or _architecture(named, cpuinfo),
+        architecture=architecture or _architecture(architecture_hints, cpuinfo),
         kernel=kernel,
         cpus=len(re.findall(r"(?m)^processor\s*\d*\s*:", cpuinfo)) or None,
         cpu_flags=flags.split() if flags else None,
@@ -98,8 +98,8 @@ def cpus_kept_from_services(root: Root) -> Set[int]:
     return (online - (allowed_cpus(root, "1") or online)) | (online & isolated_cpus(root))
 
 
-def _architecture(named: str, cpuinfo: str) -> Optional[str]:
-    match = _ARCHITECTURE.search(named)
+def _architecture(architecture_hints: str, cpuinfo: str) -> Optional[str]:
+    match = _ARCHITECTURE.search(architecture_hints)
     if match:
         return match.group(1)
     return next((name for pattern, name in _ARCHITECTURE_BY_CPUINFO if re.search(pattern, cpuinfo, re.M)), None)

@@ -97,9 +97,11 @@ def _load_profiles(root: Root, profiles: List[str], sections: Sections, seen: Se
         if path is None or len(seen) > 100:  # far more profiles than any real host includes
             continue
         seen.add(path)
-        own = _parse_profile(root.text(path) or "")
-        _load_profiles(root, re.findall(r"\w[\w.-]*", own.get("main", {}).get("include", "")), sections, seen)
-        for name, options in own.items():
+        profile_sections = _parse_profile(root.text(path) or "")
+        _load_profiles(
+            root, re.findall(r"\w[\w.-]*", profile_sections.get("main", {}).get("include", "")), sections, seen
+        )
+        for name, options in profile_sections.items():
             replaces = options.get("replace", "").lower() in ("true", "1")
             sections[name] = options if replaces else {**sections.get(name, {}), **options}
 

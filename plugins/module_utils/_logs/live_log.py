@@ -21,7 +21,7 @@ _KERNEL_PRIORITIES = range(8)  # facility 0; what programs write to /dev/kmsg ha
 
 EARLIER_BOOTS = 3
 # These leave out what programs wrote to /dev/kmsg. --dmesg would also hide journald's own report of an overrun.
-_MATCHES = ("_TRANSPORT=kernel", "SYSLOG_FACILITY=0", "+", "SYSLOG_IDENTIFIER=systemd-journald")
+_JOURNAL_MATCHES = ("_TRANSPORT=kernel", "SYSLOG_FACILITY=0", "+", "SYSLOG_IDENTIFIER=systemd-journald")
 
 
 def read_live_log() -> KernelLog:
@@ -29,6 +29,7 @@ def read_live_log() -> KernelLog:
     ring = _read_ring()
     args = read_boot_args(Root())
     skips_boot_check = bool(args and "reliable" in args.tsc_options)
+    # With tsc=reliable, only an earlier boot's log can show that the CPUs are out of sync.
     if ring.complete and not ring.events and not skips_boot_check:
         return ring
     return with_journal(ring, skips_boot_check, TIMEOUT_S)
@@ -160,7 +161,7 @@ def combine(ring: KernelLog, journal: Optional[KernelLog]) -> KernelLog:
 
 def read_journal(timeout_s: float, boot: int = 0) -> Optional[KernelLog]:
     """Returns one boot's kernel log from the journal, or None if journalctl cannot run. Boot -1 is the previous one."""
-    command = ["journalctl", f"--boot={boot}", "--quiet", "--no-pager", "--output=short-monotonic", *_MATCHES]
+    command = ["journalctl", f"--boot={boot}", "--quiet", "--no-pager", "--output=short-monotonic", *_JOURNAL_MATCHES]
     try:
         with Program(command, max(0.0, timeout_s)) as journalctl:
             log = scan_boot(codecs.iterdecode(journalctl.output(), "utf-8", "replace"), "journal")

@@ -52,35 +52,38 @@ class Excerpt:
         self.has_joined_lines = False
         self.is_flooded = False  # whether reading stopped at MAX_LINES
         self.hosts: Dict[str, bool] = {}  # each host that a line names, and whether it marked the TSC unstable
+        # For each boot, its entries by their kind and by whether the TSC was marked unstable by then.
         self._boots: List[Dict[Tuple[str, bool], List[LogEntry]]] = [{}]
         self._boot_is_demoted = False
         self._last_position = 0
-        first = last = last_timed = ""
+        first_line = last_line = last_timed_line = ""
         lines_read = 0
         for text in whole_lines(chunks):
             stripped = "" if text == "\0" * len(text) else text.strip("\0\n \t")  # quick on a hole in the file
             if not stripped:
                 continue
-            if not first:
-                first = stripped.partition("\n")[0]
-                self._add_edge(first)
-            before_text = last
-            last = stripped.rpartition("\n")[2]
-            ending = reversed(stripped[-LONGEST_LINE:].split("\n"))
-            last_timed = next((line for line in ending if _entry_of(line).has_time), last_timed)
-            for before, line in lines_with_keywords(text, _KEYWORDS):
-                self._read(clean(line), before or before_text)
+            if not first_line:
+                first_line = stripped.partition("\n")[0]
+                self._add_edge(first_line)
+            end_of_previous_piece = last_line
+            last_line = stripped.rpartition("\n")[2]
+            lines_from_end = reversed(stripped[-LONGEST_LINE:].split("\n"))
+            last_timed_line = next((line for line in lines_from_end if _entry_of(line).has_time), last_timed_line)
+            for line_above, line in lines_with_keywords(text, _KEYWORDS):
+                self._read(clean(line), line_above or end_of_previous_piece)
                 lines_read += 1
             if lines_read > MAX_LINES:
                 self.is_flooded = True
                 break
-        self._add_edge(last)
-        self.is_empty = not first
-        self.has_kernel_line = uptime_of(last_timed) is not None or " kernel: " in last_timed
-        self.ends = (_entry_of(first), _entry_of(last_timed))  # between them lies the time that the log covers
+        self._add_edge(last_line)
+        self.is_empty = not first_line
+        self.has_kernel_line = uptime_of(last_timed_line) is not None or " kernel: " in last_timed_line
+        # Between these two lies the time that the log covers.
+        self.ends = (_entry_of(first_line), _entry_of(last_timed_line))
         entries = sorted(entry for boot in self._boots for entries in boot.values() for entry in entries)
         if (seconds_between(self.ends[0].date, self.ends[1].date) or 0) <= 0:
-            # Where the newest line comes first, each date is earlier than the one above it.
+            # The newest line may come first. Then each date is earlier than the one above it, so systemd's
+            # TIME_WAS_SET does not show a step back, as `_read` took it to.
             entries = [entry for entry in entries if TIME_WAS_SET not in entry.value]
         # A 'Linux version' inside other text may be only a quotation, and so is no sure start of a boot.
         self.entries = [

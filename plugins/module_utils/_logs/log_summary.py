@@ -17,7 +17,7 @@ REPEATED_WITHIN_S = 86400  # ntpd complains of the rate at each update, for as l
 
 TIMEOUT_WITHIN_S = 3600  # timesyncd tries again for as long as it fails, and may log no success
 
-_LOST = "some of the kernel's messages were lost before they were saved"
+_MESSAGES_LOST = "some of the kernel's messages were lost before they were saved"
 _COMPLAINTS = ("no_answer", "servers_disagree")
 # Which earlier statements each kind makes void. No offset is taken from servers that disagree.
 _SUPERSEDES = {"step": ("offset",), "servers_disagree": ("offset",), "has_source": (*_COMPLAINTS, "has_source")}
@@ -42,7 +42,7 @@ def summarize_boot(entries: Sequence[LogEntry], source: str, ends: Sequence[LogE
             fields[entry.kind] = entry.value
     kinds = {entry.kind for entry in entries}
     khz = _khz(fields.get("refined_mhz") or fields.get("tsc_mhz") or fields.get("cpu_mhz"))
-    named = _named_sources(entries)
+    named_sources = _named_sources(entries)
     statements = _statements(entries, _khz(fields.get("assumed_mhz")) or khz, ends)
     return KernelLog(
         source=source,
@@ -53,14 +53,14 @@ def summarize_boot(entries: Sequence[LogEntry], source: str, ends: Sequence[LogE
         hypervisor=_hypervisor(fields.get("hypervisor"), fields.get("paravirt")),
         unstable_sched_clock="unstable_sched_clock" in kinds,
         no_pvclock="no_pvclock" in kinds,
-        problem=_LOST if "lost" in kinds else None,
+        problem=_MESSAGES_LOST if "lost" in kinds else None,
         tsc_khz=khz,
         current=current_of(entries),
         cmdline=fields.get("cmdline"),
         cpu_model=fields.get("cpu_model"),
-        used_tsc=any(name in TSC_SOURCES for name in named),
+        used_tsc=any(name in TSC_SOURCES for name in named_sources),
         watchdog_details=[entry.value for entry in entries if _is_watchdog_detail(entry)],
-        named_sources=named,
+        named_sources=named_sources,
         architecture="aarch64" if "arm64" in kinds else None,
         dmi=fields.get("dmi"),
         hpet_hz=float(fields["hpet_mhz"]) * 1e6 if "hpet_mhz" in fields else None,
@@ -164,6 +164,7 @@ def _lifetime_s(statement: Statement) -> float:
         return abs(statement.value) / FASTEST_SLEW
     if statement.source == "systemd-timesyncd":
         return TIMEOUT_WITHIN_S
+    # chronyd complains only once, and logs when it has a source again.
     if statement.kind in _COMPLAINTS and statement.source == "chronyd":
         return float("inf")
     return REPEATED_WITHIN_S

@@ -47,17 +47,17 @@ class Checker:
         """
         if warp_test is None:
             return self.with_rate(self.discipline()) if rate else self.discipline()
-        found = self.without_wait(seen, warp_test)
-        return self.with_rate(found) if rate or not daemon_shows_rate(found) else found
+        checks = self.without_wait(seen, warp_test)
+        return self.with_rate(checks) if rate or not daemon_shows_rate(checks) else checks
 
     def without_wait(self, seen: Observation, warp_test: WarpResult) -> ClockChecks:
         """Runs every check except the measurement of the rate, which takes seconds."""
-        found = self.discipline()
+        checks = self.discipline()
         may_switch_to_tsc = seen.sources.current != "tsc" and "tsc" in (seen.sources.available or [])
-        return found._replace(
+        return checks._replace(
             warp_test=warp_test,
             vdso_error_ns=self.vdso_error_ns(seen),
-            references=self.references(found.ntp),
+            references=self.references(checks.ntp),
             tsc_frequency=self.tsc_frequency() if may_switch_to_tsc else None,
         )
 
@@ -68,12 +68,12 @@ class Checker:
     def vdso_error_ns(self, seen: Observation) -> Optional[int]:
         return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
 
-    def asked_again(self, found: ClockChecks) -> ClockChecks:
+    def asked_again(self, checks: ClockChecks) -> ClockChecks:
         """Returns the checks with a new answer from the time daemon. It looks for another daemon only if that one
         ended.
         """
         ntp = self.discipline().ntp
-        return found._replace(ntp=ntp, references=self.references(ntp, found.references))
+        return checks._replace(ntp=ntp, references=self.references(ntp, checks.references))
 
     def references(self, ntp: Optional[NtpStatus], earlier: Optional[References] = None) -> References:
         """Returns the clock's offset according to the time daemon and to the hypervisor."""
@@ -102,32 +102,35 @@ class Checker:
         return read_moment(Root(), before, rate, samples)
 
 
-def with_hypervisor_offset(found: ClockChecks, offset: OffsetReading) -> ClockChecks:
+def with_hypervisor_offset(checks: ClockChecks, offset: OffsetReading) -> ClockChecks:
     """Returns the checks with `offset` as the hypervisor's, unless they already have one from another clock.
 
     So the offset at an RTC's tick replaces the less exact one from its whole seconds, but never that of a PTP clock.
     """
-    known = found.references
-    if known is None:
-        return found
-    may_replace = known.by_hypervisor is None or known.by_hypervisor.source == offset.source
+    references = checks.references
+    if references is None:
+        return checks
+    may_replace = references.by_hypervisor is None or references.by_hypervisor.source == offset.source
     if may_replace:
-        return found._replace(references=known._replace(by_hypervisor=offset))
-    return found
+        return checks._replace(references=references._replace(by_hypervisor=offset))
+    return checks
 
 
-def daemon_shows_rate(found: ClockChecks) -> bool:
+def daemon_shows_rate(checks: ClockChecks) -> bool:
     """Returns whether chrony's frequency shows that the rate is right, so that no measurement is needed.
 
     After a migration chrony can be confident and wrong, so its offset must also agree with the hypervisor's.
     """
-    known = found.references
-    if known is None or known.daemon_rate is None or known.by_daemon is None:
+    references = checks.references
+    if references is None or references.daemon_rate is None or references.by_daemon is None:
         return False
-    rate = known.daemon_rate
-    own = known.by_daemon
-    other = known.by_hypervisor or known.by_daemon
-    agrees = abs(own.seconds - other.seconds) <= own.error_s + other.error_s + OFFSET_LIMIT_S
+    rate = references.daemon_rate
+    daemon_offset = references.by_daemon
+    hypervisor_offset = references.by_hypervisor or references.by_daemon  # without one, nothing can disagree
+    agrees = (
+        abs(daemon_offset.seconds - hypervisor_offset.seconds)
+        <= daemon_offset.error_s + hypervisor_offset.error_s + OFFSET_LIMIT_S
+    )
     return agrees and abs(rate.ppm) <= RATE_LIMIT_PPM and rate.error_ppm <= RATE_EXACT_PPM
 
 

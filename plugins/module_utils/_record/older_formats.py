@@ -62,9 +62,10 @@ def with_earlier_files(root: Root, record: Record, parse_record: Callable[[Dict[
 
 def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Change:
     """Converts a pending change of release 1.1.0, which listed steps with their new and previous values."""
-    start = fields["before"]["current"]
-    first = record.switched_from or Origin(start, start)  # the clocksource before any switch in this boot
-    origin = record.persisted.origin if record.persisted else first
+    source_before = fields["before"]["current"]
+    # The clocksource before any switch in this boot.
+    first_origin = record.switched_from or Origin(source_before, source_before)
+    origin = record.persisted.origin if record.persisted else first_origin
     unit = read_boot_unit(root)
     guard = read_guard(root)
     old: Dict[str, Any] = {
@@ -83,9 +84,9 @@ def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Chang
         if part == SOURCE:
             for side in (old, new):
                 name = side[part]
-                is_switched_away = name != first.source and step["kind"] == "switch"
-                choice = first if name == first.source else Origin(name, name)
-                switched_from = first._asdict() if is_switched_away else None
+                is_switched_away = name != first_origin.source and step["kind"] == "switch"
+                choice = first_origin if name == first_origin.source else Origin(name, name)
+                switched_from = first_origin._asdict() if is_switched_away else None
                 side[part] = {"choice": choice._asdict(), "switched_from": switched_from}
         elif part == PERSISTED:
             for side in (old, new):
@@ -94,6 +95,7 @@ def _earlier_change(root: Root, record: Record, fields: Dict[str, Any]) -> Chang
             old[part] = {"id": step["id"]}
             new[part] = {"id": step["id"], "line": step if "add" in step else None}
         elif part == FALLBACK and new[part]:
+            # A new fault is no part to set: a change keeps it in `fault`, and records it with its switch.
             fault = new[part]
             continue
         parts.append(part)

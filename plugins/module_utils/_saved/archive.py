@@ -25,8 +25,11 @@ MAX_KEPT_BYTES = 64 << 20
 MAX_KEPT_FILES = 2000
 _MAX_HEADER_BYTES = 1 << 20
 
-_TOP = ("proc", "sys", "etc", "var", "usr", "run", "sos_commands", "sos_strings", ".dockerenv", *SUPPORTCONFIG_FILES)
-_WANTED = re.compile(
+_HOST_TOP_NAMES = (
+    *("proc", "sys", "etc", "var", "usr", "run", "sos_commands", "sos_strings", ".dockerenv"),
+    *SUPPORTCONFIG_FILES,
+)
+_WANTED_FILE = re.compile(
     r"""proc/(?:cmdline|cpuinfo|uptime|1/(?:environ|cgroup)|sys/kernel/(?:osrelease|arch|random/boot_id))
     | sys/devices/system/(?:clocksource/clocksource0/\w+|cpu/(?:present|online)|node/online) | sys/hypervisor/\w*type
     | sys/(?:class|devices/virtual)/dmi/id(?:/(?:sys_vendor|product_name|bios_version))?
@@ -70,64 +73,67 @@ def unpack(path: str, scratch: str, logs: SavedLogs, only_log: Optional[str]) ->
 
 def _extract(members: Iterator[Member], scratch: Root, logs: SavedLogs, only_log: Optional[str]) -> None:
     """Scans the members that are logs, and writes the other wanted members to `scratch`, within the limits."""
-    links: Dict[str, str] = {}
-    tops: Set[str] = set()
-    loose_tops: Set[str] = set()
-    loose = SavedLogs(logs)  # logs at the top count only in an archive that has no other log
-    total = kept_bytes = kept_files = 0
+    link_targets: Dict[str, str] = {}
+    host_directories: Set[str] = set()
+    loose_log_directories: Set[str] = set()
+    loose_logs = SavedLogs(logs)  # logs at the top count only in an archive that has no other log
+    unpacked_bytes = kept_bytes = kept_files = 0
     for count, member in enumerate(members):
-        total += member.size
-        _require(total <= MAX_ARCHIVE_BYTES, f"{MAX_ARCHIVE_BYTES >> 30} GiB unpacked")
+        unpacked_bytes += member.size
+        _require(unpacked_bytes <= MAX_ARCHIVE_BYTES, f"{MAX_ARCHIVE_BYTES >> 30} GiB unpacked")
         _require(count < MAX_MEMBERS, f"{MAX_MEMBERS:,} members")
         parts = [part for part in member.name.split("/") if part not in ("", ".")]
-        # `start` is the index at which the host's own path begins. `top`, before it, is the directory of one host.
-        start = next((index for index, part in enumerate(parts[:3]) if part in _TOP), None)
-        if start is None and len(parts) <= 3:
-            start = len(parts) - 1
-        if start is None or ".." in parts:
+        # The host's own path begins at a name such as proc or etc, below at most two directories of the archive.
+        host_path_start = next((index for index, part in enumerate(parts[:3]) if part in _HOST_TOP_NAMES), None)
+        # Without such a name, a file this near the top may be a loose log, as in a copy of /var/log.
+        if host_path_start is None and len(parts) <= 3:
+            host_path_start = len(parts) - 1
+        if host_path_start is None or ".." in parts:
             continue
-        top = "/".join(parts[:start])
-        name = _original_name("/".join(parts[start:]))
+        host_directory = "/".join(parts[:host_path_start])
+        path_in_host = _original_name("/".join(parts[host_path_start:]))
         role = None
         if not only_log:
-            role = role_of(name)
-        elif name == only_log:
-            role = role_of_named(name)
-        if not (role or _WANTED.fullmatch(name)):
+            role = role_of(path_in_host)
+        elif path_in_host == only_log:
+            role = role_of_named(path_in_host)
+        if not (role or _WANTED_FILE.fullmatch(path_in_host)):
             continue
-        is_loose_log = bool(role) and is_loose(name)
+        is_loose_log = bool(role) and is_loose(path_in_host)
         if is_loose_log:
-            loose_tops.add(top)
+            loose_log_directories.add(host_directory)
         else:
-            tops.add(top)
-        _require_one_host(tops)
+            host_directories.add(host_directory)
+        _require_one_host(host_directories)
         kept_files += 1
         _require(kept_files <= MAX_KEPT_FILES, f"{MAX_KEPT_FILES:,} logs and configuration files")
         if role and member.content:
             is_tail = member.name.endswith(".tailed")
-            destination = loose if is_loose_log else logs
-            destination.read_if_possible(member.content, member.size, name, role, is_tail)
+            destination = loose_logs if is_loose_log else logs
+            destination.read_if_possible(member.content, member.size, path_in_host, role, is_tail)
         elif member.link is not None and not role:
-            links[name] = member.link[len(top) + 1 :] if member.link.startswith(f"/{top}/") and top else member.link
+            # A hard link names its target from the top of the archive, but `scratch` starts at the host's directory.
+            has_host_prefix = member.link.startswith(f"/{host_directory}/") and host_directory
+            link_targets[path_in_host] = member.link[len(host_directory) + 1 :] if has_host_prefix else member.link
         elif member.content and not role:
             kept_bytes += member.size
-            _require(member.size <= MAX_TEXT_BYTES, f"{MAX_TEXT_BYTES >> 20} MiB in {name}")
+            _require(member.size <= MAX_TEXT_BYTES, f"{MAX_TEXT_BYTES >> 20} MiB in {path_in_host}")
             _require(kept_bytes <= MAX_KEPT_BYTES, f"{MAX_KEPT_BYTES >> 20} MiB of configuration files")
-            with open(_prepare_path(scratch, name), "wb") as file:
+            with open(_prepare_path(scratch, path_in_host), "wb") as file:
                 file.write(read_chunk(member.content, member.size))
-    if loose.logs and not logs.logs:
-        _require_one_host(tops | loose_tops)
-        logs.logs = loose.logs
-        logs.files = {**loose.files, **logs.files}
+    if loose_logs.logs and not logs.logs:
+        _require_one_host(host_directories | loose_log_directories)
+        logs.logs = loose_logs.logs
+        logs.files = {**loose_logs.files, **logs.files}
     # Links are made last, so that no file is written through one. Root follows them only within the directory.
-    for name, target in links.items():
-        if target and not os.path.lexists(_prepare_path(scratch, name)):
-            os.symlink(target, _prepare_path(scratch, name))
+    for path_in_host, target in link_targets.items():
+        if target and not os.path.lexists(_prepare_path(scratch, path_in_host)):
+            os.symlink(target, _prepare_path(scratch, path_in_host))
 
 
-def _require_one_host(tops: Set[str]) -> None:
-    if len(tops) > 1:
-        raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in tops))})")
+def _require_one_host(host_directories: Set[str]) -> None:
+    if len(host_directories) > 1:
+        raise ValueError(f"it holds more than one host ({', '.join(sorted(name or '.' for name in host_directories))})")
 
 
 def _prepare_path(scratch: Root, name: str) -> str:

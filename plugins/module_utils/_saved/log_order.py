@@ -31,15 +31,15 @@ def assign_boots(entries: List[LogEntry]) -> Boots:
     ends_with_lone_version = last and last.kind == "release" and (last is entries[-1] or not last.has_time)
     if ends_with_lone_version:
         return Boots(_split(events[:-1]), "nothing of a boot follows its last 'Linux version'", shows_current=False)
-    found = _by_position_and_time(events)
-    if len(found.boots) > 1 and not found.doubt and _may_be_one_boot(*found.boots[-2:]):
-        *earlier, above, below = found.boots
+    split = _by_position_and_time(events)
+    if len(split.boots) > 1 and not split.doubt and _may_be_one_boot(*split.boots[-2:]):
+        *earlier, above, below = split.boots
         return Boots(
             [*earlier, below + above],
             "nothing shows whether its lines are from one boot or from two",
             shows_current=False,
         )
-    return found
+    return split
 
 
 def _by_position_and_time(entries: List[LogEntry]) -> Boots:
@@ -145,9 +145,9 @@ def _may_be_one_boot(above: Boot, below: Boot) -> bool:
     would_change_answer = _is_demoted(above) or current_of(above) not in (None, current_of(below))
     if not would_change_answer:
         return False
-    twice = {entry.kind for entry in above} & {entry.kind for entry in below} & set(_ONCE_IN_A_BOOT)
+    repeated_boot_kinds = {entry.kind for entry in above} & {entry.kind for entry in below} & set(_ONCE_IN_A_BOOT)
     is_later = (seconds_between(above[-1].date, below[0].date) or 0.0) > 0
-    is_reboot_proved = twice or is_later or below[0].kind == "marker"
+    is_reboot_proved = repeated_boot_kinds or is_later or below[0].kind == "marker"
     return not is_reboot_proved
 
 

@@ -28,8 +28,8 @@ def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> Kern
         )
     if len(excerpt.hosts) > 1 and not one_host:
         return of_several_hosts(source, excerpt.hosts)
-    found = _boots_of(excerpt)
-    *earlier, last = found.boots[-BOOTS_AT_EACH_END:]
+    split = _boots_of(excerpt)
+    *earlier, last = split.boots[-BOOTS_AT_EACH_END:]
     log = summarize_boot(last, source, excerpt.ends)._replace(
         earlier=[summarize_boot(boot, source) for boot in earlier],
         first_date=excerpt.ends[0].date,
@@ -39,9 +39,9 @@ def summarize_log(excerpt: Excerpt, source: str, one_host: bool = False) -> Kern
     if excerpt.is_flooded:
         problem = f"{source} was read only up to the limit of {MAX_LINES:,} lines about clocks"
         return log._replace(complete=False, damaged=True, current=None, problem=problem)
-    if found.doubt:
-        problem = f"the form of {source} is not understood, since {found.doubt}: {_SAVE_AGAIN}"
-        last_clocksource = log.current if found.shows_current else None
+    if split.doubt:
+        problem = f"the form of {source} is not understood, since {split.doubt}: {_SAVE_AGAIN}"
+        last_clocksource = log.current if split.shows_current else None
         return log._replace(complete=False, damaged=True, current=last_clocksource, problem=problem)
     if log.release is None:
         return log._replace(problem=f"{source} does not reach back to a 'Linux version' line")
@@ -70,7 +70,7 @@ def _boots_of(excerpt: Excerpt) -> Boots:
             "something unknown stands before 'Linux version' on its line",
             shows_current=False,
         )
-    found = assign_boots(entries)
+    split = assign_boots(entries)
     if excerpt.has_joined_lines:
-        return Boots(found.boots, "several of its lines are joined into one", shows_current=False)
-    return found
+        return Boots(split.boots, "several of its lines are joined into one", shows_current=False)
+    return split

@@ -10,7 +10,7 @@ from .._logs.log_summary import merge
 from .._logs.statements import past
 
 LONGEST_SILENCE_S = 2 * 86400  # after the day of a rotation; a longer one may hide another file
-_NEWEST = 99999999
+_AGE_OF_NEWEST = 99999999
 
 
 class Rotated(NamedTuple):
@@ -29,7 +29,7 @@ def _as_rotated(log: KernelLog) -> Rotated:
     """Returns the log with the family and the age that its file's name shows, as in kern.log.2.gz."""
     match = re.match(r"(\D+?)(?:\.(\d+)|-(\d+))?(?:\.gz|\.xz|\.bz2)?$", log.source or "")
     name, number, date = match.groups() if match else (log.source or "", None, None)
-    return Rotated(name, -int(number) if number else int(date or _NEWEST), log)
+    return Rotated(name, -int(number) if number else int(date or _AGE_OF_NEWEST), log)
 
 
 def _joined(files: List[Rotated]) -> KernelLog:
@@ -50,7 +50,7 @@ def _joined(files: List[Rotated]) -> KernelLog:
             first = merge(first, start)._replace(complete=start.complete, problem=start.problem, damaged=start.damaged)
         boots += [first, *rest]
     newest = files[-1]
-    if newest.age != _NEWEST:
+    if newest.age != _AGE_OF_NEWEST:
         boots.append(
             KernelLog(
                 newest.family,
@@ -69,11 +69,13 @@ def _gap(older: Rotated, newer: Rotated) -> Optional[str]:
     is_numbered = older.age <= 0  # as in kern.log.2, whose age is -2. Any other age is a date, as in 20260115
     if is_numbered:
         following = max(0, -older.age - 1)
-        is_missing = following > (0 if newer.age == _NEWEST else -newer.age)
+        is_missing = following > (0 if newer.age == _AGE_OF_NEWEST else -newer.age)
         return f"{older.family}.{following} is missing" if is_missing else None
     day = str(older.age)
     first = newer.log.first_date
-    silence = seconds_between(_midnight_in_format_of(first, day), first) if first and older.age != _NEWEST else None
+    silence = (
+        seconds_between(_midnight_in_format_of(first, day), first) if first and older.age != _AGE_OF_NEWEST else None
+    )
     return f"a file may be missing after {older.log.source}" if (silence or 0) > LONGEST_SILENCE_S else None
 
 

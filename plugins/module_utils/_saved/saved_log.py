@@ -147,28 +147,36 @@ class SavedLogs:
         The arguments are what the host's other files say of that boot. `rates_tsc_first` is whether the kernel lists
         tsc as its best clocksource.
         """
-        found: List[KernelLog] = []
-        earlier: List[KernelLog] = []
-        foreign: List[str] = []
+        logs_of_this_boot: List[KernelLog] = []
+        earlier_boots: List[KernelLog] = []
+        other_kernel_notes: List[str] = []
         for role, log in self._in_order_of_trust():
             if not release:
                 release = log.release if role != "earlier" else None
             other_kernel = log.release not in (None, release)
             if other_kernel and role != "earlier":
-                foreign.append(f"{log.source} is from a boot of {log.release}, not {release}")
-            stale = role != "this" and _contradicts(log, found, cmdline, rates_tsc_first)
+                other_kernel_notes.append(f"{log.source} is from a boot of {log.release}, not {release}")
+            stale = role != "this" and _contradicts(log, logs_of_this_boot, cmdline, rates_tsc_first)
             if role == "earlier" or other_kernel or stale:
-                earlier += [*log.earlier, log._replace(earlier=())]
+                earlier_boots += [*log.earlier, log._replace(earlier=())]
             else:
-                found.append(log._replace(ends_early=role == "start"))
-        log = _merged(found) if found else KernelLog(None, readable=False, complete=False, events=[])
-        unread = [each.problem for __, each in self.logs if not each.readable and (each.damaged or not found)]
-        problems = [log.problem, *foreign, *unread]
-        if not (found or unread):
+                logs_of_this_boot.append(log._replace(ends_early=role == "start"))
+        log = (
+            _merged(logs_of_this_boot)
+            if logs_of_this_boot
+            else KernelLog(None, readable=False, complete=False, events=[])
+        )
+        unread_problems = [
+            each.problem for __, each in self.logs if not each.readable and (each.damaged or not logs_of_this_boot)
+        ]
+        problems = [log.problem, *other_kernel_notes, *unread_problems]
+        if not (logs_of_this_boot or unread_problems):
             problems.append("no saved log holds this boot: name this boot's log with kernel_log")
         problem = "; ".join(dict.fromkeys(filter(None, problems)))  # each once, in order
-        earlier = [boot for boot in (*earlier, *log.earlier) if not _is_copy(boot, log)]
-        return log._replace(earlier=earlier, problem=None if log.complete else problem, foreign=foreign)
+        earlier_boots = [boot for boot in (*earlier_boots, *log.earlier) if not _is_copy(boot, log)]
+        return log._replace(
+            earlier=earlier_boots, problem=None if log.complete else problem, foreign=other_kernel_notes
+        )
 
     def _in_order_of_trust(self) -> List[Tuple[str, KernelLog]]:
         """Returns each readable log with its role, in the order of _ROLES. Rotated files are joined into one log."""
@@ -185,7 +193,9 @@ def _is_copy(boot: KernelLog, log: KernelLog) -> bool:
     return bool(timed) and all(event in log.events for event in timed)
 
 
-def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str], rates_tsc_first: bool) -> bool:
+def _contradicts(
+    log: KernelLog, logs_of_this_boot: List[KernelLog], cmdline: Optional[str], rates_tsc_first: bool
+) -> bool:
     """Whether a log that may have stopped before this boot shows something that this boot cannot have logged."""
     if cmdline and log.cmdline and len(log.cmdline) < _WHOLE_CMDLINE:
         logged, running = (parse_boot_args(split_words(text)).words for text in (log.cmdline, cmdline))
@@ -194,18 +204,20 @@ def _contradicts(log: KernelLog, found: List[KernelLog], cmdline: Optional[str],
     demotions = {event.kind for event in log.events} & set(DEMOTIONS)
     if not demotions:
         return False
+    # A TSC that was marked unstable in this boot would not be rated first.
     if rates_tsc_first:
         return True
-    whole = next((other for other in found if other.complete), None)
-    return bool(whole and demotions - {event.kind for event in whole.events})
+    complete_log = next((other for other in logs_of_this_boot if other.complete), None)
+    return bool(complete_log and demotions - {event.kind for event in complete_log.events})
 
 
 def _merged(logs: List[KernelLog]) -> KernelLog:
     """Merges the logs of one boot. The first is trusted most."""
-    whole = next((log for log in logs if log.complete and not log.ends_early), None)
+    complete_log = next((log for log in logs if log.complete and not log.ends_early), None)
     merged = logs[0]
     for log in logs[1:]:
+        # A log that stops once the host is up, as var/log/dmesg does, cannot show the present clocksource.
         merged = merge(merged, log._replace(current=None) if log.ends_early else log)
-    if whole:
-        return merged._replace(source=whole.source, complete=True)
+    if complete_log:
+        return merged._replace(source=complete_log.source, complete=True)
     return merged._replace(source=", ".join(str(log.source) for log in logs))

@@ -117,6 +117,7 @@ def _copy_metadata(source: str, copy: int) -> None:
     wanted = _attributes(source)
     inherited = _attributes(copy)
     for name in inherited.keys() - wanted.keys():
+        # The new file may have inherited an ACL from its directory, which the old file did not have.
         if name == "system.posix_acl_access":
             os.removexattr(copy, name)
     for name, value in wanted.items():

@@ -59,14 +59,14 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
     A guard in /run is removed only once its replacement runs. Until then, a rollback can return to it.
     """
     keeps_guard_in_run = guard is not None and not guard.lasting and root.exists(RUN_GUARD_FILE)
-    wanted = _files_of(root, guard) if guard and not keeps_guard_in_run else []
-    names = {file.name for file in wanted}
-    others = removal_of(file for file in _installed_files(root) if file.name not in names)
-    changes = changes_to(root, [*wanted, *_stale_metrics(root, guard), *others])
-    last_changes = [] if keeps_guard_in_run else changes_to(root, _GUARD_IN_RUN)
+    wanted_files = _files_of(root, guard) if guard and not keeps_guard_in_run else []
+    names = {file.name for file in wanted_files}
+    removals = removal_of(file for file in _installed_files(root) if file.name not in names)
+    changes = changes_to(root, [*wanted_files, *_stale_metrics(root, guard), *removals])
+    removals_in_run = [] if keeps_guard_in_run else changes_to(root, _GUARD_IN_RUN)
     systemd_runs = runs_systemd(root)
     needs_start = guard is not None and systemd_runs and not _is_working(root, guard)
-    change = GuardChange(changes + last_changes, bool(changes or last_changes) or needs_start)
+    change = GuardChange(changes + removals_in_run, bool(changes or removals_in_run) or needs_start)
     if systemd_runs and change.changed:
         require_writable(root.path("run"))
     if dry_run or not change.changed:
@@ -80,7 +80,7 @@ def set_guard(root: Root, guard: Optional[Guard], dry_run: bool) -> GuardChange:
     if systemd_runs and guard:
         systemctl("daemon-reload")
         _start(root, guard)
-    for file in last_changes:
+    for file in removals_in_run:
         apply_change(root, file)
     for name in (EARLIER_GUARD_BYTECODE, *state_files):
         remove_durably(entry(root, name))

@@ -58,13 +58,13 @@ def show(unit: str) -> Dict[str, str]:
 
 def last_logged(identifier: str) -> str:
     command = ["journalctl", "--quiet", "--boot", "--lines=1", "--output=cat", f"--identifier={identifier}"]
-    done = run(command, directory=None, environment=None, timeout_s=COMMAND_TIMEOUT_S)
-    return done.output.encode("utf-8", "replace").decode("utf-8")
+    result = run(command, directory=None, environment=None, timeout_s=COMMAND_TIMEOUT_S)
+    return result.output.encode("utf-8", "replace").decode("utf-8")
 
 
 def systemctl(*arguments: str, check: bool = True) -> str:
     command = ["systemctl", "--no-ask-password", *arguments]
-    done = run(command, directory=None, environment=None, timeout_s=COMMAND_TIMEOUT_S)
-    if check and not done.succeeded:
-        raise TimekeepingError(f"systemctl {' '.join(arguments)} {done.ending}", Code.GUARD_FAILED)
-    return done.output
+    result = run(command, directory=None, environment=None, timeout_s=COMMAND_TIMEOUT_S)
+    if check and not result.succeeded:
+        raise TimekeepingError(f"systemctl {' '.join(arguments)} {result.ending}", Code.GUARD_FAILED)
+    return result.output

@@ -145,14 +145,14 @@ def judge(
     else:
         verdict = "pass"
         reason = f"No warp on CPUs {format_cpu_list(tested)}: any two agree to within {bound_ns:,.0f} ns."
-    everything = [visit for seen in visits.values() for visit in seen]
+    all_visits = [visit for seen in visits.values() for visit in seen]
     return WarpResult(
         verdict=verdict,
         reason=reason,
-        warps=sum(visit.warps for visit in everything),
+        warps=sum(visit.warps for visit in all_visits),
         max_warp_ns=max((warp.max_warp_ns for warp in warped), default=0.0),
         offset_bound_ns=bound_ns,
-        handoffs=sum(visit.handoffs for visit in everything),
+        handoffs=sum(visit.handoffs for visit in all_visits),
         cpus_tested=sorted(tested),
         cpus_untested=sorted(untested),
         warped_pairs=warped,
