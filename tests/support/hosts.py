@@ -6,6 +6,7 @@ import yaml
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.facts import diagnose, published
 from ansible_collections.timekeeping.linux.plugins.module_utils._front_end import ANSIBLE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.boot_args import parse_boot_args
+from ansible_collections.timekeeping.linux.plugins.module_utils._host.hiding import log_without_values
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.records import (
     ClockProbe,
     Machine,
@@ -65,7 +66,7 @@ def observed(current, available, *, args="", flags=INVARIANT, log=(), complete=T
         sources=Sources(current, available.split() or None),
         machine=machine._replace(**{name: changes.pop(name) for name in Machine._fields if name in changes}),
         boot_args=parse_boot_args(args.split()),
-        log=scan_log(["\n".join(lines)], "test"),
+        log=log_without_values(scan_log(["\n".join(lines)], "test")),
         managers=[],
         boot_service=None,
         persisted=None,

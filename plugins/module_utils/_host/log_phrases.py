@@ -25,7 +25,7 @@ _PREFIXES = (
 # Every reason that a kernel from 3.10 to 7.1 gives to mark_tsc_unstable.
 _REASONS = (
     r"TSCs unsynchronized|could not calculate TSC khz|cpufreq changes(?: on SMP)?|boot parameter|clocksource watchdog"
-    r"|TSC halts in (?:idle(?: states deeper than C2)?|AMD C1E)|check_tsc_sync_source failed|UV BIOS"
+    r"|TSC halts in idle(?: states deeper than C2)?|TSC halt in AMD C1E|check_tsc_sync_source failed|UV BIOS"
     r"|KVM discovered backwards TSC|running on Hyper-V"
 )
 _DEMOTIONS = (

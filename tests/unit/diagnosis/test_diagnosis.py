@@ -167,6 +167,31 @@ def test_added_findings(record, expected):
 
 
 @pytest.mark.parametrize(
+    ("reason", "is_unusable"),
+    [
+        ("TSC halts in idle", True),
+        ("TSC halts in idle states deeper than C2", True),
+        ("TSC halt in AMD C1E", True),
+        ("cpufreq changes", True),
+        ("cpufreq changes on SMP", True),
+        ("could not calculate TSC khz", True),
+        ("UV BIOS", True),
+        ("TSCs unsynchronized", False),
+        ("boot parameter", False),
+        ("clocksource watchdog", False),
+        ("check_tsc_sync_source failed", False),
+        ("KVM discovered backwards TSC", False),
+        ("running on Hyper-V", False),
+    ],
+)
+def test_each_of_the_kernels_reasons_is_shown_and_understood(reason, is_unusable):
+    line = f"tsc: Marking TSC unstable due to {reason}"
+    record = facts("hpet", "hpet acpi_pm", log=[line])
+    assert [event["line"] for event in record["kernel_log"]["events"]] == [line]
+    assert ("tsc_unusable" in codes(record)) == is_unusable
+
+
+@pytest.mark.parametrize(
     ("record", "hypervisor"),
     [
         (facts("tsc", "tsc kvm-clock", log=["Hypervisor detected: Microsoft HyperV"]), "hyperv"),
