@@ -160,6 +160,7 @@ class Actions:
             return f"Somebody persisted {chosen} here."
         if self._host.root.exists(GUARD_INSTALLED):
             return "It was installed during this boot, and makes that switch from the next boot on."
+        # The acting overlay is an order to switch that may come at any time in a boot, so a pod overrides this choice.
         if facts.current != facts.at_boot and not self._host.node_sysfs:
             return f"This boot began on {facts.at_boot}, so somebody has chosen {facts.current} since."
         return None if facts.advice.fixable else facts.advice.summary

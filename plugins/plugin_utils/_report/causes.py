@@ -9,11 +9,11 @@ from statistics import median
 from ...module_utils._codes import SECTIONS, CodeName, FindingCode
 from ...module_utils._diagnosis.facts import Advice
 from ...module_utils._display.text import typical_text
-from .host import ReportHost
+from .host import STATES, ReportHost
 
 TITLES: dict[str, str] = {row.code: row.title for section in SECTIONS for row in section.rows if row.title}
-# The STATES of a host, but with `fast` just after `slow`: a fast host is in a group only if it needs attention.
-_STATES_BY_URGENCY = ("wrong", "slow", "fast", "unreachable", "failed", "unknown", "skipped")
+# These come first, and the others keep their order. A fast host is in a group only if it needs attention.
+_STATES_BY_URGENCY = list(dict.fromkeys(("wrong", "slow", "fast", *STATES)))
 
 
 def title_of(code: str) -> str:

@@ -75,6 +75,7 @@ def _clean_diff(file: Record) -> Record:
     if not _BOOT_FILE.match(file["path"]):
         return file
     sides = {key: _arguments_in(file[key]) for key in ("before", "after") if file.get(key)}
+    # The digest that release 2.0.0 stored was made from the whole text, with its secrets.
     return {key: value for key, value in file.items() if key != "digest"} | sides
 
 
