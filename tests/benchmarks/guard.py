@@ -44,12 +44,14 @@ class Usage(NamedTuple):
 
 
 def usage_of(pid):
-    """With its children, those that have ended too. A page that a child shares with it counts once."""
+    """With its children, those that have ended too. A page that any of them share counts once."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()  # only the main thread starts any
-    cpu_s, kilobytes = cpu_seconds_of(pid), memory_kb(pid, "Rss")
+    cpu_s = cpu_seconds_of(pid)
+    mapped_files_kb = memory_kb(pid, "Rss") - memory_kb(pid, "Anonymous")
+    kilobytes = mapped_files_kb + memory_kb(pid, "Pss_Anon")  # the processes' shares of a page add up to one
     for child in children:
         with suppress(OSError):  # it has just ended, and so counts below
-            kilobytes += memory_kb(child, "Private_Clean|Private_Dirty")
+            kilobytes += memory_kb(child, "Pss_Anon")
             cpu_s += cpu_seconds_of(child)
     ended_ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]))
     cpu_s += ended_ticks / os.sysconf("SC_CLK_TCK")
@@ -60,8 +62,8 @@ def cpu_seconds_of(pid):
     return time.clock_gettime((~int(pid) << 3) | 2)  # the kernel's clock of a whole process's CPU time
 
 
-def memory_kb(pid, kinds):
-    return sum(map(int, re.findall(rf"(?m)^(?:{kinds}):\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())))
+def memory_kb(pid, kind):
+    return sum(map(int, re.findall(rf"(?m)^{kind}:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())))
 
 
 def scrape(port):

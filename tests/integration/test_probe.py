@@ -39,6 +39,21 @@ def usual():
     return probe()
 
 
+@pytest.mark.parametrize("setup", [NO_CFFI, NO_CTYPES])
+def test_looking_up_a_function_again_leaves_no_garbage(setup):
+    """The guard's workers do it in each round, and a collection there would copy the guard's whole heap."""
+    setup += f"""
+import gc
+from {PLUGINS}.module_utils._measure.libc import Libc
+libc = Libc()
+gc.collect()
+gc.disable()
+for __ in range(100):
+    libc.binding.function(libc._library, "sched_getcpu")()
+"""
+    assert evaluate("gc.collect()", setup=setup) == 0
+
+
 def assert_whole(found, usual):
     assert found["vdso"] == usual["vdso"]
     assert (found["native_error"], found["proof_error"]) == (None, None)

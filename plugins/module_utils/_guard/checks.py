@@ -137,6 +137,10 @@ class Checks:
                 self._seen = seen._replace(checks=checks)
                 self._daemon_asked_at = host.uptime()
             return seen, checks._replace(warp_test=test)
+        if not afresh:
+            # The workers hold the old copy of each page that this process has written since it forked them. An
+            # observation writes megabytes, so the next round starts new ones.
+            self.order.close()
         log = None
         if seen and not self.interruptions and self._is_recent(self._log_read_at, READ_LOG_EVERY_S):
             log = seen.log

@@ -96,7 +96,7 @@ class CtypesBinding(Binding):
 
     def function(self, library: Any, name: str) -> Function:
         result, fixed = SIGNATURES[name]
-        target = library[name]
+        target = getattr(library, name)  # cached, where `library[name]` would leave a reference cycle for each call
         target.restype = None if result == "void" else getattr(self._ctypes, result)
         target.argtypes = [self._ctypes.c_long] * fixed  # a register holds an int, a long or a pointer alike
 

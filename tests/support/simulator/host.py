@@ -103,6 +103,7 @@ class SimulatedHost:
         self.now, self.tested, self.logs_read, self.rates_measured = 10.0, [], 0, 0
         self.rtc_samples = 0
         self.rtc_s, self.asleep_s, self.set_by_s, self.brief_tests = 0.0, 0.0, 0.0, 0
+        self.workers_ended = 0
 
     @classmethod
     def create(

@@ -24,7 +24,7 @@ class SimulatedPatrol:
         return self._instruments.warp_test("clock", {"cpus": selection.chosen}, pace, None)
 
     def close(self):
-        pass
+        self._host.workers_ended += 1
 
     def _walk(self, route):
         state, now_ns, readings = self._host.state, 0, []

@@ -122,6 +122,15 @@ def test_a_small_skew_on_a_large_host_is_found_within_one_tour_and_stays_found(n
         assert verdicts[64 // CPUS_PER_ROUND - 1 :] == ["wrong"] * 5, skewed
 
 
+def test_the_workers_are_kept_until_the_next_observation(new_host):
+    (guard := SimulatedGuard(host := new_host())).round()
+    after_start, endings = host.workers_ended, []
+    for __ in range(70):
+        guard.round()
+        endings.append(host.workers_ended - after_start)
+    assert (endings[50], endings[-1]) == (0, 1)
+
+
 def test_a_cpu_that_has_warped_stays_suspect_until_a_long_test_clears_it(new_host):
     (guard := SimulatedGuard(host := new_host(), action="report")).round()
     host.update(verdicts=["fail", "inconclusive", "inconclusive", "pass"])
