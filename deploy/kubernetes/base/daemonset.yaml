@@ -30,7 +30,7 @@ spec:
             - {name: metrics, containerPort: 9753}
           # No limit on the CPU: a test that is throttled shows nothing.
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
+            requests: {cpu: 10m, memory: 40Mi}
             limits: {memory: 128Mi}
           # The server answers with 503 before the first round, and while the latest is over two minutes late.
           readinessProbe:
