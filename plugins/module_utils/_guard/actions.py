@@ -41,10 +41,11 @@ class Actions:
         record = host.readable_record()
         # The fault's code in the last fallback that found no clocksource.
         self._failed_fallback_code = record.fallback.code if record.fallback else None
-        # The next four times are uptimes.
+        # The next five times are uptimes.
         self._next_fallback_at = now + _remaining_retry_wait_s(record)
         self._next_rate_check_at = 0.0
         self._next_switch_at = 0.0
+        self._next_second_look_at = now + SHORT_RETRY_S
         self._switch_deadline = now + BOOT_WINDOW_S
         if not is_first_of_boot:  # a restarted pod never switches, and a service only early in the boot
             self._switch_deadline = 0.0 if host.node_sysfs else BOOT_WINDOW_S
@@ -53,8 +54,8 @@ class Actions:
     def act(self, facts: Facts, record: Record, suspects: List[int]) -> Optional[bool]:
         """Falls back or switches if the facts call for it.
 
-        Returns whether the clocksource may have changed, or None if there was nothing to try. A pending change that
-        waits for verification does not prevent a fallback.
+        Returns whether the host must be observed again, as when its clocksource may have changed, or None if there
+        was nothing to try. A pending change that waits for verification does not prevent a fallback.
         """
         if self._host.node_sysfs and has_acting_guard(self._host.root):
             self._log.say("node", "guarded", "The node runs a guard of its own, so this one only reports.")
@@ -77,6 +78,8 @@ class Actions:
             # The guard finishes only a switch that a guard began. Any other change is left to its run.
             return self._switch() if record.pending.request.get("by_guard") else None
         if self._settings.switch and self._next_switch_at <= now < self._switch_deadline:
+            if facts.advice.action != "switch":
+                return self._ask_for_second_look(facts, now)
             return self._switch() if self._may_switch(facts) else None
         return None
 
@@ -143,11 +146,21 @@ class Actions:
         self._switch_deadline = 0.0  # no switch for speed follows a fallback
         return True
 
-    def _may_switch(self, facts: Facts) -> bool:
-        """Returns whether a switch is advised and the guard may make it. If the guard may not, it logs why."""
+    def _ask_for_second_look(self, facts: Facts, now: float) -> Optional[bool]:
+        """Logs why a slow host gets no switch, and returns True once a minute, so that it is observed again.
+
+        A busy boot can spoil one measurement, and the next routine observation comes too late for a switch.
+        """
+        if facts.verdict != "slow" or now < self._next_second_look_at:
+            return None
+        self._next_second_look_at = now + SHORT_RETRY_S
         advice = facts.advice
-        if advice.action != "switch":
-            return False
+        self._log.say("declined", advice.code, f"The guard sees no clocksource to switch to. {advice.reason}")
+        return True
+
+    def _may_switch(self, facts: Facts) -> bool:
+        """Returns whether the guard may make the advised switch. If it may not, it logs why."""
+        advice = facts.advice
         objection = self._objection_to_switch(facts)
         if objection:
             self._log.say("declined", objection, f"The guard does not switch to {advice.target}. {objection}")

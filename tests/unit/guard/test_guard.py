@@ -274,6 +274,16 @@ def test_the_switch_is_for_the_start_of_a_boot_and_only_on_request(new_host):
     assert late.round().current == "xen"
 
 
+@pytest.mark.parametrize(("later_ppm", "source"), [(0, "tsc"), (20_000, "xen")])
+def test_one_measurement_at_boot_does_not_decide_against_the_switch(new_host, later_ppm, source):
+    guard = SimulatedGuard(host := new_host(**XEN_HVM, ppm={"tsc": 20_000}), switch=True)
+    assert guard.round().current == "xen"
+    host.update(ppm={"tsc": later_ppm})
+    assert [guard.round().current for __ in range(70)][-1] == source
+    declined = [line for line in guard.lines if "sees no clocksource to switch to" in line]
+    assert ["20,000 ppm (2%) fast" in line for line in declined] == [True]
+
+
 def test_a_fallback_keeps_later_boots_off_tsc(new_host):
     guard = SimulatedGuard(host := new_host(**XEN_HVM), switch=True)
     guard.round()
