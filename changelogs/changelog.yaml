@@ -376,6 +376,8 @@ releases:
           wrong frequency, the advice no longer turns the watchdog off. ``tsc=watchdog``
           counts from 7.1.
         - A fault that a bad RTC gave to every clocksource is dropped from the record.
+        - A paste of 128 KiB or more could give a wrong command line or clocksource,
+          from a line that was read only in part.
         - A full temporary directory ends ``timekeeping explain -`` with the code
           ``no_space``, in place of ``os_error``.
         - A guard that only reported for lack of native code is armed once that is

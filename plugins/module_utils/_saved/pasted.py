@@ -10,6 +10,7 @@ from .._logs.log_lines import LONGEST_LINE
 from .._logs.log_prefix import clean, date_of, short_name, uptime_of, without_formatting
 
 CHARACTERS_AT_EACH_END = 1 << 16  # commands stand before or after a long log, and not inside it
+_LONGEST_PASTED_LINE = 4 * LONGEST_LINE  # a kernel command line can be longer than a line of the log
 
 CMDLINE = "proc/cmdline"
 CPUINFO = "proc/cpuinfo"
@@ -57,7 +58,6 @@ class Paste:
         self._is_cut_by_head = False
         # None if the text has no mark such as "...". Else whether the last mark follows the last switch of clocksource.
         self._omission_follows_switch: Optional[bool] = None
-        self._head = self._tail = ""
         self._expected_files: List[str] = []
         self._values: Dict[str, Set[str]] = {}
         self._cpu_fields: Dict[str, str] = {}
@@ -65,18 +65,37 @@ class Paste:
 
     def watch(self, chunks: Iterable[str]) -> Iterator[str]:
         """Yields the chunks unchanged. After the last one, it reads the start and the end of the text."""
+        head = ""
+        tail = ""
+        length = 0
         for chunk in chunks:
-            room = CHARACTERS_AT_EACH_END - len(self._head)
-            self._head += chunk[:room]
-            self._tail = (self._tail + chunk[room:])[-CHARACTERS_AT_EACH_END:]
+            room = CHARACTERS_AT_EACH_END - len(head)
+            head += chunk[:room]
+            tail = (tail + chunk[room:])[-CHARACTERS_AT_EACH_END:]
+            length += len(chunk)
             yield chunk
-        has_middle = len(self._tail) == CHARACTERS_AT_EACH_END
-        for line in without_formatting(("\n" if has_middle else "").join((self._head, self._tail))).split("\n"):
-            self._read(clean(line[: 4 * LONGEST_LINE]).lstrip("> ").strip("` "))
+        if length == len(head) + len(tail):
+            self._read_lines(head + tail)
+        else:
+            # The middle was dropped. The line at each cut is left out, since a part of a line can mean something else.
+            self._read_lines(head.rpartition("\n")[0])
+            self._read_lines(tail.partition("\n")[2])
+        self._fill_files()
+
+    def _read_lines(self, text: str) -> None:
+        """Reads one unbroken part of the paste. A command in an earlier part says nothing about its lines."""
+        self._expected_files = []
+        for line in without_formatting(text).split("\n"):
+            self._read(clean(line[:_LONGEST_PASTED_LINE]).lstrip("> ").strip("` "))
+
+    def _fill_files(self) -> None:
+        """Adds to `files` each file whose content the lines have shown."""
         lines = {CPUINFO: list(self._cpu_fields.values()), PASTED: self._report_lines}
         self.files.update({name: "\n".join(found) for name, found in lines.items() if found})
         # Two values for one file are from two hosts or two moments, and nothing says which is meant.
-        self.files.update({name: min(values) for name, values in self._values.items() if len(values) == 1})
+        for name, values in self._values.items():
+            if len(values) == 1:
+                self.files[name] = next(iter(values))
 
     @property
     def is_cut(self) -> bool:
@@ -115,7 +134,9 @@ class Paste:
         named = _ANSIBLE_HEADER.match(line)
         if not named and _ABOUT_THE_CLOCK.search(line):
             named = _PROMPT.match(line)
-        host = short_name(named.group(named.lastindex or 0)) if named else None
+        if not named:
+            return
+        host = short_name(named.group(named.lastindex or 0))  # only the group with the host's name has matched
         if host:
             self.hosts.add(host)
 

@@ -5,6 +5,7 @@ import json
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._diagnosis.collection_line import COLLECTION_LINE
 from ansible_collections.timekeeping.linux.plugins.module_utils._host.sources import AVAILABLE, CURRENT, DIRECTORY
+from ansible_collections.timekeeping.linux.plugins.module_utils._saved.pasted import CHARACTERS_AT_EACH_END
 
 from tests.support.controller import REPOSITORY
 from tests.support.hosts import BANNER, GUESS, WARP, WATCHDOG, codes, event_kinds, facts, message_of
@@ -64,6 +65,30 @@ def test_what_is_no_output_names_no_clocksource(lines, explain):
 def test_a_pasted_command_line_outranks_the_logged_one(lines, explain):
     record = explain(BANNER, "[ 0.0] Command line: ro", *HEALTHY[1:], *lines)
     assert (record["boot_args"], record["advice"]["code"]) == (["vdso=0"], "vdso_disabled")
+
+
+def padded_to(length, *lines):
+    """Returns the lines and then blank ones, as a text of exactly that length."""
+    return "".join(f"{line}\n" for line in lines).ljust(length, "\n")
+
+
+@pytest.mark.parametrize("middle", [0, 1000], ids=["nothing between the ends", "a middle"])
+def test_a_command_line_that_the_start_of_a_long_paste_cuts_is_not_taken_for_the_whole(middle, explain):
+    start = padded_to(CHARACTERS_AT_EACH_END - 15, BANNER, "[ 0.0] Command line: ro vdso=0", *HEALTHY[1:])
+    end = padded_to(CHARACTERS_AT_EACH_END + middle, " vdso=0")
+    assert explain(f"{start}BOOT_IMAGE=/a b{end}")["boot_args"] == ["vdso=0"]
+
+
+def test_the_rest_of_a_log_line_at_the_end_of_a_long_paste_is_not_taken_for_a_command(explain):
+    start = padded_to(2 * CHARACTERS_AT_EACH_END, *HEALTHY)
+    end = padded_to(CHARACTERS_AT_EACH_END - 1, "BOOT_IMAGE=/other vdso=0")
+    assert not explain(f"{start}[ 9.0] kexec-tools: loaded {end}")["boot_args"]
+
+
+def test_output_at_the_end_of_a_long_paste_does_not_answer_a_command_at_its_start(explain):
+    start = padded_to(2 * CHARACTERS_AT_EACH_END, *HEALTHY, f"$ cat /{CURRENT}")
+    end = padded_to(CHARACTERS_AT_EACH_END - 1, "hpet")
+    assert explain(f"{start}$ cat /etc/wanted_source\n{end}")["current"] == "tsc"
 
 
 def test_a_pasted_tsc_beside_the_log_of_a_boot_that_left_it_is_not_wrong(explain):
