@@ -81,7 +81,9 @@ class ActionModule(ActionBase):
             would_change = self._for_ansible["changed"]
             self._for_ansible["changed"] = False
             self._for_ansible.pop("diff", None)
-            result = (result.not_started() if would_change else result)._replace(check_mode=False)
+            if would_change:
+                result = result.not_started()
+            result = result._replace(check_mode=False)
         result = result._replace(warnings=[*misspelling_warnings(self._variables), *result.warnings])
         if progress:
             self._print([f"plan: {result.reason}"])
@@ -183,9 +185,10 @@ class ActionModule(ActionBase):
         if settings.fail_on_refusal:
             failing_outcomes.append(Outcome.REFUSED)
         fails = result.outcome in failing_outcomes and not progress
+        published = result.interrupted() if progress else result
         return {
             **self._for_ansible,
-            "result": (result.interrupted() if progress else result)._asdict(),
+            "result": published._asdict(),
             "gathered": self._gathered,
             "next": progress["next"] if progress else "",
             "failure": printable(f"{result.outcome} ({result.code}): {result.reason}") if fails else "",

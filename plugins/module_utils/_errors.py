@@ -20,7 +20,7 @@ class Refusal(TimekeepingError):
 
 @contextmanager
 def system_errors() -> Iterator[None]:
-    """Makes an error of the system one of ours. It also decorates a function."""
+    """Turns an error of the operating system into a TimekeepingError. Use it with `with`, or as a decorator."""
     try:
         yield
     except OSError as error:
@@ -28,5 +28,5 @@ def system_errors() -> Iterator[None]:
 
 
 def with_full_stop(text: object) -> str:
-    """Our own messages end a sentence, and those of the system do not."""
+    """Returns the text as a sentence. Our own messages end with a full stop, and those of the system do not."""
     return str(text) if str(text).endswith((".", "?")) else f"{text}."

@@ -43,7 +43,7 @@ def own_offset(limit_s: float) -> Offset:
     make a whole fleet look wrong.
     """
     checker = Checker(NativeLoader(allowed=False))
-    known = checker.references(checker.discipline().ntp)
+    known = checker.references(checker.cheap_checks().ntp)
     return vote(
         weigh_all(known, limit_s, rtc_is_virtual=True, rate_is_uncorrected=False) if known.by_daemon else [], limit_s
     )

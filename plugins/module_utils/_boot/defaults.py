@@ -218,7 +218,7 @@ class Defaults:
                 self._stage_first_that_gives(name, texts, wanted_block.add)
 
     def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
-        """Stages the first of `scripts` with which the defaults give all of `words`, or else the last."""
+        """Tries each of `scripts` in turn, until the defaults give all of `words`. The last one tried stays staged."""
 
         def gives(script: str) -> bool:
             after = self._source_or_none(self._scripts_with(name, script))
@@ -336,7 +336,7 @@ def is_script(name: str) -> bool:
 
 
 def _change_in_variables(variables: Sequence[str], change: WordChange) -> WordChange:
-    """Returns the part of a change to the defaults that is in those variables."""
+    """Returns the change to the defaults, cut down to the words of the given variables."""
 
     def selected(all_words: List[str]) -> List[str]:
         return [word for name, words in _split_by_variable(all_words).items() if name in variables for word in words]

@@ -91,7 +91,8 @@ def _grub_or_systemd_boot(system: System) -> Bootloader:
 def check_boot_is_mounted(system: System, has_boot_files: bool) -> None:
     """Refuses if fstab has a separate /boot that is not mounted. Files in the bare directory do not boot."""
     points = [mount.point for mount in mounts.mounted(system.root)] if system.live else []
-    is_mounted = "/boot" in points if points else has_boot_files
+    # Where the mounts are unknown, as in an image, the boot files show that /boot is there.
+    is_mounted = ("/boot" in points) if points else has_boot_files
     if "/boot" in mounts.fstab(system.root) and not is_mounted:
         raise Refusal(
             "/etc/fstab names a separate /boot, which holds what boots, and it is not mounted. Mount it first.",
@@ -124,7 +125,7 @@ def _grub(system: System, menus: List[MenuFile]) -> Bootloader:
                 Code.AMBIGUOUS_BOOTLOADER,
             )
     setting = defaults.settings().variables.get("GRUB_ENABLE_BLSCFG")
-    is_wanted = setting == "true" if setting else _entry_files_are_the_default(system)
+    is_wanted = (setting == "true") if setting else _entry_files_are_the_default(system)
     turned_on = is_wanted and _generator_knows_entry_files(system)
     if system.files.read(first.name) is None:
         has_entries = system.family == "redhat" and not setting and system.files.names("boot/loader/entries", ".conf")

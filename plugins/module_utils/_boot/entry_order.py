@@ -63,7 +63,7 @@ def _id(name: str) -> str:
 
 
 def version_key(text: str) -> List[Tuple[int, int, str]]:
-    """Returns a key that sorts versions as RPM does: a tilde, then the end, then letters, then a number."""
+    """Returns a key that sorts versions as RPM does, for example 1~rc before 1, then 1.a, then 1.0."""
     parts = re.findall(r"[0-9]+|[A-Za-z]+|~", text)
     ranked = []
     for part in parts:

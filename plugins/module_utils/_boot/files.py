@@ -53,11 +53,16 @@ class Files:
         self.unmounted.update(texts)
 
     def exists(self, name: str) -> bool:
-        return self.found[name] is not None if name in self.unmounted else self.root.exists(name)
+        if name in self.unmounted:
+            return self.found[name] is not None
+        return self.root.exists(name)
 
     def names(self, directory: str, suffix: str) -> List[str]:
         """Returns the files that the shell's `directory/*suffix` finds with the staged edits, without directories."""
-        names = set(self._listed.setdefault((directory, suffix), self._list(directory, suffix)))
+        pattern = (directory, suffix)
+        if pattern not in self._listed:
+            self._listed[pattern] = self._list(directory, suffix)
+        names = set(self._listed[pattern])
         names.update(name for name in self._staged if os.path.dirname(name) == directory)
         names = {name for name in names if name.endswith(suffix) and not os.path.isdir(self.root.path(name))}
         return sorted((name for name in names if self.read(name) is not None), key=encode)

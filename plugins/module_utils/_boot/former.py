@@ -73,6 +73,7 @@ def plan_undo(loader: Bootloader, undone: Sequence[EditRun], kept: List[EditRun]
     own_menus = loader.menus if isinstance(loader, GrubMenus) else []
     menus = _menu_files(system, _on_record(undone, _MENU_LINE) - set(own_menus))
     if menus and loader.defaults is not None:
+        # The defaults are undone already. The old ones would only decide the blanks in a menu that no longer boots.
         GrubMenus(system, loader.defaults, menus).undo_lines(undone, loader.defaults.settings())
     notes: List[str] = []
     if _on_record(undone, _ENTRY) and not isinstance(loader, EntryLoader):

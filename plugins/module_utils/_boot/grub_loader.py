@@ -187,7 +187,7 @@ class GrubMenus(Bootloader):
     def _words_after_undo(
         self, run: EditRun, menu: str, place: str, line: KernelLine, settings: GrubSettings, is_regenerated: bool
     ) -> List[str]:
-        """Returns a line's words without the run's edit. The line may be younger than the run."""
+        """Returns a line's words without the run's edit. The line may have been generated after the run."""
         words = line.words
         source_variables = settings.variables_of(words)
         changes = (run.places.get(place), run.places.get(menu) if self._new_kernel_copies_default else None)

@@ -144,7 +144,7 @@ class _Reader:
         verb, *rest = (word.text for word in command)
         item = self._open_items[-1]
         is_reached = all_of(branch.is_taken for branch in self._branches)
-        may_be_reached = is_reached is not False  # None means that only GRUB can tell
+        may_be_reached = is_reached in (True, None)  # None means that only GRUB can tell
         sets_variables = verb in ("set", "load_env") or _ASSIGNMENT.match(verb)
         if verb == "@section":
             self._written_by = "".join(rest)
@@ -168,7 +168,8 @@ class _Reader:
         loaded = [word for word in command[1:] if word.text != "--nounzip"]
         if loaded:
             self._lines.append(_kernel_line(self._text, command[0].text, loaded, self._written_by, item))
-            if is_reached is not False or item.line is None:
+            may_be_reached = is_reached in (True, None)
+            if may_be_reached or item.line is None:
                 item.line = self._lines[-1]
 
     def _note_setting(self, item: _Item, setting: List[str]) -> None:
@@ -192,8 +193,10 @@ class _Reader:
             name, value = self._assigned(setting[0])
             self._variables[name] = value
             return
-        words = [part for word in setting[1:] for part in grub_script.expand(word, self._variables)]
-        words = [part for word in words for part in (word.split("=", 1) if word.startswith("--file=") else [word])]
+        expanded = [part for word in setting[1:] for part in grub_script.expand(word, self._variables)]
+        words = []
+        for word in expanded:
+            words += word.split("=", 1) if word.startswith("--file=") else [word]
         path = next((after for word, after in zip(words, words[1:]) if word in ("-f", "--file")), None)
         if path is not None and self._load is not None:
             wanted = [word for word in words if word != path and not word.startswith("-")]
@@ -252,8 +255,8 @@ def _paths(menu: _Item, steps: List[str]) -> List[List[_Item]]:
     """Returns each path from `menu` down to an entry that the steps may select."""
     if not menu.children:
         return [[menu]]
-    shown = [child for child in menu.children if child.is_shown is not False] or menu.children
-    children = _selected_items(shown, steps[0] if steps else "0")
+    maybe_shown = [child for child in menu.children if child.is_shown in (True, None)] or menu.children
+    children = _selected_items(maybe_shown, steps[0] if steps else "0")
     return [[menu, *path] for child in children for path in _paths(child, steps[1:])]
 
 

@@ -85,7 +85,7 @@ def _freeze_and_thaw(descriptor: int) -> bool:
 
 
 def _thaw_if_abandoned(descriptor: int, from_parent: int, to_parent: int) -> None:
-    """Runs in the child: waits for the parent, thaws if the parent ends without a word, and exits."""
+    """Runs in the child: waits for the parent, thaws if the parent ends before it has done so, and exits."""
     try:
         os.setsid()
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):

@@ -68,7 +68,7 @@ def words_in(name: str, text: Optional[str]) -> List[str]:
 
 
 def rewritten(text: str, spans: Sequence[Tuple[int, int]], wanted: List[str]) -> str:
-    """The text with these words in place of those at `spans`. All else stays, the blanks between words included."""
+    """Returns the text with these words in place of those at `spans`. It keeps all else, even the blanks."""
     steps = SequenceMatcher(None, [text[start:end] for start, end in spans], wanted, autojunk=False).get_opcodes()
     for kind, first, last, new_first, new_last in reversed(steps):
         new = " ".join(wanted[new_first:new_last])

@@ -55,7 +55,7 @@ def _token_pcrs(token: Dict[str, Any], has_pcrlock_policy: bool) -> Set[int]:
 
 
 def _clevis_pcrs(jwe: str) -> Set[int]:
-    """Returns the PCRs of a Clevis binding, with those of the pins among which the pin `sss` shares the key."""
+    """Returns the PCRs of a Clevis binding. The pin `sss` splits the key among other pins, whose PCRs count too."""
     clevis = json.loads(base64.urlsafe_b64decode(jwe.partition(".")[0] + "=="))["clevis"]
     shares = clevis.get("sss", {}).get("jwe", [])
     tpm2_pcrs = re.findall(r"[0-9]+", str(clevis.get("tpm2", {}).get("pcr_ids", "")))

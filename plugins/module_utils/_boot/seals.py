@@ -77,7 +77,8 @@ def _volumes(system: System) -> List[_Volume]:
     """Returns the encrypted volumes that are open, and those that the next boot will open."""
     root = system.root
     volumes = []
-    for device in root.names("sys/block") if system.live else []:
+    devices = root.names("sys/block") if system.live else []
+    for device in devices:
         name = f"sys/block/{device}/dm/uuid"
         if (root.text(name) or "").startswith("CRYPT-LUKS"):
             volumes += [_Volume(name, f"dev/{below}", "") for below in root.names(f"sys/block/{device}/slaves")]

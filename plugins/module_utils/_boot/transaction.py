@@ -166,9 +166,10 @@ class Transaction:
 
 
 def all_or_nothing(root: Root, attempt: Callable[[Transaction], AttemptResult]) -> AttemptResult:
-    """Calls `attempt`, which plans and writes, and returns its result. Rolls back if it fails.
+    """Calls `attempt`, which plans and writes, and returns its result.
 
-    If another program changes a file meanwhile, `attempt` is called again, up to ATTEMPTS times in all.
+    If another program changes a file meanwhile, `attempt` is called again, up to ATTEMPTS times in all. If it fails,
+    `Transaction.abort` puts the files back where that is safe.
     """
     transaction = Transaction(root)
     changed_file = ""

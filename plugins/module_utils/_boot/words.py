@@ -46,7 +46,7 @@ def with_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
 
 
 def without_keys(words: Sequence[str], keys: AbstractSet[str]) -> List[str]:
-    """Returns the words that an edit of `keys` must leave as they are, with init's words."""
+    """Returns the words that an edit of `keys` must leave as they are. These include init's words."""
     kernel, init = split_at_init(words)
     return [word for word in kernel if key(word) not in keys] + init
 
@@ -243,11 +243,14 @@ class WordChange(NamedTuple):
 
 
 def _put_back(words: List[str], before: Sequence[str], lost: AbstractSet[int]) -> List[str]:
-    """Returns `words` with those of `before` at the indexes `lost`, each after its nearest remaining neighbour."""
+    """Returns `words` with the lost words inserted again. `lost` holds their indexes in `before`.
+
+    Each goes after the nearest earlier word of `before` that is still in `words`, or else first.
+    """
     blocks = SequenceMatcher(None, before, words, autojunk=False).get_matching_blocks()
-    now_at = {old + step: new + step for old, new, size in blocks for step in range(size)}
+    new_index_of = {old + step: new + step for old, new, size in blocks for step in range(size)}
     result = list(words)
     for index in sorted(lost, reverse=True):
-        position = max((new + 1 for old, new in now_at.items() if old < index), default=0)
+        position = max((new + 1 for old, new in new_index_of.items() if old < index), default=0)
         result.insert(position, before[index])
     return result

@@ -82,13 +82,15 @@ def _collect(name: str, sources: Dict[str, str]) -> None:
         for relative, imported in _RELATIVE_IMPORT.findall(sources[name]):
             origin = importlib.util.resolve_name(relative, name.rpartition(".")[0])
             is_package = importlib.util.find_spec(origin).submodule_search_locations is not None  # type: ignore[union-attr]
-            for module in [f"{origin}.{part}" for part in imported.split(", ")] if is_package else [origin]:
+            modules = [f"{origin}.{part}" for part in imported.split(", ")] if is_package else [origin]
+            for module in modules:
                 _collect(module, sources)
 
 
 def _source_of(name: str) -> str:
     source = importlib.util.find_spec(name).loader.get_source(name)  # type: ignore[union-attr]
-    return (source.decode("utf-8") if isinstance(source, bytes) else str(source)).replace("\r\n", "\n")
+    text = source.decode("utf-8") if isinstance(source, bytes) else str(source)
+    return text.replace("\r\n", "\n")
 
 
 def _entry(name: str, source: str) -> str:

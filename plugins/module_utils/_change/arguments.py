@@ -103,19 +103,23 @@ def arguments_for(
         return Arguments(BootLine(add=[], remove=remove))
     earlier = _persisted_earlier(target, settings, facts)
     blockers = blocking_arguments(target, facts)
+    # After the reboot the blocker is gone, and only the record shows that its removal was enough. A later run then
+    # adds nothing either, unless the user asks for tsc=reliable.
     earlier_run_only_removed = earlier is not None and not earlier.add
     removal_is_the_fix = bool(blockers) or (earlier_run_only_removed and not settings.tsc_reliable)
     add = [] if removal_is_the_fix and _boots_on(target, facts) else [f"clocksource={target}"]
     if target != "tsc":
         return Arguments(BootLine(add, remove))
     argument_disables_tsc = "notsc" in blockers or "tsc=unstable" in blockers
-    was_demoted_in_earlier_boot = settings.trust_demoted_tsc and _tsc_word(earlier)
+    earlier_word = _tsc_word(earlier)
+    # That word keeps the watchdog off, so this boot cannot show the demotion against which it may have been written.
+    demotion_may_be_hidden = settings.trust_demoted_tsc and earlier_word is not None
     if not add or argument_disables_tsc:
         option = TscOption(
             word=None, reason="Removing the argument is the fix, and the kernel has not yet checked this TSC."
         )
-    elif facts.tsc.state == "demoted" or was_demoted_in_earlier_boot:
-        option = _option_against_demotion(settings, facts, _tsc_word(earlier), guarded)
+    elif facts.tsc.state == "demoted" or demotion_may_be_hidden:
+        option = _option_against_demotion(settings, facts, earlier_word, guarded)
     else:
         option = _option_by_policy(settings, facts, warp_verdict, guarded)
     add += filter(None, [option.word])

@@ -86,7 +86,8 @@ class MoveDrafter:
         earlier_arguments = arguments.arguments_on_record(target, settings, facts, guarded=can_fall_back(guard))
         if earlier_arguments and not previews.of(ARGUMENTS, self._edit_to(earlier_arguments.line)).changed:
             return earlier_arguments
-        guarded = replaces_watchdog(guard, previews.reserved_cpus) and settings.guard is not False
+        user_turned_guard_off = settings.guard is False
+        guarded = replaces_watchdog(guard, previews.reserved_cpus) and not user_turned_guard_off
         test = self._survey.tsc_test
         verdict = test.warp.verdict if test and test.warp else None
         line, reason = arguments.arguments_for(target, settings, facts, verdict, guarded)

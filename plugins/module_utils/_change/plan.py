@@ -139,7 +139,7 @@ class Planner:
         return self._with_hooks(Plan(result, change, change.parts, diff=diff), change)
 
     def _require_harmless(self, draft: Draft) -> None:
-        """Refuses a switch that would slow KVM guests, unless the time is wrong, and a reboot into a sealed boot."""
+        """Refuses a reboot into a sealed boot. Unless the time is wrong, also refuses a switch that slows guests."""
         switches = SOURCE in draft.changed_parts
         has_fault = draft.fault or self._survey.fault
         if switches and has_fault and self._facts.platform.runs_guests:

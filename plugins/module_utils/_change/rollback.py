@@ -70,7 +70,7 @@ class Rollback:
             self._errors.append(error)
 
     def _restore(self, part: str) -> None:
-        """Sets one part back, and notes whether that changed more than the record of what is persisted."""
+        """Restores one part, and notes whether the host changed. The record of what is persisted does not count."""
         setup = self._setup
         if part == UNIT:
             setup = setup._replace(unit=self._needed_unit(setup.unit))
@@ -128,7 +128,8 @@ class Rollback:
         change = self._change
         # A fault that this change cleared counts again, since the rollback puts it back on record.
         is_cleared = FALLBACK in change.parts and change.new.fallback is None
-        for fault in (change.fault, host.readable_record().fallback, change.old.fallback if is_cleared else None):
+        cleared_fault = change.old.fallback if is_cleared else None
+        for fault in (change.fault, host.readable_record().fallback, cleared_fault):
             if fault and not may_select(fault, destination, host.offered()):
                 return fault
         time_was_wrong_there = self._cause.code in TIME_FAULTS and destination == change.target

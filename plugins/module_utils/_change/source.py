@@ -16,7 +16,7 @@ from .target import refuse_for_guests
 
 
 def present_selection(host: Host, record: Record) -> Selection:
-    """Returns the running clocksource, with what `record` says of this boot: where it began, and what was named."""
+    """Returns the running clocksource, with this boot's first source and any named one, as `record` has them."""
     return Selection(present_origin(host), record.switched_from, record.named)
 
 

@@ -29,7 +29,7 @@ def asked_guard(settings: Settings, installed: Optional[Guard], has_timer: bool)
 
 
 def is_our_tsc(setup: Setup) -> bool:
-    """Whether we put this boot or the next on tsc, and no fallback has overruled that."""
+    """Whether we selected tsc for this boot or for the next, and no fallback has overruled that."""
     selection = setup.source
     persisted = setup.persisted
     switched_to_tsc = selection and selection.choice.source == "tsc" and (selection.switched_from or selection.named)

@@ -50,7 +50,7 @@ def _has_fresh_sample(bound: Optional[OffsetReading], setters: Sequence[ClockSet
 
 
 def _kernels_bound(daemon: Optional[str], ntp: Optional[NtpStatus]) -> Optional[OffsetReading]:
-    """Returns the bound that the daemon gave the kernel, where that says anything about the offset.
+    """Returns the error bound that the daemon gave the kernel, unless that says nothing about the offset.
 
     phc2sys, ptp4l and openntpd write a bound of 0 whatever the offset, and only ntpq tells ntpd from openntpd.
     """

@@ -43,9 +43,11 @@ def read_report(text: str, now: Optional[datetime] = None) -> Optional[DaemonRep
     """Returns the report of a daemon's client in `text`, or None if there is none. `now` is in UTC."""
     now = now or _date_after("Universal time: ", text)
     report = _read_chronyc(text, now) or _read_ntpq(text) or _read_timesyncd(text, now)
-    states = {source.state for source in report.sources or ()} if report else set()
+    if not report:
+        return None
+    states = {source.state for source in report.sources or ()}
     servers_disagree = SourceState.FALSE in states and SourceState.SELECTED not in states
-    if report and servers_disagree:
+    if servers_disagree:
         return report._replace(synchronized=False, statements=[])  # nothing says which server is right
     return report
 
@@ -106,7 +108,7 @@ def _read_timesyncd(text: str, now: Optional[datetime]) -> Optional[DaemonReport
 def read_timedatectl(text: str) -> Tuple[List[Statement], Optional[bool]]:
     """Returns how far the clock is from the RTC, and whether it is synchronized."""
     answer = re.search(r"(?:System clock|NTP) synchronized: (yes|no)", text)
-    synchronized = answer.group(1) == "yes" if answer else None
+    synchronized = (answer.group(1) == "yes") if answer else None
     rtc = _date_after("RTC time: ", text)
     ahead_s = _age_s(rtc, _date_after("Universal time: ", text))
     if ahead_s is None or "RTC in local TZ: yes" in text:

@@ -104,7 +104,8 @@ def _fault_by_report(host: ObservedHost, report: DaemonReport) -> Optional[Daemo
     if _is_allowed_to_be_unsynchronized(host, report):
         return None
     if time_sources is None:
-        if report.synchronized is not False:
+        may_be_synchronized = report.synchronized in (True, None)
+        if may_be_synchronized:
             return None
         return _fault_by_log(host) or DaemonFault(daemon, UNKNOWN, f"{daemon} is not synchronized to a time source.")
     states = {source.state for source in time_sources}

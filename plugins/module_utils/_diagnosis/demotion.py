@@ -125,7 +125,8 @@ def judged_by_jiffies_without_acpi(host: ObservedHost) -> bool:
     """Whether the watchdog demoted the TSC by comparing it with jiffies, on a host booted with acpi=off."""
     reference = read_comparison(host.seen.log).reference or host.current
     by_jiffies = bool(host.logged("watchdog")) and reference in JIFFIES
-    return by_jiffies and "acpi=off" in host.args.words and host.tsc.invariant is not False
+    may_be_invariant = host.tsc.invariant in (True, None)
+    return by_jiffies and "acpi=off" in host.args.words and may_be_invariant
 
 
 def miscalibration(host: ObservedHost) -> Optional[Remedy]:

@@ -87,13 +87,17 @@ class ObservedHost:
     def kernel_before(self, version: Tuple[int, int]) -> Optional[bool]:
         """Whether the kernel is older than `version`. None if its release is not known."""
         series = kernel_series(self.seen.machine.kernel)
-        return series < version if series else None
+        return (series < version) if series else None
 
     def kernel_lacks(self, argument: str) -> Optional[bool]:
-        """Whether the kernel is too old for an argument of MINIMUM_KERNELS. None if that depends on backports."""
+        """Whether the kernel is too old for an argument of MINIMUM_KERNELS.
+
+        None if its release is not known, or if it is old and may have a backport.
+        """
         too_old = self.kernel_before(MINIMUM_KERNELS[argument])
         watchdog_ran_anyway = argument == "tsc=nowatchdog" and argument in self.args.words and self.logged("watchdog")
-        if watchdog_ran_anyway and too_old is not False:
+        may_be_too_old = too_old in (True, None)
+        if watchdog_ran_anyway and may_be_too_old:  # the kernel ignored the argument, so it has no backport
             return True
         depends_on_backports = too_old and _BACKPORTING_KERNEL.search(self.seen.machine.kernel or "")
         return None if depends_on_backports else too_old
@@ -280,7 +284,9 @@ def _has_watchdog(machine: Machine, args: BootArgs, kernel: Optional[Tuple[int, 
     if kernel is None:
         return None
     # Older kernels count NUMA nodes in place of sockets, and exempt only two.
-    sockets = (machine.sockets if kernel >= (6, 11) else machine.numa_nodes or machine.sockets) or 1
+    sockets = machine.sockets or 1
+    if kernel < (6, 11) and machine.numa_nodes:
+        sockets = machine.numa_nodes
     if sockets > 4:  # no kernel exempts a larger machine
         return True
     if kernel >= (6, 5) or (kernel >= (5, 16) and sockets <= 2):

@@ -31,7 +31,9 @@ class WatchdogComparison(NamedTuple):
 
         An excerpt of a log often lacks the TSC's frequency, but the TSC's cycles still bound the interval.
         """
-        return (self.tsc_cycles or 0) / FASTEST_TSC_GHZ if self.tsc_ns is None else self.tsc_ns
+        if self.tsc_ns is not None:
+            return self.tsc_ns
+        return (self.tsc_cycles or 0) / FASTEST_TSC_GHZ
 
 
 class _Counted(NamedTuple):

@@ -11,6 +11,11 @@ Record = Dict[str, Any]
 CALLS = ("CLOCK_MONOTONIC", "CLOCK_REALTIME", "CLOCK_MONOTONIC_RAW", "CLOCK_MONOTONIC_COARSE", "gettimeofday")
 BYPASSING_CALLS_PER_SECOND = 100  # fewer cost next to nothing
 BYPASS_STEP = "Have them call libc's clock_gettime, with a clock that this kernel's vDSO serves."
+_TIME_HEADLINES = {
+    "ok": "The time is right.",
+    "wrong": "The time is wrong.",
+    "unknown": "Whether the time is right is unknown.",
+}
 
 
 class HostRow(NamedTuple):
@@ -108,12 +113,13 @@ def _bypassers(callers: Optional[Record]) -> List[str]:
 
 def _time_lines(correctness: Record, is_saved: bool) -> Lines:
     """Returns the verdict on the time, a line for each part that is known, and one for those that are not."""
-    verdict = {"ok": "The time is right.", "wrong": ""}.get(
-        correctness["verdict"], "Whether the time is right is unknown."
-    )
+    verdict = correctness["verdict"]
+    headline = _TIME_HEADLINES.get(verdict, _TIME_HEADLINES["unknown"])
     if not correctness.get("order_evidence"):  # a report of an earlier release has no parts
-        return wrap(f"{verdict} {correctness.get('evidence') or ''}") if verdict else []
-    lines = wrap(verdict or "The time is wrong.")
+        if verdict == "wrong":  # the card's first lines have said so, and why
+            return []
+        return wrap(f"{headline} {correctness.get('evidence') or ''}")
+    lines = wrap(headline)
     unknown = [part for part in TIME_PARTS if correctness[part] == "unknown"]
     if is_saved and len(unknown) == len(TIME_PARTS):
         return lines
@@ -121,7 +127,8 @@ def _time_lines(correctness: Record, is_saved: bool) -> Lines:
         evidence = "Its finding says why." if correctness[part] == "wrong" else correctness[f"{part}_evidence"]
         lines += wrap(f"{part}: {correctness[part]}. {evidence}", "  ")
     if unknown:
-        why = "" if is_saved else correctness[f"{unknown[0]}_evidence"]  # a running host can still be measured
+        # Only a running host can still be measured. One part's reason is enough to keep the card short.
+        why = "" if is_saved else correctness[f"{unknown[0]}_evidence"]
         lines += wrap(f"{', '.join(unknown)}: unknown. {why}", "  ")
     return lines
 

@@ -20,7 +20,7 @@ def joined(sections: Sequence[Lines]) -> str:
 
 
 def listed(items: List[Item]) -> List[Item]:
-    """Returns all of a short list, or the start of a long one, which leaves room for the summary by cause."""
+    """Returns a short list whole, and only the start of a long one, so that the summary by cause has room."""
     return items if len(items) <= MOST_ROWS else items[: MOST_ROWS // 2]
 
 
@@ -49,9 +49,11 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], right: Sequen
     cells = [[_cell(value) for value in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells)]
     aligners = [str.rjust if index in right else str.ljust for index in range(len(header))]
-    return [
-        "  ".join(align(cell, width) for align, cell, width in zip(aligners, row, widths)).rstrip() for row in cells
-    ]
+    lines = []
+    for row in cells:
+        padded = [align(cell, width) for align, cell, width in zip(aligners, row, widths)]
+        lines.append("  ".join(padded).rstrip())
+    return lines
 
 
 def _cell(value: object) -> str:

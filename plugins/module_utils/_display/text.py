@@ -35,7 +35,8 @@ def unix_time(text: str) -> Optional[float]:
 
 def count(number: int, noun: str = "host", plural: str = "") -> str:
     """Returns a number with its noun, as in "1 host" or "2,000 hosts"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    plural = plural or f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def nanoseconds(value: Optional[float]) -> str:

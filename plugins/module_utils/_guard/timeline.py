@@ -111,7 +111,7 @@ def _rates_differ(old: Optional[MeasuredRate], new: Optional[MeasuredRate]) -> b
 
 
 def _lost_s(before: ClockSnapshot, now: ClockSnapshot, rate: Optional[MeasuredRate]) -> float:
-    """Returns the least seconds by which the reference advanced more than our clock, once `rate` is allowed for."""
+    """Returns a lower bound of the seconds that our clock lost against the reference, beyond what `rate` explains."""
     if not (before.sample and now.sample and now.offset):
         return 0.0
     # Nobody set the wall clock, and the reference agrees with it. So the kernel may have written the reference.

@@ -40,11 +40,13 @@ _PLACEHOLDERS = ("localhost", "linux", "archlinux", "debian", "fedora", "nixos",
 
 def without_formatting(text: str) -> str:
     """Removes a terminal's colours, which can be inside a sentence, and replaces a web page's no-break spaces."""
-    return (_COLOUR.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
+    if "\x1b" in text:  # this test is far quicker than the pattern
+        text = _COLOUR.sub("", text)
+    return text.replace("\xa0", " ")
 
 
 def clean(line: str) -> str:
-    """Returns the line without NULs, the text before them, a byte order mark and surrounding blanks."""
+    """Returns the part of the line after its last NUL, without a byte order mark or surrounding blanks."""
     # A crash leaves NULs in syslog, and the next boot's first line follows them.
     return line.rstrip("\0").rpartition("\0")[2].strip("\ufeff \t")
 

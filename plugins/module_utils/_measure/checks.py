@@ -20,7 +20,7 @@ from .._limits import OFFSET_LIMIT_S, RATE_EXACT_PPM, RATE_LIMIT_PPM
 from .._root import Root
 from .bindings import Unmeasurable
 from .calls import Call
-from .discipline import read_discipline
+from .cheap_checks import read_cheap_checks
 from .libc import Libc
 from .native import NativeLoader
 from .rate import ClockSnapshot, measure_rate, read_moment, read_offset
@@ -46,13 +46,13 @@ class Checker:
         With a `warp_test` on CLOCK_MONOTONIC, all other checks run too. `rate` forces a measurement of the rate.
         """
         if warp_test is None:
-            return self.with_rate(self.discipline()) if rate else self.discipline()
+            return self.with_rate(self.cheap_checks()) if rate else self.cheap_checks()
         checks = self.without_wait(seen, warp_test)
         return self.with_rate(checks) if rate or not daemon_shows_rate(checks) else checks
 
     def without_wait(self, seen: Observation, warp_test: WarpResult) -> ClockChecks:
         """Runs every check except the measurement of the rate, which takes seconds."""
-        checks = self.discipline()
+        checks = self.cheap_checks()
         may_switch_to_tsc = seen.sources.current != "tsc" and "tsc" in (seen.sources.available or [])
         return checks._replace(
             warp_test=warp_test,
@@ -61,9 +61,9 @@ class Checker:
             tsc_frequency=self.tsc_frequency() if may_switch_to_tsc else None,
         )
 
-    def discipline(self) -> ClockChecks:
+    def cheap_checks(self) -> ClockChecks:
         """Returns the two checks that cost nothing: the time daemon's correction, and the stolen CPU time."""
-        return read_discipline(Root())
+        return read_cheap_checks(Root())
 
     def vdso_error_ns(self, seen: Observation) -> Optional[int]:
         return compare_vdso(seen.probe.vdso.paths if seen.probe else {})
@@ -72,7 +72,7 @@ class Checker:
         """Returns the checks with a new answer from the time daemon. It looks for another daemon only if that one
         ended.
         """
-        ntp = self.discipline().ntp
+        ntp = self.cheap_checks().ntp
         return checks._replace(ntp=ntp, references=self.references(ntp, checks.references))
 
     def references(self, ntp: Optional[NtpStatus], earlier: Optional[References] = None) -> References:

@@ -69,7 +69,7 @@ def _describe_vdso(libc: Libc) -> Tuple[Optional[bool], Optional[List[str]]]:
 
 
 def time_a_read(native: Native) -> List[Optional[float]]:
-    """Returns three costs of a clock read, in ns: through libc, as a system call, and as one that reads no counter.
+    """Returns three costs of a clock read, in ns: by libc, by a system call, and by one that reads no counter.
 
     The last two are None if the system call is refused.
     """

@@ -11,7 +11,7 @@ from .._host.machine import read_machine
 from .._host.records import ClockChecks, KernelLog, Observation, WarpResult
 from .._limits import OFFSET_LIMIT_S
 from .._logs.live_log import read_live_log
-from .._measure.discipline import read_discipline
+from .._measure.cheap_checks import read_cheap_checks
 from .._measure.native import NativeLoader
 from .._measure.probe import probe_clock
 from .._root import Root
@@ -39,9 +39,9 @@ class Instruments:
         seen = observe(self.root, machine, log or read_live_log(), probe)
         return seen._replace(gathered_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
 
-    def discipline(self) -> ClockChecks:
-        """Returns the checks that need no measuring, such as how a time daemon steers the kernel's clock."""
-        return read_discipline(self.root)
+    def cheap_checks(self) -> ClockChecks:
+        """Returns the time daemon's correction and the stolen CPU time. Neither needs a measurement."""
+        return read_cheap_checks(self.root)
 
     def checker(self) -> "Checker":
         """Returns what checks the clock's rate and offset."""
@@ -106,7 +106,7 @@ class LiveHost:
         if warp_options is not None:
             test = self.instruments.warp_test("clock", warp_options, self._pace, observe_once)
         seen = observe_once()
-        checks = self.instruments.checker().run(seen, test, rate) if test or rate else self.instruments.discipline()
+        checks = self.instruments.checker().run(seen, test, rate) if test or rate else self.instruments.cheap_checks()
         return seen._replace(checks=checks)
 
     def diagnose(self, seen: Observation) -> Facts:

@@ -89,7 +89,7 @@ def _save_for_boot(root: Root, record: Record) -> None:
 
 
 def _save(root: Root, name: str, record: Record, without_file: Record) -> None:
-    """Writes the record to a file, or deletes the file if readers get the same, `without_file`, when it is missing."""
+    """Writes the record to a file. Deletes the file if the record equals `without_file`, which readers then assume."""
     if record == without_file:
         _remove(root, name)
     else:

@@ -10,26 +10,32 @@ from .._logs.log_summary import merge
 from .._logs.statements import past
 
 LONGEST_SILENCE_S = 2 * 86400  # after the day of a rotation; a longer one may hide another file
-_AGE_OF_NEWEST = 99999999
+_ORDER_OF_NEWEST = 99999999  # later than any date
 
 
 class Rotated(NamedTuple):
     family: str  # as in var/log/kern.log
-    age: int  # minus its number, or its date, so that the oldest sorts first
+    order: int  # the oldest is lowest: -2 for kern.log.2, 20260115 for kern.log-20260115
     log: KernelLog
 
 
 def join_rotated(files: Iterable[KernelLog]) -> List[KernelLog]:
     """Returns one log for each family of rotated files. A file that could not be read must be given too, as damaged."""
-    ordered = sorted(map(_as_rotated, files), key=lambda file: (file.family, file.age))
+    ordered = sorted(map(_as_rotated, files), key=lambda file: (file.family, file.order))
     return [_joined(list(family)) for __, family in itertools.groupby(ordered, lambda file: file.family)]
 
 
 def _as_rotated(log: KernelLog) -> Rotated:
-    """Returns the log with the family and the age that its file's name shows, as in kern.log.2.gz."""
+    """Returns the log with the family and the order that its file's name shows, as in kern.log.2.gz."""
     match = re.match(r"(\D+?)(?:\.(\d+)|-(\d+))?(?:\.gz|\.xz|\.bz2)?$", log.source or "")
-    name, number, date = match.groups() if match else (log.source or "", None, None)
-    return Rotated(name, -int(number) if number else int(date or _AGE_OF_NEWEST), log)
+    if not match:
+        return Rotated(log.source or "", _ORDER_OF_NEWEST, log)
+    family, number, date = match.groups()
+    if number:
+        return Rotated(family, -int(number), log)
+    if date:
+        return Rotated(family, int(date), log)
+    return Rotated(family, _ORDER_OF_NEWEST, log)
 
 
 def _joined(files: List[Rotated]) -> KernelLog:
@@ -50,7 +56,7 @@ def _joined(files: List[Rotated]) -> KernelLog:
             first = merge(first, start)._replace(complete=start.complete, problem=start.problem, damaged=start.damaged)
         boots += [first, *rest]
     newest = files[-1]
-    if newest.age != _AGE_OF_NEWEST:
+    if newest.order != _ORDER_OF_NEWEST:
         boots.append(
             KernelLog(
                 newest.family,
@@ -66,16 +72,16 @@ def _joined(files: List[Rotated]) -> KernelLog:
 
 def _gap(older: Rotated, newer: Rotated) -> Optional[str]:
     """Returns a phrase that names the file missing between these two, or None."""
-    is_numbered = older.age <= 0  # as in kern.log.2, whose age is -2. Any other age is a date, as in 20260115
+    is_numbered = older.order <= 0
     if is_numbered:
-        following = max(0, -older.age - 1)
-        is_missing = following > (0 if newer.age == _AGE_OF_NEWEST else -newer.age)
-        return f"{older.family}.{following} is missing" if is_missing else None
-    day = str(older.age)
-    first = newer.log.first_date
-    silence = (
-        seconds_between(_midnight_in_format_of(first, day), first) if first and older.age != _AGE_OF_NEWEST else None
-    )
+        expected_number = max(0, -older.order - 1)
+        newer_number = 0 if newer.order == _ORDER_OF_NEWEST else -newer.order
+        return f"{older.family}.{expected_number} is missing" if expected_number > newer_number else None
+    first_date = newer.log.first_date
+    if not first_date or older.order == _ORDER_OF_NEWEST:
+        return None
+    rotated_at = _midnight_in_format_of(first_date, day=str(older.order))
+    silence = seconds_between(rotated_at, first_date)
     return f"a file may be missing after {older.log.source}" if (silence or 0) > LONGEST_SILENCE_S else None
 
 

@@ -42,7 +42,7 @@ def role_of(name: str) -> Optional[str]:
 
 
 def role_of_named(name: str) -> str:
-    """Returns the role of a log that the user named, and so declared to show the boot of the report."""
+    """Returns the role of a log that the user named. Such a log is taken to show the boot of the report."""
     return "start" if name == BOOT_DMESG else "this"
 
 
@@ -102,10 +102,12 @@ class SavedLogs:
         rest = text_chunks(file, name, budget)
         head = next(rest, "")
         chunks = itertools.chain([head], rest)
+        # A person may have made such a file, with prompts and commands in it. sos writes its journal files itself.
+        may_be_paste = role in ("this", "last") and not re.match(_JOURNAL, name)
         if is_supportconfig(head):
             for title, section_role, section in sections(chunks, self.files):
                 self.logs.append((section_role, scan_log(section, f"{name} ({title})", one_host=True)))
-        elif role in ("this", "last") and not re.match(_JOURNAL, name):
+        elif may_be_paste:
             self.logs.append((role, self._read_paste(unquoted(chunks), name)))
         else:
             log = scan_log(chunks, name, one_host=role != "syslog")
@@ -188,7 +190,7 @@ class SavedLogs:
 
 
 def _is_copy(boot: KernelLog, log: KernelLog) -> bool:
-    """Whether an earlier boot is this one again: it was pasted twice, or is the oldest as well as the last."""
+    """Whether an earlier boot is really this boot, as when a log was pasted twice or the host booted only once."""
     timed = [event for event in boot.events if uptime_of(event.line) or date_of(event.line)]
     return bool(timed) and all(event in log.events for event in timed)
 

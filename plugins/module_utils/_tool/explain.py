@@ -23,7 +23,8 @@ STANDARD_INPUT = "standard input"
 
 def explain(options: Options) -> int:
     piped = options.path == "-"
-    name = STANDARD_INPUT if piped else os.path.basename(os.path.abspath(options.path)) or "/"
+    file_name = os.path.basename(os.path.abspath(options.path)) or "/"
+    name = STANDARD_INPUT if piped else file_name
     if piped and sys.stdin.isatty():
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", Code.BAD_OPTION)
     front_end = front_end_for_saved_host(options.json)  # first, since reading standard input changes the directory

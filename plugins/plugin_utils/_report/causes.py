@@ -22,7 +22,7 @@ def title_of(code: str) -> str:
 
 @dataclass
 class Cause:
-    """Hosts that have the same cause and take the same next step. A host is in one for each of its causes."""
+    """A group of hosts with the same cause and the same next step. A host with two causes is in two groups."""
 
     key: str  # unique in a report, and safe as a file's name
     code: str
@@ -147,7 +147,7 @@ def _is_refused(host: ReportHost, code: str) -> bool:
 
 
 def _waits_for_time(host: ReportHost, code: str) -> bool:
-    """Whether this is the cause for a host's reads, and the role would turn to a fault of its time first."""
+    """Whether this cause is about the host's reads, and the role would fix the host's wrong time first."""
     return code != host.time_cause and host.cause == host.time_cause
 
 

@@ -40,7 +40,8 @@ class Cleaner:
     def clean_host(self, host: ReportHost) -> None:
         """Cleans `host` in place, and remembers its log lines for `clean_rollout`, which must be called later."""
         records = host.records()
-        lines = {event.line: shown_line(event.line) for event in (host.facts.events if host.facts else ())}
+        events = host.facts.events if host.facts else ()
+        lines = {event.line: shown_line(event.line) for event in events}
         lines = {line: shown for line, shown in lines.items() if shown != line}
         self._lines.update(lines)
         reason = _cleaned(host.reason, lines)

@@ -191,8 +191,10 @@ class ReportHost:
 
     @property
     def cause(self) -> str | None:
-        """The code of the finding behind the leading advice, or of why there are no facts."""
-        return self.advice.code if self.status == "ok" else self.code or self.status
+        """The code of the finding behind the leading advice. For a host without facts, the code of that problem."""
+        if self.status == "ok":
+            return self.advice.code
+        return self.code or self.status
 
     @property
     def causes(self) -> list[str]:
@@ -348,12 +350,15 @@ class ReportHost:
     @property
     def bypassers(self) -> dict[str, float | None]:
         """The programs that make clock system calls although the host is fast, with the CPU cores that this takes."""
+        if not self.callers or self.speed != "fast":
+            return {}
         cores_by_program: dict[str, float | None] = {}
-        for process in self.callers.processes if self.callers and self.speed == "fast" else ():
+        for process in self.callers.processes:
             if bypasses_vdso(process.calls_per_second, process.cpu_time_calls_per_second):
                 name = process.name or "(unknown)"
                 cores = avoidable_cores(process)
-                cores_by_program[name] = None if cores is None else (cores_by_program.get(name) or 0) + cores
+                earlier_cores = cores_by_program.get(name) or 0
+                cores_by_program[name] = None if cores is None else earlier_cores + cores
         return cores_by_program
 
     @property

@@ -78,7 +78,7 @@ def _compared(facts: Facts) -> Facts:
 
 
 def _with_common_parts(facts: Facts) -> Facts:
-    """Returns the facts with one object for each part that other hosts have too."""
+    """Returns the facts, with each part replaced by an equal object that other hosts share, to save memory."""
     parts = {name: _common(getattr(facts, name)) for name in ("platform", "tsc", "advice", "correctness", "guard")}
     return facts._replace(**parts, findings=list(map(_common, facts.findings)))
 
@@ -95,7 +95,7 @@ def _common(part: Part) -> Part:
 
 
 def _by_service(callers: CountedCalls, with_processes: bool) -> CountedCalls:
-    """Returns the callers with one list of services, for which the units stand in if there is none."""
+    """Returns the callers without their list of units. That list becomes their services if they have none."""
     return callers._replace(
         processes=callers.processes if with_processes else [], units=[], services=callers.services or callers.units
     )

@@ -51,7 +51,8 @@ def alerts(hosts: Iterable[ReportHost]) -> list[tuple[str, str]]:
     for host in hosts:
         if host.state == "wrong":
             names["wrong", _wrong_time(host)].append(host.name)
-        for warning in host.result.warnings if host.result else ():
+        warnings = host.result.warnings if host.result else ()
+        for warning in warnings:
             names["warning", warning].append(host.name)
     leads = {"wrong": "Time is wrong on", "warning": "Warning for"}
     ranked = sorted(names.items(), key=lambda item: (item[0][0] != "wrong", -len(item[1])))

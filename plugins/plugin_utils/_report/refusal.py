@@ -29,17 +29,20 @@ LEADS_TO_A_SOURCE = {
 def is_refused(facts: Facts, result: RoleResult) -> bool:
     """Returns whether a test refused the clocksource that the host's advice leads to.
 
-    Advice to leave a TSC that gives wrong time never counts as refused.
+    Advice to leave a clocksource that gives wrong time never counts as refused.
     """
     on_wrong_source = facts.state == "wrong" and facts.correctness.code != FindingCode.CLOCK_OFFSET_WRONG
     refused_by_test = result.outcome in ("refused", "rolled_back") and result.code in REFUSALS
     if not refused_by_test or on_wrong_source:
         return False
     advice = facts.advice
-    # A refusal comes before the result has a target. CLOCK_UNPROVEN then refuses the advised source, and each other
-    # code comes from a test of the TSC.
-    tested_source = result.target or (advice.target if result.code == Code.CLOCK_UNPROVEN else "tsc")
-    return advice.target == tested_source if advice.target else advice.code in LEADS_TO_A_SOURCE
+    if not advice.target:
+        return advice.code in LEADS_TO_A_SOURCE
+    if result.target:  # a change that was rolled back names its target, and a refused one has none
+        return advice.target == result.target
+    if result.code == Code.CLOCK_UNPROVEN:  # the warp test gives no verdict on this host, so no switch can be verified
+        return True
+    return advice.target == "tsc"  # every other code comes from a test of the TSC
 
 
 def corrected(facts: Facts, result: RoleResult) -> Record:

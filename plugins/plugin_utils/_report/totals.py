@@ -33,7 +33,7 @@ class Breakdown:
 
     @property
     def affected(self) -> list[Total]:
-        """The totals that have a slow or wrong host. The programs have none, since they are those of fast hosts."""
+        """The totals that count a slow or wrong host. No program's total does, since only fast hosts list programs."""
         return [total for total in self.totals if self.by != PROGRAM and (total.slow or total.wrong)]
 
 

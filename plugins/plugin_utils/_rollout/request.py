@@ -59,7 +59,9 @@ class RolloutRequest:
         return Approval(**plain(entry)) if entry else None
 
     def approvals(self) -> dict[str, Approval]:
-        return {host: Approval(**plain(entry)) for host, entry in (self.plan["hosts"] if self.plan else {}).items()}
+        if not self.plan:
+            return {}
+        return {host: Approval(**plain(entry)) for host, entry in self.plan["hosts"].items()}
 
 
 class RequestReader:

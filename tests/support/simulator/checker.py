@@ -24,7 +24,7 @@ class SimulatedChecker(Checker):
         most = 100_000 if self.host.state["daemon"] == "chronyd" else 499.8
         return max(-most, min(most, self.host.ppm(self.host.current())))
 
-    def discipline(self):
+    def cheap_checks(self):
         state = self.host.state
         if not state["daemon"]:
             return ClockChecks(NtpStatus(False, 0.0))

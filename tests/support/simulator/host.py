@@ -304,7 +304,7 @@ class SimulatedHost:
         return self.state["ahead_s"] - self.state["rtc_ppm"] / 1e6 * self.now
 
     def facts(self):
-        return published(diagnose(self.observe()._replace(checks=SimulatedChecker(self).discipline())))
+        return published(diagnose(self.observe()._replace(checks=SimulatedChecker(self).cheap_checks())))
 
     def in_place_of_this_machine(self):
         """The product's one way to the machine that it runs on leads here meanwhile."""
@@ -326,8 +326,8 @@ class SimulatedInstruments:
         seen = self._simulated.observe()
         return seen._replace(log=log or seen.log)
 
-    def discipline(self):
-        return self.checker().discipline()
+    def cheap_checks(self):
+        return self.checker().cheap_checks()
 
     def checker(self):
         return SimulatedChecker(self._simulated)

@@ -8,7 +8,7 @@ import time
 import pytest
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure import rate
 from ansible_collections.timekeeping.linux.plugins.module_utils._measure.bindings import Unmeasurable
-from ansible_collections.timekeeping.linux.plugins.module_utils._measure.discipline import ntp_status, steal_percent
+from ansible_collections.timekeeping.linux.plugins.module_utils._measure.cheap_checks import ntp_status, steal_percent
 from ansible_collections.timekeeping.linux.plugins.module_utils._root import Root
 
 from tests.support.hosts import write_files

@@ -22,7 +22,7 @@ class TscDidNotAdvance(Unmeasurable):
 
 
 class InjectedFault(NamedTuple):
-    """What tests add to the readings of one side of every pair. No option of the module leads here."""
+    """The error that our tests add to the readings of one CPU of every pair. No option of a module can set it."""
 
     offset: int = 0  # ticks
     drift: float = 0.0  # ticks gained for each tick: 1e-6 is a part per million, and below -1 time runs backwards

@@ -21,7 +21,7 @@ class Sweep(NamedTuple):
 def sweep(cpus: Sequence[int], walk: Walk) -> Sweep:
     """Visits each CPU, and returns the suspects and the CPUs that were not covered.
 
-    The sweep starts from the first CPU, which should not be a starved one.
+    The first of `cpus` should not be a busy one, since each retry returns to it.
     """
     if len(cpus) < 2:
         return Sweep(suspects=[], uncovered=[])
@@ -34,7 +34,9 @@ def sweep(cpus: Sequence[int], walk: Walk) -> Sweep:
         moves = [_seconds_between(earlier, later) for earlier, later in zip(readings, readings[1:])]
         suspects = _ends_of_backward_moves(route, moves)
         is_quick = [move is not None and 0 <= move < LONGEST_MOVE_S for move in moves]
-        uncovered -= {cpu for cpu, there, back in zip(route[1:], is_quick, is_quick[1:]) if there and back}
+        for cpu, entered_quickly, left_quickly in zip(route[1:], is_quick, is_quick[1:]):
+            if entered_quickly and left_quickly:
+                uncovered.discard(cpu)
         if suspects or not uncovered:
             break
         # Each uncovered CPU is now compared with the first CPU, since its neighbours may be off by the same amount.

@@ -16,7 +16,7 @@ UNBOUNDED_US = 16_000_000  # maxerror while no daemon has set it, and after a st
 _TIMEX = struct.Struct("=8xqqq8xi44xq")  # offset, freq, maxerror, status and tick, on every 64-bit architecture
 
 
-def read_discipline(root: Root) -> ClockChecks:
+def read_cheap_checks(root: Root) -> ClockChecks:
     return ClockChecks(ntp=read_ntp_status(), steal_percent=steal_percent(root.text("proc/stat") or ""))
 
 
