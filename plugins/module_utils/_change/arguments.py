@@ -114,10 +114,12 @@ def arguments_for(
     earlier_word = _tsc_word(earlier)
     # That word keeps the watchdog off, so this boot cannot show the demotion against which it may have been written.
     demotion_may_be_hidden = settings.trust_demoted_tsc and earlier_word is not None
-    if not add or argument_disables_tsc:
+    if argument_disables_tsc:
         option = TscOption(
             word=None, reason="Removing the argument is the fix, and the kernel has not yet checked this TSC."
         )
+    elif not add:
+        option = TscOption(word=None, reason="Removing the argument is the fix, so none is added.")
     elif facts.tsc.state == "demoted" or demotion_may_be_hidden:
         option = _option_against_demotion(settings, facts, earlier_word, guarded)
     else:

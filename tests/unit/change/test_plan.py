@@ -134,6 +134,12 @@ def test_changes(plan_of, host, settings, expected):
     assert not any("turns off" in text for text in made.result.warnings)
 
 
+@pytest.mark.parametrize(("host", "is_unchecked"), [("notsc", True), ("unstable on xen", True), ("vdso=0", False)])
+def test_only_a_tsc_that_an_argument_disabled_is_called_unchecked(plan_of, host, is_unchecked):
+    decided = plan_of(host, **BOOT, **TSC).result.tsc_reliable
+    assert (decided["written"], "not yet checked" in decided["reason"]) == (False, is_unchecked)
+
+
 @pytest.mark.parametrize(
     ("host", "settings", "expected"),
     [
