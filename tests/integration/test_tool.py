@@ -159,6 +159,13 @@ def test_explain_exits_with_its_verdict(tool, log, status, first_line):
     assert (answer[0], answer[1].partition("\n")[0]) == (status, first_line)
 
 
+def test_a_piped_log_is_explained_in_a_directory_that_was_deleted(tool, tmp_path):
+    gone = tmp_path / "gone"
+    gone.mkdir()
+    status, said, __ = run_tool(tool, "explain", "-", stdin=DEMOTED_LOG, cwd=gone, preexec_fn=gone.rmdir)
+    assert (status, said.partition("\n")[0]) == (1, "Clock reads are slow on standard input.")
+
+
 def test_text_from_a_log_cannot_steer_the_terminal(tool):
     said = run_tool(tool, "explain", "-", stdin=DEMOTED_LOG.replace(b"watchdog\n", b"watchdog \x07\xe2\x80\xae!\n"))[1]
     assert ("watchdog" in said, said.replace("\n", "").isprintable()) == (True, True)

@@ -23,8 +23,7 @@ STANDARD_INPUT = "standard input"
 
 def explain(options: Options) -> int:
     piped = options.path == "-"
-    file_name = os.path.basename(os.path.abspath(options.path)) or "/"
-    name = STANDARD_INPUT if piped else file_name
+    name = STANDARD_INPUT if piped else _file_name(options.path)
     if piped and sys.stdin.isatty():
         raise TimekeepingError("Nothing is piped in. Try: dmesg | timekeeping explain -", Code.BAD_OPTION)
     front_end = front_end_for_saved_host(options.json)  # first, since reading standard input changes the directory
@@ -32,6 +31,10 @@ def explain(options: Options) -> int:
         seen = _observe_input(options.kernel_log) if piped else _observe(options.path, options.kernel_log)
     facts = diagnose(seen._replace(max_offset_s=options.max_offset), front_end)
     return show_diagnosis(options, name, facts, understood=_what_was_understood(seen))
+
+
+def _file_name(path: str) -> str:
+    return os.path.basename(os.path.abspath(path)) or "/"
 
 
 def _what_was_understood(seen: Observation) -> List[str]:
