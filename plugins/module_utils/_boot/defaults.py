@@ -218,7 +218,7 @@ class Defaults:
                 self._stage_first_that_gives(name, texts, wanted_block.add)
 
     def _stage_first_that_gives(self, name: str, scripts: List[str], words: List[str]) -> None:
-        """Tries each of `scripts` in turn, until the defaults give all of `words`. The last one tried stays staged."""
+        """Stages the first of `scripts` that makes the defaults give all of `words`. If none does, stages the last."""
 
         def gives(script: str) -> bool:
             after = self._source_or_none(self._scripts_with(name, script))
